@@ -1,0 +1,151 @@
+version: "2"
+
+run:
+  timeout: 10m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: error-naming
+        - name: error-return
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-naming
+    # Imports point left:
+    #   model <- transport, config, rules, terraform, report <- clouds <- kube
+    #     <- record, check, each cloud <- fleet, upgrade <- app <- ui, cli <- main
+    # Each rule denies all of our packages and allows those to its left.
+    depguard:
+      rules:
+        model:
+          list-mode: lax
+          files: ["**/internal/model/*.go", "!$test"]
+          deny: &ours
+            - pkg: github.com/poolguard/poolguard
+              desc: imports point left; see docs/architecture.md
+        base:
+          list-mode: lax
+          files:
+            - "**/internal/transport/**"
+            - "**/internal/config/**"
+            - "**/internal/rules/**"
+            - "**/internal/report/**"
+            - "!$test"
+          allow: [github.com/poolguard/poolguard/internal/model]
+          deny: *ours
+        terraform:
+          list-mode: lax
+          files: ["**/internal/terraform/**", "!$test"]
+          allow:
+            - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/terraform
+          deny: *ours
+        sim:
+          list-mode: lax
+          files: ["**/internal/sim/**", "!$test"]
+          allow:
+            - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/sim
+          deny: *ours
+        clouds-and-kube:
+          list-mode: lax
+          files: ["**/internal/clouds/*.go", "**/internal/kube/**", "!$test"]
+          allow:
+            - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/transport
+            - github.com/poolguard/poolguard/internal/config
+            - github.com/poolguard/poolguard/internal/clouds$
+          deny: *ours
+        record-check-and-each-cloud:
+          list-mode: lax
+          files:
+            - "**/internal/record/**"
+            - "**/internal/check/**"
+            - "**/internal/clouds/*/*.go"
+            - "!**/internal/clouds/cloudtest/**"
+            - "!$test"
+          allow:
+            - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/transport
+            - github.com/poolguard/poolguard/internal/config
+            - github.com/poolguard/poolguard/internal/rules
+            - github.com/poolguard/poolguard/internal/terraform
+            - github.com/poolguard/poolguard/internal/report
+            - github.com/poolguard/poolguard/internal/clouds$
+            - github.com/poolguard/poolguard/internal/kube
+          deny: *ours
+        fleet-and-upgrade:
+          list-mode: lax
+          files: ["**/internal/fleet/**", "**/internal/upgrade/**", "!$test"]
+          allow:
+            - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/transport
+            - github.com/poolguard/poolguard/internal/rules
+            - github.com/poolguard/poolguard/internal/clouds$
+            - github.com/poolguard/poolguard/internal/kube
+            - github.com/poolguard/poolguard/internal/record
+            - github.com/poolguard/poolguard/internal/check
+          deny: *ours
+        app:
+          list-mode: lax
+          files: ["**/internal/app/**", "!$test"]
+          deny:
+            - {pkg: github.com/poolguard/poolguard/ui, desc: imports point left}
+            - {pkg: github.com/poolguard/poolguard/internal/cli, desc: imports point left}
+        cli:
+          list-mode: lax
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: github.com/poolguard/poolguard/ui, desc: main hands the dashboard to cli}
+        ui:
+          list-mode: lax
+          files: ["**/ui/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/poolguard/poolguard/internal/cli, desc: ui and cli share only app}
+            - {pkg: github.com/poolguard/poolguard/internal/clouds/, desc: ui names no cloud}
+        simulator-stays-out-of-the-product:
+          list-mode: lax
+          files:
+            - $all
+            - "!$test"
+            - "!**/internal/sim/**"
+            - "!**/internal/clouds/cloudtest/**"
+            - "!**/internal/cli/demo.go"
+          deny:
+            - {pkg: github.com/poolguard/poolguard/internal/sim, desc: only the demo command and tests use the simulator}
+        sdks-stay-in-their-cloud:
+          list-mode: lax
+          files: [$all, "!$test", "!**/internal/clouds/*/*.go"]
+          deny:
+            - {pkg: github.com/ionos-cloud, desc: only a cloud's own package imports its SDK}
+            - {pkg: github.com/aws, desc: only a cloud's own package imports its SDK}
+            - {pkg: google.golang.org/api, desc: only a cloud's own package imports its SDK}
+            - {pkg: github.com/IBM, desc: only a cloud's own package imports its SDK}
+            - {pkg: github.com/Azure, desc: only a cloud's own package imports its SDK}
+
+formatters:
+  enable: [gofmt, goimports]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,91 @@
+// Package clouds defines what a cloud implements. Every error that a method
+// returns carries a transport.Class and a message fit for an operator.
+package clouds
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Provider is a cloud's one entry in the wiring.
+type Provider struct {
+	Cloud model.Cloud
+	// Open builds a client. It sends no request and does not fail for want of
+	// credentials: that is a LoggedOut error of each call, which looks for them
+	// again, so that a login takes effect without a restart.
+	Open func(config.Source, Env) (Source, error)
+	// Detect returns the sources to use when there is no file: what the vendor's
+	// own tool would use. With all set it returns every profile or project that
+	// this machine knows, for `init`. It reads only files and the environment.
+	Detect func(env Env, all bool) []config.Source
+	// Checks are the ids of the preflight checks that this cloud adds.
+	Checks []model.CheckID
+}
+
+// Env is what a cloud is given of the world around it.
+type Env struct {
+	Getenv func(string) string
+	// Home and ConfigDir are the user's home and configuration folders.
+	Home, ConfigDir string
+	// Base carries requests; nil means the network. Wrap it with transport.NewClient.
+	Base     http.RoundTripper
+	ReadOnly bool
+	// ConfigMaps reaches this source's clusters, for a cloud that keeps bounds there.
+	ConfigMaps ConfigMaps
+}
+
+// Source is the reading side of a cloud. It is safe for concurrent use.
+type Source interface {
+	// List hands over each cluster as soon as it is read, possibly from several
+	// goroutines. An error means that clusters may be missing. The caller fills
+	// in each pool's Source and Ref.
+	List(ctx context.Context, yield func(Listing)) error
+	// Access returns the cloud's own way into a cluster's Kubernetes API.
+	Access(ctx context.Context, cluster model.Cluster) (Access, error)
+	// Login says how an operator logs in again.
+	Login() Login
+}
+
+// Listing is one cluster with its pools.
+type Listing struct {
+	Cluster model.Cluster
+	Pools   []model.Pool
+	// Err means that the cluster exists but its pools could not all be read.
+	Err error
+}
+
+// Login is the vendor's way to renew credentials.
+type Login struct {
+	// Command runs without a shell. It is empty where no command can help.
+	Command []string
+	// Hint is one sentence for the operator.
+	Hint string
+}
+
+// Access is an address, a CA and a token source.
+type Access struct {
+	Address string
+	// CA is PEM. Empty means the system's roots.
+	CA []byte
+	// Token is called for every request, so it caches. With renew set the last
+	// token was refused. It is nil where ClientCert and ClientKey (PEM) log in.
+	Token                 func(ctx context.Context, renew bool) (string, error)
+	ClientCert, ClientKey []byte
+}
+
+// ConfigMaps reads and writes ConfigMaps in kube-system.
+type ConfigMaps interface {
+	ConfigMap(ctx context.Context, cluster model.Cluster, name string) (ConfigMap, error)
+	// SetConfigMapKey changes one key, and fails with Conflict if the ConfigMap
+	// has changed since it was read.
+	SetConfigMapKey(ctx context.Context, cluster model.Cluster, read ConfigMap, key, value string) error
+}
+
+// ConfigMap is a ConfigMap as it was read.
+type ConfigMap struct {
+	Name, ResourceVersion string
+	Data, Annotations     map[string]string
+}

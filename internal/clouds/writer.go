@@ -1,0 +1,130 @@
+package clouds
+
+import (
+	"context"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Writer is a Source whose pools can be changed.
+//
+// The engine reconciles: it reads, sends one write, and reads again until the
+// pool shows the result. So a Writer keeps no state about a run and never waits.
+type Writer interface {
+	Source
+
+	// ReadPool reads a pool afresh, with its machines and its cluster's version
+	// and state, from no cache and with the desired size read last. Of known it
+	// uses only ID, Name and the Cluster fields that JSON keeps. State is
+	// InFlight for as long as an earlier write has not taken effect or anything
+	// else, in the pool or its cluster, would make the cloud refuse a write.
+	ReadPool(ctx context.Context, known model.Pool) (model.Pool, error)
+	// ReadCluster reads a control plane afresh. Its Version is the one that
+	// runs, and its State is InFlight until an upgrade has ended.
+	ReadCluster(ctx context.Context, known model.Cluster) (model.Cluster, error)
+
+	// Capabilities says what can be done to this pool as it is now. It is pure.
+	Capabilities(pool model.Pool) Capabilities
+	// Holding returns the bounds that keep the autoscaler from taking the pool
+	// below floor or above ceiling; equal figures pin it. Where the cloud's form
+	// cannot say that exactly it rounds up, and it never lets a zone fall below
+	// its present size. It is pure.
+	Holding(pool model.Pool, floor, ceiling int) model.Bounds
+
+	// Offer returns what the pool, and its control plane, can be upgraded to.
+	Offer(ctx context.Context, pool model.Pool) (Offer, error)
+	// Preflight returns the cloud's own checks of a pool's upgrade.
+	Preflight(ctx context.Context, pool model.Pool, target model.Target) []model.Check
+	// PreflightControlPlane returns the cloud's own checks of a control plane's
+	// upgrade, among them its verdict on removed APIs if it gives one.
+	PreflightControlPlane(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check
+	// Progress says how far the pool is from target, which is zero when the
+	// caller only wants to know about the newest roll, whoever began it.
+	Progress(ctx context.Context, pool model.Pool, target model.Target) (Progress, error)
+
+	// Describe returns the request that Send would make, on one line, or the
+	// Unsupported or Rejected error that Send would return unsent. It is pure.
+	Describe(pool model.Pool, write model.Write) (string, error)
+	// Send makes at most one changing request, once. The pool was read just
+	// before; for WriteControlPlane only its Cluster is set. A request that must
+	// carry a count carries write.Desired if that is known, else the pool's. A
+	// cloud that needs two requests for bounds and size sends the bounds, and
+	// the size once they match. Unless write.AllowShrink is set, it refuses with
+	// Conflict a request that would lower the desired size in any zone.
+	Send(ctx context.Context, pool model.Pool, write model.Write) error
+}
+
+// Capabilities is what a cloud can do to one pool.
+type Capabilities struct {
+	// SetDesired means that a write can set the desired size. Where it cannot,
+	// NoDesired says why and what to do instead.
+	SetDesired bool
+	NoDesired  string
+	// SizePerZone means that a written size is shared evenly between the zones,
+	// so it must be a multiple of their number.
+	SizePerZone bool
+	// SizeWarning is a side effect of writing the size that the operator must know.
+	SizeWarning string
+	// FloorAddsNodes means that the cloud itself grows a pool to its minimum.
+	FloorAddsNodes bool
+	// FloorFirst means that a freeze should raise the minimum, look again, and
+	// only then lower the maximum.
+	FloorFirst bool
+	// Settle is how long the autoscaler may go on acting on the old bounds.
+	Settle time.Duration
+
+	// WeReplace means that no call rolls the pool: we drain and replace each machine.
+	WeReplace bool
+	// WriteDuringRoll means that bounds can be changed while nodes are replaced.
+	WriteDuringRoll bool
+	// Cancel means that WriteCancel stops a running roll.
+	Cancel bool
+	// RollMovesBounds means that the cloud may leave the maximum raised after its roll.
+	RollMovesBounds bool
+	// WriteRestartsRoll means that any write after a failed or cancelled roll starts it again.
+	WriteRestartsRoll bool
+	// Images and Templates say whether a Target may name an image or a launch template version.
+	Images, Templates bool
+	// RollNote tells the operator, in a sentence or two, how the nodes are replaced.
+	RollNote string
+}
+
+// Headroom reports whether spare nodes can be added before a roll.
+func (c Capabilities) Headroom() bool { return c.SetDesired || c.FloorAddsNodes }
+
+// Offer lists upgrade targets, oldest first, spelled as a write must send them.
+type Offer struct {
+	// Pool holds the newer versions that the pool could take. It includes those
+	// of ControlPlane that the pool could take once the control plane has moved.
+	Pool []model.Version
+	// ControlPlane holds the versions that the control plane can move to next.
+	ControlPlane []model.Version
+	// Image is what model.LatestImage stands for at the pool's version, if the cloud tells.
+	Image string
+}
+
+// RollState is the state of a pool's newest roll.
+type RollState string
+
+// The states of a roll.
+const (
+	RollIdle    RollState = "idle" // none runs, and the newest did not fail
+	RollRunning RollState = "running"
+	RollFailed  RollState = "failed" // the newest failed or was cancelled
+)
+
+// Progress is how far a pool is from a target.
+type Progress struct {
+	// Roll is the id of the newest roll, where the cloud names them.
+	Roll  string
+	State RollState
+	// Message is the cloud's reason for a failure or a delay.
+	Message string
+	// Reached means that the pool and, as far as the cloud tells, every machine
+	// of it is on the target.
+	Reached bool
+	// Outdated holds the ids of the machines known not to be on the target, in
+	// the order in which to replace them.
+	Outdated []string
+}

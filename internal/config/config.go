@@ -1,0 +1,60 @@
+// Package config reads poolguard's configuration file and finds its folders.
+package config
+
+import "github.com/poolguard/poolguard/internal/model"
+
+// FormatVersion is the version of the file that this release reads.
+const FormatVersion = 1
+
+// Config is the whole configuration file.
+type Config struct {
+	// Version may be left out, and then means 1.
+	Version   int         `yaml:"version,omitempty"`
+	Sources   []Source    `yaml:"sources,omitempty"`
+	Terraform []Terraform `yaml:"terraform,omitempty"`
+	ReadOnly  bool        `yaml:"readOnly,omitempty"`
+	// Refresh is how often clouds are polled; --refresh overrides it.
+	Refresh Duration `yaml:"refresh,omitempty"`
+	// Theme is dark, light or empty to follow COLORFGBG.
+	Theme string `yaml:"theme,omitempty"`
+
+	// Path is the file that was read, or empty if there is none.
+	Path string `yaml:"-"`
+}
+
+// Source is one account, or one set of kubeconfig contexts.
+type Source struct {
+	Cloud model.Cloud `yaml:"cloud"`
+	// Name defaults to the cloud.
+	Name     string `yaml:"name,omitempty"`
+	Endpoint string `yaml:"endpoint,omitempty"`
+	ReadOnly bool   `yaml:"readOnly,omitempty"`
+	// ClusterContexts maps a cluster's name to the kubeconfig context that reaches it.
+	ClusterContexts map[string]string `yaml:"clusterContexts,omitempty"`
+
+	// TokenEnv and APIKeyEnv name the variable that holds the secret.
+	TokenEnv  string `yaml:"tokenEnv,omitempty"`
+	APIKeyEnv string `yaml:"apiKeyEnv,omitempty"`
+	// AuthEndpoint is the login service, where a cloud has one apart from Endpoint.
+	AuthEndpoint string `yaml:"authEndpoint,omitempty"`
+	// CredentialsFile is a key file to use in place of the default credentials.
+	CredentialsFile string `yaml:"credentialsFile,omitempty"`
+	// InstanceMetadata allows credentials from the machine's metadata service.
+	InstanceMetadata bool `yaml:"instanceMetadata,omitempty"`
+
+	Profile       string   `yaml:"profile,omitempty"`
+	Regions       []string `yaml:"regions,omitempty"`
+	Projects      []string `yaml:"projects,omitempty"`
+	Subscriptions []string `yaml:"subscriptions,omitempty"`
+	Contexts      []string `yaml:"contexts,omitempty"`
+}
+
+// Terraform is a root module, or a repository that holds some.
+type Terraform struct {
+	Dir string `yaml:"dir"`
+	// VarFiles are relative to Dir.
+	VarFiles  []string `yaml:"varFiles,omitempty"`
+	Workspace string   `yaml:"workspace,omitempty"`
+	// StateCommand prints the state. It runs in Dir, without a shell.
+	StateCommand []string `yaml:"stateCommand,omitempty"`
+}

@@ -1,0 +1,77 @@
+package model
+
+import "strconv"
+
+// Rule is the id of a Terraform rule.
+type Rule string
+
+// Severity is how much a finding matters.
+type Severity string
+
+// The severities, worst first.
+const (
+	SeverityError   Severity = "error"
+	SeverityWarning Severity = "warning"
+	SeverityInfo    Severity = "info"
+)
+
+// Rank is higher for a worse severity, and 0 for none.
+func (s Severity) Rank() int {
+	switch s {
+	case SeverityError:
+		return 3
+	case SeverityWarning:
+		return 2
+	case SeverityInfo:
+		return 1
+	}
+	return 0
+}
+
+// Place is a line of a file.
+type Place struct {
+	File string
+	Line int
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line)
+}
+
+// Finding is one thing that the next apply would do to a pool.
+type Finding struct {
+	Rule     Rule
+	Severity Severity
+	Address  string
+	Place
+	// SourceLine is the text at Place, or empty where it could show a secret.
+	SourceLine string
+	// Pool is the matched pool's ref, and PoolID its id. Both are empty without a match.
+	Pool   string
+	PoolID PoolID
+	// Assumed means that the match rests on the pool's name alone.
+	Assumed bool
+	// From and To are total sizes before and after the apply.
+	From, To Count
+	// Shrinks means that the next apply would take nodes from the matched pool.
+	Shrinks bool
+	Message string
+	// Fix is the lines or the command that mend it.
+	Fix string
+	// Silenced is the reason that a poolguard:ignore comment gives; never empty if there is one.
+	Silenced string
+}
+
+// Verdict is what the known Terraform directories say of one live pool.
+type Verdict struct {
+	// DeclaredAt is the zero Place where no known directory declares the pool.
+	DeclaredAt Place
+	// Findings are ordered worst first.
+	Findings []Finding
+}
+
+// Declared reports whether a known directory declares the pool.
+func (v Verdict) Declared() bool { return v.DeclaredAt.File != "" }

@@ -1,0 +1,165 @@
+package model
+
+import "time"
+
+// Cloud is the kind of a source, as the configuration and the JSON spell it.
+type Cloud string
+
+// PoolID is the cloud's own full id of a pool. Records and locks are keyed by it.
+type PoolID string
+
+// ClusterID is the cloud's own full id of a cluster.
+type ClusterID string
+
+// State is what a pool, or a control plane, is doing.
+type State string
+
+// The states of a pool or a control plane.
+const (
+	StateUnknown   State = "unknown"
+	StateReady     State = "ready"
+	StateBusy      State = "busy"      // an operation that is not a roll; the cloud takes no write
+	StateUpgrading State = "upgrading" // nodes are being replaced, whoever asked
+	StateDegraded  State = "degraded"  // takes writes, but the cloud reports a problem
+	StateFailed    State = "failed"
+	StateStopped   State = "stopped"
+)
+
+// InFlight reports whether the cloud is in the middle of an operation.
+func (s State) InFlight() bool { return s == StateBusy || s == StateUpgrading }
+
+// Cluster is a control plane. It holds all that its cloud needs to find it again.
+type Cluster struct {
+	ID   ClusterID `json:"id"`
+	Name string    `json:"name"`
+	// Region and Project (an account, a subscription) tell namesakes apart.
+	Region  string `json:"region,omitempty"`
+	Project string `json:"project,omitempty"`
+	// Kind is the cloud's own variety of cluster, where it has several.
+	Kind string `json:"kind,omitempty"`
+
+	// Address is the URL of the Kubernetes API, if the listing tells it.
+	Address      string  `json:"-"`
+	Version      Version `json:"-"`
+	State        State   `json:"-"`
+	StateDetail  string  `json:"-"`
+	OutOfSupport bool    `json:"-"`
+}
+
+// Size holds a pool's counts, each a total over its zones.
+type Size struct {
+	Desired Count
+	// Min and Max are unknown on a fixed-size pool too; Pool.Autoscaling tells which.
+	Min, Max Count
+	Live     Count
+	Ready    Count
+}
+
+// Zone is one zone's share of a pool.
+type Zone struct {
+	Name    string
+	Desired Count
+}
+
+// MachineState is a machine's place in its life, as the cloud sees it.
+type MachineState string
+
+// The states of a machine.
+const (
+	MachineStarting MachineState = "starting"
+	MachineRunning  MachineState = "running"
+	MachineLeaving  MachineState = "leaving"
+	MachineFailed   MachineState = "failed"
+)
+
+// Machine is the cloud's view of one node.
+type Machine struct {
+	// ID is also the last path element of the node's spec.providerID.
+	ID      string
+	Name    string
+	Zone    string
+	Version Version
+	State   MachineState
+}
+
+// Node is the cluster's view of one node, cut down to what poolguard shows.
+type Node struct {
+	Name       string
+	ProviderID string
+	// Pool is the pool that the node's labels name, and Manager who set them.
+	Pool, Manager string
+	Zone          string
+	Version       Version
+	Created       time.Time
+	Ready         bool
+	Cordoned      bool
+	// Leaving means that the autoscaler has begun to remove the node.
+	Leaving bool
+}
+
+// Pool is one node pool as it was read. Values are never changed once shared.
+type Pool struct {
+	ID      PoolID
+	Source  string
+	Cloud   Cloud
+	Cluster Cluster
+	Name    string
+	// Ref is SOURCE/CLUSTER/POOL.
+	Ref string
+
+	Version Version
+	// Image is the node image's release, and NewerImage a later one at the same version.
+	Image, NewerImage string
+	TemplateVersion   string
+	MachineType       string
+
+	State State
+	// StateDetail is the cloud's own word for the state.
+	StateDetail string
+	// GrowthBlocked is the cloud's reason why nodes cannot be added: quota, a stock-out.
+	GrowthBlocked string
+
+	Autoscaling Switch
+	Size
+	// PerZoneBounds and Policy are the form in which the cloud keeps the bounds.
+	PerZoneBounds bool
+	Policy        string
+	Zones         []Zone
+	// TerraformCount is the total that Terraform would read, where that is not Desired.
+	TerraformCount Count
+	// SizeDoubt says why Desired may not be the true size, and what would mend
+	// that. No write is made while it is set.
+	SizeDoubt string
+	// ReadOnly says why this pool can never be written, if so.
+	ReadOnly string
+	// Frozen means that an open record holds the pool.
+	Frozen bool
+
+	// Machines is nil where the cloud was not asked or does not tell.
+	Machines []Machine
+	// Groups are the names under which the cluster autoscaler knows the pool.
+	Groups []string
+}
+
+// ZoneCount is the number of zones that per-zone figures are multiplied by.
+func (p Pool) ZoneCount() int { return max(len(p.Zones), 1) }
+
+// LargestZone is the highest desired size of any zone.
+func (p Pool) LargestZone() int {
+	largest := 0
+	for _, zone := range p.Zones {
+		largest = max(largest, zone.Desired.Or(0))
+	}
+	return largest
+}
+
+// Bounds returns the pool's bounds in the form that a write gives back, and
+// false if they could not be read.
+func (p Pool) Bounds() (Bounds, bool) {
+	low, hasMin := p.Min.Get()
+	high, hasMax := p.Max.Get()
+	if !hasMin || !hasMax {
+		return Bounds{}, p.Autoscaling == Off
+	}
+	return Bounds{Set: true, Min: low, Max: high, PerZone: p.PerZoneBounds, Policy: p.Policy}, true
+}

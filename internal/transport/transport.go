@@ -1,0 +1,156 @@
+// Package transport is the http.RoundTripper under every client. It enforces
+// read-only mode, keeps to rate limits, retries reads, and never repeats a write.
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/time/rate"
+)
+
+const (
+	readAttempts = 3
+	// longestPause is the longest Retry-After that a request sits out itself.
+	// A longer one goes up to the caller, which can tell the operator.
+	longestPause   = 5 * time.Second
+	requestTimeout = 30 * time.Second
+)
+
+// Policy is what one client may send.
+type Policy struct {
+	ReadOnly bool
+	// PerSecond and Burst limit requests. Zero means no limit.
+	PerSecond float64
+	Burst     int
+}
+
+// Guard is a RoundTripper that applies a Policy.
+type Guard struct {
+	base     http.RoundTripper
+	readOnly bool
+	limiter  *rate.Limiter
+	// quietUntil holds back all reads after a 429, in Unix nanoseconds.
+	quietUntil atomic.Int64
+}
+
+// New wraps base, or the default transport if base is nil.
+func New(base http.RoundTripper, policy Policy) *Guard {
+	if base == nil {
+		base = http.DefaultTransport
+	}
+	limiter := rate.NewLimiter(rate.Inf, 0)
+	if policy.PerSecond > 0 {
+		limiter = rate.NewLimiter(rate.Limit(policy.PerSecond), max(policy.Burst, 1))
+	}
+	return &Guard{base: base, readOnly: policy.ReadOnly, limiter: limiter}
+}
+
+// NewClient returns a client over New that times out and follows no redirect,
+// since a redirect would repeat a write or carry a token elsewhere.
+func NewClient(base http.RoundTripper, policy Policy) *http.Client {
+	return &http.Client{
+		Transport:     New(base, policy),
+		Timeout:       requestTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// RoundTrip sends a write once, and a read until it is answered or out of attempts.
+func (g *Guard) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !isWrite(request) {
+		return g.read(request)
+	}
+	if g.readOnly {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, Errorf(ReadOnly, "read-only mode: %s %s was not sent", request.Method, request.URL.Path)
+	}
+	// A write never queues: the size that it carries would go stale.
+	g.limiter.Reserve()
+	return g.base.RoundTrip(request)
+}
+
+func (g *Guard) read(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval = 200 * time.Millisecond
+	for attempt := 1; ; attempt++ {
+		if err := g.waitForTurn(ctx); err != nil {
+			return nil, err
+		}
+		response, err := g.base.RoundTrip(request)
+		pause, again := pauses.NextBackOff(), worthRepeating(response, err)
+		if err == nil && again {
+			asked := retryAfter(response.Header)
+			pause = max(pause, asked)
+			if response.StatusCode == http.StatusTooManyRequests && asked > 0 {
+				g.quietUntil.Store(time.Now().Add(asked).UnixNano())
+			}
+		}
+		replayable := request.Body == nil || request.Body == http.NoBody || request.GetBody != nil
+		if !again || !replayable || attempt == readAttempts || pause > longestPause || ctx.Err() != nil {
+			return response, err
+		}
+		if response != nil {
+			_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16))
+			_ = response.Body.Close()
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+		if request.GetBody != nil {
+			request = request.Clone(ctx)
+			if request.Body, err = request.GetBody(); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func (g *Guard) waitForTurn(ctx context.Context) error {
+	quiet := time.Until(time.Unix(0, g.quietUntil.Load()))
+	if quiet > longestPause {
+		return &Error{Class: Throttled, RetryAfter: quiet, Message: "throttled: the server asked for a pause, " + quiet.Round(time.Second).String() + " are left"}
+	}
+	if err := Sleep(ctx, quiet); err != nil {
+		return err
+	}
+	if err := g.limiter.Wait(ctx); err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return Errorf(Throttled, "held back to stay within the API's rate limit")
+	}
+	return nil
+}
+
+func worthRepeating(response *http.Response, err error) bool {
+	if err != nil {
+		_, classified := errors.AsType[*Error](err)
+		return !classified
+	}
+	class := classOfStatus(response.StatusCode)
+	return class == Throttled || (class == Unavailable && response.StatusCode != http.StatusNotImplemented)
+}
+
+// Sleep waits for d or until ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-timer.C:
+		return nil
+	}
+}
