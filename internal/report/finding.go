@@ -1,0 +1,42 @@
+package report
+
+import "github.com/poolguard/poolguard/internal/model"
+
+// Finding is a model.Finding as the JSON contract spells it.
+type Finding struct {
+	Rule     model.Rule     `json:"rule"`
+	Severity model.Severity `json:"severity"`
+	Address  string         `json:"address"`
+	File     string         `json:"file"`
+	Line     int            `json:"line"`
+	// Pool is null where no live pool was matched.
+	Pool    *string     `json:"pool"`
+	From    model.Count `json:"from,omitzero"`
+	To      model.Count `json:"to,omitzero"`
+	Message string      `json:"message"`
+	Fix     string      `json:"fix"`
+	Shrinks bool        `json:"shrinks,omitempty"`
+	Assumed bool        `json:"assumed,omitempty"`
+	// Silenced is the reason that a poolguard:ignore comment gives.
+	Silenced string `json:"silenced,omitempty"`
+}
+
+// FindingsOf converts findings for output. The result is never nil.
+func FindingsOf(findings []model.Finding) []Finding {
+	out := make([]Finding, 0, len(findings))
+	for _, f := range findings {
+		out = append(out, Finding{
+			Rule: f.Rule, Severity: f.Severity, Address: f.Address, File: f.File, Line: f.Line,
+			Pool: nullIfEmpty(f.Pool), From: f.From, To: f.To, Message: f.Message, Fix: f.Fix,
+			Shrinks: f.Shrinks, Assumed: f.Assumed, Silenced: f.Silenced,
+		})
+	}
+	return out
+}
+
+func nullIfEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
