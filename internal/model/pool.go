@@ -88,11 +88,13 @@ type Node struct {
 	ProviderID string
 	// Pool is the pool that the node's labels name, and Manager who set them.
 	Pool, Manager string
-	Zone          string
-	Version       Version
-	Created       time.Time
-	Ready         bool
-	Cordoned      bool
+	// Group is the autoscaler's name for the pool, where a label gives it.
+	Group    string
+	Zone     string
+	Version  Version
+	Created  time.Time
+	Ready    bool
+	Cordoned bool
 	// Leaving means that the autoscaler has begun to remove the node.
 	Leaving bool
 }

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (c *Config) validate(known []model.Cloud, sourceNodes, terraformNodes []yaml.Node) error {
+	if c.Version > FormatVersion {
+		return fmt.Errorf("the file has version %d and this poolguard reads up to %d; upgrade poolguard", c.Version, FormatVersion)
+	}
+	if c.Theme = strings.ToLower(c.Theme); !slices.Contains([]string{"", "dark", "light"}, c.Theme) {
+		return fmt.Errorf("theme %q is not known; use dark or light", c.Theme)
+	}
+	names := map[string]bool{}
+	for i := range c.Sources {
+		source := &c.Sources[i]
+		source.Cloud = model.Cloud(strings.ToLower(strings.TrimSpace(string(source.Cloud))))
+		source.Name = cmp.Or(source.Name, string(source.Cloud))
+		err := source.validate(known)
+		if err == nil && names[source.Name] {
+			err = fmt.Errorf("two sources are named %q; give one another `name`", source.Name)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", lineOf(sourceNodes, i), err)
+		}
+		names[source.Name] = true
+	}
+	for i, dir := range c.Terraform {
+		if dir.Dir == "" {
+			return fmt.Errorf("line %d: a terraform entry needs a `dir`", lineOf(terraformNodes, i))
+		}
+	}
+	return nil
+}
+
+// lineOf skips empty list items, which the decoder drops.
+func lineOf(nodes []yaml.Node, index int) int {
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node yaml.Node) bool { return node.Tag == "!!null" })
+	if index < len(nodes) {
+		return nodes[index].Line
+	}
+	return 1
+}
+
+func (s Source) validate(known []model.Cloud) error {
+	if !slices.Contains(known, s.Cloud) {
+		names := make([]string, len(known))
+		for i, cloud := range known {
+			names[i] = string(cloud)
+		}
+		return fmt.Errorf("cloud %q is not known; use one of %s", s.Cloud, strings.Join(names, ", "))
+	}
+	if strings.Contains(s.Name, "/") || s.Name != model.Printable(s.Name) {
+		return fmt.Errorf("the name %q cannot be part of a ref; leave out slashes and control characters", s.Name)
+	}
+	for _, variable := range []string{s.TokenEnv, s.APIKeyEnv} {
+		if variable != "" && !variableName.MatchString(variable) {
+			return errors.New("tokenEnv and apiKeyEnv take the name of an environment variable, never the secret itself")
+		}
+	}
+	for _, endpoint := range []string{s.Endpoint, s.AuthEndpoint} {
+		if parsed, err := url.Parse(endpoint); endpoint != "" && (err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http")) {
+			return errors.New("an endpoint must be a URL that starts with https:// or http://")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const (
+	managedByLabel = "app.kubernetes.io/managed-by"
+	managedByUs    = "poolguard"
+)
+
+var ownObjects = metav1.ListOptions{LabelSelector: managedByLabel + "=" + managedByUs}
+
+// ConfigMap reads a ConfigMap of kube-system.
+func (c *Client) ConfigMap(ctx context.Context, name string) (clouds.ConfigMap, error) {
+	found, err := c.getConfigMap(ctx, name)
+	if err != nil {
+		return clouds.ConfigMap{}, err
+	}
+	return configMapOf(found), nil
+}
+
+// SetConfigMapKey changes one key of a ConfigMap that is still as it was read.
+func (c *Client) SetConfigMapKey(ctx context.Context, read clouds.ConfigMap, key, value string) error {
+	// The whole object is read again, so that all else in it survives the update.
+	whole, err := c.getConfigMap(ctx, read.Name)
+	if err != nil {
+		return err
+	}
+	if whole.ResourceVersion != read.ResourceVersion {
+		return transport.Errorf(transport.Conflict, "ConfigMap %s has changed since it was read", read.Name)
+	}
+	if whole.Data == nil {
+		whole.Data = map[string]string{}
+	}
+	whole.Data[key] = value
+	_, err = call(ctx, c, callTimeout, "writing ConfigMap "+read.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
+		return c.core.ConfigMaps(Namespace).Update(ctx, whole, metav1.UpdateOptions{})
+	})
+	return err
+}
+
+// OwnConfigMaps lists the ConfigMaps that poolguard wrote.
+func (c *Client) OwnConfigMaps(ctx context.Context) ([]clouds.ConfigMap, error) {
+	list, err := call(ctx, c, callTimeout, "listing poolguard's ConfigMaps", func(ctx context.Context) (*corev1.ConfigMapList, error) {
+		return c.core.ConfigMaps(Namespace).List(ctx, ownObjects)
+	})
+	if err != nil {
+		return nil, err
+	}
+	maps := make([]clouds.ConfigMap, len(list.Items))
+	for i := range list.Items {
+		maps[i] = configMapOf(&list.Items[i])
+	}
+	return maps, nil
+}
+
+// PutOwnConfigMap creates the ConfigMap if it has no ResourceVersion, and else
+// replaces that version. It returns the new version.
+func (c *Client) PutOwnConfigMap(ctx context.Context, own clouds.ConfigMap) (string, error) {
+	object := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: own.Name, Namespace: Namespace, ResourceVersion: own.ResourceVersion,
+			Labels: map[string]string{managedByLabel: managedByUs},
+		},
+		Data: own.Data,
+	}
+	stored, err := call(ctx, c, callTimeout, "writing ConfigMap "+own.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
+		if own.ResourceVersion == "" {
+			return c.core.ConfigMaps(Namespace).Create(ctx, object, metav1.CreateOptions{})
+		}
+		return c.core.ConfigMaps(Namespace).Update(ctx, object, metav1.UpdateOptions{})
+	})
+	if err != nil {
+		return "", err
+	}
+	return stored.ResourceVersion, nil
+}
+
+func (c *Client) getConfigMap(ctx context.Context, name string) (*corev1.ConfigMap, error) {
+	return call(ctx, c, callTimeout, "reading ConfigMap "+name, func(ctx context.Context) (*corev1.ConfigMap, error) {
+		return c.core.ConfigMaps(Namespace).Get(ctx, name, metav1.GetOptions{})
+	})
+}
+
+func configMapOf(object *corev1.ConfigMap) clouds.ConfigMap {
+	return clouds.ConfigMap{Name: object.Name, ResourceVersion: object.ResourceVersion, Data: object.Data, Annotations: object.Annotations}
+}

@@ -1,0 +1,61 @@
+package kube
+
+import "github.com/poolguard/poolguard/internal/model"
+
+// poolLabels name a node's pool. The first that is present wins.
+var poolLabels = []struct{ key, manager string }{
+	{"karpenter.sh/nodepool", model.Karpenter},
+	{"karpenter.sh/provisioner-name", model.Karpenter},
+	{"eks.amazonaws.com/nodegroup", "eks"},
+	{"alpha.eksctl.io/nodegroup-name", "eksctl"},
+	{"cloud.google.com/gke-nodepool", "gke"},
+	{"kubernetes.azure.com/agentpool", "aks"},
+	{"agentpool", "aks"},
+	{"cloud.ionos.com/nodepool-name", "ionos"},
+	{"ibm-cloud.kubernetes.io/worker-pool-name", "ibm"},
+	{"doks.digitalocean.com/node-pool", "digitalocean"},
+	{"kops.k8s.io/instancegroup", "kops"},
+	{"worker.gardener.cloud/pool", "gardener"},
+	{"k8s.scaleway.com/pool-name", "scaleway"},
+	{"lke.linode.com/pool-id", "linode"},
+	{"hcloud/node-group", "hetzner"},
+}
+
+// poolIDLabels hold the name under which the autoscaler knows a pool, where
+// that is not the pool's name.
+var poolIDLabels = []string{"doks.digitalocean.com/node-pool-id", "k8s.scaleway.com/pool"}
+
+const (
+	clusterAPIOwner   = "cluster.x-k8s.io/owner-name"
+	genericPoolLabel  = "nodepool"
+	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+	zoneLabel         = "topology.kubernetes.io/zone"
+)
+
+// poolOf returns the pool that labels and annotations name, and who named it.
+func poolOf(labels, annotations map[string]string) (pool, manager string) {
+	for _, label := range poolLabels {
+		if name := labels[label.key]; name != "" {
+			return name, label.manager
+		}
+	}
+	if name := annotations[clusterAPIOwner]; name != "" {
+		return name, "cluster-api"
+	}
+	if name := labels[genericPoolLabel]; name != "" {
+		return name, ""
+	}
+	if _, ok := labels[controlPlaneLabel]; ok {
+		return "control-plane", ""
+	}
+	return "", ""
+}
+
+func groupOf(labels map[string]string) string {
+	for _, key := range poolIDLabels {
+		if id := labels[key]; id != "" {
+			return id
+		}
+	}
+	return ""
+}

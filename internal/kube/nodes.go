@@ -1,0 +1,93 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const (
+	leavingTaint = "ToBeDeletedByClusterAutoscaler"
+	// watchLength makes a connection that died without a word show up as an error.
+	watchLength = 5 * time.Minute
+)
+
+// Nodes lists the nodes a page at a time, since one list of a large cluster
+// costs several times the memory. It also returns where a watch should begin.
+func (c *Client) Nodes(ctx context.Context) (nodes []model.Node, resourceVersion string, err error) {
+	options := metav1.ListOptions{Limit: pageSize}
+	nodes = []model.Node{}
+	for {
+		page, err := call(ctx, c, pageTimeout, "listing nodes", func(ctx context.Context) (*corev1.NodeList, error) {
+			return c.core.Nodes().List(ctx, options)
+		})
+		if err != nil {
+			return nil, "", err
+		}
+		for i := range page.Items {
+			nodes = append(nodes, nodeOf(&page.Items[i]))
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return nodes, page.ResourceVersion, nil
+		}
+	}
+}
+
+// WatchNodes reports each change after resourceVersion. It returns where to go
+// on from, which is empty when the nodes must be listed again.
+func (c *Client) WatchNodes(ctx context.Context, resourceVersion string, changed func(node model.Node, gone bool)) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, watchLength+pageTimeout)
+	defer cancel()
+	watcher, err := c.core.Nodes().Watch(ctx, metav1.ListOptions{
+		ResourceVersion: resourceVersion, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchLength.Seconds())),
+	})
+	if err != nil {
+		return "", c.classify("watching nodes", unlessExpired(err))
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		node, ok := event.Object.(*corev1.Node)
+		if !ok {
+			return "", c.classify("watching nodes", unlessExpired(apierrors.FromObject(event.Object)))
+		}
+		resourceVersion = node.ResourceVersion
+		if event.Type != watch.Bookmark {
+			changed(nodeOf(node), event.Type == watch.Deleted)
+		}
+	}
+	return resourceVersion, c.classify("watching nodes", ctx.Err())
+}
+
+func unlessExpired(err error) error {
+	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		return nil
+	}
+	return err
+}
+
+func nodeOf(node *corev1.Node) model.Node {
+	pool, manager := poolOf(node.Labels, node.Annotations)
+	return model.Node{
+		Name:       node.Name,
+		ProviderID: node.Spec.ProviderID,
+		Pool:       pool,
+		Manager:    manager,
+		Group:      groupOf(node.Labels),
+		Zone:       node.Labels[zoneLabel],
+		Version:    model.Version(strings.TrimPrefix(node.Status.NodeInfo.KubeletVersion, "v")),
+		Created:    node.CreationTimestamp.Time,
+		Cordoned:   node.Spec.Unschedulable,
+		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}),
+		Leaving: slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == leavingTaint }),
+	}
+}

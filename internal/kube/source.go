@@ -1,0 +1,83 @@
+package kube
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Cloud is the kind of source that is only a set of kubeconfig contexts.
+const Cloud model.Cloud = "kube"
+
+const (
+	contextKind    = "kubeconfig-context"
+	contextsAtOnce = 16
+)
+
+// Contexts is a read-only source. It lists clusters without pools: the rows
+// come from their nodes, as for any node outside a cloud's pools.
+type Contexts struct {
+	Connector *Connector
+	// Names are the contexts; none means the current one.
+	Names []string
+}
+
+// List implements clouds.Source.
+func (s Contexts) List(ctx context.Context, yield func(clouds.Listing)) error {
+	kubeconfig := s.Connector.options.Kubeconfig
+	names := s.Names
+	if len(names) == 0 {
+		if err := kubeconfig.Check(); err != nil {
+			return err
+		}
+		if names = []string{kubeconfig.Current()}; names[0] == "" {
+			return errors.New("the kubeconfig has no current context; list some under `contexts`, or pass --context")
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(contextsAtOnce)
+	for _, name := range names {
+		group.Go(func() error {
+			yield(s.read(ctx, name))
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (s Contexts) read(ctx context.Context, name string) clouds.Listing {
+	cluster := model.Cluster{
+		ID: model.ClusterID("context/" + name), Name: name, Kind: contextKind,
+		Address: s.Connector.options.Kubeconfig.address(name), State: model.StateUnknown,
+	}
+	client, err := s.Connector.Client(ctx, cluster)
+	if err == nil {
+		cluster.Version, err = client.Version(ctx)
+	}
+	if err == nil {
+		cluster.State = model.StateReady
+	}
+	return clouds.Listing{Cluster: cluster, Err: err}
+}
+
+// Access implements clouds.Source. The connector never needs it for a context.
+func (Contexts) Access(context.Context, model.Cluster) (clouds.Access, error) {
+	return clouds.Access{}, errors.New("a context has no credentials but the kubeconfig's")
+}
+
+// Login implements clouds.Source. kubectl runs the context's plugin with a terminal.
+func (s Contexts) Login() clouds.Login {
+	login := clouds.Login{Hint: "Log in so that kubectl works with this context."}
+	if len(s.Names) <= 1 {
+		name := s.Connector.options.Kubeconfig.Current()
+		if len(s.Names) == 1 {
+			name = s.Names[0]
+		}
+		login.Command = []string{"kubectl", "--context=" + name, "auth", "whoami"}
+	}
+	return login
+}
