@@ -1,0 +1,6 @@
+package app
+
+import "github.com/poolguard/poolguard/internal/clouds"
+
+// Providers are the clouds that poolguard can write to, one line each.
+var Providers = []clouds.Provider{}

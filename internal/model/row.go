@@ -1,0 +1,95 @@
+package model
+
+import "time"
+
+// Reason is the id of a health reason.
+type Reason string
+
+// Health is one reason, in words, to look at a pool.
+type Health struct {
+	Reason   Reason   `json:"reason"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+	// Brief says the same in the width of a table cell.
+	Brief string `json:"-"`
+}
+
+// Phase is how far a run has come.
+type Phase string
+
+// The phases of a run.
+const (
+	PhaseControlPlane Phase = "control-plane"
+	PhasePools        Phase = "pools" // a cluster's run is taking its pools in turn
+	PhaseFreeze       Phase = "freeze"
+	PhaseVerify       Phase = "verify"
+	PhaseFrozen       Phase = "frozen" // a plain freeze rests here until its thaw
+	PhaseUpgrade      Phase = "upgrade"
+	PhaseWatch        Phase = "watch"
+	PhaseRestore      Phase = "restore"
+	PhaseFailed       Phase = "failed"
+	PhaseClosed       Phase = "closed"
+)
+
+// Hold is what everyone may know of an open record.
+type Hold struct {
+	Run    string
+	Phase  Phase
+	Target Target
+	// Operator is user@host of whoever last drove the run.
+	Operator string
+	Since    time.Time
+	Size     int
+	Saved    SavedBounds
+	// Failure is why the run stopped, if it failed.
+	Failure string
+	// Quiet means that no process is known to be driving the run.
+	Quiet bool
+	// Damaged is why the record cannot be read, if it cannot.
+	Damaged string
+}
+
+// Row is a pool with all that the cloud, the cluster and Terraform say of it.
+type Row struct {
+	Pool
+	// ReadAt is when the cloud last told these figures. Stale means that it has
+	// failed to since.
+	ReadAt time.Time
+	Stale  bool
+	// Nodes is nil where the cluster does not answer, and ClusterError says why.
+	Nodes        []Node
+	ClusterError string
+	// Pending are the cluster's pending pods that could run on this pool.
+	Pending    []PendingPod
+	Autoscaler []AutoscalerGroup
+	// Blockers are what stands in the way of a running roll.
+	Blockers []Blocker
+	// ShortSince is since when live has been below desired, if it is.
+	ShortSince time.Time
+	// Trend is the live size at recent polls, oldest first.
+	Trend []int32
+	Hold  *Hold
+	Verdict
+	// Health is ordered worst first.
+	Health []Health
+}
+
+// SourceStatus is how a source fared at its last poll.
+type SourceStatus struct {
+	Name     string
+	Cloud    Cloud
+	ReadOnly bool
+	// Polled is false until the first poll has ended.
+	Polled bool
+	// Error is empty if the source answered in full.
+	Error     string
+	LoggedOut bool
+	// LoginCommand and LoginHint say how to log in again.
+	LoginCommand []string
+	LoginHint    string
+	// AnsweredAt is the last full answer, and RetryAt the next attempt after a failure.
+	AnsweredAt, RetryAt time.Time
+}
+
+// OK reports whether the source answered its last poll in full.
+func (s SourceStatus) OK() bool { return s.Polled && s.Error == "" }

@@ -1,0 +1,185 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const (
+	statusSchema     = 1
+	largestFleetFile = 256 << 20
+	mostZones        = 1000
+)
+
+// Status is the output of `status -o json`, and the input of `check --fleet`.
+type Status struct {
+	Schema  int            `json:"schema"`
+	TakenAt time.Time      `json:"takenAt"`
+	Sources []StatusSource `json:"sources"`
+	Pools   []StatusPool   `json:"pools"`
+}
+
+// StatusSource is one source in a Status.
+type StatusSource struct {
+	Name  string      `json:"name"`
+	Cloud model.Cloud `json:"cloud"`
+	OK    bool        `json:"ok"`
+	Error string      `json:"error"`
+}
+
+// StatusPool is one pool in a Status.
+type StatusPool struct {
+	Ref            string          `json:"ref"`
+	ID             model.PoolID    `json:"id"`
+	Source         string          `json:"source"`
+	Cloud          model.Cloud     `json:"cloud"`
+	Cluster        string          `json:"cluster"`
+	ClusterID      model.ClusterID `json:"clusterId,omitempty"`
+	ClusterVersion model.Version   `json:"clusterVersion,omitempty"`
+	Region         string          `json:"region,omitempty"`
+	Project        string          `json:"project,omitempty"`
+	Name           string          `json:"name"`
+	Version        model.Version   `json:"version"`
+	Image          string          `json:"image,omitempty"`
+	NewerImage     string          `json:"newerImage,omitempty"`
+	State          model.State     `json:"state"`
+	Autoscaling    model.Switch    `json:"autoscaling"`
+	Frozen         bool            `json:"frozen"`
+	ReadOnly       bool            `json:"readOnly"`
+	Zones          int             `json:"zones"`
+	Desired        model.Count     `json:"desired"`
+	Min            model.Count     `json:"min"`
+	Max            model.Count     `json:"max"`
+	Live           model.Count     `json:"live"`
+	Ready          model.Count     `json:"ready"`
+	TerraformCount model.Count     `json:"terraformCount,omitzero"`
+	Groups         []string        `json:"groups,omitempty"`
+	Run            *StatusRun      `json:"run,omitempty"`
+	Health         []model.Health  `json:"health"`
+	DeclaredAt     *string         `json:"declaredAt"`
+	Findings       []Finding       `json:"findings"`
+}
+
+// StatusRun is a pool's open record.
+type StatusRun struct {
+	ID       string            `json:"id"`
+	Phase    model.Phase       `json:"phase"`
+	Operator string            `json:"operator"`
+	Since    time.Time         `json:"since"`
+	Target   model.Target      `json:"target,omitzero"`
+	Hold     int               `json:"hold"`
+	Saved    model.SavedBounds `json:"savedBounds"`
+	Quiet    bool              `json:"quiet"`
+}
+
+// StatusOf builds the JSON form of one poll.
+func StatusOf(takenAt time.Time, sources []model.SourceStatus, rows []*model.Row) Status {
+	status := Status{Schema: statusSchema, TakenAt: takenAt.UTC().Truncate(time.Second), Sources: []StatusSource{}, Pools: []StatusPool{}}
+	for _, source := range sources {
+		status.Sources = append(status.Sources, StatusSource{Name: source.Name, Cloud: source.Cloud, OK: source.OK(), Error: source.Error})
+	}
+	for _, row := range rows {
+		status.Pools = append(status.Pools, statusPoolOf(row))
+	}
+	return status
+}
+
+func statusPoolOf(row *model.Row) StatusPool {
+	pool := StatusPool{
+		Ref: row.Ref, ID: row.ID, Source: row.Source, Cloud: row.Cloud, Name: row.Name,
+		Cluster: row.Cluster.Name, ClusterID: row.Cluster.ID, ClusterVersion: row.Cluster.Version,
+		Region: row.Cluster.Region, Project: row.Cluster.Project,
+		Version: row.Version, Image: row.Image, NewerImage: row.NewerImage, State: row.State,
+		Autoscaling: row.Autoscaling, Frozen: row.Frozen, ReadOnly: row.ReadOnly != "", Zones: row.ZoneCount(),
+		Desired: row.Desired, Min: row.Min, Max: row.Max, Live: row.Live, Ready: row.Ready, Groups: row.Groups,
+		Health: append([]model.Health{}, row.Health...), Findings: FindingsOf(row.Findings),
+	}
+	if row.TerraformCount != row.Desired {
+		pool.TerraformCount = row.TerraformCount
+	}
+	if row.Declared() {
+		pool.DeclaredAt = new(row.DeclaredAt.String())
+	}
+	if hold := row.Hold; hold != nil && hold.Damaged == "" {
+		pool.Run = &StatusRun{
+			ID: hold.Run, Phase: hold.Phase, Operator: hold.Operator, Since: hold.Since.UTC(),
+			Target: hold.Target, Hold: hold.Size, Saved: hold.Saved, Quiet: hold.Quiet,
+		}
+	}
+	return pool
+}
+
+// ReadFleet reads a saved Status. It returns the pools, with an id and a ref
+// made up where the file has none, and the sources that the file lists.
+func ReadFleet(from io.Reader) ([]model.Pool, []StatusSource, error) {
+	text, err := io.ReadAll(io.LimitReader(from, largestFleetFile+1))
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(text) > largestFleetFile {
+		return nil, nil, errors.New("larger than the limit of 256 MiB")
+	}
+	// PowerShell's > writes UTF-16, and other Windows tools a BOM.
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, nil, err
+	}
+	var status Status
+	if err := json.Unmarshal(text, &status); err != nil {
+		return nil, nil, fmt.Errorf("%w; expected the output of `poolguard status -o json`", jsonMistake(text, err))
+	}
+	if status.Schema > statusSchema {
+		return nil, nil, fmt.Errorf("schema %d is newer than this poolguard reads; upgrade poolguard", status.Schema)
+	}
+	if status.Pools == nil {
+		return nil, nil, errors.New(`no "pools" list; expected the output of ` + "`poolguard status -o json`")
+	}
+	pools := make([]model.Pool, len(status.Pools))
+	for i, saved := range status.Pools {
+		if saved.Cloud == "" || saved.Cluster == "" || saved.Name == "" {
+			return nil, nil, fmt.Errorf(`pools[%d] needs "cloud", "cluster" and "name"`, i)
+		}
+		if saved.Zones < 0 || saved.Zones > mostZones {
+			return nil, nil, fmt.Errorf(`pools[%d]: "zones" must be from 1 to %d`, i, mostZones)
+		}
+		pools[i] = saved.pool()
+	}
+	return pools, status.Sources, nil
+}
+
+func jsonMistake(text []byte, err error) error {
+	line := func(offset int64) int { return 1 + bytes.Count(text[:min(int(offset), len(text))], []byte("\n")) }
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", line(syntax.Offset), err)
+	}
+	if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("line %d: %s cannot be a JSON %s", line(kind.Offset), cmp.Or(kind.Field, "the file"), kind.Value)
+	}
+	return err
+}
+
+func (p StatusPool) pool() model.Pool {
+	p.Cloud = model.Cloud(strings.ToLower(string(p.Cloud)))
+	source := cmp.Or(p.Source, string(p.Cloud))
+	ref := cmp.Or(p.Ref, source+"/"+p.Cluster+"/"+p.Name)
+	if p.Autoscaling == model.SwitchUnknown && p.Min.Below(p.Max) {
+		p.Autoscaling = model.On
+	}
+	return model.Pool{
+		ID: cmp.Or(p.ID, model.PoolID(ref)), Source: source, Cloud: p.Cloud, Name: p.Name, Ref: ref,
+		Cluster: model.Cluster{ID: p.ClusterID, Name: p.Cluster, Region: p.Region, Project: p.Project, Version: p.ClusterVersion},
+		Version: p.Version, Image: p.Image, State: p.State, Autoscaling: p.Autoscaling, Frozen: p.Frozen,
+		Size:  model.Size{Desired: p.Desired, Min: p.Min, Max: p.Max, Live: p.Live, Ready: p.Ready},
+		Zones: make([]model.Zone, p.Zones), TerraformCount: p.TerraformCount, Groups: p.Groups,
+	}
+}

@@ -1,0 +1,13 @@
+// Poolguard shows Kubernetes node pools across clouds, and upgrades them
+// without losing capacity.
+package main
+
+import (
+	"os"
+
+	"github.com/poolguard/poolguard/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}
