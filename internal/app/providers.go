@@ -1,6 +1,11 @@
 package app
 
-import "github.com/poolguard/poolguard/internal/clouds"
+import (
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/ionos"
+)
 
 // Providers are the clouds that poolguard can write to, one line each.
-var Providers = []clouds.Provider{}
+var Providers = []clouds.Provider{
+	ionos.Provider,
+}

@@ -1,0 +1,34 @@
+package cloudtest
+
+import (
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/ionos"
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ionossim"
+)
+
+// secretVariable holds the account's secret in a fixture's environment.
+const secretVariable = "SIMULATED_SECRET"
+
+// variant joins a client to its simulator.
+type variant struct {
+	name     string
+	provider clouds.Provider
+	simulate func(*sim.World, string) *sim.Account
+	// kind is the cluster's kind, and sizes the default pool's size in each zone.
+	kind  string
+	sizes []int
+	// configure completes the source, and the environment, for an account.
+	configure func(*Fixture)
+}
+
+func withToken(f *Fixture) { f.Source.TokenEnv = secretVariable }
+
+var variants = []variant{
+	{name: "ionos", provider: ionos.Provider, simulate: ionossim.New, sizes: []int{5}, configure: withToken},
+}
+
+func (v variant) source(account *sim.Account) config.Source {
+	return config.Source{Cloud: v.provider.Cloud, Name: account.Name, Endpoint: account.Address}
+}

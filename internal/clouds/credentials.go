@@ -1,0 +1,118 @@
+package clouds
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// Variable returns the first of these environment variables that is set,
+// without the line end that a file may have left on it.
+func (e Env) Variable(names ...string) string {
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		if value := strings.TrimSpace(e.Getenv(name)); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// NamedSecret returns the variable that a source's key names.
+func (e Env) NamedSecret(key, name string) (string, error) {
+	if value := e.Variable(name); value != "" {
+		return value, nil
+	}
+	// A secret pasted in place of the name must not be shown.
+	if name != strings.ToUpper(name) || len(name) > 64 {
+		name = "the variable"
+	}
+	return "", transport.Errorf(transport.LoggedOut, "%s, which %s names, is empty: export it and start poolguard again", name, key)
+}
+
+// ReadFirst returns the first of the files that exists, without a byte order
+// mark and with Unix line ends. The path is empty if none exists.
+func ReadFirst(paths ...string) (path string, text []byte, err error) {
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return path, nil, transport.Errorf(transport.LoggedOut, "cannot read credentials: %v", err)
+		}
+		text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
+		return path, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	}
+	return "", nil, nil
+}
+
+// Malformed is the error for a credentials file that does not parse. It leaves
+// out the parser's words, which may quote a secret.
+func Malformed(path, remedy string) error {
+	return transport.Errorf(transport.LoggedOut, "%s is damaged or is not a credentials file: %s", path, remedy)
+}
+
+// Issued is the login in a kubeconfig that a cloud handed out.
+type Issued struct {
+	Access
+	// Bearer is empty where a certificate or a plugin logs in.
+	Bearer string
+}
+
+// ParseKubeconfig takes the address and the inline credentials from a cloud's
+// kubeconfig. It runs no plugin, and reads the files that it names from
+// bundled, never from disk.
+func ParseKubeconfig(text []byte, bundled map[string][]byte) (Issued, error) {
+	unusable := transport.Errorf(transport.Rejected, "the cloud's kubeconfig cannot be used: name a context of your own under clusterContexts")
+	file, err := clientcmd.Load(text)
+	if err != nil || file.Contexts[file.CurrentContext] == nil {
+		return Issued{}, unusable
+	}
+	current := file.Contexts[file.CurrentContext]
+	cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
+	if cluster == nil || user == nil {
+		return Issued{}, unusable
+	}
+	issued := Issued{Bearer: user.Token, Access: Access{
+		Address: cluster.Server, CA: cluster.CertificateAuthorityData, ClientCert: user.ClientCertificateData, ClientKey: user.ClientKeyData,
+	}}
+	if issued.CA == nil {
+		issued.CA = bundled[cluster.CertificateAuthority]
+	}
+	if user.AuthProvider != nil {
+		issued.Bearer = user.AuthProvider.Config["id-token"]
+	}
+	return issued, nil
+}
+
+// Reissuing returns the access that fetch gives, with a token that is fetched
+// again once the cluster has refused it.
+func Reissuing(ctx context.Context, fetch func(context.Context) (Issued, error)) (Access, error) {
+	var cache Cache[struct{}, Issued]
+	get := func(ctx context.Context, renew bool) (Issued, error) {
+		maxAge := 24 * time.Hour
+		if renew {
+			maxAge = 10 * time.Second // so that refusals in a row cost one fetch
+		}
+		return cache.Get(ctx, struct{}{}, maxAge, func() (Issued, error) { return fetch(ctx) })
+	}
+	first, err := get(ctx, false)
+	if first.Bearer != "" {
+		first.Token = func(ctx context.Context, renew bool) (string, error) {
+			issued, err := get(ctx, renew)
+			return issued.Bearer, err
+		}
+	}
+	return first.Access, err
+}

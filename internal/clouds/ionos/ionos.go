@@ -1,0 +1,117 @@
+// Package ionos reaches IONOS Managed Kubernetes.
+package ionos
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	sdk "github.com/ionos-cloud/sdk-go/v6"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const cloud model.Cloud = "ionos"
+
+// Provider is this cloud's entry in the wiring.
+var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkSpareAddress, checkMaintenance}}
+
+type client struct {
+	source config.Source
+	env    clouds.Env
+	http   *http.Client
+	nodes  clouds.Cache[model.PoolID, nodeList]
+}
+
+var _ clouds.Writer = (*client)(nil)
+
+func open(source config.Source, env clouds.Env) (clouds.Source, error) {
+	base := env.Base
+	if fingerprint := env.Variable(sdk.IonosPinnedCertEnvVar); fingerprint != "" && base == nil {
+		pinned := &http.Transport{Proxy: http.ProxyFromEnvironment}
+		sdk.AddPinnedCert(pinned, fingerprint)
+		base = pinned
+	}
+	// A contract may make 600 reads a minute with bursts of 300, Terraform's included.
+	policy := transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 8, Burst: 250}
+	return &client{source: source, env: env, http: transport.NewClient(base, policy)}, nil
+}
+
+// api builds the SDK's client anew each time, so that a new login takes effect.
+func (c *client) api() (*sdk.KubernetesApiService, error) {
+	login, err := findLogin(c.source, c.env)
+	if err != nil {
+		return nil, err
+	}
+	endpoint := strings.TrimRight(cmp.Or(c.source.Endpoint, c.env.Variable(sdk.IonosApiUrlEnvVar), login.endpoint), "/")
+	settings := sdk.NewConfiguration(login.Username, login.Password, login.Token, endpoint)
+	settings.SetDepth(1)
+	settings.MaxRetries, settings.LogLevel = 1, sdk.Off
+	// With IONOS_PINNED_CERT the SDK replaces the transport of the client that
+	// it is built with, which would remove the read-only guard.
+	settings.HTTPClient = &http.Client{}
+	api := sdk.NewAPIClient(settings)
+	settings.HTTPClient = c.http
+	return api.KubernetesApi, nil
+}
+
+// operation is one call through the SDK.
+type operation func(*sdk.KubernetesApiService) (*sdk.APIResponse, error)
+
+// raw drops the SDK's decoded result. Its enums are closed, so one new server
+// type would make a whole list unreadable.
+func raw[T any](_ T, response *sdk.APIResponse, err error) (*sdk.APIResponse, error) {
+	return response, err
+}
+
+func (c *client) call(doing string, op operation) ([]byte, error) {
+	api, err := c.api()
+	if err != nil {
+		return nil, err
+	}
+	response, err := op(api)
+	switch {
+	case response == nil || response.Response == nil:
+	case response.StatusCode >= http.StatusMultipleChoices:
+		err = transport.StatusError(response.StatusCode, response.Header, complaint(response.Payload))
+	default:
+		return response.Payload, nil
+	}
+	return nil, clouds.Advice{
+		transport.LoggedOut: c.Login().Hint,
+		transport.Denied:    `the user's group needs the "Create Kubernetes Clusters" privilege and access to this cluster`,
+	}.Explain(doing, err)
+}
+
+func read[T any](c *client, doing string, op operation) (value T, err error) {
+	payload, err := c.call(doing, op)
+	if err == nil && json.Unmarshal(payload, &value) != nil {
+		err = transport.Errorf(transport.Unavailable, "cannot %s: the answer is not the IONOS API's; check the source's endpoint", doing)
+	}
+	return value, err
+}
+
+func complaint(payload []byte) string {
+	var body struct{ Messages []struct{ Message string } }
+	if json.Unmarshal(payload, &body) != nil || len(body.Messages) == 0 {
+		return ""
+	}
+	return body.Messages[0].Message
+}
+
+func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
+	return clouds.Reissuing(ctx, func(ctx context.Context) (clouds.Issued, error) {
+		text, err := c.call("fetch the kubeconfig of "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+			return raw(api.K8sKubeconfigGet(ctx, string(cluster.ID)).Execute())
+		})
+		if err != nil {
+			return clouds.Issued{}, err
+		}
+		return clouds.ParseKubeconfig(text, nil)
+	})
+}

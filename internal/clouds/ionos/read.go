@@ -1,0 +1,213 @@
+package ionos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/ionos-cloud/sdk-go/v6"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// A pool's nodes cost a request each, so a poll reuses the lists of pools at
+// rest and reads only so many new ones.
+const (
+	nodeListAge      = time.Minute
+	nodeListsPerPoll = 60
+)
+
+type resource[P any] struct {
+	ID         string
+	Metadata   struct{ State, Etag string }
+	Properties P
+}
+
+type collection[P any] struct{ Items []resource[P] }
+
+type clusterProperties struct {
+	Name, Location                                   string
+	K8sVersion                                       model.Version
+	AvailableUpgradeVersions, ViableNodePoolVersions []model.Version
+}
+
+type poolProperties struct {
+	Name, AvailabilityZone   string
+	NodeCount                model.Count
+	CoresCount, RAMSize      int
+	K8sVersion               model.Version
+	AvailableUpgradeVersions []model.Version
+	AutoScaling              struct{ MinNodeCount, MaxNodeCount int }
+	MaintenanceWindow        struct{ DayOfTheWeek, Time string }
+	PublicIps                []string
+}
+
+type nodeProperties struct {
+	Name       string
+	K8sVersion model.Version
+}
+
+func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
+	found, err := read[collection[clusterProperties]](c, "list IONOS clusters", func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		return raw(api.K8sGet(ctx).Execute())
+	})
+	if err != nil {
+		return err
+	}
+	var nodeLists atomic.Int32
+	return clouds.Each(found.Items, func(_ int, item resource[clusterProperties]) error {
+		yield(c.listCluster(ctx, toCluster(item), &nodeLists))
+		return nil
+	})
+}
+
+func (c *client) listCluster(ctx context.Context, cluster model.Cluster, nodeLists *atomic.Int32) clouds.Listing {
+	found, err := read[collection[poolProperties]](c, "list the pools of "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		return raw(api.K8sNodepoolsGet(ctx, string(cluster.ID)).Execute())
+	})
+	pools := make([]model.Pool, len(found.Items))
+	_ = clouds.Each(found.Items, func(i int, item resource[poolProperties]) error {
+		pools[i] = toPool(cluster, item, c.recentMachines(ctx, cluster, item, nodeLists))
+		return nil
+	})
+	return clouds.Listing{Cluster: cluster, Pools: pools, Err: err}
+}
+
+// nodeList is a pool's machines, and what the pool looked like when they were read.
+type nodeList struct {
+	machines []model.Machine
+	poolWas  string
+}
+
+var errNotThisPoll = errors.New("this poll has read enough node lists")
+
+// recentMachines returns nil where the machines are not known.
+func (c *client) recentMachines(ctx context.Context, cluster model.Cluster, item resource[poolProperties], nodeLists *atomic.Int32) []model.Machine {
+	id, poolIs := model.PoolID(item.ID), fmt.Sprint(item.Metadata, item.Properties.NodeCount)
+	fetched := false
+	fetch := func() (nodeList, error) {
+		if nodeLists.Add(1) > nodeListsPerPoll {
+			return nodeList{}, errNotThisPoll
+		}
+		fetched = true
+		machines, err := c.machines(ctx, cluster, id)
+		return nodeList{machines: machines, poolWas: poolIs}, err
+	}
+	list, err := c.nodes.Get(ctx, id, nodeListAge, fetch)
+	atRest := list.poolWas == poolIs && item.Metadata.State == "ACTIVE" && clouds.Running(list.machines) == item.Properties.NodeCount
+	if err == nil && !fetched && !atRest {
+		list, _ = c.nodes.Get(ctx, id, 0, fetch)
+	}
+	return list.machines
+}
+
+func (c *client) machines(ctx context.Context, cluster model.Cluster, pool model.PoolID) ([]model.Machine, error) {
+	found, err := read[collection[nodeProperties]](c, "list a pool's nodes in "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		return raw(api.K8sNodepoolsNodesGet(ctx, string(cluster.ID), string(pool)).Execute())
+	})
+	if err != nil {
+		return nil, err
+	}
+	machines := make([]model.Machine, len(found.Items))
+	for i, node := range found.Items {
+		machines[i] = model.Machine{ID: node.ID, Name: node.Properties.Name, Version: node.Properties.K8sVersion, State: machineState(node.Metadata.State)}
+	}
+	return machines, nil
+}
+
+func (c *client) getCluster(ctx context.Context, known model.Cluster) (resource[clusterProperties], error) {
+	return read[resource[clusterProperties]](c, "read cluster "+known.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		return raw(api.K8sFindByClusterId(ctx, string(known.ID)).Execute())
+	})
+}
+
+func (c *client) getPool(ctx context.Context, known model.Pool) (resource[poolProperties], error) {
+	return read[resource[poolProperties]](c, "read pool "+known.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		return raw(api.K8sNodepoolsFindById(ctx, string(known.Cluster.ID), string(known.ID)).Execute())
+	})
+}
+
+func (c *client) ReadCluster(ctx context.Context, known model.Cluster) (model.Cluster, error) {
+	item, err := c.getCluster(ctx, known)
+	return toCluster(item), err
+}
+
+func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {
+	cluster, err := c.ReadCluster(ctx, known.Cluster)
+	if err != nil {
+		return model.Pool{}, err
+	}
+	machines, err := c.machines(ctx, cluster, known.ID)
+	if err != nil {
+		return model.Pool{}, err
+	}
+	item, err := c.getPool(ctx, known)
+	if err != nil {
+		return model.Pool{}, err
+	}
+	return toPool(cluster, item, machines), nil
+}
+
+func toCluster(item resource[clusterProperties]) model.Cluster {
+	return model.Cluster{
+		ID: model.ClusterID(item.ID), Name: item.Properties.Name, Region: item.Properties.Location,
+		Version: item.Properties.K8sVersion, State: state(item.Metadata.State), StateDetail: item.Metadata.State,
+	}
+}
+
+func toPool(cluster model.Cluster, item resource[poolProperties], machines []model.Machine) model.Pool {
+	p := item.Properties
+	pool := model.Pool{
+		ID: model.PoolID(item.ID), Cloud: cloud, Cluster: cluster, Name: p.Name, Version: p.K8sVersion,
+		MachineType: fmt.Sprintf("%d cores, %d GB", p.CoresCount, p.RAMSize/1024),
+		State:       state(item.Metadata.State), StateDetail: item.Metadata.State,
+		Autoscaling: model.SwitchOf(p.AutoScaling.MaxNodeCount > 0),
+		Size:        model.Size{Desired: p.NodeCount, Live: clouds.Running(machines)},
+		Zones:       []model.Zone{{Name: p.AvailabilityZone, Desired: p.NodeCount}},
+		Machines:    machines, Groups: []string{item.ID},
+	}
+	if pool.Autoscaling == model.On {
+		pool.Min, pool.Max = model.Known(p.AutoScaling.MinNodeCount), model.Known(p.AutoScaling.MaxNodeCount)
+	}
+	// UPDATING stands for a resize and for a roll; only the nodes tell which.
+	if item.Metadata.State == "UPDATING" && clouds.Behind(machines, pool.Version) != nil {
+		pool.State = model.StateUpgrading
+	}
+	if pool.State == model.StateReady && cluster.State.InFlight() {
+		pool.State, pool.StateDetail = model.StateBusy, "cluster "+cluster.StateDetail
+	}
+	return pool
+}
+
+func state(word string) model.State {
+	switch word {
+	case "ACTIVE":
+		return model.StateReady
+	case "MAINTENANCE":
+		return model.StateUpgrading
+	case "DEPLOYING", "UPDATING", "BUSY", "DESTROYING", "HIBERNATING":
+		return model.StateBusy
+	case "SUSPENDED", "TERMINATED", "INACTIVE":
+		return model.StateStopped
+	}
+	if strings.HasPrefix(word, "FAILED") {
+		return model.StateFailed
+	}
+	return model.StateUnknown
+}
+
+func machineState(word string) model.MachineState {
+	switch {
+	case word == "READY":
+		return model.MachineRunning
+	case word == "TERMINATING":
+		return model.MachineLeaving
+	case strings.HasPrefix(word, "FAILED"):
+		return model.MachineFailed
+	}
+	return model.MachineStarting
+}

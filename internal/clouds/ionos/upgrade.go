@@ -1,0 +1,99 @@
+package ionos
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const (
+	checkSpareAddress model.CheckID = "spare-address"
+	checkMaintenance  model.CheckID = "maintenance-window"
+)
+
+// maintenanceMargin is both how long maintenance may run and how far ahead we warn.
+const maintenanceMargin = 4 * time.Hour
+
+func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+	cluster, err := c.getCluster(ctx, pool.Cluster)
+	if err != nil {
+		return clouds.Offer{}, err
+	}
+	offer := clouds.Offer{ControlPlane: clouds.Newer(cluster.Properties.K8sVersion, cluster.Properties.AvailableUpgradeVersions...)}
+	if pool.ID == "" {
+		return offer, nil
+	}
+	item, err := c.getPool(ctx, pool)
+	if err != nil {
+		return clouds.Offer{}, err
+	}
+	viable := slices.DeleteFunc(item.Properties.AvailableUpgradeVersions, func(v model.Version) bool {
+		return !slices.Contains(cluster.Properties.ViableNodePoolVersions, v)
+	})
+	// After a failed roll the pool names a version that some nodes lack.
+	oldest := item.Properties.K8sVersion
+	for _, machine := range pool.Machines {
+		if machine.Version.Valid() && machine.Version.Compare(oldest) < 0 {
+			oldest = machine.Version
+		}
+	}
+	offer.Pool = clouds.Newer(oldest, slices.Concat(viable, offer.ControlPlane, []model.Version{item.Properties.K8sVersion})...)
+	return offer, nil
+}
+
+func (c *client) Preflight(ctx context.Context, pool model.Pool, _ model.Target) []model.Check {
+	item, err := c.getPool(ctx, pool)
+	if err != nil {
+		return []model.Check{clouds.NotChecked(checkSpareAddress, err), clouds.NotChecked(checkMaintenance, err)}
+	}
+	return []model.Check{spareAddress(item.Properties), maintenance(item.Properties, time.Now())}
+}
+
+func (*client) PreflightControlPlane(context.Context, model.Cluster, model.Version) []model.Check {
+	return nil
+}
+
+func spareAddress(p poolProperties) model.Check {
+	reserved, needed := len(p.PublicIps), p.NodeCount.Or(0)+1
+	if reserved == 0 || reserved >= needed {
+		return clouds.Passed(checkSpareAddress, "the extra node of the roll can get an address")
+	}
+	return clouds.Failed(checkSpareAddress, fmt.Sprintf("the pool has %d reserved addresses, and the roll needs %d", reserved, needed), "add an address to the pool's publicIps")
+}
+
+func maintenance(p poolProperties, now time.Time) model.Check {
+	window := p.MaintenanceWindow
+	clock, err := time.Parse(time.TimeOnly, strings.TrimSuffix(window.Time, "Z"))
+	if err != nil {
+		return model.Check{ID: checkMaintenance, Status: model.CheckNotChecked, Message: "the pool names no maintenance window"}
+	}
+	now = now.UTC()
+	for day := -1; day <= 1; day++ {
+		start := time.Date(now.Year(), now.Month(), now.Day()+day, clock.Hour(), clock.Minute(), 0, 0, time.UTC)
+		if start.Weekday().String() == window.DayOfTheWeek && now.Sub(start).Abs() < maintenanceMargin {
+			return clouds.Warning(checkMaintenance, "IONOS may rebuild this pool's nodes for four hours from "+start.Format("Monday 15:04 UTC"), "upgrade outside the maintenance window")
+		}
+	}
+	return clouds.Passed(checkMaintenance, "no maintenance window is near")
+}
+
+// Progress trusts the nodes: the pool shows the new version from the start.
+func (*client) Progress(_ context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
+	version := cmp.Or(target.Version, pool.Version)
+	progress := clouds.Progress{State: clouds.RollIdle, Outdated: clouds.Behind(pool.Machines, version)}
+	asked := pool.Version.Matches(version)
+	switch {
+	case pool.State == model.StateFailed:
+		progress.State, progress.Message = clouds.RollFailed, "IONOS reports "+pool.StateDetail
+	case pool.State == model.StateUpgrading, pool.State == model.StateBusy && asked && !target.IsZero():
+		progress.State = clouds.RollRunning
+	}
+	progress.Reached = asked && pool.State == model.StateReady && progress.Outdated == nil && clouds.AllRunning(pool)
+	return progress, nil
+}

@@ -1,0 +1,114 @@
+package ionos
+
+import (
+	"context"
+	"math"
+	"regexp"
+
+	sdk "github.com/ionos-cloud/sdk-go/v6"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+func (*client) Capabilities(model.Pool) clouds.Capabilities {
+	return clouds.Capabilities{
+		SetDesired: true,
+		RollNote:   "IONOS adds one node, drains the oldest and deletes it, until all are new. The pool takes no write until the roll ends, and it cannot be stopped.",
+	}
+}
+
+// Holding pins by switching autoscaling off, since the API may not take equal bounds.
+func (*client) Holding(_ model.Pool, floor, ceiling int) model.Bounds {
+	floor = max(floor, 1)
+	if ceiling <= floor {
+		return model.Bounds{}
+	}
+	return model.Bounds{Set: true, Min: floor, Max: ceiling}
+}
+
+func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
+	return clouds.Planner(c.plan).Describe(pool, write)
+}
+
+func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
+	return clouds.Planner(c.plan).Send(ctx, pool, write, false)
+}
+
+func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+	switch write.Kind {
+	case model.WriteSize:
+		return c.planSize(pool, write)
+	case model.WriteRoll:
+		// A struct literal, since the SDK's constructor would also set serverType.
+		properties := sdk.KubernetesNodePoolPropertiesForPut{K8sVersion: new(string(write.Target.Version))}
+		return c.putPool(pool, write, properties), clouds.VersionOnly("IONOS", write.Target)
+	case model.WriteControlPlane:
+		return c.putCluster(pool.Cluster, write.Target.Version), clouds.VersionOnly("IONOS", write.Target)
+	case model.WriteCancel:
+		return clouds.Request{}, clouds.Unsupported("IONOS cannot stop a roll: it runs to its end")
+	}
+	return clouds.Request{}, clouds.Unsupported("IONOS replaces a pool's nodes itself")
+}
+
+func count(pool model.Pool, write model.Write) int { return write.Desired.Or(pool.Desired.Or(0)) }
+
+func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+	bounds, size := write.Bounds, count(pool, write)
+	switch {
+	case size < 1 || (bounds.Set && bounds.Min < 1):
+		return clouds.Request{}, clouds.Rejected("an IONOS pool keeps at least one node: ask for 1 or more")
+	case max(size, bounds.Max) > math.MaxInt32:
+		return clouds.Request{}, clouds.Rejected("IONOS takes no size that large")
+	case bounds.Set && bounds.Min == bounds.Max:
+		return clouds.Request{}, clouds.Rejected("IONOS needs a maximum above the minimum: to pin the pool, use `poolguard freeze`")
+	}
+	// An empty object switches autoscaling off; nil would keep it and 0/0 is refused.
+	scaling := &sdk.KubernetesAutoScaling{}
+	if bounds.Set {
+		scaling.MinNodeCount, scaling.MaxNodeCount = new(int32(bounds.Min)), new(int32(bounds.Max))
+	}
+	return c.putPool(pool, write, sdk.KubernetesNodePoolPropertiesForPut{AutoScaling: scaling}), clouds.CheckSize(bounds, model.Known(size))
+}
+
+// putPool adds the count, which every PUT must carry and which is always obeyed.
+func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.KubernetesNodePoolPropertiesForPut) clouds.Request {
+	properties.NodeCount = new(int32(count(pool, write)))
+	send := func(ctx context.Context) error {
+		_, err := c.call("change pool "+pool.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+			body := sdk.KubernetesNodePoolForPut{Properties: &properties}
+			return raw(api.K8sNodepoolsPut(ctx, string(pool.Cluster.ID), string(pool.ID)).KubernetesNodePool(body).Execute())
+		})
+		return busyIf(err, func() bool {
+			now, err := c.ReadPool(ctx, pool)
+			return err == nil && now.State.InFlight()
+		})
+	}
+	return clouds.Request{Line: clouds.Line("PUT nodepools/"+pool.Name, properties), Send: send}
+}
+
+func (c *client) putCluster(cluster model.Cluster, to model.Version) clouds.Request {
+	properties := sdk.KubernetesClusterPropertiesForPut{Name: &cluster.Name, K8sVersion: new(string(to))}
+	send := func(ctx context.Context) error {
+		_, err := c.call("upgrade cluster "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+			return raw(api.K8sPut(ctx, string(cluster.ID)).KubernetesCluster(sdk.KubernetesClusterForPut{Properties: &properties}).Execute())
+		})
+		return busyIf(err, func() bool {
+			now, err := c.ReadCluster(ctx, cluster)
+			return err == nil && now.State.InFlight()
+		})
+	}
+	return clouds.Request{Line: clouds.Line("PUT k8s/"+cluster.Name, properties), Send: send}
+}
+
+var busyWords = regexp.MustCompile(`\b(ACTIVE|UPDATING|BUSY|in progress)\b`)
+
+// busyIf tells a locked object from a bad request, which share a status code.
+func busyIf(err error, inFlight func() bool) error {
+	class := transport.ClassOf(err)
+	if (class == transport.Rejected || class == transport.Conflict) && (busyWords.MatchString(err.Error()) || inFlight()) {
+		return clouds.Reclassify(err, transport.Busy)
+	}
+	return err
+}

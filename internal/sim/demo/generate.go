@@ -1,0 +1,67 @@
+package demo
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ionossim"
+)
+
+// Large clusters, and few of them to an account, keep a poll of a large fleet
+// within each cloud's rate limit.
+const (
+	largestCluster     = 100
+	clustersPerAccount = 25
+)
+
+type generatedCloud struct {
+	name     string
+	simulate func(*sim.World, string) *sim.Account
+	kind     string
+}
+
+var generatedClouds = []generatedCloud{
+	{name: "ionos", simulate: ionossim.New},
+}
+
+// generate spreads pools evenly over clusters, and those over the clouds in turn.
+func generate(world *sim.World, pools, clusters int) {
+	if clusters == 0 {
+		clusters = max(min(pools/4, 12), (pools+largestCluster-1)/largestCluster)
+	}
+	random := rand.New(rand.NewPCG(1, uint64(pools)))
+	accounts := make([]*sim.Account, len(generatedClouds))
+	teams := []string{"shop", "search", "billing", "media", "data", "edge", "chat"}
+	for n := range clusters {
+		turn, round := n%len(generatedClouds), n/len(generatedClouds)
+		cloud := generatedClouds[turn]
+		if round%clustersPerAccount == 0 {
+			accounts[turn] = cloud.simulate(world, fmt.Sprint(cloud.name, "-", round/clustersPerAccount+1))
+		}
+		versions := accounts[turn].Traits.Versions
+		cluster := accounts[turn].AddCluster(sim.ClusterSpec{Name: fmt.Sprint(teams[n%len(teams)], "-", n+1), Kind: cloud.kind, Version: versions[len(versions)-2]})
+		for i := range (pools + clusters - 1 - n) / clusters {
+			generatePool(cluster, i, random)
+		}
+	}
+}
+
+func generatePool(cluster *sim.Cluster, n int, random *rand.Rand) {
+	roles := []string{"web", "api", "batch", "cache", "jobs", "gpu"}
+	size, versions := 1+random.IntN(3), cluster.Account.Traits.Versions
+	spec := sim.PoolSpec{Name: fmt.Sprint(roles[n%len(roles)], n/len(roles)+1), Sizes: []int{size}, Min: 1, Max: size + 1 + random.IntN(6)}
+	trouble := random.IntN(100)
+	switch {
+	case trouble == 0 && size > 1:
+		spec.Max = size
+		cluster.AddPool(spec).SetDemand(size + 1)
+	case trouble == 1:
+		cluster.AddPool(spec).Machines[0].Ready = false
+	case trouble < 10:
+		spec.Version = versions[len(versions)-3]
+		cluster.AddPool(spec)
+	default:
+		cluster.AddPool(spec)
+	}
+}

@@ -1,0 +1,29 @@
+package demo
+
+import (
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ionossim"
+	"github.com/poolguard/poolguard/internal/sim/kubesim"
+)
+
+// showcase builds the fleet that the files under terraform/ declare.
+func showcase(world *sim.World) {
+	showIONOS(ionossim.New(world, "ionos"))
+	showLab(kubesim.SelfManaged(world, "kube"))
+}
+
+// showIONOS has two busy pools that the next apply would cut to 3.
+func showIONOS(account *sim.Account) {
+	prod := account.AddCluster(sim.ClusterSpec{Name: "prod", Version: "1.24.9"})
+	for _, spec := range []sim.PoolSpec{{Name: "workers-0", Sizes: []int{4}}, {Name: "workers-1", Sizes: []int{5}}} {
+		spec.Version, spec.Min, spec.Max = "1.23.9", 3, 7
+		prod.AddPool(spec).DemandOnceWritten = model.Known(3)
+	}
+	prod.AddPool(sim.PoolSpec{Name: "ingress", Sizes: []int{3}, Min: 2, Max: 5})
+}
+
+func showLab(account *sim.Account) {
+	lab := account.AddCluster(sim.ClusterSpec{Name: "lab", Version: "1.33.4"})
+	lab.AddPool(sim.PoolSpec{Name: "nodes", Sizes: []int{2}, Min: 1, Max: 4})
+}

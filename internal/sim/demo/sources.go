@@ -1,0 +1,54 @@
+package demo
+
+import (
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+// configFile is the part of poolguard's configuration that the demo writes.
+type configFile struct {
+	Sources   []source    `yaml:"sources"`
+	Terraform []directory `yaml:"terraform,omitempty"`
+}
+
+type directory struct {
+	Dir string `yaml:"dir"`
+}
+
+type source struct {
+	Cloud           model.Cloud `yaml:"cloud"`
+	Name            string      `yaml:"name"`
+	Endpoint        string      `yaml:"endpoint,omitempty"`
+	AuthEndpoint    string      `yaml:"authEndpoint,omitempty"`
+	TokenEnv        string      `yaml:"tokenEnv,omitempty"`
+	APIKeyEnv       string      `yaml:"apiKeyEnv,omitempty"`
+	CredentialsFile string      `yaml:"credentialsFile,omitempty"`
+	Profile         string      `yaml:"profile,omitempty"`
+	Regions         []string    `yaml:"regions,omitempty,flow"`
+	Projects        []string    `yaml:"projects,omitempty,flow"`
+	Subscriptions   []string    `yaml:"subscriptions,omitempty,flow"`
+	Contexts        []string    `yaml:"contexts,omitempty,flow"`
+}
+
+// source returns an account's entry in the configuration. Each names its login
+// outright, so that no client goes looking for a real one.
+func (f *Fleet) source(account *sim.Account) (source, error) {
+	entry := source{Cloud: account.Traits.Cloud, Name: account.Name, Endpoint: account.Address}
+	var err error
+	switch entry.Cloud {
+	case "ionos":
+		entry.TokenEnv = f.export(account)
+	default:
+		entry.Contexts = sim.Map(account.Clusters, func(c *sim.Cluster) string { return c.Name })
+	}
+	return entry, err
+}
+
+// export puts an account's secret in the environment and returns the variable's name.
+func (f *Fleet) export(account *sim.Account) string {
+	name := "POOLGUARD_DEMO_" + strings.ToUpper(strings.ReplaceAll(account.Name, "-", "_"))
+	f.variables[name] = account.Secret
+	return name
+}

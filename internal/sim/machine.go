@@ -1,0 +1,129 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Machine is one virtual machine and, once it is Registered, its node.
+type Machine struct {
+	Pool    *Pool
+	ID      string
+	Serial  int
+	Zone    int
+	Release Release
+	State   model.MachineState
+	Created time.Time
+	// Revision is the node's resourceVersion.
+	Revision                    int
+	Registered, Ready, Cordoned bool
+	// Unneeded means that the autoscaler is removing the node.
+	Unneeded bool
+	// Evicted has a bit set for each of the node's pods that is gone.
+	Evicted uint8
+}
+
+// ZoneName is the name of the machine's zone.
+func (m *Machine) ZoneName() string { return m.Pool.Cluster.Account.Traits.Zones[m.Zone] }
+
+// Machine finds a machine by its id.
+func (p *Pool) Machine(id string) *Machine {
+	return find(p.Machines, func(m *Machine) bool { return m.ID == id })
+}
+
+func (p *Pool) newMachine(zone int) *Machine {
+	m := &Machine{Pool: p, Serial: p.Cluster.World.nextSerial(), Zone: zone, Release: p.Release, State: model.MachineStarting, Created: p.Cluster.Now()}
+	if p.Rolled.Running() {
+		m.Release = p.Rolled.Target
+	}
+	m.ID = p.Cluster.Account.Traits.MachineID(m)
+	p.Machines = append(p.Machines, m)
+	return m
+}
+
+// Launch starts a machine in a zone.
+func (p *Pool) Launch(zone int) *Machine {
+	m := p.newMachine(zone)
+	p.Cluster.After(p.Cluster.World.Pace.Boot, m.boot)
+	return m
+}
+
+func (m *Machine) boot() {
+	if m.State != model.MachineStarting {
+		return
+	}
+	if m.Pool.StockOut != "" {
+		m.Pool.Cluster.After(m.Pool.Cluster.World.Pace.Boot, m.boot)
+		return
+	}
+	kind := "ADDED"
+	if m.Registered {
+		kind = "MODIFIED"
+	}
+	m.State, m.Registered, m.Ready, m.Evicted = model.MachineRunning, true, true, 0
+	m.Pool.Cluster.announce(kind, m)
+}
+
+// Reimage rebuilds the machine in place. Its node stays, and so does a cordon.
+func (m *Machine) Reimage(release Release) {
+	m.State, m.Ready = model.MachineStarting, false
+	m.Pool.Cluster.announce("MODIFIED", m)
+	m.Pool.Cluster.After(m.Pool.Cluster.World.Pace.Boot, func() {
+		m.Release = release
+		m.boot()
+	})
+}
+
+// Cordon sets whether the node takes new pods.
+func (m *Machine) Cordon(on bool) {
+	if m.Registered && m.Cordoned != on {
+		m.Cordoned = on
+		m.Pool.Cluster.announce("MODIFIED", m)
+	}
+}
+
+// Delete takes the machine away, whatever runs on it.
+func (m *Machine) Delete() {
+	if m.State == model.MachineLeaving {
+		return
+	}
+	p := m.Pool
+	m.State, m.Cordoned = model.MachineLeaving, true
+	if m.Registered {
+		p.Cluster.announce("MODIFIED", m)
+	}
+	p.Cluster.After(p.Cluster.World.Pace.Delete, func() {
+		p.Machines = slices.DeleteFunc(p.Machines, func(other *Machine) bool { return other == m })
+		if m.Registered {
+			p.Cluster.announce("DELETED", m)
+		}
+	})
+}
+
+// reconcile adds and removes machines until each zone has its share.
+func (p *Pool) reconcile(by Actor) {
+	for i, zone := range p.Zones {
+		staying := slices.DeleteFunc(slices.Clone(p.Machines), func(m *Machine) bool {
+			return m.Zone != i || m.State == model.MachineLeaving
+		})
+		wanted := zone.Desired + zone.Surge
+		for range wanted - len(staying) {
+			p.Launch(i)
+		}
+		// Machines that carry no work yet go first, then the oldest.
+		slices.SortStableFunc(staying, func(a, b *Machine) int { return a.worth() - b.worth() })
+		for _, m := range staying[:max(len(staying)-wanted, 0)] {
+			m.Unneeded = by == Autoscaler
+			m.Delete()
+		}
+	}
+}
+
+func (m *Machine) worth() int {
+	if m.State == model.MachineStarting {
+		return 0
+	}
+	return 1
+}
