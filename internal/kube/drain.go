@@ -132,3 +132,20 @@ func (c *Client) podsToDrain(ctx context.Context, node string) ([]*corev1.Pod, e
 	})
 	return pods, err
 }
+
+// stallNodes caps the requests of one diagnosis: some clouds cordon a whole pool at once.
+const stallNodes = 20
+
+// StalledBy returns what blocks the drain of those nodes that are cordoned.
+func (c *Client) StalledBy(ctx context.Context, nodes []model.Node) ([]model.Blocker, error) {
+	var cordoned []string
+	for _, node := range nodes {
+		if node.Cordoned && len(cordoned) < stallNodes {
+			cordoned = append(cordoned, node.Name)
+		}
+	}
+	if len(cordoned) == 0 {
+		return nil, nil
+	}
+	return c.Blockers(ctx, cordoned)
+}

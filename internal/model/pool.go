@@ -127,6 +127,9 @@ type Pool struct {
 	PerZoneBounds bool
 	Policy        string
 	Zones         []Zone
+	// Surge is the most nodes of Desired that a running roll may have added, on
+	// a cloud whose desired size includes them.
+	Surge int
 	// TerraformCount is the total that Terraform would read, where that is not Desired.
 	TerraformCount Count
 	// SizeDoubt says why Desired may not be the true size, and what would mend

@@ -80,7 +80,8 @@ func (g *Guard) RoundTrip(request *http.Request) (*http.Response, error) {
 func (g *Guard) read(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval = 200 * time.Millisecond
+	// Polls are jittered already, and a seeded run must replay exactly.
+	pauses.InitialInterval, pauses.RandomizationFactor = 200*time.Millisecond, 0
 	for attempt := 1; ; attempt++ {
 		if err := g.waitForTurn(ctx); err != nil {
 			return nil, err

@@ -1,0 +1,64 @@
+package model
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Figures are the things about a pool that a write can change.
+type Figures struct {
+	Desired Count `json:"desired"`
+	// Min and Max are null on a fixed-size pool and on a control plane.
+	Min Count `json:"min"`
+	Max Count `json:"max"`
+	Target
+}
+
+// Figures returns the pool's own.
+func (p Pool) Figures() Figures {
+	return Figures{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}}
+}
+
+// After returns the pool as a write would leave it.
+func (p Pool) After(write Write) Pool {
+	if write.Kind == WriteSize {
+		p.Min, p.Max, p.Autoscaling = Count{}, Count{}, SwitchOf(write.Bounds.Set)
+		if write.Bounds.Set {
+			p.Min, p.Max = Known(write.Bounds.Min), Known(write.Bounds.Max)
+			p.PerZoneBounds, p.Policy = write.Bounds.PerZone, write.Bounds.Policy
+		}
+	}
+	if write.Desired.IsKnown() {
+		p.Desired = write.Desired
+	}
+	if target := write.Target; !target.IsZero() {
+		p.Version, p.Image = cmp.Or(target.Version, p.Version), target.Image
+		p.TemplateVersion = cmp.Or(target.TemplateVersion, p.TemplateVersion)
+	}
+	return p
+}
+
+// BoundsText is the bounds in a few words.
+func (f Figures) BoundsText() string {
+	if !f.Min.IsKnown() {
+		return "autoscaling off"
+	}
+	return f.Min.String() + ".." + f.Max.String()
+}
+
+// ChangeTo words what differs in after: "size 4 → 6, bounds 3..7 → 6..9".
+func (f Figures) ChangeTo(after Figures) string {
+	var changes []string
+	for _, part := range [][3]string{
+		{"size", f.Desired.String(), after.Desired.String()},
+		{"bounds", f.BoundsText(), after.BoundsText()},
+		{"version", string(f.Version), string(after.Version)},
+		{"image", f.Image, after.Image},
+		{"launch template", f.TemplateVersion, after.TemplateVersion},
+	} {
+		if part[1] != part[2] && part[2] != "" {
+			changes = append(changes, part[0]+" "+cmp.Or(part[1], "?")+" → "+part[2])
+		}
+	}
+	return strings.Join(changes, ", ")
+}

@@ -1,0 +1,93 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// mostNodes is far above any cloud's limit for a pool.
+const mostNodes = 100_000
+
+// ErrNewerFormat means that a later poolguard wrote the record.
+var ErrNewerFormat = errors.New("a newer poolguard wrote it; upgrade poolguard")
+
+var (
+	plainValue = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._+-]{0,127}$`)
+	phases     = []model.Phase{
+		model.PhaseControlPlane, model.PhasePools, model.PhaseFreeze, model.PhaseVerify, model.PhaseFrozen,
+		model.PhaseUpgrade, model.PhaseWatch, model.PhaseRestore, model.PhaseFailed, model.PhaseClosed,
+	}
+)
+
+// Decode reads one record and refuses any that no run could have written.
+func Decode(text []byte) (*Record, error) {
+	var header struct{ Version int }
+	if err := json.Unmarshal(text, &header); err != nil {
+		return nil, errors.New("it is not valid JSON")
+	}
+	if header.Version > FormatVersion {
+		return nil, fmt.Errorf("it has format version %d: %w", header.Version, ErrNewerFormat)
+	}
+	var record Record
+	if err := json.Unmarshal(text, &record); err != nil {
+		return nil, fmt.Errorf("it does not have the form of a record: %w", err)
+	}
+	if err := record.validate(); err != nil {
+		return nil, err
+	}
+	return &record, nil
+}
+
+func (r *Record) validate() error {
+	ofCluster := r.Kind == KindCluster
+	switch {
+	case r.Version < 1 || !plainValue.MatchString(r.Run):
+		return errors.New("it has no format version or no run id")
+	case !slices.Contains([]Kind{KindUpgrade, KindFreeze, KindCluster}, r.Kind) || !slices.Contains(phases, r.Phase):
+		return errors.New("its kind or phase is not known")
+	case r.Cluster.ID == "" || ofCluster != (r.Pool == ""):
+		return errors.New("it does not say what it is about")
+	case !r.phaseFitsKind(r.Phase) || (r.Phase == model.PhaseFailed && !r.phaseFitsKind(r.FailedIn)):
+		return errors.New("its phase does not fit its kind")
+	case (r.Kind == KindFreeze) != r.Target.IsZero() || !ValidTarget(r.Target):
+		return errors.New("its target is not a version or an image")
+	case !sizes(r.Hold, r.Headroom, r.Missing, r.Owed, r.PoolsDone) || r.PoolsDone > len(r.Pools):
+		return errors.New("one of its counts is out of range")
+	case !sizes(r.Saved.Min, r.Saved.Max) || r.Saved.Min > r.Saved.Max || (r.Saved.Policy != "" && !plainValue.MatchString(r.Saved.Policy)):
+		return errors.New("its saved bounds are impossible")
+	}
+	return nil
+}
+
+func (r *Record) phaseFitsKind(phase model.Phase) bool {
+	switch phase {
+	case model.PhaseFailed, model.PhaseClosed:
+		return phase == r.Phase && r.FailedIn != phase
+	case model.PhaseControlPlane, model.PhasePools:
+		return r.Kind == KindCluster
+	case model.PhaseUpgrade, model.PhaseWatch:
+		return r.Kind == KindUpgrade
+	case model.PhaseFrozen:
+		return r.Kind == KindFreeze
+	}
+	return r.Kind != KindCluster && slices.Contains(phases, phase)
+}
+
+// ValidTarget reports whether a target holds only plain values, fit for a record.
+func ValidTarget(target model.Target) bool {
+	for _, value := range []string{string(target.Version), target.Image, target.TemplateVersion} {
+		if value != "" && !plainValue.MatchString(value) {
+			return false
+		}
+	}
+	return target.Version == "" || target.Version.Valid()
+}
+
+func sizes(counts ...int) bool {
+	return !slices.ContainsFunc(counts, func(n int) bool { return n < 0 || n > mostNodes })
+}

@@ -1,0 +1,177 @@
+// Package record holds the record of an upgrade or a freeze, and its stores:
+// the journal, the history and the lock on this machine, and the copy and the
+// Lease in the cluster.
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// FormatVersion is the version of the records and history entries that we write.
+const FormatVersion = 1
+
+// Kind is what a run is for.
+type Kind string
+
+// The kinds of run.
+const (
+	KindUpgrade Kind = "upgrade"
+	KindFreeze  Kind = "freeze"
+	KindCluster Kind = "cluster"
+)
+
+// Outcome is how a closed run ended.
+type Outcome string
+
+// The outcomes of a closed run.
+const (
+	Upgraded   Outcome = "upgraded"
+	Aborted    Outcome = "aborted"
+	Thawed     Outcome = "thawed"
+	Unchanged  Outcome = "unchanged"  // it failed before any write took effect
+	Superseded Outcome = "superseded" // a colleague finished it
+)
+
+// Subject is the pool, or without a Pool the cluster, that a record is about.
+type Subject struct {
+	Cloud   model.Cloud   `json:"cloud"`
+	Cluster model.Cluster `json:"cluster"`
+	Pool    model.PoolID  `json:"pool,omitempty"`
+	Name    string        `json:"name,omitempty"`
+	// Ref is for people: another machine may call the source something else.
+	Ref string `json:"ref"`
+}
+
+// SubjectOf returns the subject of a pool's record.
+func SubjectOf(pool model.Pool) Subject {
+	return Subject{Cloud: pool.Cloud, Cluster: pool.Cluster, Pool: pool.ID, Name: pool.Name, Ref: pool.Ref}
+}
+
+// Key names a subject's journal, lock, ConfigMap and Lease.
+type Key string
+
+// Key is made from the cloud's full ids alone.
+func (s Subject) Key() Key {
+	id := "pool\x00" + string(s.Pool)
+	if s.Pool == "" {
+		id = "cluster\x00" + string(s.Cluster.ID)
+	}
+	sum := sha256.Sum256([]byte(string(s.Cloud) + "\x00" + id))
+	return Key("poolguard-" + hex.EncodeToString(sum[:10]))
+}
+
+// Record is the whole state of a run: with it, any machine can carry on.
+type Record struct {
+	Version int    `json:"version"`
+	Run     string `json:"run"`
+	// Epoch grows each time a process takes the run up, and Seq with each save.
+	Epoch int  `json:"epoch"`
+	Seq   int  `json:"seq"`
+	Kind  Kind `json:"kind"`
+	Subject
+	Operator string      `json:"operator"`
+	Started  time.Time   `json:"started"`
+	Phase    model.Phase `json:"phase"`
+	// Shared means that the cluster has, or was about to get, a copy.
+	Shared bool `json:"shared,omitempty"`
+	// Earlier lists the subject's closed runs, so that a journal of one is known as stale.
+	Earlier []string `json:"earlier,omitempty"`
+
+	From        model.Target    `json:"from,omitzero"`
+	Target      model.Target    `json:"target,omitzero"`
+	AllowGrowth bool            `json:"allowGrowth,omitempty"`
+	Headroom    int             `json:"headroom,omitempty"`
+	Accepted    []model.CheckID `json:"accepted,omitempty"`
+
+	// Saved are the bounds to give back.
+	Saved model.SavedBounds `json:"savedBounds"`
+	// Hold is the size to keep. Sized means that it has been read, headroom included.
+	Hold  int  `json:"hold"`
+	Sized bool `json:"sized,omitempty"`
+	// Missing is how many nodes were not up to begin with, and so are not waited for.
+	Missing int `json:"missing,omitempty"`
+	// Seen are the bounds last seen on the pool, and Ours all that this run has sent.
+	Seen model.Bounds   `json:"seenBounds"`
+	Ours []model.Bounds `json:"ourBounds,omitempty"`
+	// Owed is a size that a write of ours cut into, to be put back.
+	Owed int `json:"owed,omitempty"`
+
+	Writes int     `json:"writes,omitempty"`
+	Intent *Intent `json:"intent,omitempty"`
+	// RollAsked is when the roll was asked for, and PreviousRoll the newest before it.
+	RollAsked    time.Time    `json:"rollAsked,omitzero"`
+	PreviousRoll string       `json:"previousRoll,omitempty"`
+	Replacing    *Replacement `json:"replacing,omitempty"`
+	Aborting     bool         `json:"aborting,omitempty"`
+	Cancelled    bool         `json:"cancelled,omitempty"`
+
+	// Parent is the cluster run that began this one.
+	Parent string `json:"parent,omitempty"`
+	// Pools are a cluster run's pools in order, of which PoolsDone are finished.
+	Pools     []Member `json:"pools,omitempty"`
+	PoolsDone int      `json:"poolsDone,omitempty"`
+
+	LowestDesired model.Count `json:"lowestDesired,omitzero"`
+	LowestLive    model.Count `json:"lowestLive,omitzero"`
+	// Notes are what the final report must repeat.
+	Notes []string `json:"notes,omitempty"`
+	// Failure is why the run stopped in FailedIn.
+	Failure  string      `json:"failure,omitempty"`
+	FailedIn model.Phase `json:"failedIn,omitempty"`
+	Outcome  Outcome     `json:"outcome,omitempty"`
+}
+
+// Intent is a write that may have been sent and has not yet been seen to take
+// effect. It is never replayed: the next write is always worked out afresh.
+type Intent struct {
+	Write model.Write `json:"write"`
+	// Answered means that the cloud accepted it.
+	Answered bool `json:"answered,omitempty"`
+	// Before, Machines and Version are the pool's, as read before the write.
+	Before   model.Bounds  `json:"before,omitzero"`
+	Machines int           `json:"machines,omitempty"`
+	Version  model.Version `json:"version,omitempty"`
+}
+
+// Replacement is the one machine that we are replacing ourselves.
+type Replacement struct {
+	Machine string `json:"machine"`
+	Node    string `json:"node,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+	// InZone is how many machines ran in the zone before.
+	InZone      int  `json:"inZone"`
+	WasCordoned bool `json:"wasCordoned,omitempty"`
+	Sent        bool `json:"sent,omitempty"`
+}
+
+// Member is one pool of a cluster run.
+type Member struct {
+	ID   model.PoolID `json:"id"`
+	Name string       `json:"name"`
+}
+
+// Open reports whether the run still has to be finished. A nil record is not open.
+func (r *Record) Open() bool { return r != nil && r.Phase != model.PhaseClosed }
+
+// Summary is what dashboards show of the record.
+func (r *Record) Summary() model.Hold {
+	return model.Hold{
+		Run: r.Run, Phase: r.Phase, Target: r.Target, Operator: r.Operator, Since: r.Started,
+		Size: r.Hold, Saved: r.Saved, Failure: r.Failure,
+	}
+}
+
+// laterThan orders two copies of one run.
+func (r *Record) laterThan(other *Record) bool {
+	if r.Open() != other.Open() {
+		return other.Open()
+	}
+	if r.Epoch != other.Epoch {
+		return r.Epoch > other.Epoch
+	}
+	return r.Seq > other.Seq
+}

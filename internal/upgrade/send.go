@@ -1,0 +1,90 @@
+package upgrade
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+)
+
+// errMoved means that the pool changed while a write was being recorded.
+var errMoved = fmt.Errorf("%w: the pool changed since it was read", errNotSent)
+
+// sender is the one way in which a write reaches a cloud.
+type sender struct {
+	*Engine
+	claim  *record.Claim
+	teller *teller
+	action Action
+	run    string
+}
+
+// send renews the Lease, logs the write, reads the pool once more and sends the
+// write only if the pool is still as it was when the write was worked out.
+func (s sender) send(ctx context.Context, pool model.Pool, write model.Write, why string) error {
+	if err := s.claim.Confirm(ctx); err != nil {
+		return fmt.Errorf("%w: %w", errNotSent, err)
+	}
+	request, err := s.Cloud.Describe(pool, write)
+	if err != nil {
+		return err
+	}
+	fresh, err := s.reread(ctx, pool, write)
+	if err != nil {
+		return err
+	}
+	entry := record.Entry{
+		ID: rand.Text(), At: time.Now().UTC(), Operator: s.Operator, Run: s.run, Action: string(s.action), Step: why,
+		Ref: pool.Ref, Cloud: pool.Cloud, Cluster: pool.Cluster.ID, Pool: pool.ID, Request: request,
+		Before: pool.Figures(), After: pool.After(write).Figures(), Answer: record.AnswerUnknown,
+	}
+	if err := s.Local.Log(entry); err != nil {
+		return fmt.Errorf("%w: %w", errNotSent, err)
+	}
+	if s.claim.Fresh() {
+		err = s.Cloud.Send(ctx, fresh, write)
+	} else {
+		err = fmt.Errorf("%w: the Lease may have lapsed", errNotSent)
+	}
+	switch {
+	case err == nil:
+		entry.Answer = record.AnswerAccepted
+		s.teller.tell(EventWrite, why+": "+request)
+	case answerLost(err):
+		entry.Error = err.Error()
+	default:
+		entry.Answer, entry.Error = record.AnswerRefused, err.Error()
+	}
+	_ = s.Local.Log(entry) // the first line stands, with its answer unknown
+	return err
+}
+
+func (s sender) reread(ctx context.Context, pool model.Pool, write model.Write) (model.Pool, error) {
+	if write.Kind == model.WriteControlPlane || write.Kind == model.WriteCancel {
+		return pool, nil // these carry no size
+	}
+	fresh, err := s.readPool(ctx, pool)
+	if err != nil {
+		return model.Pool{}, fmt.Errorf("%w: %w", errNotSent, err)
+	}
+	was, _ := pool.Bounds()
+	is, _ := fresh.Bounds()
+	if unwritable(fresh) != "" || fresh.Desired != pool.Desired || is != was || fresh.State != pool.State || !slices.Equal(fresh.Zones, pool.Zones) {
+		return model.Pool{}, errMoved
+	}
+	return fresh, clouds.RefuseShrink(fresh, write, s.Cloud.Capabilities(fresh).SizePerZone)
+}
+
+// heldBack returns why a write was not sent, if that is an outage.
+func heldBack(err error) error {
+	if errors.Is(err, errNotSent) && !errors.Is(err, errMoved) {
+		return err
+	}
+	return nil
+}
