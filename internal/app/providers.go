@@ -2,10 +2,12 @@ package app
 
 import (
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/eks"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
 )
 
 // Providers are the clouds that poolguard can write to, one line each.
 var Providers = []clouds.Provider{
 	ionos.Provider,
+	eks.Provider,
 }

@@ -3,9 +3,6 @@ package clouds
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -87,69 +84,19 @@ func VersionOnly(cloud string, target model.Target) error {
 	return nil
 }
 
-// Advice is the next step for each class of error.
-type Advice map[transport.Class]string
-
-// Explain says what failed and what to do about it, and keeps the error's class.
-func (advice Advice) Explain(doing string, err error) error {
-	if err == nil || errors.Is(err, context.Canceled) {
-		return err
-	}
-	known, classified := errors.AsType[*transport.Error](transport.Unanswered(err))
-	if !classified {
-		return err
-	}
-	explained := *known
-	explained.Message = fmt.Sprintf("cannot %s: %s", doing, model.Printable(known.Message))
-	if next := advice[known.Class]; next != "" {
-		explained.Message += "; " + next
-	}
-	return &explained
+// SameBounds reports whether the pool's bounds could be read and are these.
+func SameBounds(pool model.Pool, bounds model.Bounds) bool {
+	now, known := pool.Bounds()
+	return known && (now == bounds || (!now.Set && !bounds.Set))
 }
 
-// Reclassify returns err with another class, where a cloud's status code misleads.
-func Reclassify(err error, class transport.Class) error {
-	return &transport.Error{Class: class, Message: err.Error(), RetryAfter: transport.RetryAfterOf(err)}
-}
-
-// Newer returns the versions after than, oldest first and once each.
-func Newer(than model.Version, versions ...model.Version) []model.Version {
-	newer := slices.DeleteFunc(slices.Clone(versions), func(v model.Version) bool { return v.Compare(than) <= 0 })
-	slices.SortStableFunc(newer, model.Version.Compare)
-	return slices.Compact(newer)
-}
-
-// NextMinor returns the newer versions that are at most one minor after than.
-func NextMinor(than model.Version, versions ...model.Version) []model.Version {
-	return slices.DeleteFunc(Newer(than, versions...), func(v model.Version) bool { return than.MinorsBehind(v) > 1 })
-}
-
-// Running counts the machines that run. It is unknown if machines is nil.
-func Running(machines []model.Machine) model.Count {
-	if machines == nil {
-		return model.Count{}
-	}
-	running := 0
-	for _, machine := range machines {
-		if machine.State == model.MachineRunning {
-			running++
+// PerZone divides totals between the pool's zones, and refuses any that leaves a rest.
+func PerZone(pool model.Pool, totals ...int) ([]int, error) {
+	shares, zones := make([]int, len(totals)), pool.ZoneCount()
+	for i, total := range totals {
+		if shares[i] = total / zones; total%zones != 0 {
+			return nil, Rejected("%s is sized per zone and has %d zones, so %d cannot be set: use %d or %d", pool.Name, zones, total, shares[i]*zones, (shares[i]+1)*zones)
 		}
 	}
-	return model.Known(running)
-}
-
-// Behind returns the ids of the machines known to be older than version.
-func Behind(machines []model.Machine, version model.Version) (ids []string) {
-	for _, machine := range machines {
-		if machine.Version.Valid() && machine.Version.Compare(version) < 0 {
-			ids = append(ids, machine.ID)
-		}
-	}
-	return ids
-}
-
-// AllRunning reports whether the pool has all its machines and each of them runs.
-func AllRunning(pool model.Pool) bool {
-	running, known := Running(pool.Machines).Get()
-	return known && running == len(pool.Machines) && running >= pool.Desired.Or(0)
+	return shares, nil
 }

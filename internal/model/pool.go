@@ -80,6 +80,8 @@ type Machine struct {
 	Zone    string
 	Version Version
 	State   MachineState
+	// Stale means that it was built from an older template than its pool now has.
+	Stale bool
 }
 
 // Node is the cluster's view of one node, cut down to what poolguard shows.
@@ -114,6 +116,12 @@ type Pool struct {
 	Image, NewerImage string
 	TemplateVersion   string
 	MachineType       string
+	// ImageType is the family of the node image, and Template the launch template's id.
+	ImageType, Template string
+	// RollStrategy is the cloud's own word for how it replaces nodes.
+	RollStrategy string
+	// ReplaceBlocked says why a machine that we delete would not come back, if so.
+	ReplaceBlocked string
 
 	State State
 	// StateDetail is the cloud's own word for the state.

@@ -56,6 +56,8 @@ type Route struct {
 	Pattern string
 	Name    string
 	Write   bool
+	// Public means that the route checks credentials itself, as a login does.
+	Public bool
 	// When, if set, tells apart routes that share a pattern.
 	When func(Call) bool
 	// Serve runs under the world's lock.
@@ -111,7 +113,7 @@ func (a *API) answer(call Call, route Route, fault Fault, expired bool) (reply R
 		switch {
 		case fault.Status != 0:
 			reply = a.Refuse(call, fault.Status, http.StatusText(fault.Status))
-		case expired || !a.LoggedIn(call):
+		case expired || (!route.Public && !a.LoggedIn(call)):
 			reply = a.Refuse(call, http.StatusUnauthorized, "the credentials are not valid or have expired")
 		case route.Serve == nil:
 			reply = a.Refuse(call, http.StatusNotFound, "no such operation")

@@ -48,6 +48,9 @@ type Traits struct {
 	EnforcesMin bool
 	// SurgesEveryZone adds a spare to all zones at once, not to one at a time.
 	SurgesEveryZone bool
+	// KeepsRoomWhenPressed means that a roll which ends while pods are Pending
+	// leaves the maximum one higher.
+	KeepsRoomWhenPressed bool
 	// ForcesDrain means that a blocked drain ends by force, and not in failure.
 	ForcesDrain bool
 }

@@ -21,6 +21,8 @@ type Machine struct {
 	Registered, Ready, Cordoned bool
 	// Unneeded means that the autoscaler is removing the node.
 	Unneeded bool
+	// Doomed means that the machine will fail to start.
+	Doomed bool
 	// Evicted has a bit set for each of the node's pods that is gone.
 	Evicted uint8
 }
@@ -56,6 +58,10 @@ func (m *Machine) boot() {
 	}
 	if m.Pool.StockOut != "" {
 		m.Pool.Cluster.After(m.Pool.Cluster.World.Pace.Boot, m.boot)
+		return
+	}
+	if m.Doomed {
+		m.State = model.MachineFailed
 		return
 	}
 	kind := "ADDED"

@@ -17,6 +17,9 @@ const (
 	ControlPlane OperationKind = "control-plane"
 )
 
+// DrainTimedOut is the Failure of a roll that a disruption budget held up for too long.
+const DrainTimedOut = "pods could not be evicted in time"
+
 // Operation is something that a cloud takes time over.
 type Operation struct {
 	ID   string
@@ -135,7 +138,7 @@ func (o *Operation) drain(old *Machine) {
 			return
 		}
 		if !p.Cluster.Account.Traits.ForcesDrain {
-			o.fail(old, "pods could not be evicted in time")
+			o.fail(old, DrainTimedOut)
 			return
 		}
 	}
@@ -180,4 +183,15 @@ func (o *Operation) windDown() {
 	if !o.Failed() {
 		p.Release = o.Target
 	}
+	if p.Cluster.Account.Traits.KeepsRoomWhenPressed && p.PendingPods() > 0 {
+		p.Change(Cloud, "roll", func() { p.Bounds.Max++ })
+	}
+}
+
+// Aim is the release that the pool was last asked for, whether or not it got there.
+func (p *Pool) Aim() Release {
+	if p.Rolled != nil {
+		return p.Rolled.Target
+	}
+	return p.Release
 }

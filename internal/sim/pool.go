@@ -96,12 +96,13 @@ func (c *Cluster) AddPool(spec PoolSpec) *Pool {
 			m.Created = m.Created.Add(-time.Duration(400-min(len(p.Machines), 40)*7) * time.Hour)
 		}
 	}
-	p.seenBounds, p.CopiedSize = p.Bounds, p.Desired()
+	p.CopiedSize = p.Desired()
 	p.lowest = Lows{Desired: p.Desired(), Live: p.Live()}
 	c.Pools = append(c.Pools, p)
 	if traits.Changed != nil && p.Labels == nil {
 		traits.Changed(p, Creation)
 	}
+	p.seenBounds = p.Bounds
 	return p
 }
 

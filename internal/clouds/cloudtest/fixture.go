@@ -31,6 +31,9 @@ type Spec struct {
 	// Pools replaces the default pool. A pool without a Version is at
 	// Fixture.From, and one without Sizes has the default pool's size and bounds.
 	Pools []sim.PoolSpec
+	// UpToDate puts pools without a Version at Fixture.To, as EKS demands
+	// before its control plane moves.
+	UpToDate bool
 	// Clusters adds so many more clusters with the same pools: prod-1, prod-2...
 	Clusters int
 }
@@ -65,9 +68,9 @@ func New(cloud string, spec Spec) *Fixture {
 	versions := f.Account.Traits.Versions
 	newest := versions[len(versions)-3:]
 	f.From, f.To, f.Next = newest[0], newest[1], newest[2]
-	f.addCluster("prod", v, spec.Pools)
+	f.addCluster("prod", v, spec)
 	for n := range spec.Clusters {
-		f.addCluster(fmt.Sprint("prod-", n+1), v, spec.Pools)
+		f.addCluster(fmt.Sprint("prod-", n+1), v, spec)
 	}
 	f.Cluster = f.Account.Clusters[0]
 	f.Pool = f.Cluster.Pools[0]
@@ -85,13 +88,17 @@ func New(cloud string, spec Spec) *Fixture {
 	return f
 }
 
-func (f *Fixture) addCluster(name string, v variant, pools []sim.PoolSpec) {
+func (f *Fixture) addCluster(name string, v variant, spec Spec) {
+	pools, version := spec.Pools, f.From
+	if spec.UpToDate {
+		version = f.To
+	}
 	cluster := f.Account.AddCluster(sim.ClusterSpec{Name: name, Kind: v.kind, Version: f.To})
 	if pools == nil {
 		pools = []sim.PoolSpec{{Name: "workers"}}
 	}
 	for _, pool := range pools {
-		pool.Version = cmp.Or(pool.Version, f.From)
+		pool.Version = cmp.Or(pool.Version, version)
 		if pool.Sizes == nil {
 			// 5 nodes in 3..7 with one zone, 6 in 2..10 with two.
 			zones := len(v.sizes)

@@ -2,9 +2,11 @@ package cloudtest
 
 import (
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/eks"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 )
 
@@ -27,8 +29,14 @@ func withToken(f *Fixture) { f.Source.TokenEnv = secretVariable }
 
 var variants = []variant{
 	{name: "ionos", provider: ionos.Provider, simulate: ionossim.New, sizes: []int{5}, configure: withToken},
+	{name: "eks", provider: eks.Provider, simulate: ekssim.New, sizes: []int{3, 3}, configure: withAWSKeys},
 }
 
 func (v variant) source(account *sim.Account) config.Source {
 	return config.Source{Cloud: v.provider.Cloud, Name: account.Name, Endpoint: account.Address}
+}
+
+func withAWSKeys(f *Fixture) {
+	f.Source.Regions = []string{f.Account.Traits.Region}
+	f.Variables["AWS_ACCESS_KEY_ID"], f.Variables["AWS_SECRET_ACCESS_KEY"] = ekssim.AccessKey, f.Account.Secret
 }

@@ -128,9 +128,9 @@ func TestPreflightWantsASpareAddressAndWarnsOfMaintenance(t *testing.T) {
 
 func TestTheClusterIsReachedWithTheKubeconfigThatIONOSHandsOut(t *testing.T) {
 	cloudtest.Run(t, "ionos", cloudtest.Spec{}, func(b *cloudtest.Bench) {
-		access, err := b.Client.Access(t.Context(), b.Known().Cluster)
+		access, err := b.Client.Access(b.T.Context(), b.Known().Cluster)
 		b.Must(err)
-		token, err := access.Token(t.Context(), false)
+		token, err := access.Token(b.T.Context(), false)
 		b.Must(err)
 		cloudtest.Equal(b, "token", token, b.Cluster.Token)
 		cloudtest.Equal(b, "address", access.Address, b.Cluster.Address)

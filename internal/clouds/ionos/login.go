@@ -141,5 +141,5 @@ func (c *client) Login() clouds.Login {
 	if c.source.TokenEnv != "" || environmentLogin(c.source, c.env).usable() {
 		return clouds.Login{Hint: "put a new token from `ionosctl token generate` in " + cmp.Or(c.source.TokenEnv, "IONOS_TOKEN") + " and start poolguard again"}
 	}
-	return clouds.Login{Command: []string{"ionosctl", "login"}, Hint: "run `ionosctl login`"}
+	return clouds.Run("ionosctl", "login")
 }

@@ -5,13 +5,14 @@ import (
 	"math/rand/v2"
 
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 )
 
 // Large clusters, and few of them to an account, keep a poll of a large fleet
 // within each cloud's rate limit.
 const (
-	largestCluster     = 100
+	usualCluster       = 100
 	clustersPerAccount = 25
 )
 
@@ -19,16 +20,19 @@ type generatedCloud struct {
 	name     string
 	simulate func(*sim.World, string) *sim.Account
 	kind     string
+	// largest caps a cluster's pools where each pool costs a request.
+	largest int
 }
 
 var generatedClouds = []generatedCloud{
 	{name: "ionos", simulate: ionossim.New},
+	{name: "eks", simulate: ekssim.New, largest: 4},
 }
 
-// generate spreads pools evenly over clusters, and those over the clouds in turn.
+// generate spreads pools over clusters, and those over the clouds in turn.
 func generate(world *sim.World, pools, clusters int) {
 	if clusters == 0 {
-		clusters = max(min(pools/4, 12), (pools+largestCluster-1)/largestCluster)
+		clusters = max(min(pools/4, 12), (pools+usualCluster-1)/usualCluster)
 	}
 	random := rand.New(rand.NewPCG(1, uint64(pools)))
 	accounts := make([]*sim.Account, len(generatedClouds))
@@ -41,9 +45,14 @@ func generate(world *sim.World, pools, clusters int) {
 		}
 		versions := accounts[turn].Traits.Versions
 		cluster := accounts[turn].AddCluster(sim.ClusterSpec{Name: fmt.Sprint(teams[n%len(teams)], "-", n+1), Kind: cloud.kind, Version: versions[len(versions)-2]})
-		for i := range (pools + clusters - 1 - n) / clusters {
+		share := pools / (clusters - n)
+		if cloud.largest > 0 && n < clusters-1 {
+			share = min(share, cloud.largest)
+		}
+		for i := range share {
 			generatePool(cluster, i, random)
 		}
+		pools -= share
 	}
 }
 

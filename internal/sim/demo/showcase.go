@@ -3,6 +3,7 @@ package demo
 import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 	"github.com/poolguard/poolguard/internal/sim/kubesim"
 )
@@ -10,6 +11,7 @@ import (
 // showcase builds the fleet that the files under terraform/ declare.
 func showcase(world *sim.World) {
 	showIONOS(ionossim.New(world, "ionos"))
+	showEKS(ekssim.New(world, "eks"))
 	showLab(kubesim.SelfManaged(world, "kube"))
 }
 
@@ -21,6 +23,16 @@ func showIONOS(account *sim.Account) {
 		prod.AddPool(spec).DemandOnceWritten = model.Known(3)
 	}
 	prod.AddPool(sim.PoolSpec{Name: "ingress", Sizes: []int{3}, Min: 2, Max: 5})
+}
+
+// showEKS has a group out of room, one whose next apply would fail, and nodes
+// that Karpenter owns.
+func showEKS(account *sim.Account) {
+	shop := account.AddCluster(sim.ClusterSpec{Name: "shop", Version: "1.33"})
+	shop.AddPool(sim.PoolSpec{Name: "checkout", Sizes: []int{3, 3}, Min: 2, Max: 6}).SetDemand(8)
+	shop.AddPool(sim.PoolSpec{Name: "search", Sizes: []int{1, 1}, Min: 1, Max: 8})
+	shop.AddPool(sim.PoolSpec{Name: "general", Sizes: []int{2, 2}, Min: 2, Max: 10, Image: ekssim.OlderImage("1.33")})
+	shop.AddPool(sim.PoolSpec{Name: "spot", Sizes: []int{2, 1}, Labels: map[string]string{"karpenter.sh/nodepool": "spot"}})
 }
 
 func showLab(account *sim.Account) {

@@ -1,10 +1,13 @@
 package demo
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ekssim"
 )
 
 // configFile is the part of poolguard's configuration that the demo writes.
@@ -40,6 +43,9 @@ func (f *Fleet) source(account *sim.Account) (source, error) {
 	switch entry.Cloud {
 	case "ionos":
 		entry.TokenEnv = f.export(account)
+	case "eks":
+		entry.Profile, entry.Regions = "demo", []string{account.Traits.Region}
+		entry.CredentialsFile, err = f.keyFile(account, "[demo]\naws_access_key_id = %s\naws_secret_access_key = %s\n", ekssim.AccessKey, account.Secret)
 	default:
 		entry.Contexts = sim.Map(account.Clusters, func(c *sim.Cluster) string { return c.Name })
 	}
@@ -51,4 +57,10 @@ func (f *Fleet) export(account *sim.Account) string {
 	name := "POOLGUARD_DEMO_" + strings.ToUpper(strings.ReplaceAll(account.Name, "-", "_"))
 	f.variables[name] = account.Secret
 	return name
+}
+
+// keyFile writes an account's credentials and returns their path.
+func (f *Fleet) keyFile(account *sim.Account, format string, args ...any) (string, error) {
+	path := filepath.Join(f.dir, "credentials", account.Name)
+	return path, write(path, fmt.Appendf(nil, format, args...))
 }

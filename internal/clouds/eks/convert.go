@@ -1,0 +1,143 @@
+package eks
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+func toCluster(region string, found *types.Cluster) model.Cluster {
+	id, _ := arn.Parse(aws.ToString(found.Arn))
+	return model.Cluster{
+		ID: model.ClusterID(aws.ToString(found.Arn)), Name: aws.ToString(found.Name), Region: region, Project: id.AccountID,
+		Address: aws.ToString(found.Endpoint), Version: model.Version(aws.ToString(found.Version)),
+		State: state(string(found.Status)), StateDetail: string(found.Status),
+	}
+}
+
+func state(status string) model.State {
+	switch status {
+	case "ACTIVE":
+		return model.StateReady
+	case "CREATING", "UPDATING", "DELETING", "PENDING":
+		return model.StateBusy
+	case "DEGRADED":
+		return model.StateDegraded
+	case "FAILED", "CREATE_FAILED", "DELETE_FAILED":
+		return model.StateFailed
+	}
+	return model.StateUnknown
+}
+
+func count(n *int32) model.Count {
+	if n == nil {
+		return model.Count{}
+	}
+	return model.Known(int(*n))
+}
+
+func scalingNames(group *types.Nodegroup) (names []string) {
+	if group.Resources != nil {
+		for _, scaling := range group.Resources.AutoScalingGroups {
+			names = append(names, aws.ToString(scaling.Name))
+		}
+	}
+	return names
+}
+
+// toPool takes scalingErr as the reason why scaling may lack the group's entry.
+func toPool(cluster model.Cluster, group *types.Nodegroup, scaling map[string]asg.AutoScalingGroup, scalingErr error) model.Pool {
+	pool := model.Pool{
+		ID: model.PoolID(aws.ToString(group.NodegroupArn)), Cloud: cloud, Cluster: cluster, Name: aws.ToString(group.NodegroupName),
+		Version: model.Version(aws.ToString(group.Version)), Image: aws.ToString(group.ReleaseVersion), ImageType: string(group.AmiType),
+		MachineType: strings.Join(group.InstanceTypes, ","), State: state(string(group.Status)), StateDetail: string(group.Status),
+		Groups: scalingNames(group),
+	}
+	if sizes := group.ScalingConfig; sizes != nil && sizes.MinSize != nil && sizes.MaxSize != nil {
+		pool.Desired, pool.Min, pool.Max = count(sizes.DesiredSize), count(sizes.MinSize), count(sizes.MaxSize)
+		pool.Autoscaling = model.SwitchOf(pool.Min.Below(pool.Max))
+	}
+	if template := group.LaunchTemplate; template != nil {
+		pool.Template, pool.TemplateVersion = aws.ToString(template.Id), aws.ToString(template.Version)
+	}
+	if group.UpdateConfig != nil {
+		pool.RollStrategy = string(group.UpdateConfig.UpdateStrategy)
+	}
+	noteHealth(&pool, group.Health)
+	if !pool.State.InFlight() && cluster.State.InFlight() {
+		pool.State, pool.StateDetail = model.StateBusy, "cluster "+cluster.StateDetail
+	}
+	const copied = "desired is the node group's copy, which can be out of date: "
+	switch {
+	case len(pool.Groups) == 1 && scaling[pool.Groups[0]].DesiredCapacity != nil:
+		noteScaling(&pool, scaling[pool.Groups[0]])
+	case scalingErr != nil:
+		pool.SizeDoubt = copied + scalingErr.Error()
+	default:
+		pool.SizeDoubt = copied + "its Auto Scaling group was not found"
+	}
+	return pool
+}
+
+func noteHealth(pool *model.Pool, health *types.NodegroupHealth) {
+	if health == nil {
+		return
+	}
+	for _, issue := range health.Issues {
+		pool.StateDetail += ", " + string(issue.Code)
+		switch issue.Code {
+		case types.NodegroupIssueCodeAsgInstanceLaunchFailures, types.NodegroupIssueCodeInstanceLimitExceeded, types.NodegroupIssueCodeInsufficientFreeAddresses:
+			pool.GrowthBlocked = aws.ToString(issue.Message)
+		}
+		if pool.State == model.StateReady {
+			pool.State = model.StateDegraded
+		}
+	}
+}
+
+// noteScaling takes the size from where the autoscaler writes it.
+func noteScaling(pool *model.Pool, scaling asg.AutoScalingGroup) {
+	if desired := count(scaling.DesiredCapacity); desired != pool.Desired {
+		pool.TerraformCount, pool.Desired = pool.Desired, desired
+	}
+	low, high := count(scaling.MinSize), count(scaling.MaxSize)
+	if !pool.State.InFlight() && (low != pool.Min || high != pool.Max) {
+		pool.StateDetail += fmt.Sprintf(", but its Auto Scaling group has bounds %s..%s", low, high)
+		if pool.State == model.StateReady {
+			pool.State = model.StateDegraded
+		}
+	}
+	for _, zone := range scaling.AvailabilityZones {
+		pool.Zones = append(pool.Zones, model.Zone{Name: zone})
+	}
+	template := scaling.LaunchTemplate
+	if mixed := scaling.MixedInstancesPolicy; mixed != nil && mixed.LaunchTemplate != nil {
+		template = mixed.LaunchTemplate.LaunchTemplateSpecification
+	}
+	pool.Machines = []model.Machine{}
+	for _, instance := range scaling.Instances {
+		if state, counts := machineState(string(instance.LifecycleState)); counts {
+			stale := template != nil && instance.LaunchTemplate != nil && aws.ToString(instance.LaunchTemplate.Version) != aws.ToString(template.Version)
+			pool.Machines = append(pool.Machines, model.Machine{ID: aws.ToString(instance.InstanceId), Zone: aws.ToString(instance.AvailabilityZone), State: state, Stale: stale})
+		}
+	}
+	pool.Live = clouds.Running(pool.Machines)
+}
+
+// machineState reports false for an instance that is not capacity.
+func machineState(lifecycle string) (model.MachineState, bool) {
+	switch {
+	case lifecycle == "InService":
+		return model.MachineRunning, true
+	case strings.HasPrefix(lifecycle, "Pending"):
+		return model.MachineStarting, true
+	}
+	return model.MachineLeaving, !strings.HasPrefix(lifecycle, "Warmed") && lifecycle != "Standby"
+}

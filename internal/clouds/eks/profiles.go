@@ -1,0 +1,68 @@
+package eks
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/config"
+)
+
+// sharedFiles are the paths of the AWS CLI's two files.
+type sharedFiles struct{ config, credentials string }
+
+func filesOf(source config.Source, env clouds.Env) sharedFiles {
+	if source.CredentialsFile != "" {
+		return sharedFiles{credentials: source.CredentialsFile}
+	}
+	return sharedFiles{
+		config:      cmp.Or(env.Variable("AWS_CONFIG_FILE"), filepath.Join(env.Home, ".aws", "config")),
+		credentials: cmp.Or(env.Variable("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(env.Home, ".aws", "credentials")),
+	}
+}
+
+// profiles merges both files, by profile name and then by key.
+func (f sharedFiles) profiles() (map[string]map[string]string, error) {
+	profiles := map[string]map[string]string{}
+	for _, path := range []string{f.config, f.credentials} {
+		_, text, err := clouds.ReadFirst(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, section := range clouds.Sections(text) {
+			name, isProfile := strings.CutPrefix(section.Name, "profile ")
+			if !isProfile && path == f.config && name != "default" {
+				continue
+			}
+			if name = strings.TrimSpace(name); profiles[name] == nil {
+				profiles[name] = map[string]string{}
+			}
+			maps.Copy(profiles[name], section.Values)
+		}
+	}
+	return profiles, nil
+}
+
+// profile is nil if there is none of that name.
+func (f sharedFiles) profile(name string) (map[string]string, error) {
+	profiles, err := f.profiles()
+	return profiles[name], err
+}
+
+func detect(env clouds.Env, all bool) (sources []config.Source) {
+	profiles, _ := filesOf(config.Source{}, env).profiles()
+	inEnvironment := env.Variable("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE") != ""
+	home := env.Variable("AWS_REGION", "AWS_DEFAULT_REGION")
+	if inEnvironment || (!all && (env.Variable("AWS_PROFILE") != "" || profiles["default"] != nil)) {
+		sources = append(sources, config.Source{Cloud: cloud, Regions: strings.Fields(home)})
+	}
+	if all {
+		for _, name := range slices.Sorted(maps.Keys(profiles)) {
+			sources = append(sources, config.Source{Cloud: cloud, Name: "eks-" + name, Profile: name, Regions: strings.Fields(cmp.Or(profiles[name]["region"], home))})
+		}
+	}
+	return sources
+}

@@ -1,0 +1,233 @@
+package eks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// namesPerCall is how many Auto Scaling groups one call may name.
+const namesPerCall = 50
+
+// pages is what the SDK's paginators have in common.
+type pages[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (Page, error)
+}
+
+func collect[Page, Options, Item any](ctx context.Context, pager pages[Page, Options], itemsOf func(Page) []Item) (items []Item, err error) {
+	for pager.HasMorePages() {
+		page, err := pager.NextPage(ctx)
+		if err != nil {
+			return items, err
+		}
+		items = append(items, itemsOf(page)...)
+	}
+	return items, nil
+}
+
+func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
+	settings, err := c.logIn(ctx)
+	if err != nil {
+		return err
+	}
+	regions := c.source.Regions
+	if len(regions) == 0 {
+		if regions = []string{settings.Region}; settings.Region == "" {
+			return clouds.Rejected("no AWS region is set: give the source regions, or set AWS_REGION")
+		}
+	}
+	return clouds.Each(regions, func(_ int, name string) error {
+		r, err := c.region(ctx, name)
+		if err != nil {
+			return err
+		}
+		return r.list(ctx, yield)
+	})
+}
+
+func (r *region) list(ctx context.Context, yield func(clouds.Listing)) error {
+	names, err := collect(ctx, sdk.NewListClustersPaginator(r.eks, &sdk.ListClustersInput{}), func(page *sdk.ListClustersOutput) []string { return page.Clusters })
+	if err != nil {
+		return r.explain("list EKS clusters in "+r.name, "eks:ListClusters", err)
+	}
+	return clouds.Each(names, func(_ int, name string) error {
+		cluster, err := r.readCluster(ctx, name)
+		if err != nil {
+			return unlessGone(err)
+		}
+		pools, err := r.listPools(ctx, cluster)
+		yield(clouds.Listing{Cluster: cluster, Pools: pools, Err: err})
+		return nil
+	})
+}
+
+// unlessGone forgives an object that was deleted between its listing and its read.
+func unlessGone(err error) error {
+	if transport.ClassOf(err) == transport.NotFound {
+		return nil
+	}
+	return err
+}
+
+func (r *region) groupNames(ctx context.Context, cluster string) ([]string, error) {
+	pager := sdk.NewListNodegroupsPaginator(r.eks, &sdk.ListNodegroupsInput{ClusterName: &cluster})
+	names, err := collect(ctx, pager, func(page *sdk.ListNodegroupsOutput) []string { return page.Nodegroups })
+	return names, r.explain("list the node groups of "+cluster, "eks:ListNodegroups", err)
+}
+
+// groups returns those that could be read, even with an error.
+func (r *region) groups(ctx context.Context, cluster string) ([]*types.Nodegroup, error) {
+	names, err := r.groupNames(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	groups := make([]*types.Nodegroup, len(names))
+	err = clouds.Each(names, func(i int, name string) (err error) {
+		groups[i], err = r.describeGroup(ctx, cluster, name)
+		return unlessGone(err)
+	})
+	return slices.DeleteFunc(groups, func(g *types.Nodegroup) bool { return g == nil }), err
+}
+
+func (r *region) listPools(ctx context.Context, cluster model.Cluster) ([]model.Pool, error) {
+	groups, err := r.groups(ctx, cluster.Name)
+	scaling, scalingErr := r.scalingGroups(ctx, groups...)
+	pools := make([]model.Pool, len(groups))
+	for i, group := range groups {
+		pools[i] = toPool(cluster, group, scaling, scalingErr)
+		pools[i].NewerImage = r.newerImage(ctx, pools[i])
+		if group.Status == types.NodegroupStatusUpdating {
+			updates, _ := r.updates(ctx, cluster.Name, group.NodegroupName) // without them it is merely busy
+			noteUpdates(&pools[i], updates)
+		}
+	}
+	return pools, err
+}
+
+func (r *region) describeCluster(ctx context.Context, name string) (*types.Cluster, error) {
+	out, err := r.eks.DescribeCluster(ctx, &sdk.DescribeClusterInput{Name: &name})
+	if err == nil && out.Cluster == nil {
+		err = errEmptyAnswer
+	}
+	if err != nil {
+		return nil, r.explain("read cluster "+name, "eks:DescribeCluster", err)
+	}
+	return out.Cluster, nil
+}
+
+var errEmptyAnswer = transport.Errorf(transport.Unavailable, "the answer is not the EKS API's; check the source's endpoint")
+
+func (r *region) readCluster(ctx context.Context, name string) (model.Cluster, error) {
+	found, err := r.describeCluster(ctx, name)
+	if err != nil {
+		return model.Cluster{}, err
+	}
+	cluster := toCluster(r.name, found)
+	cluster.OutOfSupport = r.catalog(ctx).outOfSupport(cluster.Version)
+	return cluster, nil
+}
+
+func (r *region) describeGroup(ctx context.Context, cluster, name string) (*types.Nodegroup, error) {
+	out, err := r.eks.DescribeNodegroup(ctx, &sdk.DescribeNodegroupInput{ClusterName: &cluster, NodegroupName: &name})
+	if err == nil && out.Nodegroup == nil {
+		err = errEmptyAnswer
+	}
+	if err != nil {
+		return nil, r.explain("read node group "+name, "eks:DescribeNodegroup", err)
+	}
+	return out.Nodegroup, nil
+}
+
+// scalingGroups sends nothing for no names, which would return the whole account's.
+func (r *region) scalingGroups(ctx context.Context, groups ...*types.Nodegroup) (map[string]asg.AutoScalingGroup, error) {
+	var names []string
+	for _, group := range groups {
+		names = append(names, scalingNames(group)...)
+	}
+	byName := map[string]asg.AutoScalingGroup{}
+	for batch := range slices.Chunk(names, namesPerCall) {
+		pager := autoscaling.NewDescribeAutoScalingGroupsPaginator(r.autoscaling(), &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: batch})
+		found, err := collect(transport.Reading(ctx), pager, func(page *autoscaling.DescribeAutoScalingGroupsOutput) []asg.AutoScalingGroup {
+			return page.AutoScalingGroups
+		})
+		if err != nil {
+			return byName, r.explain("read its Auto Scaling group", "autoscaling:DescribeAutoScalingGroups", err)
+		}
+		for _, group := range found {
+			byName[aws.ToString(group.AutoScalingGroupName)] = group
+		}
+	}
+	return byName, nil
+}
+
+func (c *client) ReadCluster(ctx context.Context, known model.Cluster) (model.Cluster, error) {
+	r, err := c.region(ctx, known.Region)
+	if err != nil {
+		return model.Cluster{}, err
+	}
+	// The status can lag behind an update that was just accepted.
+	updates, err := r.updates(ctx, known.Name, nil)
+	if err != nil && !untold(err) {
+		return model.Cluster{}, err
+	}
+	cluster, err := r.readCluster(ctx, known.Name)
+	if err == nil && cluster.ID != known.ID {
+		return model.Cluster{}, otherObject("cluster", known.Name)
+	}
+	if busy, found := newest(updates, inProgress); found && err == nil {
+		cluster.State = stateDuring(busy)
+	}
+	return cluster, err
+}
+
+// otherObject keeps a write away from a namesake in another account, or from
+// one that was made anew.
+func otherObject(kind, name string) error {
+	return transport.Errorf(transport.NotFound, "%s %s is not the one that was listed: it was replaced, or the login is now for another account", kind, name)
+}
+
+func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {
+	r, err := c.region(ctx, known.Cluster.Region)
+	if err != nil {
+		return model.Pool{}, err
+	}
+	cluster, err := r.readCluster(ctx, known.Cluster.Name)
+	if err != nil {
+		return model.Pool{}, err
+	}
+	updates, err := r.updates(ctx, cluster.Name, &known.Name)
+	if err != nil && !untold(err) {
+		return model.Pool{}, err
+	}
+	group, err := r.describeGroup(ctx, cluster.Name, known.Name)
+	if err != nil {
+		return model.Pool{}, err
+	}
+	if aws.ToString(group.NodegroupArn) != string(known.ID) {
+		return model.Pool{}, otherObject("node group", known.Name)
+	}
+	newer := r.newerImage(ctx, toPool(cluster, group, nil, nil))
+	scaling, err := r.scalingGroups(ctx, group)
+	if err != nil && transport.ClassOf(err) != transport.Denied {
+		return model.Pool{}, err
+	}
+	pool := toPool(cluster, group, scaling, err)
+	pool.NewerImage = newer
+	noteUpdates(&pool, updates)
+	// EKS checks new bounds against its own copy, and may push that copy back.
+	if pool.TerraformCount.IsKnown() && !pool.State.InFlight() {
+		pool.State, pool.StateDetail = model.StateBusy, fmt.Sprintf("EKS still has a desired size of %s", pool.TerraformCount)
+	}
+	return pool, nil
+}

@@ -1,0 +1,118 @@
+package eks
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// updates returns a node group's updates, or with a nil group the cluster's own,
+// oldest first. The list has only ids, in no promised order.
+func (r *region) updates(ctx context.Context, cluster string, group *string) ([]types.Update, error) {
+	pager := sdk.NewListUpdatesPaginator(r.eks, &sdk.ListUpdatesInput{Name: &cluster, NodegroupName: group})
+	ids, err := collect(ctx, pager, func(page *sdk.ListUpdatesOutput) []string { return page.UpdateIds })
+	if err != nil {
+		return nil, r.explain("list updates in "+cluster, "eks:ListUpdates", err)
+	}
+	updates := make([]types.Update, len(ids))
+	err = clouds.Each(ids, func(i int, id string) error {
+		if ended, known := r.finished.Load(id); known {
+			updates[i] = ended.(types.Update)
+			return nil
+		}
+		out, err := r.eks.DescribeUpdate(ctx, &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: group, UpdateId: &id})
+		if err != nil || out.Update == nil {
+			return r.explain("read an update in "+cluster, "eks:DescribeUpdate", err)
+		}
+		if updates[i] = *out.Update; !inProgress(updates[i]) {
+			r.finished.Store(id, updates[i])
+		}
+		return nil
+	})
+	slices.SortStableFunc(updates, func(a, b types.Update) int { return aws.ToTime(a.CreatedAt).Compare(aws.ToTime(b.CreatedAt)) })
+	return updates, err
+}
+
+// untold reports whether asking again will not help. The status then has to do.
+func untold(err error) bool {
+	class := transport.ClassOf(err)
+	return class == transport.Denied || class == transport.NotFound
+}
+
+func inProgress(u types.Update) bool { return u.Status == types.UpdateStatusInProgress }
+func isRoll(u types.Update) bool     { return u.Type == types.UpdateTypeVersionUpdate }
+
+func newest(updates []types.Update, wanted func(types.Update) bool) (types.Update, bool) {
+	for _, update := range slices.Backward(updates) {
+		if wanted(update) {
+			return update, true
+		}
+	}
+	return types.Update{}, false
+}
+
+func stateDuring(update types.Update) model.State {
+	if isRoll(update) {
+		return model.StateUpgrading
+	}
+	return model.StateBusy
+}
+
+func noteUpdates(pool *model.Pool, updates []types.Update) {
+	if running, found := newest(updates, inProgress); found {
+		pool.State, pool.StateDetail = stateDuring(running), string(running.Type)
+	}
+}
+
+// Progress asks the update itself: after a failure the group is ACTIVE again.
+func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
+	r, err := c.region(ctx, pool.Cluster.Region)
+	if err != nil {
+		return clouds.Progress{}, err
+	}
+	updates, err := r.updates(ctx, pool.Cluster.Name, &pool.Name)
+	if err != nil {
+		return clouds.Progress{}, err
+	}
+	roll, _ := newest(updates, isRoll)
+	progress := clouds.Progress{Roll: aws.ToString(roll.Id), State: clouds.RollIdle}
+	switch {
+	case inProgress(roll), pool.State == model.StateUpgrading: // the pool was read before the roll ended
+		progress.State = clouds.RollRunning
+	case roll.Status == types.UpdateStatusFailed, roll.Status == types.UpdateStatusCancelled:
+		progress.State, progress.Message = clouds.RollFailed, failure(roll)
+	}
+	if target.Image == model.LatestImage {
+		if target.Image, err = r.latestImage(ctx, pool.ImageType, versionFor(pool, target)); err != nil {
+			return clouds.Progress{}, err
+		}
+	}
+	on := onTarget(pool, target)
+	progress.Reached = on && progress.State == clouds.RollIdle
+	if !progress.Reached {
+		progress.Outdated = clouds.Outdated(pool.Machines, progress.State == clouds.RollIdle)
+	}
+	return progress, nil
+}
+
+func onTarget(pool model.Pool, target model.Target) bool {
+	return (target.Version == "" || pool.Version.Matches(target.Version) || (pool.ImageType == customImage && target.TemplateVersion != "")) &&
+		(target.Image == "" || pool.Image == target.Image) &&
+		(target.TemplateVersion == "" || pool.TemplateVersion == target.TemplateVersion)
+}
+
+func failure(update types.Update) string {
+	reasons := []string{"the update ended as " + string(update.Status)}
+	for _, detail := range update.Errors {
+		reasons = append(reasons, strings.TrimSpace(string(detail.ErrorCode)+": "+aws.ToString(detail.ErrorMessage)+" "+strings.Join(detail.ResourceIds, ", ")))
+	}
+	return strings.Join(reasons, "; ")
+}

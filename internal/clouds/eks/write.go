@@ -1,0 +1,148 @@
+package eks
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"strconv"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const customImage = string(types.AMITypesCustom)
+
+func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
+	note := "EKS adds spare nodes above the maximum, then drains and replaces the old ones."
+	if pool.RollStrategy == string(types.NodegroupUpdateStrategiesMinimal) {
+		note = "With the MINIMAL strategy EKS removes a node before it adds the next, so the pool runs short."
+	}
+	return clouds.Capabilities{
+		SetDesired: true, FloorFirst: true, RollMovesBounds: true,
+		SizeWarning: "EKS does not honour disruption budgets when the size is lowered.",
+		Images:      pool.ImageType != customImage, Templates: pool.Template != "",
+		RollNote: note + " The roll cannot be stopped, and the group takes no write until it ends.",
+	}
+}
+
+// Holding gives an empty group a maximum of 1, the lowest that EKS takes.
+func (*client) Holding(_ model.Pool, floor, ceiling int) model.Bounds {
+	return model.Bounds{Set: true, Min: floor, Max: max(floor, ceiling, 1)}
+}
+
+func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
+	return clouds.Planner(c.plan).Describe(pool, write)
+}
+
+func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
+	return clouds.Planner(c.plan).Send(ctx, pool, write, false)
+}
+
+func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+	switch write.Kind {
+	case model.WriteSize:
+		return c.planSize(pool, write)
+	case model.WriteRoll:
+		return c.planRoll(pool, write)
+	case model.WriteControlPlane:
+		input := &sdk.UpdateClusterVersionInput{Name: &pool.Cluster.Name, Version: new(string(minor(write.Target.Version))), ClientRequestToken: requestToken(write)}
+		return request(c, pool, "UpdateClusterVersion", pool.Cluster.Name+" version="+*input.Version, (*sdk.Client).UpdateClusterVersion, input), clouds.VersionOnly("a control plane", write.Target)
+	case model.WriteCancel:
+		return clouds.Request{}, clouds.Unsupported("EKS cannot stop a roll: it runs to its end")
+	}
+	return clouds.Request{}, clouds.Unsupported("EKS replaces a group's nodes itself")
+}
+
+func request[In, Out any](c *client, pool model.Pool, action, words string, call func(*sdk.Client, context.Context, In, ...func(*sdk.Options)) (Out, error), input In) clouds.Request {
+	return clouds.Request{Line: action + " " + words, Send: func(ctx context.Context) error {
+		r, err := c.region(ctx, pool.Cluster.Region)
+		if err != nil {
+			return err
+		}
+		_, err = call(r.eks, ctx, input)
+		return c.explain("change "+cmp.Or(pool.Name, pool.Cluster.Name), "eks:"+action, err)
+	}}
+}
+
+// requestToken makes a write idempotent. Hashing gives any token a length that EKS takes.
+func requestToken(write model.Write) *string {
+	if write.Token == "" {
+		return nil
+	}
+	return new(fmt.Sprintf("%x", sha256.Sum256([]byte(write.Token))))
+}
+
+func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+	bounds, size := write.Bounds, write.Desired
+	if !bounds.Set {
+		return clouds.Request{}, clouds.Unsupported("an EKS node group always has bounds: set the minimum and the maximum equal instead")
+	}
+	if bounds.Max < 1 || bounds.Max > math.MaxInt32 {
+		return clouds.Request{}, clouds.Rejected("EKS takes no maximum of %d: give 1 or more, within the group's quota", bounds.Max)
+	}
+	// EKS refuses a minimum above the size, so the size moves with it. A size
+	// that stays is left out: the autoscaler may have raised it since the read.
+	if !size.IsKnown() && pool.Desired.Below(model.Known(bounds.Min)) {
+		size = model.Known(bounds.Min)
+	}
+	if err := clouds.CheckSize(bounds, cmp.Or(size, pool.Desired)); err != nil {
+		return clouds.Request{}, err
+	}
+	sizes := &types.NodegroupScalingConfig{MinSize: new(int32(bounds.Min)), MaxSize: new(int32(bounds.Max))}
+	words := fmt.Sprintf("%s minSize=%d maxSize=%d", pool.Name, bounds.Min, bounds.Max)
+	if n, sent := size.Get(); sent && (size != pool.Desired || pool.TerraformCount.IsKnown()) {
+		sizes.DesiredSize = new(int32(n))
+		words += " desiredSize=" + strconv.Itoa(n)
+	}
+	input := &sdk.UpdateNodegroupConfigInput{ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ScalingConfig: sizes, ClientRequestToken: requestToken(write)}
+	return request(c, pool, "UpdateNodegroupConfig", words, (*sdk.Client).UpdateNodegroupConfig, input), nil
+}
+
+func minor(v model.Version) model.Version {
+	if parts := v.Parts(); parts != nil {
+		return model.Version(fmt.Sprintf("%d.%d", parts[0], parts[1]))
+	}
+	return v
+}
+
+func versionFor(pool model.Pool, target model.Target) model.Version {
+	return minor(cmp.Or(target.Version, pool.Version))
+}
+
+// checkTarget refuses what the group's kind of image rules out.
+func checkTarget(pool model.Pool, target model.Target) error {
+	_, notNumber := strconv.ParseUint(target.TemplateVersion, 10, 32)
+	switch {
+	case pool.ImageType == customImage && (target.TemplateVersion == "" || target.Image != ""):
+		return clouds.Unsupported("%s has a custom image, which only its launch template can change: use --launch-template-version", pool.Name)
+	case target.TemplateVersion != "" && pool.Template == "":
+		return clouds.Unsupported("%s was made without a launch template and cannot gain one: use --to or --image", pool.Name)
+	case target.TemplateVersion != "" && notNumber != nil:
+		return clouds.Rejected("%q is not a launch template version: give its number", target.TemplateVersion)
+	}
+	return nil
+}
+
+func (c *client) planRoll(pool model.Pool, write model.Write) (clouds.Request, error) {
+	target, words := write.Target, pool.Name
+	input := &sdk.UpdateNodegroupVersionInput{ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ClientRequestToken: requestToken(write)}
+	// Left out, the version could become the cluster's.
+	if pool.ImageType != customImage {
+		input.Version = new(string(versionFor(pool, target)))
+		words += " version=" + *input.Version
+	}
+	if target.Image != "" && target.Image != model.LatestImage {
+		input.ReleaseVersion = &target.Image
+		words += " releaseVersion=" + target.Image
+	}
+	if target.TemplateVersion != "" {
+		input.LaunchTemplate = &types.LaunchTemplateSpecification{Id: &pool.Template, Version: &target.TemplateVersion}
+		words += " launchTemplate=" + pool.Template + ":" + target.TemplateVersion
+	}
+	return request(c, pool, "UpdateNodegroupVersion", words, (*sdk.Client).UpdateNodegroupVersion, input), checkTarget(pool, target)
+}

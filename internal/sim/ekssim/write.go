@@ -1,0 +1,104 @@
+package ekssim
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+func invalid(call sim.Call, format string, args ...any) sim.Reply {
+	return refuse(call, http.StatusBadRequest, fmt.Sprintf(format, args...))
+}
+
+// admit answers a request that is malformed, is a repeat, or comes while busy.
+func admit(call sim.Call, c *sim.Cluster, busy bool, body any, token *string) (reply sim.Reply, admitted bool) {
+	if err := call.Decode(body); err != nil {
+		return invalid(call, "%v", err), false
+	}
+	if i := slices.IndexFunc(c.Operations, func(o *sim.Operation) bool { return o.Note == *token }); i >= 0 && *token != "" {
+		return update(c.Operations[i]), false
+	}
+	return refuse(call, http.StatusConflict, "Cannot start an update while another is in progress"), !busy
+}
+
+func updateConfig(call sim.Call, p *sim.Pool) sim.Reply {
+	var body struct {
+		ClientRequestToken string
+		ScalingConfig      struct{ MinSize, MaxSize, DesiredSize model.Count }
+	}
+	if reply, admitted := admit(call, p.Cluster, p.Busy(), &body, &body.ClientRequestToken); !admitted {
+		return reply
+	}
+	sizes := body.ScalingConfig
+	low, high, checked := sizes.MinSize.Or(p.Bounds.Min), sizes.MaxSize.Or(p.Bounds.Max), sizes.DesiredSize.Or(p.CopiedSize)
+	switch {
+	case high < 1:
+		return invalid(call, "maxSize must be at least 1")
+	case low > checked:
+		return invalid(call, "Minimum capacity %d can't be greater than desired size %d", low, checked)
+	case checked > high:
+		return invalid(call, "desired capacity %d can't be greater than max size %d", checked, high)
+	}
+	p.Change(sim.Client, "UpdateNodegroupConfig", func() {
+		p.Bounds.Min, p.Bounds.Max = low, high
+		// The Auto Scaling group drags its size inside new bounds.
+		p.SetDesired(min(max(sizes.DesiredSize.Or(p.Desired()), low), high))
+		p.StartResize().Note = body.ClientRequestToken
+	})
+	return update(p.Operation)
+}
+
+func updateVersion(call sim.Call, p *sim.Pool) sim.Reply {
+	var body struct {
+		ClientRequestToken, ReleaseVersion string
+		Version                            model.Version
+		LaunchTemplate                     *struct{ ID, Name, Version string }
+		Force                              bool
+	}
+	if reply, admitted := admit(call, p.Cluster, p.Busy(), &body, &body.ClientRequestToken); !admitted {
+		return reply
+	}
+	custom, template := p.Setting("amiType") == `"CUSTOM"`, body.LaunchTemplate
+	target := p.ReleaseOf(cmp.Or(body.Version, p.Cluster.Version))
+	if target.Image = cmp.Or(body.ReleaseVersion, target.Image); custom {
+		target = p.Release
+	}
+	switch {
+	case custom && (body.Version != "" || body.ReleaseVersion != "" || template == nil):
+		return invalid(call, "You cannot specify the field kubernetesVersion or releaseVersion when using a custom AMI")
+	case template != nil && (p.Release.Template == "" || template.ID != templateID || template.Name != ""):
+		return invalid(call, "The launch template must be the node group's own, given by id or by name")
+	case !slices.Contains(p.Cluster.Account.Traits.Versions, target.Version), target.Version.Compare(p.Cluster.Version) > 0, target.Version.Compare(p.Release.Version) < 0:
+		return invalid(call, "Requested Nodegroup Kubernetes version %s is invalid", target.Version)
+	case !custom && target.Image != LatestImage(target.Version) && target.Image != OlderImage(target.Version):
+		return invalid(call, "Requested release version %s is not valid for kubernetes version %s", target.Image, target.Version)
+	case template != nil:
+		target.Template = template.Version
+	}
+	p.Change(sim.Client, "UpdateNodegroupVersion", func() { p.StartRoll(target).Note = body.ClientRequestToken })
+	return update(p.Operation)
+}
+
+func updateCluster(call sim.Call, c *sim.Cluster) sim.Reply {
+	var body struct {
+		ClientRequestToken string
+		Version            model.Version
+		Force              bool
+	}
+	if reply, admitted := admit(call, c, c.AnyRunning(), &body, &body.ClientRequestToken); !admitted {
+		return reply
+	}
+	if !slices.Contains(c.NextVersions(), body.Version) {
+		return invalid(call, "Unsupported Kubernetes minor version update from %s to %s", c.Version, body.Version)
+	}
+	if slices.ContainsFunc(c.ManagedPools(), func(p *sim.Pool) bool { return p.Release.Version != c.Version }) {
+		return invalid(call, "Nodegroups must be updated to match cluster version %s before updating cluster version", c.Version)
+	}
+	upgrade := c.StartUpgrade(sim.Client, body.Version)
+	upgrade.Note = body.ClientRequestToken
+	return update(upgrade)
+}
