@@ -3,6 +3,7 @@ package app
 import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/eks"
+	"github.com/poolguard/poolguard/internal/clouds/gke"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
 )
 
@@ -10,4 +11,5 @@ import (
 var Providers = []clouds.Provider{
 	ionos.Provider,
 	eks.Provider,
+	gke.Provider,
 }

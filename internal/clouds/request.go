@@ -100,3 +100,8 @@ func PerZone(pool model.Pool, totals ...int) ([]int, error) {
 	}
 	return shares, nil
 }
+
+// Changed is the error for a pool that is no longer as it was read.
+func Changed(pool model.Pool) error {
+	return transport.Errorf(transport.Conflict, "%s has changed since it was read", pool.Name)
+}

@@ -212,3 +212,6 @@ func find[T any](items []*T, wanted func(*T) bool) *T {
 	}
 	return nil
 }
+
+// AccessToken is what a login service gives for the account's Secret.
+func (a *Account) AccessToken() string { return "simulated-access-" + a.Name }

@@ -3,10 +3,12 @@ package cloudtest
 import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/eks"
+	"github.com/poolguard/poolguard/internal/clouds/gke"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
+	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 )
 
@@ -30,6 +32,7 @@ func withToken(f *Fixture) { f.Source.TokenEnv = secretVariable }
 var variants = []variant{
 	{name: "ionos", provider: ionos.Provider, simulate: ionossim.New, sizes: []int{5}, configure: withToken},
 	{name: "eks", provider: eks.Provider, simulate: ekssim.New, sizes: []int{3, 3}, configure: withAWSKeys},
+	{name: "gke", provider: gke.Provider, simulate: gkesim.New, sizes: []int{3, 3}, configure: withGoogleToken},
 }
 
 func (v variant) source(account *sim.Account) config.Source {
@@ -39,4 +42,9 @@ func (v variant) source(account *sim.Account) config.Source {
 func withAWSKeys(f *Fixture) {
 	f.Source.Regions = []string{f.Account.Traits.Region}
 	f.Variables["AWS_ACCESS_KEY_ID"], f.Variables["AWS_SECRET_ACCESS_KEY"] = ekssim.AccessKey, f.Account.Secret
+}
+
+func withGoogleToken(f *Fixture) {
+	f.Source.Projects, f.Source.TokenEnv = []string{gkesim.Project}, secretVariable
+	f.Variables[secretVariable] = f.Account.AccessToken()
 }

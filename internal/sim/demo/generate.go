@@ -6,6 +6,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
+	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 )
 
@@ -27,6 +28,7 @@ type generatedCloud struct {
 var generatedClouds = []generatedCloud{
 	{name: "ionos", simulate: ionossim.New},
 	{name: "eks", simulate: ekssim.New, largest: 4},
+	{name: "gke", simulate: gkesim.New},
 }
 
 // generate spreads pools over clusters, and those over the clouds in turn.

@@ -4,6 +4,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
+	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 	"github.com/poolguard/poolguard/internal/sim/kubesim"
 )
@@ -12,6 +13,7 @@ import (
 func showcase(world *sim.World) {
 	showIONOS(ionossim.New(world, "ionos"))
 	showEKS(ekssim.New(world, "eks"))
+	showGKE(gkesim.New(world, "gke"))
 	showLab(kubesim.SelfManaged(world, "kube"))
 }
 
@@ -33,6 +35,15 @@ func showEKS(account *sim.Account) {
 	shop.AddPool(sim.PoolSpec{Name: "search", Sizes: []int{1, 1}, Min: 1, Max: 8})
 	shop.AddPool(sim.PoolSpec{Name: "general", Sizes: []int{2, 2}, Min: 2, Max: 10, Image: ekssim.OlderImage("1.33")})
 	shop.AddPool(sim.PoolSpec{Name: "spot", Sizes: []int{2, 1}, Labels: map[string]string{"karpenter.sh/nodepool": "spot"}})
+}
+
+// showGKE has an inline pool whose count is ignored in vain, a pool that was
+// created empty and stays below its minimum, and one that can be upgraded.
+func showGKE(account *sim.Account) {
+	data := account.AddCluster(sim.ClusterSpec{Name: "data", Version: "1.33.5-gke.1162000"})
+	data.AddPool(sim.PoolSpec{Name: "etl", Sizes: []int{3}, Min: 1, Max: 5})
+	data.AddPool(sim.PoolSpec{Name: "reports", Sizes: []int{0}, Min: 1, Max: 4})
+	data.AddPool(sim.PoolSpec{Name: "api", Version: "1.32.9-gke.1108000", Sizes: []int{2, 2, 1}, Min: 3, Max: 12})
 }
 
 func showLab(account *sim.Account) {

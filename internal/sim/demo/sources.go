@@ -8,6 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
+	"github.com/poolguard/poolguard/internal/sim/gkesim"
 )
 
 // configFile is the part of poolguard's configuration that the demo writes.
@@ -46,6 +47,9 @@ func (f *Fleet) source(account *sim.Account) (source, error) {
 	case "eks":
 		entry.Profile, entry.Regions = "demo", []string{account.Traits.Region}
 		entry.CredentialsFile, err = f.keyFile(account, "[demo]\naws_access_key_id = %s\naws_secret_access_key = %s\n", ekssim.AccessKey, account.Secret)
+	case "gke":
+		entry.Projects, entry.AuthEndpoint = []string{gkesim.Project}, account.Address+gkesim.TokenPath
+		entry.CredentialsFile, err = f.keyFile(account, "%s", gkesim.Credentials(account))
 	default:
 		entry.Contexts = sim.Map(account.Clusters, func(c *sim.Cluster) string { return c.Name })
 	}

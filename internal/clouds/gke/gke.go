@@ -1,0 +1,114 @@
+// Package gke reaches Google Kubernetes Engine, and the instance groups that
+// hold its pools' true sizes.
+package gke
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"google.golang.org/api/container/v1"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/option"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const cloud model.Cloud = "gke"
+
+// Provider is this cloud's entry in the wiring.
+var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkStrategy}}
+
+type client struct {
+	source config.Source
+	env    clouds.Env
+	login  *login
+
+	locations *container.ProjectsLocationsService
+	// compute is plain REST: the generated client is very large, and we need three calls.
+	compute    clouds.REST
+	computeURL string
+	versions   clouds.Cache[string, *container.ServerConfig]
+}
+
+var _ clouds.Writer = (*client)(nil)
+
+func open(source config.Source, env clouds.Env) (clouds.Source, error) {
+	c := &client{source: source, env: env, login: newLogin(source, env)}
+	// A project may make 3000 requests a minute, and others need most of them.
+	signed := c.login.client(transport.NewClient(env.Base, transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 20, Burst: 200}))
+	endpoint := strings.TrimRight(source.Endpoint, "/")
+	service, err := container.NewService(context.Background(), option.WithHTTPClient(signed), option.WithLogger(slog.New(slog.DiscardHandler)),
+		option.WithEndpoint(cmp.Or(endpoint, "https://container.googleapis.com")+"/"))
+	if err != nil {
+		return nil, clouds.Rejected("cannot build the GKE client; check the source's endpoint: %v", err)
+	}
+	c.locations = service.Projects.Locations
+	c.compute, c.computeURL = clouds.REST{HTTP: signed, Refusal: refusal}, cmp.Or(endpoint, "https://compute.googleapis.com")+"/compute/v1/"
+	return c, nil
+}
+
+var (
+	busyWords      = regexp.MustCompile(`CLUSTER_ALREADY_HAS_OPERATION|incompatible operation|[Pp]lease wait and try again`)
+	throttledWords = regexp.MustCompile(`[rR]ateLimitExceeded|RATE_LIMIT_EXCEEDED`)
+)
+
+// refusal reads Google's error body. Busy is a 400 here, and throttled can be a 403.
+func refusal(status int, header http.Header, body []byte) error {
+	var answer struct{ Error struct{ Message string } }
+	_ = json.Unmarshal(body, &answer)
+	err := transport.StatusError(status, header, answer.Error.Message)
+	switch {
+	case status == http.StatusBadRequest && busyWords.Match(body):
+		err.Class = transport.Busy
+	case throttledWords.Match(body):
+		err.Class = transport.Throttled
+	}
+	return err
+}
+
+func (c *client) explain(doing, permission string, err error) error {
+	if answer, refused := errors.AsType[*googleapi.Error](err); refused {
+		err = refusal(answer.Code, answer.Header, []byte(answer.Body))
+	}
+	if err == nil {
+		return nil
+	}
+	return clouds.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "grant " + permission}.Explain(doing, err)
+}
+
+func (c *client) getCluster(ctx context.Context, known model.Cluster) (*container.Cluster, error) {
+	found, err := c.locations.Clusters.Get(string(known.ID)).Context(ctx).Do()
+	return found, c.explain("read cluster "+known.Name, "container.clusters.get", err)
+}
+
+func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
+	found, err := c.getCluster(ctx, cluster)
+	if err != nil {
+		return clouds.Access{}, err
+	}
+	access := clouds.Access{Address: "https://" + found.Endpoint, Token: c.login.tokens.Get}
+	// The DNS endpoint has a public certificate, and reaches a private cluster too.
+	if endpoints := found.ControlPlaneEndpointsConfig; endpoints != nil && endpoints.DnsEndpointConfig != nil {
+		if dns := endpoints.DnsEndpointConfig; dns.Endpoint != "" && (dns.AllowExternalTraffic || dns.Endpoint == found.Endpoint) {
+			access.Address = "https://" + dns.Endpoint
+			return access, nil
+		}
+	}
+	if found.Endpoint == "" || found.MasterAuth == nil {
+		return clouds.Access{}, transport.Errorf(transport.Unavailable, "cluster %s has no endpoint yet", cluster.Name)
+	}
+	if access.CA, err = base64.StdEncoding.DecodeString(found.MasterAuth.ClusterCaCertificate); err != nil {
+		return clouds.Access{}, clouds.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
+	}
+	return access, nil
+}

@@ -1,0 +1,101 @@
+package gke
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/api/container/v1"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const upgradeNodes = "UPGRADE_NODES"
+
+// operations are ordered oldest first.
+type operations []*container.Operation
+
+func (c *client) operations(ctx context.Context, location string) (operations, error) {
+	found, err := c.locations.Operations.List(location).Context(ctx).Do()
+	if err != nil {
+		return nil, c.explain("list the operations", "container.operations.list", err)
+	}
+	slices.SortStableFunc(found.Operations, func(a, b *container.Operation) int { return started(a).Compare(started(b)) })
+	return found.Operations, nil
+}
+
+func started(o *container.Operation) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, o.StartTime)
+	return at
+}
+
+func (all operations) where(wanted func(*container.Operation) bool) operations {
+	return slices.DeleteFunc(slices.Clone(all), func(o *container.Operation) bool { return !wanted(o) })
+}
+
+// in matches by location and name alone: a link may hold the project's number,
+// and zones/ in place of locations/.
+func (all operations) in(cluster model.Cluster) operations {
+	return all.where(func(o *container.Operation) bool {
+		return strings.Contains(o.TargetLink+"/", "/"+cluster.Region+"/clusters/"+cluster.Name+"/")
+	})
+}
+
+// on keeps a pool's operations, or with no pool the cluster's own.
+func (all operations) on(cluster, pool string) operations {
+	suffix := "/clusters/" + cluster
+	if pool != "" {
+		suffix += "/nodePools/" + pool
+	}
+	return all.where(func(o *container.Operation) bool { return strings.HasSuffix(o.TargetLink, suffix) })
+}
+
+func (all operations) newest(wanted func(*container.Operation) bool) *container.Operation {
+	if matching := all.where(wanted); len(matching) > 0 {
+		return matching[len(matching)-1]
+	}
+	return nil
+}
+
+// running leaves out repairs, which block nothing.
+func (all operations) running() *container.Operation {
+	return all.newest(func(o *container.Operation) bool { return o.Status != "DONE" && o.OperationType != "AUTO_REPAIR_NODES" })
+}
+
+func stateDuring(o *container.Operation) model.State {
+	if o.OperationType == upgradeNodes || o.OperationType == "UPGRADE_MASTER" {
+		return model.StateUpgrading
+	}
+	return model.StateBusy
+}
+
+// newestRoll is nil if GKE remembers none.
+func (c *client) newestRoll(ctx context.Context, pool model.Pool) (*container.Operation, error) {
+	all, err := c.operations(ctx, locationOf(pool.Cluster))
+	return all.in(pool.Cluster).on(pool.Cluster.Name, pool.Name).newest(func(o *container.Operation) bool { return o.OperationType == upgradeNodes }), err
+}
+
+// Progress looks for an error: an operation that failed is DONE too.
+func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
+	roll, err := c.newestRoll(ctx, pool)
+	if err != nil {
+		return clouds.Progress{}, err
+	}
+	progress := clouds.Progress{State: clouds.RollIdle}
+	if roll != nil {
+		progress.Roll = roll.Name
+	}
+	switch {
+	case roll != nil && roll.Status != "DONE", pool.State == model.StateUpgrading:
+		progress.State = clouds.RollRunning
+	case roll != nil && roll.Error != nil:
+		progress.State, progress.Message = clouds.RollFailed, cmp.Or(roll.Error.Message, roll.Detail)
+	}
+	asked := pool.Version.Matches(cmp.Or(target.Version, pool.Version))
+	progress.Outdated = clouds.Outdated(pool.Machines, !asked && progress.State == clouds.RollIdle)
+	progress.Reached = asked && progress.State == clouds.RollIdle && progress.Outdated == nil
+	return progress, nil
+}

@@ -1,0 +1,96 @@
+package gkesim
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+const computePage = 500
+
+// group is the instance group of one zone of a pool.
+type group struct {
+	pool *sim.Pool
+	zone int
+}
+
+func groupsOf(pools ...*sim.Pool) (groups []group) {
+	for _, p := range pools {
+		for zone := range p.Zones {
+			groups = append(groups, group{p, zone})
+		}
+	}
+	return groups
+}
+
+func (s server) groups() (groups []group) {
+	for _, c := range s.Clusters {
+		if c.Kind != "autopilot" {
+			groups = append(groups, groupsOf(c.ManagedPools()...)...)
+		}
+	}
+	return groups
+}
+
+func (g group) base() string {
+	return "gke-" + g.pool.Cluster.Name + "-" + g.pool.Name + "-" + g.pool.ID[g.zone:g.zone+6]
+}
+
+func (g group) zoneName() string { return g.pool.Cluster.Account.Traits.Zones[g.zone] }
+
+func (g group) zoneLink() string {
+	return "https://www.googleapis.com/compute/v1/projects/" + Project + "/zones/" + g.zoneName()
+}
+
+func (g group) link() string { return g.zoneLink() + "/instanceGroupManagers/" + g.base() + "-grp" }
+
+func (g group) machines() []*sim.Machine {
+	return slices.DeleteFunc(slices.Clone(g.pool.Machines), func(m *sim.Machine) bool { return m.Zone != g.zone })
+}
+
+func template(release sim.Release) string {
+	return "global/instanceTemplates/" + string(release.Version)
+}
+
+func (g group) manager() sim.Object {
+	zone := g.pool.Zones[g.zone]
+	stable := !slices.ContainsFunc(g.machines(), func(m *sim.Machine) bool { return m.State != model.MachineRunning })
+	return sim.Object{"selfLink": g.link(), "targetSize": zone.Desired + zone.Surge, "instanceTemplate": template(g.pool.Aim()), "status": sim.Object{"isStable": stable}}
+}
+
+func (s server) onGroup(serve func(sim.Call, group) sim.Reply) func(sim.Call) sim.Reply {
+	return func(call sim.Call) sim.Reply {
+		for _, g := range s.groups() {
+			if g.zoneName() == call.PathValue("zone") && g.base()+"-grp" == call.PathValue("group") {
+				return serve(call, g)
+			}
+		}
+		return refuse(call, http.StatusNotFound, "The resource '"+call.URL.Path+"' was not found")
+	}
+}
+
+func (s server) listGroups(call sim.Call) sim.Reply {
+	page, next := sim.Page(s.Account, s.groups(), call.Query("pageToken"), computePage)
+	zones := map[string]map[string][]sim.Object{}
+	for _, g := range page {
+		key := "zones/" + g.zoneName()
+		zones[key] = map[string][]sim.Object{"instanceGroupManagers": append(zones[key]["instanceGroupManagers"], g.manager())}
+	}
+	return sim.OK(sim.Object{"items": zones, "nextPageToken": next})
+}
+
+func listInstances(call sim.Call, g group) sim.Reply {
+	page, next := sim.Page(g.pool.Cluster.Account, g.machines(), call.Query("pageToken"), computePage)
+	return sim.OK(sim.Object{"nextPageToken": next, "managedInstances": sim.Map(page, func(m *sim.Machine) sim.Object {
+		status, action := "RUNNING", "NONE"
+		switch m.State {
+		case model.MachineStarting:
+			status, action = "", "CREATING"
+		case model.MachineLeaving:
+			action = "DELETING"
+		}
+		return sim.Object{"instance": g.zoneLink() + "/instances/" + m.ID, "instanceStatus": status, "currentAction": action, "version": sim.Object{"instanceTemplate": template(m.Release)}}
+	})})
+}

@@ -1,0 +1,105 @@
+// Package gkesim speaks the GKE API, the calls of Compute Engine that go with
+// it, and Google's token endpoint. An account is one project.
+package gkesim
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+// Project is the id of every account's project, and TokenPath its token endpoint.
+const (
+	Project   = "acme"
+	TokenPath = "/token"
+)
+
+const (
+	locationPath = "/v1/projects/" + Project + "/locations/{location}"
+	clusterPath  = locationPath + "/clusters/{cluster}"
+	poolPath     = clusterPath + "/nodePools/{pool}"
+	groupPath    = "/compute/v1/projects/" + Project + "/zones/{zone}/instanceGroupManagers/{group}"
+)
+
+type server struct{ *sim.Account }
+
+// New adds a Google project to the world.
+func New(world *sim.World, name string) *sim.Account {
+	s := server{world.AddAccount(name, traits())}
+	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
+		{Pattern: "POST " + TokenPath, Name: "token", Public: true, Serve: s.token},
+		{Pattern: "GET " + locationPath + "/clusters", Name: "clusters.list", Serve: s.listClusters},
+		{Pattern: "GET " + locationPath + "/serverConfig", Name: "getServerConfig", Serve: s.serverConfig},
+		{Pattern: "GET " + locationPath + "/operations", Name: "operations.list", Serve: s.listOperations},
+		{Pattern: "POST " + locationPath + "/operations/{operation}:cancel", Name: "operations.cancel", Write: true, Serve: s.cancel},
+		{Pattern: "GET " + clusterPath, Name: "clusters.get", Serve: s.onCluster(func(_ sim.Call, c *sim.Cluster) sim.Reply { return sim.OK(cluster(c)) })},
+		{Pattern: "POST " + clusterPath + ":updateMaster", Name: "clusters.updateMaster", Write: true, Serve: s.onCluster(updateMaster)},
+		{Pattern: "GET " + poolPath, Name: "nodePools.get", Serve: s.onPool(func(_ sim.Call, p *sim.Pool) sim.Reply { return sim.OK(pool(p)) })},
+		{Pattern: "PUT " + poolPath, Name: "nodePools.update", Write: true, Serve: s.onPool(updatePool)},
+		{Pattern: "POST " + poolPath + ":setAutoscaling", Name: "nodePools.setAutoscaling", Write: true, Serve: s.onPool(setAutoscaling)},
+		{Pattern: "POST " + poolPath + ":setSize", Name: "nodePools.setSize", Write: true, Serve: s.onPool(setSize)},
+		{Pattern: "GET /compute/v1/projects/" + Project + "/aggregated/instanceGroupManagers", Name: "instanceGroupManagers.aggregatedList", Serve: s.listGroups},
+		{Pattern: "GET " + groupPath, Name: "instanceGroupManagers.get", Serve: s.onGroup(func(_ sim.Call, g group) sim.Reply { return sim.OK(g.manager()) })},
+		{Pattern: "POST " + groupPath + "/listManagedInstances", Name: "instanceGroupManagers.listManagedInstances", Serve: s.onGroup(listInstances)},
+	}}
+	return s.Account
+}
+
+func traits() *sim.Traits {
+	return &sim.Traits{
+		Cloud: "gke", Versions: []model.Version{"1.31.13-gke.1023000", "1.32.9-gke.1108000", "1.33.5-gke.1162000", "1.34.1-gke.1431000"},
+		Region: "europe-west1", Zones: []string{"europe-west1-b", "europe-west1-c", "europe-west1-d"}, MachineType: "e2-standard-4",
+		PerZoneBounds: true, Policy: "BALANCED", BoundsLag: true, ForcesDrain: true,
+		Settings:     map[string]string{"management": `{"autoRepair":true}`, "upgradeSettings": `{"maxSurge":1,"strategy":"SURGE"}`},
+		AcceptsToken: func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken() },
+		MachineID:    func(m *sim.Machine) string { return fmt.Sprintf("%s-%04x", group{m.Pool, m.Zone}.base(), m.Serial) },
+		Node: func(m *sim.Machine) sim.NodeIdentity {
+			return sim.NodeIdentity{
+				Name: m.ID, ProviderID: "gce://" + Project + "/" + m.ZoneName() + "/" + m.ID, Kubelet: "v" + string(m.Release.Version),
+				Labels: map[string]string{"cloud.google.com/gke-nodepool": m.Pool.Name},
+			}
+		},
+	}
+}
+
+// Credentials returns application default credentials for an account.
+func Credentials(account *sim.Account) string {
+	return fmt.Sprintf(`{"type": "authorized_user", "client_id": "simulated", "client_secret": "simulated", "refresh_token": %q}`+"\n", account.Secret)
+}
+
+func (s server) token(call sim.Call) sim.Reply {
+	if form, _ := url.ParseQuery(string(call.Payload)); form.Get("refresh_token") != s.Secret {
+		return refuse(call, http.StatusUnauthorized, "Token has been expired or revoked.")
+	}
+	return sim.OK(sim.Object{"access_token": s.AccessToken(), "token_type": "Bearer", "expires_in": 3599})
+}
+
+func refuse(call sim.Call, status int, message string) sim.Reply {
+	if call.URL.Path == TokenPath && status == http.StatusUnauthorized {
+		return sim.Reply{Status: http.StatusBadRequest, Body: sim.Object{"error": "invalid_grant", "error_description": message}}
+	}
+	return sim.Reply{Status: status, Body: sim.Object{"error": sim.Object{"code": status, "message": message}}}
+}
+
+func (s server) onCluster(serve func(sim.Call, *sim.Cluster) sim.Reply) func(sim.Call) sim.Reply {
+	return func(call sim.Call) sim.Reply {
+		for _, c := range s.Clusters {
+			if c.Name == call.PathValue("cluster") && c.Region == call.PathValue("location") {
+				return serve(call, c)
+			}
+		}
+		return refuse(call, http.StatusNotFound, "Not found: "+call.URL.Path)
+	}
+}
+
+func (s server) onPool(serve func(sim.Call, *sim.Pool) sim.Reply) func(sim.Call) sim.Reply {
+	return s.onCluster(func(call sim.Call, c *sim.Cluster) sim.Reply {
+		if p := c.Pool(call.PathValue("pool")); p != nil {
+			return serve(call, p)
+		}
+		return refuse(call, http.StatusNotFound, "Not found: "+call.URL.Path)
+	})
+}
