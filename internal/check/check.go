@@ -4,42 +4,192 @@ package check
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rules"
+	"github.com/poolguard/poolguard/internal/terraform"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
 // Checker holds what a set of directories declared when they were last read.
-type Checker struct{ dirs []config.Terraform }
+type Checker struct {
+	dirs    []config.Terraform
+	inputs  Inputs
+	loading sync.Mutex
+	loaded  atomic.Pointer[snapshot]
+}
+
+// Inputs are the command line's additions to every directory.
+type Inputs struct {
+	Assignments []eval.Assignment
+	State       *state.State
+	Plan        *state.Plan
+	// NoIgnores disregards poolguard:ignore comments.
+	NoIgnores bool
+	// Offline skips stateCommand, which would reach a remote backend.
+	Offline bool
+}
+
+// snapshot is every directory as one Load read it. It is never changed.
+type snapshot struct {
+	terraform.Inventory
+	// sandboxes holds where each root module's fixes may be written.
+	sandboxes map[string]eval.Sandbox
+}
 
 // Fleet is the live side of a judgement.
 type Fleet struct {
 	Pools []model.Pool
-	// Complete marks the clouds whose every source answered.
+	// Complete marks the clouds whose every source answered, so that a missing
+	// pool really does not exist.
 	Complete map[model.Cloud]bool
 }
 
 // Result is what the next apply would do.
 type Result struct {
 	Verdicts map[model.PoolID]model.Verdict
+	// Findings are ordered worst first.
 	Findings []model.Finding
+	// Examined lists every declared pool, with findings or without.
+	Examined []model.Examined
+	Roots    []model.RootModule
+	// Notes say what was left out or assumed.
+	Notes []string
+	// Problems are the parts that could not be read.
 	Problems []error
 }
 
 // New returns a Checker that has read nothing yet.
-func New(dirs []config.Terraform) *Checker { return &Checker{dirs: dirs} }
+func New(dirs []config.Terraform) *Checker { return NewWith(dirs, Inputs{}) }
 
-// Load reads every directory.
-func (c *Checker) Load(ctx context.Context) {}
+// NewWith is New with inputs from the command line.
+func NewWith(dirs []config.Terraform, inputs Inputs) *Checker {
+	c := &Checker{dirs: dirs, inputs: inputs}
+	c.loaded.Store(&snapshot{})
+	return c
+}
 
-// Watch reloads when files change.
-func (c *Checker) Watch(ctx context.Context, changed func()) error { <-ctx.Done(); return nil }
+// Load reads every directory and runs its state command. Problems are kept for
+// Judge to return. A cancelled Load leaves the last one in place.
+func (c *Checker) Load(ctx context.Context) {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	next := &snapshot{sandboxes: map[string]eval.Sandbox{}}
+	for i, dir := range c.dirs {
+		if !c.repeats(i) {
+			next.add(c.read(ctx, dir), eval.SandboxOf(dir.Dir))
+		}
+	}
+	next.checkSilences(c.inputs.NoIgnores)
+	if ctx.Err() == nil {
+		c.loaded.Store(next)
+	}
+}
 
-// Judge holds the declared pools against the fleet.
-func (c *Checker) Judge(fleet Fleet) Result { return Result{} }
+// repeats reports whether an entry merely names a directory again. With other
+// variables or another workspace, it is another environment.
+func (c *Checker) repeats(i int) bool {
+	dir := c.dirs[i]
+	bare := len(dir.VarFiles) == 0 && dir.Workspace == "" && len(dir.StateCommand) == 0
+	return bare && slices.ContainsFunc(c.dirs[:i], func(earlier config.Terraform) bool { return SameDir(earlier.Dir, dir.Dir) })
+}
 
-// Advice lists the Terraform lines that would keep the pool as it stands.
-func (c *Checker) Advice(fleet Fleet, pool model.PoolID) []string { return nil }
+// SameDir reports whether two paths name one directory.
+func SameDir(a, b string) bool {
+	first, err1 := os.Stat(a)
+	second, err2 := os.Stat(b)
+	return err1 == nil && err2 == nil && os.SameFile(first, second)
+}
 
-// ResizeWarning says whether a manual resize would lead to a replacement.
-func (c *Checker) ResizeWarning(fleet Fleet, pool model.PoolID) string { return "" }
+func (c *Checker) read(ctx context.Context, dir config.Terraform) terraform.Inventory {
+	request := terraform.Request{Dir: dir.Dir, Workspace: dir.Workspace, Environ: os.Environ(), State: c.inputs.State, Plan: c.inputs.Plan}
+	for _, file := range dir.VarFiles {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(dir.Dir, file)
+		}
+		request.Assignments = append(request.Assignments, eval.Assignment{File: file})
+	}
+	request.Assignments = append(request.Assignments, c.inputs.Assignments...)
+	pull := len(dir.StateCommand) > 0 && request.State == nil && request.Plan == nil
+	var pullErr error
+	if pull && !c.inputs.Offline {
+		request.State, pullErr = pullState(ctx, dir)
+	}
+	inventory := terraform.Read(ctx, request)
+	if pullErr != nil {
+		inventory.Problems = append(inventory.Problems, pullErr)
+	}
+	if pull && c.inputs.Offline {
+		inventory.Notes = append(inventory.Notes, dir.Dir+": stateCommand is not run with --offline")
+	}
+	return inventory
+}
+
+func (s *snapshot) add(inventory terraform.Inventory, sandbox eval.Sandbox) {
+	for _, root := range inventory.Roots {
+		s.sandboxes[root.Dir] = sandbox
+	}
+	if s.Pools == nil {
+		s.Pools = inventory.Pools
+	} else {
+		s.Pools = append(s.Pools, inventory.Pools...)
+	}
+	s.Roots = append(s.Roots, inventory.Roots...)
+	s.Gaps = append(s.Gaps, inventory.Gaps...)
+	s.Notes = append(s.Notes, inventory.Notes...)
+	s.Problems = append(s.Problems, inventory.Problems...)
+	s.Dirs = append(s.Dirs, inventory.Dirs...)
+	s.Files = append(s.Files, inventory.Files...)
+}
+
+// checkSilences notes the comments that name no rule, and drops all if asked to.
+func (s *snapshot) checkSilences(drop bool) {
+	noted := map[model.Place]bool{}
+	visit := func(silences *[]model.Silence) {
+		for _, silence := range *silences {
+			if rules.Summaries[silence.Rule] == "" && !noted[silence.Place] {
+				noted[silence.Place] = true
+				s.Notes = append(s.Notes, fmt.Sprintf("%s: poolguard:ignore names %s, which is not a rule, so it silences nothing", silence.Place, silence.Rule))
+			}
+		}
+		if drop {
+			*silences = nil
+		}
+	}
+	for i := range s.Pools {
+		visit(&s.Pools[i].Silences)
+	}
+	for i := range s.Gaps {
+		visit(&s.Gaps[i].Silences)
+	}
+}
+
+// Judge holds the declared pools against the fleet. It does no I/O and is safe
+// for concurrent use.
+func (c *Checker) Judge(fleet Fleet) Result {
+	s := c.loaded.Load()
+	judged := rules.Judge(s.Pools, s.Gaps, rules.Fleet(fleet))
+	return Result{
+		Verdicts: judged.Verdicts, Findings: judged.Findings, Examined: judged.Examined,
+		Roots: slices.Clip(s.Roots), Notes: slices.Clip(s.Notes), Problems: slices.Clip(s.Problems),
+	}
+}
+
+// Advice lists the Terraform lines to change, each with its file and line, so
+// that the next apply leaves the pool as it now stands in fleet.
+func (c *Checker) Advice(fleet Fleet, pool model.PoolID) []string {
+	return rules.Advice(c.loaded.Load().Pools, rules.Fleet(fleet), pool)
+}
+
+// ResizeWarning is not empty if a manual resize would make the next apply replace the pool.
+func (c *Checker) ResizeWarning(fleet Fleet, pool model.PoolID) string {
+	return rules.ResizeWarning(c.loaded.Load().Pools, rules.Fleet(fleet), pool)
+}

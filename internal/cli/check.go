@@ -1,7 +1,210 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
 
-func newCheckCommand(_ *session) *cobra.Command {
-	return &cobra.Command{Use: "check [DIR...]", GroupID: "", Short: "Say what the next Terraform apply would do to pool sizes"}
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/check"
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/report"
+	"github.com/poolguard/poolguard/internal/rules"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+)
+
+// checkRun is one run of `poolguard check`.
+type checkRun struct {
+	*session
+	statePath, planPath, fleetPath string
+	failOn, workspace              string
+	assignments                    []eval.Assignment
+	offline, fix, yes, noIgnores   bool
+}
+
+func newCheckCommand(s *session) *cobra.Command {
+	c := &checkRun{session: s}
+	command := &cobra.Command{
+		Use:   "check [DIR...]",
+		Short: "Say what the next Terraform apply would do to pool sizes",
+		Long: `Check reads Terraform or OpenTofu configurations and says what the next apply
+would do to each node pool. It needs no Terraform binary and no provider.
+
+DIR is a root module, or a repository that holds some. With none, check reads the
+directories of the configuration file, or else the current one.`,
+		Example: `  poolguard check infra/prod
+  poolguard check --offline --fix
+  terraform state pull | poolguard check --state -
+  terraform show -json tfplan | poolguard check --plan -`,
+		RunE: func(command *cobra.Command, dirs []string) error { return c.run(command.Context(), dirs) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&c.statePath, "state", "", "state `file`, or - for the output of terraform state pull")
+	flags.StringVar(&c.planPath, "plan", "", "saved plan `file` from terraform show -json, or -")
+	flags.StringVar(&c.fleetPath, "fleet", "", "saved `file` of status -o json, in place of polling")
+	flags.Var(assignmentFlag{&c.assignments, true}, "var-file", "variables `file`; repeatable")
+	flags.Var(assignmentFlag{&c.assignments, false}, "var", "variable as `NAME=VALUE`; repeatable")
+	flags.StringVar(&c.workspace, "workspace", "", "Terraform workspace `name` (default: the selected one)")
+	flags.BoolVar(&c.offline, "offline", false, "poll no cloud and run no stateCommand")
+	flags.StringVar(&c.failOn, "fail-on", "warning", "lowest `severity` that exits 1: error or warning")
+	flags.BoolVar(&c.fix, "fix", false, "add the counts to ignore_changes, and show the diff")
+	flags.BoolVarP(&c.yes, "yes", "y", false, "with --fix at a terminal, write without asking")
+	flags.BoolVar(&c.noIgnores, "no-ignores", false, "disregard poolguard:ignore comments")
+	return command
+}
+
+func (c *checkRun) run(ctx context.Context, args []string) error {
+	format, err := c.format("sarif", "github")
+	if err != nil {
+		return err
+	}
+	checker, err := c.checker(args)
+	if err != nil {
+		return err
+	}
+	live, err := c.liveData(ctx)
+	if err != nil {
+		return err
+	}
+	checker.Load(ctx)
+	result := checker.Judge(live.fleet)
+	if c.fix {
+		if err := c.applyFixes(checker, result, format); err != nil {
+			return err
+		}
+		checker.Load(ctx)
+		result = checker.Judge(live.fleet)
+	}
+	if ctx.Err() != nil {
+		return exitWith(exitFailed, ctx.Err())
+	}
+	if err := c.print(format, result, live); err != nil {
+		return exitWith(exitFailed, err)
+	}
+	return c.verdict(result, live)
+}
+
+func (c *checkRun) checker(args []string) (*check.Checker, error) {
+	settings, err := c.config()
+	if err != nil {
+		return nil, err
+	}
+	dirs := c.directories(args, settings.Terraform)
+	if err := c.checkFlags(len(dirs), settings.ReadOnly); err != nil {
+		return nil, err
+	}
+	inputs, err := c.inputs()
+	if err != nil {
+		return nil, exitWith(exitUsage, err)
+	}
+	return check.NewWith(dirs, inputs), nil
+}
+
+// directories picks what to read. A directory that is named on the command line
+// keeps the settings that the configuration file gives it.
+func (c *checkRun) directories(args []string, configured []config.Terraform) []config.Terraform {
+	named := slices.Concat(args, c.terraformDirs)
+	fromFile := configured[:len(configured)-len(c.terraformDirs)]
+	if len(named) == 0 && (len(fromFile) == 0 || c.planPath != "" || (c.statePath != "" && len(fromFile) > 1)) {
+		named = []string{"."}
+	}
+	var dirs []config.Terraform
+	if len(named) == 0 {
+		dirs = slices.Clone(fromFile)
+	}
+	for _, name := range named {
+		before := len(dirs)
+		for _, entry := range fromFile {
+			if check.SameDir(entry.Dir, name) {
+				entry.Dir = name
+				dirs = append(dirs, entry)
+			}
+		}
+		// With its own state, plan or workspace, the directory is one environment, not each configured one.
+		if matches := len(dirs) - before; matches == 0 || (matches > 1 && c.statePath+c.planPath+c.workspace != "") {
+			dirs = append(dirs[:before], config.Terraform{Dir: name})
+		}
+	}
+	for i := range dirs {
+		if c.workspace != "" {
+			dirs[i].Workspace = c.workspace
+		}
+	}
+	return dirs
+}
+
+func (c *checkRun) checkFlags(dirs int, readOnly bool) error {
+	c.failOn = strings.ToLower(c.failOn)
+	switch {
+	case c.failOn != string(model.SeverityError) && c.failOn != string(model.SeverityWarning):
+		return usageErrorf("--fail-on takes error or warning, not %s", c.failOn)
+	case c.statePath != "" && c.planPath != "":
+		return usageErrorf("a plan holds its own state; pass --plan or --state, not both")
+	case dirs > 1 && c.statePath+c.planPath != "":
+		return usageErrorf("a state or a plan belongs to one root module; name only that directory")
+	case c.fix && c.planPath != "":
+		return usageErrorf("--fix changes the configuration, which makes a saved plan stale; run it without --plan, then plan again")
+	case c.fleetPath == "-" && c.statePath+c.planPath == "-":
+		return usageErrorf("only one input can come from standard input; save the other to a file")
+	case c.fix && readOnly:
+		return exitWith(exitFailed, fmt.Errorf("--fix writes files, and read-only mode is on; run without --fix to see the lines to change"))
+	}
+	return nil
+}
+
+func (c *checkRun) print(format string, result check.Result, live liveData) error {
+	for _, problem := range result.Problems {
+		fmt.Fprintln(c.Err, "poolguard:", model.Printable(problem.Error()))
+	}
+	checked := report.Checked{
+		Examined: result.Examined, Findings: result.Findings, Roots: result.Roots, Problems: result.Problems,
+		Notes: slices.Concat(result.Notes, live.notes, evidenceNotes(result, live)), Live: live.present, Summaries: rules.Summaries,
+	}
+	switch {
+	case format == "json":
+		return c.printJSON(checked.JSON())
+	case format == "sarif":
+		return checked.WriteSARIF(c.Out)
+	case format == "github":
+		return checked.WriteGitHub(c.Out)
+	case len(result.Roots) == 0 && len(result.Problems) > 0:
+		return nil
+	}
+	return checked.WriteText(c.Out)
+}
+
+// evidenceNotes say what could not be checked for want of evidence.
+func evidenceNotes(result check.Result, live liveData) []string {
+	var notes []string
+	blind := 0
+	for _, examined := range result.Examined {
+		if examined.Evidence == model.EvidenceConfig {
+			blind++
+		}
+	}
+	if !live.present && len(result.Examined) > 0 {
+		notes = append(notes, live.whyAbsent+", so live sizes, bounds and versions are not checked")
+	}
+	if blind > 0 {
+		notes = append(notes, "replacement is not checked for "+model.Plural(blind, "pool")+": that needs --state, --plan or a stateCommand")
+	}
+	return notes
+}
+
+func (c *checkRun) verdict(result check.Result, live liveData) error {
+	fails := func(f model.Finding) bool {
+		return f.Silenced == "" && f.Severity.Rank() >= model.Severity(c.failOn).Rank()
+	}
+	switch {
+	case len(result.Problems) > 0:
+		return exitWith(exitUsage, nil)
+	case slices.ContainsFunc(result.Findings, fails):
+		return exitWith(exitFailed, nil)
+	case live.partial:
+		return exitWith(exitPartial, nil)
+	}
+	return nil
 }

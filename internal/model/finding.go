@@ -46,6 +46,8 @@ type Finding struct {
 	Rule     Rule
 	Severity Severity
 	Address  string
+	// Root is the directory of the root module that Address belongs to.
+	Root string
 	Place
 	// SourceLine is the text at Place, or empty where it could show a secret.
 	SourceLine string
@@ -63,6 +65,33 @@ type Finding struct {
 	Fix string
 	// Silenced is the reason that a poolguard:ignore comment gives; never empty if there is one.
 	Silenced string
+	// Edit is the change that --fix makes for it, or nil.
+	Edit *Edit
+}
+
+// Edit adds a path to a resource's ignore_changes.
+type Edit struct {
+	Resource
+	// Add is the path as HCL spells it.
+	Add string
+	// Replace is the dotted path of an entry that was meant to be Add, if any.
+	Replace string
+}
+
+// Examined is a declared pool and the live pool that it was matched to, if any.
+type Examined struct {
+	Address, Root string
+	Place
+	Pool     string
+	PoolID   PoolID
+	Assumed  bool
+	Evidence Evidence
+}
+
+// RootModule is a directory that was evaluated, and with what evidence.
+type RootModule struct {
+	Dir      string
+	Evidence Evidence
 }
 
 // Verdict is what the known Terraform directories say of one live pool.

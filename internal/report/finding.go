@@ -15,6 +15,7 @@ type Finding struct {
 	To      model.Count `json:"to,omitzero"`
 	Message string      `json:"message"`
 	Fix     string      `json:"fix"`
+	Root    string      `json:"root"`
 	Shrinks bool        `json:"shrinks,omitempty"`
 	Assumed bool        `json:"assumed,omitempty"`
 	// Silenced is the reason that a poolguard:ignore comment gives.
@@ -28,7 +29,7 @@ func FindingsOf(findings []model.Finding) []Finding {
 		out = append(out, Finding{
 			Rule: f.Rule, Severity: f.Severity, Address: f.Address, File: f.File, Line: f.Line,
 			Pool: nullIfEmpty(f.Pool), From: f.From, To: f.To, Message: f.Message, Fix: f.Fix,
-			Shrinks: f.Shrinks, Assumed: f.Assumed, Silenced: f.Silenced,
+			Root: f.Root, Shrinks: f.Shrinks, Assumed: f.Assumed, Silenced: f.Silenced,
 		})
 	}
 	return out

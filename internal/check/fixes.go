@@ -1,0 +1,29 @@
+package check
+
+import (
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/fix"
+)
+
+// Patches prepares the changes that mend the findings which are not silenced.
+func (c *Checker) Patches(findings []model.Finding) (patches []fix.Patch, refusals []error) {
+	sandboxes := c.loaded.Load().sandboxes
+	var order []eval.Sandbox
+	edits := map[eval.Sandbox][]model.Edit{}
+	for _, finding := range findings {
+		if finding.Edit == nil || finding.Silenced != "" {
+			continue
+		}
+		sandbox := sandboxes[finding.Root]
+		if edits[sandbox] == nil {
+			order = append(order, sandbox)
+		}
+		edits[sandbox] = append(edits[sandbox], *finding.Edit)
+	}
+	for _, sandbox := range order {
+		more, refused := fix.Prepare(sandbox, edits[sandbox])
+		patches, refusals = append(patches, more...), append(refusals, refused...)
+	}
+	return patches, refusals
+}

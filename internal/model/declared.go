@@ -1,0 +1,197 @@
+package model
+
+// Setting is one Terraform argument of a pool, apart from its value.
+type Setting struct {
+	// Name is the argument's own name, and Path how ignore_changes spells it.
+	Name, Path string
+	Place
+	SourceLine string
+	// Origin is where the value is written, if a variable or a local carries it here.
+	Origin Place
+	// Set means that the argument is given and not known to be null.
+	Set bool
+	// Ignored means that the next apply leaves the live value alone.
+	Ignored bool
+	// Doubt says why the value is unknown, and is nil if it is known.
+	Doubt *Doubt
+}
+
+// Tracked reports whether an apply steers the pool to the argument.
+func (s Setting) Tracked() bool { return s.Set && !s.Ignored }
+
+// Doubt is why a value could not be read.
+type Doubt struct {
+	Reason string
+	// Variable is the root variable that needs a value, if that is the reason.
+	Variable string
+}
+
+// Number is an argument that counts nodes.
+type Number struct {
+	Setting
+	Value   Count
+	PerZone bool
+}
+
+// Identity is what ties a declared pool to a live one. Empty fields are unknown.
+type Identity struct {
+	ID   PoolID
+	Name string
+	// Prefix is the start of a generated name. PrefixGuessed means that it is
+	// merely the known part of an unknown name.
+	Prefix        string
+	PrefixGuessed bool
+	ClusterName   string
+	ClusterID     ClusterID
+	// SecretCluster means that ClusterName must not be shown.
+	SecretCluster bool
+	Region        string
+	Project       string
+	// NameDoubt is set if the name could not be read.
+	NameDoubt *Doubt
+}
+
+// Evidence is what a verdict rests on, besides the live pool.
+type Evidence string
+
+// The kinds of evidence, weakest first.
+const (
+	EvidenceConfig Evidence = "configuration"
+	EvidenceState  Evidence = "state"
+	EvidencePlan   Evidence = "plan"
+)
+
+// Fate is what the next apply does to the pool as a whole.
+type Fate uint8
+
+// The fates of a pool. Without a state or a plan it is FateUnknown.
+const (
+	FateUnknown Fate = iota
+	FateKept
+	FateCreated
+	FateReplaced
+	FateDestroyed
+)
+
+// Change is an argument that cannot be changed in place, and differs or may.
+type Change struct {
+	Setting
+	// Was is the recorded value in HCL, or empty where it must not be shown.
+	Was string
+	// TakesCluster means that the whole cluster is replaced, and Hidden that
+	// the plan shows an update although the pool is deleted and made again.
+	TakesCluster, Hidden bool
+}
+
+// Recorded is a pool as the state or the plan last saw it. Counts are totals.
+type Recorded struct {
+	Size, Min, Max Count
+	Zones          int
+	Autoscaling    Switch
+	Version        Version
+}
+
+// Silence is a poolguard:ignore comment.
+type Silence struct {
+	Rule   Rule
+	Reason string
+	Place
+}
+
+// IgnoreEntry is an entry of ignore_changes, with its steps joined by dots.
+type IgnoreEntry struct {
+	Path string
+	Place
+	SourceLine string
+}
+
+// Declared is one pool as Terraform would apply it.
+type Declared struct {
+	// ResourceAddress is Address without the step that names an inline pool.
+	Address, ResourceAddress string
+	// Root is the root module's directory.
+	Root string
+	Place
+	SourceLine string
+	Cloud      Cloud
+	Behaviour  Behaviour
+	Identity
+	Evidence Evidence
+	// Keys is set where an unknown count or for_each makes this stand for several pools.
+	Keys *Doubt
+	// Secret means that a count or a version is sensitive.
+	Secret bool
+	// OnlyIfLive marks a group of machines that nothing shows to be Kubernetes nodes.
+	OnlyIfLive bool
+
+	Count, Initial, Min, Max Number
+	// Zones counts the zones that the configuration lists.
+	Zones         Number
+	Autoscaling   Switch
+	AutoscalingAt Setting
+	Version       Version
+	VersionAt     Setting
+	// BoundsWriter is a resource that writes bounds which the pool's own cannot hold.
+	BoundsWriter Place
+	// AllAtOnce is set where an update replaces all workers without waiting.
+	AllAtOnce Setting
+	// Ignores are the resource's ignore_changes as written, without the Misses.
+	Ignores      []string
+	HasLifecycle bool
+	// Misses are the entries of ignore_changes that seem meant for the count and miss it.
+	Misses []IgnoreEntry
+
+	Fate     Fate
+	Recorded *Recorded
+	// Changes force the replacement; Unsure might, but could not be read.
+	Changes, Unsure []Change
+	// Guard names what makes the plan fail in place of destroying the pool.
+	Guard string
+	// PlanSends is the count that a saved plan sends, per zone if Count is.
+	PlanSends Count
+
+	// Vendor is the source of the module that holds the pool, if that is not the
+	// user's own code. Modelled means that it was judged from its inputs alone.
+	Vendor   string
+	Modelled bool
+	// Resource is where --fix can edit the pool's ignore_changes; zero if it cannot.
+	Resource Resource
+	Silences []Silence
+}
+
+// Resource names a resource block in a file.
+type Resource struct{ File, Type, Name string }
+
+// Gap is a part of a configuration that was not judged.
+type Gap struct {
+	Address, Root string
+	Place
+	SourceLine string
+	Kind       GapKind
+	// Detail is the module's source or the provider's name.
+	Detail string
+	// Suspect means that the module's name, source or inputs suggest a pool.
+	Suspect  bool
+	Silences []Silence
+}
+
+// GapKind is why a part was not judged.
+type GapKind uint8
+
+// The kinds of gap.
+const (
+	GapNotInstalled GapKind = iota
+	GapMissingDirectory
+	GapOtherProvider
+)
+
+// InputError is input that cannot be read, and where.
+type InputError struct {
+	Place
+	Reason string
+	Err    error
+}
+
+func (e *InputError) Error() string { return e.Place.String() + ": " + e.Reason }
+
+func (e *InputError) Unwrap() error { return e.Err }

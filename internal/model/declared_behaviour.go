@@ -1,0 +1,54 @@
+package model
+
+// Outcome is what happens when bounds leave out a pool's size.
+type Outcome uint8
+
+// The outcomes.
+const (
+	// OutcomeTolerated means that the apply succeeds and resizes nothing itself.
+	OutcomeTolerated Outcome = iota
+	OutcomeFails
+	// OutcomeClamped means that the cloud moves the size to the nearer bound.
+	OutcomeClamped
+)
+
+// Resend says when a provider sends a count that has no diff.
+type Resend uint8
+
+// The occasions on which an unchanged count is sent, as it stood at plan time.
+const (
+	ResendNever Resend = iota
+	ResendWithBounds
+	ResendAlways
+)
+
+// Behaviour is how a provider treats one kind of pool. The rules read these
+// flags and never a cloud's name.
+type Behaviour struct {
+	// CountOptional means that leaving the count out is allowed, and safe.
+	CountOptional bool
+	// CountAtCreationOnly means that the provider never sends a changed count.
+	CountAtCreationOnly bool
+	// SuppressesCount means that a changed count is dropped while the pool autoscales.
+	SuppressesCount bool
+	// RefusesCount means that a changed count fails the apply while the pool autoscales.
+	RefusesCount bool
+	Resend       Resend
+	// BoundsElsewhere means that the resource has no bounds, and cannot switch autoscaling.
+	BoundsElsewhere bool
+	// EqualBoundsFix means that bounds are always given, and equal ones mean a fixed size.
+	EqualBoundsFix bool
+	// BoundsOnEveryUpdate means that any update sends the bounds, even ignored ones.
+	BoundsOnEveryUpdate bool
+	BelowMin, AboveMax  Outcome
+	// StartsEmpty means that a pool made without a count has no nodes.
+	StartsEmpty bool
+	// IgnoresPatch means that an older patch version plans no change.
+	IgnoresPatch bool
+	// VersionOfCluster means that the version is the control plane's.
+	VersionOfCluster bool
+	// NamedByGroup means that the pool is found by Pool.Groups, under any cloud.
+	NamedByGroup bool
+	// InCluster means that the pool is part of its cluster's resource.
+	InCluster bool
+}

@@ -1,0 +1,86 @@
+package rules
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// subjectsOf returns the declarations that are matched to a live pool.
+func subjectsOf(declared []model.Declared, fleet Fleet, id model.PoolID) []*subject {
+	var subjects []*subject
+	for i, found := range matchAll(declared, fleet.Pools) {
+		if found.pool != nil && found.pool.ID == id && declared[i].Fate != model.FateDestroyed {
+			subjects = append(subjects, newSubject(&declared[i], found, false))
+		}
+	}
+	return subjects
+}
+
+// Advice lists the changes, each with its file and line, after which an apply
+// leaves the pool's version, size and bounds as they are now.
+func Advice(declared []model.Declared, fleet Fleet, id model.PoolID) []string {
+	var advice []string
+	for _, s := range subjectsOf(declared, fleet, id) {
+		for _, l := range s.keepLines() {
+			text := cmp.Or(l.Place, s.d.Place).String() + ": " + strings.Join(strings.Fields(l.text), " ")
+			if s.assumed {
+				text += "  (if that is this pool: only the name agrees)"
+			}
+			advice = append(advice, text)
+		}
+	}
+	return advice
+}
+
+func (s *subject) keepLines() []line {
+	d := s.d
+	var lines []line
+	if s.behind() {
+		lines = append(lines, line{d.VersionAt.Place, s.versionLine()})
+	}
+	if size, known := s.now.Size.Get(); s.tracksCount() && s.autoscaled() {
+		lines = append(lines, s.ignoreLine(d.Count.Setting))
+	} else if s.tracksCount() && known && s.sizeAfter() != s.now.Size {
+		lines = append(lines, line{d.Count.Place, s.assign(d.Count.Setting, s.share(size, d.Count))})
+	}
+	if d.Initial.Tracked() {
+		lines = append(lines, s.ignoreLine(d.Initial.Setting))
+	}
+	// A freeze's bounds are not ones to keep.
+	if !s.frozen && !d.Behaviour.BoundsElsewhere && (s.sendsBounds() || (s.now.Autoscaling == model.On && s.switchesOff())) {
+		lines = append(lines, s.boundLines()...)
+	}
+	return lines
+}
+
+func (s *subject) ignoreLine(at model.Setting) line {
+	if s.d.Vendor != "" && s.d.Behaviour.CountOptional && at.Name == s.d.Count.Name {
+		return line{at.Place, s.assign(at, "null")}
+	}
+	text := "lifecycle { ignore_changes = [" + at.Path + "] }"
+	if s.d.HasLifecycle {
+		text = "add " + at.Path + " to ignore_changes"
+	}
+	if s.d.Vendor != "" {
+		text += "  # in the source of " + s.d.Vendor
+	}
+	return line{s.d.Place, text}
+}
+
+// ResizeWarning says why resizing the pool by hand would make the next apply
+// replace it, or nothing.
+func ResizeWarning(declared []model.Declared, fleet Fleet, id model.PoolID) string {
+	for _, s := range subjectsOf(declared, fleet, id) {
+		if initial := s.d.Initial; initial.Tracked() {
+			victim := "the pool"
+			if s.d.Behaviour.InCluster {
+				victim = "the whole cluster"
+			}
+			return initial.Place.String() + " sets " + initial.Name + ", which a resize changes; the next apply would then replace " +
+				victim + ". Add " + initial.Path + " to ignore_changes first."
+		}
+	}
+	return ""
+}

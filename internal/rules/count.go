@@ -1,0 +1,213 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// suppressed reports whether the provider drops a change to the count.
+func (s *subject) suppressed() bool {
+	autoscaling := s.now.Autoscaling
+	if autoscaling == model.SwitchUnknown && s.d.Recorded != nil {
+		autoscaling = s.d.Recorded.Autoscaling
+	}
+	return s.d.Behaviour.SuppressesCount && (autoscaling == model.On || s.frozen)
+}
+
+// refused reports whether the provider fails on a changed count.
+func (s *subject) refused() bool { return s.d.Behaviour.RefusesCount && s.d.Autoscaling == model.On }
+
+// tracksCount reports whether a fresh plan would steer the pool to the count.
+func (s *subject) tracksCount() bool {
+	return s.d.Count.Tracked() && !s.d.Behaviour.CountAtCreationOnly && !s.suppressed()
+}
+
+// sizeAfter is the pool's size once the next apply has run.
+func (s *subject) sizeAfter() model.Count {
+	d := s.d
+	configured := s.totalOf(d.Count)
+	switch {
+	case s.absent:
+		return s.startingSize()
+	case s.refused() && d.Count.Tracked() && configured != s.reads && s.now.Size.IsKnown() && d.Evidence != model.EvidencePlan:
+		return s.now.Size
+	case d.PlanSends.IsKnown() && !s.planRefused():
+		return s.total(d.PlanSends, d.Count.PerZone)
+	case d.Evidence == model.EvidencePlan && d.Count.Value.IsKnown(), !s.tracksCount():
+		return s.now.Size
+	case configured.IsKnown() && configured == s.reads:
+		// With no diff, nothing is sent.
+		return s.now.Size
+	}
+	return configured
+}
+
+func (s *subject) planRefused() bool {
+	return s.refused() && s.d.Recorded != nil && s.d.PlanSends != s.d.Recorded.Size
+}
+
+// startingSize is the size at which the pool would be created.
+func (s *subject) startingSize() model.Count {
+	switch d := s.d; {
+	case d.Count.Set:
+		return s.totalOf(d.Count)
+	case d.Initial.Set:
+		return s.totalOf(d.Initial)
+	case d.Behaviour.StartsEmpty:
+		return model.Known(0)
+	case d.Behaviour.BelowMin == model.OutcomeClamped:
+		return s.totalOf(d.Min)
+	}
+	return model.Count{}
+}
+
+func (s *subject) countResets() {
+	d := s.d
+	from, to := s.now.Size, s.sizeAfter()
+	f := model.Finding{Rule: CountResets, Severity: model.SeverityWarning, From: from, To: to}
+	switch {
+	case s.stalePlan(to):
+		f.Severity, f.Shrinks = model.SeverityError, true
+		f.Message = fmt.Sprintf("the saved plan shows no change of size, but sends %s as it read it, %s, and %s now", d.Count.Name, to, s.sizeNow())
+		f.Fix = "Discard this plan. Plan again, check the new plan, and apply it at once."
+		s.add(d.Count.Setting, f)
+		return
+	case !d.Count.Tracked() || d.Behaviour.CountAtCreationOnly:
+		return
+	case !d.PlanSends.IsKnown() && s.countSuppressed():
+		return
+	case s.refused():
+		f.Message = s.refusalMessage()
+	case to.Below(from):
+		f.Severity, f.Shrinks = model.SeverityError, true
+		f.Message = fmt.Sprintf("%s, and the next apply sends %s", s.sizeNow(), s.stated(d.Count))
+	case s.autoscaled():
+		f.Message = s.hazardMessage(from, to)
+	default:
+		return
+	}
+	f.Fix, f.Edit = s.countFix()
+	s.add(d.Count.Setting, f)
+}
+
+// stalePlan reports whether a plan that leaves the count alone would still cut
+// a pool that has grown since.
+func (s *subject) stalePlan(to model.Count) bool {
+	return s.d.PlanSends.IsKnown() && s.d.Recorded != nil && to == s.d.Recorded.Size && to.Below(s.now.Size)
+}
+
+func (s *subject) refusalMessage() string {
+	if configured := s.totalOf(s.d.Count); configured.IsKnown() && s.now.Size.IsKnown() && configured != s.now.Size {
+		return fmt.Sprintf("the next apply fails: %s, and the provider refuses %s while autoscaling is on", s.sizeNow(), s.stated(s.d.Count))
+	}
+	return "the apply fails whenever the pool's size differs from " + s.stated(s.d.Count) + ": the provider refuses a changed count while autoscaling is on"
+}
+
+func (s *subject) hazardMessage(from, to model.Count) string {
+	count := s.d.Count
+	switch {
+	case count.Doubt != nil && s.d.Behaviour.CountOptional:
+		return fmt.Sprintf("unless %s is null, every apply resets this autoscaled pool to it; its value is unknown: %s", count.Name, explain(count.Doubt))
+	case count.Doubt != nil:
+		return fmt.Sprintf("every apply resets this autoscaled pool to %s, whose value is unknown: %s", count.Name, explain(count.Doubt))
+	case from.IsKnown() && from == to:
+		return fmt.Sprintf("%s resizes nothing while %s, but once the autoscaler adds one, an apply takes it away again", s.stated(count), s.sizeNow())
+	case from.Below(to):
+		return fmt.Sprintf("%s, and the next apply raises it to %s; after a scale-up, an apply would cut it back", s.sizeNow(), s.stated(count))
+	}
+	return "every apply resets this autoscaled pool to " + s.stated(count) + ", whatever size it has by then"
+}
+
+func (s *subject) countFix() (string, *model.Edit) {
+	d := s.d
+	if size, known := s.now.Size.Get(); known && !s.autoscaled() {
+		return "# unless the pool is meant to shrink:\n" + s.assign(d.Count.Setting, s.share(size, d.Count)), nil
+	}
+	switch {
+	case d.Vendor != "" && d.Behaviour.CountOptional:
+		return s.assign(d.Count.Setting, "null"), nil
+	case d.Vendor != "":
+		return "# " + d.Vendor + " does not ignore the count; use an input that does, or add to the resource in its source:\n" + s.ignoreLines(d.Count.Path), nil
+	case d.Resource == model.Resource{}:
+		return s.ignoreLines(d.Count.Path), nil
+	}
+	edit := &model.Edit{Resource: d.Resource, Add: d.Count.Path}
+	if len(d.Misses) > 0 {
+		edit.Replace = d.Misses[0].Path
+	}
+	return s.ignoreLines(d.Count.Path), edit
+}
+
+// countSuppressed reports a count that is, or may be, held back by autoscaling.
+func (s *subject) countSuppressed() bool {
+	d := s.d
+	f := model.Finding{Rule: CountSuppressed, Severity: model.SeverityInfo, Fix: s.ignoreLines(d.Count.Path)}
+	switch {
+	case s.suppressed():
+		f.Message = "the provider drops " + s.stated(d.Count) + " only while autoscaling stays on; once anything switches it off, the next apply sends the count"
+	case !d.Behaviour.SuppressesCount || s.now.Autoscaling != model.SwitchUnknown:
+		return false
+	case s.sizeAfter().Below(s.now.Size):
+		f.Rule, f.Severity, f.From, f.To, f.Shrinks = CountResets, model.SeverityWarning, s.now.Size, s.sizeAfter(), true
+		f.Message = fmt.Sprintf("%s, and the next apply sends %s unless autoscaling is on, which could not be read", s.sizeNow(), s.stated(d.Count))
+	default:
+		f.Message = "the provider drops " + s.stated(d.Count) + " only while the pool autoscales, which the configuration does not tell; otherwise an apply sends the count"
+	}
+	s.add(d.Count.Setting, f)
+	return true
+}
+
+func (s *subject) ignoreIneffective() {
+	if len(s.d.Misses) == 0 || s.d.Behaviour.CountAtCreationOnly {
+		return
+	}
+	miss := s.d.Misses[0]
+	f := model.Finding{
+		Rule: IgnoreIneffective, Severity: model.SeverityWarning, Fix: s.ignoreLines(s.d.Count.Path),
+		Message: "ignore_changes lists " + miss.Path + ", which does not reach this pool's count, " + s.d.Count.Path,
+	}
+	if s.d.Resource != (model.Resource{}) {
+		f.Edit = &model.Edit{Resource: s.d.Resource, Add: s.d.Count.Path, Replace: miss.Path}
+	}
+	s.add(model.Setting{Place: miss.Place, SourceLine: miss.SourceLine}, f)
+}
+
+func (s *subject) startsEmpty() {
+	d := s.d
+	exists := (s.pool != nil || d.Recorded != nil || len(s.rivals) > 0) && d.Fate != model.FateReplaced
+	if exists || !d.Behaviour.StartsEmpty || d.Autoscaling != model.On || d.Min.Value.Or(0) == 0 || s.startingSize() != model.Known(0) {
+		return
+	}
+	message := "the pool would be created with no nodes, and the autoscaler does not raise it to its minimum"
+	if !s.absent && d.Fate != model.FateReplaced {
+		message = "if it does not exist yet, " + message
+	}
+	start := d.Min.Value.Or(1)
+	if zones := s.zonesAfter(); !d.Min.PerZone {
+		start = (start + cmp.Or(zones, start) - 1) / cmp.Or(zones, start)
+	}
+	fix := s.assign(d.Initial.Setting, start)
+	if d.Count.Set {
+		fix = "# in place of " + d.Count.Name + ":\n" + fix
+	}
+	if !d.Initial.Ignored {
+		fix += "\n" + s.ignoreLines(d.Initial.Path)
+	}
+	s.add(model.Setting{}, model.Finding{Rule: StartsEmpty, Severity: model.SeverityWarning, Message: message, Fix: fix})
+}
+
+func (s *subject) zonesRemoved() {
+	after, known := s.d.Zones.Value.Get()
+	size, sized := s.now.Size.Get()
+	if !known || s.d.Zones.Ignored || after >= s.now.Zones {
+		return
+	}
+	f := model.Finding{
+		Rule: ZonesRemoved, Severity: errorIf(!sized || size > 0), Shrinks: !sized || size > 0,
+		Message: fmt.Sprintf("the pool spans %d zones and %s lists %d; the next apply removes the nodes in the others", s.now.Zones, s.d.Zones.Name, after),
+		Fix:     "List every zone of the pool in " + s.d.Zones.Name + ", unless one is meant to go.",
+	}
+	s.add(s.d.Zones.Setting, f)
+}

@@ -1,0 +1,146 @@
+// Package rules matches declared pools to live ones and says what the next
+// apply would do to them. It is pure.
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// The Terraform rules.
+const (
+	CountResets        model.Rule = "count-resets"
+	IgnoreIneffective  model.Rule = "ignore-ineffective"
+	BoundsExcludeSize  model.Rule = "bounds-exclude-size"
+	AutoscalingRemoved model.Rule = "autoscaling-removed"
+	StartsEmpty        model.Rule = "starts-empty"
+	PoolReplaced       model.Rule = "pool-replaced"
+	ZonesRemoved       model.Rule = "zones-removed"
+	VersionBehind      model.Rule = "version-behind"
+	ApplyUndoesFreeze  model.Rule = "apply-undoes-freeze"
+	WorkersAllAtOnce   model.Rule = "workers-all-at-once"
+	CountSuppressed    model.Rule = "count-suppressed"
+	BoundsDrift        model.Rule = "bounds-drift"
+	Unresolved         model.Rule = "unresolved"
+	NotChecked         model.Rule = "not-checked"
+)
+
+// Summaries says in one line what each rule reports.
+var Summaries = map[model.Rule]string{
+	CountResets:        "An apply sets the pool's size back to a fixed count",
+	IgnoreIneffective:  "An entry of ignore_changes does not reach the count",
+	BoundsExcludeSize:  "The bounds that an apply sends leave out the pool's size",
+	AutoscalingRemoved: "An apply switches autoscaling off",
+	StartsEmpty:        "The pool would be created with no nodes",
+	PoolReplaced:       "An apply destroys the pool",
+	ZonesRemoved:       "An apply takes zones, and their nodes, from the pool",
+	VersionBehind:      "The configured version is older than the live one",
+	ApplyUndoesFreeze:  "An apply puts a frozen pool's bounds back",
+	WorkersAllAtOnce:   "An update replaces all workers at once",
+	CountSuppressed:    "The count is harmless only while autoscaling stays on",
+	BoundsDrift:        "An apply puts the configured bounds back",
+	Unresolved:         "A value or a module that decides the verdict cannot be read",
+	NotChecked:         "The pool belongs to a provider that is not checked",
+}
+
+// Fleet is the live side of a judgement.
+type Fleet struct {
+	Pools []model.Pool
+	// Complete marks the clouds whose every source answered.
+	Complete map[model.Cloud]bool
+}
+
+// Judgement is the verdict on every declared pool.
+type Judgement struct {
+	Examined []model.Examined
+	// Findings are ordered worst first, then as they were declared.
+	Findings []model.Finding
+	Verdicts map[model.PoolID]model.Verdict
+}
+
+// Judge holds the declared pools against the fleet.
+func Judge(declared []model.Declared, gaps []model.Gap, fleet Fleet) Judgement {
+	result := Judgement{Verdicts: map[model.PoolID]model.Verdict{}}
+	for i, found := range matchAll(declared, fleet.Pools) {
+		d := &declared[i]
+		if d.OnlyIfLive && found.pool == nil {
+			continue
+		}
+		findings := newSubject(d, found, fleet.Complete[d.Cloud]).judge()
+		result.Findings = append(result.Findings, findings...)
+		examined := model.Examined{Address: d.Address, Root: d.Root, Place: d.Place, Assumed: found.assumed, Evidence: d.Evidence}
+		if found.pool != nil {
+			examined.Pool, examined.PoolID = found.pool.Ref, found.pool.ID
+			verdict := result.Verdicts[found.pool.ID]
+			verdict.DeclaredAt = cmp.Or(verdict.DeclaredAt, d.Place)
+			verdict.Findings = append(verdict.Findings, findings...)
+			result.Verdicts[found.pool.ID] = verdict
+		}
+		result.Examined = append(result.Examined, examined)
+	}
+	for _, gap := range gaps {
+		result.Findings = append(result.Findings, gapFinding(gap))
+	}
+	for _, verdict := range result.Verdicts {
+		slices.SortStableFunc(verdict.Findings, func(a, b model.Finding) int { return weight(&b) - weight(&a) })
+	}
+	result.Findings = worstFirst(result.Findings)
+	return result
+}
+
+const heaviest = 7
+
+// weight puts a silenced finding after all others, and of two with one severity
+// the one that takes nodes first.
+func weight(f *model.Finding) int {
+	switch {
+	case f.Silenced != "":
+		return 0
+	case f.Shrinks && f.To.IsKnown():
+		return 2*f.Severity.Rank() + 1
+	}
+	return 2 * f.Severity.Rank()
+}
+
+// worstFirst makes one pass a weight, as a stable sort of large values is slow.
+func worstFirst(findings []model.Finding) []model.Finding {
+	sorted := make([]model.Finding, 0, len(findings))
+	for w := heaviest; w >= 0; w-- {
+		for i := range findings {
+			if weight(&findings[i]) == w {
+				sorted = append(sorted, findings[i])
+			}
+		}
+	}
+	return sorted
+}
+
+func gapFinding(gap model.Gap) model.Finding {
+	f := model.Finding{Rule: Unresolved, Severity: model.SeverityInfo, Address: gap.Address, Root: gap.Root, Place: gap.Place, SourceLine: gap.SourceLine}
+	switch gap.Kind {
+	case model.GapOtherProvider:
+		f.Rule, f.Message = NotChecked, gap.Detail+" pools are not checked"
+	case model.GapMissingDirectory:
+		f.Message = "the module's directory, " + gap.Detail + ", holds no Terraform files, so any pools in it are not checked"
+		f.Fix = "Mend the source or fetch the directory, or pass a saved plan with --plan."
+	case model.GapNotInstalled:
+		f.Message = "the module " + cmp.Or(gap.Detail, "with an unknown source") + " is not installed, so any pools in it are not checked; run terraform init, or pass --plan"
+		f.Fix = "terraform -chdir=" + model.ShellWord(gap.Root) + " init -backend=false"
+	}
+	if gap.Suspect {
+		f.Severity = model.SeverityWarning
+	}
+	f.Silenced = silencedBy(gap.Silences, f.Rule)
+	return f
+}
+
+func silencedBy(silences []model.Silence, rule model.Rule) string {
+	for _, silence := range silences {
+		if silence.Rule == rule {
+			return silence.Reason
+		}
+	}
+	return ""
+}

@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// poolReplaced reports a pool that the apply destroys, and whether it does.
+func (s *subject) poolReplaced() bool {
+	d := s.d
+	if d.Fate != model.FateReplaced && d.Fate != model.FateDestroyed {
+		return false
+	}
+	f := model.Finding{Rule: PoolReplaced, Severity: model.SeverityError, From: s.now.Size, To: model.Known(0), Shrinks: true}
+	var first model.Change
+	if len(d.Changes) > 0 {
+		first = d.Changes[0]
+	}
+	if d.Fate == model.FateReplaced {
+		f.To = s.startingSize()
+		if first.Hidden && !d.Count.Tracked() {
+			// The provider rebuilds the pool at the size that it read.
+			f.To = s.now.Size
+		}
+	}
+	f.Message, f.Fix = s.replacementMessage(first), s.replacementFix()
+	if d.Guard != "" {
+		f.To, f.Shrinks = model.Count{}, false
+		f.Message = "the plan fails, since " + d.Guard + "; without that guard, " + f.Message
+	}
+	s.add(first.Setting, f)
+	return true
+}
+
+func (s *subject) replacementMessage(first model.Change) string {
+	d := s.d
+	names := make([]string, len(d.Changes))
+	for i, change := range d.Changes {
+		names[i] = change.Name
+	}
+	cause := "a change to " + strings.Join(names, " and ")
+	cluster := "the whole cluster"
+	if name := s.clusterName(); name != "" {
+		cluster += " " + name
+	}
+	victim := "the pool and all its nodes"
+	if first.TakesCluster || (d.Behaviour.InCluster && !first.Hidden) {
+		victim = cluster + ", with this pool and every other"
+	}
+	switch {
+	case len(names) == 0 && d.Fate == model.FateDestroyed && d.Evidence == model.EvidencePlan:
+		return "the plan destroys " + victim
+	case len(names) == 0 && d.Fate == model.FateDestroyed:
+		return "the configuration no longer declares this address, so the next apply destroys " + victim
+	case len(names) == 0:
+		return "the resource is tainted or marked for replacement, so the next apply replaces " + victim
+	case first.Hidden:
+		return cause + " plans as an update, but the provider deletes and recreates " + victim
+	}
+	return cause + " makes the next apply replace " + victim
+}
+
+// clusterName prefers the live name, as the configured one may be sensitive.
+func (s *subject) clusterName() string {
+	if s.pool != nil {
+		return s.pool.Cluster.Name
+	}
+	if s.d.SecretCluster {
+		return ""
+	}
+	return s.d.ClusterName
+}
+
+func (s *subject) replacementFix() string {
+	d := s.d
+	if len(d.Changes) == 0 && d.Fate == model.FateDestroyed {
+		return "# if the resource was renamed:\nmoved {\n  from = " + d.ResourceAddress + "\n  to   = NEW_ADDRESS\n}"
+	}
+	if len(d.Changes) == 0 {
+		return "terraform untaint " + model.ShellWord(d.ResourceAddress)
+	}
+	var lines []string
+	for _, change := range d.Changes {
+		switch {
+		case change.Path == d.Initial.Path && change.Path != "" && d.Vendor == "":
+			lines = append(lines, s.ignoreLines(change.Path))
+		case change.Was != "":
+			lines = append(lines, s.assign(change.Setting, change.Was))
+		default:
+			lines = append(lines, "# undo the change to "+change.Name)
+		}
+	}
+	return strings.Join(lines, "\n") + "\n# to make the change, add a second pool, move the work there, then remove this one"
+}

@@ -1,0 +1,201 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// subject is one declared pool under judgement.
+type subject struct {
+	d *model.Declared
+	match
+	// now is the live pool, else what the state or the plan recorded.
+	now model.Recorded
+	// reads is the size that Terraform will read, which is not always the true one.
+	reads  model.Count
+	frozen bool
+	// current means that now was read live or by a plan, not from an old state.
+	current bool
+	// absent means that the pool is known not to exist yet.
+	absent   bool
+	findings []model.Finding
+}
+
+func newSubject(d *model.Declared, found match, complete bool) *subject {
+	s := &subject{d: d, match: found}
+	switch pool := found.pool; {
+	case pool != nil:
+		s.now = model.Recorded{
+			Size: cmp.Or(pool.Desired, pool.Live), Min: pool.Min, Max: pool.Max,
+			Zones: pool.ZoneCount(), Autoscaling: pool.Autoscaling, Version: pool.Version,
+		}
+		if d.Behaviour.VersionOfCluster {
+			s.now.Version = cmp.Or(pool.Cluster.Version, pool.Version)
+		}
+		s.reads, s.frozen, s.current = pool.TerraformCount, pool.Frozen, true
+	case d.Recorded != nil:
+		s.now, s.current = *d.Recorded, d.Evidence == model.EvidencePlan
+	default:
+		named := d.Name != "" || (d.Prefix != "" && !d.PrefixGuessed)
+		s.absent = d.Fate == model.FateCreated || (complete && named && len(found.rivals) == 0)
+	}
+	s.reads = cmp.Or(s.reads, s.now.Size)
+	return s
+}
+
+func (s *subject) judge() []model.Finding {
+	s.ignoreIneffective()
+	if !s.poolReplaced() {
+		s.countResets()
+		s.zonesRemoved()
+		s.boundsExcludeSize()
+		s.boundsChange()
+		s.versionBehind()
+		s.workersAllAtOnce()
+		s.unreadable()
+	}
+	s.startsEmpty()
+	return s.findings
+}
+
+// add completes a finding with the pool, and caps what the evidence does not bear.
+func (s *subject) add(at model.Setting, f model.Finding) {
+	d := s.d
+	f.Address, f.Root, f.Place, f.SourceLine = d.Address, d.Root, at.Place, at.SourceLine
+	if at.File == "" {
+		f.Place, f.SourceLine = d.Place, d.SourceLine
+	}
+	if !f.From.IsKnown() || !f.To.IsKnown() {
+		f.From, f.To = model.Count{}, model.Count{}
+	}
+	if d.Secret {
+		f.From, f.To, f.SourceLine = model.Count{}, model.Count{}, ""
+		f.Message, f.Fix = lowerFirst(Summaries[f.Rule])+" (the figures are sensitive, and left out)", ""
+		if f.Edit != nil {
+			f.Fix = s.ignoreLines(f.Edit.Add)
+		}
+	}
+	if s.pool != nil {
+		f.Pool, f.PoolID, f.Assumed = s.pool.Ref, s.pool.ID, s.assumed
+	}
+	if s.assumed {
+		f.Message += "; the match to " + s.pool.Ref + " is assumed from its name"
+	}
+	certain := s.current || f.Rule == PoolReplaced
+	f.Shrinks = f.Shrinks && certain
+	if f.Severity == model.SeverityError && (s.assumed || !certain) {
+		f.Severity = model.SeverityWarning
+	}
+	f.Silenced = silencedBy(d.Silences, f.Rule)
+	s.findings = append(s.findings, f)
+}
+
+func lowerFirst(text string) string { return strings.ToLower(text[:1]) + text[1:] }
+
+func (s *subject) has(rule model.Rule) bool {
+	return slices.ContainsFunc(s.findings, func(f model.Finding) bool { return f.Rule == rule })
+}
+
+func errorIf(bad bool) model.Severity {
+	if bad {
+		return model.SeverityError
+	}
+	return model.SeverityWarning
+}
+
+// zonesAfter is the number of zones after the apply, or 0 if it is unknown.
+func (s *subject) zonesAfter() int {
+	if zones, known := s.d.Zones.Value.Get(); known && (!s.d.Zones.Ignored || s.now.Zones == 0) {
+		return zones
+	}
+	return s.now.Zones
+}
+
+func (s *subject) total(value model.Count, perZone bool) model.Count {
+	n, known := value.Get()
+	switch zones := s.zonesAfter(); {
+	case !perZone || !known:
+		return value
+	case zones == 0 && n > 0:
+		return model.Count{}
+	default:
+		return model.Known(n * zones)
+	}
+}
+
+func (s *subject) totalOf(number model.Number) model.Count {
+	return s.total(number.Value, number.PerZone)
+}
+
+// autoscaled reports whether something other than Terraform sets the size, now
+// or after the apply.
+func (s *subject) autoscaled() bool {
+	return s.now.Autoscaling == model.On || s.frozen || s.d.Autoscaling == model.On
+}
+
+// stated says what an argument is set to: "node_count = 2 in each of 3 zones".
+func (s *subject) stated(number model.Number) string {
+	text := number.Name + " = " + number.Value.String()
+	switch zones := s.zonesAfter(); {
+	case !number.Value.IsKnown():
+		return number.Name
+	case number.PerZone && zones > 1:
+		return fmt.Sprintf("%s in each of %d zones", text, zones)
+	case number.PerZone && zones == 0:
+		return text + " a zone"
+	}
+	return text
+}
+
+// sizeNow says what size the pool has, and by whose word.
+func (s *subject) sizeNow() string {
+	nodes := model.Plural(s.now.Size.Or(0), "node")
+	switch {
+	case s.pool != nil:
+		return "the pool has " + nodes
+	case s.current:
+		return "the plan read " + nodes
+	}
+	return "the state last recorded " + nodes
+}
+
+// share is the value that an argument needs for a total, rounded up.
+func (s *subject) share(total int, number model.Number) int {
+	zones := max(s.now.Zones, 1)
+	if !number.PerZone {
+		return total
+	}
+	return (total + zones - 1) / zones
+}
+
+// assign is the line that gives an argument a value, and where that belongs.
+func (s *subject) assign(at model.Setting, value any) string {
+	line := fmt.Sprintf("%s = %v", at.Name, value)
+	switch {
+	case s.d.Vendor != "":
+		return line + "  # through the inputs of " + s.d.Vendor
+	case at.Origin != at.Place && at.Origin.File != "":
+		return line + "  # its value comes from " + at.Origin.String()
+	}
+	return line
+}
+
+// ignoreLines are the lines that add a path to the resource's ignore_changes.
+func (s *subject) ignoreLines(path string) string {
+	list := "ignore_changes = [" + strings.Join(append(slices.Clone(s.d.Ignores), path), ", ") + "]"
+	if s.d.HasLifecycle {
+		return "# in the resource's lifecycle block:\n" + list
+	}
+	return "lifecycle {\n  " + list + "\n}"
+}
+
+func explain(doubt *model.Doubt) string {
+	if doubt.Variable != "" {
+		return doubt.Reason + "; pass --var " + doubt.Variable + "=VALUE or --var-file"
+	}
+	return doubt.Reason + "; pass a saved plan with --plan"
+}

@@ -1,0 +1,53 @@
+# cloudposse/eks-node-group/aws
+
+variable "enabled" { default = null }
+variable "context" { default = null }
+variable "namespace" { default = null }
+variable "environment" { default = null }
+variable "stage" { default = null }
+variable "name" { default = null }
+variable "attributes" { default = [] }
+variable "cluster_name" {}
+variable "desired_size" {}
+variable "min_size" {}
+variable "max_size" {}
+variable "kubernetes_version" { default = [] }
+variable "create_before_destroy" { default = true }
+
+locals {
+  label = lower(join("-", compact(concat([var.namespace, var.environment, var.stage, var.name], var.attributes, ["workers"]))))
+  # A context can reorder and extend the label, so the name is then left unknown.
+  name = var.context == null ? local.label : label_from_context()
+}
+
+resource "aws_eks_node_group" "cbd" {
+  count = var.enabled != false && var.create_before_destroy ? 1 : 0
+
+  cluster_name           = var.cluster_name
+  node_group_name_prefix = "${local.name}-"
+  version                = try(var.kubernetes_version[0], null)
+
+  scaling_config {
+    desired_size = var.desired_size
+    min_size     = var.min_size
+    max_size     = var.max_size
+  }
+
+  lifecycle { ignore_changes = [scaling_config[0].desired_size] }
+}
+
+resource "aws_eks_node_group" "default" {
+  count = var.enabled != false && !var.create_before_destroy ? 1 : 0
+
+  cluster_name    = var.cluster_name
+  node_group_name = local.name
+  version         = try(var.kubernetes_version[0], null)
+
+  scaling_config {
+    desired_size = var.desired_size
+    min_size     = var.min_size
+    max_size     = var.max_size
+  }
+
+  lifecycle { ignore_changes = [scaling_config[0].desired_size] }
+}

@@ -1,0 +1,50 @@
+# terraform-aws-modules/eks/aws//modules/eks-managed-node-group
+
+variable "create" { default = true }
+variable "name" { default = "" }
+variable "cluster_name" { default = null }
+variable "kubernetes_version" { default = null }
+variable "cluster_version" { default = null }
+variable "ami_id" { default = null }
+variable "instance_types" { default = null }
+variable "capacity_type" { default = null }
+variable "min_size" {
+  default  = 1
+  nullable = false
+}
+variable "max_size" {
+  default  = 3
+  nullable = false
+}
+variable "desired_size" {
+  default  = 1
+  nullable = false
+}
+variable "use_name_prefix" {
+  default  = true
+  nullable = false
+}
+
+locals {
+  version    = var.kubernetes_version == null ? var.cluster_version : var.kubernetes_version
+  custom_ami = var.ami_id != null && var.ami_id != ""
+}
+
+resource "aws_eks_node_group" "this" {
+  count = var.create == false ? 0 : 1
+
+  cluster_name           = var.cluster_name
+  node_group_name        = var.use_name_prefix ? null : var.name
+  node_group_name_prefix = var.use_name_prefix ? "${var.name}-" : null
+  version                = local.custom_ami ? null : local.version
+  instance_types         = var.instance_types
+  capacity_type          = var.capacity_type
+
+  scaling_config {
+    desired_size = var.desired_size
+    min_size     = var.min_size
+    max_size     = var.max_size
+  }
+
+  lifecycle { ignore_changes = [scaling_config[0].desired_size] }
+}

@@ -1,0 +1,22 @@
+# terraform-aws-modules/eks/aws//modules/node_groups, up to version 17
+
+variable "cluster_name" {}
+variable "node_groups" { default = {} }
+variable "node_groups_defaults" { default = {} }
+
+resource "aws_eks_node_group" "workers" {
+  for_each = { for key, group in var.node_groups : key => merge(var.node_groups_defaults, group) }
+
+  cluster_name           = var.cluster_name
+  node_group_name        = try(each.value.name, null)
+  node_group_name_prefix = try(each.value.name_prefix, "${var.cluster_name}-${each.key}")
+  version                = try(each.value.version, null)
+
+  scaling_config {
+    desired_size = try(each.value.desired_capacity, 1)
+    min_size     = try(each.value.min_capacity, 1)
+    max_size     = try(each.value.max_capacity, 3)
+  }
+
+  lifecycle { ignore_changes = [scaling_config[0].desired_size] }
+}

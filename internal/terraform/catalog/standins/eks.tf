@@ -1,0 +1,93 @@
+# terraform-aws-modules/eks/aws. Version 21 renamed cluster_name and
+# cluster_version; before 18 the groups were node_groups and worker_groups.
+
+variable "create" { default = true }
+variable "create_eks" { default = true }
+variable "name" { default = null }
+variable "cluster_name" { default = null }
+variable "kubernetes_version" { default = null }
+variable "cluster_version" { default = null }
+variable "eks_managed_node_groups" { default = null }
+variable "eks_managed_node_group_defaults" { default = {} }
+variable "self_managed_node_groups" { default = null }
+variable "self_managed_node_group_defaults" { default = {} }
+variable "node_groups" { default = {} }
+variable "node_groups_defaults" { default = {} }
+variable "worker_groups" { default = [] }
+variable "worker_groups_launch_template" { default = [] }
+variable "workers_group_defaults" { default = {} }
+
+locals {
+  create  = var.create && var.create_eks
+  cluster = var.name == null ? var.cluster_name : var.name
+  version = var.kubernetes_version == null ? var.cluster_version : var.kubernetes_version
+
+  managed      = { for key, group in coalesce(var.eks_managed_node_groups, {}) : key => merge(var.eks_managed_node_group_defaults, group) }
+  self_managed = { for key, group in coalesce(var.self_managed_node_groups, {}) : key => merge(var.self_managed_node_group_defaults, group) }
+  workers      = [for group in var.worker_groups : merge(var.workers_group_defaults, group)]
+  templated    = [for group in var.worker_groups_launch_template : merge(var.workers_group_defaults, group)]
+}
+
+module "eks_managed_node_group" {
+  source   = "terraform-aws-modules/eks/aws//modules/eks-managed-node-group"
+  for_each = local.create == false ? {} : local.managed
+
+  create             = try(each.value.create, true)
+  cluster_name       = local.cluster
+  name               = coalesce(try(each.value.name, null), each.key)
+  use_name_prefix    = try(each.value.use_name_prefix, null)
+  kubernetes_version = try(coalesce(try(each.value.kubernetes_version, each.value.cluster_version, null), local.version), null)
+  ami_id             = try(each.value.ami_id, null)
+  instance_types     = try(each.value.instance_types, null)
+  capacity_type      = try(each.value.capacity_type, null)
+  min_size           = try(each.value.min_size, null)
+  max_size           = try(each.value.max_size, null)
+  desired_size       = try(each.value.desired_size, null)
+}
+
+module "self_managed_node_group" {
+  source   = "terraform-aws-modules/eks/aws//modules/self-managed-node-group"
+  for_each = local.create == false ? {} : local.self_managed
+
+  create          = try(each.value.create, true)
+  name            = coalesce(try(each.value.name, null), each.key)
+  use_name_prefix = try(each.value.use_name_prefix, null)
+  min_size        = try(each.value.min_size, null)
+  max_size        = try(each.value.max_size, null)
+  desired_size    = try(each.value.desired_size, null)
+}
+
+module "node_groups" {
+  source = "terraform-aws-modules/eks/aws//modules/node_groups"
+
+  cluster_name         = local.cluster
+  node_groups          = local.create == false ? {} : var.node_groups
+  node_groups_defaults = var.node_groups_defaults
+}
+
+resource "aws_autoscaling_group" "workers" {
+  count = local.create == false ? 0 : length(local.workers)
+
+  name_prefix      = "${local.cluster}-${try(local.workers[count.index].name, count.index)}"
+  desired_capacity = try(local.workers[count.index].asg_desired_capacity, 1)
+  min_size         = try(local.workers[count.index].asg_min_size, 1)
+  max_size         = try(local.workers[count.index].asg_max_size, 3)
+  tags             = ["kubernetes.io/cluster"]
+
+  lifecycle { ignore_changes = [desired_capacity] }
+}
+
+resource "aws_autoscaling_group" "workers_launch_template" {
+  count = local.create == false ? 0 : length(local.templated)
+
+  name_prefix      = "${local.cluster}-${try(local.templated[count.index].name, count.index)}"
+  desired_capacity = try(local.templated[count.index].asg_desired_capacity, 1)
+  min_size         = try(local.templated[count.index].asg_min_size, 1)
+  max_size         = try(local.templated[count.index].asg_max_size, 3)
+  tags             = ["kubernetes.io/cluster"]
+
+  lifecycle { ignore_changes = [desired_capacity] }
+}
+
+output "cluster_name" { value = local.cluster }
+output "cluster_id" { value = local.cluster }

@@ -1,0 +1,163 @@
+package catalog
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+var (
+	uuid         = regexp.MustCompile(`^[0-9a-fA-F-]{36}$`)
+	ibmClusterID = regexp.MustCompile(`^([0-9a-z]{20}|[0-9a-f]{32})$`)
+)
+
+var kinds = []Kind{
+	{
+		Type: "ionoscloud_k8s_node_pool", Cloud: "ionos", Provider: "ionoscloud",
+		ID: "id", Name: "name", Cluster: "k8s_cluster_id", OpaqueCluster: uuid,
+		Count: "node_count", Version: "k8s_version",
+		AutoscalingBlock: "auto_scaling", Min: "auto_scaling.0.min_node_count", Max: "auto_scaling.0.max_node_count",
+		AllowReplace: "allow_replace",
+		Fixed: slices.Concat(
+			fixed(Fixed{Guarded: true}, "name", "cpu_family", "availability_zone", "cores_count", "ram_size", "storage_size", "storage_type"),
+			fixed(Fixed{Since: "6.7.24"}, "datacenter_id", "k8s_cluster_id"),
+			fixed(Fixed{}, "location"),
+		),
+		Behaviour: model.Behaviour{
+			Resend: model.ResendAlways, BoundsOnEveryUpdate: true, IgnoresPatch: true,
+			BelowMin: model.OutcomeFails, AboveMax: model.OutcomeFails,
+		},
+	},
+	{
+		Type: "aws_eks_node_group", Cloud: "eks", Provider: "aws",
+		ID: "arn", Name: "node_group_name", Prefix: "node_group_name_prefix",
+		Cluster: "cluster_name", Region: "region", ProviderRegion: "region",
+		Count: "scaling_config.0.desired_size", Min: "scaling_config.0.min_size", Max: "scaling_config.0.max_size",
+		Version: "version",
+		Fixed: fixed(Fixed{}, "cluster_name", "node_group_name", "node_group_name_prefix", "node_role_arn", "subnet_ids",
+			"ami_type", "capacity_type", "disk_size", "instance_types", "remote_access.0.ec2_ssh_key",
+			"remote_access.0.source_security_group_ids", "launch_template.0.id", "launch_template.0.name"),
+		Behaviour: model.Behaviour{
+			Resend: model.ResendWithBounds, EqualBoundsFix: true, IgnoresPatch: true,
+			BelowMin: model.OutcomeFails, AboveMax: model.OutcomeFails,
+		},
+	},
+	{
+		Type: "aws_autoscaling_group", Cloud: "eks", Provider: "aws",
+		ID: "arn", Name: "name", Prefix: "name_prefix", Region: "region", ProviderRegion: "region",
+		Count: "desired_capacity", Min: "min_size", Max: "max_size",
+		NodeTags: []string{"tag", "tags"},
+		Fixed:    fixed(Fixed{}, "name", "name_prefix"),
+		Behaviour: model.Behaviour{
+			CountOptional: true, EqualBoundsFix: true, NamedByGroup: true,
+			BelowMin: model.OutcomeClamped, AboveMax: model.OutcomeClamped,
+		},
+	},
+	gkePool(Kind{
+		Type: "google_container_node_pool", Cluster: "cluster",
+		Fixed: fixed(Fixed{}, "cluster", "location", "project"),
+	}),
+	gkePool(Kind{
+		Type: "google_container_cluster", Inline: "node_pool", IDInfix: "/nodePools/", Cluster: "name",
+		ClusterFixed: fixed(Fixed{}, "name", "location", "project"),
+		Behaviour:    model.Behaviour{InCluster: true},
+	}),
+	ibmPool(Kind{
+		Type: "ibm_container_vpc_worker_pool", Count: "worker_count",
+		Fixed: fixed(Fixed{}, "cluster", "flavor", "worker_pool_name", "vpc_id", "resource_group_id", "secondary_storage", "host_pool_id"),
+	}),
+	ibmPool(Kind{
+		Type: "ibm_container_worker_pool", Count: "size_per_zone",
+		Fixed: fixed(Fixed{}, "cluster", "machine_type", "worker_pool_name", "hardware", "disk_encryption"),
+	}),
+	ibmCluster(Kind{Type: "ibm_container_vpc_cluster", Count: "worker_count", Zones: "zones", Fixed: fixed(Fixed{}, "name", "vpc_id", "resource_group_id")}),
+	ibmCluster(Kind{Type: "ibm_container_cluster", Count: "default_pool_size", Fixed: fixed(Fixed{}, "name", "datacenter")}),
+	aksPool(Kind{
+		Type: "azurerm_kubernetes_cluster_node_pool", Cluster: "kubernetes_cluster_id", Prefix: "name_prefix",
+		Fixed: slices.Concat(
+			fixed(Fixed{}, "name", "kubernetes_cluster_id", "eviction_policy", "spot_max_price", "gpu_instance", "host_group_id",
+				"capacity_reservation_group_id", "proximity_placement_group_id", "node_public_ip_prefix_id"),
+			[]Fixed{{Path: "os_type", Default: "Linux"}, {Path: "priority", Default: "Regular"}},
+		),
+	}),
+	aksPool(Kind{
+		Type: "azurerm_kubernetes_cluster", Inline: "default_node_pool", IDInfix: "/agentPools/", Cluster: "name",
+		Fixed:        fixed(Fixed{Hidden: true}, "name"),
+		ClusterFixed: fixed(Fixed{}, "name", "resource_group_name", "dns_prefix"),
+		Behaviour:    model.Behaviour{InCluster: true, RefusesCount: true, Resend: model.ResendAlways},
+	}),
+}
+
+func gkePool(k Kind) Kind {
+	k.Cloud, k.Provider, k.ID = "gke", "google", "id"
+	k.Name, k.Prefix = "name", "name_prefix"
+	k.Region, k.Project, k.ProviderProject = "location", "project", "project"
+	k.Count, k.Initial, k.DriftFlag = "node_count", "initial_node_count", "ignore_node_count_changes"
+	k.PerZone, k.Zones, k.Version = true, "node_locations", "version"
+	k.AutoscalingBlock = "autoscaling"
+	k.Min, k.Max = "autoscaling.0.min_node_count", "autoscaling.0.max_node_count"
+	k.TotalMin, k.TotalMax = "autoscaling.0.total_min_node_count", "autoscaling.0.total_max_node_count"
+	k.Fixed = slices.Concat(k.Fixed,
+		fixed(Fixed{}, "name", "name_prefix", "initial_node_count", "max_pods_per_node", "node_config.0.service_account",
+			"node_config.0.local_ssd_count", "node_config.0.min_cpu_platform", "network_config.0.pod_range"),
+		fixed(Fixed{Default: "false"}, "node_config.0.spot", "node_config.0.preemptible"),
+	)
+	k.Behaviour.CountOptional, k.Behaviour.StartsEmpty = true, true
+	return k
+}
+
+func ibmPool(k Kind) Kind {
+	k.Cloud, k.Provider, k.ID = "ibm", "ibm", "worker_pool_id"
+	k.Name, k.Cluster, k.OpaqueCluster = "worker_pool_name", "cluster", ibmClusterID
+	k.PerZone, k.Zones, k.AutoscalingFlags = true, "zones", []string{"autoscale_enabled"}
+	k.Behaviour = model.Behaviour{BoundsElsewhere: true, SuppressesCount: true}
+	k.Older = []Release{{Before: "1.54.0", Behaviour: model.Behaviour{BoundsElsewhere: true}}}
+	return k
+}
+
+func ibmCluster(k Kind) Kind {
+	k.Cloud, k.Provider = "ibm", "ibm"
+	k.FixedName, k.Cluster, k.DefaultCount, k.PerZone, k.Version = "default", "name", 1, true, "kube_version"
+	k.UpdateAll, k.WaitForEach = []string{"update_all_workers", "patch_version", "retry_patch_version"}, "wait_for_worker_update"
+	older := model.Behaviour{BoundsElsewhere: true, InCluster: true, IgnoresPatch: true, VersionOfCluster: true}
+	k.Older = []Release{{Before: "1.62.0", Behaviour: older}}
+	k.Behaviour = older
+	k.Behaviour.CountAtCreationOnly = true
+	return k
+}
+
+func aksPool(k Kind) Kind {
+	k.Cloud, k.Provider, k.ID, k.Name = "aks", "azurerm", "id", "name"
+	k.Count, k.Min, k.Max, k.Version = "node_count", "min_count", "max_count", "orchestrator_version"
+	k.AutoscalingFlags = []string{"auto_scaling_enabled", "enable_auto_scaling"}
+	k.Fixed = append(k.Fixed, fixed(Fixed{Hidden: true}, "vm_size", "zones", "max_pods", "os_disk_size_gb", "os_disk_type",
+		"vnet_subnet_id", "pod_subnet_id", "fips_enabled")...)
+	k.Behaviour.CountOptional = true
+	return k
+}
+
+// NodeMarks are the parts of a tag that show a group's machines to be Kubernetes nodes.
+var NodeMarks = []string{"kubernetes.io/cluster", "k8s.io/", "KubernetesCluster", "eks:cluster-name"}
+
+// BoundsConfigMap holds the bounds of the pools whose resource has none.
+const BoundsConfigMap = "iks-ca-configmap"
+
+var boundsWriters = map[string]bool{
+	"kubernetes_config_map_v1_data": true, "kubernetes_config_map_v1": true, "kubernetes_config_map": true,
+}
+
+var clusters = map[string]bool{
+	"ionoscloud_k8s_cluster": true, "aws_eks_cluster": true, "google_container_cluster": true,
+	"ibm_container_vpc_cluster": true, "ibm_container_cluster": true, "azurerm_kubernetes_cluster": true,
+}
+
+var otherProviders = map[string]string{
+	"digitalocean_kubernetes_node_pool": "DigitalOcean", "digitalocean_kubernetes_cluster": "DigitalOcean",
+	"scaleway_k8s_pool": "Scaleway", "ovh_cloud_project_kube_nodepool": "OVH",
+	"linode_lke_cluster": "Linode", "linode_lke_node_pool": "Linode",
+	"oci_containerengine_node_pool": "OCI", "exoscale_sks_nodepool": "Exoscale",
+	"vultr_kubernetes_node_pools": "Vultr", "civo_kubernetes_node_pool": "Civo",
+	"alicloud_cs_kubernetes_node_pool": "Alibaba Cloud", "yandex_kubernetes_node_group": "Yandex Cloud",
+	"awscc_eks_nodegroup": "AWS Cloud Control",
+}

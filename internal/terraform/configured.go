@@ -1,0 +1,139 @@
+package terraform
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/catalog"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+)
+
+// configured is a pool as the configuration alone has it.
+type configured struct {
+	model.Declared
+	view     view
+	instance *eval.Instance
+}
+
+func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []configured {
+	lifecycle := instance.Lifecycle()
+	views := viewsOf(kind, instance.Block, r.loader)
+	pools := make([]configured, len(views))
+	for i, v := range views {
+		v.lifecycle = lifecycle
+		d := v.declare()
+		d.Address, d.Root, d.Evidence = v.address(instance.Address), r.dir, model.EvidenceConfig
+		d.ResourceAddress = instance.Address
+		d.Behaviour = kind.BehaviourAt(r.providerVersion(kind))
+		d.Keys = doubtOf(cmp.Or(instance.Doubt, v.doubt))
+		d.Vendor, d.Modelled = redact(instance.Vendor()), instance.Modelled()
+		d.Silences = instance.Silences(v.pool)
+		d.OnlyIfLive = !v.taggedAsNodes() && !slices.ContainsFunc(catalog.NodeMarks, instance.Mentions)
+		d.HasLifecycle = lifecycle.Exists
+		v.fromProvider(&d.Identity, instance)
+		v.sortIgnores(&d)
+		if d.Behaviour.BoundsElsewhere {
+			d.BoundsWriter = r.boundsWriter
+		}
+		if v.value(kind.DriftFlag).True() {
+			d.Count.Ignored = true
+		}
+		if lifecycle.PreventDestroy {
+			d.Guard = "prevent_destroy is set"
+		}
+		// With an unknown number of inline pools, no index is sure to be the right one.
+		if d.Vendor == "" && v.doubt == nil && !strings.HasSuffix(strings.ToLower(lifecycle.File), ".json") {
+			d.Resource = model.Resource{File: lifecycle.File, Type: instance.Type, Name: instance.Name}
+		}
+		pools[i] = configured{d, v, instance}
+	}
+	return pools
+}
+
+var countWord = regexp.MustCompile(`(?i)(^|\.)(node_?count|desired_?(size|capacity|count)|worker_?count|size_per_zone|default_pool_size)$`)
+
+// sortIgnores parts the entries of ignore_changes that seem meant for the count
+// but miss it from the others.
+func (v view) sortIgnores(d *model.Declared) {
+	for _, entry := range v.lifecycle.Ignored {
+		if d.Count.Tracked() && countWord.MatchString(entry.Path) && !v.reachesSibling(entry.Path) {
+			d.Misses = append(d.Misses, model.IgnoreEntry{Path: entry.Path, Place: eval.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)})
+		} else {
+			d.Ignores = append(d.Ignores, entry.Text)
+		}
+	}
+}
+
+// reachesSibling reports whether a path is the count of another inline pool.
+func (v view) reachesSibling(path string) bool {
+	return v.kind.Inline != "" && indexStep.ReplaceAllString(path, "[]") == v.kind.Inline+"[]."+v.kind.Count
+}
+
+var (
+	sourceLogin = regexp.MustCompile(`://[^/]*@`)
+	sourceRef   = regexp.MustCompile(`(?:^|&)(ref=[^&]*)`)
+)
+
+// redact drops the credentials that a module's source may carry.
+func redact(source string) string {
+	if source == "" {
+		return ""
+	}
+	source, query, _ := strings.Cut(source, "?")
+	if match := sourceRef.FindStringSubmatch(query); match != nil {
+		source += "?" + match[1]
+	}
+	return sourceLogin.ReplaceAllString(source, "://")
+}
+
+// findBoundsWriter returns the first resource that writes the autoscaler's ConfigMap.
+func findBoundsWriter(instances []*eval.Instance) model.Place {
+	for _, instance := range instances {
+		if !catalog.WritesBounds(instance.Type) {
+			continue
+		}
+		metadata, _ := instance.Blocks("metadata")
+		for _, block := range metadata {
+			if name, _ := block.Attr("name").Text(); name == catalog.BoundsConfigMap && !instance.Lifecycle().Ignores("data") {
+				return eval.PlaceOf(instance.Range())
+			}
+		}
+	}
+	return model.Place{}
+}
+
+func (r *root) gaps(config *eval.Config) []model.Gap {
+	var gaps []model.Gap
+	for _, call := range config.Missing {
+		gap := r.gapAt(call)
+		gap.Suspect = catalog.SuggestsPool(call.Name, call.Source, call.Inputs)
+		if call.Local {
+			gap.Kind = model.GapMissingDirectory
+		}
+		gaps = append(gaps, gap)
+	}
+	for _, instance := range config.Instances {
+		if provider := catalog.OtherProvider(instance.Type); provider != "" {
+			gaps = append(gaps, model.Gap{
+				Address: instance.Address, Root: r.dir, Place: eval.PlaceOf(instance.Range()), SourceLine: r.loader.Line(instance.Range()),
+				Kind: model.GapOtherProvider, Detail: provider, Silences: instance.Silences(instance.Block),
+			})
+		}
+	}
+	return gaps
+}
+
+func (r *root) gapAt(call eval.Call) model.Gap {
+	gap := model.Gap{
+		Address: call.Address, Root: r.dir, Place: eval.PlaceOf(call.Range),
+		Kind: model.GapNotInstalled, Detail: redact(call.Source), Silences: call.Silences,
+	}
+	// A block on one line would show its source, credentials and all.
+	if line := r.loader.Line(call.Range); !strings.Contains(line, "=") {
+		gap.SourceLine = line
+	}
+	return gap
+}

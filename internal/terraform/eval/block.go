@@ -1,0 +1,166 @@
+package eval
+
+import (
+	"cmp"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Block is the arguments of a resource or of a block nested in one, from a
+// configuration or from a state or a plan. The zero Block has no arguments.
+type Block struct {
+	scope  *scope
+	syntax *hclsyntax.Block
+	names  *bindings
+	// object holds the arguments where there is no syntax, and at is where it came from.
+	object *cty.Value
+	at     hcl.Range
+}
+
+// BlockOf reads an object as a block.
+func BlockOf(object cty.Value) Block { return Block{object: &object} }
+
+func (s *scope) block(syntax *hclsyntax.Block, names *bindings) Block {
+	return Block{scope: s, syntax: syntax, names: names}
+}
+
+// Exists reports whether the block is there at all.
+func (b Block) Exists() bool { return b.syntax != nil || b.object != nil }
+
+// Equal reports whether two blocks from a state or a plan hold the same values.
+func (b Block) Equal(other Block) bool {
+	return b.object != nil && other.object != nil && b.object.RawEquals(*other.object)
+}
+
+// Attr evaluates an argument.
+func (b Block) Attr(name string) Value {
+	marked, ok := b.marked(name)
+	if !ok {
+		return Value{}
+	}
+	return newValue(marked)
+}
+
+func (b Block) marked(name string) (cty.Value, bool) {
+	if attr := b.attribute(name); attr != nil {
+		return b.scope.eval(attr.Expr, b.names), true
+	}
+	if b.object == nil {
+		return cty.NilVal, false
+	}
+	value, diags := hcl.GetAttr(*b.object, name, nil)
+	return value, !diags.HasErrors()
+}
+
+func (b Block) attribute(name string) *hclsyntax.Attribute {
+	if b.syntax == nil {
+		return nil
+	}
+	return b.syntax.Body.Attributes[name]
+}
+
+// Range is where the block starts or, in vendored code, the user's call to it.
+func (b Block) Range() hcl.Range {
+	if b.syntax == nil {
+		return b.at
+	}
+	return b.scope.visible(b.syntax.TypeRange)
+}
+
+// Where returns the place of an argument, and of the literal behind it.
+func (b Block) Where(name string) (at, origin hcl.Range) {
+	attr := b.attribute(name)
+	if attr == nil {
+		return b.Range(), b.Range()
+	}
+	origin = b.scope.origin(attr)
+	if b.scope.vendored {
+		return origin, origin
+	}
+	return attr.NameRange, origin
+}
+
+// SameExpression reports whether two arguments are written alike, and so are
+// equal even where their value is unknown.
+func (b Block) SameExpression(first, second string) bool {
+	x, y := b.attribute(first), b.attribute(second)
+	if x == nil || y == nil || isJSON(x.NameRange.Filename) {
+		return false
+	}
+	loader := b.scope.run.loader
+	return loader.text(x.Expr.Range()) == loader.text(y.Expr.Range())
+}
+
+// Blocks returns the nested blocks of a type, with dynamic ones expanded. Where
+// their number is unknown, one stands for them all and the cause is returned.
+func (b Block) Blocks(kind string) (blocks []Block, doubt *Cause) {
+	written := false
+	if b.syntax != nil {
+		for _, nested := range b.syntax.Body.Blocks {
+			if generatedType(nested) != kind {
+				continue
+			}
+			written = true
+			if nested.Type != "dynamic" {
+				blocks = append(blocks, b.scope.block(nested, b.names))
+				continue
+			}
+			generated, cause := b.dynamicBlocks(nested)
+			blocks, doubt = append(blocks, generated...), cmp.Or(doubt, cause)
+		}
+	}
+	if written {
+		return blocks, doubt
+	}
+	return b.valueBlocks(kind)
+}
+
+func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *Cause) {
+	iterator := dynamic.Labels[0]
+	if attr, ok := dynamic.Body.Attributes["iterator"]; ok {
+		iterator = cmp.Or(hcl.ExprAsKeyword(attr.Expr), literalArgument(dynamic.Body, "iterator"))
+	}
+	content := firstBlock(dynamic.Body, "content")
+	marked, ok := b.scope.block(dynamic, b.names).marked("for_each")
+	if content == nil || !ok {
+		return nil, &Cause{Text: "the dynamic block at " + PlaceOf(dynamic.TypeRange).String() + " lacks for_each or content"}
+	}
+	collection, marks := marked.Unmark()
+	if !collection.IsKnown() || collection.IsNull() || !collection.CanIterateElements() || collection.LengthInt() > MaxInstances {
+		doubt := cmp.Or(newValue(marked).Cause, &Cause{Text: "the for_each at " + PlaceOf(dynamic.TypeRange).String() + " is not a usable collection"})
+		unknown := unknownBecause(*doubt)
+		return []Block{b.scope.block(content, b.names.withElement(iterator, unknown, unknown))}, doubt
+	}
+	var blocks []Block
+	for key, value := range collection.Elements() {
+		blocks = append(blocks, b.scope.block(content, b.names.withElement(iterator, key.WithMarks(marks), value.WithMarks(marks))))
+	}
+	return blocks, nil
+}
+
+// valueBlocks reads blocks that are held as a value: in a state, in a plan, or
+// in the `name = {...}` spelling of Terraform 0.11.
+func (b Block) valueBlocks(kind string) ([]Block, *Cause) {
+	marked, ok := b.marked(kind)
+	if !ok || marked.IsNull() {
+		return nil, nil
+	}
+	at, _ := b.Where(kind)
+	value, marks := marked.Unmark()
+	switch {
+	case !value.IsKnown():
+		return []Block{{object: &marked, at: at}}, newValue(marked).Cause
+	case value.Type().IsObjectType() || value.Type().IsMapType():
+		return []Block{{object: &marked, at: at}}, nil
+	case !value.CanIterateElements():
+		return nil, nil
+	}
+	var blocks []Block
+	for _, element := range value.Elements() {
+		element = element.WithMarks(marks)
+		blocks = append(blocks, Block{object: &element, at: at})
+	}
+	return blocks, nil
+}

@@ -1,0 +1,92 @@
+package eval
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"sort"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// ignoreComment is a poolguard:ignore comment and the line of code that it is about.
+type ignoreComment struct {
+	model.Silence
+	target int
+}
+
+var ignorePattern = regexp.MustCompile(`(?i)^(?:#|//|/\*)\s*poolguard:\s*ignore[ \t]+([\w-]+)[ \t:]*(.*)`)
+
+// ignoreComments finds the comments in order. The lexer tells them from strings
+// that look alike.
+func ignoreComments(path string, text []byte) []ignoreComment {
+	if isJSON(path) || !bytes.Contains(bytes.ToLower(text), []byte("poolguard:")) {
+		return nil
+	}
+	tokens, _ := hclsyntax.LexConfig(text, path, hcl.InitialPos)
+	var comments []ignoreComment
+	codeLine, waiting := 0, 0
+	for _, token := range tokens {
+		line := token.Range.Start.Line
+		if token.Type == hclsyntax.TokenNewline {
+			continue
+		}
+		if token.Type != hclsyntax.TokenComment {
+			for codeLine = line; waiting < len(comments); waiting++ {
+				comments[waiting].target = cmp.Or(comments[waiting].target, line)
+			}
+			continue
+		}
+		match := ignorePattern.FindSubmatch(token.Bytes)
+		if match == nil {
+			continue
+		}
+		reason := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(string(match[2])), "*/"))
+		comment := ignoreComment{Silence: model.Silence{
+			Rule: model.Rule(strings.ToLower(string(match[1]))), Reason: cmp.Or(reason, "no reason given"), Place: PlaceOf(token.Range),
+		}}
+		if codeLine == line {
+			comment.target = line
+		}
+		comments = append(comments, comment)
+	}
+	return comments
+}
+
+// silencesIn returns the comments about the lines of a range.
+func (l *Loader) silencesIn(r hcl.Range) []model.Silence {
+	comments := l.comments[r.Filename]
+	first := sort.Search(len(comments), func(i int) bool { return comments[i].target >= r.Start.Line })
+	var silences []model.Silence
+	for _, comment := range comments[first:] {
+		if comment.target > r.End.Line {
+			break
+		}
+		silences = append(silences, comment.Silence)
+	}
+	return silences
+}
+
+const longestShownLine = 200
+
+// Line returns the line on which a range starts. It is empty for JSON and for
+// very long lines, which may hold much else, secrets included.
+func (l *Loader) Line(r hcl.Range) string {
+	text := l.texts[r.Filename]
+	if isJSON(r.Filename) || r.Start.Byte >= len(text) {
+		return ""
+	}
+	from, to := max(r.Start.Byte-longestShownLine, 0), min(r.Start.Byte+longestShownLine, len(text))
+	start := from + bytes.LastIndexByte(text[from:r.Start.Byte], '\n') + 1
+	line, _, _ := bytes.Cut(text[start:to], []byte("\n"))
+	if len(line) >= longestShownLine {
+		return ""
+	}
+	return string(bytes.TrimSpace(line))
+}
+
+func (l *Loader) text(r hcl.Range) string { return string(r.SliceBytes(l.texts[r.Filename])) }

@@ -1,0 +1,156 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Options are the inputs of one evaluation.
+type Options struct {
+	// Assignments are the --var and --var-file flags, in order.
+	Assignments []Assignment
+	Environ     []string
+	Workspace   string
+	// Sandbox limits what file() and its kin may read.
+	Sandbox Sandbox
+	// Wanted picks the resource types to expand.
+	Wanted func(resourceType string) bool
+	// IsCluster picks the types whose id stands for their name argument.
+	IsCluster func(resourceType string) bool
+	// StandIn returns a model of a module that is not installed, or no name.
+	StandIn func(source string) (name string, text []byte)
+	// Recorded returns a resource's attribute from the state. It may be nil.
+	Recorded func(address, attribute string) (cty.Value, bool)
+}
+
+// Config is what a root module declares.
+type Config struct {
+	Instances []*Instance
+	// Missing are the calls to modules whose code is not at hand, and Modelled
+	// those that a stand-in answered.
+	Missing, Modelled []Call
+	Moves             []Move
+	// Forgotten holds the addresses that removed blocks drop without destroying.
+	Forgotten []string
+	// Open holds the addresses under which there may be more than was seen.
+	Open []string
+	// Problems are the modules and resources that had to be left out.
+	Problems []error
+	// UnreadVarFiles lie beside the configuration and would change a variable.
+	UnreadVarFiles []string
+}
+
+// Call is a module block.
+type Call struct {
+	Address, Name, Source string
+	Local                 bool
+	Inputs                []string
+	Range                 hcl.Range
+	Silences              []model.Silence
+}
+
+// run is the state of one evaluation.
+type run struct {
+	loader    *Loader
+	options   Options
+	root      *Module
+	manifest  map[string]installation
+	standIns  map[string]*Module
+	inputs    map[string]input
+	base      *hcl.EvalContext
+	config    Config
+	instances int
+	depth     int
+	templates int
+	reported  map[string]bool
+}
+
+// Evaluate expands the root module. Values are computed later, as the
+// instances' arguments are asked for.
+func (l *Loader) Evaluate(ctx context.Context, root *Module, options Options) (*Config, error) {
+	manifest, err := readManifest(root.Dir)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{loader: l, options: options, root: root, manifest: manifest, standIns: map[string]*Module{}, reported: map[string]bool{}}
+	r.base = &hcl.EvalContext{Functions: r.functions()}
+	if err := r.readInputs(); err != nil {
+		return nil, err
+	}
+	r.walk(ctx, &scope{run: r, module: root})
+	return &r.config, ctx.Err()
+}
+
+// refuse records a problem once, and that nothing is known under the address.
+func (r *run) refuse(address string, err error) {
+	r.config.Open = append(r.config.Open, address)
+	if !r.reported[err.Error()] {
+		r.reported[err.Error()] = true
+		r.config.Problems = append(r.config.Problems, err)
+	}
+}
+
+func (r *run) walk(ctx context.Context, s *scope) {
+	if ctx.Err() != nil {
+		return
+	}
+	r.collectMoves(s)
+	for _, name := range s.module.resources {
+		if block := s.module.named[name]; r.options.Wanted(block.Labels[0]) {
+			r.addInstances(s, name, block)
+		}
+	}
+	for _, name := range s.module.calls {
+		call := s.call(name)
+		switch {
+		case call.err != nil:
+			r.refuse(s.prefix+name, call.err)
+			continue
+		case call.module == nil && len(call.keys) > 0:
+			r.config.Missing = append(r.config.Missing, r.describeCall(s, name, call))
+		}
+		if call.doubt != nil || (call.module == nil && len(call.keys) > 0) {
+			r.config.Open = append(r.config.Open, s.prefix+name)
+		} else if len(call.keys) > 0 && call.module.standIn && !s.module.standIn {
+			r.config.Modelled = append(r.config.Modelled, r.describeCall(s, name, call))
+		}
+		for _, child := range call.children {
+			r.walk(ctx, child)
+		}
+	}
+}
+
+func (r *run) addInstances(s *scope, name string, block *hclsyntax.Block) {
+	expanded := s.expand(name)
+	if expanded.err != nil {
+		r.refuse(s.prefix+name, expanded.err)
+		return
+	}
+	if expanded.doubt != nil {
+		r.config.Open = append(r.config.Open, s.prefix+name)
+	}
+	for _, key := range expanded.keys {
+		r.config.Instances = append(r.config.Instances, &Instance{
+			Block: s.block(block, key.names), Address: s.prefix + name + key.suffix,
+			Type: block.Labels[0], Name: block.Labels[1], Doubt: cmp.Or(expanded.doubt, s.doubt),
+		})
+	}
+}
+
+func (r *run) describeCall(s *scope, name string, call *moduleCall) Call {
+	block := s.module.named[name]
+	return Call{
+		Address: s.prefix + name, Name: block.Labels[0], Source: call.source, Local: isLocalSource(call.source),
+		Inputs:   slices.Sorted(maps.Keys(block.Body.Attributes)),
+		Range:    s.visible(block.TypeRange),
+		Silences: append(r.loader.silencesIn(block.Range()), s.callSilences()...),
+	}
+}

@@ -1,0 +1,231 @@
+package eval
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+)
+
+// bindings are the names that repetition adds: count, each and the iterators
+// of dynamic blocks.
+type bindings struct {
+	name  string
+	value cty.Value
+	outer *bindings
+}
+
+func (b *bindings) lookup(name string) (cty.Value, bool) {
+	for ; b != nil; b = b.outer {
+		if b.name == name {
+			return b.value, true
+		}
+	}
+	return cty.NilVal, false
+}
+
+func (b *bindings) withElement(name string, key, value cty.Value) *bindings {
+	return &bindings{name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": value}), b}
+}
+
+func indexBinding(index cty.Value) *bindings {
+	return &bindings{name: "count", value: cty.ObjectVal(map[string]cty.Value{"index": index})}
+}
+
+type instanceKey struct {
+	// suffix is the key as an address spells it, and name a for_each key as it is.
+	suffix, name string
+	names        *bindings
+}
+
+type repetition uint8
+
+const (
+	single repetition = iota
+	byCount
+	byKey
+)
+
+// expansion is the instances of a resource or a module call.
+type expansion struct {
+	repetition repetition
+	keys       []instanceKey
+	// doubt is set where the keys are unknown. One instance then stands for all.
+	doubt *Cause
+	err   error
+}
+
+// gather puts one value for each instance in the shape that a reference gives.
+func (e *expansion) gather(value func(i int) cty.Value) cty.Value {
+	switch {
+	case e.err != nil:
+		return unknownBecause(Cause{Text: "it depends on a part that could not be read"})
+	case e.doubt != nil:
+		return unknownBecause(*e.doubt)
+	case e.repetition == single:
+		return value(0)
+	case e.repetition == byCount:
+		items := make([]cty.Value, len(e.keys))
+		for i := range items {
+			items[i] = value(i)
+		}
+		return cty.TupleVal(items)
+	}
+	items := make(map[string]cty.Value, len(e.keys))
+	for i, key := range e.keys {
+		items[key.name] = value(i)
+	}
+	return cty.ObjectVal(items)
+}
+
+func (s *scope) expand(name string) *expansion {
+	if done, ok := s.expansions[name]; ok {
+		return done
+	}
+	if s.expansions == nil {
+		s.expansions = map[string]*expansion{}
+	}
+	s.expansions[name] = &expansion{doubt: &cycleCause}
+	block := s.module.named[name]
+	result := &expansion{keys: []instanceKey{{}}}
+	if attr, ok := block.Body.Attributes["count"]; ok {
+		result = s.expandCount(attr)
+	} else if attr, ok := block.Body.Attributes["for_each"]; ok {
+		result = s.expandForEach(attr)
+	}
+	if err := s.run.spend(block, len(result.keys)); err != nil {
+		result = &expansion{err: err}
+	}
+	s.expansions[name] = result
+	return result
+}
+
+// spend counts instances against a budget for the whole root module, since
+// nested repetition multiplies.
+func (r *run) spend(block *hclsyntax.Block, n int) error {
+	if r.instances += n; r.instances > 5*MaxInstances {
+		return errorAt(block.TypeRange, "the configuration expands to more than the limit of %d instances in all; check it in parts", 5*MaxInstances)
+	}
+	return nil
+}
+
+func tooMany(attr *hclsyntax.Attribute) *expansion {
+	return &expansion{err: errorAt(attr.NameRange, "%s asks for more than the limit of %d instances; lower it", attr.Name, MaxInstances)}
+}
+
+func (s *scope) expandCount(attr *hclsyntax.Attribute) *expansion {
+	value := newValue(s.eval(attr.Expr, nil))
+	if value.Known() && value.raw.Type() == cty.Bool && !value.Null() {
+		// Terraform 0.11 took a condition for 1 or 0.
+		value.raw = map[bool]cty.Value{true: cty.NumberIntVal(1), false: cty.Zero}[value.raw.True()]
+	}
+	if number, err := convert.Convert(value.raw, cty.Number); err == nil && number.IsKnown() && !number.IsNull() &&
+		number.GreaterThan(cty.NumberIntVal(MaxInstances)).True() {
+		return tooMany(attr)
+	}
+	n, ok := value.Int()
+	if !ok {
+		doubt := cmp.Or(value.Cause, &Cause{Text: "count is not a whole number"})
+		return &expansion{doubt: doubt, keys: []instanceKey{{names: indexBinding(unknownBecause(*doubt))}}}
+	}
+	keys := make([]instanceKey, n)
+	for i := range keys {
+		keys[i] = instanceKey{suffix: "[" + strconv.Itoa(i) + "]", names: indexBinding(cty.NumberIntVal(int64(i)))}
+	}
+	return &expansion{repetition: byCount, keys: keys}
+}
+
+func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
+	marked := s.eval(attr.Expr, nil)
+	collection, marks := marked.Unmark()
+	if doubt := forEachDoubt(marked); doubt != nil {
+		unknown := unknownBecause(*doubt)
+		return &expansion{doubt: doubt, keys: []instanceKey{{names: (*bindings)(nil).withElement("each", unknown, unknown)}}}
+	}
+	if collection.LengthInt() > MaxInstances {
+		return tooMany(attr)
+	}
+	result := &expansion{repetition: byKey}
+	for key, value := range collection.Elements() {
+		result.keys = append(result.keys, instanceKey{
+			suffix: KeySuffix(key.AsString()), name: key.AsString(),
+			names: (*bindings)(nil).withElement("each", key, value.WithMarks(marks)),
+		})
+	}
+	return result
+}
+
+// forEachDoubt says why a value gives no instance keys, if it does not.
+func forEachDoubt(marked cty.Value) *Cause {
+	collection, _ := marked.Unmark()
+	kind := collection.Type()
+	switch {
+	case !collection.IsKnown(), kind.IsSetType() && !collection.IsWhollyKnown():
+		return newValue(marked).Cause
+	case marked.HasMark(secretMark):
+		return &Cause{Text: "for_each is sensitive, which Terraform refuses"}
+	case collection.IsNull():
+	case kind.IsMapType(), kind.IsObjectType():
+		return nil
+	case kind.IsSetType() && collection.LengthInt() == 0:
+		return nil
+	case kind.IsSetType() && kind.ElementType() == cty.String && collection.HasElement(cty.NullVal(cty.String)).False():
+		return nil
+	}
+	return &Cause{Text: "for_each is neither a map nor a set of strings"}
+}
+
+// KeySuffix spells a for_each key as an address does.
+func KeySuffix(key string) string {
+	for _, c := range []byte(key) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '{' {
+			return "[" + string(hclwrite.TokensForValue(cty.StringVal(key)).Bytes()) + "]"
+		}
+	}
+	return `["` + key + `"]`
+}
+
+// moduleCall is a module block with its instances.
+type moduleCall struct {
+	callee
+	expansion
+	children []*scope
+}
+
+func (s *scope) call(name string) *moduleCall {
+	if done, ok := s.calls[name]; ok {
+		return done
+	}
+	if s.calls == nil {
+		s.calls = map[string]*moduleCall{}
+	}
+	s.calls[name] = &moduleCall{expansion: expansion{doubt: &cycleCause}}
+	block := s.module.named[name]
+	call := &moduleCall{expansion: *s.expand(name)}
+	if call.err == nil {
+		call.callee, call.err = s.callee(block)
+	}
+	if call.err == nil && call.module != nil {
+		for _, key := range call.keys {
+			call.children = append(call.children, s.child(block, call, key))
+		}
+	}
+	s.calls[name] = call
+	return call
+}
+
+func (s *scope) child(block *hclsyntax.Block, call *moduleCall, key instanceKey) *scope {
+	name := block.Labels[0]
+	child := &scope{
+		run: s.run, module: call.module, parent: s, caller: s.block(block, key.names),
+		prefix: s.prefix + "module." + name + key.suffix + ".", key: name,
+		vendored: call.vendored, doubt: cmp.Or(call.doubt, s.doubt),
+	}
+	if s.key != "" {
+		child.key = s.key + "." + name
+	}
+	return child
+}

@@ -1,0 +1,289 @@
+package eval
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// Module is the parsed files of one directory, with overrides applied.
+type Module struct {
+	Dir string
+	// named holds the labelled blocks by their address: var.x, module.x,
+	// output.x, data.t.n, t.n.
+	named     map[string]*hclsyntax.Block
+	locals    map[string]*hclsyntax.Attribute
+	resources []string
+	calls     []string
+	outputs   []string
+	providers []*hclsyntax.Block
+	// settings are the terraform, moved and removed blocks.
+	settings []*hclsyntax.Block
+	standIn  bool
+}
+
+func newModule(dir string) *Module {
+	return &Module{Dir: dir, named: map[string]*hclsyntax.Block{}, locals: map[string]*hclsyntax.Attribute{}}
+}
+
+// Loader parses each directory once, however often it is called as a module.
+// It is not safe for concurrent use.
+type Loader struct {
+	modules  map[string]loaded
+	texts    map[string][]byte
+	comments map[string][]ignoreComment
+	analysed map[hclsyntax.Expression]*analysis
+	read     map[string]bool
+}
+
+type loaded struct {
+	module *Module
+	err    error
+}
+
+// NewLoader returns a Loader that has read nothing.
+func NewLoader() *Loader {
+	return &Loader{
+		modules: map[string]loaded{}, texts: map[string][]byte{}, comments: map[string][]ignoreComment{},
+		analysed: map[hclsyntax.Expression]*analysis{}, read: map[string]bool{},
+	}
+}
+
+// Dirs lists the directories that were loaded, or tried.
+func (l *Loader) Dirs() []string { return slices.Sorted(maps.Keys(l.modules)) }
+
+// DataFiles lists the variables files and the files that functions asked for.
+func (l *Loader) DataFiles() []string { return slices.Sorted(maps.Keys(l.read)) }
+
+// Module parses the configuration in dir.
+func (l *Loader) Module(dir string) (*Module, error) {
+	result, ok := l.modules[dir]
+	if !ok {
+		result.module, result.err = l.load(dir)
+		l.modules[dir] = result
+	}
+	return result.module, result.err
+}
+
+var configSuffixes = []string{".tf", ".tf.json", ".tofu", ".tofu.json"}
+
+// configStem splits a configuration file's name from its suffix.
+func configStem(name string) (stem, suffix string, ok bool) {
+	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") {
+		return "", "", false
+	}
+	for _, suffix := range configSuffixes {
+		if cut := len(name) - len(suffix); cut > 0 && strings.EqualFold(name[cut:], suffix) {
+			return name[:cut], suffix, true
+		}
+	}
+	return "", "", false
+}
+
+// IsConfigFile reports whether a file of this name is part of a module.
+func IsConfigFile(name string) bool {
+	_, _, ok := configStem(name)
+	return ok
+}
+
+// configFiles lists dir's files in the order of loading. As in OpenTofu,
+// x.tofu takes the place of x.tf.
+func configFiles(dir string) (primary, overrides []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, nil, unreadable(dir, err)
+	}
+	present := map[string]bool{}
+	for _, entry := range entries {
+		present[entry.Name()] = true
+	}
+	for _, entry := range entries {
+		stem, suffix, ok := configStem(entry.Name())
+		tofuTwin := stem + strings.Replace(suffix, ".tf", ".tofu", 1)
+		switch {
+		case !ok, entry.IsDir(), strings.HasPrefix(suffix, ".tf") && present[tofuTwin]:
+		case stem == "override", strings.HasSuffix(stem, "_override"):
+			overrides = append(overrides, filepath.Join(dir, entry.Name()))
+		default:
+			primary = append(primary, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return primary, overrides, nil
+}
+
+func (l *Loader) load(dir string) (*Module, error) {
+	primary, overrides, err := configFiles(dir)
+	if err != nil {
+		return nil, err
+	}
+	module := newModule(dir)
+	for i, path := range slices.Concat(primary, overrides) {
+		text, err := ReadText(path, MaxFileBytes)
+		if err != nil {
+			return nil, err
+		}
+		if err := l.addFile(module, path, text, i >= len(primary)); err != nil {
+			return nil, err
+		}
+	}
+	return module, nil
+}
+
+func (l *Loader) addFile(module *Module, path string, text []byte, override bool) error {
+	parse := ParseNative
+	if isJSON(path) {
+		parse = parseJSON
+	}
+	body, err := parse(path, text)
+	if err != nil {
+		return err
+	}
+	l.texts[path] = text
+	l.comments[path] = ignoreComments(path, text)
+	for _, block := range body.Blocks {
+		if err := module.add(block, override); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Module) add(block *hclsyntax.Block, override bool) error {
+	labels, known := topLevelLabels[block.Type]
+	if !known {
+		if _, miscased := topLevelLabels[strings.ToLower(block.Type)]; miscased {
+			return errorAt(block.TypeRange, "Terraform knows no %q block; write it in lower case", block.Type)
+		}
+		return nil
+	}
+	if len(block.Labels) != labels {
+		return errorAt(block.TypeRange, "a %s block takes %d labels, not %d", block.Type, labels, len(block.Labels))
+	}
+	name := strings.Join(block.Labels, ".")
+	switch block.Type {
+	case "locals":
+		maps.Copy(m.locals, block.Body.Attributes)
+	case "provider":
+		m.providers = append(m.providers, block)
+	case "resource":
+		return m.addNamed(name, block, override, &m.resources)
+	case "module":
+		return m.addNamed("module."+name, block, override, &m.calls)
+	case "output":
+		return m.addNamed("output."+name, block, override, &m.outputs)
+	case "variable":
+		return m.addNamed("var."+name, block, override, nil)
+	case "data":
+		return m.addNamed("data."+name, block, override, nil)
+	default:
+		m.settings = append(m.settings, block)
+	}
+	return nil
+}
+
+func (m *Module) addNamed(address string, block *hclsyntax.Block, override bool, order *[]string) error {
+	base, exists := m.named[address]
+	switch {
+	case exists && override:
+		overrideBody(base.Body, block.Body)
+	case exists:
+		return errorAt(block.TypeRange, "%s is already declared at %s; rename or remove one", address, PlaceOf(base.TypeRange))
+	default:
+		m.named[address] = block
+		if order != nil {
+			*order = append(*order, address)
+		}
+	}
+	return nil
+}
+
+// overrideBody merges as Terraform does: arguments one by one, nested blocks by
+// replacing all of their type, and lifecycle by argument again.
+func overrideBody(base, override *hclsyntax.Body) {
+	maps.Copy(base.Attributes, override.Attributes)
+	lifecycle := firstBlock(base, "lifecycle")
+	replaced := map[string]bool{}
+	var added hclsyntax.Blocks
+	for _, block := range override.Blocks {
+		if block.Type == "lifecycle" && lifecycle != nil {
+			overrideLifecycle(lifecycle.Body, block.Body)
+			continue
+		}
+		replaced[generatedType(block)] = true
+		added = append(added, block)
+	}
+	base.Blocks = slices.DeleteFunc(base.Blocks, func(block *hclsyntax.Block) bool { return replaced[generatedType(block)] })
+	base.Blocks = append(base.Blocks, added...)
+}
+
+func overrideLifecycle(base, override *hclsyntax.Body) {
+	for name, attr := range override.Attributes {
+		// Terraform takes an empty list for "not given", so it clears nothing.
+		if list, ok := attr.Expr.(*hclsyntax.TupleConsExpr); !ok || len(list.Exprs) > 0 {
+			base.Attributes[name] = attr
+		}
+	}
+}
+
+// generatedType is a block's type, or the type that a dynamic block generates.
+func generatedType(block *hclsyntax.Block) string {
+	if block.Type == "dynamic" && len(block.Labels) == 1 {
+		return block.Labels[0]
+	}
+	return block.Type
+}
+
+func firstBlock(body *hclsyntax.Body, kind string) *hclsyntax.Block {
+	for _, block := range body.Blocks {
+		if block.Type == kind {
+			return block
+		}
+	}
+	return nil
+}
+
+func literalArgument(body *hclsyntax.Body, name string) string {
+	attr, ok := body.Attributes[name]
+	if !ok {
+		return ""
+	}
+	text, _ := literalString(attr.Expr)
+	return text
+}
+
+// LocalCalls lists the directories that the module calls by a relative path.
+func (m *Module) LocalCalls() []string {
+	var dirs []string
+	for _, call := range m.calls {
+		if source := literalArgument(m.named[call].Body, "source"); isLocalSource(source) {
+			dirs = append(dirs, localDir(m.Dir, source))
+		}
+	}
+	return dirs
+}
+
+// Backend returns the type of the state's backend, "local" if none is
+// configured, and a local backend's path if it gives one.
+func (m *Module) Backend() (kind, path string) {
+	kind = "local"
+	for _, settings := range m.settings {
+		if firstBlock(settings.Body, "cloud") != nil {
+			kind = "cloud"
+		}
+		if backend := firstBlock(settings.Body, "backend"); backend != nil && len(backend.Labels) == 1 {
+			kind, path = backend.Labels[0], literalArgument(backend.Body, "path")
+		}
+	}
+	return kind, path
+}
+
+// Configured reports whether the module has a provider or a backend of its
+// own, as a root module does and a library module should not.
+func (m *Module) Configured() bool {
+	kind, _ := m.Backend()
+	return kind != "local" || len(m.providers) > 0
+}

@@ -1,0 +1,117 @@
+package eval
+
+import (
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// openAttribute marks an object that has more attributes than are listed, as a
+// resource does. Reading a missing one is unknown, and try() must not catch it.
+const openAttribute = "(computed)"
+
+func isOpen(kind cty.Type) bool { return kind.IsObjectType() && kind.HasAttribute(openAttribute) }
+
+var metaArguments = map[string]bool{"count": true, "for_each": true, "provider": true, "depends_on": true, "lifecycle": true}
+
+func (s *scope) resourceValue(ref *reference) cty.Value {
+	block := s.module.named[ref.address]
+	names := ref.attributes
+	if ref.whole {
+		names = append([]string{"id", "name", "arn"}, names...)
+		for name := range block.Body.Attributes {
+			names = append(names, name)
+		}
+	}
+	expanded := s.expand(ref.address)
+	return expanded.gather(func(i int) cty.Value {
+		attributes := map[string]cty.Value{openAttribute: cty.DynamicVal}
+		for _, name := range names {
+			if !metaArguments[name] {
+				attributes[name] = s.resourceAttribute(ref.address, block, expanded.keys[i], name)
+			}
+		}
+		return cty.ObjectVal(attributes)
+	})
+}
+
+// resourceAttribute is a configured argument, else what the state recorded.
+func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key instanceKey, name string) cty.Value {
+	return s.remember(address+key.suffix+"."+name, func() cty.Value {
+		if attr, ok := block.Body.Attributes[name]; ok {
+			// A provider may fill in an argument that is null.
+			if value := s.eval(attr.Expr, key.names); !value.IsNull() {
+				return value
+			}
+		}
+		value := s.computedAttribute(address+key.suffix, block, name)
+		if name != "name" && s.run.options.IsCluster(block.Labels[0]) && (name == "id" || name == "self_link") {
+			if cluster := newValue(s.resourceAttribute(address, block, key, "name")); !cluster.Secret {
+				if text, ok := cluster.Text(); ok {
+					return value.Mark(clusterMark(text))
+				}
+			}
+		}
+		return value
+	})
+}
+
+func (s *scope) computedAttribute(address string, block *hclsyntax.Block, name string) cty.Value {
+	// A data source is read again at each plan, so its recorded value proves nothing.
+	if block.Type == "data" {
+		return unknownBecause(Cause{Text: address + " is read only when Terraform plans"})
+	}
+	if recorded := s.run.options.Recorded; recorded != nil {
+		if value, ok := recorded(s.prefix+address, name); ok {
+			return value
+		}
+	}
+	return unknownBecause(Cause{Text: address + "." + name + " is known only to the provider"})
+}
+
+func (s *scope) moduleValue(ref *reference) cty.Value {
+	call := s.call(ref.address)
+	if call.module == nil && call.doubt == nil {
+		return unknownBecause(Cause{Text: ref.address + " could not be read"})
+	}
+	return call.gather(func(i int) cty.Value {
+		child := call.children[i]
+		outputs := map[string]cty.Value{}
+		if child.module.standIn {
+			outputs[openAttribute] = cty.DynamicVal
+		}
+		for _, name := range ref.attributes {
+			if child.module.named["output."+name] != nil {
+				outputs[name] = child.output("output." + name)
+			} else if child.module.standIn {
+				outputs[name] = unknownBecause(Cause{Text: ref.address + " is not installed"})
+			}
+		}
+		if ref.whole {
+			for _, address := range child.module.outputs {
+				outputs[strings.TrimPrefix(address, "output.")] = child.output(address)
+			}
+		}
+		return cty.ObjectVal(outputs)
+	})
+}
+
+func (s *scope) output(address string) cty.Value {
+	return s.remember(address, func() cty.Value {
+		block := s.module.named[address]
+		attr, ok := block.Body.Attributes["value"]
+		if !ok {
+			return cty.DynamicVal
+		}
+		return s.markIfSensitive(block, s.eval(attr.Expr, nil))
+	})
+}
+
+func (s *scope) markIfSensitive(block *hclsyntax.Block, value cty.Value) cty.Value {
+	declared := s.block(block, nil)
+	if declared.Attr("sensitive").True() || declared.Attr("ephemeral").True() {
+		return Secret(value)
+	}
+	return value
+}

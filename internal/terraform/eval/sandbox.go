@@ -1,0 +1,60 @@
+package eval
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Sandbox is the tree whose files a configuration may read and a fix may write.
+type Sandbox struct{ root string }
+
+// ErrOutside is returned for a path that a Sandbox does not allow.
+var ErrOutside = errors.New("outside the repository, or inside .git")
+
+// SandboxOf returns the repository that encloses dir or, with none, dir itself.
+func SandboxOf(dir string) Sandbox {
+	start, err := realPath(dir)
+	if err != nil {
+		return Sandbox{}
+	}
+	for at := start; ; at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return Sandbox{at}
+		}
+		if at == filepath.Dir(at) {
+			return Sandbox{start}
+		}
+	}
+}
+
+// realPath resolves the links in as much of a path as exists.
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(absolute)
+	if parent := filepath.Dir(absolute); errors.Is(err, fs.ErrNotExist) && parent != absolute {
+		resolved, err = realPath(parent)
+		resolved = filepath.Join(resolved, filepath.Base(absolute))
+	}
+	return resolved, err
+}
+
+// Resolve follows links and returns the real path if the sandbox allows it.
+func (s Sandbox) Resolve(path string) (string, error) {
+	resolved, err := realPath(path)
+	if err != nil {
+		return "", err
+	}
+	inside, err := filepath.Rel(s.root, resolved)
+	isGit := func(name string) bool { return strings.EqualFold(name, ".git") }
+	if s.root == "" || err != nil || !filepath.IsLocal(inside) || slices.ContainsFunc(strings.Split(inside, string(filepath.Separator)), isGit) {
+		return "", ErrOutside
+	}
+	return resolved, nil
+}

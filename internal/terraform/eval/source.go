@@ -1,0 +1,156 @@
+// Package eval reads Terraform configurations and evaluates as much of them as
+// a caller asks for. A value that cannot be known is unknown, never an error,
+// and spoils only what depends on it.
+package eval
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// The limits on a configuration. Input past one is refused.
+const (
+	MaxFileBytes   = 8 << 20
+	MaxInstances   = 100_000
+	MaxModuleDepth = 32
+	MaxNesting     = 200
+)
+
+// PlaceOf is where a range starts.
+func PlaceOf(r hcl.Range) model.Place { return model.Place{File: r.Filename, Line: r.Start.Line} }
+
+func errorAt(r hcl.Range, format string, args ...any) error {
+	return &model.InputError{Place: PlaceOf(r), Reason: fmt.Sprintf(format, args...)}
+}
+
+// ReadText reads a regular file of at most limit bytes, as UTF-8 without a BOM.
+func ReadText(path string, limit int64) ([]byte, error) {
+	// Stat comes first because opening a named pipe would block.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	if !info.Mode().IsRegular() {
+		return nil, unreadable(path, errors.New("not a regular file"))
+	}
+	if info.Size() > limit {
+		return nil, tooLarge(path, limit)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	defer file.Close()
+	return ReadStream(path, file, limit)
+}
+
+// ReadStream is ReadText for input that is already open.
+func ReadStream(name string, r io.Reader, limit int64) ([]byte, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, unreadable(name, err)
+	}
+	if int64(len(raw)) > limit {
+		return nil, tooLarge(name, limit)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, unreadable(name, err)
+	}
+	return text, nil
+}
+
+func unreadable(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return &model.InputError{Place: model.Place{File: path}, Reason: "cannot be read: " + err.Error(), Err: err}
+}
+
+func tooLarge(path string, limit int64) error {
+	return &model.InputError{Place: model.Place{File: path}, Reason: fmt.Sprintf("is larger than the limit of %d MiB; split it", limit>>20)}
+}
+
+func isJSON(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".json") }
+
+// ParseNative parses a file in HCL's own syntax.
+func ParseNative(path string, text []byte) (*hclsyntax.Body, error) {
+	if err := checkNesting(path, text); err != nil {
+		return nil, err
+	}
+	file, diags := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil, syntaxError(path, diags)
+	}
+	return file.Body.(*hclsyntax.Body), nil
+}
+
+// syntaxError reports the first problem. Details that quote the input are left
+// out, since a variables file may hold secrets.
+func syntaxError(path string, diags hcl.Diagnostics) error {
+	first := diags[0]
+	at := hcl.Range{Filename: path}
+	if first.Subject != nil {
+		at = *first.Subject
+	}
+	quotesInput := first.Summary == "Invalid JSON keyword" || first.Summary == "Invalid escape sequence"
+	if first.Detail == "" || quotesInput {
+		return errorAt(at, "%s; mend the syntax there", first.Summary)
+	}
+	return errorAt(at, "%s: %s", first.Summary, strings.Join(strings.Fields(first.Detail), " "))
+}
+
+// checkNesting keeps the recursive parsers within their stack. Counting bytes
+// clears nearly every file; the lexer decides the rest, as it knows strings.
+func checkNesting(path string, text []byte) error {
+	if line := tooDeepAt(text); line == 0 {
+		return nil
+	}
+	tokens, _ := hclsyntax.LexConfig(text[:min(len(text), 1<<20)], path, hcl.InitialPos)
+	depth := 0
+	for _, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+			depth++
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
+			depth--
+		}
+		if depth > MaxNesting {
+			return errorAt(token.Range, nestingReason, MaxNesting)
+		}
+	}
+	if len(text) > 1<<20 {
+		return errorAt(hcl.Range{Filename: path, Start: hcl.Pos{Line: tooDeepAt(text)}}, nestingReason, MaxNesting)
+	}
+	return nil
+}
+
+const nestingReason = "brackets nest deeper than the limit of %d; move parts into locals"
+
+// tooDeepAt is the line on which open brackets first pass MaxNesting, or 0.
+func tooDeepAt(text []byte) int {
+	depth := 0
+	for i, c := range text {
+		switch c {
+		case '(', '[', '{':
+			if depth++; depth > MaxNesting {
+				return bytes.Count(text[:i], []byte("\n")) + 1
+			}
+		case ')', ']', '}':
+			depth = max(depth-1, 0)
+		}
+	}
+	return 0
+}

@@ -1,0 +1,158 @@
+package eval
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+func isLocalSource(source string) bool {
+	source = strings.ReplaceAll(source, `\`, "/")
+	return source == "." || source == ".." || strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
+}
+
+func localDir(from, source string) string {
+	return filepath.Join(from, filepath.FromSlash(strings.ReplaceAll(source, `\`, "/")))
+}
+
+// installation is an entry of the manifest that `terraform init` writes.
+type installation struct{ Key, Source, Dir string }
+
+func readManifest(root string) (map[string]installation, error) {
+	path := filepath.Join(root, ".terraform", "modules", "modules.json")
+	text, err := ReadText(path, MaxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var manifest struct{ Modules []installation }
+	if err := json.Unmarshal(text, &manifest); err != nil {
+		return nil, errorAt(hcl.Range{Filename: path}, "is not a module manifest; run terraform init again")
+	}
+	byKey := map[string]installation{}
+	for _, entry := range manifest.Modules {
+		byKey[entry.Key] = entry
+	}
+	return byKey, nil
+}
+
+// callee is the code behind a module block. Its module is nil where that is not at hand.
+type callee struct {
+	module *Module
+	source string
+	// vendored means that the code is not the user's to edit.
+	vendored bool
+}
+
+func (s *scope) callee(block *hclsyntax.Block) (callee, error) {
+	// OpenTofu allows variables in a source.
+	source, _ := s.block(block, nil).Attr("source").Text()
+	found := callee{source: source, vendored: true}
+	var err error
+	switch {
+	case s.module.standIn:
+		found.module, err = s.standIn(source)
+	case isLocalSource(source) || filepath.IsAbs(source):
+		found.vendored = s.vendored
+		found.module, err = s.localModule(block, source)
+	default:
+		if dir, ok := s.installedDir(block.Labels[0]); ok {
+			found.module, err = s.run.loader.Module(dir)
+		} else {
+			found.module, err = s.standIn(source)
+		}
+	}
+	return found, err
+}
+
+// localModule is nil for a directory that is missing or empty, as a Git
+// submodule is before it is fetched.
+func (s *scope) localModule(block *hclsyntax.Block, source string) (*Module, error) {
+	dir := source
+	if !filepath.IsAbs(source) {
+		dir = localDir(s.module.Dir, source)
+	}
+	if _, parsed := s.run.loader.modules[dir]; !parsed && !HasConfig(dir) {
+		return nil, nil
+	}
+	module, err := s.run.loader.Module(dir)
+	if err != nil {
+		return nil, err
+	}
+	depth := 0
+	for caller := s; caller != nil; caller = caller.parent {
+		if caller.module == module {
+			return nil, errorAt(block.TypeRange, "module %q calls a module that called it; remove the cycle", block.Labels[0])
+		}
+		if depth++; depth > MaxModuleDepth {
+			return nil, errorAt(block.TypeRange, "modules nest deeper than the limit of %d; look for a cycle", MaxModuleDepth)
+		}
+	}
+	return module, nil
+}
+
+// HasConfig reports whether dir holds configuration files.
+func HasConfig(dir string) bool {
+	primary, _, _ := configFiles(dir)
+	return len(primary) > 0
+}
+
+func (s *scope) installedDir(name string) (string, bool) {
+	entry, ok := s.run.manifest[strings.TrimPrefix(s.key+"."+name, ".")]
+	if !ok {
+		return "", false
+	}
+	dir := entry.Dir
+	if !filepath.IsAbs(dir) {
+		dir = localDir(s.run.root.Dir, dir)
+	}
+	info, err := os.Stat(dir)
+	return dir, err == nil && info.IsDir()
+}
+
+func (s *scope) standIn(source string) (*Module, error) {
+	name, text := s.run.options.StandIn(source)
+	if name == "" {
+		return nil, nil
+	}
+	if module, ok := s.run.standIns[name]; ok {
+		return module, nil
+	}
+	module := newModule("")
+	module.standIn = true
+	s.run.standIns[name] = module
+	return module, s.run.loader.addFile(module, name, text, false)
+}
+
+// LockedVersions returns the provider versions in dir's lock file, by the
+// provider's short name.
+func LockedVersions(dir string) (map[string]string, error) {
+	path := filepath.Join(dir, ".terraform.lock.hcl")
+	text, err := ReadText(path, MaxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	body, err := ParseNative(path, text)
+	if err != nil {
+		return nil, err
+	}
+	versions := map[string]string{}
+	for _, block := range body.Blocks {
+		if block.Type == "provider" && len(block.Labels) == 1 {
+			address := strings.ToLower(block.Labels[0])
+			versions[address[strings.LastIndex(address, "/")+1:]] = literalArgument(block.Body, "version")
+		}
+	}
+	return versions, nil
+}

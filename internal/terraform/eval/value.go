@@ -1,0 +1,166 @@
+package eval
+
+import (
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+)
+
+// Cause says why a value is unknown. It travels with the value as a cty mark.
+type Cause struct {
+	Text string
+	// Variable is the root variable that was given no value, if that is why.
+	Variable string
+}
+
+// clusterMark carries a cluster's name on its id, through variables and outputs.
+type clusterMark string
+
+type secrecy struct{}
+
+var secretMark = secrecy{}
+
+// Secret marks a value as sensitive.
+func Secret(value cty.Value) cty.Value { return value.Mark(secretMark) }
+
+func unknownBecause(cause Cause) cty.Value { return cty.DynamicVal.Mark(cause) }
+
+func unmarked(value cty.Value) cty.Value {
+	bare, _ := value.Unmark()
+	return bare
+}
+
+// Value is an argument's value. The zero Value is an argument that was left out.
+type Value struct {
+	raw cty.Value
+	// Secret means that the value must not be shown.
+	Secret bool
+	// Cause is set if any part of the value is unknown.
+	Cause *Cause
+	// Cluster is the name of the cluster whose id this is, where a reference tells it.
+	Cluster string
+}
+
+func newValue(marked cty.Value) Value {
+	raw, marks := marked.UnmarkDeep()
+	value := Value{raw: raw}
+	var causes []Cause
+	var clusters []string
+	for mark := range marks {
+		switch mark := mark.(type) {
+		case secrecy:
+			value.Secret = true
+		case Cause:
+			causes = append(causes, mark)
+		case clusterMark:
+			clusters = append(clusters, string(mark))
+		}
+	}
+	if len(clusters) == 1 {
+		value.Cluster = clusters[0]
+	}
+	if !raw.IsWhollyKnown() {
+		value.Cause = likeliestCause(causes)
+	}
+	return value
+}
+
+// likeliestCause prefers what the user can mend, and is stable between runs.
+func likeliestCause(causes []Cause) *Cause {
+	if len(causes) == 0 {
+		return &Cause{Text: "it is known only when Terraform plans"}
+	}
+	best := slices.MinFunc(causes, func(a, b Cause) int {
+		if (a.Variable == "") != (b.Variable == "") {
+			return len(b.Variable) - len(a.Variable)
+		}
+		return strings.Compare(a.Text, b.Text)
+	})
+	return &best
+}
+
+// Known reports whether the whole value is known. Null is known.
+func (v Value) Known() bool { return v.Cause == nil }
+
+// Null reports whether the argument is left out or null.
+func (v Value) Null() bool { return v.raw == cty.NilVal || v.raw.IsNull() }
+
+func (v Value) as(kind cty.Type) (cty.Value, bool) {
+	if v.Null() || !v.raw.IsKnown() {
+		return cty.NilVal, false
+	}
+	converted, err := convert.Convert(v.raw, kind)
+	return converted, err == nil
+}
+
+// Text returns a known string, number or bool as text.
+func (v Value) Text() (string, bool) {
+	value, ok := v.as(cty.String)
+	if !ok {
+		return "", false
+	}
+	return value.AsString(), true
+}
+
+// Prefix returns the known start of a string whose end is unknown.
+func (v Value) Prefix() string {
+	if v.Null() || v.raw.IsKnown() || v.raw.Type() != cty.String {
+		return ""
+	}
+	return v.raw.Range().StringPrefix()
+}
+
+// Int returns a known whole number from 0 up that fits the clouds' 32 bits.
+func (v Value) Int() (int, bool) {
+	value, ok := v.as(cty.Number)
+	if !ok {
+		return 0, false
+	}
+	n, accuracy := value.AsBigFloat().Int64()
+	return int(n), accuracy == big.Exact && n >= 0 && n < 1<<31
+}
+
+// Bool returns a known bool.
+func (v Value) Bool() (value, known bool) {
+	converted, ok := v.as(cty.Bool)
+	return ok && converted.True(), ok
+}
+
+// True reports whether the value is known to be true.
+func (v Value) True() bool {
+	value, _ := v.Bool()
+	return value
+}
+
+// Len returns the number of elements of a known collection.
+func (v Value) Len() (int, bool) {
+	if v.Null() || !v.raw.IsKnown() || !v.raw.CanIterateElements() {
+		return 0, false
+	}
+	return v.raw.LengthInt(), true
+}
+
+// Strings returns every known key and plain value inside the value.
+func (v Value) Strings() []string {
+	if text, ok := v.Text(); ok {
+		return []string{text}
+	}
+	if _, ok := v.Len(); !ok {
+		if prefix := v.Prefix(); prefix != "" {
+			return []string{prefix}
+		}
+		return nil
+	}
+	var all []string
+	keyed := v.raw.Type().IsMapType() || v.raw.Type().IsObjectType()
+	for key, element := range v.raw.Elements() {
+		if keyed {
+			all = append(all, key.AsString())
+		}
+		all = append(all, Value{raw: element}.Strings()...)
+	}
+	return all
+}

@@ -1,0 +1,112 @@
+package terraform
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/catalog"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+)
+
+// generatedPrefix starts the name that a provider makes up when given none.
+const generatedPrefix = "terraform-"
+
+// shortestGuess is the least of an unknown name that is worth matching on.
+const shortestGuess = 4
+
+var (
+	locationPath = regexp.MustCompile(`projects/([^/]+)/(?:locations|zones)/([^/]+)/`)
+	arnRegion    = regexp.MustCompile(`^arn:[^:]+:[^:]+:([^:]+):(\d+):`)
+)
+
+func (v view) identity() model.Identity {
+	k, resource := v.kind, v.whole()
+	id := model.Identity{Region: resource.text(k.Region), Project: resource.text(k.Project)}
+	v.name(&id)
+	cluster := resource.value(k.Cluster)
+	text, _ := cluster.Text()
+	id.SecretCluster = cluster.Secret
+	switch {
+	case strings.Contains(text, "/"):
+		id.ClusterID, id.ClusterName = model.ClusterID(text), lastStep(text)
+	case k.OpaqueCluster != nil && k.OpaqueCluster.MatchString(text):
+		id.ClusterID, id.ClusterName = model.ClusterID(text), cluster.Cluster
+	default:
+		id.ClusterName = cmp.Or(cluster.Cluster, text)
+	}
+	if match := locationPath.FindStringSubmatch(text); match != nil {
+		id.Project, id.Region = match[1], match[2]
+	}
+	return id
+}
+
+func (v view) name(id *model.Identity) {
+	name, prefix := v.value(v.kind.Name), v.value(v.kind.Prefix)
+	id.Name, _ = name.Text()
+	id.Name = cmp.Or(id.Name, v.kind.FixedName)
+	if id.Name != "" {
+		return
+	}
+	id.Prefix, _ = prefix.Text()
+	switch {
+	case id.Prefix != "":
+	case name.Known() && prefix.Known():
+		id.Prefix, id.PrefixGuessed = generatedPrefix, true
+	default:
+		id.NameDoubt = doubtOf(cmp.Or(name.Cause, prefix.Cause))
+		if start := cmp.Or(name.Prefix(), prefix.Prefix()); len(start) >= shortestGuess {
+			id.Prefix, id.PrefixGuessed = start, true
+		}
+	}
+}
+
+func lastStep(path string) string { return path[strings.LastIndex(path, "/")+1:] }
+
+// recordedIdentity names the pool that exists, which is not the configured one
+// if the apply renames it.
+func (v view) recordedIdentity(configured model.Identity) model.Identity {
+	id := v.identity()
+	if id.Name == "" {
+		return configured
+	}
+	own := v.whole().text(v.kind.ID)
+	if own != "" && v.kind.IDInfix != "" {
+		own += v.kind.IDInfix + id.Name
+	}
+	id.ID = model.PoolID(own)
+	if match := arnRegion.FindStringSubmatch(own); match != nil {
+		id.Region, id.Project = match[1], match[2]
+	}
+	id.ClusterName = cmp.Or(id.ClusterName, configured.ClusterName)
+	id.SecretCluster = id.SecretCluster || configured.SecretCluster
+	return id
+}
+
+// fromProvider fills in what the resource leaves to its provider block.
+func (v view) fromProvider(id *model.Identity, instance *eval.Instance) {
+	k := v.kind
+	provider := instance.Provider()
+	if k.ProviderRegion != "" && v.whole().value(k.Region).Null() {
+		id.Region, _ = provider.Attr(k.ProviderRegion).Text()
+	}
+	if k.ProviderProject != "" && id.Project == "" && v.whole().value(k.Project).Null() {
+		id.Project, _ = provider.Attr(k.ProviderProject).Text()
+	}
+}
+
+// taggedAsNodes reports whether the tags show the machines to be Kubernetes nodes.
+func (v view) taggedAsNodes() bool {
+	var texts []string
+	for _, name := range v.kind.NodeTags {
+		texts = append(texts, v.pool.Attr(name).Strings()...)
+		blocks, _ := v.pool.Blocks(name)
+		for _, block := range blocks {
+			texts = append(texts, block.Attr("key").Strings()...)
+		}
+	}
+	all := strings.Join(texts, "\n")
+	return len(v.kind.NodeTags) == 0 || slices.ContainsFunc(catalog.NodeMarks, func(mark string) bool { return strings.Contains(all, mark) })
+}

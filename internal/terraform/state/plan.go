@@ -1,0 +1,100 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Plan is the changes of a saved plan.
+type Plan struct {
+	Name    string
+	Changes []Change
+}
+
+// Change is what a plan does to one managed instance.
+type Change struct {
+	Address, Type string
+	Fate          model.Fate
+	// Updates means that the instance is changed in place.
+	Updates bool
+	// Forced are the dotted paths of the arguments that force a replacement.
+	Forced []string
+	wire   *tfjson.Change
+}
+
+// Before is the instance as the plan read it.
+func (c Change) Before() cty.Value { return toValue(c.wire.Before, nil, c.wire.BeforeSensitive) }
+
+// After is the instance as the plan leaves it.
+func (c Change) After() cty.Value {
+	return toValue(c.wire.After, c.wire.AfterUnknown, c.wire.AfterSensitive)
+}
+
+// ParsePlan reads what `terraform show -json PLAN` prints.
+func ParsePlan(name string, text []byte) (*Plan, error) {
+	const expected = "the output of `terraform show -json PLANFILE`"
+	if bytes.HasPrefix(text, []byte("PK")) {
+		return nil, inputError(name, 0, "is a binary plan; pass %s", expected)
+	}
+	// Only these parts are decoded: the rest repeats them, at several times the size.
+	var wire struct {
+		FormatVersion   string                   `json:"format_version"`
+		PlannedValues   *struct{}                `json:"planned_values"`
+		ResourceChanges []*tfjson.ResourceChange `json:"resource_changes"`
+		Errored         bool
+	}
+	if err := json.Unmarshal(text, &wire); err != nil {
+		return nil, jsonError(name, text, err, expected)
+	}
+	switch {
+	case wire.FormatVersion == "", wire.PlannedValues == nil && wire.ResourceChanges == nil:
+		return nil, inputError(name, 0, "holds no plan; expected %s", expected)
+	case (&tfjson.Plan{FormatVersion: wire.FormatVersion}).Validate() != nil:
+		return nil, inputError(name, 0, "has a plan format that this poolguard does not read; upgrade poolguard")
+	case wire.Errored:
+		return nil, inputError(name, 0, "is a plan that failed part way, so it proves nothing; mend the error and plan again")
+	}
+	plan := &Plan{Name: name}
+	for _, change := range wire.ResourceChanges {
+		if change == nil || change.Change == nil || change.Mode == tfjson.DataResourceMode || change.DeposedKey != "" || change.Change.Actions.Forget() {
+			continue
+		}
+		plan.Changes = append(plan.Changes, Change{
+			Address: change.Address, Type: change.Type, Fate: fateOf(change.Change.Actions),
+			Updates: change.Change.Actions.Update(), Forced: dottedPaths(change.Change.ReplacePaths), wire: change.Change,
+		})
+	}
+	return plan, nil
+}
+
+func fateOf(actions tfjson.Actions) model.Fate {
+	switch {
+	case actions.Replace():
+		return model.FateReplaced
+	case actions.Delete():
+		return model.FateDestroyed
+	case actions.Create():
+		return model.FateCreated
+	}
+	return model.FateKept
+}
+
+func dottedPaths(wire []any) []string {
+	var paths []string
+	for _, path := range wire {
+		steps, _ := path.([]any)
+		words := make([]string, len(steps))
+		for i, step := range steps {
+			words[i] = fmt.Sprint(step)
+		}
+		paths = append(paths, strings.Join(words, "."))
+	}
+	return paths
+}

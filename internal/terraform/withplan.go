@@ -1,0 +1,171 @@
+package terraform
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/catalog"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/state"
+)
+
+// withPlan takes every value from the plan. The configuration, where there is
+// one, adds the source lines and what is ignored, which a plan does not tell.
+func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []model.Declared, gaps []model.Gap) {
+	twins := map[string]*model.Declared{}
+	for i := range written {
+		twins[written[i].Address] = &written[i]
+		if written[i].Keys != nil {
+			twins[state.WithoutKeys(written[i].Address)] = &written[i]
+		}
+	}
+	for _, change := range plan.Changes {
+		if provider := catalog.OtherProvider(change.Type); provider != "" {
+			gaps = append(gaps, model.Gap{Address: change.Address, Root: r.dir, Place: model.Place{File: plan.Name}, Kind: model.GapOtherProvider, Detail: provider})
+		}
+		kind := catalog.KindOf(change.Type)
+		if kind == nil {
+			continue
+		}
+		for _, step := range r.steps(kind, change) {
+			address := step.either().address(change.Address)
+			twin := cmp.Or(twins[address], twins[state.WithoutKeys(address)])
+			// A cluster's record also lists the pools that separate resources made.
+			if twin == nil && step.echoesOtherResources(len(written) > 0) {
+				continue
+			}
+			d := step.declare(r, twin)
+			d.Address, d.ResourceAddress, d.Root, d.Evidence = address, change.Address, r.dir, model.EvidencePlan
+			d.Place = cmp.Or(d.Place, model.Place{File: plan.Name})
+			pools = append(pools, d)
+		}
+	}
+	return pools, gaps
+}
+
+// step is one pool before and after a planned change. Either side may be nil.
+type step struct {
+	change        state.Change
+	before, after *view
+}
+
+func (r *root) steps(kind *catalog.Kind, change state.Change) []step {
+	var before, after []view
+	if change.Fate != model.FateCreated {
+		before = viewsOf(kind, eval.BlockOf(change.Before()), r.loader)
+	}
+	if change.Fate != model.FateDestroyed {
+		after = slices.DeleteFunc(viewsOf(kind, eval.BlockOf(change.After()), r.loader), func(v view) bool { return v.doubt != nil })
+	}
+	steps := make([]step, max(len(before), len(after)))
+	for i := range steps {
+		steps[i].change = change
+		if i < len(before) {
+			steps[i].before = &before[i]
+		}
+		if i < len(after) {
+			steps[i].after = &after[i]
+		}
+	}
+	return steps
+}
+
+func (s step) either() *view { return cmp.Or(s.after, s.before) }
+
+func (s step) echoesOtherResources(configurationRead bool) bool {
+	untouched := s.before != nil && s.after != nil && s.change.Fate == model.FateKept && s.before.pool.Equal(s.after.pool)
+	k := s.either().kind
+	return untouched && k.Inline != "" && k.Behaviour.Resend == model.ResendNever && configurationRead
+}
+
+func (s step) declare(r *root, twin *model.Declared) model.Declared {
+	kind := s.either().kind
+	var d model.Declared
+	if s.after == nil {
+		d = r.destroyed(*s.before, "")
+	} else {
+		d = s.after.declare()
+		d.Fate, d.OnlyIfLive = s.change.Fate, !s.after.taggedAsNodes()
+	}
+	d.Behaviour = kind.BehaviourAt(r.providerVersion(kind))
+	if twin != nil {
+		borrowSource(&d, twin)
+	}
+	switch {
+	case s.before == nil:
+		d.Fate = model.FateCreated
+	case s.after != nil:
+		d.Identity, d.Recorded = s.before.recordedIdentity(d.Identity), s.before.recorded()
+		d.Secret = d.Secret || *s.before.secret
+		s.findChanges(&d, r.providerVersion(kind))
+	}
+	if d.Fate == model.FateKept {
+		s.findWhatIsSent(&d, twin)
+	} else if d.Behaviour.CountOptional {
+		// The provider computes a count that is left out.
+		d.Count.Set, d.Initial.Set = d.Count.Value.IsKnown(), d.Initial.Value.IsKnown()
+	}
+	return d
+}
+
+func borrowSource(d, twin *model.Declared) {
+	d.Place, d.SourceLine = twin.Place, twin.SourceLine
+	d.Vendor, d.Resource, d.Silences, d.BoundsWriter = twin.Vendor, twin.Resource, twin.Silences, twin.BoundsWriter
+	d.Ignores, d.HasLifecycle, d.Misses = twin.Ignores, twin.HasLifecycle, twin.Misses
+	d.Secret, d.OnlyIfLive = d.Secret || twin.Secret, d.OnlyIfLive && twin.OnlyIfLive
+	d.ClusterName = cmp.Or(d.ClusterName, twin.ClusterName)
+	for to, from := range map[*model.Setting]model.Setting{
+		&d.Count.Setting: twin.Count.Setting, &d.Initial.Setting: twin.Initial.Setting, &d.Min.Setting: twin.Min.Setting,
+		&d.Max.Setting: twin.Max.Setting, &d.Zones.Setting: twin.Zones.Setting, &d.AutoscalingAt: twin.AutoscalingAt,
+		&d.VersionAt: twin.VersionAt, &d.AllAtOnce: twin.AllAtOnce,
+	} {
+		to.Place, to.SourceLine, to.Origin = from.Place, from.SourceLine, from.Origin
+	}
+}
+
+// findChanges names what forces a replacement. The plan's action decides
+// whether there is one, except for those that a plan shows as an update.
+func (s step) findChanges(d *model.Declared, provider model.Version) {
+	changes := s.after.differences(*s.before, provider).changes
+	if d.Fate == model.FateKept {
+		d.Changes = slices.DeleteFunc(changes, func(c model.Change) bool { return !c.Hidden })
+		if len(d.Changes) > 0 {
+			d.Fate = model.FateReplaced
+		}
+		return
+	}
+	if len(s.change.Forced) == 0 {
+		d.Changes = changes
+	}
+	for _, path := range s.change.Forced {
+		change := model.Change{Setting: model.Setting{Name: spell(path)}, TakesCluster: d.Behaviour.InCluster}
+		if i := slices.IndexFunc(changes, func(c model.Change) bool { return strings.HasPrefix(spell(path), c.Path) }); i >= 0 {
+			change = changes[i]
+			change.Hidden, change.TakesCluster = false, d.Behaviour.InCluster
+		}
+		d.Changes = append(d.Changes, change)
+	}
+}
+
+// findWhatIsSent marks as ignored whatever this plan does not send.
+func (s step) findWhatIsSent(d *model.Declared, twin *model.Declared) {
+	old, b := s.before.declare(), d.Behaviour
+	updated := s.change.Updates && (s.after.prefix == "" || !s.before.pool.Equal(s.after.pool))
+	resized := d.Count.Value != old.Count.Value
+	rebounded := d.Min.Value != old.Min.Value || d.Max.Value != old.Max.Value || d.Autoscaling != old.Autoscaling
+
+	if resized || (updated && b.Resend == model.ResendAlways) || (rebounded && b.Resend == model.ResendWithBounds) {
+		d.PlanSends = d.Count.Value
+	}
+	d.Count.Ignored = !resized && (twin == nil || !twin.Count.Tracked())
+	boundsSent := rebounded || (updated && b.BoundsOnEveryUpdate) || (resized && b.Resend == model.ResendWithBounds)
+	d.Min.Ignored, d.Max.Ignored, d.AutoscalingAt.Ignored = !boundsSent, !boundsSent, !boundsSent
+	d.VersionAt.Ignored = d.Version == old.Version && !(updated && b.BoundsOnEveryUpdate)
+	d.Zones.Ignored = d.Zones.Value == old.Zones.Value
+	d.Initial.Ignored = twin == nil || !twin.Initial.Tracked()
+	if !updated {
+		d.AllAtOnce = model.Setting{}
+	}
+}

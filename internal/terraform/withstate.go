@@ -1,0 +1,198 @@
+package terraform
+
+import (
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/catalog"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/state"
+)
+
+// ledger pairs the configuration's resources with the state's.
+type ledger struct {
+	*root
+	claimed map[*state.Resource]bool
+	// siblings holds the state's pool resources by their address without keys.
+	siblings map[string][]*state.Resource
+	// confirmed holds the keyless addresses that both sides were seen to use.
+	confirmed map[string]bool
+}
+
+func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declared, []model.Gap) {
+	r.state.Move(config.Moves)
+	l := ledger{root: r, claimed: map[*state.Resource]bool{}, siblings: map[string][]*state.Resource{}, confirmed: map[string]bool{}}
+	for _, resource := range r.state.Resources {
+		if catalog.KindOf(resource.Type) != nil {
+			keyless := state.WithoutKeys(resource.Address)
+			l.siblings[keyless] = append(l.siblings[keyless], resource)
+		}
+	}
+	var pools []model.Declared
+	// Instances with certain keys choose first.
+	for _, uncertain := range []bool{false, true} {
+		for _, instance := range config.Instances {
+			if kind := catalog.KindOf(instance.Type); kind != nil && (instance.Doubt != nil) == uncertain {
+				pools = append(pools, l.pair(instance, kind)...)
+			}
+		}
+	}
+	return l.leftOver(config, pools, gaps)
+}
+
+func (l ledger) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declared {
+	wanted := l.configuredPools(instance, kind)
+	keyless := state.WithoutKeys(instance.Address)
+	records := []*state.Resource{l.state.At(instance.Address)}
+	if instance.Doubt != nil {
+		// The state knows the keys that the configuration does not tell.
+		records = l.siblings[keyless]
+	}
+	var pools []model.Declared
+	for _, record := range records {
+		if record != nil && !l.claimed[record] {
+			l.claimed[record], l.confirmed[keyless] = true, true
+			pools = append(pools, l.against(instance, kind, wanted, record)...)
+		}
+	}
+	if len(pools) > 0 {
+		return pools
+	}
+	for _, pool := range wanted {
+		// Another version of a modelled module may use other addresses.
+		if !pool.Modelled {
+			pool.Evidence, pool.Fate = model.EvidenceState, model.FateCreated
+		}
+		pools = append(pools, pool.Declared)
+	}
+	return pools
+}
+
+// against holds one resource's pools against its record.
+func (l ledger) against(instance *eval.Instance, kind *catalog.Kind, wanted []configured, record *state.Resource) []model.Declared {
+	recorded := viewsOf(kind, eval.BlockOf(record.Value()), l.loader)
+	address := instance.Address
+	if instance.Doubt != nil {
+		address = record.Address
+	}
+	var pools []model.Declared
+	for i, want := range wanted {
+		d := want.Declared
+		d.Address, d.Evidence, d.Fate = want.view.address(address), model.EvidenceState, model.FateCreated
+		d.ResourceAddress = address
+		if i < len(recorded) && want.view.doubt == nil {
+			l.compare(&d, want.view, recorded[i])
+			if record.Tainted {
+				d.Fate = model.FateReplaced
+			}
+		} else if want.view.doubt != nil {
+			d.Fate = model.FateUnknown
+		}
+		pools = append(pools, d)
+	}
+	if kind.Inline != "" && len(wanted) > 0 && len(wanted) != len(recorded) {
+		pools = l.inlineCountChanged(pools, wanted[0], recorded, address)
+	}
+	return pools
+}
+
+func (l ledger) compare(d *model.Declared, want, was view) {
+	d.Fate, d.Keys = model.FateKept, nil
+	d.Identity, d.Recorded = was.recordedIdentity(d.Identity), was.recorded()
+	d.OnlyIfLive = d.OnlyIfLive && !was.taggedAsNodes()
+	d.Secret = d.Secret || *was.secret
+	found := want.differences(was, l.providerVersion(want.kind))
+	if d.Modelled {
+		// A stand-in's names are good enough to match by, but not to call a change.
+		k := want.kind
+		found.changes = slices.DeleteFunc(found.changes, func(c model.Change) bool {
+			return slices.Contains([]string{k.Name, k.Prefix, k.Cluster, k.Region, k.Project}, c.Name)
+		})
+		found.unsure = nil
+	}
+	found.settle(d, want)
+	// The flag hides the autoscaler's changes, but an edited count is still sent.
+	if k := want.kind; want.value(k.DriftFlag).True() && !want.lifecycle.Ignores(want.prefix+k.Count) {
+		edited := want.text(k.Count)
+		d.Count.Ignored = edited == "" || edited == was.text(k.Count)
+	}
+}
+
+// inlineCountChanged handles an inline pool that was added or taken away, which
+// replaces the cluster and every pool in it.
+func (l ledger) inlineCountChanged(pools []model.Declared, first configured, recorded []view, address string) []model.Declared {
+	inline := first.view.kind.Inline
+	if first.view.doubt != nil || first.view.lifecycle.Ignores(inline) || len(recorded) == 0 {
+		return pools
+	}
+	// The state also lists the pools that separate resources made.
+	change := model.Change{Setting: model.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}, TakesCluster: true}
+	for i, was := range recorded {
+		if i >= len(pools) {
+			gone := l.destroyed(was, address)
+			gone.Place, gone.SourceLine, gone.Guard, gone.Silences = first.Place, first.SourceLine, first.Guard, first.Silences
+			pools = append(pools, gone)
+		} else {
+			pools[i].Fate = model.FateReplaced
+		}
+		pools[i].Changes = []model.Change{change}
+	}
+	return pools
+}
+
+func (r *root) destroyed(was view, address string) model.Declared {
+	d := model.Declared{
+		Address: was.address(address), ResourceAddress: address, Root: r.dir, Cloud: was.kind.Cloud, Behaviour: was.kind.Behaviour,
+		Evidence: model.EvidenceState, Fate: model.FateDestroyed, Identity: was.recordedIdentity(model.Identity{}),
+		Recorded: was.recorded(), OnlyIfLive: !was.taggedAsNodes(),
+	}
+	d.Secret = *was.secret
+	return d
+}
+
+// leftOver reports the state's pools that no resource claimed: they are
+// destroyed, unless they lie in a part that could not be read.
+func (l ledger) leftOver(config *eval.Config, pools []model.Declared, gaps []model.Gap) ([]model.Declared, []model.Gap) {
+	spared := map[string]bool{}
+	for _, address := range slices.Concat(config.Open, config.Forgotten) {
+		spared[address] = true
+	}
+	gapAt := map[string]int{}
+	for i, gap := range gaps {
+		gapAt[gap.Address] = i
+	}
+	modelled := map[string]eval.Call{}
+	for _, call := range config.Modelled {
+		modelled[call.Address] = call
+	}
+	for _, record := range l.state.Resources {
+		kind := catalog.KindOf(record.Type)
+		if kind == nil || l.claimed[record] {
+			continue
+		}
+		keyless := state.WithoutKeys(record.Address)
+		views := viewsOf(kind, eval.BlockOf(record.Value()), l.loader)
+		gone := true
+		for _, prefix := range slices.Concat(slices.Collect(state.Prefixes(record.Address)), slices.Collect(state.Prefixes(keyless))) {
+			if call, ok := modelled[prefix]; ok && !l.confirmed[keyless] && kind.Inline == "" {
+				if _, listed := gapAt[prefix]; !listed {
+					gapAt[prefix], gaps = len(gaps), append(gaps, l.gapAt(call))
+				}
+			}
+			if i, ok := gapAt[prefix]; ok {
+				gaps[i].Suspect = gaps[i].Suspect || slices.ContainsFunc(views, view.taggedAsNodes)
+			}
+			_, isGap := gapAt[prefix]
+			_, isModelled := modelled[prefix]
+			gone = gone && !spared[prefix] && !isGap && (!isModelled || l.confirmed[keyless])
+		}
+		for _, was := range views {
+			if gone {
+				d := l.destroyed(was, record.Address)
+				d.Place = model.Place{File: l.state.Name}
+				pools = append(pools, d)
+			}
+		}
+	}
+	return pools, gaps
+}
