@@ -6,8 +6,10 @@ import (
 	"os"
 
 	"github.com/poolguard/poolguard/internal/cli"
+	"github.com/poolguard/poolguard/internal/termquiet"
 )
 
 func main() {
-	os.Exit(cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	termquiet.Restore()
+	os.Exit(cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, nil))
 }

@@ -3,9 +3,59 @@
 package app
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/user"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/check"
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 )
+
+// DefaultRefresh is the time between two polls unless the operator sets another.
+const DefaultRefresh = 15 * time.Second
+
+// ErrNoSources means that there is neither a configuration nor a login to go by.
+var ErrNoSources = errors.New(`no source is configured, and no credentials were found. To add one, do any of these:
+  log in with your cloud's own tool, or export its credentials (such as IONOS_TOKEN or AWS_PROFILE)
+  select a kubeconfig context, with kubectl or with --context
+  run "poolguard init" to write a configuration file
+To look around first, run "poolguard demo", which needs no account`)
+
+// Options are what the environment and the flags add to the configuration.
+type Options struct {
+	Kubeconfig, Context string
+	// Env and StateDir replace those of this process.
+	Env      *clouds.Env
+	StateDir string
+}
+
+// App is an opened configuration.
+type App struct {
+	Config  config.Config
+	Refresh time.Duration
+
+	sources []fleet.Source
+	fleet   *fleet.Fleet
+	checker *check.Checker
+	disk    *record.Disk
+	// loadTerraform is for commands whose poll left the directories out.
+	loadTerraform sync.Once
+	latest        atomic.Pointer[fleet.Snapshot]
+	runs          runs
+}
 
 // Clouds lists the kinds of source that a configuration may name.
 func Clouds() []model.Cloud {
@@ -14,4 +64,159 @@ func Clouds() []model.Cloud {
 		names = append(names, provider.Cloud)
 	}
 	return append(names, kube.Cloud)
+}
+
+// Open builds the clients. It sends no request.
+func Open(cfg config.Config, options Options) (*App, error) {
+	env, kubeconfig := options.env(), kube.NewKubeconfig(options.Kubeconfig, options.Context)
+	if options.Kubeconfig != "" || options.Context != "" {
+		if err := kubeconfig.Check(); err != nil {
+			return nil, err
+		}
+	}
+	if len(cfg.Sources) == 0 {
+		cfg.Sources = detect(env, kubeconfig, false)
+	}
+	if len(cfg.Sources) == 0 {
+		return nil, cmp.Or(kubeconfig.Check(), ErrNoSources)
+	}
+	if options.Context != "" {
+		cfg.Sources = withContext(cfg.Sources, options.Context)
+	}
+	disk, err := options.Disk()
+	if err != nil {
+		return nil, err
+	}
+	a := &App{Config: cfg, Refresh: cmp.Or(time.Duration(cfg.Refresh), DefaultRefresh), disk: disk}
+	for _, source := range cfg.Sources {
+		env.ReadOnly = cfg.ReadOnly || source.ReadOnly
+		opened, err := openSource(source, env, kubeconfig)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		a.sources = append(a.sources, opened)
+	}
+	if len(cfg.Terraform) > 0 {
+		a.checker = check.New(cfg.Terraform)
+	}
+	a.fleet = fleet.New(a.sources, a.Refresh, a.checker, a.disk)
+	a.runs.changed = make(chan struct{}, 1)
+	return a, nil
+}
+
+func (o Options) env() clouds.Env {
+	if o.Env != nil {
+		return *o.Env
+	}
+	home, _ := os.UserHomeDir() // without one, no login file is found
+	return clouds.Env{Getenv: os.Getenv, Home: home, ConfigDir: config.UserDir(), Base: network()}
+}
+
+// network keeps enough connections open for a source's requests side by side.
+func network() http.RoundTripper {
+	network := http.DefaultTransport.(*http.Transport).Clone()
+	network.MaxIdleConnsPerHost = 16
+	return network
+}
+
+// Disk returns the store of journals and history.
+func (o Options) Disk() (*record.Disk, error) {
+	if o.StateDir != "" {
+		return record.NewDisk(o.StateDir), nil
+	}
+	dir, err := config.StateDir()
+	return record.NewDisk(dir), err
+}
+
+// Detect returns a source for every profile, project and context on this machine.
+func Detect(options Options) []config.Source {
+	return detect(options.env(), kube.NewKubeconfig(options.Kubeconfig, options.Context), true)
+}
+
+func detect(env clouds.Env, kubeconfig *kube.Kubeconfig, all bool) []config.Source {
+	var sources []config.Source
+	for _, provider := range Providers {
+		sources = append(sources, provider.Detect(env, all)...)
+	}
+	if contexts := kubeconfig.Contexts(); all && len(contexts) > 0 {
+		sources = append(sources, config.Source{Cloud: kube.Cloud, Contexts: contexts})
+	} else if kubeconfig.Current() != "" {
+		sources = append(sources, config.Source{Cloud: kube.Cloud})
+	}
+	taken := map[string]int{}
+	for i, source := range sources {
+		name := cmp.Or(source.Name, string(source.Cloud))
+		if taken[name]++; taken[name] > 1 {
+			name = fmt.Sprint(name, "-", taken[name])
+		}
+		sources[i].Name = name
+	}
+	return sources
+}
+
+// withContext makes sure that the context named by --context is shown.
+func withContext(sources []config.Source, name string) []config.Source {
+	shown := slices.ContainsFunc(sources, func(s config.Source) bool {
+		return s.Cloud == kube.Cloud && (len(s.Contexts) == 0 || slices.Contains(s.Contexts, name))
+	})
+	if shown {
+		return sources
+	}
+	return append(slices.Clone(sources), config.Source{Cloud: kube.Cloud, Name: "context", Contexts: []string{name}})
+}
+
+func openSource(source config.Source, env clouds.Env, kubeconfig *kube.Kubeconfig) (fleet.Source, error) {
+	opened := fleet.Source{Name: source.Name, Cloud: source.Cloud, ReadOnly: env.ReadOnly || source.Cloud == kube.Cloud}
+	options := kube.Options{
+		ReadOnly: opened.ReadOnly, Kubeconfig: kubeconfig, ClusterContexts: source.ClusterContexts,
+		Access: func(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
+			return opened.Client.Access(ctx, cluster)
+		},
+	}
+	// Each cluster has a CA of its own, so it cannot share the clouds' connections.
+	if _, isNetwork := env.Base.(*http.Transport); !isNetwork {
+		options.Base = env.Base
+	}
+	opened.Clusters = kube.NewConnector(options)
+	i := slices.IndexFunc(Providers, func(p clouds.Provider) bool { return p.Cloud == source.Cloud })
+	if i < 0 {
+		opened.Client = kube.Contexts{Connector: opened.Clusters, Names: source.Contexts}
+		return opened, nil
+	}
+	env.ConfigMaps = opened.Clusters
+	var err error
+	opened.Client, err = Providers[i].Open(source, env)
+	return opened, err
+}
+
+// Poll asks every source, cluster and Terraform directory once.
+func (a *App) Poll(ctx context.Context) *fleet.Snapshot { return a.poll(ctx, fleet.Scope{}) }
+
+func (a *App) poll(ctx context.Context, scope fleet.Scope) *fleet.Snapshot {
+	if !scope.CloudsOnly {
+		a.loadTerraform.Do(func() {})
+	}
+	snapshot := a.fleet.Poll(ctx, scope)
+	a.latest.Store(snapshot)
+	return snapshot
+}
+
+// History returns the writes made from this machine, oldest first.
+func (a *App) History() ([]record.Entry, error) { return a.disk.History() }
+
+// ReadOnly reports whether no source takes a write.
+func (a *App) ReadOnly() bool {
+	return !slices.ContainsFunc(a.sources, func(s fleet.Source) bool { return !s.ReadOnly })
+}
+
+// operator is user@host.
+func operator() string {
+	name := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"))
+	if name == "" {
+		if account, err := user.Current(); err == nil {
+			name = account.Username
+		}
+	}
+	host, _ := os.Hostname()
+	return cmp.Or(name, "unknown") + "@" + cmp.Or(host, "unknown")
 }

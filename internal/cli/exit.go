@@ -1,8 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
 // The exit codes. Where both apply, exitFailed wins over exitPartial.
@@ -37,12 +43,29 @@ func usageErrorf(format string, args ...any) error {
 
 // exitOf returns the code for err and what is left to print. An error that
 // names no code comes from cobra's parsing.
-func exitOf(err error) (int, error) {
+func exitOf(err error, command string) (int, error) {
 	if err == nil {
 		return 0, nil
 	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code, exit.cause
 	}
-	return exitUsage, err
+	return exitUsage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), command)
+}
+
+// failure gives its exit code to an error from before any write.
+func failure(err error) error {
+	_, coded := errors.AsType[*exitError](err)
+	_, silent := errors.AsType[*app.SilentError](err)
+	switch class := transport.ClassOf(err); {
+	case err == nil, coded:
+		return err
+	case errors.Is(err, context.Canceled):
+		return exitWith(exitFailed, errors.New("interrupted; nothing was changed"))
+	case errors.Is(err, fleet.ErrNoMatch), errors.Is(err, fleet.ErrAmbiguous):
+		return exitWith(exitUsage, err)
+	case silent, class == transport.Unavailable, class == transport.Throttled, class == transport.LoggedOut:
+		return exitWith(exitPartial, err)
+	}
+	return exitWith(exitFailed, err)
 }

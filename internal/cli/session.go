@@ -2,22 +2,27 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/report"
 )
 
 // session is one run of the program: its streams and the flags that every command takes.
 type session struct {
 	Streams
+	dashboard Dashboard
 
 	configPath    string
 	terraformDirs []string
@@ -49,6 +54,9 @@ func (s *session) config() (config.Config, error) {
 		loaded.Terraform = append(loaded.Terraform, config.Terraform{Dir: dir})
 	}
 	loaded.ReadOnly = loaded.ReadOnly || s.readOnly
+	if s.refresh < 0 {
+		return config.Config{}, usageErrorf("--refresh must be above zero, like 30s")
+	}
 	if s.refresh != 0 {
 		loaded.Refresh = config.Duration(s.refresh)
 	}
@@ -65,20 +73,71 @@ func (s *session) format(extra ...string) (string, error) {
 	return format, nil
 }
 
+// wantsJSON is format for a command that has only text and JSON.
+func (s *session) wantsJSON() (bool, error) {
+	format, err := s.format()
+	return format == "json", err
+}
+
 // printJSON writes one indented document to standard output.
-func (s *session) printJSON(document any) error {
-	encoder := json.NewEncoder(s.Out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(document); err != nil {
+func (s *session) printJSON(document any) error { return s.encode(document, "  ") }
+
+// printJSONLine writes one document of a stream.
+func (s *session) printJSONLine(document any) error { return s.encode(document, "") }
+
+func (s *session) encode(document any, indent string) error {
+	if err := report.WriteJSON(s.Out, document, indent); err != nil {
 		return exitWith(exitFailed, err)
 	}
 	return nil
 }
 
+// tell writes a line of progress or advice to standard error.
+func (s *session) tell(format string, args ...any) {
+	fmt.Fprintln(s.Err, model.PrintableLines(fmt.Sprintf(format, args...)))
+}
+
+func (s *session) options() app.Options {
+	return app.Options{Kubeconfig: s.kubeconfig, Context: s.kubeContext}
+}
+
+// open opens the configured sources, or those that this machine's logins give.
+func (s *session) open() (*app.App, error) {
+	loaded, err := s.config()
+	if err != nil {
+		return nil, err
+	}
+	return s.openConfig(loaded)
+}
+
+func (s *session) openConfig(loaded config.Config) (*app.App, error) {
+	opened, err := app.Open(loaded, s.options())
+	if err != nil {
+		return nil, exitWith(exitUsage, err)
+	}
+	return opened, nil
+}
+
 // pollFleet polls every source once. With no source configured or detected it
 // returns no statuses and no error. A status that is not OK makes a result partial.
-func (s *session) pollFleet(_ context.Context) (check.Fleet, []model.SourceStatus, error) {
-	_, err := s.config()
-	return check.Fleet{}, nil, err
+func (s *session) pollFleet(ctx context.Context) (check.Fleet, []model.SourceStatus, error) {
+	loaded, err := s.config()
+	if err != nil {
+		return check.Fleet{}, nil, err
+	}
+	loaded.Terraform = nil // the caller reads the directories itself
+	opened, err := s.openConfig(loaded)
+	if errors.Is(err, app.ErrNoSources) {
+		return check.Fleet{}, nil, nil
+	}
+	if err != nil {
+		return check.Fleet{}, nil, err
+	}
+	snapshot := opened.Poll(ctx)
+	return snapshot.Live(), snapshot.Sources, nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }

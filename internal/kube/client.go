@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -29,7 +30,9 @@ import (
 
 const (
 	// Namespace holds the autoscaler's status, our records and our Leases.
-	Namespace   = "kube-system"
+	Namespace = "kube-system"
+	// dialTimeout is short because a private cluster drops packets without a word.
+	dialTimeout = 5 * time.Second
 	callTimeout = 10 * time.Second
 	pageTimeout = 30 * time.Second
 	pageSize    = 500
@@ -59,6 +62,8 @@ func newClient(config *rest.Config, contextName string, options Options) (*Clien
 	config.WarningHandler = rest.NoWarnings{}
 	if options.Base != nil {
 		config.Transport, config.TLSClientConfig, config.Proxy = options.Base, rest.TLSClientConfig{}, nil
+	} else {
+		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return withoutRetryAfter(transport.New(next, transport.Policy{ReadOnly: options.ReadOnly}))

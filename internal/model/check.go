@@ -36,3 +36,14 @@ type Check struct {
 	// Final means that a failure cannot be accepted.
 	Final bool `json:"final,omitempty"`
 }
+
+// Word is the status as people read it. A failure shouts, since colour may be missing.
+func (s CheckStatus) Word() string {
+	switch s {
+	case CheckFailed:
+		return "FAILED"
+	case CheckNotChecked:
+		return "not checked"
+	}
+	return string(s)
+}

@@ -18,6 +18,18 @@ type Count struct {
 // Known returns the count n.
 func Known(n int) Count { return Count{n: n, known: true} }
 
+// MostNodes is far above any cloud's limit for a pool.
+const MostNodes = 100_000
+
+// ParseCount reads a count that an operator typed.
+func ParseCount(text string) (Count, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 || n > MostNodes {
+		return Count{}, fmt.Errorf("expected a whole number from 0 to %d", MostNodes)
+	}
+	return Known(n), nil
+}
+
 // Get returns the count and whether it is known.
 func (c Count) Get() (int, bool) { return c.n, c.known }
 

@@ -62,3 +62,14 @@ func (f Figures) ChangeTo(after Figures) string {
 	}
 	return strings.Join(changes, ", ")
 }
+
+func (f Figures) String() string {
+	if !f.Desired.IsKnown() {
+		return f.Target.String()
+	}
+	bounds := f.BoundsText()
+	if f.Min.IsKnown() {
+		bounds = "bounds " + bounds
+	}
+	return strings.TrimSuffix(Plural(f.Desired.Or(0), "node")+", "+bounds+", "+f.Target.String(), ", ")
+}

@@ -91,11 +91,13 @@ type Node struct {
 	// Pool is the pool that the node's labels name, and Manager who set them.
 	Pool, Manager string
 	// Group is the autoscaler's name for the pool, where a label gives it.
-	Group    string
-	Zone     string
-	Version  Version
-	Created  time.Time
-	Ready    bool
+	Group   string
+	Zone    string
+	Version Version
+	Created time.Time
+	Ready   bool
+	// WasReady means that the node has been seen ready, so it is not just starting.
+	WasReady bool
 	Cordoned bool
 	// Leaving means that the autoscaler has begun to remove the node.
 	Leaving bool

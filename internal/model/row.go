@@ -93,3 +93,34 @@ type SourceStatus struct {
 
 // OK reports whether the source answered its last poll in full.
 func (s SourceStatus) OK() bool { return s.Polled && s.Error == "" }
+
+// Severity is that of the row's worst reason, or empty if it has none.
+func (r *Row) Severity() Severity {
+	if len(r.Health) == 0 {
+		return ""
+	}
+	return r.Health[0].Severity
+}
+
+// StateWord is the state as tables show it: a freeze counts as one.
+func (r *Row) StateWord() string {
+	switch {
+	case r.Stale:
+		return "stale"
+	case r.Hold != nil && r.Hold.Phase == PhaseFailed:
+		return string(StateFailed)
+	case r.Hold != nil && r.Hold.Phase == PhaseWatch && !r.Hold.Quiet:
+		return string(StateUpgrading)
+	case r.Frozen && r.State == StateReady:
+		return "frozen"
+	}
+	return string(r.State)
+}
+
+// BoundText is Min or Max as tables show it: a dash where the pool has none.
+func (p Pool) BoundText(bound Count) string {
+	if !bound.IsKnown() && p.Autoscaling == Off {
+		return "-"
+	}
+	return bound.String()
+}

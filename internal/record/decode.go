@@ -10,9 +10,6 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// mostNodes is far above any cloud's limit for a pool.
-const mostNodes = 100_000
-
 // ErrNewerFormat means that a later poolguard wrote the record.
 var ErrNewerFormat = errors.New("a newer poolguard wrote it; upgrade poolguard")
 
@@ -89,5 +86,5 @@ func ValidTarget(target model.Target) bool {
 }
 
 func sizes(counts ...int) bool {
-	return !slices.ContainsFunc(counts, func(n int) bool { return n < 0 || n > mostNodes })
+	return !slices.ContainsFunc(counts, func(n int) bool { return n < 0 || n > model.MostNodes })
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -135,7 +136,8 @@ func (g *Guard) waitForTurn(ctx context.Context) error {
 func worthRepeating(response *http.Response, err error) bool {
 	if err != nil {
 		_, classified := errors.AsType[*Error](err)
-		return !classified
+		network, _ := errors.AsType[net.Error](err)
+		return !classified && (network == nil || !network.Timeout())
 	}
 	class := classOfStatus(response.StatusCode)
 	return class == Throttled || (class == Unavailable && response.StatusCode != http.StatusNotImplemented)

@@ -1,0 +1,133 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Diagnosis is what works for one source and what does not.
+type Diagnosis struct {
+	Name   string        `json:"name"`
+	Cloud  model.Cloud   `json:"cloud"`
+	OK     bool          `json:"ok"`
+	Checks []model.Check `json:"checks"`
+}
+
+// The ids of a Diagnosis's checks.
+const (
+	checkCredentials   model.CheckID = "credentials"
+	checkListing       model.CheckID = "listing"
+	checkSizes         model.CheckID = "sizes"
+	checkClusterAccess model.CheckID = "cluster-access"
+)
+
+// Diagnose polls once and explains the outcome for each source. It also returns
+// the Terraform directories that could not be read.
+func (a *App) Diagnose(ctx context.Context) ([]Diagnosis, []string) {
+	snapshot := a.Poll(ctx)
+	diagnoses := make([]Diagnosis, len(snapshot.Sources))
+	for i, source := range snapshot.Sources {
+		clusters := slices.DeleteFunc(slices.Clone(snapshot.Clusters), func(c *fleet.Cluster) bool { return c.Source != source.Name })
+		checks := diagnoseListing(source, clusters)
+		if len(clusters) > 0 {
+			checks = append(checks, diagnoseSizes(clusters))
+			checks = append(checks, diagnoseClusters(clusters)...)
+			checks = append(checks, a.diagnoseHandover(ctx, source, clusters)...)
+		}
+		failed := slices.ContainsFunc(checks, func(c model.Check) bool { return c.Status == model.CheckFailed })
+		diagnoses[i] = Diagnosis{Name: source.Name, Cloud: source.Cloud, OK: !failed, Checks: checks}
+	}
+	return diagnoses, snapshot.TerraformProblems
+}
+
+func untested(id model.CheckID, why string) model.Check {
+	return model.Check{ID: id, Status: model.CheckNotChecked, Message: why}
+}
+
+func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []model.Check {
+	pools := 0
+	for _, cluster := range clusters {
+		pools += len(cluster.Rows)
+	}
+	credentials := clouds.Passed(checkCredentials, "accepted")
+	listing := clouds.Passed(checkListing, model.Plural(len(clusters), "cluster")+", "+model.Plural(pools, "pool"))
+	switch {
+	case source.LoggedOut:
+		remedy := source.LoginHint
+		if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(remedy, command) {
+			remedy += " Run: " + command
+		}
+		credentials, listing = clouds.Failed(checkCredentials, source.Error, remedy), untested(checkListing, "it needs a login")
+	case !source.OK():
+		listing = clouds.Failed(checkListing, source.Error, "Check the source's endpoint, your network, and the permissions in docs/clouds.md.")
+		if pools == 0 {
+			credentials = untested(checkCredentials, "no request got through")
+		}
+	}
+	checks := []model.Check{credentials, listing}
+	if len(clusters) == 0 {
+		checks = append(checks, untested(checkSizes, "no cluster was listed"), untested(checkClusterAccess, "no cluster was listed"))
+	}
+	return checks
+}
+
+func diagnoseSizes(clusters []*fleet.Cluster) model.Check {
+	known, all := 0, 0
+	for _, cluster := range clusters {
+		for i, row := range cluster.Rows {
+			_, hasBounds := row.Bounds()
+			if i < cluster.CloudPools && row.ReadOnly == "" && (row.SizeDoubt != "" || !row.Desired.IsKnown() || !hasBounds) {
+				return clouds.Failed(checkSizes, row.Ref+": "+cmp.Or(row.SizeDoubt, "its size or bounds cannot be read"), "Writes to it are refused until that is mended; docs/clouds.md lists the permissions.")
+			}
+			if all++; row.Desired.IsKnown() {
+				known++
+			}
+		}
+	}
+	if known == 0 {
+		return untested(checkSizes, "neither a cloud nor an autoscaler's status tells a desired size")
+	}
+	return clouds.Passed(checkSizes, fmt.Sprintf("the desired size of %d of %s is known", known, model.Plural(all, "pool")))
+}
+
+func diagnoseClusters(clusters []*fleet.Cluster) []model.Check {
+	var failed []model.Check
+	for _, cluster := range clusters {
+		if !cluster.Answered {
+			remedy := "Add a kubeconfig context that reaches it, and name that under clusterContexts. Without it, ready counts and drain checks are missing."
+			failed = append(failed, clouds.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, remedy))
+		} else if cluster.PendingError != "" {
+			failed = append(failed, clouds.Warning(checkClusterAccess, cluster.Ref+": "+cluster.PendingError, "Grant list on pods, to see pending pods and check drains."))
+		}
+	}
+	if len(failed) > 0 {
+		return failed
+	}
+	return []model.Check{clouds.Passed(checkClusterAccess, "the Kubernetes API of "+model.Plural(len(clusters), "cluster")+" answers")}
+}
+
+func (a *App) diagnoseHandover(ctx context.Context, source model.SourceStatus, clusters []*fleet.Cluster) []model.Check {
+	checks := make([]model.Check, len(clusters))
+	_ = clouds.Each(clusters, func(i int, cluster *fleet.Cluster) error { // a cluster that fails here has failed above
+		if source.ReadOnly || !cluster.Answered {
+			return nil
+		}
+		client, err := a.source(source.Name).Clusters.Client(ctx, cluster.Cluster)
+		if err != nil {
+			return err
+		}
+		missing, err := client.MissingForHandover(ctx)
+		if len(missing) > 0 {
+			checks[i] = clouds.Warning(model.CheckHandover, cluster.Ref+": cannot "+strings.Join(missing, ", ")+" in kube-system", "Grant that, or colleagues can neither see nor resume your runs.")
+		}
+		return err
+	})
+	return slices.DeleteFunc(checks, func(c model.Check) bool { return c.ID == "" })
+}

@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+// schema is the version of every JSON document that the commands here print.
+const schema = 1
+
+// change is one command that writes: it plans, shows, asks and runs.
+type change struct {
+	*session
+	yes, dryRun bool
+	// cluster is the value of --cluster.
+	cluster string
+	// streams means that -o json prints every event, and not just the result.
+	streams     bool
+	check       func() error
+	planPool    func(*upgrade.Engine, context.Context, model.Pool) (*upgrade.Plan, error)
+	planCluster func(*upgrade.Engine, context.Context, upgrade.Cluster) (*upgrade.Plan, error)
+}
+
+// attach gives a command what all changes share.
+func (c *change) attach(command *cobra.Command) *cobra.Command {
+	flags := command.Flags()
+	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask; this accepts no failed check")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "show the plan and write nothing")
+	if c.planCluster != nil {
+		flags.StringVar(&c.cluster, "cluster", "", "take a whole `CLUSTER` in place of one pool")
+		_ = command.RegisterFlagCompletionFunc("cluster", c.completeClusters) // the flag exists
+	}
+	command.ValidArgsFunction = c.completePool
+	command.Args = func(_ *cobra.Command, args []string) error {
+		switch {
+		case c.cluster != "" && len(args) > 0:
+			return errors.New("give a POOL or --cluster, not both")
+		case c.cluster == "" && len(args) != 1:
+			return errors.New("give one POOL, as `poolguard status` lists it; any unambiguous tail will do")
+		case c.check != nil:
+			return c.check()
+		}
+		return nil
+	}
+	command.RunE = c.withApp(c.run)
+	return command
+}
+
+func (c *change) plan(ctx context.Context, opened *app.App, args []string) (*upgrade.Plan, error) {
+	use := app.Use(!c.dryRun)
+	if c.cluster != "" {
+		found, err := opened.FindCluster(ctx, c.cluster, use)
+		if err != nil {
+			return nil, err
+		}
+		engine, cluster, err := opened.ClusterEngine(ctx, found, use)
+		if err != nil {
+			return nil, err
+		}
+		return c.planCluster(engine, ctx, cluster)
+	}
+	pool, err := opened.FindPool(ctx, args[0], use)
+	if err != nil {
+		return nil, err
+	}
+	engine, err := opened.Engine(ctx, pool, use)
+	if err != nil {
+		return nil, err
+	}
+	return c.planPool(engine, ctx, pool)
+}
+
+func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
+	plan, err := c.plan(ctx, opened, args)
+	if err != nil {
+		return err
+	}
+	if err := c.show(plan, asJSON); err != nil {
+		return err
+	}
+	if err := plan.Refusal(); err != nil || c.dryRun {
+		return refused(err)
+	}
+	if plan.Nothing == "" {
+		if err := c.confirm(ctx, plan); err != nil {
+			return refused(err)
+		}
+	}
+	result, err := plan.Run(ctx, c.observer(asJSON && c.streams))
+	return c.conclude(result, err, asJSON)
+}
+
+func refused(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitWith(exitFailed, err)
+}
+
+func (c *change) show(plan *upgrade.Plan, asJSON bool) error {
+	if asJSON && (c.streams || c.dryRun) {
+		if err := c.printJSONLine(planEvent{head: headOf("plan"), Plan: plan}); err != nil || c.dryRun {
+			return err
+		}
+	}
+	if c.dryRun {
+		_, err := fmt.Fprint(c.Out, planText(plan))
+		return err
+	}
+	if plan.Nothing == "" {
+		fmt.Fprint(c.Err, planText(plan))
+	}
+	return nil
+}
+
+func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) error {
+	switch interactive := isTerminal(c.In); {
+	case c.yes && plan.Doubt == "":
+		return nil
+	case !interactive && plan.Doubt != "":
+		return errors.New(plan.Doubt + ". Nothing was changed: that needs a confirmation at a terminal, which --yes does not give")
+	case !interactive:
+		return errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
+	}
+	question := fmt.Sprintf("%s %s?", titled(string(plan.Action)), plan.Ref)
+	if plan.Doubt != "" {
+		question = titled(plan.Doubt) + ". Obey it all the same?"
+	}
+	answer, err := c.ask(ctx, question+" [y/N] ")
+	if err != nil || !slices.Contains([]string{"y", "yes", strings.ToLower(path.Base(plan.Ref))}, strings.ToLower(answer)) {
+		return errors.New("not confirmed; nothing was changed")
+	}
+	plan.Vouch()
+	return nil
+}
+
+// ask reads one line, and gives up when ctx ends.
+func (s *session) ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(s.Err, model.Printable(question))
+	answered := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(s.In).ReadString('\n') // the end of the input is a no
+		answered <- strings.TrimSpace(line)
+	}()
+	select {
+	case answer := <-answered:
+		return answer, nil
+	case <-ctx.Done():
+		fmt.Fprintln(s.Err)
+		return "", ctx.Err()
+	}
+}
+
+// head begins every line of a JSON stream.
+type head struct {
+	Schema int       `json:"schema"`
+	At     time.Time `json:"at"`
+	Event  string    `json:"event"`
+}
+
+func headOf(event string) head { return head{Schema: schema, At: time.Now().UTC(), Event: event} }
+
+type planEvent struct {
+	head
+	*upgrade.Plan
+}
+
+type runEvent struct {
+	Schema int `json:"schema"`
+	upgrade.Event
+}
+
+type resultEvent struct {
+	head
+	upgrade.Result
+	Error string `json:"error,omitempty"`
+}
+
+// observer prints a run's events. Output that fails must not stop a run halfway.
+func (s *session) observer(asJSON bool) upgrade.Observer {
+	return func(event upgrade.Event) {
+		switch {
+		case event.Kind == upgrade.EventStatus:
+		case asJSON:
+			_ = s.printJSONLine(runEvent{Schema: schema, Event: event})
+		default:
+			s.tell("%s  %-8s  %s", event.At.Local().Format(time.TimeOnly), event.Kind, event.Message)
+		}
+	}
+}
+
+// conclude prints a run's report, and exits 1 if it left anything undone.
+func (s *session) conclude(result upgrade.Result, runErr error, asJSON bool) (err error) {
+	switch {
+	case asJSON && runErr != nil:
+		err = s.printJSONLine(resultEvent{head: headOf("result"), Result: result, Error: runErr.Error()})
+	case asJSON:
+		err = s.printJSONLine(resultEvent{head: headOf("result"), Result: result})
+	case result.Outcome != upgrade.OutcomeRefused && result.Summary != "":
+		_, err = fmt.Fprint(s.Out, resultText(result))
+	}
+	return refused(errors.Join(runErr, err))
+}
+
+func titled(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}

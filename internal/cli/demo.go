@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim/demo"
+)
+
+func newDemoCommand(s *session) *cobra.Command {
+	var options demo.Options
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Open the dashboard on a simulated fleet",
+		Long: "Open the dashboard on a simulated fleet, through the real clients over loopback.\n" +
+			"It touches no real credentials or state, and everything in it may be upgraded, scaled and frozen.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := s.needTerminal(); err != nil {
+				return usageErrorf("the demo's dashboard needs a terminal; `poolguard demo serve` runs the simulated fleet for the other commands")
+			}
+			return withDemo(options, func(fleet *demo.Fleet) error { return s.showDemo(command.Context(), fleet) })
+		},
+	}
+	command.PersistentFlags().IntVar(&options.Pools, "pools", 0, "simulate `N` generated pools in place of the mixed fleet")
+	command.PersistentFlags().Float64Var(&options.Speed, "speed", 1, "run rolls and the autoscaler so many `times` faster")
+	command.AddCommand(&cobra.Command{
+		Use:   "serve",
+		Short: "Run the simulated fleet alone, for the other commands",
+		Long:  "Run the simulated fleet until interrupted, and print the variables that point every other command at it.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return withDemo(options, func(fleet *demo.Fleet) error { return s.serveDemo(command.Context(), fleet) })
+		},
+	})
+	return command
+}
+
+func withDemo(options demo.Options, use func(*demo.Fleet) error) (err error) {
+	if options.Pools < 0 || options.Pools > demo.MaxPools {
+		return usageErrorf("--pools must be from 1 to %d", demo.MaxPools)
+	}
+	if !(options.Speed >= 0.01 && options.Speed <= 1000) {
+		return usageErrorf("--speed must be from 0.01 to 1000")
+	}
+	if options.Dir, err = os.MkdirTemp("", "poolguard-demo-"); err != nil {
+		return exitWith(exitFailed, err)
+	}
+	defer os.RemoveAll(options.Dir)
+	fleet, err := demo.Start(options)
+	if err != nil {
+		return exitWith(exitFailed, fmt.Errorf("cannot start the simulated fleet: %w", err))
+	}
+	defer fleet.Close()
+	return use(fleet)
+}
+
+func (s *session) showDemo(ctx context.Context, fleet *demo.Fleet) error {
+	for _, setting := range fleet.Env() {
+		name, value, _ := strings.Cut(setting, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return exitWith(exitFailed, err)
+		}
+	}
+	s.configPath, s.kubeconfig, s.kubeContext = fleet.ConfigPath, "", ""
+	opened, err := s.open()
+	if err != nil {
+		return err
+	}
+	// The runs end with the fleet that they ran on, so there is nothing to resume.
+	if _, err := s.dashboard(ctx, opened); err != nil {
+		return exitWith(exitFailed, err)
+	}
+	return nil
+}
+
+func (s *session) serveDemo(ctx context.Context, fleet *demo.Fleet) error {
+	asJSON, err := s.wantsJSON()
+	if err != nil {
+		return err
+	}
+	variables := map[string]string{}
+	var exports strings.Builder
+	for _, setting := range fleet.Env() {
+		name, value, _ := strings.Cut(setting, "=")
+		variables[name] = value
+		fmt.Fprintf(&exports, "export %s=%s\n", name, model.ShellWord(value))
+	}
+	if asJSON {
+		err = s.printJSONLine(map[string]any{"schema": schema, "env": variables})
+	} else {
+		_, err = fmt.Fprint(s.Out, exports.String())
+	}
+	if err != nil {
+		return failure(err)
+	}
+	s.tell("# The simulated fleet is up. Paste the lines above into another shell, and try\n" +
+		"#   poolguard status\n#   poolguard check\n#   poolguard upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n# Ctrl-C stops it.")
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/report"
+)
+
+func newHistoryCommand(s *session) *cobra.Command {
+	return &cobra.Command{
+		Use:   "history [POOL]",
+		Short: "List every write made from this machine: who, when, before and after",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			asJSON, err := s.wantsJSON()
+			if err != nil {
+				return err
+			}
+			entries, err := s.history(args)
+			if err != nil {
+				return exitWith(exitUsage, err)
+			}
+			if asJSON {
+				return s.printJSON(struct {
+					Schema  int            `json:"schema"`
+					Entries []record.Entry `json:"entries"`
+				}{schema, entries})
+			}
+			if len(entries) == 0 {
+				s.tell("No write is on record on this machine.")
+				return nil
+			}
+			return failure(report.WriteTable(s.Out, historyTable(entries)))
+		},
+	}
+}
+
+func (s *session) history(words []string) ([]record.Entry, error) {
+	disk, err := s.options().Disk()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := disk.History()
+	for _, word := range words {
+		entries = slices.DeleteFunc(entries, func(entry record.Entry) bool {
+			return string(entry.Pool) != word && !strings.HasSuffix(strings.ToLower("/"+entry.Ref), strings.ToLower("/"+word))
+		})
+	}
+	return entries, err
+}
+
+func historyTable(entries []record.Entry) [][]string {
+	table := [][]string{{"WHEN", "WHO", "POOL", "COMMAND", "STEP", "CHANGE", "ANSWER"}}
+	for _, entry := range entries {
+		answer := string(entry.Answer)
+		if entry.Error != "" {
+			answer += ": " + entry.Error
+		}
+		table = append(table, []string{
+			entry.At.Local().Format(time.DateTime), entry.Operator, entry.Ref, entry.Action, entry.Step,
+			cmp.Or(entry.Before.ChangeTo(entry.After), "-"), answer,
+		})
+	}
+	return table
+}

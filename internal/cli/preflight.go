@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+// verdict is the outcome of the checks of one pool or one control plane.
+type verdict struct {
+	Ref     string        `json:"ref"`
+	Cluster bool          `json:"cluster"`
+	Target  model.Target  `json:"target"`
+	OK      bool          `json:"ok"`
+	Nothing string        `json:"nothingToDo,omitempty"`
+	Error   string        `json:"error,omitempty"`
+	Checks  []model.Check `json:"checks"`
+}
+
+// subject is a pool or a cluster whose checks are still to be run.
+type subject struct {
+	ref string
+	run func() (*upgrade.Plan, error)
+}
+
+func newPreflightCommand(s *session) *cobra.Command {
+	flags := &requestFlags{}
+	command := &cobra.Command{
+		Use:   "preflight [POOL|CLUSTER...] --to VERSION",
+		Short: "Run an upgrade's checks, and write nothing",
+		Long: "Run an upgrade's checks, and write nothing. A cluster is checked as `upgrade --cluster` would take it:\n" +
+			"the control plane, then each pool. With no argument, every cluster that a cloud lists is checked.",
+		Args:              func(*cobra.Command, []string) error { return flags.checkTarget() },
+		ValidArgsFunction: s.completePools,
+		RunE: s.withApp(func(ctx context.Context, opened *app.App, words []string, asJSON bool) error {
+			snapshot := opened.List(ctx)
+			subjects, err := subjectsOf(ctx, opened, snapshot, words, flags.Request)
+			if err != nil {
+				return err
+			}
+			verdicts, exit := judge(subjects)
+			if err := s.printVerdicts(verdicts, asJSON); err != nil {
+				return err
+			}
+			if len(words) > 0 {
+				return exit
+			}
+			return errors.Join(exit, s.troubles(snapshot))
+		}),
+	}
+	flags.bindTarget(command)
+	flags.bindAccept(command)
+	return command
+}
+
+func subjectsOf(ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, words []string, request upgrade.Request) (subjects []subject, err error) {
+	addPool := func(pool model.Pool) {
+		subjects = append(subjects, subject{pool.Ref, func() (*upgrade.Plan, error) {
+			engine, err := opened.Engine(ctx, pool, app.ToRead)
+			if err != nil {
+				return nil, err
+			}
+			return engine.Preflight(ctx, pool, request)
+		}})
+	}
+	addCluster := func(found *fleet.Cluster) {
+		subjects = append(subjects, subject{found.Ref, func() (*upgrade.Plan, error) {
+			engine, cluster, err := opened.ClusterEngine(ctx, found, app.ToRead)
+			if err != nil {
+				return nil, err
+			}
+			return engine.PreflightCluster(ctx, cluster, request)
+		}})
+	}
+	for _, cluster := range snapshot.Clusters {
+		if len(words) == 0 && cluster.CloudPools > 0 {
+			addCluster(cluster)
+		}
+	}
+	for _, word := range words {
+		row, exact, poolErr := snapshot.FindPool(word)
+		cluster, _, clusterErr := snapshot.FindCluster(word)
+		switch {
+		case poolErr == nil && clusterErr == nil && !exact:
+			return nil, usageErrorf("%q could be pool %s or cluster %s; give the full ref", word, row.Ref, cluster.Ref)
+		case poolErr == nil:
+			addPool(row.Pool)
+		case clusterErr == nil:
+			addCluster(cluster)
+		case errors.Is(clusterErr, fleet.ErrAmbiguous):
+			return nil, clusterErr
+		default:
+			pool, err := opened.FindPool(ctx, word, app.ToRead) // it looks further, and words the error
+			if err != nil {
+				return nil, err
+			}
+			addPool(pool)
+		}
+	}
+	if len(subjects) == 0 && !snapshot.Partial() {
+		return nil, usageErrorf("no cloud lists a pool to check; `poolguard doctor` shows the sources")
+	}
+	return subjects, nil
+}
+
+// judge runs the checks side by side, and returns the exit code as an error.
+func judge(subjects []subject) (verdicts []verdict, exit error) {
+	plans, errs := make([]*upgrade.Plan, len(subjects)), make([]error, len(subjects))
+	_ = clouds.Each(subjects, func(i int, one subject) error { // errs keeps each error
+		plans[i], errs[i] = one.run()
+		return nil
+	})
+	verdicts, worst := []verdict{}, 0
+	for i, plan := range plans {
+		if errs[i] != nil {
+			verdicts = append(verdicts, verdict{Ref: subjects[i].ref, Error: errs[i].Error(), Checks: []model.Check{}})
+			if code, _ := exitOf(failure(errs[i]), ""); worst != exitFailed {
+				worst = code
+			}
+			continue
+		}
+		for _, one := range append([]*upgrade.Plan{plan}, plan.Pools...) {
+			verdicts = append(verdicts, verdict{
+				Ref: one.Ref, Cluster: one.OfCluster, Target: one.Target, OK: one.Refusal() == nil,
+				Nothing: one.Nothing, Checks: append([]model.Check{}, one.Checks...),
+			})
+		}
+		if plan.Refusal() != nil {
+			worst = exitFailed
+		}
+	}
+	if worst != 0 {
+		exit = exitWith(worst, nil)
+	}
+	return verdicts, exit
+}
+
+func (s *session) printVerdicts(verdicts []verdict, asJSON bool) error {
+	if asJSON {
+		return s.printJSON(struct {
+			Schema  int       `json:"schema"`
+			Results []verdict `json:"results"`
+		}{schema, verdicts})
+	}
+	var p page
+	for _, one := range verdicts {
+		switch {
+		case one.Error != "":
+			p.linef("%s: not checked: %s", one.Ref, one.Error)
+		case one.Nothing != "":
+			p.linef("%s", one.Nothing)
+		case one.OK:
+			p.section(fmt.Sprintf("%s may go to %s", one.Ref, one.Target), 1, func() { p.checks(one.Checks) })
+		default:
+			p.section(fmt.Sprintf("%s is NOT ready for %s", one.Ref, one.Target), 1, func() { p.checks(one.Checks) })
+		}
+	}
+	_, err := fmt.Fprint(s.Out, p.String())
+	return err
+}

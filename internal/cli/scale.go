@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+// countFlag is a flag that stays unknown unless it is given.
+type countFlag struct{ count *model.Count }
+
+func (f countFlag) Type() string { return "N" }
+
+func (f countFlag) String() string {
+	if !f.count.IsKnown() {
+		return ""
+	}
+	return f.count.String()
+}
+
+func (f countFlag) Set(text string) (err error) {
+	*f.count, err = model.ParseCount(text)
+	return err
+}
+
+func newScaleCommand(s *session) *cobra.Command {
+	var request upgrade.ScaleRequest
+	c := &change{
+		session: s,
+		check: func() error {
+			if !request.Desired.IsKnown() && !request.Min.IsKnown() && !request.Max.IsKnown() {
+				return errors.New("say what to set, with --desired, --min or --max")
+			}
+			if request.Max.Below(request.Min) {
+				return errors.New("--min is above --max")
+			}
+			return nil
+		},
+		planPool: func(engine *upgrade.Engine, ctx context.Context, pool model.Pool) (*upgrade.Plan, error) {
+			return engine.PlanScale(ctx, pool, request)
+		},
+	}
+	command := c.attach(&cobra.Command{
+		Use:     "scale POOL",
+		Short:   "Set a pool's size or bounds",
+		Long:    "Set a pool's size or bounds. Each figure is a total over the pool's zones.\nNew bounds take the desired size along where they must. Any shrink needs --allow-shrink.",
+		Example: "  poolguard scale prod/workers --max 12\n  poolguard scale prod/workers --desired 3 --allow-shrink",
+	})
+	flags := command.Flags()
+	flags.Var(countFlag{&request.Desired}, "desired", "the size to steer to")
+	flags.Var(countFlag{&request.Min}, "min", "the autoscaler's minimum")
+	flags.Var(countFlag{&request.Max}, "max", "the autoscaler's maximum")
+	flags.BoolVar(&request.AllowShrink, "allow-shrink", false, "allow the change to remove nodes")
+	return command
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+func newWatchCommand(s *session) *cobra.Command {
+	var timeout time.Duration
+	command := &cobra.Command{
+		Use:   "watch POOL",
+		Short: "Follow a roll that someone else started, and fail if the pool shrinks",
+		Long: "Follow a roll that someone else started, Terraform included, to its end. It never writes.\n" +
+			"It exits 1 if the roll fails, or if the desired size ends lower than it was first seen, surge aside.",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: s.completePool,
+		RunE: s.withApp(func(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
+			pool, err := opened.FindPool(ctx, args[0], app.ToRead)
+			if err != nil {
+				return err
+			}
+			engine, err := opened.Engine(ctx, pool, app.ToRead)
+			if err != nil {
+				return err
+			}
+			result, err := engine.Follow(ctx, pool, timeout, s.observer(asJSON))
+			if result.Outcome == upgrade.OutcomeFailed && result.Summary == "" {
+				return err // the pool could not be read at all
+			}
+			return s.conclude(result, err, asJSON)
+		}),
+	}
+	command.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "how long to wait for a roll to begin")
+	return command
+}

@@ -1,0 +1,192 @@
+// Package fleet polls sources side by side, and joins what the cloud, the
+// cluster and Terraform know into immutable snapshots.
+package fleet
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/check"
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const (
+	// clustersAtOnce bounds the node lists that one source has in flight.
+	clustersAtOnce = 24
+	// Changes are gathered for this long, so that a burst costs one snapshot.
+	gatherTime = 40 * time.Millisecond
+	// A large fleet spends at most one part in so many on building snapshots.
+	buildShare = 10
+)
+
+// Source is one opened source.
+type Source struct {
+	Name     string
+	Cloud    model.Cloud
+	ReadOnly bool
+	Client   clouds.Source
+	Clusters *kube.Connector
+}
+
+// Journals is this machine's side of the records.
+type Journals interface {
+	Journals() (map[record.Key]*record.Record, map[record.Key]error)
+	Locked(record.Key) bool
+}
+
+// Fleet holds the latest word of every source.
+type Fleet struct {
+	refresh  time.Duration
+	checker  *check.Checker
+	journals Journals
+	changed  chan struct{}
+	now      broadcast
+
+	mu      sync.Mutex
+	sources []*sourceState
+	local   localRecords
+}
+
+// New sends no request. checker may be nil.
+func New(sources []Source, refresh time.Duration, checker *check.Checker, journals Journals) *Fleet {
+	f := &Fleet{refresh: refresh, checker: checker, journals: journals, changed: make(chan struct{}, 1)}
+	for _, source := range sources {
+		f.sources = append(f.sources, &sourceState{
+			Source:   source,
+			status:   model.SourceStatus{Name: source.Name, Cloud: source.Cloud, ReadOnly: source.ReadOnly},
+			clusters: map[model.ClusterID]*clusterState{},
+			turns:    make(chan struct{}, clustersAtOnce),
+		})
+	}
+	return f
+}
+
+// Scope says how much one poll reads.
+type Scope struct {
+	// Source, if set, is the only one to ask.
+	Source string
+	// CloudsOnly leaves the clusters and Terraform out, which is enough to find a cloud's pool.
+	CloudsOnly bool
+}
+
+// Poll asks every source once. It is for a Fleet that is not running.
+func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
+	var work sync.WaitGroup
+	if f.checker != nil && !scope.CloudsOnly {
+		work.Go(func() { f.checker.Load(ctx) })
+	}
+	for _, source := range f.sources {
+		if scope.Source != "" && scope.Source != source.Name {
+			continue
+		}
+		work.Go(func() {
+			_ = f.pollSource(ctx, source, func(cluster *clusterState, _ bool) { // the snapshot has the error
+				if !scope.CloudsOnly {
+					work.Go(func() { f.readClusterOnce(ctx, source, cluster) })
+				}
+			})
+		})
+	}
+	work.Wait()
+	f.ReadJournals()
+	return f.snapshot()
+}
+
+// Run polls and watches until ctx ends, and publishes a snapshot after each change.
+func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
+	var work sync.WaitGroup
+	defer work.Wait()
+	for _, source := range f.sources {
+		work.Go(func() { f.keepPolling(ctx, source, &work) })
+	}
+	work.Go(func() {
+		for ctx.Err() == nil {
+			woken := f.now.next()
+			f.ReadJournals()
+			f.wait(ctx, f.refresh, woken)
+		}
+	})
+	if f.checker != nil {
+		work.Go(func() {
+			f.checker.Load(ctx)
+			f.signal()
+			// Where files cannot be watched, they are read again at each poll.
+			for f.checker.Watch(ctx, f.signal) != nil && f.wait(ctx, f.refresh, f.now.next()) {
+				f.checker.Load(ctx)
+				f.signal()
+			}
+		})
+	}
+	for {
+		began := time.Now()
+		publish(f.snapshot())
+		if transport.Sleep(ctx, max(gatherTime, buildShare*time.Since(began))) != nil {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.changed:
+		}
+	}
+}
+
+// RefreshNow cuts every wait short, except one that a server asked for.
+func (f *Fleet) RefreshNow() { f.now.wake() }
+
+func (f *Fleet) signal() {
+	select {
+	case f.changed <- struct{}{}:
+	default:
+	}
+}
+
+// update changes a cluster's state and has its rows built again.
+func (f *Fleet) update(cluster *clusterState, change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change()
+	cluster.dirty = true
+	f.signal()
+}
+
+// wait reports false once ctx has ended.
+func (f *Fleet) wait(ctx context.Context, d time.Duration, woken <-chan struct{}) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	case <-woken:
+	}
+	return ctx.Err() == nil
+}
+
+// broadcast wakes everyone who waits.
+type broadcast struct {
+	mu      sync.Mutex
+	waiting chan struct{}
+}
+
+func (b *broadcast) next() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.waiting == nil {
+		b.waiting = make(chan struct{})
+	}
+	return b.waiting
+}
+
+func (b *broadcast) wake() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.waiting != nil {
+		close(b.waiting)
+		b.waiting = nil
+	}
+}

@@ -1,0 +1,62 @@
+package fleet
+
+import (
+	"reflect"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+)
+
+// localRecords is what this machine's journals said when they were last read.
+type localRecords struct {
+	last    map[record.Key]*record.Record
+	damaged map[record.Key]error
+	driven  map[record.Key]bool
+}
+
+// ReadJournals takes in what this machine has recorded, without waiting for the next poll.
+func (f *Fleet) ReadJournals() {
+	read := localRecords{driven: map[record.Key]bool{}}
+	read.last, read.damaged = f.journals.Journals()
+	for key, last := range read.last {
+		if last.Open() && f.journals.Locked(key) {
+			read.driven[key] = true
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if reflect.DeepEqual(read, f.local) {
+		return
+	}
+	f.local = read
+	for _, source := range f.sources {
+		for _, cluster := range source.clusters {
+			cluster.dirty = true
+		}
+	}
+	f.signal()
+}
+
+// holdOf returns the subject's open record, from the journal or from the cluster.
+func (l localRecords) holdOf(subject record.Subject, inCluster map[record.Key]record.Shared) *model.Hold {
+	if len(l.last)+len(l.damaged)+len(inCluster) == 0 {
+		return nil
+	}
+	key := subject.Key()
+	journal, shared := l.last[key], inCluster[key]
+	newest, err := record.Newest(journal, shared.Record)
+	for _, damage := range []error{l.damaged[key], shared.Damage} {
+		if damage != nil && !newest.Open() {
+			err = damage
+		}
+	}
+	if err != nil {
+		return &model.Hold{Damaged: err.Error(), Quiet: true}
+	}
+	if !newest.Open() {
+		return nil
+	}
+	hold := newest.Summary()
+	hold.Quiet = !l.driven[key] && !shared.Driven
+	return &hold
+}

@@ -1,0 +1,125 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/rules"
+)
+
+// trendLength is how many polls a sparkline looks back.
+const trendLength = 40
+
+// poolMemory is what one join leaves for the next.
+type poolMemory struct {
+	trend      []int32
+	trendAt    int
+	shortSince time.Time
+	// watched means that a run is replacing the pool's nodes.
+	watched bool
+}
+
+// join builds a cluster's rows from the cloud's view and the cluster's.
+func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.Time) *Cluster {
+	joined := &Cluster{
+		Cluster: c.cluster, Source: source.Name, Cloud: source.Cloud, Ref: ref, Address: c.address,
+		Answered: c.nodes != nil, Pending: c.extras.pending, Autoscaler: c.extras.autoscaler,
+		Hold: f.local.holdOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records),
+	}
+	joined.ListError, joined.Error, joined.PendingError = textOf(c.listErr), textOf(c.nodesErr), textOf(c.extras.pendingErr)
+	rows, strangers := c.cloudRows()
+	joined.CloudPools = len(rows)
+	rows = append(rows, c.strangerRows(rows, strangers, now)...)
+	memory := make(map[model.PoolID]poolMemory, len(rows))
+	for _, row := range rows {
+		row.Source, row.Cloud, row.Cluster, row.Ref = source.Name, source.Cloud, c.cluster, ref+"/"+row.Name
+		row.ClusterError = joined.Error
+		row.Hold = f.local.holdOf(record.SubjectOf(row.Pool), c.extras.records)
+		row.Frozen = row.Hold != nil && row.Hold.Damaged == ""
+		c.addExtras(row)
+		memory[row.ID] = c.remember(row, now)
+		row.Health = rules.Health(row, now)
+	}
+	c.memory, joined.Rows = memory, rows
+	return joined
+}
+
+// cloudRows returns a row for each of the cloud's pools, and the nodes that belong to none.
+func (c *clusterState) cloudRows() (rows []*model.Row, strangers []model.Node) {
+	pools := make([]model.Pool, len(c.pools))
+	for i, listed := range c.pools {
+		pools[i] = listed.Pool
+		rows = append(rows, &model.Row{Pool: listed.Pool, ReadAt: listed.readAt, Stale: listed.stale})
+	}
+	if c.nodes == nil {
+		return rows, nil
+	}
+	members := model.MembersOf(pools)
+	for _, node := range c.nodes {
+		if i, ok := members.Of(node); ok {
+			rows[i].Nodes = append(rows[i].Nodes, node)
+		} else {
+			strangers = append(strangers, node)
+		}
+	}
+	for _, row := range rows {
+		countNodes(row)
+	}
+	return rows, strangers
+}
+
+func countNodes(row *model.Row) {
+	if row.Nodes == nil {
+		row.Nodes = []model.Node{}
+	}
+	slices.SortFunc(row.Nodes, func(a, b model.Node) int { return strings.Compare(a.Name, b.Name) })
+	row.Pool = row.WithNodes(row.Nodes)
+}
+
+func (c *clusterState) addExtras(row *model.Row) {
+	row.Pending, row.Blockers = nil, nil
+	for _, pod := range c.extras.pending {
+		if pod.CouldRunOn(row.Name) {
+			row.Pending = append(row.Pending, pod)
+		}
+	}
+	for _, blocker := range c.extras.blockers {
+		if slices.ContainsFunc(row.Nodes, func(n model.Node) bool { return n.Name == blocker.Node }) {
+			row.Blockers = append(row.Blockers, blocker)
+		}
+	}
+	if status := c.extras.autoscaler; status != nil && row.Autoscaler == nil && !status.Stale(c.nodesAt) {
+		for _, group := range status.Groups {
+			if ownsGroup(row.Pool, group) {
+				row.Autoscaler = append(row.Autoscaler, group)
+			}
+		}
+	}
+}
+
+func (c *clusterState) remember(row *model.Row, now time.Time) poolMemory {
+	memory := c.memory[row.ID]
+	if live, known := row.Live.Get(); known && !row.Stale && (memory.trendAt != c.listings || memory.trend == nil) {
+		// A new slice, since earlier snapshots still show the old one.
+		memory.trend = slices.Concat(memory.trend[max(0, len(memory.trend)-trendLength+1):], []int32{int32(live)})
+		memory.trendAt = c.listings
+	}
+	if !row.Live.Below(row.Desired) || row.State == model.StateUpgrading {
+		memory.shortSince = time.Time{}
+	} else if memory.shortSince.IsZero() {
+		memory.shortSince = now
+	}
+	memory.watched = row.Hold != nil && row.Hold.Phase == model.PhaseWatch
+	row.Trend, row.ShortSince = memory.trend, memory.shortSince
+	return memory
+}
+
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

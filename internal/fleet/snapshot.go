@@ -1,0 +1,211 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/check"
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rules"
+)
+
+// Snapshot is the fleet at one moment. Nothing in it is ever changed.
+type Snapshot struct {
+	TakenAt time.Time
+	Sources []model.SourceStatus
+	// Rows are ordered worst first, and Clusters by ref.
+	Rows     []*model.Row
+	Clusters []*Cluster
+	// Findings are all of Terraform's, matched to a pool or not, and
+	// TerraformProblems the directories that could not be read.
+	Findings          []model.Finding
+	TerraformProblems []string
+	TerraformKnown    bool
+}
+
+// Cluster is one cluster with its rows.
+type Cluster struct {
+	model.Cluster
+	Source string
+	Cloud  model.Cloud
+	// Ref is SOURCE/CLUSTER.
+	Ref     string
+	Address string
+	// ListError is why the cloud's pools could not all be listed.
+	ListError string
+	// Answered means that the Kubernetes API answers; Error says why it does
+	// not, and is empty until it has been asked.
+	Answered bool
+	Error    string
+	// Pending is nil until it has been read.
+	Pending      []model.PendingPod
+	PendingError string
+	Autoscaler   *model.AutoscalerStatus
+	// Hold is the open record of a run over the whole cluster.
+	Hold *model.Hold
+	// Rows lack Terraform's verdict. The first CloudPools are the cloud's own.
+	Rows       []*model.Row
+	CloudPools int
+}
+
+// Partial reports whether some source did not answer in full.
+func (s *Snapshot) Partial() bool {
+	return slices.ContainsFunc(s.Sources, func(source model.SourceStatus) bool { return !source.OK() })
+}
+
+// Live is the snapshot as Terraform's rules take it.
+func (s *Snapshot) Live() check.Fleet {
+	live := check.Fleet{Pools: make([]model.Pool, len(s.Rows)), Complete: map[model.Cloud]bool{}}
+	for i, row := range s.Rows {
+		live.Pools[i] = row.Pool
+	}
+	for _, source := range s.Sources {
+		complete, seen := live.Complete[source.Cloud]
+		live.Complete[source.Cloud] = source.OK() && (complete || !seen)
+	}
+	return live
+}
+
+func (f *Fleet) snapshot() *Snapshot {
+	snapshot := f.joinAll(time.Now())
+	snapshot.Clusters = withoutTwins(snapshot.Clusters)
+	for _, cluster := range snapshot.Clusters {
+		snapshot.Rows = append(snapshot.Rows, cluster.Rows...)
+	}
+	if f.checker != nil {
+		snapshot.addTerraform(f.checker.Judge(snapshot.Live()))
+	}
+	sortWorstFirst(snapshot.Rows)
+	return snapshot
+}
+
+func (f *Fleet) joinAll(now time.Time) *Snapshot {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	snapshot := &Snapshot{TakenAt: now}
+	for _, source := range f.sources {
+		status := source.status
+		clusters := slices.SortedFunc(maps.Values(source.clusters), func(a, b *clusterState) int {
+			return cmp.Or(strings.Compare(a.cluster.Name, b.cluster.Name), cmp.Compare(a.cluster.ID, b.cluster.ID))
+		})
+		for i, cluster := range clusters {
+			ref := source.Name + "/" + distinctName(clusters, i)
+			if cluster.dirty || cluster.joined.Ref != ref {
+				cluster.joined, cluster.dirty = f.join(source, cluster, ref, now), false
+			}
+			snapshot.Clusters = append(snapshot.Clusters, cluster.joined)
+			if source.Cloud == kube.Cloud && status.Error == "" && cluster.nodesErr != nil {
+				status.Error = "cluster " + cluster.cluster.Name + ": " + cluster.nodesErr.Error() // nodes are all that it has
+			}
+		}
+		snapshot.Sources = append(snapshot.Sources, status)
+	}
+	slices.SortStableFunc(snapshot.Clusters, func(a, b *Cluster) int { return strings.Compare(a.Source, b.Source) })
+	return snapshot
+}
+
+// distinctName adds to a cluster's name what tells it from its namesakes,
+// which the sorting has put next to it.
+func distinctName(sorted []*clusterState, i int) string {
+	own := sorted[i].cluster
+	var namesakes []model.Cluster
+	for _, direction := range []int{-1, 1} {
+		for j := i + direction; j >= 0 && j < len(sorted) && sorted[j].cluster.Name == own.Name; j += direction {
+			namesakes = append(namesakes, sorted[j].cluster)
+		}
+	}
+	if len(namesakes) == 0 {
+		return own.Name
+	}
+	for _, mark := range []func(model.Cluster) string{
+		func(c model.Cluster) string { return c.Region },
+		func(c model.Cluster) string { return c.Project },
+		func(c model.Cluster) string { return strings.Trim(c.Project+"."+c.Region, ".") },
+	} {
+		if mark(own) != "" && !slices.ContainsFunc(namesakes, func(other model.Cluster) bool { return mark(other) == mark(own) }) {
+			return own.Name + "@" + mark(own)
+		}
+	}
+	return own.Name + "@" + strings.ReplaceAll(strings.Trim(string(own.ID), "/"), "/", ".")
+}
+
+// withoutTwins drops each context that leads to a cluster which is shown already.
+func withoutTwins(clusters []*Cluster) []*Cluster {
+	if !slices.ContainsFunc(clusters, func(c *Cluster) bool { return c.Cloud == kube.Cloud }) {
+		return clusters
+	}
+	shown := map[string]bool{}
+	for _, cluster := range clusters {
+		if cluster.Cloud != kube.Cloud {
+			for _, mark := range cluster.marks() {
+				shown[mark] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(clusters, func(cluster *Cluster) bool {
+		if cluster.Cloud != kube.Cloud {
+			return false
+		}
+		twin := false
+		for _, mark := range slices.Compact(cluster.marks()) {
+			twin, shown[mark] = twin || shown[mark], true
+		}
+		return twin
+	})
+}
+
+// marks identify a cluster: its addresses and, since it may have a private one
+// that the cloud does not list, its first node.
+func (c *Cluster) marks() []string {
+	marks := []string{kube.NormalAddress(c.Cluster.Address), c.Address}
+	var first model.Node
+	for _, row := range c.Rows {
+		if len(row.Nodes) > 0 && (first.Name == "" || row.Nodes[0].Name < first.Name) {
+			first = row.Nodes[0]
+		}
+	}
+	if first.ProviderID != "" {
+		marks = append(marks, first.ProviderID+" "+first.Created.UTC().String())
+	}
+	return slices.DeleteFunc(marks, func(mark string) bool { return mark == "" })
+}
+
+func (s *Snapshot) addTerraform(result check.Result) {
+	s.TerraformKnown, s.Findings = true, result.Findings
+	for _, problem := range result.Problems {
+		s.TerraformProblems = append(s.TerraformProblems, problem.Error())
+	}
+	for i, row := range s.Rows {
+		if verdict, judged := result.Verdicts[row.ID]; judged {
+			row = new(*row)
+			row.Verdict = verdict
+			row.Health = rules.Health(row, s.TakenAt)
+			s.Rows[i] = row
+		}
+	}
+}
+
+// Urgency is higher for a row that should be looked at sooner. Rows with
+// nothing above info rank alike, unless someone is working on them.
+func Urgency(row *model.Row) int {
+	switch {
+	case row.Severity().Rank() > model.SeverityInfo.Rank():
+		return rules.Urgency(row.Health[0])
+	case row.Hold != nil || row.State == model.StateUpgrading:
+		return 1
+	}
+	return 0
+}
+
+func sortWorstFirst(rows []*model.Row) {
+	slices.SortFunc(rows, func(a, b *model.Row) int {
+		if order := Urgency(b) - Urgency(a); order != 0 {
+			return order
+		}
+		return strings.Compare(a.Ref, b.Ref)
+	})
+}

@@ -1,0 +1,165 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const (
+	unlabelledPool = "unlabelled"
+	notManaged     = "it is known only from its nodes, so there is no cloud API to write to"
+)
+
+// strangerRows gives read-only rows to the nodes outside the cloud's pools, so
+// that the rows of a cluster add up to its nodes.
+func (c *clusterState) strangerRows(cloudRows []*model.Row, nodes []model.Node, now time.Time) []*model.Row {
+	if c.nodes == nil {
+		return c.lastStrangerRows()
+	}
+	byName := map[string]*model.Row{}
+	for _, node := range nodes {
+		name := cmp.Or(node.Pool, unlabelledPool)
+		if slices.ContainsFunc(cloudRows, func(row *model.Row) bool { return row.Name == name }) {
+			name += "@" + cmp.Or(node.Manager, "nodes")
+		}
+		if byName[name] == nil {
+			byName[name] = c.strangerRow(name)
+		}
+		byName[name].Nodes = append(byName[name].Nodes, node)
+	}
+	rows := slices.SortedFunc(maps.Values(byName), func(a, b *model.Row) int { return strings.Compare(a.Name, b.Name) })
+	if status := c.extras.autoscaler; status != nil && !status.Stale(now) {
+		unowned := slices.DeleteFunc(slices.Clone(status.Groups), func(group model.AutoscalerGroup) bool {
+			return slices.ContainsFunc(cloudRows, func(row *model.Row) bool { return ownsGroup(row.Pool, group) })
+		})
+		for _, group := range assignGroups(rows, unowned) {
+			// Only the autoscaler knows of a pool that has no nodes.
+			if name := groupPool(group.Name); group.Target == model.Known(0) && len(cloudRows) == 0 && byName[name] == nil {
+				byName[name] = c.strangerRow(name)
+				byName[name].Autoscaler = []model.AutoscalerGroup{group}
+				rows = append(rows, byName[name])
+			}
+		}
+	}
+	for _, row := range rows {
+		countNodes(row)
+		describeFromNodes(row)
+	}
+	return rows
+}
+
+func (c *clusterState) strangerRow(name string) *model.Row {
+	pool := model.Pool{ID: model.PoolID(string(c.cluster.ID) + "/" + name), Name: name, State: model.StateReady, ReadOnly: notManaged}
+	return &model.Row{Pool: pool, ReadAt: c.nodesAt}
+}
+
+// lastStrangerRows keeps the rows of a cluster that has stopped answering.
+func (c *clusterState) lastStrangerRows() []*model.Row {
+	if c.joined == nil {
+		return nil
+	}
+	var rows []*model.Row
+	for _, last := range c.joined.Rows[c.joined.CloudPools:] {
+		row := *last
+		row.Stale, row.Nodes, row.Ready = true, nil, model.Count{}
+		rows = append(rows, &row)
+	}
+	return rows
+}
+
+func describeFromNodes(row *model.Row) {
+	zones := map[string]bool{}
+	for _, node := range row.Nodes {
+		if row.Version == "" || (node.Version != row.Version && node.Version.Compare(row.Version) < 0) {
+			row.Version = node.Version
+		}
+		zones[node.Zone] = true
+	}
+	delete(zones, "")
+	for _, zone := range slices.Sorted(maps.Keys(zones)) {
+		row.Zones = append(row.Zones, model.Zone{Name: zone})
+	}
+	if len(row.Autoscaler) > 0 {
+		row.Autoscaling = model.On
+		row.Desired, row.Min, row.Max = model.Known(0), model.Known(0), model.Known(0)
+	}
+	for _, group := range row.Autoscaler {
+		row.Desired, row.Min, row.Max = sum(row.Desired, group.Target), sum(row.Min, group.Min), sum(row.Max, group.Max)
+		row.Groups = append(row.Groups, group.Name)
+	}
+}
+
+func sum(a, b model.Count) model.Count {
+	if !a.IsKnown() || !b.IsKnown() {
+		return model.Count{}
+	}
+	return model.Known(a.Or(0) + b.Or(0))
+}
+
+func ownsGroup(pool model.Pool, group model.AutoscalerGroup) bool {
+	return group.Name == pool.Name || slices.ContainsFunc(pool.Groups, func(name string) bool { return path.Base(name) == path.Base(group.Name) })
+}
+
+// groupNames take a pool's name out of the name that the autoscaler has for it.
+var groupNames = []*regexp.Regexp{
+	regexp.MustCompile(`^eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`),
+	regexp.MustCompile(`^eksctl-.+-nodegroup-(.+)-NodeGroup-\w+$`),
+	regexp.MustCompile(`^aks-(\w+)-\d+-vmss$`),
+	regexp.MustCompile(`([^/]+)$`),
+}
+
+func groupPool(group string) string {
+	for _, pattern := range groupNames {
+		if match := pattern.FindStringSubmatch(group); match != nil {
+			return match[1]
+		}
+	}
+	return group
+}
+
+// assignGroups gives each of the autoscaler's groups to the one row that it
+// clearly is, and returns the others. An unclear one leaves the bounds unknown.
+func assignGroups(rows []*model.Row, groups []model.AutoscalerGroup) (left []model.AutoscalerGroup) {
+	tests := []func(*model.Row, model.AutoscalerGroup) bool{namesRow, namesItsNodes, mentionsRow}
+	for _, test := range tests {
+		left = nil
+		settled := map[*model.Row]bool{}
+		for _, row := range rows {
+			settled[row] = len(row.Autoscaler) > 0 || row.Nodes[0].Manager == model.Karpenter
+		}
+		for _, group := range groups {
+			fits := slices.DeleteFunc(slices.Clone(rows), func(row *model.Row) bool { return settled[row] || !test(row, group) })
+			if len(fits) == 1 {
+				fits[0].Autoscaler = append(fits[0].Autoscaler, group)
+			} else {
+				left = append(left, group)
+			}
+		}
+		groups = left
+	}
+	return left
+}
+
+func namesRow(row *model.Row, group model.AutoscalerGroup) bool {
+	return groupPool(group.Name) == row.Name || group.Name == row.Nodes[0].Group
+}
+
+// namesItsNodes knows a group whose machines are named after it.
+func namesItsNodes(row *model.Row, group model.AutoscalerGroup) bool {
+	prefix, isInstanceGroup := strings.CutSuffix(path.Base(group.Name), "grp")
+	return isInstanceGroup && slices.ContainsFunc(row.Nodes, func(n model.Node) bool { return strings.HasPrefix(n.Name, prefix) })
+}
+
+// mentionsRow is the weakest test, so the group must at least want nodes, as the row has some.
+func mentionsRow(row *model.Row, group model.AutoscalerGroup) bool {
+	words := func(name string) string { return "-" + strings.NewReplacer(".", "-", "/", "-").Replace(name) + "-" }
+	machineSet := row.Nodes[0].Manager == "cluster-api" && strings.HasPrefix(row.Name, groupPool(group.Name)+"-")
+	return group.Target != model.Known(0) && (machineSet || strings.Contains(words(group.Name), words(row.Name)))
+}

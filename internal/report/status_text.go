@@ -1,0 +1,37 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// WriteStatus writes a row for each pool, and then in full each reason above info.
+func WriteStatus(to io.Writer, rows []*model.Row) error {
+	table := [][]string{{"POOL", "DESIRED", "MIN", "MAX", "LIVE", "READY", "VERSION", "STATE", "HEALTH"}}
+	var reasons strings.Builder
+	for _, row := range rows {
+		var briefs []string
+		for _, health := range row.Health {
+			briefs = append(briefs, health.Brief)
+			if health.Severity != model.SeverityInfo {
+				reasons.WriteString(model.Printable(fmt.Sprintf("%s: %s: %s", health.Severity, row.Ref, health.Message)) + "\n")
+			}
+		}
+		if !row.Declared() {
+			briefs = append(briefs, "Terraform not checked")
+		}
+		table = append(table, []string{
+			row.Ref, row.Desired.String(), row.BoundText(row.Min), row.BoundText(row.Max), row.Live.String(), row.Ready.String(),
+			cmp.Or(row.Version.Short(), "?"), row.StateWord(), cmp.Or(strings.Join(briefs, "; "), "ok"),
+		})
+	}
+	if err := WriteTable(to, table); err != nil || reasons.Len() == 0 {
+		return err
+	}
+	_, err := io.WriteString(to, "\n"+reasons.String())
+	return err
+}

@@ -1,0 +1,84 @@
+package upgrade
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// The wizard and the commands lay plans and reports out differently, and take
+// their words from here.
+
+// Title is the plan in one line.
+func (p *Plan) Title() string {
+	subject := p.Ref
+	if p.OfCluster {
+		subject = "cluster " + subject
+	}
+	verb := strings.ToUpper(string(p.Action[:1])) + string(p.Action[1:])
+	switch {
+	case p.Target.IsZero():
+		return verb + " " + subject
+	case p.Action == ActionUpgrade:
+		return fmt.Sprintf("%s %s to %s", verb, subject, p.Target)
+	}
+	return fmt.Sprintf("%s the upgrade of %s to %s", verb, subject, p.Target)
+}
+
+// Stage is the pool at one point of a plan.
+type Stage struct {
+	Name    string
+	Figures model.Figures
+}
+
+// Stages returns the pool before, during and after the plan.
+func (p *Plan) Stages() []Stage {
+	if p.During == (model.Figures{}) || p.During == p.Before {
+		return []Stage{{"Now", p.Before}, {"After", p.After}}
+	}
+	return []Stage{{"Now", p.Before}, {"Held", p.During}, {"After", p.After}}
+}
+
+// Fact is one entry of a report.
+type Fact struct {
+	Name  string
+	Lines []string
+}
+
+// Facts returns what a report says below its summary.
+func (r Result) Facts() []Fact {
+	var facts []Fact
+	add := func(name string, lines ...string) {
+		if text := strings.Join(lines, "\n"); text != "" {
+			facts = append(facts, Fact{Name: name, Lines: strings.Split(text, "\n")})
+		}
+	}
+	if r.Outcome == OutcomeNothing || r.Outcome == OutcomeRefused {
+		return nil
+	}
+	add("Took", r.Duration().Round(time.Second).String())
+	if r.LowestDesired.IsKnown() && r.Outcome != OutcomeThawed && r.Outcome != OutcomeFrozen {
+		add("Lowest size", fmt.Sprintf("%s desired, %s live, against a hold of %s", r.LowestDesired, r.LowestLive, r.Hold))
+	}
+	switch {
+	case r.Saved == nil:
+	case r.Restored:
+		add("Bounds", "restored to "+r.Saved.String())
+	default:
+		add("Bounds", fmt.Sprintf("%s; the original ones are %s", r.After.BoundsText(), r.Saved))
+	}
+	add("Notes", r.Notes...)
+	add("Terraform", r.Terraform...)
+	changed := r.Outcome == OutcomeScaled || (r.Outcome == OutcomeUpgraded && r.Saved != nil)
+	switch {
+	case !changed || len(r.Terraform) > 0:
+	case r.TerraformChecked:
+		add("Terraform", "needs no change")
+	default:
+		add("Terraform", "not checked: if it manages this pool, make the same change there")
+	}
+	add("Next", r.Next...)
+	return facts
+}
