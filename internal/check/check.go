@@ -177,9 +177,13 @@ func (s *snapshot) checkSilences(drop bool) {
 func (c *Checker) Judge(fleet Fleet) Result {
 	s := c.loaded.Load()
 	judged := rules.Judge(s.Pools, s.Gaps, rules.Fleet(fleet))
+	notes := slices.Clip(s.Notes)
+	if judged.Untagged > 0 {
+		notes = append(notes, "not checked, as no tag or live node ties them to Kubernetes: "+model.Plural(judged.Untagged, "Auto Scaling group"))
+	}
 	return Result{
 		Verdicts: judged.Verdicts, Findings: judged.Findings, Examined: judged.Examined,
-		Roots: slices.Clip(s.Roots), Notes: slices.Clip(s.Notes), Problems: slices.Clip(s.Problems),
+		Roots: slices.Clip(s.Roots), Notes: notes, Problems: slices.Clip(s.Problems),
 	}
 }
 

@@ -58,6 +58,8 @@ type Judgement struct {
 	// Findings are ordered worst first, then as they were declared.
 	Findings []model.Finding
 	Verdicts map[model.PoolID]model.Verdict
+	// Untagged counts the groups of machines that nothing shows to be Kubernetes nodes.
+	Untagged int
 }
 
 // Judge holds the declared pools against the fleet.
@@ -66,6 +68,7 @@ func Judge(declared []model.Declared, gaps []model.Gap, fleet Fleet) Judgement {
 	for i, found := range matchAll(declared, fleet.Pools) {
 		d := &declared[i]
 		if d.OnlyIfLive && found.pool == nil {
+			result.Untagged++
 			continue
 		}
 		findings := newSubject(d, found, fleet.Complete[d.Cloud]).judge()

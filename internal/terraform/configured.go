@@ -21,6 +21,10 @@ type configured struct {
 func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []configured {
 	lifecycle := instance.Lifecycle()
 	views := viewsOf(kind, instance.Block, r.loader)
+	if len(views) == 0 && hasImplicitPool(kind, instance) {
+		kind = kind.Implicit
+		views = viewsOf(kind, instance.Block, r.loader)
+	}
 	pools := make([]configured, len(views))
 	for i, v := range views {
 		v.lifecycle = lifecycle
@@ -35,7 +39,7 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		d.HasLifecycle = lifecycle.Exists
 		v.fromProvider(&d.Identity, instance)
 		v.sortIgnores(&d)
-		if d.Behaviour.BoundsElsewhere {
+		if kind.BoundsInConfigMap {
 			d.BoundsWriter = r.boundsWriter
 		}
 		if v.value(kind.DriftFlag).True() {
@@ -51,6 +55,13 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		pools[i] = configured{d, v, instance}
 	}
 	return pools
+}
+
+func hasImplicitPool(kind *catalog.Kind, instance *eval.Instance) bool {
+	return kind.Implicit != nil && !slices.ContainsFunc(kind.NoImplicit, func(name string) bool {
+		value := instance.Attr(name)
+		return value.True() || !value.Known()
+	})
 }
 
 var countWord = regexp.MustCompile(`(?i)(^|\.)(node_?count|desired_?(size|capacity|count)|worker_?count|size_per_zone|default_pool_size)$`)

@@ -3,7 +3,6 @@
 package terraform
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
@@ -48,16 +46,26 @@ func Read(ctx context.Context, request Request) Inventory {
 	request.Dir = filepath.Clean(request.Dir)
 	var inventory Inventory
 	loader := eval.NewLoader()
-	dirs, err := inventory.findRoots(ctx, request, loader)
+	dirs, libraries, err := inventory.findRoots(ctx, request, loader)
 	if err != nil {
 		inventory.addProblem(err)
 	}
 	sandbox := eval.SandboxOf(request.Dir)
-	for _, dir := range dirs {
-		r := &root{dir: dir, request: request, loader: loader, sandbox: sandbox, state: request.State, inventory: &inventory}
-		if err := r.read(ctx); err != nil {
-			inventory.addProblem(err)
+	readAll := func(dirs []string) {
+		for _, dir := range dirs {
+			r := &root{dir: dir, request: request, loader: loader, sandbox: sandbox, state: request.State, inventory: &inventory}
+			if err := r.read(ctx); err != nil {
+				inventory.addProblem(err)
+			}
 		}
+	}
+	readAll(dirs)
+	// Where only libraries hold pools, they are what the user wants checked.
+	if len(inventory.Pools) == 0 && request.State == nil {
+		readAll(libraries)
+		dirs = append(dirs, libraries...)
+	} else if len(libraries) > 0 {
+		inventory.notef("not checked, as no root module here calls them: %s; name one to check it alone", abridge(libraries))
 	}
 	inventory.checkVariableNames(request, dirs, loader)
 	inventory.Dirs = append(inventory.Dirs, loader.Dirs()...)
@@ -80,37 +88,34 @@ func dirError(dir, reason string) error {
 	return &model.InputError{Place: model.Place{File: dir}, Reason: reason}
 }
 
-func (inv *Inventory) findRoots(ctx context.Context, request Request, loader *eval.Loader) ([]string, error) {
+func (inv *Inventory) findRoots(ctx context.Context, request Request, loader *eval.Loader) (roots, libraries []string, err error) {
 	top := request.Dir
 	inv.Dirs = append(inv.Dirs, top)
 	switch info, err := os.Stat(top); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, dirError(top, "no such directory; name one that holds .tf files")
+		return nil, nil, dirError(top, "no such directory; name one that holds .tf files")
 	case err == nil && !info.IsDir():
-		return nil, dirError(top, "is a file; name its directory, since Terraform reads all the files in one together")
+		return nil, nil, dirError(top, "is a file; name its directory, since Terraform reads all the files in one together")
 	}
 	if request.Plan != nil || (request.State != nil && eval.HasConfig(top)) {
-		return []string{top}, nil
+		return []string{top}, nil, nil
 	}
 	found, err := search(ctx, top)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	inv.Dirs = found.all
-	roots, libraries := found.roots(top, loader)
+	roots, libraries = found.roots(top, loader)
 	if len(found.terragrunt) > 0 {
 		inv.notef("Terragrunt is not evaluated (%s); check each unit's saved plan with --plan", abridge(found.terragrunt))
 	}
-	if len(libraries) > 0 {
-		inv.notef("not checked, as no root module here calls them: %s; name one to check it alone", abridge(libraries))
-	}
 	switch {
 	case len(roots) == 0 && len(found.terragrunt) == 0:
-		return nil, dirError(top, "holds no Terraform files; name a directory with .tf files, or pass --plan")
+		return nil, nil, dirError(top, "holds no Terraform files; name a directory with .tf files, or pass --plan")
 	case len(roots) > 1 && request.State != nil:
-		return nil, dirError(top, "holds several root modules ("+abridge(roots)+"), and a state belongs to one; name that one")
+		return nil, nil, dirError(top, "holds several root modules ("+abridge(roots)+"), and a state belongs to one; name that one")
 	}
-	return roots, nil
+	return roots, libraries, nil
 }
 
 func abridge(paths []string) string {
@@ -132,156 +137,4 @@ func (inv *Inventory) checkVariableNames(request Request, dirs []string, loader 
 			inv.notef("--var %s has no effect in %s: no root module there declares it", assignment.Name, request.Dir)
 		}
 	}
-}
-
-// root is one root module as it is being read.
-type root struct {
-	dir          string
-	request      Request
-	loader       *eval.Loader
-	sandbox      eval.Sandbox
-	state        *state.State
-	providers    map[string]string
-	boundsWriter model.Place
-	inventory    *Inventory
-}
-
-func (r *root) providerVersion(kind *catalog.Kind) model.Version {
-	return model.Version(r.providers[kind.Provider])
-}
-
-func (r *root) read(ctx context.Context) error {
-	config, err := r.evaluate(ctx)
-	if err != nil && r.request.Plan == nil {
-		return err
-	}
-	if err != nil {
-		r.inventory.notef("findings have no source lines, as the configuration could not be read: %v", err)
-		config = &eval.Config{}
-	}
-	r.boundsWriter = findBoundsWriter(config.Instances)
-	var pools []model.Declared
-	gaps, evidence := r.gaps(config), model.EvidenceConfig
-	switch {
-	case r.request.Plan != nil:
-		pools, gaps = r.withPlan(r.request.Plan, r.withConfigAlone(config))
-		evidence, config = model.EvidencePlan, &eval.Config{}
-	case r.state != nil:
-		pools, gaps = r.withState(config, gaps)
-		evidence = model.EvidenceState
-	default:
-		pools = r.withConfigAlone(config)
-	}
-	inv := r.inventory
-	inv.Roots = append(inv.Roots, model.RootModule{Dir: r.dir, Evidence: evidence})
-	inv.Pools, inv.Gaps = append(inv.Pools, pools...), append(inv.Gaps, gaps...)
-	for _, problem := range config.Problems {
-		inv.addProblem(problem)
-	}
-	if len(pools) > 0 {
-		r.noteAssumptions(config)
-	}
-	return nil
-}
-
-func (r *root) noteAssumptions(config *eval.Config) {
-	if len(config.UnreadVarFiles) > 0 {
-		r.inventory.notef("not read, as Terraform does not read them by itself: %s; if your applies use one, pass it with --var-file", abridge(config.UnreadVarFiles))
-	}
-	var modelled []string
-	for _, call := range config.Modelled {
-		modelled = append(modelled, call.Address)
-	}
-	if len(modelled) > 0 {
-		r.inventory.notef("%s: judged from inputs alone, as not installed: %s; after terraform init the real code is read", r.dir, abridge(modelled))
-	}
-	if i := slices.IndexFunc(config.Instances, r.versionMatters); i >= 0 {
-		r.inventory.notef("%s: no lock file gives the version of provider %s, so a current one is assumed", r.dir, catalog.KindOf(config.Instances[i].Type).Provider)
-	}
-}
-
-func (r *root) versionMatters(instance *eval.Instance) bool {
-	kind := catalog.KindOf(instance.Type)
-	return kind != nil && len(kind.Older) > 0 && !r.providerVersion(kind).Valid()
-}
-
-func (r *root) withConfigAlone(config *eval.Config) []model.Declared {
-	pools := make([]model.Declared, 0, len(config.Instances))
-	for _, instance := range config.Instances {
-		if kind := catalog.KindOf(instance.Type); kind != nil {
-			for _, pool := range r.configuredPools(instance, kind) {
-				pools = append(pools, pool.Declared)
-			}
-		}
-	}
-	return pools
-}
-
-func (r *root) evaluate(ctx context.Context) (*eval.Config, error) {
-	module, err := r.loader.Module(r.dir)
-	if err != nil {
-		return nil, err
-	}
-	if r.providers, err = eval.LockedVersions(r.dir); err != nil {
-		return nil, err
-	}
-	options := eval.Options{
-		Assignments: r.request.Assignments, Environ: r.request.Environ, Workspace: r.workspace(), Sandbox: r.sandbox,
-		Wanted: catalog.Wanted, IsCluster: catalog.IsCluster, StandIn: catalog.StandIn,
-	}
-	if r.state == nil && r.request.Plan == nil {
-		if err := r.readLocalState(module, options.Workspace); err != nil {
-			// The configuration can still be judged without it.
-			r.inventory.addProblem(err)
-		}
-	}
-	if r.state != nil {
-		options.Recorded = r.state.Attribute
-	}
-	return r.loader.Evaluate(ctx, module, options)
-}
-
-const defaultWorkspace = "default"
-
-func (r *root) workspace() string {
-	if r.request.Workspace != "" {
-		return r.request.Workspace
-	}
-	for _, entry := range r.request.Environ {
-		if name, ok := strings.CutPrefix(entry, "TF_WORKSPACE="); ok && name != "" {
-			return name
-		}
-	}
-	path := filepath.Join(r.dir, ".terraform", "environment")
-	r.inventory.Files = append(r.inventory.Files, path)
-	if selected, err := eval.ReadText(path, 1<<20); err == nil && len(bytes.TrimSpace(selected)) > 0 {
-		return string(bytes.TrimSpace(selected))
-	}
-	return defaultWorkspace
-}
-
-// readLocalState reads the state where the local backend keeps it. Beside any
-// other backend, such a file is a leftover.
-func (r *root) readLocalState(module *eval.Module, workspace string) error {
-	backend, path := module.Backend()
-	switch {
-	case backend != "local":
-		return nil
-	case workspace != defaultWorkspace:
-		path = filepath.Join("terraform.tfstate.d", workspace, "terraform.tfstate")
-	case path == "":
-		path = "terraform.tfstate"
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(r.dir, path)
-	}
-	r.inventory.Files = append(r.inventory.Files, path)
-	text, err := eval.ReadText(path, state.MaxBytes)
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(text) == 0) {
-		return nil
-	}
-	if err == nil {
-		r.state, err = state.Parse(path, text)
-	}
-	return err
 }

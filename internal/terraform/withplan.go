@@ -32,17 +32,28 @@ func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []mod
 		for _, step := range r.steps(kind, change) {
 			address := step.either().address(change.Address)
 			twin := cmp.Or(twins[address], twins[state.WithoutKeys(address)])
-			// A cluster's record also lists the pools that separate resources made.
-			if twin == nil && step.echoesOtherResources(len(written) > 0) {
-				continue
-			}
 			d := step.declare(r, twin)
 			d.Address, d.ResourceAddress, d.Root, d.Evidence = address, change.Address, r.dir, model.EvidencePlan
 			d.Place = cmp.Or(d.Place, model.Place{File: plan.Name})
 			pools = append(pools, d)
 		}
 	}
-	return pools, gaps
+	return withoutEchoes(pools), gaps
+}
+
+// withoutEchoes drops the pools that a cluster's record lists although resources
+// of their own declare them, unless they go down with the cluster.
+func withoutEchoes(pools []model.Declared) []model.Declared {
+	own := map[model.PoolID]model.Fate{}
+	for _, d := range pools {
+		if !d.Behaviour.InCluster && d.ID != "" {
+			own[d.ID] = d.Fate
+		}
+	}
+	return slices.DeleteFunc(pools, func(d model.Declared) bool {
+		fate, echo := own[d.ID]
+		return echo && d.Behaviour.InCluster && (d.Fate == model.FateKept || fate != model.FateKept)
+	})
 }
 
 // step is one pool before and after a planned change. Either side may be nil.
@@ -74,17 +85,12 @@ func (r *root) steps(kind *catalog.Kind, change state.Change) []step {
 
 func (s step) either() *view { return cmp.Or(s.after, s.before) }
 
-func (s step) echoesOtherResources(configurationRead bool) bool {
-	untouched := s.before != nil && s.after != nil && s.change.Fate == model.FateKept && s.before.pool.Equal(s.after.pool)
-	k := s.either().kind
-	return untouched && k.Inline != "" && k.Behaviour.Resend == model.ResendNever && configurationRead
-}
-
 func (s step) declare(r *root, twin *model.Declared) model.Declared {
 	kind := s.either().kind
 	var d model.Declared
 	if s.after == nil {
 		d = r.destroyed(*s.before, "")
+		d.Changes = s.forced(nil, d.Behaviour.InCluster)
 	} else {
 		d = s.after.declare()
 		d.Fate, d.OnlyIfLive = s.change.Fate, !s.after.taggedAsNodes()
@@ -136,17 +142,23 @@ func (s step) findChanges(d *model.Declared, provider model.Version) {
 		}
 		return
 	}
-	if len(s.change.Forced) == 0 {
+	if d.Changes = s.forced(changes, d.Behaviour.InCluster); len(d.Changes) == 0 {
 		d.Changes = changes
 	}
+}
+
+// forced lists the paths that the plan blames, with the old value where it is among known.
+func (s step) forced(known []model.Change, takesCluster bool) []model.Change {
+	var changes []model.Change
 	for _, path := range s.change.Forced {
-		change := model.Change{Setting: model.Setting{Name: spell(path)}, TakesCluster: d.Behaviour.InCluster}
-		if i := slices.IndexFunc(changes, func(c model.Change) bool { return strings.HasPrefix(spell(path), c.Path) }); i >= 0 {
-			change = changes[i]
-			change.Hidden, change.TakesCluster = false, d.Behaviour.InCluster
+		change := model.Change{Setting: model.Setting{Name: spell(path)}}
+		if i := slices.IndexFunc(known, func(c model.Change) bool { return c.Path == change.Name || strings.HasPrefix(change.Name, c.Path+"[") }); i >= 0 {
+			change = known[i]
 		}
-		d.Changes = append(d.Changes, change)
+		change.Hidden, change.TakesCluster = false, takesCluster
+		changes = append(changes, change)
 	}
+	return changes
 }
 
 // findWhatIsSent marks as ignored whatever this plan does not send.

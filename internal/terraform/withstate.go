@@ -37,7 +37,8 @@ func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declare
 			}
 		}
 	}
-	return l.leftOver(config, pools, gaps)
+	pools, gaps = l.leftOver(config, pools, gaps)
+	return withoutEchoes(pools), gaps
 }
 
 func (l ledger) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declared {
@@ -70,6 +71,9 @@ func (l ledger) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declar
 
 // against holds one resource's pools against its record.
 func (l ledger) against(instance *eval.Instance, kind *catalog.Kind, wanted []configured, record *state.Resource) []model.Declared {
+	if len(wanted) > 0 {
+		kind = wanted[0].view.kind
+	}
 	recorded := viewsOf(kind, eval.BlockOf(record.Value()), l.loader)
 	address := instance.Address
 	if instance.Doubt != nil {
@@ -125,7 +129,6 @@ func (l ledger) inlineCountChanged(pools []model.Declared, first configured, rec
 	if first.view.doubt != nil || first.view.lifecycle.Ignores(inline) || len(recorded) == 0 {
 		return pools
 	}
-	// The state also lists the pools that separate resources made.
 	change := model.Change{Setting: model.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}, TakesCluster: true}
 	for i, was := range recorded {
 		if i >= len(pools) {
@@ -148,51 +151,4 @@ func (r *root) destroyed(was view, address string) model.Declared {
 	}
 	d.Secret = *was.secret
 	return d
-}
-
-// leftOver reports the state's pools that no resource claimed: they are
-// destroyed, unless they lie in a part that could not be read.
-func (l ledger) leftOver(config *eval.Config, pools []model.Declared, gaps []model.Gap) ([]model.Declared, []model.Gap) {
-	spared := map[string]bool{}
-	for _, address := range slices.Concat(config.Open, config.Forgotten) {
-		spared[address] = true
-	}
-	gapAt := map[string]int{}
-	for i, gap := range gaps {
-		gapAt[gap.Address] = i
-	}
-	modelled := map[string]eval.Call{}
-	for _, call := range config.Modelled {
-		modelled[call.Address] = call
-	}
-	for _, record := range l.state.Resources {
-		kind := catalog.KindOf(record.Type)
-		if kind == nil || l.claimed[record] {
-			continue
-		}
-		keyless := state.WithoutKeys(record.Address)
-		views := viewsOf(kind, eval.BlockOf(record.Value()), l.loader)
-		gone := true
-		for _, prefix := range slices.Concat(slices.Collect(state.Prefixes(record.Address)), slices.Collect(state.Prefixes(keyless))) {
-			if call, ok := modelled[prefix]; ok && !l.confirmed[keyless] && kind.Inline == "" {
-				if _, listed := gapAt[prefix]; !listed {
-					gapAt[prefix], gaps = len(gaps), append(gaps, l.gapAt(call))
-				}
-			}
-			if i, ok := gapAt[prefix]; ok {
-				gaps[i].Suspect = gaps[i].Suspect || slices.ContainsFunc(views, view.taggedAsNodes)
-			}
-			_, isGap := gapAt[prefix]
-			_, isModelled := modelled[prefix]
-			gone = gone && !spared[prefix] && !isGap && (!isModelled || l.confirmed[keyless])
-		}
-		for _, was := range views {
-			if gone {
-				d := l.destroyed(was, record.Address)
-				d.Place = model.Place{File: l.state.Name}
-				pools = append(pools, d)
-			}
-		}
-	}
-	return pools, gaps
 }

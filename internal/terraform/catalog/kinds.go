@@ -16,6 +16,10 @@ type Kind struct {
 	Provider string
 	// Inline is the nested block that holds the pool, if it is not the resource.
 	Inline string
+	// Implicit is the pool that a resource with no inline block still has,
+	// unless one of the NoImplicit arguments is true.
+	Implicit   *Kind
+	NoImplicit []string
 
 	// ID is the state attribute of the resource that holds the cloud's id. An
 	// inline pool's id goes on with IDInfix and the pool's name.
@@ -41,7 +45,10 @@ type Kind struct {
 	// Autoscaling is on if AutoscalingBlock is present or one of AutoscalingFlags is true.
 	AutoscalingBlock string
 	AutoscalingFlags []string
-	Version          string
+	// BoundsInConfigMap means that the cluster keeps the bounds, in BoundsConfigMap.
+	BoundsInConfigMap bool
+
+	Version string
 
 	// Fixed are the arguments whose change replaces the pool, and ClusterFixed
 	// those of the resource that replace an inline pool's cluster.

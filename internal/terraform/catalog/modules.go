@@ -72,7 +72,8 @@ var (
 	poolWord  = regexp.MustCompile(`\b(node ?(pool|group)s?|workers?|nodes|eks|gke|aks|iks|roks|ocp|k8s|kubernetes|managedcluster)\b`)
 	// sideWord marks what is named after a cluster but only stands beside it.
 	sideWord = regexp.MustCompile(`\b(iam|irsa|roles?|identity|auth|add ?ons?|vpc|vnet|network|subnets?|nat|kms|label|helm|karpenter|fargate|` +
-		`autopilot|security group|sg|teams?|acm|asm|fleet|gcloud|kubectl|project|services?|bucket|s3|dns|bastion|capability|user data)\b`)
+		`autopilot|security group|sg|teams?|acm|asm|fleet|gcloud|kubectl|project|services?|bucket|s3|dns|bastion|capability|user data|` +
+		`admin|sa|csi|hub|ingress|operator|dashboard|monitoring|logging|cloudposse eks cluster)\b`)
 	separators = regexp.MustCompile(`[^a-z0-9]+`)
 )
 

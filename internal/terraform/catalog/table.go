@@ -62,6 +62,14 @@ var kinds = []Kind{
 		Type: "google_container_cluster", Inline: "node_pool", IDInfix: "/nodePools/", Cluster: "name",
 		ClusterFixed: fixed(Fixed{}, "name", "location", "project"),
 		Behaviour:    model.Behaviour{InCluster: true},
+		NoImplicit:   []string{"remove_default_node_pool", "enable_autopilot"},
+		Implicit: &Kind{
+			Type: "google_container_cluster", Cloud: "gke", Provider: "google",
+			ID: "id", IDInfix: "/nodePools/", FixedName: "default-pool", Cluster: "name",
+			Region: "location", Project: "project", ProviderProject: "project", Version: "node_version",
+			Fixed:     fixed(Fixed{}, "name", "location", "project", "initial_node_count"),
+			Behaviour: model.Behaviour{InCluster: true, BoundsElsewhere: true},
+		},
 	}),
 	ibmPool(Kind{
 		Type: "ibm_container_vpc_worker_pool", Count: "worker_count",
@@ -109,6 +117,7 @@ func gkePool(k Kind) Kind {
 
 func ibmPool(k Kind) Kind {
 	k.Cloud, k.Provider, k.ID = "ibm", "ibm", "worker_pool_id"
+	k.BoundsInConfigMap = true
 	k.Name, k.Cluster, k.OpaqueCluster = "worker_pool_name", "cluster", ibmClusterID
 	k.PerZone, k.Zones, k.AutoscalingFlags = true, "zones", []string{"autoscale_enabled"}
 	k.Behaviour = model.Behaviour{BoundsElsewhere: true, SuppressesCount: true}
@@ -117,7 +126,7 @@ func ibmPool(k Kind) Kind {
 }
 
 func ibmCluster(k Kind) Kind {
-	k.Cloud, k.Provider = "ibm", "ibm"
+	k.Cloud, k.Provider, k.BoundsInConfigMap = "ibm", "ibm", true
 	k.FixedName, k.Cluster, k.DefaultCount, k.PerZone, k.Version = "default", "name", 1, true, "kube_version"
 	k.UpdateAll, k.WaitForEach = []string{"update_all_workers", "patch_version", "retry_patch_version"}, "wait_for_worker_update"
 	older := model.Behaviour{BoundsElsewhere: true, InCluster: true, IgnoresPatch: true, VersionOfCluster: true}
@@ -132,7 +141,8 @@ func aksPool(k Kind) Kind {
 	k.Count, k.Min, k.Max, k.Version = "node_count", "min_count", "max_count", "orchestrator_version"
 	k.AutoscalingFlags = []string{"auto_scaling_enabled", "enable_auto_scaling"}
 	k.Fixed = append(k.Fixed, fixed(Fixed{Hidden: true}, "vm_size", "zones", "max_pods", "os_disk_size_gb", "os_disk_type",
-		"vnet_subnet_id", "pod_subnet_id", "fips_enabled")...)
+		"vnet_subnet_id", "pod_subnet_id", "fips_enabled", "host_encryption_enabled", "kubelet_disk_type",
+		"node_public_ip_enabled", "snapshot_id", "ultra_ssd_enabled")...)
 	k.Behaviour.CountOptional = true
 	return k
 }

@@ -44,7 +44,9 @@ type Config struct {
 	Open []string
 	// Problems are the modules and resources that had to be left out.
 	Problems []error
-	// UnreadVarFiles lie beside the configuration and would change a variable.
+	// HasWanted means that a resource of a wanted type is declared, if only with no instances.
+	HasWanted bool
+	// UnreadVarFiles lie beside the configuration, but Terraform reads them only when told to.
 	UnreadVarFiles []string
 }
 
@@ -129,6 +131,7 @@ func (r *run) walk(ctx context.Context, s *scope) {
 }
 
 func (r *run) addInstances(s *scope, name string, block *hclsyntax.Block) {
+	r.config.HasWanted = true
 	expanded := s.expand(name)
 	if expanded.err != nil {
 		r.refuse(s.prefix+name, expanded.err)

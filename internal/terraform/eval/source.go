@@ -87,6 +87,9 @@ func isJSON(path string) bool { return strings.HasSuffix(strings.ToLower(path), 
 
 // ParseNative parses a file in HCL's own syntax.
 func ParseNative(path string, text []byte) (*hclsyntax.Body, error) {
+	if bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0 {
+		return nil, errorAt(hcl.Range{Filename: path}, "is not text; if it is encrypted, as by git-crypt, unlock it first")
+	}
 	if err := checkNesting(path, text); err != nil {
 		return nil, err
 	}
