@@ -4,6 +4,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/eks"
 	"github.com/poolguard/poolguard/internal/clouds/gke"
+	"github.com/poolguard/poolguard/internal/clouds/ibm"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
 )
 
@@ -12,4 +13,5 @@ var Providers = []clouds.Provider{
 	ionos.Provider,
 	eks.Provider,
 	gke.Provider,
+	ibm.Provider,
 }

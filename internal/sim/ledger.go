@@ -60,6 +60,7 @@ type Lows struct{ Desired, Live int }
 // Snapshot is all that a test may want to know of a pool at one moment.
 type Snapshot struct {
 	Shape
+	// Release stays as it was created where a pool has no version of its own; see Versions.
 	Release        Release
 	ClusterVersion model.Version
 	Live           int

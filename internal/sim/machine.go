@@ -39,6 +39,8 @@ func (p *Pool) newMachine(zone int) *Machine {
 	m := &Machine{Pool: p, Serial: p.Cluster.World.nextSerial(), Zone: zone, Release: p.Release, State: model.MachineStarting, Created: p.Cluster.Now()}
 	if p.Rolled.Running() {
 		m.Release = p.Rolled.Target
+	} else if p.FollowsControlPlane {
+		m.Release = p.ReleaseOf(p.Cluster.Version)
 	}
 	m.ID = p.Cluster.Account.Traits.MachineID(m)
 	p.Machines = append(p.Machines, m)
@@ -53,7 +55,7 @@ func (p *Pool) Launch(zone int) *Machine {
 }
 
 func (m *Machine) boot() {
-	if m.State != model.MachineStarting {
+	if m.State != model.MachineStarting && m.State != model.MachineFailed {
 		return
 	}
 	if m.Pool.StockOut != "" {
@@ -61,7 +63,9 @@ func (m *Machine) boot() {
 		return
 	}
 	if m.Doomed {
-		m.State = model.MachineFailed
+		// In the end someone mends it.
+		m.State, m.Doomed = model.MachineFailed, false
+		m.Pool.Cluster.After(m.Pool.Cluster.World.Pace.DrainTimeout, m.boot)
 		return
 	}
 	kind := "ADDED"

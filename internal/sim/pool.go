@@ -53,6 +53,9 @@ type Pool struct {
 	StockOut string
 	// NoRefill means that a deleted machine is not replaced.
 	NoRefill bool
+	// FollowsControlPlane means that the pool has no version of its own: a new
+	// machine gets the control plane's.
+	FollowsControlPlane bool
 	// DrainBlocked means that the pool's disruption budget allows no eviction.
 	DrainBlocked bool
 	// DemandOnceWritten, if known, becomes the demand at the first write.

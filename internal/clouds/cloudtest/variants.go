@@ -4,11 +4,13 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/eks"
 	"github.com/poolguard/poolguard/internal/clouds/gke"
+	"github.com/poolguard/poolguard/internal/clouds/ibm"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
+	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 )
 
@@ -33,6 +35,8 @@ var variants = []variant{
 	{name: "ionos", provider: ionos.Provider, simulate: ionossim.New, sizes: []int{5}, configure: withToken},
 	{name: "eks", provider: eks.Provider, simulate: ekssim.New, sizes: []int{3, 3}, configure: withAWSKeys},
 	{name: "gke", provider: gke.Provider, simulate: gkesim.New, sizes: []int{3, 3}, configure: withGoogleToken},
+	{name: "ibm-vpc", provider: ibm.Provider, simulate: ibmsim.New, kind: ibmsim.VPC, sizes: []int{3, 3}, configure: withAPIKey},
+	{name: "ibm-classic", provider: ibm.Provider, simulate: ibmsim.New, kind: ibmsim.Classic, sizes: []int{3, 3}, configure: withAPIKey},
 }
 
 func (v variant) source(account *sim.Account) config.Source {
@@ -47,4 +51,8 @@ func withAWSKeys(f *Fixture) {
 func withGoogleToken(f *Fixture) {
 	f.Source.Projects, f.Source.TokenEnv = []string{gkesim.Project}, secretVariable
 	f.Variables[secretVariable] = f.Account.AccessToken()
+}
+
+func withAPIKey(f *Fixture) {
+	f.Source.APIKeyEnv, f.Source.AuthEndpoint = secretVariable, f.Account.Address
 }

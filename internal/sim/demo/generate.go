@@ -7,6 +7,7 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
+	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 )
 
@@ -29,6 +30,7 @@ var generatedClouds = []generatedCloud{
 	{name: "ionos", simulate: ionossim.New},
 	{name: "eks", simulate: ekssim.New, largest: 4},
 	{name: "gke", simulate: gkesim.New},
+	{name: "ibm", simulate: ibmsim.New, kind: ibmsim.VPC},
 }
 
 // generate spreads pools over clusters, and those over the clouds in turn.

@@ -5,6 +5,7 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
+	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 	"github.com/poolguard/poolguard/internal/sim/kubesim"
 )
@@ -14,6 +15,7 @@ func showcase(world *sim.World) {
 	showIONOS(ionossim.New(world, "ionos"))
 	showEKS(ekssim.New(world, "eks"))
 	showGKE(gkesim.New(world, "gke"))
+	showIBM(ibmsim.New(world, "ibm"))
 	showLab(kubesim.SelfManaged(world, "kube"))
 }
 
@@ -44,6 +46,15 @@ func showGKE(account *sim.Account) {
 	data.AddPool(sim.PoolSpec{Name: "etl", Sizes: []int{3}, Min: 1, Max: 5})
 	data.AddPool(sim.PoolSpec{Name: "reports", Sizes: []int{0}, Min: 1, Max: 4})
 	data.AddPool(sim.PoolSpec{Name: "api", Version: "1.32.9-gke.1108000", Sizes: []int{2, 2, 1}, Min: 3, Max: 12})
+}
+
+// showIBM has a pool whose count sleeps while it autoscales, and one whose
+// count has woken up because autoscaling was switched off.
+func showIBM(account *sim.Account) {
+	bank := account.AddCluster(sim.ClusterSpec{Name: "bank", Kind: ibmsim.VPC, Version: "1.33.5_1540"})
+	bank.AddPool(sim.PoolSpec{Name: "ledger", Version: "1.32.9_1560", Sizes: []int{2, 2}, Min: 2, Max: 8})
+	legacy := account.AddCluster(sim.ClusterSpec{Name: "legacy", Kind: ibmsim.Classic, Version: "1.33.5_1540"})
+	legacy.AddPool(sim.PoolSpec{Name: "batch", Version: "1.32.9_1560", MachineType: "b3c.4x16", Sizes: []int{4}})
 }
 
 func showLab(account *sim.Account) {

@@ -50,6 +50,8 @@ func (f *Fleet) source(account *sim.Account) (source, error) {
 	case "gke":
 		entry.Projects, entry.AuthEndpoint = []string{gkesim.Project}, account.Address+gkesim.TokenPath
 		entry.CredentialsFile, err = f.keyFile(account, "%s", gkesim.Credentials(account))
+	case "ibm":
+		entry.APIKeyEnv, entry.AuthEndpoint = f.export(account), account.Address
 	default:
 		entry.Contexts = sim.Map(account.Clusters, func(c *sim.Cluster) string { return c.Name })
 	}

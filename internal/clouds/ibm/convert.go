@@ -1,0 +1,139 @@
+package ibm
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+type cluster struct {
+	ID, Name, Region, ResourceGroup, Provider string
+	State, MasterKubeVersion, MasterURL       string
+	Lifecycle                                 struct{ MasterState string }
+}
+
+type workerPool struct {
+	ID, PoolName, Flavor string
+	// WorkerCount is per zone, and does not follow the autoscaler.
+	WorkerCount      int
+	AutoscaleEnabled bool
+	Zones            []struct {
+		ID                 string
+		WorkerCount        int
+		AutobalanceEnabled bool
+	}
+}
+
+type worker struct {
+	ID, PoolID, Location string
+	KubeVersion          struct{ Actual, Target model.Version }
+	Lifecycle            struct{ ActualState, DesiredState, PendingOperation string }
+}
+
+func (c *client) toCluster(ctx context.Context, item cluster) model.Cluster {
+	running, _, _ := strings.Cut(item.MasterKubeVersion, " ")
+	converted := model.Cluster{
+		ID: model.ClusterID(item.ID), Name: item.Name, Region: item.Region, Project: item.ResourceGroup, Kind: item.Provider,
+		Address: item.MasterURL, Version: model.Version(running), StateDetail: cmp.Or(item.Lifecycle.MasterState, item.State),
+	}
+	if converted.State = clusterState(converted.StateDetail); strings.Contains(item.MasterKubeVersion, "(pending)") && converted.State != model.StateFailed {
+		converted.State = model.StateUpgrading
+	}
+	offered, _ := c.offered(ctx, converted)
+	converted.OutOfSupport = item.State == "unsupported" || (len(offered) > 0 && converted.Version.Valid() && !clouds.Supported(converted.Version, offered))
+	return converted
+}
+
+func clusterState(word string) model.State {
+	switch word {
+	case "normal", "deployed", "update_cancelled":
+		return model.StateReady
+	case "warning", "critical", "unsupported":
+		return model.StateDegraded
+	case "updating":
+		return model.StateUpgrading
+	case "pending", "requested", "deploying", "deleting":
+		return model.StateBusy
+	case "deploy_failed", "update_failed", "delete_failed", "aborted":
+		return model.StateFailed
+	}
+	return model.StateUnknown
+}
+
+func (w worker) state() model.MachineState {
+	switch life := w.Lifecycle; {
+	case strings.HasSuffix(life.ActualState, "_failed"):
+		return model.MachineFailed
+	case life.ActualState == "deleting", life.DesiredState == "deleted":
+		return model.MachineLeaving
+	case life.ActualState == "deployed" && life.PendingOperation == "":
+		return model.MachineRunning
+	}
+	return model.MachineStarting
+}
+
+// toPool takes nil workers as unknown, and configErr as the reason for an empty config.
+func toPool(cluster model.Cluster, item workerPool, workers []worker, config autoscalerConfig, configErr error) model.Pool {
+	pool := model.Pool{
+		ID: model.PoolID(item.ID), Cloud: cloud, Cluster: cluster, Name: item.PoolName, MachineType: item.Flavor,
+		PerZoneBounds: true, Groups: []string{item.PoolName, item.ID},
+	}
+	desired := 0
+	for _, zone := range item.Zones {
+		desired += zone.WorkerCount
+		pool.Zones = append(pool.Zones, model.Zone{Name: zone.ID, Desired: model.Known(zone.WorkerCount)})
+		if cluster.Kind != classic && !zone.AutobalanceEnabled {
+			pool.ReplaceBlocked = "automatic rebalancing is off in " + zone.ID + ", so a replaced worker would not come back; with autoscaling off, resize the pool to its largest zone, which turns it on"
+		}
+	}
+	if pool.Desired = model.Known(desired); item.WorkerCount*len(item.Zones) != desired {
+		pool.TerraformCount = model.Known(item.WorkerCount * len(item.Zones))
+	}
+	noteWorkers(&pool, workers)
+	bounds := config.bounds(pool)
+	if pool.Autoscaling = model.SwitchOf(bounds.Set); bounds.Set {
+		pool.Min, pool.Max = model.Known(bounds.Min), model.Known(bounds.Max)
+	}
+	if configErr != nil && item.AutoscaleEnabled {
+		pool.Autoscaling, pool.StateDetail = model.On, configErr.Error()
+	}
+	return pool
+}
+
+// noteWorkers derives the pool's version and state, which IBM does not give it.
+func noteWorkers(pool *model.Pool, workers []worker) {
+	if pool.State = model.StateUnknown; workers == nil {
+		return
+	}
+	pool.State, pool.Machines = model.StateReady, []model.Machine{}
+	for _, w := range workers {
+		if w.PoolID == string(pool.ID) {
+			version := w.KubeVersion
+			pool.Machines = append(pool.Machines, model.Machine{ID: w.ID, Zone: w.Location, Version: version.Actual, State: w.state(), Stale: version.Target.Valid() && version.Actual != version.Target})
+			if version.Actual.Valid() && (pool.Version == "" || version.Actual.Compare(pool.Version) < 0) {
+				pool.Version = version.Actual
+			}
+		}
+	}
+	if pool.Live = clouds.Running(pool.Machines); len(pool.Machines) == 0 {
+		pool.Version = pool.Cluster.Version // what its first worker will get
+	}
+	has := func(states ...model.MachineState) bool {
+		return slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return slices.Contains(states, m.State) })
+	}
+	mixed := slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.Version.Compare(pool.Version) > 0 })
+	switch changing := has(model.MachineStarting, model.MachineLeaving); {
+	case pool.Cluster.State.InFlight():
+		pool.State, pool.StateDetail = model.StateBusy, "master "+pool.Cluster.StateDetail
+	case changing && mixed:
+		pool.State, pool.StateDetail = model.StateUpgrading, "a worker is being replaced"
+	case changing:
+		pool.State, pool.StateDetail = model.StateBusy, "a worker is coming or going"
+	case has(model.MachineFailed):
+		pool.State, pool.StateDetail = model.StateDegraded, "a worker has failed"
+	}
+}

@@ -1,0 +1,87 @@
+// Package ibm reaches IBM Cloud Kubernetes Service and OpenShift, on VPC and on
+// classic infrastructure. Sizes there are per zone, bounds live in a ConfigMap,
+// and no call upgrades a pool.
+package ibm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const cloud model.Cloud = "ibm"
+
+// The kinds of cluster.
+const (
+	vpc     = "vpc-gen2"
+	classic = "classic"
+)
+
+// Provider is this cloud's entry in the wiring.
+var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkReturns, checkAddOn, checkSpecial}}
+
+type client struct {
+	source   config.Source
+	env      clouds.Env
+	rest     clouds.REST
+	endpoint string
+	versions clouds.Cache[struct{}, catalog]
+	// unreachable maps a cluster's id to a recent failure to read its bounds.
+	unreachable sync.Map
+}
+
+var _ clouds.Writer = (*client)(nil)
+
+func open(source config.Source, env clouds.Env) (clouds.Source, error) {
+	c := &client{source: source, env: env}
+	c.endpoint = strings.TrimRight(cmp.Or(source.Endpoint, env.Variable("IBMCLOUD_CS_API_ENDPOINT"), "https://containers.cloud.ibm.com/global"), "/")
+	// The limit is 200 requests in 10 seconds for each source address.
+	guarded := transport.NewClient(env.Base, transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 10, Burst: 90})
+	c.rest = clouds.REST{HTTP: (&clouds.Tokens{Fetch: c.fetchToken}).Client(guarded), Refusal: refusal}
+	return c, nil
+}
+
+func refusal(status int, header http.Header, body []byte) error {
+	var answer struct{ Code, Description string }
+	_ = json.Unmarshal(body, &answer)
+	if answer.Code != "" {
+		answer.Description += " [" + answer.Code + "]"
+	}
+	return transport.StatusError(status, header, answer.Description)
+}
+
+// call is a request about a cluster, or with a zero cluster about the account.
+type call struct {
+	doing, method, path string
+	cluster             model.Cluster
+	body                any
+}
+
+func (c *client) do(ctx context.Context, request call, into any) error {
+	header, role := http.Header{}, "Viewer"
+	if request.cluster.Project != "" {
+		header.Set("X-Auth-Resource-Group", request.cluster.Project)
+	}
+	if request.body != nil {
+		role = "Operator"
+	}
+	err := c.rest.Do(ctx, clouds.Call{Method: cmp.Or(request.method, http.MethodGet), URL: c.endpoint + request.path, Header: header, Body: request.body}, into)
+	if err == nil {
+		return nil
+	}
+	return clouds.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs the " + role + " platform role for Kubernetes Service"}.Explain(request.doing, err)
+}
+
+// get reads one of the v2 paths that take a cluster.
+func (c *client) get(ctx context.Context, doing, path string, cluster model.Cluster, into any) error {
+	return c.do(ctx, call{doing: doing + " " + cluster.Name, path: path + "cluster=" + url.QueryEscape(string(cluster.ID)), cluster: cluster}, into)
+}

@@ -1,0 +1,141 @@
+package ibm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const (
+	checkReturns model.CheckID = "worker-returns"
+	checkAddOn   model.CheckID = "autoscaler-addon"
+	checkSpecial model.CheckID = "special-workers"
+)
+
+const openshift = "openshift"
+
+// catalog is the newest patch of each supported minor, by platform.
+type catalog map[string][]struct{ Major, Minor, Patch int }
+
+func platform(cluster model.Cluster) string {
+	if strings.HasSuffix(string(cluster.Version), openshift) {
+		return openshift
+	}
+	return "kubernetes"
+}
+
+func (c *client) offered(ctx context.Context, cluster model.Cluster) (versions []model.Version, err error) {
+	all, err := c.versions.Get(ctx, struct{}{}, clouds.CatalogAge, func() (all catalog, err error) {
+		err = c.do(ctx, call{doing: "list IBM's versions", path: "/v1/versions"}, &all)
+		return all, err
+	})
+	for _, v := range all[platform(cluster)] {
+		versions = append(versions, model.Version(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch)))
+	}
+	return versions, err
+}
+
+// Offer has one version for each master: a worker cannot choose, and goes to
+// the newest patch of the master's minor.
+func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+	offered, err := c.offered(ctx, pool.Cluster)
+	if err != nil {
+		return clouds.Offer{}, err
+	}
+	workers, err := c.workers(ctx, pool.Cluster)
+	if err != nil {
+		return clouds.Offer{}, err
+	}
+	master := pool.Cluster.Version
+	offer := clouds.Offer{ControlPlane: clouds.NextMinor(master, offered...)}
+	versions := slices.DeleteFunc(slices.Clone(offer.ControlPlane), func(v model.Version) bool { return master.MinorsBehind(v) == 0 })
+	if i := slices.IndexFunc(workers, func(w worker) bool { return w.PoolID == string(pool.ID) }); i >= 0 {
+		versions = append(versions, workers[i].KubeVersion.Target)
+	}
+	offer.Pool = clouds.Newer(pool.Version, versions...)
+	return offer, nil
+}
+
+func (*client) Progress(_ context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
+	progress := clouds.Progress{State: clouds.RollIdle, Outdated: clouds.Behind(pool.Machines, cmp.Or(target.Version, pool.Cluster.Version))}
+	if target.IsZero() {
+		progress.Outdated = clouds.Outdated(pool.Machines, false)
+	}
+	failed := slices.IndexFunc(pool.Machines, func(m model.Machine) bool { return m.State == model.MachineFailed })
+	switch {
+	case pool.State == model.StateUpgrading:
+		progress.State = clouds.RollRunning
+	case failed >= 0:
+		progress.State, progress.Message = clouds.RollFailed, "worker "+pool.Machines[failed].ID+" failed to start"
+	}
+	progress.Reached = progress.Outdated == nil && clouds.AllRunning(pool)
+	return progress, nil
+}
+
+type addOn struct{ Name, Version, HealthState, SupportedKubeRange string }
+
+func (c *client) addOns(ctx context.Context, cluster model.Cluster) (addOns []addOn, err error) {
+	path := "/v1/clusters/" + url.PathEscape(string(cluster.ID)) + "/addons"
+	err = c.do(ctx, call{doing: "list the add-ons of " + cluster.Name, path: path, cluster: cluster}, &addOns)
+	return addOns, err
+}
+
+func (c *client) Preflight(ctx context.Context, pool model.Pool, target model.Target) []model.Check {
+	returns := clouds.Passed(checkReturns, "a replaced worker comes back")
+	if pool.ReplaceBlocked != "" {
+		cause, remedy, _ := strings.Cut(pool.ReplaceBlocked, "; ")
+		returns = clouds.Refused(checkReturns, cause, remedy)
+	}
+	addOns, err := c.addOns(ctx, pool.Cluster)
+	if err != nil {
+		return []model.Check{returns, clouds.NotChecked(checkAddOn, err), clouds.NotChecked(checkSpecial, err)}
+	}
+	return []model.Check{returns, addOnCheck(addOns, target.Version), specialCheck(pool, addOns)}
+}
+
+func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check {
+	addOns, err := c.addOns(ctx, cluster)
+	if err != nil {
+		return []model.Check{clouds.NotChecked(checkAddOn, err)}
+	}
+	return []model.Check{addOnCheck(addOns, to)}
+}
+
+var upperLimit = regexp.MustCompile(`<\s*(\d[\d.]*)`)
+
+func addOnCheck(addOns []addOn, to model.Version) model.Check {
+	i := slices.IndexFunc(addOns, func(a addOn) bool { return a.Name == "cluster-autoscaler" })
+	if i < 0 {
+		return clouds.Passed(checkAddOn, "the cluster has no autoscaler add-on")
+	}
+	scaler := addOns[i]
+	// The range is in Kubernetes versions, which an OpenShift version cannot be held against.
+	limit := upperLimit.FindStringSubmatch(scaler.SupportedKubeRange)
+	switch {
+	case scaler.HealthState != "" && scaler.HealthState != "normal":
+		return clouds.Failed(checkAddOn, "the autoscaler add-on is "+scaler.HealthState+", so it may not take up a freeze", "see `ibmcloud ks cluster addon ls`")
+	case limit == nil || !strings.HasPrefix(to.Short(), "1."):
+		return model.Check{ID: checkAddOn, Status: model.CheckNotChecked, Message: "it is not known whether autoscaler add-on " + scaler.Version + " supports " + to.Short()}
+	case to.Compare(model.Version(limit[1])) >= 0:
+		return clouds.Failed(checkAddOn, fmt.Sprintf("autoscaler add-on %s supports only %s", scaler.Version, scaler.SupportedKubeRange), "run `ibmcloud ks cluster addon update cluster-autoscaler` first")
+	}
+	return clouds.Passed(checkAddOn, "autoscaler add-on "+scaler.Version+" supports "+to.Short())
+}
+
+func specialCheck(pool model.Pool, addOns []addOn) model.Check {
+	const remedy = "follow IBM's own procedure for these workers"
+	if pool.Cluster.Kind != classic && strings.Contains(pool.MachineType, "metal") {
+		return clouds.Refused(checkSpecial, "bare metal workers on VPC are not updated by replacing them", remedy)
+	}
+	if slices.ContainsFunc(addOns, func(a addOn) bool { return a.Name == "openshift-data-foundation" }) {
+		return clouds.Failed(checkSpecial, "the cluster runs OpenShift Data Foundation, and replacing a storage node can lose data", remedy+", or accept this for a pool that holds no storage")
+	}
+	return clouds.Passed(checkSpecial, "no bare metal, and no Data Foundation add-on; Portworx cannot be seen from here")
+}

@@ -1,0 +1,126 @@
+package ibm
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const noResize = "IBM takes no resize while a pool autoscales; change its bounds, and the autoscaler adds nodes when pods need them"
+
+func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
+	can := clouds.Capabilities{
+		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, WeReplace: true, WriteDuringRoll: true,
+		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. There is no spare, so the pool runs one node short, and it pauses if poolguard stops.",
+	}
+	if pool.Cluster.Kind == classic {
+		can.RollNote = strings.Replace(can.RollNote, "replaces it with a new one", "reimages it in place", 1)
+	}
+	if !can.SetDesired {
+		can.NoDesired = noResize
+	}
+	return can
+}
+
+// Holding keeps autoscaling on, or Terraform's count would apply again. Bounds
+// are per zone, so the floor is that of the largest.
+func (*client) Holding(pool model.Pool, floor, ceiling int) model.Bounds {
+	if pool.Autoscaling == model.Off {
+		return model.Bounds{}
+	}
+	zones := pool.ZoneCount()
+	low := max((floor+zones-1)/zones, pool.LargestZone())
+	return model.Bounds{Set: true, PerZone: true, Min: low * zones, Max: max((ceiling+zones-1)/zones, low, 1) * zones}
+}
+
+func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
+	return clouds.Planner(c.plan).Describe(pool, write)
+}
+
+func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
+	return clouds.Planner(c.plan).Send(ctx, pool, write, true)
+}
+
+func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+	switch write.Kind {
+	case model.WriteSize:
+		return c.planSize(pool, write)
+	case model.WriteReplace:
+		return c.planReplace(pool, write)
+	case model.WriteControlPlane:
+		// Without force, IBM keeps its own checks of version skew.
+		body := map[string]any{"cluster": pool.Cluster.ID, "version": masterVersion(pool.Cluster, write.Target.Version), "force": false}
+		return c.request("update the master of "+pool.Cluster.Name, pool, http.MethodPost, "/v2/updateMaster", body), clouds.VersionOnly("IBM", write.Target)
+	}
+	return clouds.Request{}, clouds.Unsupported("IBM has no call that rolls a pool or stops a roll: its workers are replaced one at a time")
+}
+
+func masterVersion(cluster model.Cluster, to model.Version) string {
+	if platform(cluster) == openshift {
+		return to.Short() + "_" + openshift
+	}
+	return to.Short()
+}
+
+func (c *client) request(doing string, pool model.Pool, method, path string, body map[string]any) clouds.Request {
+	return clouds.Request{Line: clouds.Line(method+" "+path, body), Send: func(ctx context.Context) error {
+		return c.do(ctx, call{doing: doing, method: method, path: path, cluster: pool.Cluster, body: body}, nil)
+	}}
+}
+
+func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+	size, sent := write.Desired.Get()
+	if sent && write.Bounds.Set && write.Desired != pool.Desired {
+		return clouds.Request{}, clouds.Unsupported(noResize)
+	}
+	if !sent || write.Bounds.Set || !clouds.SameBounds(pool, write.Bounds) {
+		return c.planBounds(pool, write.Bounds)
+	}
+	shares, err := clouds.PerZone(pool, size)
+	if err != nil {
+		return clouds.Request{}, err
+	}
+	return c.request("resize "+pool.Name, pool, http.MethodPost, "/v2/resizeWorkerPool", map[string]any{"cluster": pool.Cluster.ID, "workerpool": pool.ID, "size": shares[0]}), nil
+}
+
+func (c *client) planReplace(pool model.Pool, write model.Write) (clouds.Request, error) {
+	if write.Target.Image+write.Target.TemplateVersion != "" {
+		return clouds.Request{}, clouds.VersionOnly("IBM", write.Target)
+	}
+	if pool.ReplaceBlocked != "" {
+		return clouds.Request{}, clouds.Rejected("%s", pool.ReplaceBlocked)
+	}
+	doing := "replace worker " + write.Machine
+	// Without update, only the patch level would move.
+	request := c.request(doing, pool, http.MethodPost, "/v2/vpc/replaceWorker", map[string]any{"cluster": pool.Cluster.ID, "workerID": write.Machine, "update": true})
+	if pool.Cluster.Kind == classic {
+		path := "/v1/clusters/" + url.PathEscape(string(pool.Cluster.ID)) + "/workers/" + url.PathEscape(write.Machine)
+		request = c.request(doing, pool, http.MethodPut, path, map[string]any{"action": "update"})
+	}
+	return clouds.Request{Line: request.Line, Send: func(ctx context.Context) error {
+		if err := mayReplace(pool, write); err != nil {
+			return err
+		}
+		return request.Send(ctx)
+	}}, nil
+}
+
+// mayReplace holds us to one worker at a time, since IBM would take any number at once.
+func mayReplace(pool model.Pool, write model.Write) error {
+	target := write.Target.Version
+	switch {
+	case !slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.ID == write.Machine }):
+		return transport.Errorf(transport.NotFound, "%s has no worker %s", pool.Name, write.Machine)
+	case target.MinorsBehind(pool.Cluster.Version) != 0:
+		return clouds.Rejected("a new worker gets the master's version, %s, and not %s", pool.Cluster.Version.Short(), target.Short())
+	case pool.State.InFlight(), len(pool.Machines) < pool.Desired.Or(0):
+		return transport.Errorf(transport.Busy, "%s is still short of a worker", pool.Name)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+// Package ibmsim speaks IBM Cloud's container API for VPC and classic clusters,
+// its IAM token endpoint, and the autoscaler add-on's ConfigMap.
+package ibmsim
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+// The kinds of cluster.
+const (
+	VPC     = "vpc-gen2"
+	Classic = "classic"
+)
+
+const (
+	tokenPath     = "/identity/token"
+	resourceGroup = "4f3c2b1a9d8e47f6a5b4c3d2e1f00918"
+)
+
+type server struct{ *sim.Account }
+
+// New adds an IBM Cloud account to the world.
+func New(world *sim.World, name string) *sim.Account {
+	s := server{world.AddAccount(name, traits())}
+	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
+		{Pattern: "POST " + tokenPath, Name: "token", Public: true, Serve: s.token},
+		{Pattern: "GET /v1/versions", Name: "versions", Serve: s.versions},
+		{Pattern: "GET /v2/vpc/getClusters", Name: "vpc/getClusters", Serve: s.listClusters(VPC)},
+		{Pattern: "GET /v2/classic/getClusters", Name: "classic/getClusters", Serve: s.listClusters(Classic)},
+		{Pattern: "GET /v2/getCluster", Name: "getCluster", Serve: s.on(getCluster)},
+		{Pattern: "GET /v2/getWorkerPools", Name: "getWorkerPools", Serve: s.on(listPools)},
+		{Pattern: "GET /v2/getWorkerPool", Name: "getWorkerPool", Serve: s.on(getPool)},
+		{Pattern: "GET /v2/getWorkers", Name: "getWorkers", Serve: s.on(listWorkers)},
+		{Pattern: "GET /v2/getRBACStatus", Name: "getRBACStatus", Serve: s.on(rbacStatus)},
+		{Pattern: "GET /v1/clusters/{cluster}/addons", Name: "addons", Serve: s.on(listAddOns)},
+		{Pattern: "POST /v2/applyRBACAndGetKubeconfig", Name: "applyRBACAndGetKubeconfig", Write: true, Serve: s.on(kubeconfig)},
+		{Pattern: "POST /v2/updateMaster", Name: "updateMaster", Write: true, Serve: s.on(updateMaster)},
+		{Pattern: "POST /v2/resizeWorkerPool", Name: "resizeWorkerPool", Write: true, Serve: s.on(resize)},
+		{Pattern: "POST /v2/vpc/replaceWorker", Name: "replaceWorker", Write: true, Serve: s.on(replaceWorker)},
+		{Pattern: "PUT /v1/clusters/{cluster}/workers/{worker}", Name: "updateWorker", Write: true, Serve: s.on(updateWorker)},
+	}}
+	return s.Account
+}
+
+func traits() *sim.Traits {
+	return &sim.Traits{
+		Cloud: "ibm", Versions: []model.Version{"1.31.13_1580", "1.32.9_1560", "1.33.5_1540", "1.34.1_1530"},
+		Region: "eu-de", Zones: []string{"eu-de-1", "eu-de-2", "eu-de-3"}, MachineType: "bx2.4x16",
+		PerZoneBounds: true, BoundsLag: true, Changed: changed, ConfigMapWritten: configMapWritten,
+		Settings: map[string]string{"labels": `{"team":"platform"}`, "operatingSystem": `"UBUNTU_24_64"`},
+		Group:    func(p *sim.Pool) string { return p.Name },
+		MachineID: func(m *sim.Machine) string {
+			return fmt.Sprintf("kube-%s-%s-%08x", clusterID(m.Pool.Cluster), m.Pool.Name, m.Serial)
+		},
+		Node: func(m *sim.Machine) sim.NodeIdentity {
+			return sim.NodeIdentity{
+				Name:       fmt.Sprintf("10.%d.%d.%d", 240+m.Serial>>16, m.Serial>>8&255, m.Serial&255),
+				ProviderID: "ibm://" + resourceGroup + "///" + clusterID(m.Pool.Cluster) + "/" + m.ID, Kubelet: "v" + m.Release.Version.Short() + "+IKS",
+				Labels: map[string]string{
+					"ibm-cloud.kubernetes.io/worker-pool-name": m.Pool.Name, "ibm-cloud.kubernetes.io/worker-pool-id": poolID(m.Pool),
+					"ibm-cloud.kubernetes.io/worker-id": m.ID, "ibm-cloud.kubernetes.io/worker-version": string(m.Release.Version),
+				},
+			}
+		},
+	}
+}
+
+func clusterID(c *sim.Cluster) string { return strings.ReplaceAll(c.ID, "-", "")[:20] }
+func poolID(p *sim.Pool) string       { return clusterID(p.Cluster) + "-" + p.ID[:7] }
+
+func findPool(c *sim.Cluster, key string) *sim.Pool {
+	for _, p := range c.ManagedPools() {
+		if p.Name == key || poolID(p) == key {
+			return p
+		}
+	}
+	return nil
+}
+
+func (s server) token(call sim.Call) sim.Reply {
+	form, _ := url.ParseQuery(string(call.Payload))
+	client, secret, _ := call.BasicAuth()
+	if form.Get("apikey") != s.Secret && (form.Get("refresh_token") != s.Secret || client != "bx" || secret != "bx") {
+		return refuse(call, http.StatusUnauthorized, "Provided API key could not be found.")
+	}
+	return sim.OK(sim.Object{"access_token": s.AccessToken(), "token_type": "Bearer", "expires_in": 3600})
+}
+
+func refuse(call sim.Call, status int, message string) sim.Reply {
+	if call.URL.Path == tokenPath && status == http.StatusUnauthorized {
+		return sim.Reply{Status: http.StatusBadRequest, Body: sim.Object{"errorCode": "BXNIM0415E", "errorMessage": message}}
+	}
+	return sim.Reply{Status: status, Body: sim.Object{"incidentID": sim.UUID(uint64(status)), "code": fmt.Sprintf("E%04d", status), "description": message, "type": "General"}}
+}
+
+// request is a call with every field that any body may have.
+type request struct {
+	sim.Call
+	body struct {
+		Cluster, Workerpool, WorkerID, Action, Format string
+		Version                                       model.Version
+		Size                                          model.Count
+		Update, Force                                 bool
+	}
+}
+
+// on finds the cluster, which a call names in its path, its query or its body.
+func (s server) on(serve func(request, *sim.Cluster) sim.Reply) func(sim.Call) sim.Reply {
+	return func(call sim.Call) sim.Reply {
+		r := request{Call: call}
+		if call.Method != http.MethodGet {
+			if err := call.Decode(&r.body); err != nil {
+				return refuse(call, http.StatusBadRequest, err.Error())
+			}
+		}
+		key := call.PathValue("cluster") + call.Query("cluster") + r.body.Cluster
+		for _, c := range s.Clusters {
+			if c.Name == key || clusterID(c) == key {
+				return serve(r, c)
+			}
+		}
+		return refuse(call, http.StatusNotFound, "The specified cluster could not be found.")
+	}
+}
