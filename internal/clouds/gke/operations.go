@@ -95,7 +95,9 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 		progress.State, progress.Message = clouds.RollFailed, cmp.Or(roll.Error.Message, roll.Detail)
 	}
 	asked := pool.Version.Matches(cmp.Or(target.Version, pool.Version))
-	progress.Outdated = clouds.Outdated(pool.Machines, !asked && progress.State == clouds.RollIdle)
-	progress.Reached = asked && progress.State == clouds.RollIdle && progress.Outdated == nil
+	// An older template counts only around a roll: a change of labels makes a new one too.
+	if progress.Reached = asked && progress.State == clouds.RollIdle; !progress.Reached {
+		progress.Outdated = clouds.Outdated(pool.Machines, progress.State == clouds.RollIdle)
+	}
 	return progress, nil
 }

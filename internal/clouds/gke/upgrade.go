@@ -79,7 +79,7 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 		return v.Compare(running) > 0 && !slices.Contains(offer.ControlPlane, v)
 	})
 	// After a failed roll the pool may name a version that some nodes lack.
-	if clouds.Outdated(pool.Machines, false) != nil {
+	if roll, _ := c.newestRoll(ctx, pool); roll != nil && roll.Error != nil {
 		offer.Pool = slices.Insert(offer.Pool, 0, pool.Version)
 	}
 	return offer, nil

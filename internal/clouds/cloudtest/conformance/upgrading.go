@@ -1,0 +1,127 @@
+package conformance
+
+import (
+	"context"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+var upgrading = []scenario{
+	{name: "upgrade under a shrinking autoscaler", test: underShrinkingAutoscaler},
+	{name: "upgrade that allows growth", test: allowingGrowth},
+	{name: "upgrade with headroom", test: withHeadroom},
+	{name: "upgrade of a fixed pool", test: plainUpgrade, spec: fixedSize},
+	{name: "upgrade of a frozen pool", test: ofFrozenPool},
+	{name: "upgrade of a busy pool", test: ofBusyPool},
+	{name: "a failed upgrade stays frozen until it is resumed", test: failedThenResumed},
+	{name: "an abort restores the bounds", test: interruptedThenAborted},
+	{name: "upgrade of a whole cluster", test: wholeCluster, spec: cloudtest.Spec{UpToDate: true, Pools: []sim.PoolSpec{{Name: "workers"}, {Name: "more"}}}},
+}
+
+func plainUpgrade(t *trial) {
+	t.Must(t.upgrade(upgrade.Request{}))
+	t.wantUpgraded()
+}
+
+func underShrinkingAutoscaler(t *trial) {
+	t.World.Do(func() { t.Pool.DemandOnceWritten = model.Known(1) })
+	lowest, can := t.idleOnceFrozen(), t.Client.Capabilities(t.Read())
+	plainUpgrade(t)
+	equal(t, "lowest desired", lowest.Desired, t.before.Desired())
+	if can.WeReplace {
+		lowest.Live++ // without a spare, one node is away at a time
+	}
+	equal(t, "lowest live", lowest.Live, t.before.Live)
+	time.Sleep(10 * time.Minute)
+	equal(t, "the size that the autoscaler wanted all along", t.Truth().Desired(), t.before.Bounds.Min)
+	equal(t, "cordoned nodes", t.Truth().Cordoned, 0)
+}
+
+func allowingGrowth(t *trial) {
+	t.watch = func(event upgrade.Event) {
+		if event.Phase == model.PhaseWatch {
+			t.World.SetDemand(t.Pool, t.before.Desired()+1)
+			equal(t, "the maximum while held", t.Truth().Bounds.Max, t.before.Bounds.Max)
+		}
+	}
+	t.Must(t.upgrade(upgrade.Request{AllowGrowth: true}))
+	t.wantUpgraded()
+}
+
+func withHeadroom(t *trial) {
+	can := t.Client.Capabilities(t.Read())
+	err := t.upgrade(upgrade.Request{Headroom: t.zones()})
+	if !can.Headroom() {
+		equal(t, "refused unsent", err != nil && t.Writes() == 0, true)
+		return
+	}
+	t.Must(err)
+	equal(t, "desired", t.Truth().Desired(), t.before.Desired()+t.zones())
+	t.wantUpgraded()
+}
+
+func ofFrozenPool(t *trial) {
+	t.Must(t.freeze())
+	lowest := t.idleOnceFrozen()
+	plainUpgrade(t)
+	equal(t, "lowest desired", lowest.Desired, t.before.Desired())
+}
+
+func ofBusyPool(t *trial) {
+	t.Known()
+	t.World.Do(func() {
+		t.World.Pace.ControlPlane = time.Minute
+		t.Cluster.StartUpgrade(sim.Foreign, t.To)
+	})
+	equal(t, "in flight", t.Read().State.InFlight(), true)
+	equal(t, "refused unsent", t.upgrade(upgrade.Request{}) != nil && t.Writes() == 0, true)
+	free := time.Now().Add(50 * time.Second)
+	t.Must(t.upgrade(upgrade.Request{Accept: []model.CheckID{model.CheckPoolUnsettled}}))
+	equal(t, "the first write waited", t.World.Ledger(sim.Client)[0].At.After(free), true)
+	t.wantUpgraded()
+}
+
+func failedThenResumed(t *trial) {
+	t.World.FailRoll(t.Pool, 2)
+	t.idleOnceFrozen()
+	equal(t, "the upgrade fails", t.upgrade(upgrade.Request{}) != nil, true)
+	equal(t, "the roll", t.Progress(model.Target{Version: t.To}).State, clouds.RollFailed)
+	time.Sleep(time.Hour)
+	equal(t, "the size an hour later", t.Truth().Desired(), t.before.Desired())
+	t.Must(t.run(t.engine().PlanResume(t.context(), t.Known(), upgrade.Request{})))
+	t.wantUpgraded()
+}
+
+func interruptedThenAborted(t *trial) {
+	ctx, interrupt := context.WithCancel(t.context())
+	defer interrupt()
+	plan, err := t.engine().PlanUpgrade(ctx, t.Known(), upgrade.Request{Target: model.Target{Version: t.To}})
+	t.Must(err)
+	result, _ := plan.Run(ctx, func(event upgrade.Event) {
+		if event.Phase == model.PhaseWatch && event.Done > 0 {
+			interrupt()
+		}
+	})
+	equal(t, "outcome", result.Outcome, upgrade.OutcomeInterrupted)
+	t.Must(t.run(t.engine().PlanAbort(t.context(), t.Known(), upgrade.Request{})))
+	equal(t, "bounds", t.Truth().Bounds, t.before.Bounds)
+	equal(t, "cordoned nodes", t.Truth().Cordoned, 0)
+	t.wantHarmless()
+}
+
+func wholeCluster(t *trial) {
+	pools, err := t.Client.Pools(t.context())
+	t.Must(err)
+	cluster := upgrade.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: t.Source.Name + "/prod", Pools: pools}
+	t.Must(t.run(t.engine().PlanCluster(t.context(), cluster, upgrade.Request{Target: model.Target{Version: model.Version(t.Next.Short())}})))
+	equal(t, "control plane", t.Truth().ClusterVersion, t.Next)
+	t.To = t.Next
+	for _, t.Pool = range t.Cluster.Pools {
+		t.wantUpgraded()
+	}
+}
