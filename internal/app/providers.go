@@ -2,6 +2,7 @@ package app
 
 import (
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/aks"
 	"github.com/poolguard/poolguard/internal/clouds/eks"
 	"github.com/poolguard/poolguard/internal/clouds/gke"
 	"github.com/poolguard/poolguard/internal/clouds/ibm"
@@ -14,4 +15,5 @@ var Providers = []clouds.Provider{
 	eks.Provider,
 	gke.Provider,
 	ibm.Provider,
+	aks.Provider,
 }

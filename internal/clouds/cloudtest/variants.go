@@ -2,12 +2,14 @@ package cloudtest
 
 import (
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/aks"
 	"github.com/poolguard/poolguard/internal/clouds/eks"
 	"github.com/poolguard/poolguard/internal/clouds/gke"
 	"github.com/poolguard/poolguard/internal/clouds/ibm"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/akssim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
@@ -37,6 +39,7 @@ var variants = []variant{
 	{name: "gke", provider: gke.Provider, simulate: gkesim.New, sizes: []int{3, 3}, configure: withGoogleToken},
 	{name: "ibm-vpc", provider: ibm.Provider, simulate: ibmsim.New, kind: ibmsim.VPC, sizes: []int{3, 3}, configure: withAPIKey},
 	{name: "ibm-classic", provider: ibm.Provider, simulate: ibmsim.New, kind: ibmsim.Classic, sizes: []int{3, 3}, configure: withAPIKey},
+	{name: "aks", provider: aks.Provider, simulate: akssim.New, sizes: []int{5}, configure: withAzureToken},
 }
 
 func (v variant) source(account *sim.Account) config.Source {
@@ -55,4 +58,9 @@ func withGoogleToken(f *Fixture) {
 
 func withAPIKey(f *Fixture) {
 	f.Source.APIKeyEnv, f.Source.AuthEndpoint = secretVariable, f.Account.Address
+}
+
+func withAzureToken(f *Fixture) {
+	f.Source.Subscriptions, f.Source.TokenEnv = []string{akssim.Subscription}, secretVariable
+	f.Variables[secretVariable] = f.Account.AccessToken()
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/akssim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
@@ -31,6 +32,7 @@ var generatedClouds = []generatedCloud{
 	{name: "eks", simulate: ekssim.New, largest: 4},
 	{name: "gke", simulate: gkesim.New},
 	{name: "ibm", simulate: ibmsim.New, kind: ibmsim.VPC},
+	{name: "aks", simulate: akssim.New},
 }
 
 // generate spreads pools over clusters, and those over the clouds in turn.

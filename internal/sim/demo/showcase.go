@@ -3,6 +3,7 @@ package demo
 import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/akssim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
@@ -16,6 +17,7 @@ func showcase(world *sim.World) {
 	showEKS(ekssim.New(world, "eks"))
 	showGKE(gkesim.New(world, "gke"))
 	showIBM(ibmsim.New(world, "ibm"))
+	showAKS(akssim.New(world, "aks"))
 	showLab(kubesim.SelfManaged(world, "kube"))
 }
 
@@ -55,6 +57,13 @@ func showIBM(account *sim.Account) {
 	bank.AddPool(sim.PoolSpec{Name: "ledger", Version: "1.32.9_1560", Sizes: []int{2, 2}, Min: 2, Max: 8})
 	legacy := account.AddCluster(sim.ClusterSpec{Name: "legacy", Kind: ibmsim.Classic, Version: "1.33.5_1540"})
 	legacy.AddPool(sim.PoolSpec{Name: "batch", Version: "1.32.9_1560", MachineType: "b3c.4x16", Sizes: []int{4}})
+}
+
+// showAKS has an autoscaled pool whose count Terraform still tracks.
+func showAKS(account *sim.Account) {
+	crm := account.AddCluster(sim.ClusterSpec{Name: "crm", Version: "1.33.5"})
+	crm.AddPool(sim.PoolSpec{Name: "system", Sizes: []int{2}})
+	crm.AddPool(sim.PoolSpec{Name: "apps", Version: "1.32.9", Sizes: []int{6}, Min: 2, Max: 8})
 }
 
 func showLab(account *sim.Account) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/akssim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
 )
@@ -52,6 +53,9 @@ func (f *Fleet) source(account *sim.Account) (source, error) {
 		entry.CredentialsFile, err = f.keyFile(account, "%s", gkesim.Credentials(account))
 	case "ibm":
 		entry.APIKeyEnv, entry.AuthEndpoint = f.export(account), account.Address
+	case "aks":
+		entry.Subscriptions, entry.TokenEnv = []string{akssim.Subscription}, f.export(account)
+		f.variables[entry.TokenEnv] = account.AccessToken()
 	default:
 		entry.Contexts = sim.Map(account.Clusters, func(c *sim.Cluster) string { return c.Name })
 	}

@@ -1,0 +1,9 @@
+package aks_test
+
+import (
+	"testing"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest/conformance"
+)
+
+func TestConformance(t *testing.T) { conformance.Run(t, "aks") }

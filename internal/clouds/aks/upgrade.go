@@ -1,0 +1,122 @@
+package aks
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const checkStrategy model.CheckID = "roll-strategy"
+
+type upgrades []struct {
+	KubernetesVersion model.Version
+	IsPreview         bool
+}
+
+func (u upgrades) released() (versions []model.Version) {
+	for _, upgrade := range u {
+		if !upgrade.IsPreview {
+			versions = append(versions, upgrade.KubernetesVersion)
+		}
+	}
+	return versions
+}
+
+// upgradeProfile is a pool's or a cluster's.
+type upgradeProfile struct {
+	Properties struct {
+		LatestNodeImageVersion string
+		Upgrades               upgrades
+		ControlPlaneProfile    struct{ Upgrades upgrades }
+	}
+}
+
+func (c *client) upgradeProfile(ctx context.Context, id, name string) (profile upgradeProfile, err error) {
+	err = c.rest.Get(ctx, c.url(id+"/upgradeProfiles/default"), &profile)
+	return profile, c.explain("read the upgrades on offer for "+name, "upgradeProfiles/read and agentPools/upgradeProfiles/read", err)
+}
+
+// imageKey is shared by the pools that have the same newest image, so that a
+// poll does not ask about each of them.
+type imageKey struct {
+	region, image string
+	version       model.Version
+}
+
+func imageKeyOf(pool model.Pool) imageKey {
+	return imageKey{pool.Cluster.Region, pool.Image, pool.Version}
+}
+
+// latestImage is empty if we may not ask.
+func (c *client) latestImage(ctx context.Context, pool model.Pool) (string, error) {
+	return c.images.Get(ctx, imageKeyOf(pool), clouds.CatalogAge, func() (string, error) {
+		profile, err := c.upgradeProfile(ctx, string(pool.ID), pool.Name)
+		if transport.ClassOf(err) == transport.Denied {
+			return "", nil
+		}
+		return profile.Properties.LatestNodeImageVersion, err
+	})
+}
+
+// imagePatience keeps a nicety from holding up a poll, or from letting a size go stale.
+const imagePatience = 2 * time.Second
+
+func (c *client) withNewerImage(ctx context.Context, pool model.Pool) model.Pool {
+	ctx, cancel := context.WithTimeout(ctx, imagePatience)
+	defer cancel()
+	if latest, _ := c.latestImage(ctx, pool); latest != pool.Image {
+		pool.NewerImage = latest
+	}
+	return pool
+}
+
+func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+	cluster, err := c.upgradeProfile(ctx, string(pool.Cluster.ID), pool.Cluster.Name)
+	if err != nil {
+		return clouds.Offer{}, err
+	}
+	offer := clouds.Offer{ControlPlane: clouds.Newer(pool.Cluster.Version, cluster.Properties.ControlPlaneProfile.Upgrades.released()...)}
+	if pool.ID == "" {
+		return offer, nil
+	}
+	own, err := c.upgradeProfile(ctx, string(pool.ID), pool.Name)
+	if err != nil {
+		return clouds.Offer{}, err
+	}
+	offer.Pool = clouds.Newer(pool.Version, append(own.Properties.Upgrades.released(), offer.ControlPlane...)...)
+	if offer.Image = own.Properties.LatestNodeImageVersion; offer.Image != cmp.Or(pool.NewerImage, pool.Image) {
+		c.images.Forget(imageKeyOf(pool))
+	}
+	return offer, nil
+}
+
+func (*client) Preflight(_ context.Context, pool model.Pool, _ model.Target) []model.Check {
+	if pool.RollStrategy == noSurge {
+		return []model.Check{clouds.Warning(checkStrategy, "this pool removes a node before it adds the next", "add --headroom")}
+	}
+	return []model.Check{clouds.Passed(checkStrategy, "new nodes are added before old ones go")}
+}
+
+func (*client) PreflightControlPlane(context.Context, model.Cluster, model.Version) []model.Check {
+	return nil
+}
+
+func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Target) (progress clouds.Progress, err error) {
+	switch progress.State = clouds.RollIdle; pool.State {
+	case model.StateUpgrading:
+		progress.State = clouds.RollRunning
+	case model.StateFailed:
+		progress.State, progress.Message = clouds.RollFailed, "AKS reports "+pool.StateDetail+"; the cluster's activity log has the reason"
+	}
+	if target.Image == model.LatestImage {
+		if target.Image, err = c.latestImage(ctx, pool); target.Image == "" {
+			return progress, err
+		}
+	}
+	progress.Reached = pool.State == model.StateReady && pool.Version.Matches(cmp.Or(target.Version, pool.Version)) && cmp.Or(target.Image, pool.Image) == pool.Image
+	return progress, nil
+}

@@ -1,0 +1,157 @@
+package aks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+const (
+	largestPool = 1000
+	noResize    = "AKS takes no size while a pool autoscales; raise its minimum, and AKS adds the nodes"
+)
+
+func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
+	can := clouds.Capabilities{
+		SetDesired: pool.Autoscaling == model.Off, FloorAddsNodes: pool.Autoscaling == model.On,
+		Cancel: true, WriteRestartsRoll: true, Images: true,
+		RollNote: "AKS adds a node, drains an old one and reimages it. A drain that times out fails the roll, and any later write to the pool starts it again.",
+	}
+	if !can.SetDesired {
+		can.NoDesired = noResize
+	}
+	return can
+}
+
+// Holding keeps autoscaling on: AKS refuses to switch it together with a count.
+func (*client) Holding(pool model.Pool, floor, ceiling int) model.Bounds {
+	if pool.Autoscaling == model.Off {
+		return model.Bounds{}
+	}
+	return model.Bounds{Set: true, Min: floor, Max: max(floor, ceiling, 1)}
+}
+
+func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
+	return clouds.Planner(c.plan).Describe(pool, write)
+}
+
+func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
+	return clouds.Planner(c.plan).Send(ctx, pool, write, false)
+}
+
+// changes are properties to set, or with a nil value to leave out.
+type changes map[string]any
+
+func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+	switch write.Kind {
+	case model.WriteSize:
+		return c.planSize(pool, write)
+	case model.WriteRoll:
+		return c.planRoll(pool, write.Target)
+	case model.WriteCancel:
+		return c.post(pool, "abort"), nil
+	case model.WriteControlPlane:
+		// The embedded pools would send their counts back, and the principal lacks its secret.
+		edit := changes{"kubernetesVersion": write.Target.Version, "agentPoolProfiles": nil, "servicePrincipalProfile": nil}
+		return clouds.Request{Line: clouds.Line("PUT managedClusters/"+pool.Cluster.Name+", as read but for", edit), Send: func(ctx context.Context) error {
+			return c.explain("upgrade cluster "+pool.Cluster.Name, "write", c.edit(ctx, string(pool.Cluster.ID), edit, nil))
+		}}, clouds.VersionOnly("a control plane", write.Target)
+	}
+	return clouds.Request{}, clouds.Unsupported("AKS replaces a pool's nodes itself")
+}
+
+func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+	bounds := write.Bounds
+	resizes := write.Desired.IsKnown() && write.Desired != pool.Desired
+	floorDoesIt := write.Desired == model.Known(bounds.Min) && pool.Desired.Below(write.Desired)
+	switch {
+	case max(bounds.Max, write.Desired.Or(0)) > largestPool:
+		return clouds.Request{}, clouds.Rejected("an AKS pool has at most %d nodes", largestPool)
+	case bounds.Set && resizes && !floorDoesIt:
+		return clouds.Request{}, clouds.Unsupported(noResize)
+	case bounds.Set:
+		return c.putPool(pool, changes{"enableAutoScaling": true, "minCount": bounds.Min, "maxCount": bounds.Max}), clouds.CheckSize(bounds, model.Count{})
+	case resizes && clouds.SameBounds(pool, bounds):
+		return c.putPool(pool, changes{"count": write.Desired}), nil
+	}
+	return c.putPool(pool, changes{"enableAutoScaling": false, "minCount": nil, "maxCount": nil}), nil
+}
+
+func (c *client) planRoll(pool model.Pool, target model.Target) (clouds.Request, error) {
+	latest := target.Image == "" || target.Image == model.LatestImage
+	moves := target.Version != "" && !target.Version.Matches(pool.Version)
+	switch {
+	case target.TemplateVersion != "":
+		return clouds.Request{}, clouds.Unsupported("AKS has no launch templates: use --to, or --image latest")
+	case !latest && (moves || target.Image != cmp.Or(pool.NewerImage, pool.Image)):
+		return clouds.Request{}, clouds.Unsupported("AKS installs only the newest node image: use --image latest")
+	case moves || target.Image == "":
+		return c.putPool(pool, changes{"orchestratorVersion": target.Version}), clouds.VersionOnly("AKS", model.Target{Version: target.Version})
+	}
+	return c.post(pool, "upgradeNodeImageVersion"), nil
+}
+
+func (c *client) post(pool model.Pool, action string) clouds.Request {
+	return clouds.Request{Line: "POST agentPools/" + pool.Name + "/" + action, Send: func(ctx context.Context) error {
+		err := c.rest.Do(ctx, clouds.Call{Method: http.MethodPost, URL: c.url(string(pool.ID) + "/" + action)}, nil)
+		return c.explain("change pool "+pool.Name, "agentPools/"+action+"/action", err)
+	}}
+}
+
+// putPool sends the count back as it finds it, so it goes on only if that is
+// still the count that the write was worked out for.
+func (c *client) putPool(pool model.Pool, edit changes) clouds.Request {
+	unchanged := func(text []byte) error {
+		var now struct{ Properties agentPool }
+		if json.Unmarshal(text, &now) != nil {
+			return errNotAzure
+		}
+		fresh := toPool(pool.Cluster, now.Properties)
+		if bounds, _ := fresh.Bounds(); fresh.Desired != pool.Desired || !clouds.SameBounds(pool, bounds) {
+			return clouds.Changed(pool)
+		}
+		return nil
+	}
+	return clouds.Request{Line: clouds.Line("PUT agentPools/"+pool.Name+", as read but for", edit), Send: func(ctx context.Context) error {
+		return c.explain("change pool "+pool.Name, "agentPools/read and agentPools/write", c.edit(ctx, string(pool.ID), edit, unchanged))
+	}}
+}
+
+var errNotAzure = transport.Errorf(transport.Rejected, "the answer is not the AKS API's; check the source's endpoint")
+
+// edit puts a whole resource back with a few properties changed. It works on
+// the JSON as fetched, so that fields which we do not know survive.
+func (c *client) edit(ctx context.Context, id string, edit changes, check func([]byte) error) error {
+	var text []byte
+	if err := c.rest.Get(ctx, c.url(id), &text); err != nil {
+		return err
+	}
+	var whole, properties map[string]json.RawMessage
+	if json.Unmarshal(text, &whole) != nil || json.Unmarshal(whole["properties"], &properties) != nil || properties == nil {
+		return errNotAzure
+	}
+	if check != nil {
+		if err := check(text); err != nil {
+			return err
+		}
+	}
+	for name, value := range edit {
+		if properties[name], _ = json.Marshal(value); value == nil {
+			delete(properties, name)
+		}
+	}
+	whole["properties"], _ = json.Marshal(properties)
+	call := clouds.Call{Method: http.MethodPut, URL: c.url(id), Header: http.Header{}, Body: whole}
+	// A pool has its tag among its properties, and a cluster beside them.
+	for _, field := range []json.RawMessage{whole["eTag"], properties["eTag"]} {
+		if tag := ""; json.Unmarshal(field, &tag) == nil && tag != "" {
+			call.Header.Set("If-Match", tag)
+		}
+	}
+	return c.rest.Do(ctx, call, nil)
+}

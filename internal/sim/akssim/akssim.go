@@ -1,0 +1,136 @@
+// Package akssim speaks the AKS part of Azure Resource Manager, and Entra's
+// token endpoint. An account is one subscription.
+package akssim
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+// Subscription and Tenant are every account's ids.
+const (
+	Subscription = "3f2b8c1e-7a54-4d96-b0c3-5e8a1d7f4c20"
+	Tenant       = "9d41e6b7-2c08-4f35-a1d9-6b3e0c8f5a72"
+)
+
+// Entra is the kind of cluster whose kubeconfig holds no token.
+const Entra = "entra"
+
+const (
+	provider    = "/providers/Microsoft.ContainerService/managedClusters"
+	clusterPath = "/subscriptions/" + Subscription + "/resourceGroups/platform" + provider + "/{cluster}"
+	poolPath    = clusterPath + "/agentPools/{pool}"
+	profilePath = "/upgradeProfiles/default"
+	entraToken  = "-for-clusters"
+)
+
+type server struct {
+	*sim.Account
+	// puts is the subscription's allowance of pool PUTs.
+	puts *rate.Limiter
+}
+
+// New adds an Azure subscription to the world.
+func New(world *sim.World, name string) *sim.Account {
+	s := server{Account: world.AddAccount(name, traits()), puts: rate.NewLimiter(rate.Every(time.Minute), 20)}
+	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
+		{Pattern: "GET /" + Tenant + "/v2.0/.well-known/openid-configuration", Name: "openid-configuration", Public: true, Serve: s.discovery},
+		{Pattern: "POST /" + Tenant + "/oauth2/v2.0/token", Name: "token", Public: true, Serve: s.token},
+		{Pattern: "GET /subscriptions/" + Subscription + provider, Name: "ManagedClusters_List", Serve: s.listClusters},
+		{Pattern: "GET " + clusterPath, Name: "ManagedClusters_Get", Serve: s.onCluster(func(_ sim.Call, c *sim.Cluster) sim.Reply { return sim.OK(cluster(c)) })},
+		{Pattern: "PUT " + clusterPath, Name: "ManagedClusters_CreateOrUpdate", Write: true, Serve: s.onCluster(putCluster)},
+		{Pattern: "GET " + clusterPath + profilePath, Name: "ManagedClusters_GetUpgradeProfile", Serve: s.onCluster(clusterUpgrades)},
+		{Pattern: "POST " + clusterPath + "/listClusterUserCredential", Name: "ManagedClusters_ListClusterUserCredentials", Serve: s.onCluster(kubeconfig)},
+		{Pattern: "GET " + poolPath, Name: "AgentPools_Get", Serve: s.onPool(func(_ sim.Call, p *sim.Pool) sim.Reply { return sim.OK(pool(p)) })},
+		{Pattern: "PUT " + poolPath, Name: "AgentPools_CreateOrUpdate", Write: true, Serve: s.onPool(s.putPool)},
+		{Pattern: "GET " + poolPath + profilePath, Name: "AgentPools_GetUpgradeProfile", Serve: s.onPool(poolUpgrades)},
+		{Pattern: "POST " + poolPath + "/upgradeNodeImageVersion", Name: "AgentPools_UpgradeNodeImageVersion", Write: true, Serve: s.onPool(upgradeImage)},
+		{Pattern: "POST " + poolPath + "/abort", Name: "AgentPools_AbortLatestOperation", Write: true, Serve: s.onPool(abort)},
+	}}
+	return s.Account
+}
+
+// The node images.
+const (
+	LatestImage = "AKSUbuntu-2204gen2containerd-202511.07.0"
+	OlderImage  = "AKSUbuntu-2204gen2containerd-202508.20.1"
+)
+
+func traits() *sim.Traits {
+	return &sim.Traits{
+		Cloud: "aks", Versions: []model.Version{"1.31.13", "1.32.9", "1.33.5", "1.34.1"},
+		Region: "westeurope", Zones: []string{"westeurope-1", "westeurope-2", "westeurope-3"}, MachineType: "Standard_D4s_v5", EnforcesMin: true,
+		Settings: map[string]string{
+			"mode": `"User"`, "type": `"VirtualMachineScaleSets"`, "nodeLabels": `{"team":"platform"}`,
+			"upgradeSettings": `{"maxSurge":"1"}`, "fieldOfANewerAPI": `{"quota":9007199254740991}`,
+		},
+		LatestImage:  func(model.Version) string { return LatestImage },
+		AcceptsToken: func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken()+entraToken },
+		Group:        scaleSet,
+		MachineID:    func(m *sim.Machine) string { return strconv.Itoa(m.Serial) },
+		Node: func(m *sim.Machine) sim.NodeIdentity {
+			set := "/subscriptions/" + Subscription + "/resourceGroups/mc_platform/providers/Microsoft.Compute/virtualMachineScaleSets/" + scaleSet(m.Pool)
+			return sim.NodeIdentity{
+				Name: fmt.Sprintf("%s%06s", scaleSet(m.Pool), strconv.FormatInt(int64(m.Serial), 36)), ProviderID: "azure://" + set + "/virtualMachines/" + m.ID,
+				Kubelet: "v" + string(m.Release.Version), Labels: map[string]string{"kubernetes.azure.com/agentpool": m.Pool.Name, "agentpool": m.Pool.Name},
+			}
+		},
+	}
+}
+
+func scaleSet(p *sim.Pool) string { return "aks-" + p.Name + "-" + p.ID[:8] + "-vmss" }
+
+func (s server) discovery(sim.Call) sim.Reply {
+	base := s.Address + "/" + Tenant
+	return sim.OK(sim.Object{"issuer": base + "/v2.0", "token_endpoint": base + "/oauth2/v2.0/token", "authorization_endpoint": base + "/oauth2/v2.0/authorize"})
+}
+
+func (s server) token(call sim.Call) sim.Reply {
+	form, _ := url.ParseQuery(string(call.Payload))
+	if form.Get("client_secret") != s.Secret {
+		return sim.Reply{Status: http.StatusUnauthorized, Body: sim.Object{"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided."}}
+	}
+	token := s.AccessToken()
+	if strings.Contains(form.Get("scope"), "6dae42f8-4368-4678-94ff-3960e28e3630") {
+		token += entraToken
+	}
+	return sim.OK(sim.Object{"access_token": token, "token_type": "Bearer", "expires_in": 3599})
+}
+
+func failure(status int, code, message string) sim.Reply {
+	return sim.Reply{Status: status, Body: sim.Object{"error": sim.Object{"code": code, "message": message}}}
+}
+
+func refuse(_ sim.Call, status int, message string) sim.Reply {
+	return failure(status, strings.ReplaceAll(http.StatusText(status), " ", ""), message)
+}
+
+func (s server) onCluster(serve func(sim.Call, *sim.Cluster) sim.Reply) func(sim.Call) sim.Reply {
+	return func(call sim.Call) sim.Reply {
+		if call.Query("api-version") == "" {
+			return failure(http.StatusBadRequest, "MissingApiVersionParameter", "The api-version query parameter is required.")
+		}
+		if c := s.Cluster(call.PathValue("cluster")); c != nil {
+			return serve(call, c)
+		}
+		return failure(http.StatusNotFound, "ResourceNotFound", "The managed cluster was not found.")
+	}
+}
+
+func (s server) onPool(serve func(sim.Call, *sim.Pool) sim.Reply) func(sim.Call) sim.Reply {
+	return s.onCluster(func(call sim.Call, c *sim.Cluster) sim.Reply {
+		if p := c.Pool(call.PathValue("pool")); p != nil {
+			return serve(call, p)
+		}
+		return failure(http.StatusNotFound, "NotFound", "The agent pool was not found.")
+	})
+}

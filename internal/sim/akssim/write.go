@@ -1,0 +1,144 @@
+package akssim
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+func busy() sim.Reply {
+	return failure(http.StatusConflict, "OperationNotAllowed", "Operation is not allowed because there is an operation in progress.")
+}
+
+func invalid(message string) sim.Reply {
+	return failure(http.StatusBadRequest, "InvalidParameter", message)
+}
+
+func staleTag(call sim.Call, tag string) bool {
+	sent := call.Header.Get("If-Match")
+	return sent != "" && sent != tag
+}
+
+func tagMismatch() sim.Reply {
+	return failure(http.StatusPreconditionFailed, "PreconditionFailed", "The eTag does not match the resource's.")
+}
+
+type poolUpdate struct {
+	Count, MinCount, MaxCount model.Count
+	EnableAutoScaling         bool
+	OrchestratorVersion       model.Version
+}
+
+func (u poolUpdate) fault(p *sim.Pool) string {
+	switch {
+	case !u.Count.IsKnown():
+		return "count is required."
+	case u.EnableAutoScaling != u.MinCount.IsKnown(), u.EnableAutoScaling != u.MaxCount.IsKnown():
+		return "minCount and maxCount must be set if, and only if, autoscaling is enabled."
+	case u.MaxCount.Below(u.MinCount), u.MaxCount.Or(0) > 1000:
+		return "minCount must not exceed maxCount, nor that 1000."
+	case u.EnableAutoScaling && !p.Bounds.Set && u.Count.Or(0) != p.Desired():
+		return "Cannot change count and enable autoscaling in one operation."
+	case u.OrchestratorVersion != p.Release.Version && !slices.Contains(poolVersions(p), u.OrchestratorVersion):
+		return "The pool cannot be upgraded to " + string(u.OrchestratorVersion) + "."
+	}
+	return ""
+}
+
+func (s server) putPool(call sim.Call, p *sim.Pool) sim.Reply {
+	var typed struct{ Properties poolUpdate }
+	var whole struct{ Properties map[string]json.RawMessage }
+	if json.Unmarshal(call.Payload, &typed) != nil || json.Unmarshal(call.Payload, &whole) != nil {
+		return invalid("The request body is not valid.")
+	}
+	update := typed.Properties
+	switch {
+	case !s.puts.AllowN(p.Cluster.Now(), 1):
+		reply := failure(http.StatusTooManyRequests, "Throttled", "The PutAgentPoolHandler.PUT request limit has been exceeded.")
+		reply.Header = http.Header{"Retry-After": {"60"}}
+		return reply
+	case p.Busy():
+		return busy()
+	case staleTag(call, poolTag(p)):
+		return tagMismatch()
+	case update.fault(p) != "":
+		return invalid(update.fault(p))
+	}
+	p.Change(sim.Client, "AgentPools_CreateOrUpdate", func() {
+		p.Bounds = model.Bounds{Set: update.EnableAutoScaling, Min: update.MinCount.Or(0), Max: update.MaxCount.Or(0)}
+		p.SetDesired(update.Count.Or(0))
+		replaceSettings(p, whole.Properties)
+		switch {
+		case update.OrchestratorVersion != p.Release.Version:
+			p.StartRoll(p.ReleaseOf(update.OrchestratorVersion))
+		case p.Rolled.Failed():
+			p.StartRoll(p.Aim())
+		default:
+			p.StartResize()
+		}
+	})
+	return sim.OK(pool(p))
+}
+
+// replaceSettings wipes every setting that the PUT left out.
+func replaceSettings(p *sim.Pool, sent map[string]json.RawMessage) {
+	for name := range p.Settings() {
+		p.SetSetting(name, string(sent[name]))
+	}
+	own := ownFields(p)
+	for name, value := range sent {
+		if _, modelled := own[name]; !modelled {
+			p.SetSetting(name, string(value))
+		}
+	}
+}
+
+func upgradeImage(_ sim.Call, p *sim.Pool) sim.Reply {
+	if p.Busy() {
+		return busy()
+	}
+	p.Change(sim.Client, "AgentPools_UpgradeNodeImageVersion", func() { p.StartRoll(p.ReleaseOf(p.Release.Version)) })
+	return sim.Reply{Status: http.StatusAccepted}
+}
+
+func abort(call sim.Call, p *sim.Pool) sim.Reply {
+	if !p.Rolled.Running() {
+		return refuse(call, http.StatusConflict, "The operation has already finished.")
+	}
+	p.Change(sim.Client, "AgentPools_AbortLatestOperation", func() { p.Rolled.Cancelled = true })
+	return sim.Reply{Status: http.StatusAccepted}
+}
+
+func putCluster(call sim.Call, c *sim.Cluster) sim.Reply {
+	var body struct {
+		Location   string
+		Properties struct {
+			KubernetesVersion model.Version
+			DNSPrefix         string
+			AgentPoolProfiles []struct {
+				Name  string
+				Count int
+			}
+		}
+	}
+	switch err := json.Unmarshal(call.Payload, &body); {
+	case err != nil, body.Location != c.Region, body.Properties.DNSPrefix != c.Name:
+		return invalid("The location and dnsPrefix are required and cannot change.")
+	case c.AnyRunning():
+		return busy()
+	case staleTag(call, clusterTag(c)):
+		return tagMismatch()
+	case !slices.Contains(c.NextVersions(), body.Properties.KubernetesVersion):
+		return invalid("The cluster cannot be upgraded to " + string(body.Properties.KubernetesVersion) + ".")
+	}
+	for _, profile := range body.Properties.AgentPoolProfiles {
+		if p := c.Pool(profile.Name); p != nil {
+			p.Change(sim.Client, "ManagedClusters_CreateOrUpdate", func() { p.SetDesired(profile.Count) })
+		}
+	}
+	c.StartUpgrade(sim.Client, body.Properties.KubernetesVersion)
+	return sim.OK(cluster(c))
+}
