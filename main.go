@@ -7,9 +7,10 @@ import (
 
 	"github.com/poolguard/poolguard/internal/cli"
 	"github.com/poolguard/poolguard/internal/termquiet"
+	"github.com/poolguard/poolguard/ui"
 )
 
 func main() {
 	termquiet.Restore()
-	os.Exit(cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, nil))
+	os.Exit(cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, ui.Run))
 }

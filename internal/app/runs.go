@@ -40,6 +40,8 @@ type runs struct {
 
 	mu  sync.Mutex
 	all []Run
+	// interrupts end the runs of the same index, and wait for that.
+	interrupts []func()
 }
 
 func (r *runs) signal() {
@@ -63,9 +65,11 @@ func (r *runs) list() []Run {
 }
 
 // Serve keeps the fleet up to date and calls publish after each change, until
-// ctx ends. It then waits for the runs to stop, and returns them.
-func (a *App) Serve(ctx context.Context, publish func(Update)) []Run {
+// ctx ends. It then waits for the runs to stop, and returns them. A panic in
+// the background goes to crashed, so that the terminal can be given back.
+func (a *App) Serve(ctx context.Context, publish func(Update), crashed func(error)) []Run {
 	a.loadTerraform.Do(func() {})
+	a.fleet.OnPanic(crashed)
 	// Nobody waits for the polls: a credential plugin that hangs must not hold up the exit.
 	go a.fleet.Run(ctx, func(snapshot *fleet.Snapshot) {
 		a.latest.Store(snapshot)
@@ -91,9 +95,18 @@ func (a *App) RefreshNow() { a.fleet.RefreshNow() }
 func (a *App) Start(ctx context.Context, plan *upgrade.Plan) Run {
 	a.runs.mu.Lock()
 	defer a.runs.mu.Unlock()
+	ctx, stop := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	a.runs.interrupts = append(a.runs.interrupts, func() {
+		stop()
+		<-stopped
+	})
 	started := Run{ID: RunID(len(a.runs.all)), Plan: plan, Started: time.Now(), Status: upgrade.Status{Ref: plan.Ref}}
 	a.runs.all = append(a.runs.all, started)
 	a.runs.working.Go(func() {
+		defer a.fleet.Recover()
+		defer close(stopped)
+		defer stop()
 		result, err := plan.Run(ctx, func(event upgrade.Event) { a.observe(started.ID, event) })
 		a.runs.edit(started.ID, func(run *Run) {
 			if run.Result = &result; err != nil {
@@ -103,6 +116,14 @@ func (a *App) Start(ctx context.Context, plan *upgrade.Plan) Run {
 		a.RefreshNow()
 	})
 	return started
+}
+
+// Interrupt stops driving a run, and returns once its record is free.
+func (a *App) Interrupt(id RunID) {
+	a.runs.mu.Lock()
+	interrupt := a.runs.interrupts[id]
+	a.runs.mu.Unlock()
+	interrupt()
 }
 
 func (a *App) observe(id RunID, event upgrade.Event) {

@@ -23,22 +23,32 @@ const schema = 1
 // change is one command that writes: it plans, shows, asks and runs.
 type change struct {
 	*session
-	yes, dryRun bool
-	// cluster is the value of --cluster.
+	app.Intent
+	yes bool
+	// cluster is the value of --cluster, and accept those of --accept.
 	cluster string
-	// streams means that -o json prints every event, and not just the result.
-	streams     bool
-	check       func() error
-	planPool    func(*upgrade.Engine, context.Context, model.Pool) (*upgrade.Plan, error)
-	planCluster func(*upgrade.Engine, context.Context, upgrade.Cluster) (*upgrade.Plan, error)
+	accept  []string
+	check   func() error
+}
+
+func newChange(s *session, action upgrade.Action) *change {
+	c := &change{session: s, Intent: app.Intent{Action: action}}
+	c.check = c.checkRequest
+	return c
+}
+
+// long is true of the commands that run for hours. They take --cluster, and
+// with -o json they stream every event, not just the result.
+func (c *change) long() bool {
+	return c.Action == upgrade.ActionUpgrade || c.Action == upgrade.ActionResume || c.Action == upgrade.ActionAbort
 }
 
 // attach gives a command what all changes share.
 func (c *change) attach(command *cobra.Command) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask; this accepts no failed check")
-	flags.BoolVar(&c.dryRun, "dry-run", false, "show the plan and write nothing")
-	if c.planCluster != nil {
+	flags.BoolVar(&c.DryRun, "dry-run", false, "show the plan and write nothing")
+	if c.long() {
 		flags.StringVar(&c.cluster, "cluster", "", "take a whole `CLUSTER` in place of one pool")
 		_ = command.RegisterFlagCompletionFunc("cluster", c.completeClusters) // the flag exists
 	}
@@ -49,37 +59,23 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 			return errors.New("give a POOL or --cluster, not both")
 		case c.cluster == "" && len(args) != 1:
 			return errors.New("give one POOL, as `poolguard status` lists it; any unambiguous tail will do")
-		case c.check != nil:
-			return c.check()
 		}
-		return nil
+		return c.check()
 	}
 	command.RunE = c.withApp(c.run)
 	return command
 }
 
-func (c *change) plan(ctx context.Context, opened *app.App, args []string) (*upgrade.Plan, error) {
-	use := app.Use(!c.dryRun)
-	if c.cluster != "" {
-		found, err := opened.FindCluster(ctx, c.cluster, use)
-		if err != nil {
-			return nil, err
-		}
-		engine, cluster, err := opened.ClusterEngine(ctx, found, use)
-		if err != nil {
-			return nil, err
-		}
-		return c.planCluster(engine, ctx, cluster)
+func (c *change) plan(ctx context.Context, opened *app.App, args []string) (_ *upgrade.Plan, err error) {
+	if use := app.Use(!c.DryRun); c.cluster != "" {
+		c.Cluster, err = opened.FindCluster(ctx, c.cluster, use)
+	} else {
+		c.Pool, err = opened.FindPool(ctx, args[0], use)
 	}
-	pool, err := opened.FindPool(ctx, args[0], use)
 	if err != nil {
 		return nil, err
 	}
-	engine, err := opened.Engine(ctx, pool, use)
-	if err != nil {
-		return nil, err
-	}
-	return c.planPool(engine, ctx, pool)
+	return opened.Plan(ctx, c.Intent)
 }
 
 func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
@@ -90,7 +86,7 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 	if err := c.show(plan, asJSON); err != nil {
 		return err
 	}
-	if err := plan.Refusal(); err != nil || c.dryRun {
+	if err := plan.Refusal(); err != nil || c.DryRun {
 		return refused(err)
 	}
 	if plan.Nothing == "" {
@@ -98,7 +94,7 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 			return refused(err)
 		}
 	}
-	result, err := plan.Run(ctx, c.observer(asJSON && c.streams))
+	result, err := plan.Run(ctx, c.observer(asJSON && c.long()))
 	return c.conclude(result, err, asJSON)
 }
 
@@ -110,12 +106,12 @@ func refused(err error) error {
 }
 
 func (c *change) show(plan *upgrade.Plan, asJSON bool) error {
-	if asJSON && (c.streams || c.dryRun) {
-		if err := c.printJSONLine(planEvent{head: headOf("plan"), Plan: plan}); err != nil || c.dryRun {
+	if asJSON && (c.long() || c.DryRun) {
+		if err := c.printJSONLine(planEvent{head: headOf("plan"), Plan: plan}); err != nil || c.DryRun {
 			return err
 		}
 	}
-	if c.dryRun {
+	if c.DryRun {
 		_, err := fmt.Fprint(c.Out, planText(plan))
 		return err
 	}

@@ -32,7 +32,7 @@ type subject struct {
 }
 
 func newPreflightCommand(s *session) *cobra.Command {
-	flags := &requestFlags{}
+	flags := newChange(s, upgrade.ActionUpgrade)
 	command := &cobra.Command{
 		Use:   "preflight [POOL|CLUSTER...] --to VERSION",
 		Short: "Run an upgrade's checks, and write nothing",

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -28,21 +27,16 @@ func (f countFlag) Set(text string) (err error) {
 }
 
 func newScaleCommand(s *session) *cobra.Command {
-	var request upgrade.ScaleRequest
-	c := &change{
-		session: s,
-		check: func() error {
-			if !request.Desired.IsKnown() && !request.Min.IsKnown() && !request.Max.IsKnown() {
-				return errors.New("say what to set, with --desired, --min or --max")
-			}
-			if request.Max.Below(request.Min) {
-				return errors.New("--min is above --max")
-			}
-			return nil
-		},
-		planPool: func(engine *upgrade.Engine, ctx context.Context, pool model.Pool) (*upgrade.Plan, error) {
-			return engine.PlanScale(ctx, pool, request)
-		},
+	c := newChange(s, upgrade.ActionScale)
+	request := &c.Scale
+	c.check = func() error {
+		if !request.Desired.IsKnown() && !request.Min.IsKnown() && !request.Max.IsKnown() {
+			return errors.New("say what to set, with --desired, --min or --max")
+		}
+		if request.Max.Below(request.Min) {
+			return errors.New("--min is above --max")
+		}
+		return nil
 	}
 	command := c.attach(&cobra.Command{
 		Use:     "scale POOL",

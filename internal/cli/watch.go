@@ -35,6 +35,6 @@ func newWatchCommand(s *session) *cobra.Command {
 			return s.conclude(result, err, asJSON)
 		}),
 	}
-	command.Flags().DurationVar(&timeout, "timeout", 10*time.Minute, "how long to wait for a roll to begin")
+	command.Flags().DurationVar(&timeout, "timeout", app.DefaultWatch, "how long to wait for a roll to begin")
 	return command
 }

@@ -222,9 +222,9 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, once bool
 	var read extras
 	var autoscalerErr, recordsErr error
 	var work sync.WaitGroup
-	work.Go(func() { read.pending, read.pendingErr = client.PendingPods(ctx) })
-	work.Go(func() { read.autoscaler, autoscalerErr = client.Autoscaler(ctx) })
-	work.Go(func() { read.records, recordsErr = record.InCluster(ctx, client, id) })
+	f.spawn(&work, func() { read.pending, read.pendingErr = client.PendingPods(ctx) })
+	f.spawn(&work, func() { read.autoscaler, autoscalerErr = client.Autoscaler(ctx) })
+	f.spawn(&work, func() { read.records, recordsErr = record.InCluster(ctx, client, id) })
 	read.suspects, _ = client.StalledBy(ctx, cordoned) // a diagnosis that cannot be made is left out
 	work.Wait()
 	read.blockers = slices.DeleteFunc(slices.Clone(read.suspects), func(b model.Blocker) bool { return !once && !slices.Contains(before.suspects, b) })

@@ -4,6 +4,8 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -46,6 +48,7 @@ type Fleet struct {
 	journals Journals
 	changed  chan struct{}
 	now      broadcast
+	crashed  func(error)
 
 	mu      sync.Mutex
 	sources []*sourceState
@@ -101,10 +104,11 @@ func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
 func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
 	var work sync.WaitGroup
 	defer work.Wait()
+	defer f.Recover()
 	for _, source := range f.sources {
-		work.Go(func() { f.keepPolling(ctx, source, &work) })
+		f.spawn(&work, func() { f.keepPolling(ctx, source, &work) })
 	}
-	work.Go(func() {
+	f.spawn(&work, func() {
 		for ctx.Err() == nil {
 			woken := f.now.next()
 			f.ReadJournals()
@@ -112,7 +116,7 @@ func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
 		}
 	})
 	if f.checker != nil {
-		work.Go(func() {
+		f.spawn(&work, func() {
 			f.checker.Load(ctx)
 			f.signal()
 			// Where files cannot be watched, they are read again at each poll.
@@ -134,6 +138,26 @@ func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
 		case <-f.changed:
 		}
 	}
+}
+
+// OnPanic sets who is told of a panic in the background. Call it before Run.
+func (f *Fleet) OnPanic(crashed func(error)) { f.crashed = crashed }
+
+// Recover is deferred by every goroutine that outlives a call.
+func (f *Fleet) Recover() {
+	if f.crashed == nil {
+		return
+	}
+	if cause := recover(); cause != nil {
+		f.crashed(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+	}
+}
+
+func (f *Fleet) spawn(work *sync.WaitGroup, job func()) {
+	work.Go(func() {
+		defer f.Recover()
+		job()
+	})
 }
 
 // RefreshNow cuts every wait short, except one that a server asked for.

@@ -46,8 +46,8 @@ func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync
 			if isNew {
 				var watching context.Context
 				watching, cluster.stop = context.WithCancel(ctx)
-				work.Go(func() { f.watchNodes(watching, source, cluster) })
-				work.Go(func() { f.keepReadingExtras(watching, cluster) })
+				f.spawn(work, func() { f.watchNodes(watching, source, cluster) })
+				f.spawn(work, func() { f.keepReadingExtras(watching, cluster) })
 			}
 		})
 		// One dead cluster must not slow the polls of its neighbours.

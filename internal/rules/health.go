@@ -178,7 +178,7 @@ func (e *examination) terraform() {
 		if finding.Shrinks && finding.To.Below(finding.From) {
 			brief = fmt.Sprintf("Terraform %s → %s", finding.From, finding.To)
 		}
-		e.add(reason, finding.Severity, brief, "Terraform, %s: %s", finding.Place, finding.Message)
+		e.add(reason, finding.Severity, brief, "Terraform: %s (%s)", finding.Message, finding.Place.Short())
 		return
 	}
 }

@@ -138,7 +138,11 @@ func (e *Engine) planControlPlane(ctx context.Context, plan *Plan, known Cluster
 	if len(known.Pools) == 0 {
 		return fmt.Errorf("%s has no pool that the cloud manages, so upgrade it with the cloud's own tools", known.Ref)
 	}
-	_, offer, err := e.Offer(ctx, known.Pools[0])
+	first, err := e.Read(ctx, known.Pools[0])
+	if err != nil {
+		return err
+	}
+	offer, err := e.Offer(ctx, first)
 	if err != nil {
 		return err
 	}

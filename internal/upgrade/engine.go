@@ -59,8 +59,8 @@ type reading struct {
 	clusterErr error
 }
 
-// readPool asks the cloud. Of known it uses only what names the pool.
-func (e *Engine) readPool(ctx context.Context, known model.Pool) (model.Pool, error) {
+// Read asks the cloud for a pool. Of known it uses only what names the pool.
+func (e *Engine) Read(ctx context.Context, known model.Pool) (model.Pool, error) {
 	pool, err := e.Cloud.ReadPool(ctx, model.Pool{ID: known.ID, Name: known.Name, Cluster: known.Cluster})
 	if err != nil {
 		return model.Pool{}, fmt.Errorf("reading %s: %w", known.Ref, err)
@@ -76,7 +76,7 @@ func (e *Engine) read(ctx context.Context, known model.Pool) (reading, error) {
 		r.all, _, r.clusterErr = r.client.Nodes(ctx)
 	}
 	var err error
-	if r.pool, err = e.readPool(ctx, known); err != nil {
+	if r.pool, err = e.Read(ctx, known); err != nil {
 		return reading{}, err
 	}
 	if r.clusterErr == nil {

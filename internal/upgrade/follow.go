@@ -29,6 +29,24 @@ type follower struct {
 	quietSince time.Time
 }
 
+// PlanWatch makes a Follow runnable where plans are.
+func (e *Engine) PlanWatch(known model.Pool, timeout time.Duration) *Plan {
+	plan := e.newPlan(ActionWatch, known)
+	plan.run = func(ctx context.Context, _ *Plan, observer Observer) (Result, error) {
+		return e.Follow(ctx, known, timeout, observer)
+	}
+	return plan
+}
+
+// NodesDone counts the nodes of a rolling pool that are on target, or without
+// one on the newest version in sight. A roll that changes no version cannot be counted so.
+func NodesDone(pool model.Pool, nodes []model.Node, target model.Version) (done, total int, known bool) {
+	read := reading{pool: pool, nodes: nodes}
+	view := rollView{target: model.Target{Version: cmp.Or(target, newestVersion(read, pool.Version))}}
+	done, total = tally(view.stages(read), pool.Desired.Or(0)-pool.Surge)
+	return done, total, nodes != nil && view.target.Version != ""
+}
+
 // Follow watches a pool's roll to its end, waiting up to timeout for one to
 // begin. Its error says if the roll failed or the pool ended smaller.
 func (e *Engine) Follow(ctx context.Context, known model.Pool, timeout time.Duration, observer Observer) (Result, error) {

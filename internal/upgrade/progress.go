@@ -84,6 +84,23 @@ func (v rollView) stages(r reading) []NodeProgress {
 	return stages
 }
 
+// tally counts the nodes that are done, of a pool of size. A surge node is left
+// out, so the total holds still, and the last is not done while an old one remains.
+func tally(stages []NodeProgress, size int) (done, total int) {
+	old := 0
+	for _, node := range stages {
+		if node.Stage == NodeDone {
+			done++
+		} else if node.Stage != NodeStarting {
+			old++
+		}
+	}
+	if total = max(size, old); old == 0 {
+		total = max(total, done)
+	}
+	return min(done, total-old), total
+}
+
 // rollWatcher tells of a roll's progress and of what stalls it, whoever began it.
 type rollWatcher struct {
 	*teller
@@ -96,17 +113,8 @@ func (w *rollWatcher) look(ctx context.Context, r reading, view rollView, runnin
 		w.unchanged = 0
 	}
 	s := &w.status
-	s.Nodes, s.Done, s.Blockers = stages, 0, nil
-	old := 0
-	for _, node := range stages {
-		if node.Stage == NodeDone {
-			s.Done++
-		} else if node.Stage != NodeStarting {
-			old++
-		}
-	}
-	// A surge node is in neither figure, so the total holds still through the roll.
-	s.Total = max(s.Done, min(s.Done+old, s.Hold.Or(s.Desired.Or(0))), s.Hold.Or(0))
+	s.Nodes, s.Blockers = stages, nil
+	s.Done, s.Total = tally(stages, min(s.Hold.Or(s.Desired.Or(0)), s.Desired.Or(0)))
 	if view.began.IsZero() {
 		return
 	}

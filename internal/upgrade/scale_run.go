@@ -59,7 +59,7 @@ func (e *Engine) runScale(ctx context.Context, plan *Plan, site survey, request 
 func (s *scaler) drive(ctx context.Context) (model.Pool, error) {
 	pool, deadline := s.confirmed, time.Now().Add(scalePatience)
 	for {
-		fresh, err := s.readPool(ctx, pool)
+		fresh, err := s.Read(ctx, pool)
 		s.teller.paused("the cloud does not answer", err)
 		wait := max(s.soon(), transport.RetryAfterOf(err))
 		if err == nil && unwritable(fresh) == "" {

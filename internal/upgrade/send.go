@@ -69,7 +69,7 @@ func (s sender) reread(ctx context.Context, pool model.Pool, write model.Write) 
 	if write.Kind == model.WriteControlPlane || write.Kind == model.WriteCancel {
 		return pool, nil // these carry no size
 	}
-	fresh, err := s.readPool(ctx, pool)
+	fresh, err := s.Read(ctx, pool)
 	if err != nil {
 		return model.Pool{}, fmt.Errorf("%w: %w", errNotSent, err)
 	}

@@ -19,17 +19,8 @@ type choice struct {
 	checks []model.Check
 }
 
-// Offer reads a pool afresh and returns what it can be upgraded to.
-func (e *Engine) Offer(ctx context.Context, known model.Pool) (model.Pool, clouds.Offer, error) {
-	pool, err := e.readPool(ctx, known)
-	if err != nil {
-		return model.Pool{}, clouds.Offer{}, err
-	}
-	offer, err := e.offer(ctx, pool)
-	return pool, offer, err
-}
-
-func (e *Engine) offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+// Offer returns what a pool that was just read can be upgraded to.
+func (e *Engine) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
 	offer, err := e.Cloud.Offer(ctx, pool)
 	if err != nil {
 		return offer, fmt.Errorf("reading the versions on offer for %s: %w", pool.Ref, err)
@@ -49,7 +40,7 @@ func (e *Engine) chooseTarget(ctx context.Context, pool model.Pool, asked model.
 	case asked.TemplateVersion != "" && !can.Templates:
 		return choice{}, fmt.Errorf("%s has no launch template to change; upgrade it with --to VERSION", pool.Ref)
 	}
-	offer, err := e.offer(ctx, pool)
+	offer, err := e.Offer(ctx, pool)
 	if err != nil {
 		return choice{}, err
 	}
@@ -63,15 +54,21 @@ func (e *Engine) chooseTarget(ctx context.Context, pool model.Pool, asked model.
 	}
 	ceiling := cmp.Or(controlPlane, pool.Cluster.Version)
 	ahead := func(v model.Version) bool {
-		return v.MinorsBehind(ceiling) < 0 || (v.Compare(ceiling) > 0 && !can.WeReplace)
+		return Ahead(v, ceiling, can)
 	}
 	version, offered := pick(asked.Version, append([]model.Version{pool.Version}, offer.Pool...), ahead)
 	chosen.target.Version = version
 	chosen.checks = []model.Check{
 		checkOffered(asked.Version, version, offered, pool.Version, offer.Pool),
-		checkSkew(version, ceiling, ceiling.Valid() && ahead(version), pool),
+		checkSkew(version, ceiling, ahead(version), pool),
 	}
 	return chosen, nil
+}
+
+// Ahead reports whether a pool at version would lead its control plane.
+// Machines that we replace take the cloud's newest patch, which may.
+func Ahead(version, controlPlane model.Version, can clouds.Capabilities) bool {
+	return controlPlane.Valid() && (version.MinorsBehind(controlPlane) < 0 || (version.Compare(controlPlane) > 0 && !can.WeReplace))
 }
 
 // pick returns the newest version on offer that asked can mean, preferring one

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 )
 
 // The wizard and the commands lay plans and reports out differently, and take
@@ -26,6 +27,9 @@ func (p *Plan) Title() string {
 	}
 	return fmt.Sprintf("%s the upgrade of %s to %s", verb, subject, p.Target)
 }
+
+// ResumeCommand is the command that carries the plan's run on after an interruption.
+func (p *Plan) ResumeCommand() string { return command(ActionResume, record.SubjectOf(p.Pool)) }
 
 // Stage is the pool at one point of a plan.
 type Stage struct {

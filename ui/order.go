@@ -1,0 +1,118 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// poolKey names a row for as long as its pool exists, wherever the row moves.
+type poolKey struct {
+	source string
+	id     model.PoolID
+}
+
+func keyOf(row *model.Row) poolKey { return poolKey{row.Source, row.ID} }
+
+func (s *scene) row(key poolKey) *model.Row {
+	if i := slices.IndexFunc(s.snapshot.Rows, func(row *model.Row) bool { return keyOf(row) == key }); i >= 0 {
+		return s.snapshot.Rows[i]
+	}
+	return nil
+}
+
+// sorting is one order of the rows.
+type sorting struct {
+	column string
+	// rank is lower for a row that comes first. Ties keep the worst first.
+	rank func(*model.Row) int
+	// text, if set, is compared in place of rank.
+	text      func(*model.Row) string
+	byVersion bool
+}
+
+var sortings = []sorting{
+	{column: "HEALTH"}, // as snapshots come
+	{column: "POOL", text: func(r *model.Row) string { return r.Ref }},
+	{column: "DESIRED", rank: func(r *model.Row) int { return -r.Desired.Or(-1) }},
+	{column: "MIN", rank: func(r *model.Row) int { return -r.Min.Or(-1) }},
+	{column: "MAX", rank: func(r *model.Row) int { return -r.Max.Or(-1) }},
+	{column: "LIVE", rank: func(r *model.Row) int { return -r.Live.Or(-1) }},
+	{column: "VERSION", byVersion: true},
+	{column: "STATE", text: (*model.Row).StateWord},
+}
+
+// sorted returns a copy of rows. Each key is worked out once, since there may be 10,000.
+func (s sorting) sorted(rows []*model.Row) []*model.Row {
+	if s.rank == nil && s.text == nil && !s.byVersion {
+		return slices.Clone(rows)
+	}
+	type keyed struct {
+		rank, place int
+		text        string
+	}
+	keys, versionRanks := make([]keyed, len(rows)), map[model.Version]int{}
+	for i, row := range rows {
+		switch keys[i].place = i; {
+		case s.byVersion:
+			keys[i].rank = versionRank(versionRanks, row.Version)
+		case s.text != nil:
+			keys[i].text = s.text(row)
+		default:
+			keys[i].rank = s.rank(row)
+		}
+	}
+	slices.SortFunc(keys, func(a, b keyed) int { return cmp.Or(a.rank-b.rank, strings.Compare(a.text, b.text), a.place-b.place) })
+	ordered := make([]*model.Row, len(rows))
+	for i, key := range keys {
+		ordered[i] = rows[key.place]
+	}
+	return ordered
+}
+
+func versionRank(known map[model.Version]int, version model.Version) int {
+	rank, seen := known[version]
+	if !seen {
+		for _, part := range append(version.Parts(), 0, 0, 0)[:3] {
+			rank = rank*1000 + min(part, 999)
+		}
+		known[version] = rank
+	}
+	return rank
+}
+
+// inPlaceOf puts fresh rows in the order of those on screen, and new ones after them.
+func inPlaceOf(shown, fresh []*model.Row) []*model.Row {
+	places := make(map[poolKey]int, len(shown))
+	for i, row := range shown {
+		places[keyOf(row)] = i
+	}
+	ordered := make([]*model.Row, len(shown), len(shown)+len(fresh))
+	for _, row := range fresh {
+		if i, wasShown := places[keyOf(row)]; wasShown {
+			ordered[i] = row
+		} else {
+			ordered = append(ordered, row)
+		}
+	}
+	return slices.DeleteFunc(ordered, func(row *model.Row) bool { return row == nil })
+}
+
+func clusterRefOf(row *model.Row) string { return row.Ref[:max(len(row.Ref)-len(row.Name)-1, 0)] }
+
+// byCluster gathers each cluster's rows where its first one stands, after a nil for its heading.
+func byCluster(rows []*model.Row) []*model.Row {
+	var groups [][]*model.Row
+	places := map[string]int{}
+	for _, row := range rows {
+		i, seen := places[clusterRefOf(row)]
+		if !seen {
+			i, groups = len(groups), append(groups, []*model.Row{nil})
+			places[clusterRefOf(row)] = i
+		}
+		groups[i] = append(groups[i], row)
+	}
+	return slices.Concat(groups...)
+}
