@@ -1,0 +1,99 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+var known = []model.Cloud{"ionos", "eks", "gke", "ibm", "aks", "kube"}
+
+func TestVersion1Opens(t *testing.T) {
+	t.Setenv("HOME", "/home/op")
+	got, err := Load("testdata/config-v1.yaml", known)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Config{
+		Version: 1, Refresh: Duration(30 * time.Second), Theme: "light", Path: "testdata/config-v1.yaml",
+		Sources: []Source{
+			{Cloud: "ionos", Name: "prod", TokenEnv: "IONOS_PROD_TOKEN"},
+			{Cloud: "eks", Name: "eks", Profile: "prod", Regions: []string{"eu-west-1"}, ReadOnly: true},
+			{Cloud: "gke", Name: "gke", Projects: []string{"acme"}, ClusterContexts: map[string]string{"shop": "shop-via-bastion"}},
+			{Cloud: "ibm", Name: "ibm", APIKeyEnv: "IC_API_KEY"},
+			{Cloud: "kube", Name: "kube", Contexts: []string{"lab"}},
+		},
+		Terraform: []Terraform{
+			{Dir: "/home/op/infra/prod", VarFiles: []string{"prod.tfvars"}, Workspace: "prod"},
+			{Dir: "testdata/shop", StateCommand: []string{"terraform", "state", "pull"}},
+		},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestAWindowsFileReadsLikeACleanOne(t *testing.T) {
+	got, err := Parse([]byte("\ufeffsources:\r\n  - cloud: IONOS\r\nreadOnly: True\r\n"), known)
+	if want := (Config{Sources: []Source{{Cloud: "ionos", Name: "ionos"}}, ReadOnly: true}); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestMistakesNameTheirLineAndTheNextStep(t *testing.T) {
+	for text, want := range map[string]string{
+		"sources:\n  - cloud: eks\n    regoins: [a]\n": `line 3: unknown key "regoins"; did you mean regions?`,
+		"readonly: true\n": `line 1: unknown key "readonly"; did you mean readOnly?`,
+		"sources:\n  - cloud: eks\n    regions: s3cret\n":    "line 3: expected a list, like [a, b]",
+		"sources:\n  - {cloud: eks}\n  - {cloud: aws}\n":     `line 3: cloud "aws" is not known; use one of ionos, eks`,
+		"sources:\n  - {cloud: eks}\n  - {cloud: eks}\n":     `line 3: two sources are named "eks"`,
+		"sources:\n  - {cloud: eks, name: a/b}\n":            "line 2: the name",
+		"sources:\n  - {cloud: ionos, tokenEnv: s3cret.x}\n": "line 2: tokenEnv and apiKeyEnv take the name",
+		"sources:\n  - {cloud: ionos, endpoint: host}\n":     "line 2: an endpoint must be a URL",
+		"terraform:\n  - {workspace: prod}\n":                "line 2: a terraform entry needs a `dir`",
+		"refresh: 30\n":                                      "line 1: \"30\" is not a length of time",
+		"version: 2\n":                                       "upgrade poolguard",
+		"theme: dark\n---\nreadOnly: true\n":                 "line 2: a second YAML document would be ignored",
+		"sources: [\n":                                       "line 1",
+	} {
+		_, err := Parse([]byte(text), known)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%q: got %v, want %q and no secret", text, err, want)
+		}
+	}
+}
+
+func TestOnlyAFileThatNobodyNamedMayBeMissing(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	t.Setenv("HOME", filepath.Join(dir, "home"))
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("POOLGUARD_CONFIG", "")
+	if err := Create(filepath.Join("poolguard", "config.yaml"), Config{ReadOnly: true}); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Load("", known); err != nil || got.Path != "" {
+		t.Errorf("a file in the working directory was read: %+v, %v", got, err)
+	}
+	t.Setenv("POOLGUARD_CONFIG", "absent.yaml")
+	if _, err := Load("", known); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v for a named file that is missing", err)
+	}
+}
+
+func TestAHugeFileIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	if err := os.WriteFile(path, make([]byte, largestFile+1), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(path, known); err == nil || !strings.Contains(err.Error(), "1 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,120 @@
+package kube
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const textStatus = `Cluster-autoscaler status at 2026-03-01 10:00:00.5 +0000 UTC:
+Cluster-wide:
+  Health:      Healthy (ready=9 unready=1 (resourceUnready=0) notStarted=0 registered=10)
+               LastProbeTime:      2026-03-01 10:00:00 +0000 UTC m=+51.2
+  ScaleUp:     NoActivity (ready=9 registered=10)
+
+NodeGroups:
+  Name:        https://compute.test/zones/a/instanceGroups/web-grp
+  Health:      Unhealthy (ready=4 unready=1 (resourceUnready=0) registered=5 cloudProviderTarget=6 (minSize=0, maxSize=12))
+               LastProbeTime:      2026-03-01 10:00:00 +0000 UTC m=+51.2
+  ScaleUp:     Backoff (ready=4 cloudProviderTarget=6)
+  ScaleDown:   NoCandidates (candidates=0)
+
+  Name:        bare
+  Health:      Healthy (ready=1)
+`
+
+const yamlStatus = `time: 2026-03-01 10:00:00.5 +0000 UTC
+autoscalerStatus: Running
+somethingNew: {a: 1}
+nodeGroups:
+- name: https://compute.test/zones/a/instanceGroups/web-grp
+  health: {status: Unhealthy, cloudProviderTarget: 6, minSize: 0, maxSize: 12}
+  scaleUp: {status: Backoff}
+  scaleDown: {status: NoCandidates}
+- name: bare
+  health: {status: Healthy}
+`
+
+func TestBothFormsOfTheAutoscalerStatusSayTheSame(t *testing.T) {
+	want := []model.AutoscalerGroup{
+		{
+			Name: "https://compute.test/zones/a/instanceGroups/web-grp", Target: model.Known(6), Min: model.Known(0), Max: model.Known(12),
+			Health: "Unhealthy", ScaleUp: "Backoff", ScaleDown: "NoCandidates",
+		},
+		{Name: "bare", Health: "Healthy"},
+	}
+	for _, text := range []string{textStatus, yamlStatus, "\ufeff" + strings.ReplaceAll(textStatus, "\n", "\r\n")} {
+		got := parseAutoscalerStatus(text)
+		if !reflect.DeepEqual(got.Groups, want) || !got.Updated.Equal(time.Date(2026, 3, 1, 10, 0, 0, 5e8, time.UTC)) {
+			t.Errorf("got %+v from\n%s", got, text)
+		}
+	}
+	if got := parseAutoscalerStatus("Cluster-autoscaler status at now:\nInitializing"); got.Message != "Initializing" || got.Groups != nil {
+		t.Errorf("got %+v from a one-line status", got)
+	}
+}
+
+func FuzzAutoscalerStatus(f *testing.F) {
+	f.Add(textStatus)
+	f.Add(yamlStatus)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, group := range parseAutoscalerStatus(text).Groups {
+			if min(group.Target.Or(0), group.Min.Or(0), group.Max.Or(0)) < 0 {
+				t.Errorf("a negative size in %+v", group)
+			}
+		}
+	})
+}
+
+func TestOnlyAPIsThatTheTargetRemovesCount(t *testing.T) {
+	metrics := `# HELP apiserver_requested_deprecated_apis
+apiserver_requested_deprecated_apis{group="batch",removed_release="1.25",resource="cronjobs",subresource="",version="v1beta1"} 1
+apiserver_requested_deprecated_apis{group="flow",removed_release="1.26",resource="schemas",subresource="",version="v1beta1"} 1
+apiserver_requested_deprecated_apis{group="",removed_release="",resource="componentstatuses",subresource="",version="v1"} 1
+`
+	if got, want := removedAPIs(metrics, "1.25.6"), []string{"batch/v1beta1 cronjobs (removed in 1.25)"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestWhichBudgetsBlockAPod(t *testing.T) {
+	everything := labels.Everything()
+	unready := []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
+	for name, c := range map[string]struct {
+		budgets    []budget
+		conditions []corev1.PodCondition
+		blocked    bool
+	}{
+		"spent":              {[]budget{{selector: everything, spent: true}}, nil, true},
+		"with room":          {[]budget{{selector: everything}}, nil, false},
+		"of other pods":      {[]budget{{selector: labels.Nothing(), spent: true}}, nil, false},
+		"two with room":      {[]budget{{selector: everything}, {selector: everything}}, nil, true},
+		"sparing an unready": {[]budget{{selector: everything, spent: true, sparesUnready: true}}, unready, false},
+	} {
+		pod := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: c.conditions}}
+		if _, blocked := blockerOf(pod, c.budgets); blocked != c.blocked {
+			t.Errorf("%s: blocked is %t", name, blocked)
+		}
+	}
+}
+
+func TestTheFirstPoolLabelWins(t *testing.T) {
+	for want, meta := range map[string]metav1.ObjectMeta{
+		"spot":          {Labels: map[string]string{"karpenter.sh/nodepool": "spot", "eks.amazonaws.com/nodegroup": "x"}},
+		"md-0-abc":      {Labels: map[string]string{"nodepool": "x"}, Annotations: map[string]string{clusterAPIOwner: "md-0-abc"}},
+		"control-plane": {Labels: map[string]string{controlPlaneLabel: ""}},
+		"":              {},
+	} {
+		if got, _ := poolOf(meta.Labels, meta.Annotations); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
