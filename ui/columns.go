@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"strconv"
-	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -15,7 +14,6 @@ const (
 	briefWidth = 17
 	// From these widths on, the screen has room for more.
 	readyColumnFrom, gaugeColumnsFrom, trendColumnFrom = 100, 116, 136
-	wholeReasonFrom                                    = 56
 )
 
 // layout is what the rows of a snapshot need.
@@ -152,20 +150,26 @@ func (c columns) refCell(row *model.Row, grouped bool) []span {
 }
 
 func (c columns) healthCell(row *model.Row) []span {
-	if len(row.Health) == 0 {
-		if !row.Ready.IsKnown() || row.State == model.StateUnknown {
-			return []span{{"?", dim}}
-		}
-		return []span{{"ok", good}}
+	var reasons []span
+	for _, health := range row.Health {
+		reasons = append(reasons, span{health.Brief, toneOf(health.Severity)})
 	}
-	worst := row.Health[0]
-	cell := []span{{worst.Brief, toneOf(worst.Severity)}}
-	if c.health >= wholeReasonFrom && !strings.HasPrefix(worst.Brief, "Terraform") && c.measure(worst.Message) <= c.health {
-		cell[0].text = worst.Message
+	switch {
+	case len(reasons) > 0:
+	case !row.Ready.IsKnown() || row.State == model.StateUnknown:
+		reasons = []span{{"?", dim}}
+	case !row.Desired.IsKnown():
+		reasons = []span{{"nodes ready", dim}} // which is all that is known
+	default:
+		reasons = []span{{"ok", good}}
 	}
-	for _, other := range row.Health[1:] {
-		if more := (span{" · " + other.Brief, toneOf(other.Severity)}); c.widthOf(cell...)+c.widthOf(more) <= c.health {
-			cell = append(cell, more)
+	if !row.Declared() {
+		reasons = append(reasons, span{"Terraform not checked", dim})
+	}
+	cell := reasons[:1:1]
+	for _, other := range reasons[1:] {
+		if c.widthOf(cell...)+c.widthOf(other)+3 <= c.health {
+			cell = append(cell, span{" · ", dim}, other)
 		}
 	}
 	return cell

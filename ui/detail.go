@@ -73,7 +73,7 @@ func (v *detailView) draw(width, height int) []line {
 	v.addNodes(page, row, nodesListed)
 	v.addAutoscaler(page, row)
 	v.addHistory(page)
-	title := v.rule([]span{{v.tail(row.Ref, width-20), strong}}, []span{stateCell(row)}, width)
+	title := v.rule([]span{{v.tail(row.Ref, width-20), strong}}, []span{stateCell(row), spanf(dim, " · read %s ago", model.Age(v.now.Sub(row.ReadAt)))}, width)
 	return append([]line{title}, v.page(page.lines, height-1)...)
 }
 
@@ -108,14 +108,10 @@ func (s *scene) addFacts(page *sheet, row *model.Row) {
 		page.add(s.left(span{"Trend", dim}, labelWidth), sparkline(row, 40), spanf(dim, "  %d to %d in %d polls", slices.Min(row.Trend), slices.Max(row.Trend), len(row.Trend)))
 	}
 	if len(row.Zones) > 1 {
-		zones := make([]string, len(row.Zones))
-		for i, zone := range row.Zones {
-			zones[i] = strings.TrimSuffix(zone.Name+" "+zone.Desired.String(), " ?")
-		}
-		page.field("Zones", span{joined(zones...), plain})
+		page.field("Zones", span{zonesText(row), plain})
 	}
 	page.field("Version", span{joined(cmp.Or(string(row.Version), "?"), "control plane "+cmp.Or(string(row.Cluster.Version), "?"), labelled("image ", row.Image)), plain})
-	page.field("Cloud", span{joined(string(row.Cloud), row.Cluster.Project, row.Cluster.Region, row.MachineType, row.StateDetail, "read "+model.Age(s.now.Sub(row.ReadAt))+" ago"), plain})
+	page.field("Cloud", span{joined(string(row.Cloud), row.Cluster.Project, row.Cluster.Region, row.MachineType, row.StateDetail), plain})
 	if row.Declared() {
 		page.field("Terraform", span{s.tail(row.DeclaredAt.String(), page.width-labelWidth-2), plain})
 	} else {
@@ -127,6 +123,23 @@ func (s *scene) addFacts(page *sheet, row *model.Row) {
 	if row.ReadOnly != "" {
 		page.field("Read-only", span{row.ReadOnly, dim})
 	}
+}
+
+// zonesText gives each zone's desired size, or its nodes where the cloud does not tell that.
+func zonesText(row *model.Row) string {
+	nodes := map[string]int{}
+	for _, node := range row.Nodes {
+		nodes[node.Zone]++
+	}
+	zones := make([]string, len(row.Zones))
+	for i, zone := range row.Zones {
+		if zones[i] = zone.Name; zone.Desired.IsKnown() {
+			zones[i] += ": " + zone.Desired.String()
+		} else if nodes[zone.Name] > 0 {
+			zones[i] += fmt.Sprintf(": %d live", nodes[zone.Name])
+		}
+	}
+	return joined(zones...)
 }
 
 func labelled(label, value string) string {
@@ -185,16 +198,19 @@ func (s *scene) addNodes(page *sheet, row *model.Row, most int) {
 }
 
 func nodeStatus(node model.Node) span {
-	status := span{"Ready", good}
-	if !node.Ready {
-		status = span{"NotReady", bad}
+	going := ""
+	if node.Leaving {
+		going = ", leaving"
+	} else if node.Cordoned {
+		going = ", cordoned"
 	}
-	for word, applies := range map[string]bool{", leaving": node.Leaving, ", cordoned": node.Cordoned && !node.Leaving} {
-		if applies {
-			status = span{status.text + word, max(status.tone, warn)}
-		}
+	switch {
+	case !node.Ready:
+		return span{"NotReady" + going, bad}
+	case going != "":
+		return span{"Ready" + going, warn}
 	}
-	return status
+	return span{"Ready", good}
 }
 
 func (s *scene) addAutoscaler(page *sheet, row *model.Row) {

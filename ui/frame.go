@@ -151,7 +151,7 @@ func (d *dashboard) foot() line {
 		return lineOf(span{" " + d.flash.text, d.flash.tone})
 	}
 	hints, always := d.top().hints(), hintsFor(showHelp, quit)
-	if t, canType := d.top().(typist); canType && t.typing() {
+	if t, canType := d.top().(typist); (canType && t.typing()) || slices.Contains(d.top().actions(), quit) {
 		always = nil
 	}
 	for len(hints) > 0 && d.widthOf(hintSpans(slices.Concat(hints, always))...) > d.width {

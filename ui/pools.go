@@ -258,7 +258,7 @@ func (v *poolsView) preview(row *model.Row, width, height int) []line {
 	if !row.Declared() {
 		right = []span{{"Terraform not checked · ", dim}, place}
 	}
-	if gauge := gaugeWithBounds(row, gaugeWidth); width < gaugeColumnsFrom && v.widthOf(slices.Concat(title, gauge, right)...)+12 < width {
+	if gauge := gaugeWithBounds(row, gaugeWidth); gauge != nil && width < gaugeColumnsFrom && v.widthOf(slices.Concat(title, gauge, right)...)+12 < width {
 		title = append(append(title, blank(2)), gauge...)
 	}
 	page := v.sheet(width)

@@ -106,7 +106,7 @@ func addStanding(page *sheet, run app.Run) {
 		page.field("Size", size)
 	}
 	if status.Total > 0 {
-		page.add(slices.Concat([]span{page.left(span{"Nodes", dim}, labelWidth)}, progressBar(status.Done, status.Total, 30), []span{spanf(strong, "  %d of %d", status.Done, status.Total)})...)
+		page.add(slices.Concat([]span{page.left(span{"Nodes", dim}, labelWidth)}, progressBar(status.Done, status.Total, 30), []span{spanf(strong, "  %d of %d replaced", status.Done, status.Total)})...)
 	}
 	if status.Paused != "" {
 		page.wrap(span{"Paused, and still trying: " + status.Paused, warn}, span{"! ", warn})

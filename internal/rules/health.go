@@ -165,13 +165,20 @@ func (e *examination) run() {
 	}
 }
 
+// ruleTopics name a rule's subject in what a narrow cell has left.
+var ruleTopics = map[model.Rule]string{
+	"count-resets": "count", "count-suppressed": "count", "ignore-ineffective": "ignore", "bounds-exclude-size": "bounds",
+	"bounds-drift": "drift", "autoscaling-removed": "fixes size", "apply-undoes-freeze": "thaws", "version-behind": "older",
+	"pool-replaced": "replaces", "unresolved": "unread",
+}
+
 // terraform gives the worst finding, since the findings are listed beside the reasons.
 func (e *examination) terraform() {
 	for _, finding := range e.row.Findings {
 		if finding.Silenced != "" {
 			continue
 		}
-		reason, brief := ReasonTerraform, "Terraform: "+string(finding.Rule)
+		reason, brief := ReasonTerraform, "Terraform: "+cmp.Or(ruleTopics[finding.Rule], string(finding.Rule))
 		if finding.Shrinks {
 			reason = ReasonTerraformShrinks
 		}

@@ -20,7 +20,7 @@ const (
 	NodeWaiting  NodeStage = "waiting"
 	NodeDraining NodeStage = "draining"
 	NodeStarting NodeStage = "starting"
-	NodeDone     NodeStage = "done"
+	NodeDone     NodeStage = "new"
 )
 
 // NodeProgress is one node of a roll.
@@ -118,7 +118,7 @@ func (w *rollWatcher) look(ctx context.Context, r reading, view rollView, runnin
 	if view.began.IsZero() {
 		return
 	}
-	w.tellChange(EventProgress, fmt.Sprintf("%d of %d nodes done; %s live", s.Done, s.Total, s.Live))
+	w.tellChange(EventProgress, fmt.Sprintf("%d of %d nodes replaced; %s live", s.Done, s.Total, s.Live))
 	if client := r.reachable(); client != nil && running && w.unchanged >= stallPolls {
 		s.Blockers, _ = client.StalledBy(ctx, r.nodes) // a diagnosis that cannot be made is left out
 	}
