@@ -137,17 +137,7 @@ func (s *snapshot) add(inventory terraform.Inventory, sandbox eval.Sandbox) {
 	for _, root := range inventory.Roots {
 		s.sandboxes[root.Dir] = sandbox
 	}
-	if s.Pools == nil {
-		s.Pools = inventory.Pools
-	} else {
-		s.Pools = append(s.Pools, inventory.Pools...)
-	}
-	s.Roots = append(s.Roots, inventory.Roots...)
-	s.Gaps = append(s.Gaps, inventory.Gaps...)
-	s.Notes = append(s.Notes, inventory.Notes...)
-	s.Problems = append(s.Problems, inventory.Problems...)
-	s.Dirs = append(s.Dirs, inventory.Dirs...)
-	s.Files = append(s.Files, inventory.Files...)
+	s.Add(inventory)
 }
 
 // checkSilences notes the comments that name no rule, and drops all if asked to.

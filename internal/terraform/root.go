@@ -55,7 +55,7 @@ func (r *root) read(ctx context.Context) error {
 	}
 	inv := r.inventory
 	inv.Roots = append(inv.Roots, model.RootModule{Dir: r.dir, Evidence: evidence})
-	inv.Pools, inv.Gaps = append(inv.Pools, pools...), append(inv.Gaps, gaps...)
+	inv.Add(Inventory{Pools: pools, Gaps: gaps})
 	for _, problem := range config.Problems {
 		inv.addProblem(problem)
 	}

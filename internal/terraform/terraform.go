@@ -73,6 +73,22 @@ func Read(ctx context.Context, request Request) Inventory {
 	return inventory
 }
 
+// Add appends another inventory, and takes over its pools.
+func (inv *Inventory) Add(other Inventory) {
+	if len(inv.Pools) == 0 {
+		// Not copying halves the peak memory of one large directory.
+		inv.Pools = other.Pools
+	} else {
+		inv.Pools = append(inv.Pools, other.Pools...)
+	}
+	inv.Roots = append(inv.Roots, other.Roots...)
+	inv.Gaps = append(inv.Gaps, other.Gaps...)
+	inv.Notes = append(inv.Notes, other.Notes...)
+	inv.Problems = append(inv.Problems, other.Problems...)
+	inv.Dirs = append(inv.Dirs, other.Dirs...)
+	inv.Files = append(inv.Files, other.Files...)
+}
+
 // addProblem drops repeats, which a module that several roots call would cause.
 func (inv *Inventory) addProblem(err error) {
 	if !slices.ContainsFunc(inv.Problems, func(seen error) bool { return seen.Error() == err.Error() }) {

@@ -109,7 +109,12 @@ func (s step) declare(r *root, twin *model.Declared) model.Declared {
 	}
 	if d.Fate == model.FateKept {
 		s.findWhatIsSent(&d, twin)
-	} else if d.Behaviour.CountOptional {
+		return d
+	}
+	// A plan does not say what is ignored, so only the configuration can show a hazard.
+	d.Count.Ignored = twin == nil || twin.Count.Ignored
+	d.Initial.Ignored = twin != nil && twin.Initial.Ignored
+	if d.Behaviour.CountOptional {
 		// The provider computes a count that is left out.
 		d.Count.Set, d.Initial.Set = d.Count.Value.IsKnown(), d.Initial.Value.IsKnown()
 	}

@@ -28,7 +28,7 @@ func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declare
 			l.siblings[keyless] = append(l.siblings[keyless], resource)
 		}
 	}
-	var pools []model.Declared
+	pools := make([]model.Declared, 0, len(config.Instances))
 	// Instances with certain keys choose first.
 	for _, uncertain := range []bool{false, true} {
 		for _, instance := range config.Instances {

@@ -47,7 +47,7 @@ func (b Block) marked(name string) (cty.Value, bool) {
 	if attr := b.attribute(name); attr != nil {
 		return b.scope.eval(attr.Expr, b.names), true
 	}
-	if b.object == nil {
+	if b.object == nil || (b.object.Type().IsObjectType() && !b.object.Type().HasAttribute(name)) {
 		return cty.NilVal, false
 	}
 	value, diags := hcl.GetAttr(*b.object, name, nil)

@@ -70,6 +70,7 @@ type run struct {
 	base      *hcl.EvalContext
 	config    Config
 	instances int
+	exhausted error
 	depth     int
 	templates int
 	reported  map[string]bool
@@ -88,7 +89,7 @@ func (l *Loader) Evaluate(ctx context.Context, root *Module, options Options) (*
 		return nil, err
 	}
 	r.walk(ctx, &scope{run: r, module: root})
-	return &r.config, ctx.Err()
+	return &r.config, cmp.Or(r.exhausted, ctx.Err())
 }
 
 // refuse records a problem once, and that nothing is known under the address.
@@ -101,7 +102,7 @@ func (r *run) refuse(address string, err error) {
 }
 
 func (r *run) walk(ctx context.Context, s *scope) {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || r.exhausted != nil {
 		return
 	}
 	r.collectMoves(s)

@@ -85,6 +85,9 @@ func (s *scope) expand(name string) *expansion {
 	if done, ok := s.expansions[name]; ok {
 		return done
 	}
+	if s.run.exhausted != nil {
+		return &expansion{err: s.run.exhausted}
+	}
 	if s.expansions == nil {
 		s.expansions = map[string]*expansion{}
 	}
@@ -96,20 +99,17 @@ func (s *scope) expand(name string) *expansion {
 	} else if attr, ok := block.Body.Attributes["for_each"]; ok {
 		result = s.expandForEach(attr)
 	}
-	if err := s.run.spend(block, len(result.keys)); err != nil {
-		result = &expansion{err: err}
-	}
+	s.run.spend(block, len(result.keys))
 	s.expansions[name] = result
 	return result
 }
 
 // spend counts instances against a budget for the whole root module, since
 // nested repetition multiplies.
-func (r *run) spend(block *hclsyntax.Block, n int) error {
-	if r.instances += n; r.instances > 5*MaxInstances {
-		return errorAt(block.TypeRange, "the configuration expands to more than the limit of %d instances in all; check it in parts", 5*MaxInstances)
+func (r *run) spend(block *hclsyntax.Block, n int) {
+	if r.instances += n; r.instances > MaxInstancesInAll && r.exhausted == nil {
+		r.exhausted = errorAt(block.TypeRange, "the configuration expands to more than the limit of %d instances in all; check it in parts", MaxInstancesInAll)
 	}
-	return nil
 }
 
 func tooMany(attr *hclsyntax.Attribute) *expansion {

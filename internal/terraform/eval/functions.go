@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/go-cty-funcs/crypto"
 	"github.com/hashicorp/go-cty-funcs/encoding"
 	"github.com/hashicorp/go-cty-funcs/filesystem"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	yaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -29,7 +31,7 @@ var libraryFunctions = map[string]function.Function{
 
 	"chunklist": stdlib.ChunklistFunc, "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
 	"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc,
-	"element": stdlib.ElementFunc, "keys": stdlib.KeysFunc,
+	"keys":  stdlib.KeysFunc,
 	"range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc,
 	"setintersection": stdlib.SetIntersectionFunc, "setsubtract": stdlib.SetSubtractFunc,
 	"setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
@@ -48,7 +50,7 @@ var libraryFunctions = map[string]function.Function{
 // ownFunctions are Terraform's own, or differ from the libraries' namesakes.
 var ownFunctions = map[string]function.Function{
 	"try": tryFunc, "can": canFunc,
-	"lookup": lenient(2, lookup), "length": lenient(1, length), "coalesce": lenient(1, coalesce),
+	"lookup": shallow(2, lookup), "length": shallow(1, length), "element": shallow(2, element), "coalesce": lenient(1, coalesce),
 	"one": lenient(1, one), "merge": lenient(0, merge),
 	"toset":  collectionCast(cty.Set(cty.DynamicPseudoType)),
 	"tolist": collectionCast(cty.List(cty.DynamicPseudoType)),
@@ -99,6 +101,22 @@ func lenient(required int, impl implementation) function.Function {
 	return newFunction(required, impl, function.Parameter{
 		Type: cty.DynamicPseudoType, AllowUnknown: true, AllowNull: true, AllowDynamicType: true, AllowMarked: true,
 	})
+}
+
+// shallow is lenient for functions that touch one element of a collection. cty
+// walks every argument whole, which is quadratic when each instance makes the
+// call, so these take their arguments unevaluated.
+func shallow(required int, impl implementation) function.Function {
+	return newFunction(required, func(closures []cty.Value) (cty.Value, error) {
+		args := make([]cty.Value, len(closures))
+		for i, closure := range closures {
+			var diags hcl.Diagnostics
+			if args[i], diags = customdecode.ExpressionClosureFromVal(closure).Value(); diags.HasErrors() {
+				return cty.NilVal, diags
+			}
+		}
+		return impl(args)
+	}, closureParameter)
 }
 
 // strict builds a function whose result is unknown if any part of an argument is.

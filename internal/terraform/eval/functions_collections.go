@@ -37,6 +37,24 @@ func lookup(args []cty.Value) (cty.Value, error) {
 	return cty.NilVal, errNoElement
 }
 
+// element wraps around at either end of a list.
+func element(args []cty.Value) (cty.Value, error) {
+	list, index := args[0], conform(args[1], cty.Number, nil)
+	if !list.IsKnown() || !args[1].IsKnown() {
+		return cty.DynamicVal.WithSameMarks(list, args[1]), nil
+	}
+	size, _ := Value{raw: unmarked(list)}.Len()
+	if size == 0 || isKeyed(list.Type()) || !index.IsKnown() || index.IsNull() {
+		return cty.NilVal, errNoElement
+	}
+	i, _ := unmarked(index).AsBigFloat().Int64()
+	value, diags := hcl.Index(list, cty.NumberIntVal((i%int64(size)+int64(size))%int64(size)), nil)
+	if diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	return value.WithSameMarks(index), nil
+}
+
 func length(args []cty.Value) (cty.Value, error) {
 	value, marks := args[0].Unmark()
 	switch {

@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/customdecode"
@@ -40,7 +41,7 @@ func attempt(arg cty.Value) (cty.Value, bool) {
 		return value, true
 	}
 	for _, traversal := range closure.Expression.Variables() {
-		if reachesOpenObject(traversal, closure.EvalContext, diags[0].Summary == "Unsupported attribute") {
+		if reachesOpenObject(traversal, closure.EvalContext, strings.Contains(diags[0].Error(), "Unsupported attribute")) {
 			return unknownBecause(Cause{Text: "it reads an attribute that only the provider knows"}), true
 		}
 	}

@@ -55,6 +55,9 @@ var cycleValue = unknownBecause(cycleCause)
 
 // eval returns an expression's value. What fails in it is unknown.
 func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Value) {
+	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
+		expr = template.Parts[0]
+	}
 	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok {
 		return literal.Val
 	}

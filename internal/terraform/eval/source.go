@@ -22,10 +22,11 @@ import (
 
 // The limits on a configuration. Input past one is refused.
 const (
-	MaxFileBytes   = 8 << 20
-	MaxInstances   = 100_000
-	MaxModuleDepth = 32
-	MaxNesting     = 200
+	MaxFileBytes      = 8 << 20
+	MaxInstances      = 100_000
+	MaxInstancesInAll = 200_000
+	MaxModuleDepth    = 32
+	MaxNesting        = 200
 )
 
 // PlaceOf is where a range starts.

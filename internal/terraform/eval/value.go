@@ -45,6 +45,9 @@ type Value struct {
 }
 
 func newValue(marked cty.Value) Value {
+	if !marked.IsMarked() && marked.IsKnown() && marked.Type().IsPrimitiveType() {
+		return Value{raw: marked}
+	}
 	raw, marks := marked.UnmarkDeep()
 	value := Value{raw: raw}
 	var causes []Cause

@@ -52,7 +52,7 @@ module "self_managed_node_group" {
   create          = try(each.value.create, true)
   name            = coalesce(try(each.value.name, null), each.key)
   use_name_prefix = try(each.value.use_name_prefix, null)
-  min_size        = try(each.value.min_size, null)
+  min_size        = try(each.value.min_size, var.name == null ? 0 : null) # 0 before version 21
   max_size        = try(each.value.max_size, null)
   desired_size    = try(each.value.desired_size, null)
 }
@@ -60,9 +60,13 @@ module "self_managed_node_group" {
 module "node_groups" {
   source = "terraform-aws-modules/eks/aws//modules/node_groups"
 
-  cluster_name         = local.cluster
-  node_groups          = local.create == false ? {} : var.node_groups
-  node_groups_defaults = var.node_groups_defaults
+  cluster_name = local.cluster
+  node_groups  = local.create == false ? {} : var.node_groups
+  node_groups_defaults = merge({
+    min_capacity     = try(var.workers_group_defaults.asg_min_size, 1)
+    max_capacity     = try(var.workers_group_defaults.asg_max_size, 3)
+    desired_capacity = try(var.workers_group_defaults.asg_desired_capacity, 1)
+  }, var.node_groups_defaults)
 }
 
 resource "aws_autoscaling_group" "workers" {
