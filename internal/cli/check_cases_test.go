@@ -23,7 +23,7 @@ func checkJSON(t testing.TB, args ...string) (report.Check, int) {
 		t.Fatal(err)
 	}
 	var out, errs bytes.Buffer
-	code := Run(append([]string{"check", "-o", "json", "--config", settings}, args...), Streams{In: strings.NewReader(""), Out: &out, Err: &errs})
+	code := Run(append([]string{"check", "-o", "json", "--config", settings}, args...), Streams{In: strings.NewReader(""), Out: &out, Err: &errs}, nil)
 	var document report.Check
 	if err := json.Unmarshal(out.Bytes(), &document); err != nil || code == exitUsage {
 		t.Fatalf("exit %d: %v\n%s%s", code, err, &out, &errs)

@@ -15,7 +15,7 @@ import (
 const generatedPrefix = "terraform-"
 
 // shortestGuess is the least of an unknown name that is worth matching on.
-const shortestGuess = 4
+const shortestGuess = 3
 
 var (
 	locationPath = regexp.MustCompile(`projects/([^/]+)/(?:locations|zones)/([^/]+)/`)
