@@ -122,7 +122,8 @@ func (f *Fleet) serve(latency time.Duration) error {
 		}
 	}
 	if f.TerraformDir != "" {
-		file.Terraform = []directory{{Dir: f.TerraformDir}}
+		// A roll takes seconds here, so the small fleet is polled to match.
+		file.Terraform, file.Refresh = []directory{{Dir: f.TerraformDir}}, "2s"
 		if err := f.writeTerraform(); err != nil {
 			return err
 		}
@@ -131,6 +132,7 @@ func (f *Fleet) serve(latency time.Duration) error {
 	if err != nil {
 		return err
 	}
+	f.variables["AWS_EC2_METADATA_DISABLED"] = "true"
 	f.variables["XDG_STATE_HOME"] = filepath.Join(f.dir, "state")
 	f.variables["POOLGUARD_CONFIG"], f.variables["KUBECONFIG"] = f.ConfigPath, filepath.Join(f.dir, "kubeconfig")
 	return errors.Join(write(f.ConfigPath, text), write(f.variables["KUBECONFIG"], sim.Kubeconfig(ownClusters...)))

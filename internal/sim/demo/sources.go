@@ -16,6 +16,7 @@ import (
 type configFile struct {
 	Sources   []source    `yaml:"sources"`
 	Terraform []directory `yaml:"terraform,omitempty"`
+	Refresh   string      `yaml:"refresh,omitempty"`
 }
 
 type directory struct {
