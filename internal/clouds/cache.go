@@ -8,9 +8,6 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// CatalogAge is how long a cloud's list of versions is reused.
-const CatalogAge = 30 * time.Minute
-
 // Cache keeps values for a while. Callers who want the same key share one
 // fetch, and a failure is not kept. The zero value is ready to use.
 type Cache[K comparable, V any] struct {

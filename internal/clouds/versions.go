@@ -18,7 +18,8 @@ func NextMinor(than model.Version, versions ...model.Version) []model.Version {
 	return slices.DeleteFunc(Newer(than, versions...), func(v model.Version) bool { return than.MinorsBehind(v) > 1 })
 }
 
-// Supported reports whether any of the versions on offer has v's minor.
-func Supported(v model.Version, offered []model.Version) bool {
-	return slices.ContainsFunc(offered, func(o model.Version) bool { return v.MinorsBehind(o) == 0 })
+// OutOfSupport reports whether v's minor is older than every supported one. It
+// is false where either is not known.
+func OutOfSupport(v model.Version, supported []model.Version) bool {
+	return len(supported) > 0 && v.MinorsBehind(slices.MinFunc(supported, model.Version.Compare)) > 0
 }

@@ -14,10 +14,11 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
+const cloud model.Cloud = "aks"
+
 const (
-	cloud          model.Cloud = "aks"
-	apiVersion                 = "?api-version=2025-10-01"
-	publicEndpoint             = "https://management.azure.com"
+	apiVersion     = "?api-version=2025-10-01"
+	publicEndpoint = "https://management.azure.com"
 	// clusterScope is the Entra application that every AKS API server trusts.
 	clusterScope = "6dae42f8-4368-4678-94ff-3960e28e3630/.default"
 	actions      = "Microsoft.ContainerService/managedClusters/"
@@ -33,7 +34,7 @@ type client struct {
 	// Azure counts listings apart from other calls, so each has its own limit.
 	listing, rest clouds.REST
 	clusterTokens *clouds.Tokens
-	images        clouds.Cache[imageKey, string]
+	images        clouds.Catalog[imageKey, string]
 }
 
 var _ clouds.Writer = (*client)(nil)

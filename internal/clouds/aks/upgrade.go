@@ -3,11 +3,9 @@ package aks
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/transport"
 )
 
 const checkStrategy model.CheckID = "roll-strategy"
@@ -51,24 +49,15 @@ func imageKeyOf(pool model.Pool) imageKey {
 	return imageKey{pool.Cluster.Region, pool.Image, pool.Version}
 }
 
-// latestImage is empty if we may not ask.
-func (c *client) latestImage(ctx context.Context, pool model.Pool) (string, error) {
-	return c.images.Get(ctx, imageKeyOf(pool), clouds.CatalogAge, func() (string, error) {
+func (c *client) latestImage(pool model.Pool) clouds.Lookup[imageKey, string] {
+	return clouds.Lookup[imageKey, string]{Key: imageKeyOf(pool), Fetch: func(ctx context.Context) (string, error) {
 		profile, err := c.upgradeProfile(ctx, string(pool.ID), pool.Name)
-		if transport.ClassOf(err) == transport.Denied {
-			return "", nil
-		}
 		return profile.Properties.LatestNodeImageVersion, err
-	})
+	}}
 }
 
-// imagePatience keeps a nicety from holding up a poll, or from letting a size go stale.
-const imagePatience = 2 * time.Second
-
 func (c *client) withNewerImage(ctx context.Context, pool model.Pool) model.Pool {
-	ctx, cancel := context.WithTimeout(ctx, imagePatience)
-	defer cancel()
-	if latest, _ := c.latestImage(ctx, pool); latest != pool.Image {
+	if latest := c.images.Glance(ctx, c.latestImage(pool)); latest != pool.Image {
 		pool.NewerImage = latest
 	}
 	return pool
@@ -90,8 +79,9 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 	offer.Pool = clouds.Newer(pool.Version, append(own.Properties.Upgrades.released(), offer.ControlPlane...)...)
 	if offer.Image = own.Properties.LatestNodeImageVersion; offer.Image != cmp.Or(pool.NewerImage, pool.Image) {
 		c.images.Forget(imageKeyOf(pool))
+		_, err = c.images.Need(ctx, c.latestImage(pool)) // so that the next read agrees with this offer
 	}
-	return offer, nil
+	return offer, err
 }
 
 func (*client) Preflight(_ context.Context, pool model.Pool, _ model.Target) []model.Check {
@@ -113,7 +103,7 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 		progress.State, progress.Message = clouds.RollFailed, "AKS reports "+pool.StateDetail+"; the cluster's activity log has the reason"
 	}
 	if target.Image == model.LatestImage {
-		if target.Image, err = c.latestImage(ctx, pool); target.Image == "" {
+		if target.Image, err = c.images.Need(ctx, c.latestImage(pool)); target.Image == "" {
 			return progress, err
 		}
 	}

@@ -21,47 +21,19 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// catalog is the versions that a region supports, or why they are not known.
-type catalog struct {
-	supported []model.Version
-	err       error
-}
-
-func (c catalog) outOfSupport(v model.Version) bool {
-	return len(c.supported) > 0 && v.Valid() && !clouds.Supported(v, c.supported)
-}
-
-// lasting passes on only an error that may go away, so that a cache keeps the
-// others and a missing permission does not cost a request each poll.
-func lasting(err error) error {
-	if untold(err) || transport.ClassOf(err) == transport.Rejected {
-		return nil
-	}
-	return err
-}
-
-func (r *region) catalog(ctx context.Context) catalog {
-	found, err := r.versions.Get(ctx, r.name, clouds.CatalogAge, func() (found catalog, _ error) {
+func (r *region) supported() clouds.Lookup[string, []model.Version] {
+	return clouds.Lookup[string, []model.Version]{Key: r.name, Fetch: func(ctx context.Context) (supported []model.Version, _ error) {
 		pager := sdk.NewDescribeClusterVersionsPaginator(r.eks, &sdk.DescribeClusterVersionsInput{})
 		all, err := collect(ctx, pager, func(page *sdk.DescribeClusterVersionsOutput) []types.ClusterVersionInformation {
 			return page.ClusterVersions
 		})
 		for _, info := range all {
-			if err == nil && info.VersionStatus != types.VersionStatusUnsupported {
-				found.supported = append(found.supported, model.Version(aws.ToString(info.ClusterVersion)))
+			if info.VersionStatus != types.VersionStatusUnsupported {
+				supported = append(supported, model.Version(aws.ToString(info.ClusterVersion)))
 			}
 		}
-		found.err = r.explain("list EKS versions", "eks:DescribeClusterVersions", err)
-		return found, lasting(found.err)
-	})
-	found.err = cmp.Or(err, found.err)
-	return found
-}
-
-// release is the newest release of an image, or why it is not known.
-type release struct {
-	name string
-	err  error
+		return supported, r.explain("list EKS versions", "eks:DescribeClusterVersions", err)
+	}}
 }
 
 // releaseParameter is the public SSM parameter that names an image's newest release.
@@ -84,22 +56,24 @@ func releaseParameter(imageType string, version model.Version) string {
 	return ""
 }
 
-func (r *region) latestImage(ctx context.Context, imageType string, version model.Version) (string, error) {
+func (r *region) newestRelease(imageType string, version model.Version) clouds.Lookup[string, string] {
 	parameter := releaseParameter(imageType, version)
-	if parameter == "" {
-		return "", clouds.Unsupported("AWS does not publish the newest release of %s images", imageType)
-	}
-	found, err := r.releases.Get(ctx, [2]string{r.name, parameter}, clouds.CatalogAge, func() (release, error) {
+	return clouds.Lookup[string, string]{Key: r.name + parameter, Fetch: func(ctx context.Context) (string, error) {
+		if parameter == "" {
+			return "", clouds.Unsupported("AWS does not publish the newest release of %s images", imageType)
+		}
 		name, err := r.parameter(ctx, parameter)
-		err = clouds.Advice{transport.Denied: "allow ssm:GetParameter"}.Explain("look up the newest node image", err)
-		return release{name: name, err: err}, lasting(err)
-	})
-	return found.name, cmp.Or(err, found.err)
+		return name, clouds.Advice{transport.Denied: "allow ssm:GetParameter"}.Explain("look up the newest node image", err)
+	}}
+}
+
+func (r *region) latestImage(ctx context.Context, imageType string, version model.Version) (string, error) {
+	return r.releases.Need(ctx, r.newestRelease(imageType, version))
 }
 
 // newerImage is empty if there is none, or if that is not known.
 func (r *region) newerImage(ctx context.Context, pool model.Pool) string {
-	latest, _ := r.latestImage(ctx, pool.ImageType, pool.Version)
+	latest := r.releases.Glance(ctx, r.newestRelease(pool.ImageType, pool.Version))
 	order := model.Version(latest).Compare(model.Version(pool.Image))
 	if pool.Image == "" || order < 0 || (order == 0 && latest <= pool.Image) {
 		return ""

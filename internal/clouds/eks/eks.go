@@ -35,8 +35,8 @@ type client struct {
 
 	logins   clouds.Cache[struct{}, aws.Config]
 	guards   sync.Map // region to *http.Client, so that a rate limit outlives a login
-	versions clouds.Cache[string, catalog]
-	releases clouds.Cache[[2]string, release]
+	versions clouds.Catalog[string, []model.Version]
+	releases clouds.Catalog[string, string]
 	finished sync.Map // id to types.Update; an update that has ended never changes
 }
 

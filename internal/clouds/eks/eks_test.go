@@ -17,15 +17,25 @@ func bounds(low, high int) model.Write {
 	return model.Write{Kind: model.WriteSize, Bounds: model.Bounds{Set: true, Min: low, Max: high}}
 }
 
-func TestDesiredComesFromTheAutoScalingGroupAndWritesWaitForTheCopy(t *testing.T) {
+func TestDesiredComesFromTheAutoScalingGroupAndAWriteCorrectsALowCopy(t *testing.T) {
 	cloudtest.Run(t, "eks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		b.World.SetDemand(b.Pool, 7)
 		b.World.Autoscale(b.Pool)
 		pool := b.Read()
 		cloudtest.Equal(b, "desired", pool.Desired, model.Known(7))
 		cloudtest.Equal(b, "what Terraform reads", pool.TerraformCount, model.Known(6))
-		cloudtest.Equal(b, "state", pool.State, model.StateBusy)
-		cloudtest.Equal(b, "once they agree", b.Settled().TerraformCount, model.Count{})
+		b.Must(b.Send(bounds(7, 10)))
+		cloudtest.Equal(b, "once they agree", b.Read().TerraformCount, model.Count{})
+		cloudtest.Equal(b, "size", b.Truth().Desired(), 7)
+	})
+}
+
+func TestACopyAboveTheAutoScalingGroupsSizeIsWaitedOut(t *testing.T) {
+	cloudtest.Run(t, "eks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
+		b.World.SetDemand(b.Pool, 5)
+		b.World.Autoscale(b.Pool)
+		cloudtest.Equal(b, "state", b.Read().State, model.StateBusy)
+		cloudtest.Equal(b, "desired", b.Settled().Desired, model.Known(5))
 	})
 }
 

@@ -25,12 +25,12 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 	if err != nil {
 		return clouds.Offer{}, err
 	}
-	known := r.catalog(ctx)
-	if known.err != nil {
-		return clouds.Offer{}, known.err
+	supported, err := r.versions.Need(ctx, r.supported())
+	if err != nil {
+		return clouds.Offer{}, err
 	}
-	offer := clouds.Offer{ControlPlane: clouds.NextMinor(pool.Cluster.Version, known.supported...)}
-	for _, version := range clouds.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, known.supported...)...) {
+	offer := clouds.Offer{ControlPlane: clouds.NextMinor(pool.Cluster.Version, supported...)}
+	for _, version := range clouds.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, supported...)...) {
 		if pool.Cluster.Version.MinorsBehind(version) <= 1 {
 			offer.Pool = append(offer.Pool, version)
 		}

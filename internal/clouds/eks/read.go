@@ -134,7 +134,7 @@ func (r *region) readCluster(ctx context.Context, name string) (model.Cluster, e
 		return model.Cluster{}, err
 	}
 	cluster := toCluster(r.name, found)
-	cluster.OutOfSupport = r.catalog(ctx).outOfSupport(cluster.Version)
+	cluster.OutOfSupport = clouds.OutOfSupport(cluster.Version, r.versions.Glance(ctx, r.supported()))
 	return cluster, nil
 }
 
@@ -225,8 +225,9 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	pool := toPool(cluster, group, scaling, err)
 	pool.NewerImage = newer
 	noteUpdates(&pool, updates)
-	// EKS checks new bounds against its own copy, and may push that copy back.
-	if pool.TerraformCount.IsKnown() && !pool.State.InFlight() {
+	// A copy that is too low is corrected by the next write. One that is too
+	// high is waited out, since sending the lower figure could remove a node.
+	if pool.Desired.Below(pool.TerraformCount) && !pool.State.InFlight() {
 		pool.State, pool.StateDetail = model.StateBusy, fmt.Sprintf("EKS still has a desired size of %s", pool.TerraformCount)
 	}
 	return pool, nil

@@ -90,12 +90,16 @@ func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, e
 	if !size.IsKnown() && pool.Desired.Below(model.Known(bounds.Min)) {
 		size = model.Known(bounds.Min)
 	}
-	if err := clouds.CheckSize(bounds, cmp.Or(size, pool.Desired)); err != nil {
+	// EKS checks the bounds against its own copy of the size, and may push that
+	// copy to the Auto Scaling group. So a copy that is behind is brought up to date.
+	behind := pool.TerraformCount.Below(pool.Desired)
+	size = cmp.Or(size, pool.Desired)
+	if err := clouds.CheckSize(bounds, size); err != nil {
 		return clouds.Request{}, err
 	}
 	sizes := &types.NodegroupScalingConfig{MinSize: new(int32(bounds.Min)), MaxSize: new(int32(bounds.Max))}
 	words := fmt.Sprintf("%s minSize=%d maxSize=%d", pool.Name, bounds.Min, bounds.Max)
-	if n, sent := size.Get(); sent && (size != pool.Desired || pool.TerraformCount.IsKnown()) {
+	if n, sent := size.Get(); sent && (size != pool.Desired || behind) {
 		sizes.DesiredSize = new(int32(n))
 		words += " desiredSize=" + strconv.Itoa(n)
 	}

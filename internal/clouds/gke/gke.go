@@ -37,7 +37,7 @@ type client struct {
 	// compute is plain REST: the generated client is very large, and we need three calls.
 	compute    clouds.REST
 	computeURL string
-	versions   clouds.Cache[string, *container.ServerConfig]
+	versions   clouds.Catalog[string, *container.ServerConfig]
 }
 
 var _ clouds.Writer = (*client)(nil)

@@ -130,9 +130,8 @@ func (c *client) toCluster(ctx context.Context, project string, item *container.
 	if own := all.in(cluster).on(cluster.Name, "").running(); own != nil {
 		cluster.State, cluster.StateDetail = stateDuring(own), own.OperationType
 	}
-	if offered, err := c.serverConfig(ctx, cluster); err == nil && len(offered.ValidMasterVersions) > 0 && cluster.Version.Valid() {
-		oldest := slices.MinFunc(slices.Concat(versions(offered.ValidMasterVersions), channelVersions(offered, item)), model.Version.Compare)
-		cluster.OutOfSupport = cluster.Version.MinorsBehind(oldest) > 0
+	if offered := c.versions.Glance(ctx, c.serverConfig(cluster)); offered != nil {
+		cluster.OutOfSupport = clouds.OutOfSupport(cluster.Version, append(versions(offered.ValidMasterVersions), channelVersions(offered, item)...))
 	}
 	return cluster
 }

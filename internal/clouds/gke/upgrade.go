@@ -35,11 +35,12 @@ func strategy(pool *container.NodePool) string {
 	return surge
 }
 
-func (c *client) serverConfig(ctx context.Context, cluster model.Cluster) (*container.ServerConfig, error) {
-	return c.versions.Get(ctx, locationOf(cluster), clouds.CatalogAge, func() (*container.ServerConfig, error) {
-		found, err := c.locations.GetServerConfig(locationOf(cluster)).Context(ctx).Do()
+func (c *client) serverConfig(cluster model.Cluster) clouds.Lookup[string, *container.ServerConfig] {
+	location := locationOf(cluster)
+	return clouds.Lookup[string, *container.ServerConfig]{Key: location, Fetch: func(ctx context.Context) (*container.ServerConfig, error) {
+		found, err := c.locations.GetServerConfig(location).Context(ctx).Do()
 		return found, c.explain("list GKE versions", "container.clusters.list", err)
-	})
+	}}
 }
 
 func versions(names []string) []model.Version {
@@ -65,7 +66,7 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 	if err != nil {
 		return clouds.Offer{}, err
 	}
-	offered, err := c.serverConfig(ctx, pool.Cluster)
+	offered, err := c.versions.Need(ctx, c.serverConfig(pool.Cluster))
 	if err != nil {
 		return clouds.Offer{}, err
 	}

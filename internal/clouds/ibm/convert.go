@@ -43,8 +43,8 @@ func (c *client) toCluster(ctx context.Context, item cluster) model.Cluster {
 	if converted.State = clusterState(converted.StateDetail); strings.Contains(item.MasterKubeVersion, "(pending)") && converted.State != model.StateFailed {
 		converted.State = model.StateUpgrading
 	}
-	offered, _ := c.offered(ctx, converted)
-	converted.OutOfSupport = item.State == "unsupported" || (len(offered) > 0 && converted.Version.Valid() && !clouds.Supported(converted.Version, offered))
+	offered := c.versions.Glance(ctx, c.offered(converted))
+	converted.OutOfSupport = item.State == "unsupported" || clouds.OutOfSupport(converted.Version, offered)
 	return converted
 }
 

@@ -34,7 +34,7 @@ type client struct {
 	env      clouds.Env
 	rest     clouds.REST
 	endpoint string
-	versions clouds.Cache[struct{}, catalog]
+	versions clouds.Catalog[string, []model.Version]
 	// unreachable maps a cluster's id to a recent failure to read its bounds.
 	unreachable sync.Map
 }

@@ -68,7 +68,7 @@ func (c *client) fetchToken(ctx context.Context) (clouds.Token, error) {
 	}
 	// The library takes no context, and its errors quote the answer. So the
 	// outcome is taken from the transport.
-	failure := error(transport.Errorf(transport.LoggedOut, "the API key is malformed: look for stray quotes or braces"))
+	failure := transport.Errorf(transport.LoggedOut, "the API key is malformed: look for stray quotes or braces")
 	plain := transport.NewClient(c.env.Base, transport.Policy{})
 	iam := &core.IamAuthenticator{
 		ApiKey: found.apiKey, URL: cmp.Or(c.source.AuthEndpoint, c.env.Variable("IBMCLOUD_IAM_API_ENDPOINT"), found.IAMEndpoint),

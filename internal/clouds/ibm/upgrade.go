@@ -21,9 +21,6 @@ const (
 
 const openshift = "openshift"
 
-// catalog is the newest patch of each supported minor, by platform.
-type catalog map[string][]struct{ Major, Minor, Patch int }
-
 func platform(cluster model.Cluster) string {
 	if strings.HasSuffix(string(cluster.Version), openshift) {
 		return openshift
@@ -31,21 +28,22 @@ func platform(cluster model.Cluster) string {
 	return "kubernetes"
 }
 
-func (c *client) offered(ctx context.Context, cluster model.Cluster) (versions []model.Version, err error) {
-	all, err := c.versions.Get(ctx, struct{}{}, clouds.CatalogAge, func() (all catalog, err error) {
+// offered is the newest patch of each supported minor of the cluster's platform.
+func (c *client) offered(cluster model.Cluster) clouds.Lookup[string, []model.Version] {
+	return clouds.Lookup[string, []model.Version]{Key: platform(cluster), Fetch: func(ctx context.Context) (versions []model.Version, err error) {
+		var all map[string][]struct{ Major, Minor, Patch int }
 		err = c.do(ctx, call{doing: "list IBM's versions", path: "/v1/versions"}, &all)
-		return all, err
-	})
-	for _, v := range all[platform(cluster)] {
-		versions = append(versions, model.Version(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch)))
-	}
-	return versions, err
+		for _, v := range all[platform(cluster)] {
+			versions = append(versions, model.Version(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch)))
+		}
+		return versions, err
+	}}
 }
 
 // Offer has one version for each master: a worker cannot choose, and goes to
 // the newest patch of the master's minor.
 func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
-	offered, err := c.offered(ctx, pool.Cluster)
+	offered, err := c.versions.Need(ctx, c.offered(pool.Cluster))
 	if err != nil {
 		return clouds.Offer{}, err
 	}
