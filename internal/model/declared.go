@@ -131,6 +131,8 @@ type Declared struct {
 	AutoscalingAt Setting
 	Version       Version
 	VersionAt     Setting
+	// ControlPlane is the version that the same root module pins for the pool's cluster, or nil.
+	ControlPlane *PinnedVersion
 	// BoundsWriter is a resource that writes bounds which the pool's own cannot hold.
 	BoundsWriter Place
 	// AllAtOnce is set where an update replaces all workers without waiting.
@@ -157,6 +159,12 @@ type Declared struct {
 	// Resource is where --fix can edit the pool's ignore_changes; zero if it cannot.
 	Resource Resource
 	Silences []Silence
+}
+
+// PinnedVersion is a version and the argument that gives it.
+type PinnedVersion struct {
+	Setting
+	Version Version
 }
 
 // Resource names a resource block in a file.

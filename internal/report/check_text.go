@@ -78,7 +78,7 @@ func writeFinding(w *bufio.Writer, f model.Finding) {
 		return
 	}
 	writeLine(w, "%s %s: %s", f.Severity, f.Rule, f.Address)
-	writeLine(w, "%s", strings.TrimRight("  "+f.Place.String()+"  "+f.SourceLine, " "))
+	writeLine(w, "  %s", strings.TrimSpace(fmt.Sprint(f.Place, "  ", f.SourceLine)))
 	if effect := joinWords(": ", f.Pool, Consequence(f)); effect != "" {
 		writeLine(w, "  %s", effect)
 	}

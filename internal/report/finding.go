@@ -1,3 +1,4 @@
+// Package report holds the JSON contract, and the text, SARIF and GitHub forms of it.
 package report
 
 import "github.com/poolguard/poolguard/internal/model"

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -37,8 +38,8 @@ func Advice(declared []model.Declared, fleet Fleet, id model.PoolID) []string {
 func (s *subject) keepLines() []line {
 	d := s.d
 	var lines []line
-	if s.behind() {
-		lines = append(lines, line{d.VersionAt.Place, s.versionLine()})
+	for _, old := range s.downgrades() {
+		lines = append(lines, line{old.Place, s.assign(old.Setting, old.wanted())})
 	}
 	if size, known := s.now.Size.Get(); s.tracksCount() && s.autoscaled() {
 		lines = append(lines, s.ignoreLine(d.Count.Setting))
@@ -78,8 +79,8 @@ func ResizeWarning(declared []model.Declared, fleet Fleet, id model.PoolID) stri
 			if s.d.Behaviour.InCluster {
 				victim = "the whole cluster"
 			}
-			return initial.Place.String() + " sets " + initial.Name + ", which a resize changes; the next apply would then replace " +
-				victim + ". Add " + initial.Path + " to ignore_changes first."
+			return fmt.Sprintf("%s sets %s, which a resize changes; the next apply would then replace %s. Add %s to ignore_changes first.",
+				initial.Place, initial.Name, victim, initial.Path)
 		}
 	}
 	return ""

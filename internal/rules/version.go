@@ -3,48 +3,61 @@ package rules
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-func (s *subject) behind() bool {
-	d, live := s.d, s.now.Version
-	if d.VersionAt.Ignored || !d.Version.Valid() || !live.Valid() {
-		return false
-	}
+// downgrade is a configured version that is older than the one that runs.
+type downgrade struct {
+	model.PinnedVersion
+	live model.Version
+	of   string
+}
+
+// downgrades lists the pool's and its control plane's. Where one literal feeds
+// both, the pool's stands for the two.
+func (s *subject) downgrades() []downgrade {
+	d := s.d
+	var found []downgrade
+	older := d.Version.Compare(s.now.Version) < 0
 	if d.Behaviour.IgnoresPatch {
-		return d.Version.MinorsBehind(live) > 0
+		older = d.Version.MinorsBehind(s.now.Version) > 0
 	}
-	return d.Version.Compare(live) < 0
+	if older && d.Version.Valid() && !d.VersionAt.Ignored {
+		found = append(found, downgrade{model.PinnedVersion{Setting: d.VersionAt, Version: d.Version}, s.now.Version, "the pool"})
+	}
+	plane := d.ControlPlane
+	if plane == nil || s.pool == nil || (len(found) > 0 && plane.Origin == d.VersionAt.Origin) {
+		return found
+	}
+	if live := s.pool.Cluster.Version; plane.Version.MinorsBehind(live) > 0 {
+		found = append(found, downgrade{*plane, live, "the control plane"})
+	}
+	return found
 }
 
-// versionLine names the live version as precisely as the configuration did.
-func (s *subject) versionLine() string {
-	version := string(s.now.Version)
-	if parts := s.now.Version.Parts(); len(s.d.Version.Parts()) == 2 {
-		version = fmt.Sprintf("%d.%d", parts[0], parts[1]) + s.versionSuffix()
-	} else if len(s.d.Version.Parts()) == 3 {
-		version = s.now.Version.Short()
+// wanted names the live version as precisely as the configuration did, and
+// keeps a flavour such as _openshift.
+func (d downgrade) wanted() string {
+	version := string(d.live)
+	switch parts := d.live.Parts(); len(d.Version.Parts()) {
+	case 2:
+		flavour, _ := strings.CutPrefix(strings.TrimLeft(string(d.Version), "vV"), d.Version.Short())
+		version = fmt.Sprintf("%d.%d%s", parts[0], parts[1], flavour)
+	case 3:
+		version = d.live.Short()
 	}
-	return s.assign(s.d.VersionAt, strconv.Quote(version))
-}
-
-// versionSuffix keeps a flavour such as _openshift.
-func (s *subject) versionSuffix() string {
-	if text := string(s.d.Version); text[0] != 'v' && len(text) > len(s.d.Version.Short()) {
-		return text[len(s.d.Version.Short()):]
-	}
-	return ""
+	return strconv.Quote(version)
 }
 
 func (s *subject) versionBehind() {
-	if !s.behind() {
-		return
+	for _, old := range s.downgrades() {
+		s.add(old.Setting, model.Finding{
+			Rule: VersionBehind, Severity: model.SeverityWarning, Fix: s.assign(old.Setting, old.wanted()),
+			Message: fmt.Sprintf("%s names %s but %s runs %s, so the next apply asks for a downgrade", old.Name, old.Version, old.of, old.live),
+		})
 	}
-	s.add(s.d.VersionAt, model.Finding{
-		Rule: VersionBehind, Severity: model.SeverityWarning, Fix: s.versionLine(),
-		Message: fmt.Sprintf("%s names %s but %s runs, so the next apply asks for a downgrade", s.d.VersionAt.Name, s.d.Version, s.now.Version),
-	})
 }
 
 func (s *subject) workersAllAtOnce() {

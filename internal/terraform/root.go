@@ -53,13 +53,14 @@ func (r *root) read(ctx context.Context) error {
 	default:
 		pools = r.withConfigAlone(config)
 	}
+	r.addControlPlanes(pools, config.Instances)
 	inv := r.inventory
 	inv.Roots = append(inv.Roots, model.RootModule{Dir: r.dir, Evidence: evidence})
 	inv.Add(Inventory{Pools: pools, Gaps: gaps})
 	for _, problem := range config.Problems {
 		inv.addProblem(problem)
 	}
-	if config.HasWanted || len(config.Modelled) > 0 {
+	if len(config.Instances)+len(config.Empty)+len(config.Modelled) > 0 {
 		r.noteAssumptions(config)
 	}
 	return nil
@@ -69,7 +70,15 @@ func (r *root) noteAssumptions(config *eval.Config) {
 	if len(config.UnreadVarFiles) > 0 {
 		r.inventory.notef("not read, as Terraform does not read them by itself: %s; if your applies use one, pass it with --var-file", abridge(config.UnreadVarFiles))
 	}
-	var modelled []string
+	var empty, modelled []string
+	for _, unused := range config.Empty {
+		if catalog.KindOf(unused.Type) != nil {
+			empty = append(empty, unused.Address)
+		}
+	}
+	if len(empty) > 0 {
+		r.inventory.notef("%s: no instances with these variables: %s", r.dir, abridge(empty))
+	}
 	for _, call := range config.Modelled {
 		modelled = append(modelled, call.Address)
 	}

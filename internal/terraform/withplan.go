@@ -179,7 +179,7 @@ func (s step) findWhatIsSent(d *model.Declared, twin *model.Declared) {
 	d.Count.Ignored = !resized && (twin == nil || !twin.Count.Tracked())
 	boundsSent := rebounded || (updated && b.BoundsOnEveryUpdate) || (resized && b.Resend == model.ResendWithBounds)
 	d.Min.Ignored, d.Max.Ignored, d.AutoscalingAt.Ignored = !boundsSent, !boundsSent, !boundsSent
-	d.VersionAt.Ignored = d.Version == old.Version && !(updated && b.BoundsOnEveryUpdate)
+	d.VersionAt.Ignored = d.Version == old.Version && (!updated || !b.BoundsOnEveryUpdate)
 	d.Zones.Ignored = d.Zones.Value == old.Zones.Value
 	d.Initial.Ignored = twin == nil || !twin.Initial.Tracked()
 	if !updated {

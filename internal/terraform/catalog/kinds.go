@@ -120,7 +120,19 @@ func KindOf(resourceType string) *Kind {
 
 // Wanted reports whether instances of a type are of any interest.
 func Wanted(resourceType string) bool {
-	return KindOf(resourceType) != nil || otherProviders[resourceType] != "" || boundsWriters[resourceType]
+	return KindOf(resourceType) != nil || otherProviders[resourceType] != "" || boundsWriters[resourceType] || clusters[resourceType]
+}
+
+// ControlPlane says which argument of a cluster resource pins its version.
+type ControlPlane struct {
+	Cloud   model.Cloud
+	Version string
+}
+
+// ControlPlaneOf returns the entry for a resource type, if it has one.
+func ControlPlaneOf(resourceType string) (ControlPlane, bool) {
+	plane, ok := controlPlanes[resourceType]
+	return plane, ok
 }
 
 // OtherProvider names the provider of a pool resource that is not checked.

@@ -36,7 +36,7 @@ var standInFiles = []struct {
 	{exactly("terraform-ibm-modules/base-ocp-vpc/ibm//modules/worker-pool"), "ibm-ocp-pools.tf"},
 	{exactly("terraform-ibm-modules/cluster/ibm//modules/configure-vpc-worker-pool"), "ibm-vpc-pool.tf"},
 	{exactly("terraform-ibm-modules/cluster/ibm//modules/configure-classic-worker-pool"), "ibm-classic-pool.tf"},
-	{exactly("terraform-ibm-modules/cluster/ibm//modules/vpc-kubernetes"), "ibm-vpc-cluster.tf"},
+	{exactly("terraform-ibm-modules/cluster/ibm//modules/vpc-(kubernetes|openshift)"), "ibm-vpc-cluster.tf"},
 }
 
 func exactly(pattern string) *regexp.Regexp { return regexp.MustCompile("^" + pattern + "$") }
@@ -68,7 +68,7 @@ func StandIn(source string) (name string, text []byte) {
 }
 
 var (
-	poolInput = regexp.MustCompile(`(^|_)(node_?(pool|group)s?|worker_(pool|group)s?|node_count|worker_count|desired_(size|capacity)|(min|max)_(nodes|size))$`)
+	poolInput = regexp.MustCompile(`(^|_)(node_?(pool|group)s?|worker_(pool|group)s?|node_count|worker_(count|nodes)|desired_(size|capacity)|(min|max)_(nodes|size))$`)
 	poolWord  = regexp.MustCompile(`\b(node ?(pool|group)s?|workers?|nodes|eks|gke|aks|iks|roks|ocp|k8s|kubernetes|managedcluster)\b`)
 	// sideWord marks what is named after a cluster but only stands beside it.
 	sideWord = regexp.MustCompile(`\b(iam|irsa|roles?|identity|auth|add ?ons?|vpc|vnet|network|subnets?|nat|kms|label|helm|karpenter|fargate|` +

@@ -162,6 +162,13 @@ var clusters = map[string]bool{
 	"ibm_container_vpc_cluster": true, "ibm_container_cluster": true, "azurerm_kubernetes_cluster": true,
 }
 
+// A GKE cluster has only a minimum version, and an IBM one is itself a kind.
+var controlPlanes = map[string]ControlPlane{
+	"ionoscloud_k8s_cluster":     {Cloud: "ionos", Version: "k8s_version"},
+	"aws_eks_cluster":            {Cloud: "eks", Version: "version"},
+	"azurerm_kubernetes_cluster": {Cloud: "aks", Version: "kubernetes_version"},
+}
+
 var otherProviders = map[string]string{
 	"digitalocean_kubernetes_node_pool": "DigitalOcean", "digitalocean_kubernetes_cluster": "DigitalOcean",
 	"scaleway_k8s_pool": "Scaleway", "ovh_cloud_project_kube_nodepool": "OVH",

@@ -44,11 +44,14 @@ type Config struct {
 	Open []string
 	// Problems are the modules and resources that had to be left out.
 	Problems []error
-	// HasWanted means that a resource of a wanted type is declared, if only with no instances.
-	HasWanted bool
+	// Empty holds the user's own wanted resources whose count or for_each gives no instance.
+	Empty []Unused
 	// UnreadVarFiles lie beside the configuration, but Terraform reads them only when told to.
 	UnreadVarFiles []string
 }
+
+// Unused is a resource that has no instances.
+type Unused struct{ Address, Type string }
 
 // Call is a module block.
 type Call struct {
@@ -132,7 +135,6 @@ func (r *run) walk(ctx context.Context, s *scope) {
 }
 
 func (r *run) addInstances(s *scope, name string, block *hclsyntax.Block) {
-	r.config.HasWanted = true
 	expanded := s.expand(name)
 	if expanded.err != nil {
 		r.refuse(s.prefix+name, expanded.err)
@@ -140,6 +142,9 @@ func (r *run) addInstances(s *scope, name string, block *hclsyntax.Block) {
 	}
 	if expanded.doubt != nil {
 		r.config.Open = append(r.config.Open, s.prefix+name)
+	}
+	if len(expanded.keys) == 0 && !s.vendored {
+		r.config.Empty = append(r.config.Empty, Unused{s.prefix + name, block.Labels[0]})
 	}
 	for _, key := range expanded.keys {
 		r.config.Instances = append(r.config.Instances, &Instance{

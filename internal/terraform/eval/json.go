@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
@@ -80,7 +82,7 @@ func jsonBlocks(kind string, labels []string, labelsLeft int, pair hcl.KeyValueP
 		}}
 	}
 	for _, inner := range pairs {
-		longer := append(labels[:len(labels):len(labels)], jsonKey(inner))
+		longer := slices.Concat(labels, []string{jsonKey(inner)})
 		blocks = append(blocks, jsonBlocks(kind, longer, labelsLeft-1, inner)...)
 	}
 	return blocks

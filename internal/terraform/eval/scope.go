@@ -79,7 +79,7 @@ func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Val
 	switch {
 	case oversized(value):
 		return failed("its value is too large")
-	case diags.HasErrors() && !(value.IsKnown() && value.CanIterateElements()):
+	case diags.HasErrors() && (!value.IsKnown() || !value.CanIterateElements()):
 		// Only the summary: a detail may quote a sensitive value.
 		return failed(strings.ToLower(diags[0].Summary))
 	}

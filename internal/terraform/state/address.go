@@ -71,7 +71,7 @@ func moveOnce(address string, targets map[string]string) string {
 		to, ok := targets[from]
 		rest := address[len(from):]
 		// A move to one instance takes only the instance that has no key.
-		if ok && !(strings.HasPrefix(rest, "[") && strings.HasSuffix(to, "]")) {
+		if ok && (!strings.HasPrefix(rest, "[") || !strings.HasSuffix(to, "]")) {
 			return to + rest
 		}
 	}

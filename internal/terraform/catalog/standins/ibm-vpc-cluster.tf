@@ -1,4 +1,4 @@
-# terraform-ibm-modules/cluster/ibm//modules/vpc-kubernetes
+# terraform-ibm-modules/cluster/ibm//modules/vpc-kubernetes and vpc-openshift
 
 variable "cluster_name" {}
 variable "worker_nodes_per_zone" { default = null }
