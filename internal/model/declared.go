@@ -200,6 +200,6 @@ type InputError struct {
 	Err    error
 }
 
-func (e *InputError) Error() string { return e.Place.String() + ": " + e.Reason }
+func (e *InputError) Error() string { return e.String() + ": " + e.Reason }
 
 func (e *InputError) Unwrap() error { return e.Err }
