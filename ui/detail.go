@@ -115,7 +115,7 @@ func (s *scene) addFacts(page *sheet, row *model.Row) {
 	if row.Declared() {
 		page.field("Terraform", span{s.tail(row.DeclaredAt.String(), page.width-labelWidth-2), plain})
 	} else {
-		page.field("Terraform", span{"Terraform not checked: no known directory declares this pool", dim})
+		page.field("Terraform", span{"not checked: no known directory declares this pool", dim})
 	}
 	if hold := row.Hold; hold != nil && hold.Damaged == "" {
 		page.field("Record", spanf(plain, "%s, %s ago · phase %s · hold %d · original bounds %s", hold.Operator, model.Age(s.now.Sub(hold.Since)), hold.Phase, hold.Size, hold.Saved))

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -139,6 +140,9 @@ func (d *dashboard) troubleLine() (line, bool) {
 	}
 	if source.LoggedOut && len(source.LoginCommand) > 0 {
 		return lineOf(spanf(bad, " ✗ %s is logged out. ", name), span{bindingOf(logIn).shown, accent}, span{" runs: " + app.CommandLine(source.LoginCommand), plain}), true
+	}
+	if source.LoggedOut {
+		return lineOf(spanf(bad, " ✗ %s is logged out: ", name), span{cmp.Or(source.LoginHint, source.Error), plain}), true
 	}
 	return lineOf(spanf(bad, " ✗ %s does not answer: ", name), span{source.Error, plain}), true
 }

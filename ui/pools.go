@@ -240,7 +240,6 @@ func (v *poolsView) emptyState(width int) []line {
 	for _, source := range v.snapshot.Sources {
 		if len(v.all) == 0 && source.Error != "" {
 			page.wrap(span{app.Trouble(source), plain}, span{"✗ ", bad})
-			page.wrap(span{source.LoginHint, dim}, blank(2))
 		}
 	}
 	return page.lines

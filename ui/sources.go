@@ -2,6 +2,7 @@ package ui
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/model"
@@ -45,13 +46,17 @@ func sourcesListing(s *scene) listing {
 func (s *scene) explainSource(page *sheet, source model.SourceStatus) {
 	if source.Error != "" {
 		page.wrap(span{source.Error, plain}, span{"✗ ", bad})
-		if source.LoginHint != "" {
+		if !strings.Contains(source.Error, source.LoginHint) {
 			page.wrap(span{source.LoginHint, plain}, blank(2))
 		}
 		if len(source.LoginCommand) > 0 {
 			page.wrap(span{app.CommandLine(source.LoginCommand), strong}, blank(2), span{bindingOf(logIn).shown, accent}, span{" runs ", dim})
 		}
-		page.wrap(spanf(dim, "Its rows stay, marked with their age. Next try in %s.", model.Age(source.RetryAt.Sub(s.now))), blank(2))
+		next := "It is being tried again."
+		if source.RetryAt.After(s.now) {
+			next = "Next try in " + model.Age(source.RetryAt.Sub(s.now)) + "."
+		}
+		page.wrap(span{"Its rows stay, marked with their age. " + next, dim}, blank(2))
 		page.gap()
 	}
 	clusters := [][]span{header("CLUSTER", "VERSION", "POOLS", "KUBERNETES API")}

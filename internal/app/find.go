@@ -77,7 +77,10 @@ func silence(snapshot *fleet.Snapshot, use Use) string {
 func Trouble(source model.SourceStatus) string {
 	text := fmt.Sprintf("source %s did not answer: %s", source.Name, source.Error)
 	if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(text, command) {
-		text += "; log in with `" + command + "`"
+		return text + "; log in with `" + command + "`"
+	}
+	if len(source.LoginCommand) == 0 && !strings.Contains(text, source.LoginHint) {
+		return text + "; " + source.LoginHint
 	}
 	return text
 }
