@@ -1,0 +1,170 @@
+package kube_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/kube/kubetest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// apiserver is a real API server, and our client of it.
+type apiserver struct {
+	*kubetest.Server
+	client *kube.Client
+}
+
+func (s apiserver) connect(t *testing.T, context string, readOnly bool) *kube.Client {
+	options := kube.Options{ReadOnly: readOnly, Kubeconfig: kube.NewKubeconfig(s.Kubeconfig, ""), ClusterContexts: map[string]string{"prod": context}}
+	return ok(kube.NewConnector(options).Client(t.Context(), model.Cluster{ID: "prod", Name: "prod"}))(t)
+}
+
+func ok[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func wantClass(t *testing.T, err error, class transport.Class) {
+	t.Helper()
+	if (err == nil) != (class == transport.Unclassified) || transport.ClassOf(err) != class {
+		t.Errorf("got %v, want class %q", err, class)
+	}
+}
+
+func TestIntegrationWithARealAPIServer(t *testing.T) {
+	s := apiserver{Server: kubetest.Start(t)}
+	s.client = s.connect(t, kubetest.Admin, false)
+	s.AddNodes(t, 1100, 2, 1)
+	t.Run("nodes", s.nodes)
+	t.Run("config maps", s.configMaps)
+	t.Run("lease", s.lease)
+	t.Run("drain", s.drain)
+	t.Run("permissions", s.permissions)
+}
+
+func (s apiserver) nodes(t *testing.T) {
+	nodes, version, err := s.client.Nodes(t.Context())
+	if err != nil || len(nodes) != 1100 {
+		t.Fatalf("got %d nodes over several pages: %v", len(nodes), err)
+	}
+	got := nodes[1]
+	want := model.Node{
+		Name: "node-00001", ProviderID: "aws:///zone-1/i-00000000000000001", Pool: "pool-01", Manager: "eks", Zone: "zone-1",
+		Version: "1.33.4-eks-2d5f260", Created: got.Created, Ready: true,
+	}
+	if got != want || got.Created.IsZero() {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	s.SetReady(t, got.Name, corev1.ConditionUnknown)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, _ = s.client.WatchNodes(ctx, version, func(node model.Node, _ bool) { // it ends by the cancel
+		got = node
+		cancel()
+	})
+	if want.Ready = false; got != want {
+		t.Errorf("the watch gave %+v, want %+v", got, want)
+	}
+}
+
+func (s apiserver) configMaps(t *testing.T) {
+	if status := ok(s.client.Autoscaler(t.Context()))(t); status != nil {
+		t.Errorf("got a status of %+v where there is none", status)
+	}
+	maps := s.Client.CoreV1().ConfigMaps(kube.Namespace)
+	ok(maps.Create(t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "cluster-autoscaler-status", Labels: map[string]string{"team": "x"}},
+		Data:       map[string]string{"status": "", "other": "kept"}, BinaryData: map[string][]byte{"blob": {1}},
+	}, metav1.CreateOptions{}))(t)
+	read := ok(s.client.ConfigMap(t.Context(), "cluster-autoscaler-status"))(t)
+	wantClass(t, s.client.SetConfigMapKey(t.Context(), read, "status", "nodeGroups: [{name: a, health: {maxSize: 9}}]"), transport.Unclassified)
+	wantClass(t, s.client.SetConfigMapKey(t.Context(), read, "status", "stale"), transport.Conflict)
+	whole := ok(maps.Get(t.Context(), read.Name, metav1.GetOptions{}))(t)
+	if ok(s.client.Autoscaler(t.Context()))(t).Groups[0].Max != model.Known(9) || whole.Data["other"] != "kept" || whole.Labels["team"] != "x" || len(whole.BinaryData) != 1 {
+		t.Errorf("after changing one key: %+v", whole)
+	}
+
+	own := clouds.ConfigMap{Name: "poolguard-test", Data: map[string]string{"record.json": "{}"}}
+	version := ok(s.client.PutOwnConfigMap(t.Context(), own))(t)
+	_, err := s.client.PutOwnConfigMap(t.Context(), own)
+	wantClass(t, err, transport.Conflict)
+	if listed := ok(s.client.OwnConfigMaps(t.Context()))(t); len(listed) != 1 || listed[0].ResourceVersion != version {
+		t.Errorf("got %+v", listed)
+	}
+}
+
+func (s apiserver) lease(t *testing.T) {
+	first, second := s.client.Lease("poolguard-test"), s.client.Lease("poolguard-test")
+	_, err := first.Get(t.Context())
+	wantClass(t, err, transport.NotFound)
+	term := kube.Term{Holder: "first", Renewed: time.Now(), Length: 20 * time.Second}
+	wantClass(t, first.Create(t.Context(), term), transport.Unclassified)
+	if got := ok(second.Get(t.Context()))(t); got.Holder != "first" || got.Length != term.Length {
+		t.Errorf("got %+v", got)
+	}
+	term.Holder = "second"
+	wantClass(t, second.Update(t.Context(), term), transport.Unclassified)
+	wantClass(t, first.Update(t.Context(), term), transport.Conflict)
+}
+
+func (s apiserver) drain(t *testing.T) {
+	node, pods := kubetest.NodeName(7), s.Client.CoreV1().Pods("default")
+	for _, name := range []string{"guarded", "free", "unplaced"} {
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": name}},
+			Spec:       corev1.PodSpec{NodeName: node, TerminationGracePeriodSeconds: new(int64), Containers: []corev1.Container{{Name: "c", Image: "i"}}},
+		}
+		status := corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+		if name == "unplaced" {
+			pod.Spec.NodeName, pod.Spec.NodeSelector = "", map[string]string{"eks.amazonaws.com/nodegroup": "pool-01"}
+			status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "no room"}}}
+		}
+		pod = ok(pods.Create(t.Context(), pod, metav1.CreateOptions{}))(t)
+		pod.Status.Phase, pod.Status.Conditions = status.Phase, status.Conditions
+		ok(pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{}))(t)
+	}
+	ok(s.Client.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: "strict"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "guarded"}}},
+	}, metav1.CreateOptions{}))(t)
+
+	wantClass(t, s.client.Cordon(t.Context(), node, true), transport.Unclassified)
+	nodes, _, _ := s.client.Nodes(t.Context())
+	want := []model.Blocker{{Node: node, Namespace: "default", Pod: "guarded", Budget: "strict"}}
+	if got := ok(s.client.StalledBy(t.Context(), nodes))(t); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if before, after := ok(s.client.Evict(t.Context(), node))(t), ok(s.client.Evict(t.Context(), node))(t); before != 2 || after != 1 {
+		t.Errorf("%d pods, then %d; want only the guarded one to stay", before, after)
+	}
+	if got := ok(s.client.PendingPods(t.Context()))(t); len(got) != 1 || got[0].Pool != "pool-01" || got[0].Scheduler != "no room" {
+		t.Errorf("pending: %+v", got)
+	}
+}
+
+func (s apiserver) permissions(t *testing.T) {
+	nobody, readOnly := s.connect(t, kubetest.Nobody, false), s.connect(t, kubetest.Admin, true)
+	_, _, err := nobody.Nodes(t.Context())
+	wantClass(t, err, transport.Denied)
+	wantClass(t, readOnly.Cordon(t.Context(), kubetest.NodeName(0), true), transport.ReadOnly)
+	if lacks, has := ok(nobody.MissingForHandover(t.Context()))(t), ok(readOnly.MissingForHandover(t.Context()))(t); len(lacks) != 4 || len(has) != 0 {
+		t.Errorf("nobody lacks %v, and the admin %v", lacks, has)
+	}
+	if version := ok(readOnly.Version(t.Context()))(t); !version.Valid() || len(ok(readOnly.RemovedAPIs(t.Context(), version))(t)) != 0 {
+		t.Errorf("version %s, or a use of an API that it has removed", version)
+	}
+}
