@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -34,7 +35,7 @@ type agentPool struct {
 	Count, MinCount, MaxCount                              model.Count
 	EnableAutoScaling                                      bool
 	OrchestratorVersion, CurrentOrchestratorVersion        model.Version
-	UpgradeSettings                                        struct{ MaxUnavailable string }
+	UpgradeSettings                                        struct{ MaxSurge, MaxUnavailable string }
 }
 
 func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
@@ -133,6 +134,19 @@ const (
 	noSurge = "no surge"
 )
 
+// mostSurge reads maxSurge: a number of nodes or a share of the pool, and one node if unset.
+func mostSurge(setting string, count int) int {
+	digits, isShare := strings.CutSuffix(setting, "%")
+	n, err := strconv.Atoi(digits)
+	switch {
+	case err != nil || n < 0:
+		return 1
+	case isShare:
+		return count - count*100/(100+n) // count has the surge in it already
+	}
+	return n
+}
+
 func toPool(cluster model.Cluster, p agentPool) model.Pool {
 	pool := model.Pool{
 		ID: model.PoolID(string(cluster.ID) + "/agentPools/" + p.Name), Cloud: cloud, Cluster: cluster, Name: p.Name,
@@ -147,6 +161,8 @@ func toPool(cluster model.Cluster, p agentPool) model.Pool {
 	}
 	if p.ScaleSetPriority == "Spot" || strings.Trim(p.UpgradeSettings.MaxUnavailable, "0%") != "" {
 		pool.RollStrategy = noSurge
+	} else if pool.State == model.StateUpgrading {
+		pool.Surge = mostSurge(p.UpgradeSettings.MaxSurge, p.Count.Or(0))
 	}
 	if p.Type == "VirtualMachines" {
 		pool.Autoscaling, pool.ReadOnly = model.SwitchUnknown, "a pool of type VirtualMachines keeps its sizes in profiles"

@@ -108,6 +108,9 @@ func noteScaling(pool *model.Pool, scaling asg.AutoScalingGroup) {
 		pool.TerraformCount, pool.Desired = pool.Desired, desired
 	}
 	low, high := count(scaling.MinSize), count(scaling.MaxSize)
+	if pool.State.InFlight() && pool.Max.Below(high) {
+		pool.Surge = high.Or(0) - pool.Max.Or(0) // a roll raises the maximum and the size alike
+	}
 	if !pool.State.InFlight() && (low != pool.Min || high != pool.Max) {
 		pool.StateDetail += fmt.Sprintf(", but its Auto Scaling group has bounds %s..%s", low, high)
 		if pool.State == model.StateReady {

@@ -171,6 +171,9 @@ func toPool(cluster model.Cluster, item *container.NodePool, managers groups, ma
 	if own := all.in(cluster).on(cluster.Name, item.Name).running(); own != nil {
 		pool.State, pool.StateDetail = stateDuring(own), own.OperationType
 	}
+	if pool.State == model.StateUpgrading {
+		pool.Surge = int(cmp.Or(item.UpgradeSettings, &container.UpgradeSettings{MaxSurge: 1}).MaxSurge)
+	}
 	switch {
 	case cluster.Kind == autopilot:
 		pool.ReadOnly = "Autopilot manages it"
