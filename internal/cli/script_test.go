@@ -17,7 +17,8 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// TestScripts runs every testdata/*/*.txtar. Set UPDATE=1 to rewrite the files
+// TestScripts runs every testdata/*/*.txtar, those in fleet against a simulated
+// fleet of their own. Set UPDATE=1 to rewrite the files
 // that a script compares with cmp.
 func TestScripts(t *testing.T) {
 	dirs, err := filepath.Glob("testdata/*")
@@ -34,9 +35,12 @@ func TestScripts(t *testing.T) {
 				UpdateScripts: os.Getenv("UPDATE") != "",
 				Setup: func(env *testscript.Env) error {
 					env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+					if filepath.Base(dir) == "fleet" {
+						return startFleet(env)
+					}
 					return nil
 				},
-				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "world": world, "pool": pool},
 			})
 		})
 	}
