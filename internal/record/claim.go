@@ -75,25 +75,34 @@ func (c *Claim) open(ctx context.Context, connectErr error, subject Subject) (er
 		closed.Phase, closed.Outcome, closed.Intent = model.PhaseClosed, Superseded, nil
 		return c.local.Append(closed)
 	}
-	if c.journal != nil && !c.FromCluster && (c.shared == nil || c.journal.laterThan(c.shared)) && (c.journal.Open() || c.shared.Open()) {
+	if c.journalIsAhead() {
 		c.unsent = c.Last // an earlier process died before it could tell the cluster
 		_ = c.flush(ctx)
 	}
 	return nil
 }
 
+// journalIsAhead reports whether the cluster lacks something that a colleague would need.
+func (c *Claim) journalIsAhead() bool {
+	if c.FromCluster || (!c.journal.Open() && !c.shared.Open()) {
+		return false
+	}
+	return c.shared == nil || c.shared.Run != c.journal.Run || c.journal.follows(c.shared)
+}
+
 func (c *Claim) takeLease(ctx context.Context, key Key) error {
 	holder := fmt.Sprintf("%s %s/%s", c.operator, c.local.Machine(), rand.Text()[:8])
 	for attempt := 1; ; attempt++ {
 		c.lease, c.Unleased = acquire(ctx, c.client.Lease(string(key)), holder)
-		if _, held := errors.AsType[*HeldError](c.Unleased); held || ctx.Err() != nil {
-			return c.Unleased
-		}
 		if c.Unleased == nil {
 			c.renewing = make(chan struct{})
 			go c.keepRenewing(ctx)
+			return nil
 		}
-		if c.Unleased == nil || attempt == claimAttempts || transport.ClassOf(c.Unleased) == transport.Denied {
+		if _, held := errors.AsType[*HeldError](c.Unleased); held || ctx.Err() != nil {
+			return c.Unleased
+		}
+		if attempt == claimAttempts || transport.ClassOf(c.Unleased) == transport.Denied {
 			return nil
 		}
 	}
@@ -112,14 +121,13 @@ func (c *Claim) keepRenewing(ctx context.Context) {
 func (c *Claim) Begin(record Record) Record {
 	if record.Run == "" {
 		record.Version, record.Run, record.Started = FormatVersion, rand.Text(), time.Now().UTC()
-		for _, before := range []*Record{c.journal, c.shared} {
-			if before != nil {
-				record.Earlier = slices.Concat(record.Earlier, before.Earlier, []string{before.Run})
-			}
-		}
-		record.Earlier = lastDistinct(record.Earlier, earlierRunsKept)
 	}
-	record.Epoch++
+	for _, before := range []*Record{c.journal, c.shared} {
+		if before != nil && before.Run != record.Run {
+			record.Earlier = lastDistinct(slices.Concat(record.Earlier, before.Earlier, []string{before.Run}), earlierRunsKept)
+		}
+	}
+	record.Drivers = append(slices.Clone(record.Drivers), rand.Text()[:8])
 	record.Operator = c.operator
 	record.Shared = record.Shared || c.Unshared == nil
 	return record
@@ -167,6 +175,15 @@ func (c *Claim) Confirm(ctx context.Context) error {
 
 // Fresh reports whether the last Confirm still holds for a write sent right now.
 func (c *Claim) Fresh() bool { return c.lease == nil || c.lease.fresh() }
+
+// WhileHeld returns a context that ends before anyone could take the Lease
+// over, so that a process which stalls amid a write's requests sends no more.
+func (c *Claim) WhileHeld(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.lease == nil {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, LeaseLength-leaseMargin-c.lease.age())
+}
 
 // Behind reports whether the cluster still lacks the newest record.
 func (c *Claim) Behind() bool { return c.unsent != nil && c.Unshared == nil }

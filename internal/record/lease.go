@@ -17,6 +17,8 @@ const (
 	// LeaseLength is how long a silent holder keeps others out.
 	LeaseLength = 20 * time.Second
 	renewEvery  = 5 * time.Second
+	// leaseMargin is left for a request to arrive, and for clocks that differ.
+	leaseMargin = 2 * time.Second
 )
 
 // ErrTakenOver means that someone else drives the run now, so we must not write.
@@ -157,9 +159,11 @@ func (l *lease) rewrite(ctx context.Context, holder string) error {
 	return nil
 }
 
-// fresh goes by the wall clock, since the monotonic one stops while a laptop sleeps.
-func (l *lease) fresh() bool {
+func (l *lease) fresh() bool { return l.age() < LeaseLength/2 }
+
+// age goes by the wall clock, since the monotonic one stops while a laptop sleeps.
+func (l *lease) age() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return time.Since(l.renewed.Round(0)) < LeaseLength/2
+	return time.Since(l.renewed.Round(0))
 }

@@ -6,6 +6,7 @@ package record
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -68,10 +69,10 @@ func (s Subject) Key() Key {
 type Record struct {
 	Version int    `json:"version"`
 	Run     string `json:"run"`
-	// Epoch grows each time a process takes the run up, and Seq with each save.
-	Epoch int  `json:"epoch"`
-	Seq   int  `json:"seq"`
-	Kind  Kind `json:"kind"`
+	// Drivers names each process that has taken the run up, and Seq grows with each save.
+	Drivers []string `json:"drivers"`
+	Seq     int      `json:"seq"`
+	Kind    Kind     `json:"kind"`
 	Subject
 	Operator string      `json:"operator"`
 	Started  time.Time   `json:"started"`
@@ -165,13 +166,23 @@ func (r *Record) Summary() model.Hold {
 	}
 }
 
-// laterThan orders two copies of one run.
-func (r *Record) laterThan(other *Record) bool {
-	if r.Open() != other.Open() {
-		return other.Open()
+// Driver names the process that took the run up last, if any has.
+func (r *Record) Driver() string {
+	if len(r.Drivers) == 0 {
+		return ""
 	}
-	if r.Epoch != other.Epoch {
-		return r.Epoch > other.Epoch
-	}
-	return r.Seq > other.Seq
+	return r.Drivers[len(r.Drivers)-1]
+}
+
+// Same reports whether two records are one save of one run.
+func (r *Record) Same(other *Record) bool {
+	return r.Run == other.Run && r.Seq == other.Seq && slices.Equal(r.Drivers, other.Drivers)
+}
+
+// follows reports whether r is a later save of the same run, made in knowledge
+// of other. Counting saves could not tell: two machines may each have gone on
+// from the same one.
+func (r *Record) follows(other *Record) bool {
+	shared := len(other.Drivers)
+	return len(r.Drivers) >= shared && slices.Equal(r.Drivers[:shared], other.Drivers) && (len(r.Drivers) > shared || r.Seq > other.Seq)
 }

@@ -84,10 +84,14 @@ func Newest(journal, shared *Record) (*Record, error) {
 		return journal, nil
 	case journal == nil, slices.Contains(shared.Earlier, journal.Run):
 		return shared, nil
-	case journal.Run == shared.Run && shared.laterThan(journal):
-		return shared, nil
-	case journal.Run == shared.Run, slices.Contains(journal.Earlier, shared.Run):
+	case journal.Run == shared.Run && (journal.follows(shared) || journal.Same(shared)), slices.Contains(journal.Earlier, shared.Run):
 		return journal, nil
+	case journal.Run == shared.Run:
+		// Every write waits for the cluster to have its record, so the cluster's line is the one that was acted on.
+		return shared, nil
+	case journal.Shared && (journal.Saved == shared.Saved || len(journal.Ours) == 0):
+		// The cluster's run began after ours and never saw it: ours died before its first write.
+		return shared, nil
 	case !journal.Open():
 		return shared, nil
 	case !shared.Open():

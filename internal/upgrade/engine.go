@@ -99,6 +99,12 @@ func (e *Engine) pause(ctx context.Context, err error) error {
 	return sleep(ctx, max(e.Refresh, transport.RetryAfterOf(err)))
 }
 
+// isOutage reports whether err is one that time, or a new login, mends.
+func isOutage(err error) bool {
+	class := transport.ClassOf(err)
+	return class == transport.Unavailable || class == transport.Throttled || class == transport.LoggedOut
+}
+
 // soon is the wait for an effect that is expected at once.
 func (e *Engine) soon() time.Duration { return min(e.Refresh, 2*time.Second) }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync/atomic"
 	"time"
 
@@ -18,10 +17,8 @@ const goneAfter = 5
 
 // runner drives one pool's record: look, step, save, act.
 type runner struct {
-	sender
+	driver
 	watcher rollWatcher
-	state   state
-	saved   record.Record
 	last    reading
 	missed  int
 	// grow is set from another goroutine when the operator lifts the pin.
@@ -45,7 +42,8 @@ func (r *runner) drive(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.handOver(ctx)
+	r.handOver(ctx)
+	return nil
 }
 
 func unsharedNotice(why error, saved model.SavedBounds) string {
@@ -121,14 +119,8 @@ func (r *runner) blind(ctx context.Context, cause error) (time.Duration, error) 
 func (r *runner) act(ctx context.Context, before state, next decision) (wait time.Duration, outage, err error) {
 	switch {
 	case next.Write != nil:
-		answer := r.send(ctx, r.last.pool, *next.Write, next.Why)
-		if errors.Is(answer, record.ErrTakenOver) {
-			return 0, nil, answer
-		}
-		var notice string
-		r.state, notice = answered(r.state, before, next.Why, answer)
-		r.teller.tellChange(EventNotice, notice)
-		return r.waitAfter(answer), heldBack(answer), r.save(ctx)
+		answer, err := r.deliver(ctx, r.last.pool, before, next)
+		return r.waitAfter(answer), heldBack(answer), err
 	case next.Drain != "" || next.Uncordon != "":
 		outage = r.tendNode(ctx, next)
 		if errors.Is(outage, record.ErrTakenOver) {
@@ -166,6 +158,8 @@ func (r *runner) tendNode(ctx context.Context, next decision) error {
 	if err := r.claim.Confirm(ctx); err != nil {
 		return err
 	}
+	ctx, cancel := r.claim.WhileHeld(ctx)
+	defer cancel()
 	if next.Uncordon != "" {
 		return client.Cordon(ctx, next.Uncordon, false)
 	}
@@ -175,28 +169,6 @@ func (r *runner) tendNode(ctx context.Context, next decision) error {
 	left, err := client.Evict(ctx, next.Drain)
 	r.state.drained = err == nil && left == 0
 	return err
-}
-
-func (r *runner) save(ctx context.Context) error {
-	if reflect.DeepEqual(r.saved, r.state.Record) {
-		return nil
-	}
-	err := r.claim.Save(ctx, &r.state.Record)
-	r.saved = r.state.Record
-	return err
-}
-
-// handOver tries a few times to leave the cluster with the record's last word.
-func (r *runner) handOver(ctx context.Context) error {
-	for range lookups {
-		if !r.claim.Behind() || r.claim.Confirm(ctx) == nil || sleep(ctx, r.soon()) != nil {
-			break
-		}
-	}
-	if r.claim.Behind() {
-		r.teller.tell(EventNotice, "the cluster's copy of the record is out of date; run `poolguard resume "+model.ShellWord(r.state.Ref)+"` here once the cluster answers")
-	}
-	return nil
 }
 
 func (r *runner) report(ctx context.Context, seen observation, next decision) {

@@ -39,7 +39,7 @@ func (e *Engine) runScale(ctx context.Context, plan *Plan, site survey, request 
 	begun := claim.Begin(record.Record{})
 	request.AllowShrink = plan.Shrinks
 	s := &scaler{
-		sender:  sender{Engine: e, claim: claim, teller: newTeller(observer, plan.Ref), action: ActionScale, run: begun.Run},
+		sender:  e.newSender(claim, plan, observer, begun.Run),
 		request: request, confirmed: site.pool,
 	}
 	pool, err := s.drive(ctx)

@@ -16,6 +16,9 @@ import (
 // errMoved means that the pool changed while a write was being recorded.
 var errMoved = fmt.Errorf("%w: the pool changed since it was read", errNotSent)
 
+// oldestRead is how long ago a read may have begun whose figures a write carries.
+const oldestRead = 30 * time.Second
+
 // sender is the one way in which a write reaches a cloud.
 type sender struct {
 	*Engine
@@ -23,6 +26,10 @@ type sender struct {
 	teller *teller
 	action Action
 	run    string
+}
+
+func (e *Engine) newSender(claim *record.Claim, plan *Plan, observer Observer, run string) sender {
+	return sender{Engine: e, claim: claim, teller: newTeller(observer, plan.Ref), action: plan.Action, run: run}
 }
 
 // send renews the Lease, logs the write, reads the pool once more and sends the
@@ -35,6 +42,7 @@ func (s sender) send(ctx context.Context, pool model.Pool, write model.Write, wh
 	if err != nil {
 		return err
 	}
+	readAt := time.Now().Round(0) // by the wall clock, which goes on while a laptop sleeps
 	fresh, err := s.reread(ctx, pool, write)
 	if err != nil {
 		return err
@@ -47,11 +55,7 @@ func (s sender) send(ctx context.Context, pool model.Pool, write model.Write, wh
 	if err := s.Local.Log(entry); err != nil {
 		return fmt.Errorf("%w: %w", errNotSent, err)
 	}
-	if s.claim.Fresh() {
-		err = s.Cloud.Send(ctx, fresh, write)
-	} else {
-		err = fmt.Errorf("%w: the Lease may have lapsed", errNotSent)
-	}
+	err = s.sendInTime(ctx, fresh, write, readAt)
 	switch {
 	case err == nil:
 		entry.Answer = record.AnswerAccepted
@@ -63,6 +67,21 @@ func (s sender) send(ctx context.Context, pool model.Pool, write model.Write, wh
 	}
 	_ = s.Local.Log(entry) // the first line stands, with its answer unknown
 	return err
+}
+
+// sendInTime holds a write back if the process has stalled since it was checked.
+func (s sender) sendInTime(ctx context.Context, pool model.Pool, write model.Write, readAt time.Time) error {
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w: %w", errNotSent, context.Cause(ctx))
+	case !s.claim.Fresh():
+		return fmt.Errorf("%w: the Lease may have lapsed", errNotSent)
+	case time.Since(readAt) > oldestRead:
+		return fmt.Errorf("%w: the pool was read more than %s ago", errNotSent, oldestRead)
+	}
+	ctx, cancel := s.claim.WhileHeld(ctx)
+	defer cancel()
+	return s.Cloud.Send(ctx, pool, write)
 }
 
 func (s sender) reread(ctx context.Context, pool model.Pool, write model.Write) (model.Pool, error) {

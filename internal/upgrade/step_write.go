@@ -40,7 +40,7 @@ func (s *state) stamped(write model.Write) model.Write {
 		}
 	}
 	s.Writes++
-	write.Token = fmt.Sprintf("poolguard-%s-%d-%d", s.Run, s.Epoch, s.Writes)
+	write.Token = fmt.Sprintf("poolguard-%s-%d", s.Driver(), s.Writes)
 	return write
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -38,6 +39,10 @@ func (e *Engine) withRecord(ctx context.Context, read reading, subject record.Su
 	view, err := record.Look(ctx, e.Local, read.reachable(), read.clusterErr, subject)
 	if err != nil {
 		return survey{}, err
+	}
+	// A cluster that has just listed its nodes must not pass for one that has no record.
+	if read.clusterErr == nil && isOutage(view.Unreachable) {
+		return survey{}, fmt.Errorf("the cluster's record of %s cannot be read (%w); %w", subject.Ref, view.Unreachable, errTryAgain)
 	}
 	site := survey{reading: read, subject: subject, view: view}
 	if err := record.Holder(ctx, e.Local, read.reachable(), subject.Key()); err != nil {
@@ -97,6 +102,10 @@ func (s survey) showCopy(plan *Plan) {
 	if s.view.Damage != nil {
 		plan.warnf("The cluster's copy of the record is damaged (%v); this machine's journal replaces it.", s.view.Damage)
 	}
+	if bounds, known := s.pool.Bounds(); s.view.Damage != nil && known && last.Pool != "" && bounds != last.Seen && !slices.Contains(last.Ours, bounds) {
+		plan.Doubt = fmt.Sprintf("the cluster's record is damaged, and the pool has bounds of %s, which this machine's journal does not know: "+
+			"if a colleague took the run over, resume it on their machine", bounds)
+	}
 	if !s.view.FromCluster || !last.Open() {
 		return
 	}
@@ -112,7 +121,7 @@ func (s survey) showCopy(plan *Plan) {
 		}
 	case hold > size && hold > last.Saved.Max:
 		plan.Doubt = fmt.Sprintf("the cluster's record holds %d nodes, above both the pool's size of %d and its saved maximum of %d", hold, size, last.Saved.Max)
-	case last.Saved.Min > size && (boundsMoveSize(plan.Can) || plan.Can.FloorAddsNodes):
+	case last.Saved.Min > size:
 		plan.Doubt = fmt.Sprintf("the cluster's record would raise the pool from %d nodes to a minimum of %d", size, last.Saved.Min)
 	}
 }
@@ -139,7 +148,7 @@ func (e *Engine) claim(ctx context.Context, site survey) (*record.Claim, context
 		err = fmt.Errorf("the cluster has stopped answering (%w); %w", claim.Unreachable, errTryAgain)
 	case site.view.Unreachable == nil && claim.Unleased != nil && transport.ClassOf(claim.Unleased) != transport.Denied:
 		err = fmt.Errorf("the Lease could not be taken (%w); %w", claim.Unleased, errTryAgain)
-	case planned.Open() != found.Open(), planned.Open() && (planned.Run != found.Run || planned.Epoch != found.Epoch || planned.Seq != found.Seq):
+	case planned.Open() != found.Open(), planned.Open() && !planned.Same(found):
 		err = fmt.Errorf("the record of %s has changed since the plan was made; %w", site.subject.Ref, errTryAgain)
 	default:
 		return claim, held, nil
@@ -155,12 +164,8 @@ func (e *Engine) runRecord(ctx context.Context, plan *Plan, site survey, observe
 		return Result{}, err
 	}
 	defer claim.Release(ctx)
-	begun := claim.Begin(draft)
-	teller := newTeller(observer, plan.Ref)
-	r := &runner{
-		sender:  sender{Engine: e, claim: claim, teller: teller, action: plan.Action, run: begun.Run},
-		watcher: rollWatcher{teller: teller}, state: state{Record: begun}, last: site.reading, grow: plan.grow,
-	}
+	r := &runner{driver: e.newDriver(claim, plan, observer, draft), last: site.reading, grow: plan.grow}
+	r.watcher.teller = r.teller
 	err = r.drive(ctx)
 	return e.conclude(&r.state.Record, r.last.pool, err)
 }

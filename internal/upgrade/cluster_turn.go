@@ -1,0 +1,112 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+)
+
+// A pool may take this long to settle after the turn before its own.
+const settlePatience = 5 * time.Minute
+
+// planTurn plans what the pool whose turn it is needs, or returns nil if nothing.
+func (e *Engine) planTurn(ctx context.Context, cluster Cluster, r record.Record) (*Plan, error) {
+	// The record may come from the cluster, so only a pool that the cloud lists there is taken.
+	i := slices.IndexFunc(cluster.Pools, func(p model.Pool) bool { return p.ID == r.Pools[r.PoolsDone].ID })
+	if i < 0 {
+		return nil, nil
+	}
+	site, err := e.survey(ctx, cluster.Pools[i])
+	if err != nil {
+		return nil, err
+	}
+	request := Request{Target: model.Target{Version: poolVersion(r.Target.Version)}, AllowGrowth: r.AllowGrowth, Headroom: r.Headroom, Accept: r.Accepted}
+	ours := site.view.Last.Open() && site.view.Last.Parent == r.Run
+	switch {
+	case ours && r.Aborting:
+		return e.PlanAbort(ctx, site.pool, request)
+	case ours:
+		return e.PlanResume(ctx, site.pool, request)
+	case r.Aborting:
+		return nil, nil
+	}
+	return e.planUpgrade(ctx, site.pool, request, poolOptions{parent: r.Run})
+}
+
+func (c *clusterRunner) takePool(ctx context.Context) error {
+	s := &c.state
+	member := s.Pools[s.PoolsDone]
+	if !s.Aborting {
+		c.teller.phase(model.PhasePools, fmt.Sprintf("pool %d of %d: %s", s.PoolsDone+1, len(s.Pools), member.Name))
+	}
+	result, err := c.runTurn(ctx)
+	if result.Outcome != "" && result.Outcome != OutcomeRefused {
+		c.pools = append(c.pools, result)
+	}
+	finished := err == nil || result.Outcome == OutcomeUpgraded || result.Outcome == OutcomeAborted
+	switch {
+	case ctx.Err() != nil && !finished:
+		return context.Cause(ctx)
+	case errors.Is(err, record.ErrTakenOver):
+		return err
+	case !finished:
+		s.fail(fmt.Sprintf("pool %s: %s", member.Name, cmp.Or(result.Failure, err.Error())))
+	case s.Aborting:
+		s.Phase, s.Outcome = model.PhaseClosed, record.Aborted
+	case result.Outcome == OutcomeAborted:
+		s.fail("the upgrade of pool " + member.Name + " was aborted")
+	default:
+		s.PoolsDone++
+	}
+	if finished && err != nil {
+		c.leftovers = append(c.leftovers, err)
+	}
+	return nil
+}
+
+// runTurn waits out any outage, and gives the pool a while to settle before it gives up.
+func (c *clusterRunner) runTurn(ctx context.Context) (Result, error) {
+	for deadline := time.Now().Add(settlePatience); ; {
+		result, passing, err := c.tryTurn(ctx)
+		if isOutage(err) && passing {
+			deadline = time.Now().Add(settlePatience)
+		}
+		if !passing || time.Now().After(deadline) {
+			return result, err
+		}
+		c.teller.tellChange(EventProgress, "waiting: "+err.Error())
+		if err := c.pause(ctx, err); err != nil {
+			return Result{}, err
+		}
+	}
+}
+
+// tryTurn also reports whether what stopped the turn, before any write, may pass by itself.
+func (c *clusterRunner) tryTurn(ctx context.Context) (result Result, passing bool, err error) {
+	plan, err := c.planTurn(ctx, c.cluster, c.state.Record)
+	if err != nil || plan == nil {
+		return Result{}, mayPass(err), err
+	}
+	if err := plan.Refusal(); err != nil {
+		return Result{}, !slices.ContainsFunc(plan.Failed(), lasting), err
+	}
+	plan.grow, plan.vouched = c.plan.grow, c.plan.vouched
+	result, err = plan.Run(ctx, c.observer)
+	return result, result.Outcome == OutcomeRefused && mayPass(err), err
+}
+
+// mayPass includes a held Lease: a dead colleague's on the pool can outlast the one on the cluster.
+func mayPass(err error) bool {
+	_, held := errors.AsType[*record.HeldError](err)
+	return held || isOutage(err) || errors.Is(err, errTryAgain)
+}
+
+func lasting(check model.Check) bool {
+	return check.ID != model.CheckPoolUnsettled && check.ID != model.CheckClusterUnreachable && check.ID != model.CheckDrainBlocked
+}

@@ -1,0 +1,121 @@
+package faultsim
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+var (
+	firstSeed = flag.Uint64("first", 0, "the first seed to run")
+	seedCount = flag.Uint64("seeds", 500, "how many seeds to run")
+	timeLimit = flag.Duration("for", 0, "begin no further seed after this long")
+	showTrace = flag.Bool("trace", false, "print each seed's trace")
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // a seed is all short-lived garbage
+	m.Run()
+}
+
+func run(t *testing.T, s story) (w *world) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		var err error
+		if w, err = newWorld(t.Context(), s); err != nil {
+			t.Fatalf("seed %d: %v", s.seed, err)
+		}
+		w.play(t.Context())
+	})
+	return w
+}
+
+func (w *world) traceText() string {
+	return w.story.String() + "\n" + strings.Join(sim.Map(w.trace, line.String), "\n")
+}
+
+// everyFault must each come up in a full run, or the stories have gone idle.
+var everyFault = []string{
+	"crash before a write", "crash after a write", "crash before an append", "crash within an append", "crash after an append",
+	"interrupt", "pause", "429", "5xx", "lost reply", "stale read", "outage", "expired login", "cut off from the cluster",
+	"demand", "race", "foreign apply", "damaged record", "forged record", "abort", "takeover", "return with a stale journal",
+	"read-only operator", "node put back", "outcome upgraded", "outcome aborted", "outcome failed",
+}
+
+func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
+	seen, start, ran := map[string]int{}, time.Now(), uint64(0)
+	for ; ran < *seedCount && (*timeLimit == 0 || time.Since(start) < *timeLimit); ran++ {
+		seed := *firstSeed + ran
+		w := run(t, storyOf(seed))
+		if *showTrace {
+			fmt.Println(w.traceText())
+		}
+		rules := map[int]bool{}
+		for _, breach := range w.judge.breaches {
+			rules[breach.rule] = true
+		}
+		for rule := range rules {
+			seen[fmt.Sprint("seeds that broke rule ", rule)]++
+		}
+		if len(rules) > 0 {
+			seen["seeds that failed"]++
+			t.Errorf("%s, %s; replay it with -first %d -seeds 1 -trace", w.cloud, w.judge.breaches[0], seed)
+		}
+		for what, times := range w.seen {
+			seen[what] += times
+		}
+	}
+	t.Logf("%d seeds from %d", ran, *firstSeed)
+	for _, what := range slices.Sorted(maps.Keys(seen)) {
+		t.Logf("%9d %s", seen[what], what)
+	}
+	for _, fault := range everyFault {
+		if ran >= 500 && seen[fault] == 0 {
+			t.Errorf("no seed had: %s", fault)
+		}
+	}
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*seedCount/10; seed++ {
+		once, again := run(t, storyOf(seed)).trace, run(t, storyOf(seed)).trace
+		for i := range max(len(once), len(again)) {
+			if i >= len(once) || i >= len(again) {
+				t.Fatalf("seed %d: one trace ends at line %d", seed, i)
+			}
+			if once[i].String() != again[i].String() {
+				t.Fatalf("seed %d, line %d:\n%s\n%s", seed, i, once[i], again[i])
+			}
+		}
+	}
+}
+
+// The seeds crash at random. This leaves no point out, under an autoscaler that wants the pool empty.
+func TestAnUpgradeSurvivesACrashAtEveryPoint(t *testing.T) {
+	for _, cloud := range cloudtest.Clouds {
+		t.Run(cloud, func(t *testing.T) {
+			t.Parallel()
+			s := story{cloud: cloud, pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{2}, Min: 1, Max: 4}}, odds: odds{colleague: 0.5}, idle: true}
+			points := run(t, s).processes[0].crashPoints
+			if points < 30 {
+				t.Fatalf("an upgrade has only %d crash points", points)
+			}
+			for s.crashAt = 1; s.crashAt <= points; s.crashAt++ {
+				s.seed++
+				if w := run(t, s); len(w.judge.breaches) > 0 {
+					t.Fatalf("crash point %d: %s\n%s", s.crashAt, w.judge.breaches[0], w.traceText())
+				}
+			}
+			t.Logf("%d crash points", points)
+		})
+	}
+}

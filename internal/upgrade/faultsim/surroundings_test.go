@@ -1,0 +1,135 @@
+package faultsim
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+// forgedHold is far above any size that a story reaches.
+const forgedHold = 60
+
+// stir moves the surroundings until the storm is over.
+func (w *world) stir() {
+	for stormy := true; stormy; {
+		var wait time.Duration
+		w.locked(func() {
+			if w.strikes("demand", w.odds.demand) {
+				pool := w.anyPool()
+				w.World.SetDemand(pool, oneOf(w.dice, 0, 0, w.World.Snapshot(pool).Desired()+1))
+			}
+			if w.stormy() && w.dice.chance(w.odds.apply) {
+				w.foreignApply()
+			}
+			if w.stormy() && w.dice.chance(w.odds.outage) {
+				w.outage()
+			}
+			if w.stormy() && w.dice.chance(w.odds.damage) {
+				w.tamper()
+			}
+			wait, stormy = w.dice.between(time.Second, 12*time.Second), w.stormy()
+		})
+		if stormy {
+			time.Sleep(wait)
+		}
+	}
+}
+
+// mayRace changes the pool at the worst moment: just before a write.
+func (w *world) mayRace() {
+	if !w.strikes("race", w.odds.race) {
+		return
+	}
+	if w.dice.chance(w.odds.apply) {
+		w.foreignApply()
+		return
+	}
+	pool := w.anyPool()
+	w.World.SetDemand(pool, oneOf(w.dice, 0, w.World.Snapshot(pool).Desired()+1))
+	w.World.Autoscale(pool)
+}
+
+// foreignApply is a pipeline that sends its configured bounds, or new ones, and perhaps its count.
+func (w *world) foreignApply() {
+	pool := w.anyPool()
+	verdict, zones := w.judge.of(pool), len(pool.Zones)
+	bounds, size := verdict.original.Bounds, w.World.Snapshot(pool).Desired()
+	if bounds.Set && w.dice.chance(0.5) {
+		bounds.Max += 5 * zones
+	}
+	if w.dice.chance(0.5) {
+		size = zones
+	}
+	if bounds.Set {
+		size = min(size, bounds.Max)
+	}
+	if w.World.Apply(pool, &bounds, model.Known(size)) {
+		w.happened("foreign apply")
+		w.judge.disturb()
+	}
+}
+
+func (w *world) outage() {
+	length := w.dice.between(2*time.Second, 35*time.Second)
+	gate := oneOf(w.dice, &w.Account.Gate, &w.Cluster.Gate)
+	set := gate.SetOutage
+	switch w.dice.IntN(3) {
+	case 0:
+		w.happened("outage")
+	case 1:
+		w.happened("expired login")
+		set = gate.ExpireCredentials
+	default:
+		w.happened("cut off from the cluster")
+		for _, p := range w.processes {
+			p.cutOffUntil = time.Now().Add(length)
+		}
+		return
+	}
+	set(true)
+	w.running.Go(func() {
+		time.Sleep(length)
+		set(false)
+	})
+}
+
+// tamper damages or forges the cluster's copy of an open record.
+func (w *world) tamper() {
+	key := record.SubjectOf(w.known.Pools[0]).Key()
+	forged := w.sharedRecord(key)
+	if !forged.Open() || w.tampered[key] {
+		return
+	}
+	what, cut := "forged record", false
+	forged.Seq += 1000
+	switch w.dice.IntN(4) {
+	case 0:
+		what, cut = "damaged record", true
+	case 1:
+		forged.Pool += "-of-another-cluster"
+	case 2:
+		forged.Hold, forged.Sized = forgedHold, true
+	default:
+		forged.Hold, forged.Sized, forged.Saved.Set, forged.Saved.Min, forged.Saved.Max = forgedHold, true, true, forgedHold, forgedHold
+	}
+	text, _ := json.Marshal(forged)
+	if cut {
+		text = text[:len(text)/2]
+	}
+	w.happened(what)
+	w.tampered[key] = true
+	w.World.Do(func() {
+		labels := w.Cluster.ConfigMaps[string(key)].Labels
+		w.Cluster.ConfigMaps[string(key)] = &sim.ConfigMap{Revision: w.Cluster.NextRevision(), Labels: labels, Data: map[string]string{copyField: string(text)}}
+	})
+}
+
+// discardTampered is the operator who deletes a copy that poolguard refused.
+func (w *world) discardTampered() {
+	for key := range w.tampered {
+		w.World.Do(func() { delete(w.Cluster.ConfigMaps, string(key)) })
+	}
+}

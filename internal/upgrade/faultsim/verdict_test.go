@@ -1,0 +1,229 @@
+package faultsim
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/sim"
+)
+
+// oldestRead is the most time that may pass between a read of the size and the write that carries it.
+const oldestRead = 31 * time.Second
+
+// poolVerdict is the judge's part for one pool.
+type poolVerdict struct {
+	*judge
+	pool      *sim.Pool
+	key       record.Key
+	bystander bool
+	original  sim.Snapshot
+	// rightful are the original bounds and all that someone else has set since.
+	rightful []model.Bounds
+
+	// hold is the size that must be kept now, or 0.
+	hold  int
+	sized bool
+	// grown and applied are when someone else last raised the size, and last applied.
+	grown, applied time.Time
+	// floorLost is true from a foreign apply until a write of ours puts the floor back, at floorBack.
+	floorLost bool
+	floorBack time.Time
+
+	// loss is a write that cost a node, until that is put back.
+	loss         *sim.Entry
+	lossReported bool
+	disturbed    time.Time
+	lastWrite    sim.Entry
+	replaced     int
+	launched     int
+}
+
+func keeps(bounds model.Bounds, hold int) bool { return !bounds.Set || bounds.Min >= hold }
+
+// moved judges a change that is not ours.
+func (v *poolVerdict) moved(e sim.Entry) {
+	if e.After.Desired() > e.Before.Desired() {
+		v.grown = e.At
+		v.launched += e.After.Desired() - e.Before.Desired()
+	}
+	if v.loss != nil && e.After.Desired() >= v.loss.Before.Desired() {
+		v.loss = nil
+	}
+	switch {
+	case e.By == sim.Foreign:
+		v.applied, v.floorLost, v.loss = e.At, true, nil
+		v.rightful = append(v.rightful, e.After.Bounds)
+	case e.By == sim.Autoscaler && e.Shrank() && e.After.Desired() < v.hold && !v.floorLost && e.At.Sub(v.floorBack) > pace.Lag:
+		v.breach(2, "the autoscaler took %s to %d, below the hold of %d", v.pool.Name, e.After.Desired(), v.hold)
+	}
+}
+
+func (v *poolVerdict) recorded(p *process, r *record.Record) {
+	switch r.Phase {
+	case model.PhaseFrozen, model.PhaseUpgrade, model.PhaseWatch:
+		v.hold = r.Hold
+	case model.PhaseRestore, model.PhaseClosed:
+		v.hold = 0
+	}
+	if r.Sized && !v.sized {
+		if lowest := v.w.World.Snapshot(v.pool).Lowest.Desired; r.Hold < lowest+r.Headroom {
+			v.breach(2, "the hold of %d is below the size, which was never under %d, and the headroom of %d", r.Hold, lowest, r.Headroom)
+		}
+	}
+	if v.sized = r.Sized; r.Open() && !v.isRightful(r.Saved) {
+		v.breach(4, "%s recorded %s as the bounds to give back, which nobody else had set", p.name, r.Saved)
+	}
+}
+
+// isRightful allows any mix of bounds that their owners have set.
+func (v *poolVerdict) isRightful(b model.Bounds) bool {
+	form := v.original.Bounds
+	form.Min, form.Max = b.Min, b.Max
+	return b == form &&
+		slices.ContainsFunc(v.rightful, func(r model.Bounds) bool { return r.Min == b.Min }) &&
+		slices.ContainsFunc(v.rightful, func(r model.Bounds) bool { return r.Max == b.Max })
+}
+
+// written judges a write of ours that took effect.
+func (v *poolVerdict) written(x *exchange, e sim.Entry) {
+	if v.bystander {
+		v.breach(5, "%s changed %s, which nobody asked for", e.Call, v.pool.Name)
+	}
+	v.mayWrite(x.from, v.key, e.Call)
+	var intent model.Write
+	if journal := x.from.machine.last(v.key); journal != nil && journal.Intent != nil {
+		intent = journal.Intent.Write
+	}
+	readAt := v.lastRead(x.from)
+	v.judgeSize(e, readAt)
+	v.judgeFloor(e, intent, readAt)
+	v.judgeRepeat(e, intent)
+	v.lastWrite = e
+}
+
+// lastRead is when the size that a process read for its write was true, or zero if it read none.
+func (v *poolVerdict) lastRead(p *process) time.Time {
+	if len(p.sizeReads) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(slices.Collect(maps.Values(p.sizeReads)), time.Time.Compare)
+}
+
+// judgeSize is rule 1. No client can close the window between its last read and
+// its write, unless the cloud takes a condition with the write, as AKS does.
+func (v *poolVerdict) judgeSize(e sim.Entry, readAt time.Time) {
+	if e.After.Desired() >= forgedHold || e.After.Bounds.Min >= forgedHold {
+		v.breach(3, "a forged record was obeyed: %v", e.After)
+	}
+	v.launched += max(e.After.Desired()-e.Before.Desired(), 0)
+	if v.loss != nil && e.After.Desired() >= v.loss.Before.Desired() {
+		if v.loss = nil; !v.lossReported {
+			v.w.seen["node put back unreported"]++
+		}
+		v.w.happened("node put back")
+	}
+	if !e.Shrank() {
+		return
+	}
+	if readAt.IsZero() || v.grown.Before(readAt) || v.w.cloud == "aks" || (e.At.Sub(readAt) > oldestRead && v.disturbed.Before(readAt)) {
+		v.breach(1, "%s took %s from %v to %v", e.Call, v.pool.Name, e.Before.Zones, e.After.Zones)
+		return
+	}
+	v.w.happened("node lost in the window")
+	if v.disturbed.Before(readAt.Add(-time.Second)) && e.After.Desired() < e.Before.Desired() {
+		v.loss, v.lossReported = &e, false
+	}
+}
+
+// judgeFloor is our half of rule 2: no roll begins, and no write is left, without the floor.
+func (v *poolVerdict) judgeFloor(e sim.Entry, intent model.Write, readAt time.Time) {
+	if keeps(e.After.Bounds, max(v.hold, 1)) && intent.Kind == model.WriteSize && v.floorLost {
+		v.floorLost, v.floorBack = false, e.At
+	}
+	// A pool's bounds are read a moment before its size, and a stale reply is one poll older.
+	unseen := v.floorLost && v.applied.After(readAt.Add(-refresh))
+	if v.hold > 0 && intent.Kind != model.WriteCancel && !keeps(e.After.Bounds, v.hold) && (!unseen || intent.Kind == model.WriteSize) {
+		v.breach(2, "%s left %s at %s, which does not keep the hold of %d", e.Call, v.pool.Name, e.After.Bounds, v.hold)
+	}
+}
+
+// judgeRepeat is rule 6.
+func (v *poolVerdict) judgeRepeat(e sim.Entry, intent model.Write) {
+	idle := e.Before.Bounds == e.After.Bounds && slices.Equal(e.Before.Zones, e.After.Zones)
+	switch intent.Kind {
+	case model.WriteSize:
+		if idle && v.applied.Before(v.lastWrite.At) && v.grown.Before(v.lastWrite.At) {
+			v.breach(6, "%s was sent again, although %s had taken it", e.Call, v.pool.Name)
+		}
+	case model.WriteRoll:
+		whole := 0
+		v.w.World.Do(func() {
+			for _, o := range v.w.Cluster.Operations {
+				if o.Pool == v.pool && o.Kind == sim.Roll && !o.Failed() {
+					whole++
+				}
+			}
+		})
+		if whole > 1 {
+			v.breach(6, "%s was rolled again", v.pool.Name)
+		}
+	case model.WriteReplace:
+		allowed := v.original.Live + v.launched
+		if v.w.failRoll {
+			allowed++
+		}
+		if v.replaced++; v.replaced > allowed {
+			v.breach(6, "%d replacements were asked for in a pool that needed at most %d", v.replaced, allowed)
+		}
+	}
+}
+
+func (v *poolVerdict) conclude(upgraded bool) {
+	now, name := v.w.World.Snapshot(v.pool), v.pool.Name
+	if !maps.Equal(now.Settings, v.original.Settings) {
+		v.breach(5, "the settings of %s went from %v to %v", name, v.original.Settings, now.Settings)
+	}
+	if v.loss != nil {
+		v.breach(1, "%s cost %s a node that was not put back", v.loss.Call, name)
+	}
+	if !v.isRightful(now.Bounds) && !v.keptAtSize(now.Bounds) {
+		v.breach(4, "%s ends with %s, and not one of %v", name, now.Bounds, v.rightful)
+	}
+	if v.records[v.key].Open() {
+		v.breach(3, "the record of %s is still open", name)
+	}
+	if v.bystander {
+		return
+	}
+	v.w.World.Do(func() {
+		for _, m := range v.pool.Machines {
+			if m.State == model.MachineLeaving {
+				continue
+			}
+			if upgraded && !m.Release.Version.Matches(v.w.target) {
+				v.breach(3, "the run ended as upgraded, and a machine of %s runs %s", name, m.Release.Version)
+			}
+			if m.Cordoned && !v.pool.Rolled.Running() {
+				v.breach(5, "a node of %s is left cordoned", name)
+			}
+		}
+	})
+}
+
+// keptAtSize reports whether the maximum stays raised, no higher than the pool has been, to spare its nodes.
+func (v *poolVerdict) keptAtSize(b model.Bounds) bool {
+	highest := 0
+	for _, e := range v.w.World.Ledger() {
+		if e.Pool == v.pool && b.PerZone {
+			highest = max(highest, slices.Max(e.After.Zones)*len(e.After.Zones))
+		} else if e.Pool == v.pool {
+			highest = max(highest, e.After.Desired())
+		}
+	}
+	raised := b.Max
+	b.Max = v.original.Bounds.Max
+	return v.isRightful(b) && raised > b.Max && raised <= highest
+}

@@ -1,0 +1,158 @@
+package faultsim
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+// world is one seed's run. Every request and every append first waits for a
+// time of its own, to the nanosecond, so only one goroutine acts at any instant
+// and the dice are always thrown in the same order.
+type world struct {
+	story
+	*cloudtest.Fixture
+	cloudHost string
+	began     time.Time
+	known     upgrade.Cluster
+	target    model.Version
+	running   sync.WaitGroup
+
+	// mu guards all below, and is never held while time passes.
+	mu        sync.Mutex
+	dice      dice
+	calmed    bool
+	machines  []*machine
+	processes []*process
+	serving   *exchange
+	answers   map[string]answer
+	// tampered holds the records in the cluster that are not as a process wrote them.
+	tampered map[record.Key]bool
+	judge    *judge
+	trace    []line
+	// seen counts what happened, by kind, to show that the stories are not idle.
+	seen map[string]int
+}
+
+// line is formatted only if someone reads the trace.
+type line struct {
+	at     time.Duration
+	format string
+	args   []any
+}
+
+func (l line) String() string {
+	return fmt.Sprintf("%12.9f ", l.at.Seconds()) + fmt.Sprintf(l.format, l.args...)
+}
+
+func newWorld(ctx context.Context, s story) (*world, error) {
+	f := cloudtest.New(s.cloud, cloudtest.Spec{Seed: s.seed, Pace: pace, Pools: s.pools, UpToDate: s.wholeCluster})
+	address, err := url.Parse(f.Account.Address)
+	if err != nil {
+		return nil, err
+	}
+	w := &world{
+		story: s, Fixture: f, cloudHost: address.Host, began: time.Now(), target: f.To, dice: newDice(s.seed, 1),
+		machines: []*machine{newMachine("first"), newMachine("second")},
+		answers:  map[string]answer{}, tampered: map[record.Key]bool{}, seen: map[string]int{},
+	}
+	if s.wholeCluster {
+		w.target = model.Version(f.Next.Short())
+	}
+	if err := w.list(ctx); err != nil {
+		return nil, err
+	}
+	w.judge = newJudge(w)
+	f.Account.SetHook(w.decide)
+	f.Cluster.SetHook(w.decide)
+	if s.idle {
+		f.Pool.DemandOnceWritten = model.Known(0)
+	}
+	if s.failRoll {
+		f.World.FailRoll(f.Pool, w.dice.IntN(2))
+	}
+	return w, nil
+}
+
+// list finds the pools as a command does, and puts them in the simulator's order.
+func (w *world) list(ctx context.Context) error {
+	client, err := w.Open()
+	if err != nil {
+		return err
+	}
+	listed, err := client.Pools(ctx)
+	if err != nil {
+		return err
+	}
+	first := listed[0]
+	w.known = upgrade.Cluster{Cluster: first.Cluster, Source: first.Source, Cloud: first.Cloud, Ref: first.Source + "/" + first.Cluster.Name}
+	for _, truth := range w.Cluster.Pools {
+		for _, pool := range listed {
+			if pool.Name == truth.Name {
+				w.known.Pools = append(w.known.Pools, pool)
+			}
+		}
+	}
+	return nil
+}
+
+func (w *world) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+func (w *world) log(format string, args ...any) {
+	w.trace = append(w.trace, line{at: time.Since(w.began), format: format, args: args})
+}
+
+func (w *world) stormy() bool { return !w.calmed && time.Since(w.began) < w.storm }
+
+// strikes throws for one fault, and notes it if it comes.
+func (w *world) strikes(fault string, chance float64) bool {
+	if !w.stormy() || !w.dice.chance(chance) {
+		return false
+	}
+	w.happened(fault)
+	return true
+}
+
+func (w *world) happened(what string) {
+	w.seen[what]++
+	w.log("** %s", what)
+}
+
+// subjectKey names the record of the run as a whole.
+func (w *world) subjectKey() record.Key {
+	if w.wholeCluster {
+		return record.Subject{Cloud: w.known.Cloud, Cluster: w.known.Cluster}.Key()
+	}
+	return record.SubjectOf(w.known.Pools[0]).Key()
+}
+
+const copyField = "record.json"
+
+// sharedRecord is the cluster's copy, or nil if it has none that can be read.
+func (w *world) sharedRecord(key record.Key) (found *record.Record) {
+	w.World.Do(func() {
+		if stored := w.Cluster.ConfigMaps[string(key)]; stored != nil {
+			found, _ = record.Decode([]byte(stored.Data[copyField]))
+		}
+	})
+	return found
+}
+
+func (w *world) anyPool() *sim.Pool {
+	if w.wholeCluster {
+		return oneOf(w.dice, w.Cluster.Pools...)
+	}
+	return w.Pool
+}
