@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
@@ -28,10 +29,14 @@ type terminal struct {
 	pty     *os.File
 	// drained is closed once the command's last output is on the screen.
 	drained chan struct{}
+	// wrote is signalled by each piece of output.
+	wrote chan struct{}
 
 	mu     sync.Mutex
 	screen *vt.Emulator
 	raw    []byte
+	// blind leaves the emulator out, whose own time would count in a benchmark.
+	blind bool
 }
 
 func open(t testing.TB, command *exec.Cmd, width, height int) *terminal {
@@ -40,7 +45,7 @@ func open(t testing.TB, command *exec.Cmd, width, height int) *terminal {
 	if err != nil {
 		t.Fatal(err)
 	}
-	term := &terminal{t: t, command: command, pty: file, screen: vt.NewEmulator(width, height), drained: make(chan struct{})}
+	term := &terminal{t: t, command: command, pty: file, screen: vt.NewEmulator(width, height), drained: make(chan struct{}), wrote: make(chan struct{}, 1)}
 	// The emulator blocks until its answers to the program's queries are read.
 	go func() { _, _ = io.Copy(file, term.screen) }()
 	go func() {
@@ -59,6 +64,13 @@ func (term *terminal) Write(output []byte) (int, error) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	term.raw = append(term.raw, output...)
+	select {
+	case term.wrote <- struct{}{}:
+	default:
+	}
+	if term.blind {
+		return len(output), nil
+	}
 	return term.screen.Write(output)
 }
 
@@ -78,18 +90,27 @@ func (term *terminal) output() string {
 // shows waits until the screen matches all patterns at once. One that starts with ! must not match.
 func (term *terminal) shows(patterns ...string) {
 	term.t.Helper()
-	var screen, missing string
-	if !eventually(func() bool {
-		screen = term.text()
-		for _, missing = range patterns {
-			pattern, negated := strings.CutPrefix(missing, "!")
+	term.waitFor(func() (missing string) {
+		screen := term.text()
+		for _, wanted := range patterns {
+			pattern, negated := strings.CutPrefix(wanted, "!")
 			if regexp.MustCompile("(?m)"+pattern).MatchString(screen) == negated {
-				return false
+				return wanted
 			}
 		}
-		return true
-	}) {
-		term.t.Fatalf("waited for %q, and the screen is:\n%s", missing, screen)
+		return ""
+	})
+}
+
+// waitFor asks after each piece of output, until nothing is missing.
+func (term *terminal) waitFor(missing func() string) {
+	term.t.Helper()
+	for deadline := time.After(patience); missing() != ""; {
+		select {
+		case <-term.wrote:
+		case <-deadline:
+			term.t.Fatalf("waited for %q, and the screen is:\n%s", missing(), term.text())
+		}
 	}
 }
 
@@ -114,14 +135,9 @@ func (term *terminal) resize(width, height int) {
 // exits waits for the command's end, and checks its code and that it gave the screen back.
 func (term *terminal) exits(code int) {
 	term.t.Helper()
-	if !eventually(func() bool {
-		select {
-		case <-term.drained:
-			return true
-		default:
-			return false
-		}
-	}) {
+	select {
+	case <-term.drained:
+	case <-time.After(patience):
 		term.t.Fatalf("it has not exited, and the screen is:\n%s", term.text())
 	}
 	_ = term.command.Wait()

@@ -85,6 +85,18 @@ type dashboard struct {
 
 type tick time.Time
 
+// update is an app.Update with the figures that take a pass over every row.
+// They are worked out before it is sent, so that no key waits for them.
+type update struct {
+	app.Update
+	totals totals
+	layout layout
+}
+
+func digest(t *theme, from app.Update) update {
+	return update{Update: from, totals: totalsOf(from.Snapshot), layout: layoutOf(t, from.Snapshot.Rows)}
+}
+
 func newDashboard(outside *outside, theme *theme) *dashboard {
 	s := &scene{theme: theme, outside: outside, snapshot: &fleet.Snapshot{}, now: time.Now()}
 	d := &dashboard{scene: s}
@@ -123,10 +135,9 @@ func (d *dashboard) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		d.flash, d.flashed = message, d.now
 	case tick:
 		commands = append(commands, nextTick())
-	case app.Update:
+	case update:
 		d.announce(message.Runs)
-		d.snapshot, d.runs = message.Snapshot, message.Runs
-		d.totals = totalsOf(d.snapshot)
+		d.snapshot, d.runs, d.totals = message.Snapshot, message.Runs, message.totals
 	}
 	for _, v := range append([]view{d.tabs[0].view}, d.stack...) {
 		if l, listens := v.(listener); listens {

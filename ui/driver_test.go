@@ -60,7 +60,9 @@ func drive(t *testing.T, test func(*driver)) {
 
 func (d *driver) poll() { d.show(d.app.Poll(d.t.Context())) }
 
-func (d *driver) show(snapshot *fleet.Snapshot) { d.send(app.Update{Snapshot: snapshot, Runs: d.runs}) }
+func (d *driver) show(snapshot *fleet.Snapshot) {
+	d.send(digest(d.theme, app.Update{Snapshot: snapshot, Runs: d.runs}))
+}
 
 func (d *driver) send(message tea.Msg) {
 	_, command := d.Update(message)
@@ -116,7 +118,7 @@ func manyRows(like *model.Row, n int, name func(int) string) *fleet.Snapshot {
 	snapshot := &fleet.Snapshot{}
 	for i := range n {
 		row := *like
-		row.Name = name(i)
+		row.Name, row.Serial = name(i), i
 		row.ID, row.Ref = model.PoolID(row.Name), "ionos/prod/"+row.Name
 		snapshot.Rows = append(snapshot.Rows, &row)
 	}

@@ -85,14 +85,15 @@ func versionRank(known map[model.Version]int, version model.Version) int {
 
 // inPlaceOf puts fresh rows in the order of those on screen, and new ones after them.
 func inPlaceOf(shown, fresh []*model.Row) []*model.Row {
-	places := make(map[poolKey]int, len(shown))
+	var places []int // by serial, and 0 for a row that is not shown
 	for i, row := range shown {
-		places[keyOf(row)] = i
+		places = append(places, make([]int, max(row.Serial+1-len(places), 0))...)
+		places[row.Serial] = i + 1
 	}
 	ordered := make([]*model.Row, len(shown), len(shown)+len(fresh))
 	for _, row := range fresh {
-		if i, wasShown := places[keyOf(row)]; wasShown {
-			ordered[i] = row
+		if row.Serial < len(places) && places[row.Serial] > 0 {
+			ordered[places[row.Serial]-1] = row
 		} else {
 			ordered = append(ordered, row)
 		}

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"io"
+	"os"
 	"os/exec"
 	"sync/atomic"
 
@@ -54,7 +55,7 @@ func (o *outside) login(source model.SourceStatus) tea.Cmd {
 	start := func() tea.Msg {
 		o.loggingIn.Store(true)
 		command := exec.Command(source.LoginCommand[0], source.LoginCommand[1:]...)
-		command.Stderr = o.stderr
+		command.Stdout, command.Stderr = os.Stdout, o.stderr
 		return tea.ExecProcess(command, func(err error) tea.Msg {
 			o.loggingIn.Store(false)
 			o.app.RefreshNow()

@@ -46,10 +46,10 @@ type poolsView struct {
 func newPoolsView(s *scene) *poolsView { return &poolsView{scene: s, query: newField("")} }
 
 func (v *poolsView) hear(message tea.Msg) tea.Cmd {
-	_, updated := message.(app.Update)
+	news, updated := message.(update)
 	fresh, busy := updated && v.taken != v.snapshot, v.now.Sub(v.lastKey) < holdStill
 	if fresh {
-		v.taken, v.layout = v.snapshot, layoutOf(v.theme, v.snapshot.Rows)
+		v.taken, v.layout = v.snapshot, news.layout
 	}
 	switch {
 	case fresh && busy:
@@ -71,7 +71,10 @@ func (v *poolsView) sort() {
 
 // narrow applies the filter, and finds the selected pool again.
 func (v *poolsView) narrow() {
-	v.shown = slices.DeleteFunc(slices.Clone(v.all), func(row *model.Row) bool { return !v.filter.keeps(row) })
+	v.shown = v.all
+	if len(v.filter.terms) > 0 {
+		v.shown = slices.DeleteFunc(slices.Clone(v.all), func(row *model.Row) bool { return !v.filter.keeps(row) })
+	}
 	if v.grouped {
 		v.shown = byCluster(v.shown)
 	}

@@ -33,7 +33,15 @@ func (l line) with(spans ...span) line {
 	return l
 }
 
-func (t *theme) measure(text string) int { return ansi.StringWidth(t.clean(text)) }
+// cellsOf is the width of text that is clean already.
+func cellsOf(text string) int {
+	if isPlain(text) {
+		return len(text)
+	}
+	return ansi.StringWidth(text)
+}
+
+func (t *theme) measure(text string) int { return cellsOf(t.clean(text)) }
 
 func (t *theme) widthOf(spans ...span) (width int) {
 	for _, s := range spans {
@@ -54,9 +62,11 @@ func (t *theme) paint(l line, width int) string {
 	for _, s := range l.spans {
 		text := t.cut(s.text, width)
 		if text != "" {
-			out.WriteString(styles[s.tone].Styled(text))
+			out.WriteString(styles[s.tone].on)
+			out.WriteString(text)
+			out.WriteString(styles[s.tone].off)
 		}
-		if width -= ansi.StringWidth(text); width <= 0 {
+		if width -= cellsOf(text); width <= 0 {
 			break
 		}
 	}
@@ -64,7 +74,7 @@ func (t *theme) paint(l line, width int) string {
 }
 
 func (t *theme) cut(text string, width int) string {
-	if text = t.clean(text); len(text) <= width {
+	if text = t.clean(text); cellsOf(text) <= width {
 		return text
 	}
 	if strings.TrimSpace(text) == "" {
@@ -76,21 +86,21 @@ func (t *theme) cut(text string, width int) string {
 // left fits a span to a column, and right does so for a number.
 func (t *theme) left(s span, width int) span {
 	s.text = t.cut(s.text, width)
-	s.text += blank(width - ansi.StringWidth(s.text)).text
+	s.text += blank(width - cellsOf(s.text)).text
 	return s
 }
 
 func (t *theme) right(s span, width int) span {
 	s.text = t.cut(s.text, width)
-	s.text = blank(width-ansi.StringWidth(s.text)).text + s.text
+	s.text = blank(width-cellsOf(s.text)).text + s.text
 	return s
 }
 
 // tail cuts from the left, since refs and paths differ at their ends.
 func (t *theme) tail(text string, width int) string {
 	text = t.clean(text)
-	for over := ansi.StringWidth(text) - width; over > 0; over++ {
-		if cut := ansi.TruncateLeft(text, over+1, t.clean("…")); ansi.StringWidth(cut) <= max(width, 1) {
+	for over := cellsOf(text) - width; over > 0; over++ {
+		if cut := ansi.TruncateLeft(text, over+1, t.clean("…")); cellsOf(cut) <= max(width, 1) {
 			return cut
 		}
 	}
@@ -145,7 +155,7 @@ func wrapWords(text string, width int) string {
 	var out strings.Builder
 	used := 0
 	for i, word := range strings.Split(text, " ") {
-		size := ansi.StringWidth(word)
+		size := cellsOf(word)
 		switch {
 		case i == 0:
 		case used+1+size > width && used > 0:
@@ -157,7 +167,7 @@ func wrapWords(text string, width int) string {
 		}
 		if size > width {
 			word = ansi.Hardwrap(word, width, true)
-			size = ansi.StringWidth(word[strings.LastIndexByte(word, '\n')+1:])
+			size = cellsOf(word[strings.LastIndexByte(word, '\n')+1:])
 		}
 		out.WriteString(word)
 		used += size

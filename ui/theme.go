@@ -60,8 +60,16 @@ var (
 	lightPalette = palette{dim: "242", accent: "25", good: "28", warn: "130", bad: "160", selection: "254", onSelection: "232"}
 )
 
+// codes switch a style on and off. They are worked out once, not for each cell.
+type codes struct{ on, off string }
+
+func codesOf(style termenv.Style) codes {
+	on, off, _ := strings.Cut(style.Styled("|"), "|")
+	return codes{on, off}
+}
+
 type theme struct {
-	normal, selected [tones]termenv.Style
+	normal, selected [tones]codes
 	ascii            bool
 }
 
@@ -77,18 +85,17 @@ func themeFor(profile termenv.Profile, name string, getenv func(string) string) 
 	t := &theme{ascii: !strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8")}
 	base := profile.String()
 	ink := func(colour string) termenv.Style { return base.Foreground(profile.Color(colour)) }
-	t.normal = [tones]termenv.Style{
+	normal := [tones]termenv.Style{
 		plain: base, dim: ink(colours.dim), strong: base.Bold(), accent: ink(colours.accent).Bold(),
 		good: ink(colours.good), warn: ink(colours.warn), bad: ink(colours.bad),
 		badge: ink("231").Background(profile.Color("25")).Bold(), alarm: ink("231").Background(profile.Color("160")).Bold(),
 	}
-	t.selected = t.normal
-	t.selected[plain], t.selected[strong] = ink(colours.onSelection), ink(colours.onSelection).Bold()
-	for tone := range badge {
-		if profile == termenv.ANSI {
-			t.selected[tone] = t.normal[tone].Bold() // sixteen colours have no shade to spare
-		} else {
-			t.selected[tone] = t.selected[tone].Background(profile.Color(colours.selection))
+	selected := normal
+	selected[plain], selected[strong] = ink(colours.onSelection), ink(colours.onSelection).Bold()
+	for tone := range tones {
+		t.normal[tone] = codesOf(normal[tone])
+		if t.selected[tone] = codesOf(selected[tone].Background(profile.Color(colours.selection))); profile == termenv.ANSI {
+			t.selected[tone] = codesOf(normal[tone].Bold()) // sixteen colours have no shade to spare
 		}
 	}
 	return t
@@ -100,8 +107,21 @@ var asciiGlyphs = strings.NewReplacer(
 	"▁", "_", "▂", ".", "▃", ",", "▄", "-", "▅", "=", "▆", "+", "▇", "*", "█", "#", "░", ".", "↑", "^", "↓", "v", "▏", "_", "◐", "*",
 )
 
+// isPlain is true of most cells, which then need neither cleaning nor measuring.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 // clean makes any text safe for this terminal.
 func (t *theme) clean(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	text = model.Printable(text)
 	if !t.ascii {
 		return text

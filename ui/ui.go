@@ -19,9 +19,6 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 )
 
-// framesPerSecond is Bubble Tea's highest rate: a key waits for the next frame.
-const framesPerSecond = 120
-
 // Run shows the dashboard until the operator quits or a signal ends it. It
 // returns the runs that were made, once they have all stopped.
 func Run(ctx context.Context, opened *app.App) ([]app.Run, error) {
@@ -33,13 +30,16 @@ func Run(ctx context.Context, opened *app.App) ([]app.Run, error) {
 
 	output := termenv.NewOutput(os.Stdout)
 	outside := &outside{ctx: ctx, app: opened, output: output, stderr: terminal}
-	dashboard := newDashboard(outside, themeFor(output.EnvColorProfile(), opened.Config.Theme, os.Getenv))
-	program := tea.NewProgram(dashboard, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler())
+	theme := themeFor(output.EnvColorProfile(), opened.Config.Theme, os.Getenv)
+	screen := newScreen(os.Stdout)
+	go screen.keepPainting(ctx)
+	program := tea.NewProgram(onScreen{newDashboard(outside, theme), screen},
+		tea.WithOutput(screen), tea.WithFPS(1), tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
 
 	var crash atomic.Pointer[error]
 	served := make(chan []app.Run, 1)
 	go func() {
-		served <- opened.Serve(ctx, func(update app.Update) { program.Send(update) }, func(panicked error) {
+		served <- opened.Serve(ctx, func(update app.Update) { program.Send(digest(theme, update)) }, func(panicked error) {
 			crash.CompareAndSwap(nil, &panicked)
 			program.Quit()
 		})

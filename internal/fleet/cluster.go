@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -198,14 +199,16 @@ func (f *Fleet) nodeChanged(cluster *clusterState, node model.Node, gone bool) {
 }
 
 func (f *Fleet) keepReadingExtras(ctx context.Context, cluster *clusterState) {
-	for pace := f.pace(); ctx.Err() == nil; pace.Reset() {
+	// Clusters connect together, so the first wait spreads them over the interval.
+	for wait := rand.N(f.refresh); ctx.Err() == nil; {
 		connected, woken := cluster.connected.next(), f.now.next()
 		f.readExtras(ctx, cluster, false)
 		select {
 		case <-ctx.Done():
 		case <-connected:
 		case <-woken:
-		case <-time.After(pace.NextBackOff()):
+		case <-time.After(wait):
+			wait = f.pace().NextBackOff()
 		}
 	}
 }

@@ -53,6 +53,7 @@ type Fleet struct {
 	mu      sync.Mutex
 	sources []*sourceState
 	local   localRecords
+	serials int
 }
 
 // New sends no request. checker may be nil.

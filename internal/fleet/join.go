@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ const trendLength = 40
 
 // poolMemory is what one join leaves for the next.
 type poolMemory struct {
+	serial     int
 	trend      []int32
 	trendAt    int
 	shortSince time.Time
@@ -32,7 +34,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	joined.ListError, joined.Error, joined.PendingError = textOf(c.listErr), textOf(c.nodesErr), textOf(c.extras.pendingErr)
 	rows, strangers := c.cloudRows()
 	joined.CloudPools = len(rows)
-	rows = append(rows, c.strangerRows(rows, strangers, now)...)
+	rows = append(rows, c.strangerRows(rows, strangers, c.claimGroups(rows, now))...)
 	memory := make(map[model.PoolID]poolMemory, len(rows))
 	for _, row := range rows {
 		row.Source, row.Cloud, row.Cluster, row.Ref = source.Name, source.Cloud, c.cluster, ref+"/"+row.Name
@@ -40,7 +42,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 		row.Hold = f.local.holdOf(record.SubjectOf(row.Pool), c.extras.records)
 		row.Frozen = row.Hold != nil && row.Hold.Damaged == ""
 		c.addExtras(row)
-		memory[row.ID] = c.remember(row, now)
+		memory[row.ID] = c.remember(row, now, &f.serials)
 		row.Health = rules.Health(row, now)
 	}
 	c.memory, joined.Rows = memory, rows
@@ -91,17 +93,38 @@ func (c *clusterState) addExtras(row *model.Row) {
 			row.Blockers = append(row.Blockers, blocker)
 		}
 	}
-	if status := c.extras.autoscaler; status != nil && row.Autoscaler == nil && !status.Stale(c.nodesAt) {
-		for _, group := range status.Groups {
-			if ownsGroup(row.Pool, group) {
-				row.Autoscaler = append(row.Autoscaler, group)
-			}
-		}
-	}
 }
 
-func (c *clusterState) remember(row *model.Row, now time.Time) poolMemory {
-	memory := c.memory[row.ID]
+// claimGroups gives the autoscaler's groups to the cloud's pools that name
+// them, and returns the others.
+func (c *clusterState) claimGroups(rows []*model.Row, now time.Time) (unclaimed []model.AutoscalerGroup) {
+	status := c.extras.autoscaler
+	if status == nil || status.Stale(now) {
+		return nil
+	}
+	owners := make(map[string]*model.Row, len(rows))
+	for _, row := range rows {
+		owners[row.Name] = row
+		for _, name := range row.Groups {
+			owners[path.Base(name)] = row
+		}
+	}
+	for _, group := range status.Groups {
+		if owner := owners[path.Base(group.Name)]; owner != nil {
+			owner.Autoscaler = append(owner.Autoscaler, group)
+		} else {
+			unclaimed = append(unclaimed, group)
+		}
+	}
+	return unclaimed
+}
+
+func (c *clusterState) remember(row *model.Row, now time.Time, serials *int) poolMemory {
+	memory, seen := c.memory[row.ID]
+	if !seen {
+		memory.serial = *serials
+		*serials++
+	}
 	if live, known := row.Live.Get(); known && !row.Stale && (memory.trendAt != c.listings || memory.trend == nil) {
 		// A new slice, since earlier snapshots still show the old one.
 		memory.trend = slices.Concat(memory.trend[max(0, len(memory.trend)-trendLength+1):], []int32{int32(live)})
@@ -113,7 +136,7 @@ func (c *clusterState) remember(row *model.Row, now time.Time) poolMemory {
 		memory.shortSince = now
 	}
 	memory.watched = row.Hold != nil && row.Hold.Phase == model.PhaseWatch
-	row.Trend, row.ShortSince = memory.trend, memory.shortSince
+	row.Serial, row.Trend, row.ShortSince = memory.serial, memory.trend, memory.shortSince
 	return memory
 }
 

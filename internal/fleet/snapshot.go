@@ -189,9 +189,9 @@ func (s *Snapshot) addTerraform(result check.Result) {
 	}
 }
 
-// Urgency is higher for a row that should be looked at sooner. Rows with
+// urgency is higher for a row that should be looked at sooner. Rows with
 // nothing above info rank alike, unless someone is working on them.
-func Urgency(row *model.Row) int {
+func urgency(row *model.Row) int {
 	switch {
 	case row.Severity().Rank() > model.SeverityInfo.Rank():
 		return rules.Urgency(row.Health[0])
@@ -202,10 +202,22 @@ func Urgency(row *model.Row) int {
 }
 
 func sortWorstFirst(rows []*model.Row) {
-	slices.SortFunc(rows, func(a, b *model.Row) int {
-		if order := Urgency(b) - Urgency(a); order != 0 {
-			return order
+	type ranked struct {
+		urgency int
+		ref     string
+		row     *model.Row
+	}
+	ranks := make([]ranked, len(rows))
+	for i, row := range rows {
+		ranks[i] = ranked{urgency(row), row.Ref, row}
+	}
+	slices.SortFunc(ranks, func(a, b ranked) int {
+		if a.urgency != b.urgency {
+			return b.urgency - a.urgency
 		}
-		return strings.Compare(a.Ref, b.Ref)
+		return strings.Compare(a.ref, b.ref)
 	})
+	for i, rank := range ranks {
+		rows[i] = rank.row
+	}
 }

@@ -40,9 +40,9 @@ func (f *Fleet) pace() *backoff.ExponentialBackOff {
 
 func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync.WaitGroup) {
 	pace := f.pace()
-	for {
+	for polling := ctx; ; polling = transport.Unhurried(ctx) {
 		woken, began := f.now.next(), time.Now()
-		err := f.pollSource(ctx, source, func(cluster *clusterState, isNew bool) {
+		err := f.pollSource(polling, source, func(cluster *clusterState, isNew bool) {
 			if isNew {
 				var watching context.Context
 				watching, cluster.stop = context.WithCancel(ctx)

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -19,7 +18,7 @@ const (
 
 // strangerRows gives read-only rows to the nodes outside the cloud's pools, so
 // that the rows of a cluster add up to its nodes.
-func (c *clusterState) strangerRows(cloudRows []*model.Row, nodes []model.Node, now time.Time) []*model.Row {
+func (c *clusterState) strangerRows(cloudRows []*model.Row, nodes []model.Node, groups []model.AutoscalerGroup) []*model.Row {
 	if c.nodes == nil {
 		return c.lastStrangerRows()
 	}
@@ -35,17 +34,12 @@ func (c *clusterState) strangerRows(cloudRows []*model.Row, nodes []model.Node, 
 		byName[name].Nodes = append(byName[name].Nodes, node)
 	}
 	rows := slices.SortedFunc(maps.Values(byName), func(a, b *model.Row) int { return strings.Compare(a.Name, b.Name) })
-	if status := c.extras.autoscaler; status != nil && !status.Stale(now) {
-		unowned := slices.DeleteFunc(slices.Clone(status.Groups), func(group model.AutoscalerGroup) bool {
-			return slices.ContainsFunc(cloudRows, func(row *model.Row) bool { return ownsGroup(row.Pool, group) })
-		})
-		for _, group := range assignGroups(rows, unowned) {
-			// Only the autoscaler knows of a pool that has no nodes.
-			if name := groupPool(group.Name); group.Target == model.Known(0) && len(cloudRows) == 0 && byName[name] == nil {
-				byName[name] = c.strangerRow(name)
-				byName[name].Autoscaler = []model.AutoscalerGroup{group}
-				rows = append(rows, byName[name])
-			}
+	for _, group := range assignGroups(rows, groups) {
+		// Only the autoscaler knows of a pool that has no nodes.
+		if name := groupPool(group.Name); group.Target == model.Known(0) && len(cloudRows) == 0 && byName[name] == nil {
+			byName[name] = c.strangerRow(name)
+			byName[name].Autoscaler = []model.AutoscalerGroup{group}
+			rows = append(rows, byName[name])
 		}
 	}
 	for _, row := range rows {
@@ -101,10 +95,6 @@ func sum(a, b model.Count) model.Count {
 		return model.Count{}
 	}
 	return model.Known(a.Or(0) + b.Or(0))
-}
-
-func ownsGroup(pool model.Pool, group model.AutoscalerGroup) bool {
-	return group.Name == pool.Name || slices.ContainsFunc(pool.Groups, func(name string) bool { return path.Base(name) == path.Base(group.Name) })
 }
 
 // groupNames take a pool's name out of the name that the autoscaler has for it.

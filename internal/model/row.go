@@ -52,6 +52,8 @@ type Hold struct {
 // Row is a pool with all that the cloud, the cluster and Terraform say of it.
 type Row struct {
 	Pool
+	// Serial is a small number that the row keeps from one snapshot to the next.
+	Serial int
 	// ReadAt is when the cloud last told these figures. Stale means that it has
 	// failed to since.
 	ReadAt time.Time

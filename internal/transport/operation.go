@@ -18,6 +18,14 @@ func Writing(ctx context.Context) context.Context {
 	return context.WithValue(ctx, operationKey{}, true)
 }
 
+type unhurriedKey struct{}
+
+// Unhurried marks requests that nobody is waiting for. They are spaced out, so
+// that a large poll comes as no burst, to the API or to our own CPU.
+func Unhurried(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unhurriedKey{}, true)
+}
+
 // isWrite fails closed: an unmarked request that is not a GET or HEAD is a write.
 func isWrite(request *http.Request) bool {
 	if writes, marked := request.Context().Value(operationKey{}).(bool); marked {

@@ -21,6 +21,7 @@ const (
 	// A longer one goes up to the caller, which can tell the operator.
 	longestPause   = 5 * time.Second
 	requestTimeout = 30 * time.Second
+	unhurriedGap   = 30 * time.Millisecond
 )
 
 // Policy is what one client may send.
@@ -33,9 +34,9 @@ type Policy struct {
 
 // Guard is a RoundTripper that applies a Policy.
 type Guard struct {
-	base     http.RoundTripper
-	readOnly bool
-	limiter  *rate.Limiter
+	base            http.RoundTripper
+	readOnly        bool
+	limiter, spacer *rate.Limiter
 	// quietUntil holds back all reads after a 429, in Unix nanoseconds.
 	quietUntil atomic.Int64
 }
@@ -49,7 +50,7 @@ func New(base http.RoundTripper, policy Policy) *Guard {
 	if policy.PerSecond > 0 {
 		limiter = rate.NewLimiter(rate.Limit(policy.PerSecond), max(policy.Burst, 1))
 	}
-	return &Guard{base: base, readOnly: policy.ReadOnly, limiter: limiter}
+	return &Guard{base: base, readOnly: policy.ReadOnly, limiter: limiter, spacer: rate.NewLimiter(rate.Every(unhurriedGap), 1)}
 }
 
 // NewClient returns a client over New that times out and follows no redirect,
@@ -120,6 +121,9 @@ func (g *Guard) waitForTurn(ctx context.Context) error {
 	quiet := time.Until(time.Unix(0, g.quietUntil.Load()))
 	if quiet > longestPause {
 		return &Error{Class: Throttled, RetryAfter: quiet, Message: "throttled: the server asked for a pause, " + quiet.Round(time.Second).String() + " are left"}
+	}
+	if ctx.Value(unhurriedKey{}) != nil {
+		quiet = max(quiet, g.spacer.Reserve().Delay())
 	}
 	if err := Sleep(ctx, quiet); err != nil {
 		return err

@@ -1,0 +1,185 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/poolguard/poolguard/internal/kube/kubetest"
+	"github.com/poolguard/poolguard/internal/sim/demo"
+)
+
+// These measure whole processes on a pty, so each reports its own figures:
+//
+//	go test ./e2e -run '^$' -bench . -benchtime 1x
+
+const (
+	idleTime = 10 * time.Second
+	rounds   = 3
+)
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func percentile(values []float64, share float64) float64 {
+	slices.Sort(values)
+	return values[int(share*float64(len(values)-1)+0.5)]
+}
+
+func (term *terminal) peakMiB() float64 {
+	status := readFile(term.t, fmt.Sprintf("/proc/%d/status", term.command.Process.Pid))
+	kibibytes, _ := strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(status)[1], 64)
+	return kibibytes / 1024
+}
+
+// cpu sums the scheduler's own account of each thread, which is finer than clock ticks.
+func (term *terminal) cpu() (used time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", term.command.Process.Pid))
+	for _, thread := range threads {
+		if text, err := os.ReadFile(thread); err == nil {
+			nanoseconds, _ := strconv.ParseInt(strings.Fields(string(text))[0], 10, 64)
+			used += time.Duration(nanoseconds)
+		}
+	}
+	return used
+}
+
+// medians runs measure a few times and reports the median of each figure.
+func medians(b *testing.B, measure func(report func(value float64, unit string))) {
+	figures := map[string][]float64{}
+	for range rounds * b.N {
+		measure(func(value float64, unit string) { figures[unit] = append(figures[unit], value) })
+	}
+	b.ReportMetric(0, "ns/op")
+	for unit, values := range figures {
+		b.ReportMetric(percentile(values, 0.5), unit)
+	}
+}
+
+// startAndIdle measures a dashboard from its start until it shows its patterns, and then at rest.
+func startAndIdle(b *testing.B, command *exec.Cmd, report func(float64, string), patterns ...string) *terminal {
+	start := time.Now()
+	term := open(b, command, 160, 60)
+	term.shows(patterns...)
+	report(milliseconds(time.Since(start)), "ms-to-rows")
+	time.Sleep(3 * time.Second)
+	before := term.cpu()
+	time.Sleep(idleTime)
+	report(milliseconds(term.cpu()-before), "idle-cpu-ms/10s")
+	report(term.peakMiB(), "peak-MiB")
+	return term
+}
+
+func (term *terminal) kill() {
+	_ = term.command.Process.Kill()
+	<-term.drained
+}
+
+func BenchmarkFiveThousandNodes(b *testing.B) {
+	server := kubetest.Start(b)
+	server.AddNodes(b, 5000, 50, 30)
+	b.Run("poolguard", func(b *testing.B) {
+		medians(b, func(report func(float64, string)) {
+			term := startAndIdle(b, poolguard(b, []string{"KUBECONFIG=" + server.Kubeconfig}), report, `50 pools · 5000 nodes`, `pool-00 .* 100 +100 `)
+			defer term.kill()
+			start := time.Now()
+			server.SetReady(b, kubetest.NodeName(4999), corev1.ConditionFalse)
+			term.shows(`pool-49 .* 100 +99 .*1 not ready`)
+			report(milliseconds(time.Since(start)), "ms-to-NotReady")
+			server.SetReady(b, kubetest.NodeName(4999), corev1.ConditionTrue)
+		})
+	})
+	b.Run("k9s", func(b *testing.B) {
+		if _, err := exec.LookPath("k9s"); err != nil {
+			b.Skip("skipped: k9s is not on PATH")
+		}
+		medians(b, func(report func(float64, string)) {
+			home := b.TempDir()
+			writeFile(b, filepath.Join(home, "config.yaml"), "k9s:\n  skipLatestRevCheck: true\n")
+			command := exec.Command("k9s", "--readonly", "--splashless", "-c", "nodes")
+			command.Env = []string{"HOME=" + home, "K9S_CONFIG_DIR=" + home, "KUBECONFIG=" + server.Kubeconfig, "TERM=xterm-256color", "LANG=C.UTF-8", "USER=oncall"}
+			startAndIdle(b, command, report, `node-\d{5}`).kill()
+		})
+	})
+}
+
+// keyToFrame times a key until the bytes of its effect arrive.
+func (term *terminal) keyToFrame(key, effect string) float64 {
+	term.mu.Lock()
+	term.raw, term.blind = term.raw[:0], true
+	start := time.Now()
+	term.mu.Unlock()
+	_, _ = term.pty.WriteString(key) // a failure shows as the effect not arriving
+	term.waitFor(func() string {
+		term.mu.Lock()
+		defer term.mu.Unlock()
+		if bytes.Contains(term.raw, []byte(effect)) {
+			return ""
+		}
+		return effect
+	})
+	return milliseconds(time.Since(start))
+}
+
+// The keys last for several polls, so the figures include their cost.
+func BenchmarkTenThousandPools(b *testing.B) {
+	const keys = 1000
+	command, start := poolguard(b, nil, "demo", "--pools", "10000"), time.Now()
+	term := open(b, command, 160, 45)
+	term.shows(`10000 pools`)
+	b.ReportMetric(milliseconds(time.Since(start)), "ms-to-all-rows")
+	term.press("/", `enter keep`)
+	term.press("is:readonly", ` 0 of 10000`)
+	term.press(escape, `1/10000`)
+	time.Sleep(5 * time.Second)
+	var moving, filtering []float64
+	for n := range keys * b.N {
+		moving = append(moving, term.keyToFrame("j", fmt.Sprintf("%d/10000", n+2)))
+		time.Sleep(time.Duration(20+n%11) * time.Millisecond) // out of step with the frame rate
+	}
+	term.keyToFrame("/", "keep")
+	for n := range keys / 10 * b.N {
+		filtering = append(filtering, term.keyToFrame("#", "No pool matches"))
+		time.Sleep(time.Duration(40+n%11) * time.Millisecond)
+		filtering = append(filtering, term.keyToFrame("\x7f", "10000 of 10000"))
+		time.Sleep(time.Duration(40+n%7) * time.Millisecond)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(percentile(moving, 0.5), "move-p50-ms")
+	b.ReportMetric(percentile(moving, 0.99), "move-p99-ms")
+	b.ReportMetric(percentile(filtering, 0.99), "filter-p99-ms")
+	b.ReportMetric(term.peakMiB(), "peak-MiB")
+}
+
+func BenchmarkTwoHundredSlowClusters(b *testing.B) {
+	fleet := startFleet(b, demo.Options{Clusters: 200, Latency: 100 * time.Millisecond})
+	medians(b, func(report func(float64, string)) {
+		command, start := poolguard(b, fleet.Env()), time.Now()
+		term := open(b, command, 160, 45)
+		defer term.kill()
+		term.shows(`DESIRED`)
+		report(milliseconds(time.Since(start)), "ms-to-first-rows")
+		term.shows(`600 pools`)
+		report(milliseconds(time.Since(start)), "ms-to-all-rows")
+	})
+}
+
+func BenchmarkHelp(b *testing.B) {
+	var times []float64
+	for range 50 * b.N {
+		command, start := poolguard(b, nil, "--help"), time.Now()
+		open(b, command, 120, 50).exits(0)
+		times = append(times, milliseconds(time.Since(start)))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(percentile(times, 0.5), "p50-ms")
+}
