@@ -84,10 +84,13 @@ func (c *Claim) open(ctx context.Context, connectErr error, subject Subject) (er
 
 // journalIsAhead reports whether the cluster lacks something that a colleague would need.
 func (c *Claim) journalIsAhead() bool {
-	if c.FromCluster || (!c.journal.Open() && !c.shared.Open()) {
+	switch {
+	case c.journal == nil || c.FromCluster:
 		return false
+	case c.shared == nil:
+		return c.journal.Open() || c.journal.Shared // without the closed marker, a stale journal would pass for open
 	}
-	return c.shared == nil || c.shared.Run != c.journal.Run || c.journal.follows(c.shared)
+	return !c.journal.Same(c.shared) && (c.journal.Open() || c.shared.Open())
 }
 
 func (c *Claim) takeLease(ctx context.Context, key Key) error {

@@ -83,9 +83,7 @@ func (e *Engine) PlanCluster(ctx context.Context, known Cluster, request Request
 	}
 	for _, pool := range plan.Pools {
 		draft.Pools = append(draft.Pools, record.Member{ID: pool.Pool.ID, Name: pool.Pool.Name})
-		if pool.Doubt != "" {
-			plan.Doubt = pool.Pool.Name + ": " + pool.Doubt
-		}
+		plan.shareDoubt(pool)
 	}
 	plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
 		draft.Accepted = plan.accepted
@@ -273,8 +271,13 @@ func (e *Engine) planCurrentPool(ctx context.Context, plan *Plan, known Cluster,
 		return err
 	}
 	plan.Pools = []*Plan{current}
-	if current.Doubt != "" {
-		plan.Doubt = current.Pool.Name + ": " + current.Doubt
-	}
+	plan.shareDoubt(current)
 	return nil
+}
+
+// shareDoubt adds a pool's doubt to that of its cluster's plan.
+func (p *Plan) shareDoubt(pool *Plan) {
+	if pool.Doubt != "" {
+		p.Doubt = strings.TrimPrefix(p.Doubt+"; "+pool.Pool.Name+": "+pool.Doubt, "; ")
+	}
 }

@@ -89,6 +89,10 @@ func (c *clusterRunner) runTurn(ctx context.Context) (Result, error) {
 
 // tryTurn also reports whether what stopped the turn, before any write, may pass by itself.
 func (c *clusterRunner) tryTurn(ctx context.Context) (result Result, passing bool, err error) {
+	// A colleague finds a held pool by the cluster's record, so that must name it first.
+	if err := c.claim.Confirm(ctx); err != nil {
+		return Result{}, !errors.Is(err, record.ErrTakenOver), err
+	}
 	plan, err := c.planTurn(ctx, c.cluster, c.state.Record)
 	if err != nil || plan == nil {
 		return Result{}, mayPass(err), err
@@ -96,7 +100,9 @@ func (c *clusterRunner) tryTurn(ctx context.Context) (result Result, passing boo
 	if err := plan.Refusal(); err != nil {
 		return Result{}, !slices.ContainsFunc(plan.Failed(), lasting), err
 	}
-	plan.grow, plan.vouched = c.plan.grow, c.plan.vouched
+	// The operator vouched for the doubts that were shown, and for no later one.
+	plan.vouched = c.plan.vouched && slices.ContainsFunc(c.plan.Pools, func(shown *Plan) bool { return shown.Ref == plan.Ref && shown.Doubt == plan.Doubt })
+	plan.grow = c.plan.grow
 	result, err = plan.Run(ctx, c.observer)
 	return result, result.Outcome == OutcomeRefused && mayPass(err), err
 }

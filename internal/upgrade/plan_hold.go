@@ -63,8 +63,14 @@ func (e *Engine) planUpgrade(ctx context.Context, known model.Pool, request Requ
 		return nil, site.refuseOpen()
 	}
 	plan, err := e.preflight(ctx, site, request, options)
-	if err != nil || plan.Nothing != "" {
-		return plan, err
+	if err != nil {
+		return nil, err
+	}
+	if plan.Nothing != "" {
+		if site.view.Last.Open() {
+			plan.Nothing += ", and stays frozen; " + nextSteps(site.view.Last)
+		}
+		return plan, nil
 	}
 	request.Target = plan.Target
 	draft := draftRecord(record.KindUpgrade, site, request)

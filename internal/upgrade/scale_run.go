@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -21,13 +22,18 @@ type scaler struct {
 	request ScaleRequest
 	// confirmed is the pool as the operator saw it.
 	confirmed model.Pool
-	// sent is the last write that may have taken effect, made for the pool before.
-	sent   *model.Write
+	// last is the newest write that may have taken effect.
+	last  *attempt
+	sends int
+	notes []string
+}
+
+// attempt is a write, and what is known of it since.
+type attempt struct {
+	write  model.Write
 	before model.Pool
 	lost   bool
-	sends  int
 	looks  int
-	notes  []string
 }
 
 func (e *Engine) runScale(ctx context.Context, plan *Plan, site survey, request ScaleRequest, observer Observer) (Result, error) {
@@ -45,7 +51,7 @@ func (e *Engine) runScale(ctx context.Context, plan *Plan, site survey, request 
 	pool, err := s.drive(ctx)
 	result := Result{Outcome: OutcomeScaled, Seconds: secondsSince(begun.Started), After: pool.Figures(), Notes: s.notes}
 	switch {
-	case err != nil && s.sent == nil:
+	case err != nil && s.last == nil:
 		return Result{}, fmt.Errorf("%s was not changed: %w", plan.Ref, err)
 	case err != nil:
 		result.Outcome, result.Summary = OutcomeFailed, plan.Ref+" may have been changed; `poolguard status` shows how it stands"
@@ -57,67 +63,71 @@ func (e *Engine) runScale(ctx context.Context, plan *Plan, site survey, request 
 }
 
 func (s *scaler) drive(ctx context.Context) (model.Pool, error) {
-	pool, deadline := s.confirmed, time.Now().Add(scalePatience)
-	for {
+	pool := s.confirmed
+	for deadline := time.Now().Add(scalePatience); time.Now().Before(deadline); {
 		fresh, err := s.Read(ctx, pool)
-		s.teller.paused("the cloud does not answer", err)
+		if s.teller.paused("the cloud does not answer", err); err != nil && s.last == nil {
+			return pool, err
+		}
 		wait := max(s.soon(), transport.RetryAfterOf(err))
 		if err == nil && unwritable(fresh) == "" {
 			pool = fresh
 			s.teller.sizes(pool)
-			if s.putBack(pool); s.done(pool) {
+			if s.putBack(pool); s.last.shows(pool, s.Cloud.Capabilities(pool)) {
 				return pool, nil
 			}
 			if wait, err = s.turn(ctx, pool); err != nil {
 				return pool, err
 			}
-		} else if err != nil && s.sent == nil {
-			return pool, err
-		}
-		if time.Now().After(deadline) {
-			return pool, fmt.Errorf("the cloud has not shown the change after %s", scalePatience)
 		}
 		if err := sleep(ctx, wait); err != nil {
 			return pool, err
 		}
 	}
+	return pool, fmt.Errorf("the cloud has not shown the change after %s", scalePatience)
 }
 
-// done also accepts a size that the autoscaler has moved on since our write.
-func (s *scaler) done(pool model.Pool) bool {
-	if s.sent == nil {
+// shows also accepts a size that the autoscaler has moved on since our write.
+func (a *attempt) shows(pool model.Pool, can clouds.Capabilities) bool {
+	if a == nil || (pool.State == model.StateBusy && pool.Desired == a.before.Desired) {
 		return false
 	}
-	was, _ := s.before.Bounds()
-	bounds, _ := pool.Bounds()
-	carriedSize := was == s.sent.Bounds || !s.Cloud.Capabilities(pool).SizePerZone
-	movedOn := bounds == s.sent.Bounds && carriedSize && !s.lost && s.looks > lookups
-	return (scaled(pool, *s.sent) || movedOn) && (pool.State != model.StateBusy || pool.Desired != s.before.Desired)
+	carriedSize := !can.SizePerZone || clouds.SameBounds(a.before, a.write.Bounds)
+	movedOn := clouds.SameBounds(pool, a.write.Bounds) && carriedSize && !a.lost && a.looks > lookups
+	return scaled(pool, a.write) || movedOn
+}
+
+// mayStillShow is false once a write's bounds have landed and its size needs a request of its own.
+func (a *attempt) mayStillShow(pool model.Pool, can clouds.Capabilities) bool {
+	if a == nil || a.looks > lookups {
+		return false
+	}
+	was, _ := a.before.Bounds()
+	return !can.SizePerZone || clouds.SameBounds(pool, was)
 }
 
 // putBack asks again for a node that arrived between our read and our write.
 func (s *scaler) putBack(pool model.Pool) {
-	if s.sent == nil || s.sent.AllowShrink || !s.Cloud.Capabilities(pool).SetDesired {
+	if s.last == nil || s.last.write.AllowShrink || !s.Cloud.Capabilities(pool).SetDesired {
 		return
 	}
-	size := lostToWrite(pool, len(s.before.Machines))
-	if size > s.request.Desired.Or(0) && (!s.sent.Bounds.Set || size <= s.sent.Bounds.Max) {
+	size, bounds := lostToWrite(pool, len(s.last.before.Machines)), s.last.write.Bounds
+	if size > s.request.Desired.Or(0) && (!bounds.Set || size <= bounds.Max) {
 		s.request.Desired = model.Known(size)
-		s.sent.Desired = s.request.Desired
+		s.last.write.Desired = s.request.Desired
 		s.notes = append(s.notes, lossNote(size, pool))
 	}
 }
 
-// turn sends the write unless an earlier one may still show.
+// turn sends the write unless an earlier one may still show, and returns how long to wait.
 func (s *scaler) turn(ctx context.Context, pool model.Pool) (time.Duration, error) {
 	can := s.Cloud.Capabilities(pool)
-	if pool.State == model.StateBusy || (pool.State == model.StateUpgrading && !can.WriteDuringRoll) {
+	if locked(pool, can) {
 		s.teller.tellChange(EventProgress, "waiting for the cloud to finish what it is doing")
 		return s.soon(), nil
 	}
-	was, _ := s.before.Bounds()
-	if bounds, _ := pool.Bounds(); s.sent != nil && (bounds == was || !can.SizePerZone) && s.looks <= lookups {
-		s.looks++
+	if s.last.mayStillShow(pool, can) {
+		s.last.looks++
 		return max(s.soon(), lookupTime/lookups), nil
 	}
 	write, err := scaleWrite(pool, can, s.request)
@@ -127,17 +137,21 @@ func (s *scaler) turn(ctx context.Context, pool model.Pool) (time.Duration, erro
 	if write.AllowShrink && s.confirmed.Desired.Below(pool.Desired) {
 		return 0, fmt.Errorf("it has grown to %s nodes since you confirmed; run the command again", pool.Desired)
 	}
+	return s.try(ctx, pool, write)
+}
+
+func (s *scaler) try(ctx context.Context, pool model.Pool, write model.Write) (time.Duration, error) {
 	s.sends++
 	write.Token = fmt.Sprintf("poolguard-%s-%d", s.run, s.sends)
 	answer := s.send(ctx, pool, write, "scale the pool")
 	if answer == nil || answerLost(answer) {
-		s.sent, s.before, s.lost, s.looks = &write, pool, answer != nil, 0
+		s.last = &attempt{write: write, before: pool, lost: answer != nil}
+		if answer == nil || s.sends <= 2*mostRefused {
+			return 0, nil // a node that the write cost can be seen only for a moment
+		}
 	}
 	class := transport.ClassOf(answer)
-	passing := errors.Is(answer, errMoved) || answerLost(answer) || class == transport.Conflict || class == transport.Throttled || class == transport.Busy
-	if answer == nil {
-		return 0, nil
-	}
+	passing := errors.Is(answer, errMoved) || class == transport.Conflict || class == transport.Throttled || class == transport.Busy
 	if !passing || s.sends > 2*mostRefused {
 		return 0, answer
 	}

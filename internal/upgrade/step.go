@@ -25,7 +25,9 @@ const (
 	rollSilence     = 5 * time.Minute
 	nodesPatience   = 30 * time.Minute
 	replacePatience = 2 * time.Hour
-	notesKept       = 30
+	// shrinkPatience outlasts a count that only dips while a machine is replaced.
+	shrinkPatience = 2 * time.Minute
+	notesKept      = 30
 )
 
 // planner is the pure part of a cloud.
@@ -159,10 +161,11 @@ func (s *stepper) waitForCloud() {
 }
 
 // locked reports whether the cloud would refuse a change of size or bounds now.
-func (s *stepper) locked() bool {
-	state := s.pool().State
-	return state == model.StateBusy || (state == model.StateUpgrading && !s.can.WriteDuringRoll)
+func locked(pool model.Pool, can clouds.Capabilities) bool {
+	return pool.State == model.StateBusy || (pool.State == model.StateUpgrading && !can.WriteDuringRoll)
 }
+
+func (s *stepper) locked() bool { return locked(s.pool(), s.can) }
 
 func (s *stepper) notice(format string, args ...any) {
 	s.next.Notices = append(s.next.Notices, fmt.Sprintf(format, args...))

@@ -77,6 +77,9 @@ func (s *stepper) awaitReplacement() {
 	waited := s.wait("the replacement of machine " + current.Machine)
 	broken := slices.IndexFunc(s.pool().Machines, func(m model.Machine) bool { return m.State == model.MachineFailed && m.Zone == current.Zone })
 	switch {
+	case broken < 0 && waited > shrinkPatience && s.zoneShrank(current):
+		s.note("zone %s was made smaller while machine %s was being replaced, and not by a write of ours", current.Zone, current.Machine)
+		s.endReplacement()
 	case broken < 0 && waited <= replacePatience:
 	case s.Aborting:
 		s.note("the replacement of machine %s has not come back", current.Machine)
@@ -86,6 +89,16 @@ func (s *stepper) awaitReplacement() {
 	default:
 		s.fail("zone %s is still a node short %s after machine %s was replaced", current.Zone, replacePatience, current.Machine)
 	}
+}
+
+// zoneShrank reports whether the zone is at rest with all the machines that it
+// still wants, so that the count from before the replacement will never return.
+func (s *stepper) zoneShrank(current *record.Replacement) bool {
+	pool := s.pool()
+	return pool.ReplaceBlocked == "" && !pool.State.InFlight() && slices.ContainsFunc(pool.Zones, func(zone model.Zone) bool {
+		desired, known := zone.Desired.Get()
+		return zone.Name == current.Zone && known && desired < current.InZone && s.runningIn(zone.Name) >= desired
+	})
 }
 
 // endReplacement uncordons a node that is still there before it forgets it, so

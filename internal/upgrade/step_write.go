@@ -99,6 +99,8 @@ func (s *stepper) awaitingIntent() bool {
 		return true
 	case s.stillLooking("the last write to show"):
 		return true
+	case intent.Answered && s.Phase == model.PhaseRestore && s.bounds == intent.Write.Bounds:
+		s.Owed = 0 // the nodes were put back, and the autoscaler is free to take them again
 	case intent.Answered:
 		s.refused++
 	default:

@@ -48,7 +48,7 @@ var everyFault = []string{
 	"crash before a write", "crash after a write", "crash before an append", "crash within an append", "crash after an append",
 	"interrupt", "pause", "429", "5xx", "lost reply", "stale read", "outage", "expired login", "cut off from the cluster",
 	"demand", "race", "foreign apply", "damaged record", "forged record", "abort", "takeover", "return with a stale journal",
-	"read-only operator", "node put back", "outcome upgraded", "outcome aborted", "outcome failed",
+	"read-only operator", "node lost in the window", "outcome upgraded", "outcome aborted", "outcome failed",
 }
 
 func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {

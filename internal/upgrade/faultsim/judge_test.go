@@ -36,6 +36,8 @@ type judge struct {
 	drivers    map[record.Key]*process
 	lastDriver *machine
 	leases     map[record.Key]term
+	// needless means that the autoscaler replaced every node before any upgrade began.
+	needless bool
 	// finished means that the run is over and the cluster knows it.
 	finished           bool
 	controlPlaneWrites int
@@ -185,11 +187,20 @@ func (j *judge) disturb() {
 	}
 }
 
+func (j *judge) onTarget() bool {
+	return !slices.ContainsFunc(j.w.World.Snapshot(j.w.Pool).Versions, func(v model.Version) bool { return !v.Matches(j.w.target) })
+}
+
+func (j *judge) over() bool {
+	last := j.records[j.w.subjectKey()]
+	return !last.Open() && (j.needless || (last != nil && last.Outcome != record.Unchanged))
+}
+
 // conclude judges the end, when all is quiet.
 func (j *judge) conclude() {
 	j.catchUp(nil)
 	last := j.records[j.w.subjectKey()]
-	if last == nil || last.Open() || last.Outcome == record.Unchanged {
+	if !j.over() {
 		j.breach(3, "%d commands in calm weather did not finish the run", calmVisits)
 		return
 	}
@@ -199,6 +210,6 @@ func (j *judge) conclude() {
 		}
 	}
 	for _, pool := range j.pools {
-		pool.conclude(last.Outcome == record.Upgraded)
+		pool.conclude(last != nil && last.Outcome == record.Upgraded)
 	}
 }

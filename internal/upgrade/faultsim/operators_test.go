@@ -16,8 +16,8 @@ import (
 const (
 	// calmVisits is how many commands may be needed once the faults have stopped.
 	calmVisits = 6
-	// longestVisit is far more than a run takes here, and less than any of its timeouts.
-	longestVisit = 4*time.Minute + 30*time.Second
+	// longestVisit is far more than a run takes here, and less than the engine waits for a node.
+	longestVisit = 15 * time.Minute
 )
 
 // visit is one operator running one command.
@@ -66,10 +66,11 @@ func (w *world) play(ctx context.Context) {
 
 func (w *world) returnWithJournals(ctx context.Context) {
 	stale := func(m *machine) bool { return m.last(w.subjectKey()).Open() }
-	if !w.over() || !slices.ContainsFunc(w.machines, stale) {
+	if !w.over() || w.judge.lastDriver == nil || !slices.ContainsFunc(w.machines, stale) {
 		return
 	}
 	time.Sleep(record.LeaseLength)
+	w.locked(w.discardTampered)
 	// The last driver goes first, since it may not have told the cluster of the end.
 	<-w.start(ctx, visit{machine: w.judge.lastDriver, action: upgrade.ActionResume}).exited
 	w.locked(func() { w.judge.finished = true })
@@ -83,10 +84,7 @@ func (w *world) returnWithJournals(ctx context.Context) {
 
 // over reports whether an upgrade, or an abort, has been brought to its end.
 func (w *world) over() (over bool) {
-	w.locked(func() {
-		last := w.judge.records[w.subjectKey()]
-		over = last != nil && !last.Open() && last.Outcome != record.Unchanged
-	})
+	w.locked(func() { over = w.judge.over() })
 	return over
 }
 
@@ -101,6 +99,8 @@ func (w *world) nextVisit() visit {
 		next.machine = driver
 	}
 	switch {
+	case w.judge.needless:
+		next.action = upgrade.ActionAbort
 	case !last.Open() && w.freezeFirst:
 		next.action = upgrade.ActionFreeze
 	case !last.Open(), last.Phase == model.PhaseFrozen:
@@ -157,6 +157,7 @@ func (p *process) command(ctx context.Context, action upgrade.Action) (upgrade.R
 		return upgrade.Result{}, errors.New("the operator will not freeze a pool unseen by colleagues")
 	}
 	w.locked(func() {
+		w.judge.needless = w.judge.needless || (action == upgrade.ActionUpgrade && plan.Nothing != "" && w.judge.onTarget())
 		// A person vouches for the hold that the team chose, and not for a forged one.
 		if len(w.tampered) == 0 && plan.Hold.Or(0) < forgedHold {
 			plan.Vouch()

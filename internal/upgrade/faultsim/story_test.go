@@ -82,7 +82,7 @@ func storyOf(seed uint64) story {
 	}
 	s.odds = odds{
 		crash: sometimes(0.6, 0.03), pause: sometimes(0.25, 0.02), refuse: sometimes(0.35, 0.08), loseReply: sometimes(0.4, 0.25),
-		stale: sometimes(0.35, 0.25), race: sometimes(0.45, 0.3),
+		stale: sometimes(0.35, 0.25), race: sometimes(0.55, 0.35),
 		demand: sometimes(0.8, 0.6), apply: sometimes(0.25, 0.3), outage: sometimes(0.25, 0.3), damage: sometimes(0.15, 0.3),
 		colleague: sometimes(0.7, 0.6), overlap: sometimes(0.4, 0.7), abort: sometimes(0.3, 0.4), interrupt: sometimes(0.1, 0.02), readOnly: sometimes(0.05, 0.4),
 	}

@@ -48,7 +48,8 @@ func (w *world) mayRace() {
 		return
 	}
 	pool := w.anyPool()
-	w.World.SetDemand(pool, oneOf(w.dice, 0, w.World.Snapshot(pool).Desired()+1))
+	more := w.World.Snapshot(pool).Desired() + 1
+	w.World.SetDemand(pool, oneOf(w.dice, 0, more, more))
 	w.World.Autoscale(pool)
 }
 

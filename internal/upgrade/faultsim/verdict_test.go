@@ -121,7 +121,7 @@ func (v *poolVerdict) judgeSize(e sim.Entry, readAt time.Time) {
 	v.launched += max(e.After.Desired()-e.Before.Desired(), 0)
 	if v.loss != nil && e.After.Desired() >= v.loss.Before.Desired() {
 		if v.loss = nil; !v.lossReported {
-			v.w.seen["node put back unreported"]++
+			v.breach(1, "a lost node was put back without a word")
 		}
 		v.w.happened("node put back")
 	}
