@@ -21,6 +21,9 @@ import (
 
 func TestMain(m *testing.M) {
 	time.Local = time.UTC
+	if os.Getenv(panicVariable) != "" {
+		os.Exit(runUntilPanic())
+	}
 	os.Exit(m.Run())
 }
 

@@ -111,11 +111,13 @@ type onScreen struct {
 }
 
 func (o onScreen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+	defer keepStack()
 	_, command := o.dashboard.Update(message)
 	return o, command
 }
 
 func (o onScreen) View() string {
+	defer keepStack()
 	o.screen.show(o.dashboard.View(), o.width)
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 
@@ -72,6 +73,14 @@ func quitOnSignal(ctx context.Context, program *tea.Program, loggingIn *atomic.B
 				return
 			}
 		}
+	}
+}
+
+// keepStack puts the stack into a panic's value. Bubble Tea prints that once it
+// has given the terminal back, but sends the stack to the silenced stream.
+func keepStack() {
+	if cause := recover(); cause != nil {
+		panic(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
 	}
 }
 

@@ -26,6 +26,7 @@ func (w *wizard) ask(waiting string, question func(context.Context) (apply func(
 	w.waiting, w.problem = waiting, ""
 	reply, ctx := answer{to: w, asked: w.asked}, w.ctx
 	return func() tea.Msg {
+		defer keepStack()
 		reply.apply, reply.err = question(ctx)
 		return reply
 	}

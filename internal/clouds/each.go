@@ -2,6 +2,8 @@ package clouds
 
 import (
 	"cmp"
+	"fmt"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -10,7 +12,8 @@ import (
 const sideBySide = 16
 
 // Each calls f for all items, a few at a time. One failure does not stop the
-// others; the first in the order of items is returned.
+// others; the first in the order of items is returned. A panic is passed to the
+// caller, who may have a terminal to give back.
 func Each[T any](items []T, f func(i int, item T) error) error {
 	if len(items) == 1 {
 		return f(0, items[0])
@@ -19,11 +22,18 @@ func Each[T any](items []T, f func(i int, item T) error) error {
 	var group errgroup.Group
 	group.SetLimit(sideBySide)
 	for i, item := range items {
-		group.Go(func() error {
+		group.Go(func() (panicked error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					panicked = fmt.Errorf("%v\n%s", cause, debug.Stack())
+				}
+			}()
 			errs[i] = f(i, item)
 			return nil
 		})
 	}
-	_ = group.Wait()
+	if panicked := group.Wait(); panicked != nil {
+		panic(panicked)
+	}
 	return cmp.Or(errs...)
 }

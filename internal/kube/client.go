@@ -35,7 +35,8 @@ const (
 	dialTimeout = 5 * time.Second
 	callTimeout = 10 * time.Second
 	pageTimeout = 30 * time.Second
-	pageSize    = 500
+	// pageSize keeps a page of nodes, with their images, to a few megabytes.
+	pageSize = 250
 )
 
 // Client talks to one cluster. Its errors carry a transport.Class.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -13,10 +11,7 @@ import (
 // Cloud is the kind of source that is only a set of kubeconfig contexts.
 const Cloud model.Cloud = "kube"
 
-const (
-	contextKind    = "kubeconfig-context"
-	contextsAtOnce = 16
-)
+const contextKind = "kubeconfig-context"
 
 // Contexts is a read-only source. It lists clusters without pools: the rows
 // come from their nodes, as for any node outside a cloud's pools.
@@ -38,15 +33,10 @@ func (s Contexts) List(ctx context.Context, yield func(clouds.Listing)) error {
 			return errors.New("the kubeconfig has no current context; list some under `contexts`, or pass --context")
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(contextsAtOnce)
-	for _, name := range names {
-		group.Go(func() error {
-			yield(s.read(ctx, name))
-			return nil
-		})
-	}
-	return group.Wait()
+	return clouds.Each(names, func(_ int, name string) error {
+		yield(s.read(ctx, name))
+		return nil
+	})
 }
 
 func (s Contexts) read(ctx context.Context, name string) clouds.Listing {
