@@ -105,7 +105,12 @@ func (s *scene) addFacts(page *sheet, row *model.Row) {
 		page.add(slices.Concat([]span{blank(labelWidth)}, bar, []span{{"   ● live  ○ desired", dim}})...)
 	}
 	if len(row.Trend) > 1 {
-		page.add(s.left(span{"Trend", dim}, labelWidth), sparkline(row, 40), spanf(dim, "  %d to %d in %d polls", slices.Min(row.Trend), slices.Max(row.Trend), len(row.Trend)))
+		low, high := slices.Min(row.Trend), slices.Max(row.Trend)
+		spread := fmt.Sprintf("between %d and %d", low, high)
+		if low == high {
+			spread = fmt.Sprint("steady at ", low)
+		}
+		page.add(s.left(span{"Trend", dim}, labelWidth), sparkline(row, 40), spanf(dim, "  %s for %d polls", spread, len(row.Trend)))
 	}
 	if len(row.Zones) > 1 {
 		page.field("Zones", span{zonesText(row), plain})

@@ -21,7 +21,7 @@ func gauge(row *model.Row, width int) []span {
 		return []span{{"?", dim}}
 	}
 	cells := slices.Repeat([]span{{"─", dim}}, width)
-	cells[0].text, cells[width-1].text = "├", "┤"
+	cells[0].text, cells[width-1].text = "[", "]"
 	place := func(count model.Count, glyph string) {
 		n, known := count.Get()
 		switch {

@@ -59,7 +59,7 @@ func (v *helpView) draw(width, height int) []line {
 	page.heading("Signs")
 	page.field("✗  !", span{"an error, a warning", plain})
 	page.field("?  -", span{"not known, which is never shown as 0; the pool has no such bound", plain})
-	page.field("├─●─○─┤", span{"live and desired between min and max; < or > if beyond", plain})
+	page.field("[─●─○─]", span{"live and desired between min and max; < or > if beyond", plain})
 	return append([]line{v.rule([]span{{"Help", strong}}, nil, width)}, v.page(page.lines, height-1)...)
 }
 

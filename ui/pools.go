@@ -268,7 +268,12 @@ func (v *poolsView) preview(row *model.Row, width, height int) []line {
 	v.addHealth(page, row)
 	if height > 2*smallestPreview {
 		v.addFacts(page, row)
+		v.addFindings(page, row)
+		v.addPending(page, row)
 		v.addNodes(page, row, height-len(page.lines))
+	}
+	if len(page.lines) > height && height > 2*smallestPreview {
+		return append(page.lines[:height-1], lineOf(span{" … enter shows the rest", dim}))
 	}
 	return page.lines[:min(len(page.lines), height)]
 }

@@ -100,10 +100,10 @@ func TestALateAnswerIsDropped(t *testing.T) {
 func TestTheGauge(t *testing.T) {
 	n := model.Known
 	for want, size := range map[string]model.Size{
-		"├●────────┤": {Min: n(2), Max: n(9), Desired: n(2), Live: n(2)},
-		"├────●───○┤": {Min: n(2), Max: n(9), Desired: n(9), Live: n(5)},
-		"<─────────┤": {Min: n(2), Max: n(9), Desired: n(0), Live: n(0)},
-		"├────────○>": {Min: n(2), Max: n(9), Desired: n(9), Live: n(10)},
+		"[●────────]": {Min: n(2), Max: n(9), Desired: n(2), Live: n(2)},
+		"[────●───○]": {Min: n(2), Max: n(9), Desired: n(9), Live: n(5)},
+		"<─────────]": {Min: n(2), Max: n(9), Desired: n(0), Live: n(0)},
+		"[────────○>": {Min: n(2), Max: n(9), Desired: n(9), Live: n(10)},
 		"?":           {Desired: n(3), Live: n(3)},
 	} {
 		got := ""

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -82,6 +83,7 @@ func (v *runView) draw(width, height int) []line {
 	height -= len(head)
 	if run.Result != nil {
 		addReport(page, run)
+		run.Events = slices.DeleteFunc(slices.Clone(run.Events), func(e upgrade.Event) bool { return e.Kind == upgrade.EventProgress || e.Kind == upgrade.EventPhase })
 	} else {
 		addStanding(page, run)
 		const eventLines = 6
@@ -178,6 +180,8 @@ func addEvents(page *sheet, events []upgrade.Event, room int) {
 	}
 }
 
+var codeAfterPlace = regexp.MustCompile(`(?m)^(\S+:\d+): `)
+
 func addReport(page *sheet, run app.Run) {
 	if run.Error != "" {
 		page.wrap(span{run.Error, bad}, span{"✗ ", bad})
@@ -189,7 +193,9 @@ func addReport(page *sheet, run app.Run) {
 			page.heading(result.Summary)
 		}
 		for _, fact := range result.Facts() {
-			page.field(fact.Name, span{strings.Join(fact.Lines, "\n"), plain})
+			// A line to paste gets a line of its own, below its place.
+			text := codeAfterPlace.ReplaceAllString(strings.Join(fact.Lines, "\n"), "$1\n  ")
+			page.field(fact.Name, span{text, plain})
 		}
 	}
 }

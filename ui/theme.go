@@ -50,14 +50,14 @@ func markOf(severity model.Severity) span {
 
 // palette holds 256-colour numbers. Plain text keeps the terminal's own colour.
 type palette struct {
-	dim, accent, good, warn, bad string
-	selection, onSelection       string
+	dim, accent, good, warn, bad           string
+	selection, onSelection, dimOnSelection string
 }
 
 var (
 	// The dark palette is the default, so its tones are also legible on white.
-	darkPalette  = palette{dim: "245", accent: "39", good: "35", warn: "172", bad: "203", selection: "237", onSelection: "255"}
-	lightPalette = palette{dim: "242", accent: "25", good: "28", warn: "130", bad: "160", selection: "254", onSelection: "232"}
+	darkPalette  = palette{dim: "245", accent: "39", good: "35", warn: "172", bad: "203", selection: "237", onSelection: "255", dimOnSelection: "250"}
+	lightPalette = palette{dim: "242", accent: "25", good: "28", warn: "130", bad: "160", selection: "254", onSelection: "232", dimOnSelection: "240"}
 )
 
 // codes switch a style on and off. They are worked out once, not for each cell.
@@ -91,7 +91,7 @@ func themeFor(profile termenv.Profile, name string, getenv func(string) string) 
 		badge: ink("231").Background(profile.Color("25")).Bold(), alarm: ink("231").Background(profile.Color("160")).Bold(),
 	}
 	selected := normal
-	selected[plain], selected[strong] = ink(colours.onSelection), ink(colours.onSelection).Bold()
+	selected[plain], selected[strong], selected[dim] = ink(colours.onSelection), ink(colours.onSelection).Bold(), ink(colours.dimOnSelection)
 	for tone := range tones {
 		t.normal[tone] = codesOf(normal[tone])
 		if t.selected[tone] = codesOf(selected[tone].Background(profile.Color(colours.selection))); profile == termenv.ANSI {
@@ -103,7 +103,7 @@ func themeFor(profile termenv.Profile, name string, getenv func(string) string) 
 
 // asciiGlyphs stand in for ours. All but the arrow keep their width.
 var asciiGlyphs = strings.NewReplacer(
-	"→", "->", "✗", "x", "✓", "+", "▌", ">", "…", "~", "·", "|", "─", "-", "├", "[", "┤", "]", "●", "#", "○", "o", "›", ">",
+	"→", "->", "✗", "x", "✓", "+", "▌", ">", "…", "~", "·", "|", "─", "-", "●", "#", "○", "o", "›", ">",
 	"▁", "_", "▂", ".", "▃", ",", "▄", "-", "▅", "=", "▆", "+", "▇", "*", "█", "#", "░", ".", "↑", "^", "↓", "v", "▏", "_", "◐", "*",
 )
 

@@ -114,7 +114,10 @@ var (
 func explain(err error) error {
 	mistakes, ok := errors.AsType[*yaml.TypeError](err)
 	if !ok {
-		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		if strings.HasPrefix(err.Error(), "yaml: ") {
+			return fmt.Errorf("%s; it must be plain YAML, indented with spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+		return err
 	}
 	types := map[string]reflect.Type{"Config": reflect.TypeFor[Config](), "Source": reflect.TypeFor[Source](), "Terraform": reflect.TypeFor[Terraform]()}
 	messages := make([]string, len(mistakes.Errors))
