@@ -20,9 +20,9 @@ func (*client) Capabilities(model.Pool) clouds.Capabilities {
 }
 
 // Holding pins by switching autoscaling off, since the API may not take equal bounds.
-func (*client) Holding(pool model.Pool, floor, ceiling int) model.Bounds {
+func (*client) Holding(_ model.Pool, floor, ceiling int) model.Bounds {
 	floor = max(floor, 1)
-	if ceiling <= floor || pool.Autoscaling == model.Off {
+	if ceiling <= floor {
 		return model.Bounds{}
 	}
 	return model.Bounds{Set: true, Min: floor, Max: ceiling}
