@@ -104,7 +104,12 @@ func (t terraform) fleetWith(pool model.Pool) check.Fleet {
 }
 
 func (t terraform) Verdict(pool model.Pool) model.Verdict {
-	return t.checker.Judge(t.fleetWith(pool)).Verdicts[pool.ID]
+	result := t.checker.Judge(t.fleetWith(pool))
+	verdict := result.Verdicts[pool.ID]
+	if len(result.Problems) > 0 {
+		verdict.Unread = result.Problems[0].Error()
+	}
+	return verdict
 }
 
 func (t terraform) Advice(pool model.Pool) []string {

@@ -79,6 +79,11 @@ func (c *change) plan(ctx context.Context, opened *app.App, args []string) (_ *u
 }
 
 func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
+	if c.Action == upgrade.ActionUpgrade {
+		if err := c.readNamedTerraform(ctx); err != nil {
+			return err
+		}
+	}
 	plan, err := c.plan(ctx, opened, args)
 	if err != nil {
 		return err

@@ -41,6 +41,9 @@ func newPreflightCommand(s *session) *cobra.Command {
 		Args:              func(*cobra.Command, []string) error { return flags.checkTarget() },
 		ValidArgsFunction: s.completePools,
 		RunE: s.withApp(func(ctx context.Context, opened *app.App, words []string, asJSON bool) error {
+			if err := s.readNamedTerraform(ctx); err != nil {
+				return err
+			}
 			snapshot := opened.List(ctx)
 			subjects, err := subjectsOf(ctx, opened, snapshot, words, flags.Request)
 			if err != nil {

@@ -137,6 +137,22 @@ func (s *session) pollFleet(ctx context.Context) (check.Fleet, []model.SourceSta
 	return snapshot.Live(), snapshot.Sources, nil
 }
 
+// readNamedTerraform stops an upgrade whose --terraform directory cannot be
+// read. One from the configuration only leaves its check undone, since a
+// colleague's typo elsewhere must not block the night's work.
+func (s *session) readNamedTerraform(ctx context.Context) error {
+	dirs := make([]config.Terraform, len(s.terraformDirs))
+	for i, dir := range s.terraformDirs {
+		dirs[i].Dir = dir
+	}
+	checker := check.New(dirs)
+	checker.Load(ctx)
+	if err := errors.Join(checker.Judge(check.Fleet{}).Problems...); err != nil {
+		return exitWith(exitUsage, err)
+	}
+	return nil
+}
+
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))

@@ -98,6 +98,8 @@ type RootModule struct {
 type Verdict struct {
 	// DeclaredAt is the zero Place where no known directory declares the pool.
 	DeclaredAt Place
+	// Unread is why a known directory could not be read, which may hide the pool.
+	Unread string
 	// Findings are ordered worst first.
 	Findings []Finding
 }
