@@ -16,7 +16,9 @@ import (
 const (
 	// LeaseLength is how long a silent holder keeps others out.
 	LeaseLength = 20 * time.Second
-	renewEvery  = 5 * time.Second
+	// renewEvery gives three tries a term. It differs from the timeout of one, so that
+	// the renewer does not wake just as a write that waited for it gives up.
+	renewEvery = 6 * time.Second
 	// leaseMargin is left for a request to arrive, and for clocks that differ.
 	leaseMargin = 2 * time.Second
 )
@@ -130,11 +132,14 @@ func (l *lease) renew(ctx context.Context) error { return l.rewrite(ctx, l.holde
 func (l *lease) release(ctx context.Context) error { return l.rewrite(ctx, "") }
 
 func (l *lease) rewrite(ctx context.Context, holder string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	now := time.Now()
 	term, err := l.remote.Get(ctx)

@@ -77,7 +77,7 @@ func (c *clusterRunner) runTurn(ctx context.Context) (Result, error) {
 		if isOutage(err) && passing {
 			deadline = time.Now().Add(settlePatience)
 		}
-		if !passing || time.Now().After(deadline) {
+		if !passing || ctx.Err() != nil || time.Now().After(deadline) {
 			return result, err
 		}
 		c.teller.tellChange(EventProgress, "waiting: "+err.Error())

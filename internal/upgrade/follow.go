@@ -101,9 +101,7 @@ func (f *follower) see(ctx context.Context, read reading, progress clouds.Progre
 		f.tellChange(EventNotice, fmt.Sprintf("the desired size has fallen from %s to %s", f.first, pool.Desired))
 	}
 	f.result.LowestLive = lower(f.result.LowestLive, pool.Live)
-	// A whole roll can pass between two looks.
-	passed := progress.Roll != f.earlierRoll.Roll || pool.Version != f.earlier.Version || pool.Image != f.earlier.Image
-	if f.began.IsZero() && (running || passed) {
+	if f.began.IsZero() && (running || f.moved(pool, progress)) {
 		f.began = time.Now()
 	}
 	view := rollView{target: model.Target{Version: newestVersion(read, f.earlier.Version)}, progress: progress, began: f.began}
@@ -123,6 +121,12 @@ func (f *follower) see(ctx context.Context, read reading, progress clouds.Progre
 		f.quietSince = time.Now()
 	}
 	return f.quiet > 1 && (!between || time.Since(f.quietSince) > rollSilence)
+}
+
+// moved finds a roll, or one machine's replacement, that passed between two looks.
+func (f *follower) moved(pool model.Pool, progress clouds.Progress) bool {
+	replaced := len(progress.Outdated) < len(f.earlierRoll.Outdated) && len(pool.Machines) >= len(f.earlier.Machines)
+	return replaced || progress.Roll != f.earlierRoll.Roll || pool.Version != f.earlier.Version || pool.Image != f.earlier.Image
 }
 
 // newestVersion is the version that a roll is bringing, or empty if it brings none.

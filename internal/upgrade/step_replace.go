@@ -43,11 +43,19 @@ func (s *stepper) pick(id string) {
 	}
 	machine, _ := s.machine(id)
 	s.Replacing = &record.Replacement{Machine: id, Zone: machine.Zone, InZone: s.runningIn(machine.Zone)}
-	if i := slices.IndexFunc(s.Nodes, func(n model.Node) bool { return n.MachineID() == strings.ToLower(id) }); i >= 0 {
-		s.Replacing.Node, s.Replacing.WasCordoned = s.Nodes[i].Name, s.Nodes[i].Cordoned
-	}
-	s.drained = false
+	node := s.nodeOf(id)
+	s.Replacing.Node, s.Replacing.WasCordoned, s.drained = node.Name, node.Cordoned, false
 	s.drain()
+}
+
+// nodeOf returns the zero Node for a machine that has none.
+func (s *stepper) nodeOf(machine string) model.Node {
+	for _, node := range s.Nodes {
+		if node.MachineID() == strings.ToLower(machine) {
+			return node
+		}
+	}
+	return model.Node{}
 }
 
 func (s *stepper) drain() {
@@ -55,6 +63,10 @@ func (s *stepper) drain() {
 	switch {
 	case s.Aborting, !slices.Contains(s.Progress.Outdated, current.Machine) && !s.pool().State.InFlight():
 		s.endReplacement()
+	case s.Nodes == nil && !s.drained:
+		s.wait("the cluster to answer, since a node must be drained first")
+	case s.Nodes != nil && s.nodeOf(current.Machine).Name != current.Node:
+		s.endReplacement() // the record may come from the cluster, and must not choose the node to drain
 	case current.Node != "" && !s.drained:
 		s.wait("the pods to leave node " + current.Node)
 		s.next.Drain = current.Node

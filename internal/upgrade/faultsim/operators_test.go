@@ -31,7 +31,7 @@ type visit struct {
 // until the run is over, and then each machine returns with its journal.
 func (w *world) play(ctx context.Context) {
 	w.running.Go(w.stir)
-	for calm := 0; calm < calmVisits && !w.over(); {
+	for calm := 0; calm < calmVisits && !w.overAndQuiet(); {
 		var next visit
 		var patience, gap time.Duration
 		w.locked(func() {
@@ -51,13 +51,12 @@ func (w *world) play(ctx context.Context) {
 		case <-time.After(patience):
 		}
 		if w.over() {
-			break
+			continue
 		}
 		if time.Sleep(gap); !w.stormy() {
 			w.running.Wait()
 		}
 	}
-	w.locked(func() { w.calmed = true })
 	w.running.Wait()
 	w.returnWithJournals(ctx)
 	w.locked(w.judge.conclude)
@@ -88,15 +87,29 @@ func (w *world) over() (over bool) {
 	return over
 }
 
+// overAndQuiet ends the storm once the run is over. A process that was paused may then still begin another.
+func (w *world) overAndQuiet() bool {
+	if !w.over() {
+		return false
+	}
+	w.locked(func() { w.calmed = true })
+	w.running.Wait()
+	return w.over()
+}
+
 func (w *world) nextVisit() visit {
 	next, last := visit{machine: w.machines[0], action: upgrade.ActionResume}, w.judge.records[w.subjectKey()]
 	if w.dice.chance(w.odds.colleague) && len(w.processes) > 0 {
 		next.machine = w.machines[1]
 	}
-	// Without the cluster's copy, nothing can tell an old journal from the newest.
-	oldJournal := len(w.tampered) > 0 && slices.ContainsFunc(w.judge.pools, func(p *poolVerdict) bool { return next.machine.last(p.key) != nil })
-	if driver := w.judge.lastDriver; driver != nil && (oldJournal || (!w.stormy() && (len(w.tampered) > 0 || w.sharedRecord(w.subjectKey()) == nil))) {
+	if driver := w.judge.lastDriver; driver != nil && !w.stormy() && w.sharedRecord(w.subjectKey()) == nil {
 		next.machine = driver
+	}
+	// Without the cluster's copy, only the newest journal is sure to have the original bounds.
+	for key := range w.tampered {
+		if next.machine.last(key) != nil || !w.stormy() {
+			next.machine = w.judge.drivers[key].machine
+		}
 	}
 	switch {
 	case w.judge.needless:
@@ -107,9 +120,6 @@ func (w *world) nextVisit() visit {
 		next.action = upgrade.ActionUpgrade
 	case w.strikes("abort", w.odds.abort):
 		next.action = upgrade.ActionAbort
-	}
-	if last.Open() && last.Phase == model.PhaseFrozen && !w.stormy() {
-		next.machine = w.judge.lastDriver
 	}
 	next.readOnly = w.strikes("read-only operator", w.odds.readOnly)
 	return next
@@ -129,6 +139,7 @@ func (w *world) start(ctx context.Context, v visit) *process {
 	})
 	w.running.Go(func() {
 		defer close(p.exited)
+		p.takeTime("starting", time.Millisecond)
 		result, err := p.command(ctx, v.action)
 		w.locked(func() {
 			if !p.dead {

@@ -1,0 +1,105 @@
+package upgrade_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+var twoPools = cloudtest.Spec{UpToDate: true, Pools: []sim.PoolSpec{{Name: "a"}, {Name: "b"}}}
+
+func (r *rig) cluster() upgrade.Cluster {
+	pools, err := r.Client.Pools(r.ctx())
+	r.Must(err)
+	return upgrade.Cluster{Cluster: pools[0].Cluster, Source: r.pool.Source, Cloud: r.pool.Cloud, Ref: r.pool.Source + "/prod", Pools: pools}
+}
+
+func (r *rig) planCluster() *upgrade.Plan {
+	r.T.Helper()
+	return r.plan(r.PlanCluster(r.ctx(), r.cluster(), upgrade.Request{Target: model.Target{Version: model.Version(r.Next.Short())}}))
+}
+
+func TestRemovedAPIsStopAControlPlanesUpgrade(t *testing.T) {
+	for _, cloud := range cloudtest.Clouds {
+		t.Run(cloud, func(t *testing.T) {
+			run(t, cloud, twoPools, func(r *rig) {
+				use := func(removedIn model.Version) {
+					r.World.Do(func() {
+						r.Cluster.DeprecatedAPIs = []sim.DeprecatedAPI{{Group: "batch", Version: "v1beta1", Resource: "cronjobs", RemovedIn: removedIn}}
+					})
+				}
+				use("1.99")
+				want(r, "a use that a later version ends", checkOf(r.planCluster(), model.CheckRemovedAPIs).Status, model.CheckPassed)
+
+				use(model.Version(r.Next.Short()[:len("1.34")]))
+				plan := r.planCluster()
+				_, err := r.try(plan)
+				r.wantError(err, "--accept removed-apis")
+				want(r, "writes", r.Writes(), 0)
+
+				plan.Accept(model.CheckRemovedAPIs)
+				want(r, "pools done", len(r.do(plan, nil).Pools), 2)
+				want(r, "control plane", r.Truth().ClusterVersion, r.Next)
+			})
+		})
+	}
+}
+
+func TestRemovedAPIsThatCannotBeReadAreNotChecked(t *testing.T) {
+	run(t, "ionos", twoPools, func(r *rig) {
+		r.Cluster.SetHook(func(request sim.Request) sim.Fault {
+			if request.Call == "metrics" {
+				return sim.Fault{Status: http.StatusForbidden}
+			}
+			return sim.Fault{}
+		})
+		want(r, "status", checkOf(r.planCluster(), model.CheckRemovedAPIs).Status, model.CheckNotChecked)
+	})
+}
+
+func TestAClusterRunStopsAtTheFirstFailureAndIsResumedAsAWhole(t *testing.T) {
+	run(t, "gke", twoPools, func(r *rig) {
+		before := r.Truth()
+		r.World.FailRoll(r.Pool, 1)
+		_, err := r.try(r.planCluster())
+		r.wantError(err, "pool a: the roll failed", "0 of 2 pools done", "resume --cluster")
+		for _, write := range r.World.Ledger(sim.Client) {
+			want(r, "the second pool was written", write.Pool == r.Cluster.Pools[1], false)
+		}
+
+		second := r.colleague()
+		second.do(second.PlanClusterResume(r.ctx(), r.cluster(), upgrade.Request{}))
+		r.To = r.Next
+		for _, pool := range r.Cluster.Pools {
+			r.wantUpgraded(pool, before)
+		}
+	})
+}
+
+func TestAnOutageBetweenTwoPoolsOnlyPausesAClusterRun(t *testing.T) {
+	run(t, "eks", twoPools, func(r *rig) {
+		r.once(model.PhasePools, func() {
+			r.Account.SetOutage(true)
+			time.AfterFunc(20*time.Minute, func() { r.Account.SetOutage(false) })
+		})
+		want(r, "outcome", r.do(r.planCluster(), nil).Outcome, upgrade.OutcomeUpgraded)
+	})
+}
+
+func TestAConfirmationCoversNoDoubtThatComesLater(t *testing.T) {
+	run(t, "eks", twoPools, func(r *rig) {
+		r.colleague().freeze()
+		plan := r.planCluster()
+		plan.Vouch()
+		r.once(model.PhaseControlPlane, func() { r.forge(func(f *record.Record) { f.Hold = 40 }) })
+		_, err := r.try(plan)
+		r.wantError(err, "holds 40 nodes")
+		want(r, "size", r.Truth().Desired(), 6)
+	})
+}

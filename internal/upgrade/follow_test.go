@@ -1,0 +1,115 @@
+package upgrade_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+var cloudsThatRoll = []string{"ionos", "eks", "gke", "aks"}
+
+// follow watches while a pipeline begins its work a few polls later.
+func (r *rig) follow(pipeline func()) (upgrade.Result, error) {
+	time.AfterFunc(5*time.Second, pipeline)
+	result, err := r.Follow(r.ctx(), r.pool, time.Minute, r.observe)
+	want(r, "writes", r.Writes(), 0)
+	return result, err
+}
+
+func (r *rig) foreignRoll() { want(r, "the roll began", r.World.ForeignRoll(r.Pool, r.To), true) }
+
+func TestFollowSeesARollToItsEnd(t *testing.T) {
+	runOn(t, cloudsThatRoll, func(r *rig) {
+		before := r.Truth()
+		result, err := r.follow(r.foreignRoll)
+		r.Must(err)
+		want(r, "outcome", result.Outcome, upgrade.OutcomeUpgraded)
+		r.wantUpgraded(r.Pool, before)
+		r.wantEvent(upgrade.EventProgress, "2 of ", "nodes replaced")
+	})
+}
+
+func TestFollowDoesNotTakeSurgeForTheSize(t *testing.T) {
+	runOn(t, cloudsThatRoll, func(r *rig) {
+		r.foreignRoll()
+		time.Sleep(2 * time.Second)
+		_, err := r.follow(func() {})
+		r.Must(err)
+	})
+}
+
+func TestFollowFailsIfThePoolEndsSmaller(t *testing.T) {
+	runOn(t, cloudsThatRoll, func(r *rig) {
+		_, err := r.follow(func() {
+			r.apply(r.Truth().Bounds, model.Known(4))
+			r.Eventually("the roll begins", func() bool { return r.World.ForeignRoll(r.Pool, r.To) })
+		})
+		r.wantError(err, "shrank from", "to 4")
+		r.wantEvent(upgrade.EventNotice, "has fallen", "to 4")
+	})
+}
+
+func TestFollowFailsWithTheRoll(t *testing.T) {
+	runOn(t, cloudsThatRoll, func(r *rig) {
+		r.World.FailRoll(r.Pool, 2)
+		result, err := r.follow(r.foreignRoll)
+		r.wantError(err, "the roll of "+r.pool.Ref+" failed")
+		want(r, "outcome", result.Outcome, upgrade.OutcomeFailed)
+	})
+}
+
+func TestFollowGivesUpOnARollThatNeverBegins(t *testing.T) {
+	runOn(t, cloudtest.Clouds, func(r *rig) {
+		result, err := r.follow(func() {})
+		r.Must(err)
+		want(r, "outcome", result.Outcome, upgrade.OutcomeNothing)
+	})
+}
+
+func TestFollowWaitsOutAnOutage(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
+		result, err := r.follow(func() {
+			r.foreignRoll()
+			r.Account.SetOutage(true)
+			time.Sleep(10 * time.Minute)
+			r.Account.SetOutage(false)
+		})
+		r.Must(err)
+		want(r, "outcome", result.Outcome, upgrade.OutcomeUpgraded)
+		r.wantEvent(upgrade.EventPaused, "the cloud does not answer")
+	})
+}
+
+// replaceByHand reimages so many machines, with a long rest after each.
+func (r *rig) replaceByHand(machines int) {
+	for range machines {
+		r.World.Do(func() {
+			target := r.Pool.ReleaseOf(r.To)
+			r.Pool.Machines[slices.IndexFunc(r.Pool.Machines, func(m *sim.Machine) bool { return m.Release != target })].Reimage(target)
+		})
+		time.Sleep(2 * time.Minute)
+	}
+}
+
+func TestFollowSitsOutThePausesBetweenMachines(t *testing.T) {
+	run(t, "ibm-classic", cloudtest.Spec{}, func(r *rig) {
+		before := r.Truth()
+		result, err := r.follow(func() { r.replaceByHand(before.Live) })
+		r.Must(err)
+		want(r, "outcome", result.Outcome, upgrade.OutcomeUpgraded)
+		r.wantUpgraded(r.Pool, before)
+		time.Sleep(2 * time.Minute)
+	})
+}
+
+func TestFollowSaysWhenReplacementsStopHalfway(t *testing.T) {
+	run(t, "ibm-classic", cloudtest.Spec{}, func(r *rig) {
+		_, err := r.follow(func() { r.replaceByHand(3) })
+		r.wantError(err, "stopped with 3 of 6 nodes done")
+	})
+}

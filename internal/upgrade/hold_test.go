@@ -1,0 +1,182 @@
+package upgrade_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+func TestForeignBoundsBecomeTheSavedOnesAndTheFloorIsPutBack(t *testing.T) {
+	runOn(t, cloudtest.Clouds, func(r *rig) {
+		before := r.Truth()
+		foreign := before.Bounds
+		foreign.Min, foreign.Max = 4, 12
+		r.once(model.PhaseVerify, func() { r.apply(foreign, model.Count{}) })
+		result := r.upgrade()
+
+		before.Bounds = foreign
+		r.wantUpgraded(r.Pool, before)
+		want(r, "saved bounds", *result.Saved, foreign)
+		r.wantLine(result.Notes, "someone else changed the bounds", "will give back 4..12")
+		r.wantEvent(upgrade.EventWrite, "put the floor back")
+		ledger := r.World.Ledger()
+		next := ledger[slices.IndexFunc(ledger, func(e sim.Entry) bool { return e.By == sim.Foreign })+1].After.Bounds
+		want(r, "the next write holds the pool", !next.Set || next.Min == before.Desired(), true)
+	})
+}
+
+func TestOnlyTheBoundThatSomeoneChangedIsAdopted(t *testing.T) {
+	runOn(t, []string{"eks", "aks", "ibm-vpc"}, func(r *rig) {
+		original := r.Truth().Bounds
+		r.freeze()
+		raised := r.Truth().Bounds
+		raised.Max, original.Max = 12, 12
+		r.apply(raised, model.Count{})
+		plan := r.plan(r.PlanThaw(r.ctx(), r.pool, upgrade.Request{}))
+		r.wantLine(plan.Warnings, "Someone has changed the bounds", original.String())
+		r.do(plan, nil)
+		want(r, "bounds", r.Truth().Bounds, original)
+	})
+}
+
+func TestNodesThatAnApplyTookArePutBackBeforeTheRoll(t *testing.T) {
+	runOn(t, []string{"ionos", "eks", "gke", "aks"}, func(r *rig) {
+		before := r.Truth()
+		r.once(model.PhaseVerify, func() { r.apply(before.Bounds, model.Known(4)) })
+		result := r.upgrade()
+		r.wantUpgraded(r.Pool, before)
+		want(r, "size", r.Truth().Desired(), before.Desired())
+		r.wantLine(result.Notes, "fell from", "to 4", "not by a write of ours")
+	})
+}
+
+func TestTheMaximumStaysAtASizeAboveIt(t *testing.T) {
+	runOn(t, []string{"ionos", "eks", "gke", "aks"}, func(r *rig) {
+		before := r.Truth()
+		size := before.Bounds.Max + 2
+		result, err := r.try(r.planUpgrade(upgrade.Request{Headroom: size - before.Desired()}))
+
+		remedy := fmt.Sprintf("poolguard scale %s --max %d --allow-shrink", r.pool.Ref, before.Bounds.Max)
+		r.wantError(err, remedy)
+		r.wantLine(result.Next, remedy)
+		want(r, "outcome", result.Outcome, upgrade.OutcomeUpgraded)
+		want(r, "restored", result.Restored, false)
+		want(r, "size", r.Truth().Desired(), size)
+		before.Bounds.Max = size
+		r.wantUpgraded(r.Pool, before)
+	})
+}
+
+// beforeWrite runs f between the last read and the nth write that reaches the cloud.
+func (r *rig) beforeWrite(n int, f func()) {
+	r.Account.SetHook(func(request sim.Request) sim.Fault {
+		if !request.Write {
+			return sim.Fault{}
+		}
+		if n--; n != 0 {
+			return sim.Fault{}
+		}
+		return sim.Fault{Before: f}
+	})
+}
+
+func (r *rig) growByOne() {
+	r.World.SetDemand(r.Pool, r.Truth().Desired()+1)
+	r.World.Autoscale(r.Pool)
+}
+
+func TestANodeLostBetweenReadAndWriteIsPutBackAndReported(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
+		r.beforeWrite(2, r.growByOne) // the floor is up, and the ceiling is about to come down
+		result := r.freeze()
+		want(r, "a write shrank the pool", slices.ContainsFunc(r.World.Ledger(sim.Client), sim.Entry.Shrank), true)
+		want(r, "size", r.Truth().Desired(), 7)
+		want(r, "hold", result.Hold, model.Known(7))
+		r.wantLine(result.Notes, "grew to 7", "putting the difference back")
+	})
+}
+
+func TestAStallNamesTheNodeThePodAndTheBudget(t *testing.T) {
+	runOn(t, cloudtest.Clouds, func(r *rig) {
+		before := r.Truth()
+		r.on = func(event upgrade.Event) {
+			if event.Kind == upgrade.EventPhase && event.Phase == model.PhaseUpgrade {
+				r.World.BlockDrains(r.Pool, true)
+			}
+			if event.Kind != upgrade.EventStalled {
+				return
+			}
+			r.World.Do(func() {
+				draining := r.Pool.Machines[slices.IndexFunc(r.Pool.Machines, func(m *sim.Machine) bool { return m.Cordoned })]
+				r.wantLine([]string{event.Message}, r.Account.Traits.Node(draining).Name, fmt.Sprintf("apps/workers-app-%05x", draining.Serial), event.Blockers[0].Budget)
+			})
+			want(r, "the budget has a name", event.Blockers[0].Budget != "", true)
+			r.World.BlockDrains(r.Pool, false)
+		}
+		r.upgrade()
+		r.wantEvent(upgrade.EventStalled, "budget")
+		r.wantUpgraded(r.Pool, before)
+	})
+}
+
+func TestPendingPodsAreShownAndGrowthCanBeAllowedMidRoll(t *testing.T) {
+	run(t, "ibm-vpc", cloudtest.Spec{}, func(r *rig) {
+		plan := r.planUpgrade(upgrade.Request{})
+		r.Pool.DemandOnceWritten = model.Known(8)
+		r.on = func(event upgrade.Event) {
+			if event.Phase == model.PhaseWatch && event.CanGrow && len(event.Pending) > 0 {
+				plan.AllowGrowth()
+			}
+		}
+		result := r.do(plan, nil)
+		r.wantEvent(upgrade.EventPending, "pending while the pool is pinned")
+		r.wantEvent(upgrade.EventWrite, "allow growth")
+		want(r, "size", result.After.Desired, model.Known(8))
+	})
+}
+
+func TestAFailedRollStaysFrozenUntilItIsResumed(t *testing.T) {
+	runOn(t, cloudtest.Clouds, func(r *rig) {
+		before := r.Truth()
+		r.World.FailRoll(r.Pool, 1)
+		r.Pool.DemandOnceWritten = model.Known(0)
+		result, err := r.try(r.planUpgrade(upgrade.Request{}))
+		r.wantError(err, "failed", "stays held", before.Bounds.String())
+		want(r, "outcome", result.Outcome, upgrade.OutcomeFailed)
+		want(r, "phase in the cluster", r.sharedRecord().Phase, model.PhaseFailed)
+
+		time.Sleep(time.Hour)
+		want(r, "lowest size", r.Truth().Lowest.Desired, before.Desired())
+		r.World.SetDemand(r.Pool, before.Desired())
+		want(r, "outcome", r.colleague().resume().Outcome, upgrade.OutcomeUpgraded)
+		r.wantUpgraded(r.Pool, before)
+	})
+}
+
+func TestAReplacementEndsWhenSomeoneShrinksItsZone(t *testing.T) {
+	runOn(t, []string{"ibm-vpc", "ibm-classic"}, func(r *rig) {
+		before := r.Truth()
+		r.on = func(event upgrade.Event) {
+			if event.Kind == upgrade.EventWrite && event.Phase == model.PhaseWatch {
+				r.on = nil
+				r.apply(before.Bounds, model.Known(2))
+			}
+		}
+		result := r.upgrade()
+		r.wantLine(result.Notes, "was made smaller while machine")
+		r.wantUpgraded(r.Pool, before)
+	})
+}
+
+func TestAFrozenPoolThatNeedsNoUpgradeIsSaidToStayFrozen(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{UpToDate: true}, func(r *rig) {
+		r.freeze()
+		r.wantLine([]string{r.planUpgrade(upgrade.Request{}).Nothing}, "already", "stays frozen", "poolguard thaw")
+	})
+}
