@@ -138,12 +138,12 @@ func checkTerraform(verdict model.Verdict) model.Check {
 			if finding.Fix != "" {
 				remedy += "\n" + finding.Fix
 			}
-			return failed(model.CheckTerraformDownscale, remedy, "%s (%s)", finding.Message, finding.Place.Short())
+			return failed(model.CheckTerraformDownscale, remedy, "%s (%s)", finding.Message, finding.Short())
 		}
 	}
 	for _, finding := range verdict.Findings {
 		if finding.Severity != model.SeverityInfo && (finding.Rule == "unresolved" || (finding.Rule == "count-resets" && !finding.To.IsKnown())) {
-			return notChecked(model.CheckTerraformDownscale, "%s (%s)", finding.Message, finding.Place.Short())
+			return notChecked(model.CheckTerraformDownscale, "%s (%s)", finding.Message, finding.Short())
 		}
 	}
 	return passed(model.CheckTerraformDownscale, "an apply of %s would not shrink the pool", verdict.DeclaredAt.Short())

@@ -72,11 +72,12 @@ func (r *runner) turn(ctx context.Context) (time.Duration, error) {
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
 	}
-	if outage != nil {
+	switch {
+	case outage != nil:
 		r.teller.paused("nothing can be written", outage)
-	} else if r.claim.Unleased == nil {
+	case r.claim.Unleased == nil:
 		r.teller.paused("the cluster does not answer", r.last.clusterErr)
-	} else {
+	default:
 		r.teller.paused("", nil)
 	}
 	r.teller.tell(EventStatus, "")

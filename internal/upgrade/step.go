@@ -95,7 +95,7 @@ func step(from state, seen observation, cloud planner, refresh time.Duration) (s
 }
 
 // pool tells the observed pool from the record's id of it.
-func (s *stepper) pool() model.Pool { return s.observation.Pool }
+func (s *stepper) pool() model.Pool { return s.Pool }
 
 func (s *stepper) run() {
 	if reason := unwritable(s.pool()); reason != "" {

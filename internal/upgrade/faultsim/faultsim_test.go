@@ -40,7 +40,7 @@ func run(t *testing.T, s story) (w *world) {
 }
 
 func (w *world) traceText() string {
-	return w.story.String() + "\n" + strings.Join(sim.Map(w.trace, line.String), "\n")
+	return w.String() + "\n" + strings.Join(sim.Map(w.trace, line.String), "\n")
 }
 
 // everyFault must each come up in a full run, or the stories have gone idle.

@@ -71,7 +71,7 @@ func (p *process) RoundTrip(request *http.Request) (response *http.Response, err
 	}
 	paused := false
 	p.w.locked(func() {
-		response, err = p.w.serve(x, request)
+		response, err = p.w.serve(x, request) //nolint:bodyclose // the client closes it
 		paused = !login && x.Call != "" && x.toCloud && p.mayPause()
 	})
 	if paused {

@@ -147,8 +147,9 @@ func (p *process) Append(r record.Record) error {
 		p.machine.journals[key] = text // only the last whole line is ever read
 		clear(p.sizeReads)
 		w.judge.appended(p, &r)
-		if r.Intent != nil && !r.Intent.Answered {
-			w.mayRace()
+		// A disk that is slow outlasts the time for which a change keeps the pool locked.
+		if r.Intent != nil && !r.Intent.Answered && w.mayRace() && w.strikes("slow disk", 0.5) {
+			p.wakesAt = time.Now().Add(w.dice.between(pace.Operation, 2*pace.Operation))
 		}
 		p.crashes("after an append")
 		return nil

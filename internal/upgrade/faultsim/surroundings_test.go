@@ -14,8 +14,8 @@ const forgedHold = 60
 
 // stir moves the surroundings until the storm is over.
 func (w *world) stir() {
-	for stormy := true; stormy; {
-		var wait time.Duration
+	for wait, stormy := newDice(w.seed, 2).between(time.Microsecond, time.Second), true; stormy; {
+		time.Sleep(wait)
 		w.locked(func() {
 			if w.strikes("demand", w.odds.demand) {
 				pool := w.anyPool()
@@ -32,25 +32,23 @@ func (w *world) stir() {
 			}
 			wait, stormy = w.dice.between(time.Second, 12*time.Second), w.stormy()
 		})
-		if stormy {
-			time.Sleep(wait)
-		}
 	}
 }
 
 // mayRace changes the pool at the worst moment: just before a write.
-func (w *world) mayRace() {
+func (w *world) mayRace() bool {
 	if !w.strikes("race", w.odds.race) {
-		return
+		return false
 	}
 	if w.dice.chance(w.odds.apply) {
 		w.foreignApply()
-		return
+		return true
 	}
 	pool := w.anyPool()
 	more := w.World.Snapshot(pool).Desired() + 1
 	w.World.SetDemand(pool, oneOf(w.dice, 0, more, more))
 	w.World.Autoscale(pool)
+	return true
 }
 
 // foreignApply is a pipeline that sends its configured bounds, or new ones, and perhaps its count.
