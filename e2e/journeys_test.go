@@ -10,6 +10,9 @@ import (
 	"testing"
 	"unicode"
 
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
@@ -172,6 +175,32 @@ func TestASourceFailsAndRecoversAndOneKeyLogsIn(t *testing.T) {
 	term.press("1234"+enter, `6/6 sources`, `!logged out`)
 }
 
+func TestACredentialPluginGetsNeitherTheScreenNorTheKeys(t *testing.T) {
+	t.Parallel()
+	fleet, dir := startFleet(t, demo.Options{}), t.TempDir()
+	lab, plugin := account(fleet, "kube").Clusters[0], filepath.Join(dir, "plugin")
+	kubeconfig, err := clientcmd.Load(sim.Kubeconfig(lab))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, user := range kubeconfig.AuthInfos {
+		user.Token, user.Exec = "", &api.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: plugin, InteractiveMode: api.IfAvailableExecInteractiveMode}
+	}
+	if err := clientcmd.WriteToFile(*kubeconfig, filepath.Join(dir, "kubeconfig")); err != nil {
+		t.Fatal(err)
+	}
+	writeFile(t, plugin, "#!/bin/sh\necho PLUGIN NOISE >&2\nread key\nread credential < $0.login && echo $credential\n")
+	term := open(t, poolguard(t, nil, "--kubeconfig", filepath.Join(dir, "kubeconfig"), "--refresh", "100ms"), 80, 24)
+	term.shows(`READ-ONLY`, `kube is logged out. L runs: kubectl --context=lab auth whoami`)
+	term.press("5", `login needed`)
+
+	writeFile(t, plugin+".login", `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"`+lab.Token+`"}}`+"\n")
+	term.press("1", `kube/lab/nodes +2 +1 +4 +2`, `1/1 sources`)
+	if strings.Contains(term.output(), "NOISE") {
+		t.Errorf("the plugin wrote on the screen:\n%s", term.text())
+	}
+}
+
 func TestReadOnlyModeOffersNoWriteAndSendsNone(t *testing.T) {
 	term, fleet := dashboard(t, nil, "--read-only")
 	term.shows(`READ-ONLY`, `!u upgrade`)
@@ -222,6 +251,26 @@ func TestTheCommandAsksAndAnInterruptNamesTheWayOn(t *testing.T) {
 	if got := fleet.World.Snapshot(fleet.World.Pool("ionos", "prod", "workers-0")); got.Bounds.String() != "3..7" || got.Versions[0] != "1.24.9" {
 		t.Errorf("the pool ended as %+v", got)
 	}
+}
+
+func TestAClosedTerminalLeavesARunThatCanBeResumed(t *testing.T) {
+	t.Parallel()
+	fleet := startFleet(t, demo.Options{Speed: 2})
+	term := dashboardOn(t, fleet, nil)
+	term.choose("api")
+	term.upgrade("api", false)
+	term.shows(`replacing the nodes`)
+	if err := term.command.Process.Signal(syscall.SIGHUP); err != nil {
+		t.Fatal(err)
+	}
+	term.exits(1)
+
+	term = dashboardOn(t, fleet, nil)
+	term.choose("api")
+	term.shows(`run has gone quiet`, `R resume +A abort`)
+	term.press("R", `\[Plan\]`, `give the bounds back`)
+	term.press(enter, `Press y`)
+	term.press("y", `\[Report\]`, `restored to 3..12`)
 }
 
 func TestHelpAndVersionAskTheTerminalNothing(t *testing.T) {

@@ -25,7 +25,7 @@ func BenchmarkFrames(b *testing.B) {
 		{"move", func(n int) { d.keys([]string{"j", "k"}[n%2]) }},
 		{"snapshot", func(n int) { d.lastKey = d.now; d.send(updates[n%2]) }},
 		{"sort", func(int) { d.keys("o") }},
-		{"filter", func(int) { d.pools().setQuery("#"); d.View() }},
+		{"filter", func(int) { d.pools.setQuery("#"); d.View() }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for n := 0; b.Loop(); n++ {

@@ -76,6 +76,7 @@ type dashboard struct {
 	*scene
 	width, height int
 	tabs          []tab
+	pools         *poolsView
 	current       int
 	totals        totals
 	command       *field
@@ -99,9 +100,9 @@ func digest(t *theme, from app.Update) update {
 
 func newDashboard(outside *outside, theme *theme) *dashboard {
 	s := &scene{theme: theme, outside: outside, snapshot: &fleet.Snapshot{}, now: time.Now()}
-	d := &dashboard{scene: s}
+	d := &dashboard{scene: s, pools: newPoolsView(s)}
 	d.tabs = []tab{
-		{"Pools", newPoolsView(s), func() int { return 0 }},
+		{"Pools", d.pools, func() int { return 0 }},
 		{"Pending", newBrowser(s, pendingListing), func() int { return d.totals.pending }},
 		{"Findings", newBrowser(s, findingsListing), func() int { return d.totals.findings }},
 		{"Upgrades", newBrowser(s, upgradesListing), func() int { return d.totals.underWay }},
@@ -128,7 +129,8 @@ func (d *dashboard) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyMsg:
 		return d, d.press(message)
 	case tea.MouseMsg:
-		return d, d.scroll(message)
+		d.scroll(message)
+		return d, nil
 	case tea.WindowSizeMsg:
 		d.width, d.height = message.Width, message.Height
 	case flash:
@@ -139,7 +141,8 @@ func (d *dashboard) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		d.announce(message.Runs)
 		d.snapshot, d.runs, d.totals = message.Snapshot, message.Runs, message.totals
 	}
-	for _, v := range append([]view{d.tabs[0].view}, d.stack...) {
+	d.pools.keepUp(message)
+	for _, v := range slices.Clone(d.stack) {
 		if l, listens := v.(listener); listens {
 			commands = append(commands, l.hear(message))
 		}
@@ -227,7 +230,7 @@ func (d *dashboard) pressElsewhere(key string) tea.Cmd {
 
 func (d *dashboard) showTab(i int) { d.current, d.stack = (i+len(d.tabs))%len(d.tabs), nil }
 
-func (d *dashboard) scroll(mouse tea.MouseMsg) tea.Cmd {
+func (d *dashboard) scroll(mouse tea.MouseMsg) {
 	a, isWheel := map[tea.MouseButton]action{tea.MouseButtonWheelUp: moveUp, tea.MouseButtonWheelDown: moveDown}[mouse.Button]
 	if isWheel && slices.Contains(d.top().actions(), a) {
 		d.lastKey = d.now
@@ -235,7 +238,6 @@ func (d *dashboard) scroll(mouse tea.MouseMsg) tea.Cmd {
 			d.top().act(a)
 		}
 	}
-	return nil
 }
 
 func (d *dashboard) typeCommand(key tea.KeyMsg) tea.Cmd {

@@ -99,13 +99,11 @@ func (d *driver) keys(words ...string) {
 	}
 }
 
-func (d *driver) pools() *poolsView { return d.tabs[0].view.(*poolsView) }
-
 func (d *driver) wantOrder(want string) {
 	d.t.Helper()
 	var names []string
-	for _, row := range d.pools().shown {
-		if row == d.pools().chosen() {
+	for _, row := range d.pools.shown {
+		if row == d.pools.chosen() {
 			names = append(names, "["+row.Name+"]")
 		} else if row != nil {
 			names = append(names, row.Name)

@@ -33,7 +33,7 @@ func findingsListing(s *scene) listing {
 		}
 		l.entries = append(l.entries, entry{
 			id: finding.File + finding.Address + string(finding.Rule), mark: mark, title: finding.Address, pool: pools[finding.PoolID],
-			cells:   []span{{cmp.Or(finding.Pool, "no live pool"), plain}, rule, {sizeChange(finding), strong}, {finding.Place.Short(), dim}},
+			cells:   []span{{cmp.Or(finding.Pool, "no live pool"), plain}, rule, {sizeChange(finding), strong}, {finding.Short(), dim}},
 			explain: func(page *sheet) { addFinding(page, finding) },
 		})
 	}
@@ -57,7 +57,7 @@ func addFinding(page *sheet, finding model.Finding) {
 	if finding.Silenced != "" {
 		page.wrap(span{"Silenced by a comment: " + finding.Silenced, dim}, blank(2))
 	}
-	page.add(blank(2), span{page.tail(finding.Place.String(), page.width-4), dim})
+	page.add(blank(2), span{page.tail(fmt.Sprint(finding.Place), page.width-4), dim})
 	if finding.SourceLine != "" {
 		page.add(spanf(dim, "  %4d  ", finding.Line), span{strings.TrimSpace(finding.SourceLine), strong})
 	}

@@ -107,7 +107,7 @@ func TestNoScreenOutgrowsAnySizeOrPassesAnEscapeOn(t *testing.T) {
 				row.Health = append([]model.Health{{Severity: model.SeverityError, Brief: hostile, Message: strings.Repeat(hostile, 9)}}, row.Health...)
 				row.Ref, row.StateDetail = "ionos/"+hostile+"/"+row.Name, hostile
 			}
-			d.pools().taken = nil
+			d.pools.taken = nil
 			d.show(d.snapshot)
 			reach(d)
 			for _, size := range [][2]int{{1, 1}, {40, 10}, {41, 11}, {79, 23}, {100, 30}, {117, 12}, {250, 70}} {

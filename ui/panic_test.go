@@ -53,7 +53,7 @@ func TestAPanicGivesTheTerminalBackAndNoLogReachesIt(t *testing.T) {
 	defer terminal.Close()
 	output, _ := io.ReadAll(terminal) // a pty ends in an error
 	_ = child.Wait()
-	during, after, left := strings.Cut(string(output), ansi.ResetAltScreenSaveCursorMode)
+	during, after, left := strings.Cut(string(output), ansi.ResetModeAltScreenSaveCursor)
 	if !left || strings.Contains(during, "noise") || !strings.Contains(after, "deep in a poll") || !strings.Contains(after, "panic_test.go") {
 		t.Errorf("got %q", output)
 	}

@@ -45,7 +45,8 @@ type poolsView struct {
 
 func newPoolsView(s *scene) *poolsView { return &poolsView{scene: s, query: newField("")} }
 
-func (v *poolsView) hear(message tea.Msg) tea.Cmd {
+// keepUp takes in new rows, also while another view is on top.
+func (v *poolsView) keepUp(message tea.Msg) {
 	news, updated := message.(update)
 	fresh, busy := updated && v.taken != v.snapshot, v.now.Sub(v.lastKey) < holdStill
 	if fresh {
@@ -58,7 +59,6 @@ func (v *poolsView) hear(message tea.Msg) tea.Cmd {
 	case fresh, v.held && !busy:
 		v.sort()
 	}
-	return nil
 }
 
 func (v *poolsView) sort() {

@@ -35,7 +35,7 @@ func TestAScreenLeftAloneGoesBackToTheWorst(t *testing.T) {
 		}
 		time.Sleep(leftAlone + time.Second)
 		d.send(tick(time.Now()))
-		if !strings.Contains(d.View(), "pool-00") || d.pools().chosen().Name != "pool-99" {
+		if !strings.Contains(d.View(), "pool-00") || d.pools.chosen().Name != "pool-99" {
 			t.Errorf("want the top in sight and the selection kept:\n%s", d.View())
 		}
 	})

@@ -42,8 +42,8 @@ func (s *screen) Close() error                  { return nil }
 func (s *screen) Write(output []byte) (int, error) {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
-	entered := bytes.Contains(output, []byte(ansi.SetAltScreenSaveCursorMode))
-	s.ours = entered || (s.ours && !bytes.Contains(output, []byte(ansi.ResetAltScreenSaveCursorMode)))
+	entered := bytes.Contains(output, []byte(ansi.SetModeAltScreenSaveCursor))
+	s.ours = entered || (s.ours && !bytes.Contains(output, []byte(ansi.ResetModeAltScreenSaveCursor)))
 	s.painted = nil
 	s.signal()
 	return s.terminal.Write(output)

@@ -65,7 +65,7 @@ func (w *wizard) draw(width, height int) []line {
 		problem = note.lines
 	}
 	head := w.stepBar(w.title(), w.action, w.step, nil, width)
-	lines := append(page.lines, problem...)
+	lines := slices.Concat(page.lines, problem)
 	if w.step == stepConfirm {
 		w.first = len(lines) // the question is at the end, and must be in sight
 	}

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
@@ -41,7 +42,7 @@ func (s Contexts) List(ctx context.Context, yield func(clouds.Listing)) error {
 
 func (s Contexts) read(ctx context.Context, name string) clouds.Listing {
 	cluster := model.Cluster{
-		ID: model.ClusterID("context/" + name), Name: name, Kind: contextKind,
+		ID: contextID(name), Name: name, Kind: contextKind,
 		Address: s.Connector.options.Kubeconfig.address(name), State: model.StateUnknown,
 	}
 	client, err := s.Connector.Client(ctx, cluster)
@@ -59,15 +60,21 @@ func (Contexts) Access(context.Context, model.Cluster) (clouds.Access, error) {
 	return clouds.Access{}, errors.New("a context has no credentials but the kubeconfig's")
 }
 
-// Login implements clouds.Source. kubectl runs the context's plugin with a terminal.
+// Login implements clouds.Source. kubectl runs the plugin of the first context
+// that is logged out, with a terminal.
 func (s Contexts) Login() clouds.Login {
-	login := clouds.Login{Hint: "Log in so that kubectl works with this context."}
-	if len(s.Names) <= 1 {
-		name := s.Connector.options.Kubeconfig.Current()
-		if len(s.Names) == 1 {
-			name = s.Names[0]
+	kubeconfig := s.Connector.options.Kubeconfig
+	name := kubeconfig.Current()
+	for _, listed := range slices.Backward(s.Names) {
+		if client, ok := s.Connector.clients.Load(contextID(listed)); ok && client.(*Client).loggedOut.Load() {
+			name = listed
 		}
-		login.Command = []string{"kubectl", "--context=" + name, "auth", "whoami"}
 	}
-	return login
+	command := []string{"kubectl", "--context=" + name, "auth", "whoami"}
+	if path := kubeconfig.rules.ExplicitPath; path != "" {
+		command = append(command, "--kubeconfig="+path)
+	}
+	return clouds.Login{Command: command, Hint: "log in so that kubectl works with context " + name}
 }
+
+func contextID(name string) model.ClusterID { return model.ClusterID("context/" + name) }

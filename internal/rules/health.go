@@ -185,7 +185,7 @@ func (e *examination) terraform() {
 		if finding.Shrinks && finding.To.Below(finding.From) {
 			brief = fmt.Sprintf("Terraform %s → %s", finding.From, finding.To)
 		}
-		e.add(reason, finding.Severity, brief, "Terraform: %s (%s)", finding.Message, finding.Place.Short())
+		e.add(reason, finding.Severity, brief, "Terraform: %s (%s)", finding.Message, finding.Short())
 		return
 	}
 }
