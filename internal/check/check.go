@@ -46,12 +46,7 @@ type snapshot struct {
 }
 
 // Fleet is the live side of a judgement.
-type Fleet struct {
-	Pools []model.Pool
-	// Complete marks the clouds whose every source answered, so that a missing
-	// pool really does not exist.
-	Complete map[model.Cloud]bool
-}
+type Fleet = rules.Fleet
 
 // Result is what the next apply would do.
 type Result struct {
@@ -83,23 +78,13 @@ func (c *Checker) Load(ctx context.Context) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
 	next := &snapshot{sandboxes: map[string]eval.Sandbox{}}
-	for i, dir := range c.dirs {
-		if !c.repeats(i) {
-			next.add(c.read(ctx, dir), eval.SandboxOf(dir.Dir))
-		}
+	for _, dir := range c.dirs {
+		next.add(c.read(ctx, dir, next), eval.SandboxOf(dir.Dir))
 	}
 	next.checkSilences(c.inputs.NoIgnores)
 	if ctx.Err() == nil {
 		c.loaded.Store(next)
 	}
-}
-
-// repeats reports whether an entry merely names a directory again. With other
-// variables or another workspace, it is another environment.
-func (c *Checker) repeats(i int) bool {
-	dir := c.dirs[i]
-	bare := len(dir.VarFiles) == 0 && dir.Workspace == "" && len(dir.StateCommand) == 0
-	return bare && slices.ContainsFunc(c.dirs[:i], func(earlier config.Terraform) bool { return SameDir(earlier.Dir, dir.Dir) })
 }
 
 // SameDir reports whether two paths name one directory.
@@ -109,8 +94,12 @@ func SameDir(a, b string) bool {
 	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }
 
-func (c *Checker) read(ctx context.Context, dir config.Terraform) terraform.Inventory {
+func (c *Checker) read(ctx context.Context, dir config.Terraform, earlier *snapshot) terraform.Inventory {
 	request := terraform.Request{Dir: dir.Dir, Workspace: dir.Workspace, Environ: os.Environ(), State: c.inputs.State, Plan: c.inputs.Plan}
+	// With other variables or another workspace, the same directory is another environment.
+	if len(dir.VarFiles) == 0 && dir.Workspace == "" && len(dir.StateCommand) == 0 {
+		request.Seen = earlier.hasRoot
+	}
 	for _, file := range dir.VarFiles {
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(dir.Dir, file)
@@ -131,6 +120,10 @@ func (c *Checker) read(ctx context.Context, dir config.Terraform) terraform.Inve
 		inventory.Notes = append(inventory.Notes, dir.Dir+": stateCommand is not run with --offline")
 	}
 	return inventory
+}
+
+func (s *snapshot) hasRoot(dir string) bool {
+	return slices.ContainsFunc(s.Roots, func(root model.RootModule) bool { return SameDir(root.Dir, dir) })
 }
 
 func (s *snapshot) add(inventory terraform.Inventory, sandbox eval.Sandbox) {
@@ -166,7 +159,7 @@ func (s *snapshot) checkSilences(drop bool) {
 // for concurrent use.
 func (c *Checker) Judge(fleet Fleet) Result {
 	s := c.loaded.Load()
-	judged := rules.Judge(s.Pools, s.Gaps, rules.Fleet(fleet))
+	judged := rules.Judge(s.Pools, s.Gaps, fleet)
 	notes := slices.Clip(s.Notes)
 	if judged.Untagged > 0 {
 		notes = append(notes, "not checked, as no tag or live node ties them to Kubernetes: "+model.Plural(judged.Untagged, "Auto Scaling group"))
@@ -180,10 +173,10 @@ func (c *Checker) Judge(fleet Fleet) Result {
 // Advice lists the Terraform lines to change, each with its file and line, so
 // that the next apply leaves the pool as it now stands in fleet.
 func (c *Checker) Advice(fleet Fleet, pool model.PoolID) []string {
-	return rules.Advice(c.loaded.Load().Pools, rules.Fleet(fleet), pool)
+	return rules.Advice(c.loaded.Load().Pools, fleet, pool)
 }
 
 // ResizeWarning is not empty if a manual resize would make the next apply replace the pool.
 func (c *Checker) ResizeWarning(fleet Fleet, pool model.PoolID) string {
-	return rules.ResizeWarning(c.loaded.Load().Pools, rules.Fleet(fleet), pool)
+	return rules.ResizeWarning(c.loaded.Load().Pools, fleet, pool)
 }

@@ -141,6 +141,9 @@ func typeIn(t *testing.T, f model.Finding) {
 		text = strings.TrimSuffix(text, "}\n") + f.Fix + "\n}\n"
 	default:
 		lines := strings.Split(text, "\n")
+		if opening, _, inBlock := strings.Cut(lines[f.Line-1], "{ "); inBlock && !strings.HasPrefix(first, "#") {
+			first = opening + "{ " + first + " }"
+		}
 		lines[f.Line-1] = first
 		text = strings.Join(lines, "\n")
 	}

@@ -74,6 +74,7 @@ const (
 )
 
 // Change is an argument that cannot be changed in place, and differs or may.
+// Where it differs although it is unknown, its Doubt says why.
 type Change struct {
 	Setting
 	// Was is the recorded value in HCL, or empty where it must not be shown.
@@ -126,7 +127,9 @@ type Declared struct {
 
 	Count, Initial, Min, Max Number
 	// Zones counts the zones that the configuration lists.
-	Zones         Number
+	Zones Number
+	// DetachedZones are those that the pool loses with resources of their own.
+	DetachedZones []string
 	Autoscaling   Switch
 	AutoscalingAt Setting
 	Version       Version

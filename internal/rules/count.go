@@ -35,6 +35,8 @@ func (s *subject) sizeAfter() model.Count {
 		return s.now.Size
 	case d.PlanSends.IsKnown() && !s.planRefused():
 		return s.total(d.PlanSends, d.Count.PerZone)
+	case s.resendsStaleCount():
+		return s.reads
 	case d.Evidence == model.EvidencePlan && d.Count.Value.IsKnown(), !s.tracksCount():
 		return s.now.Size
 	case configured.IsKnown() && configured == s.reads:
@@ -42,6 +44,16 @@ func (s *subject) sizeAfter() model.Count {
 		return s.now.Size
 	}
 	return configured
+}
+
+// resendsStaleCount reports whether a count with no diff is sent all the same,
+// as Terraform reads it, and that is below the true size.
+func (s *subject) resendsStaleCount() bool {
+	d := s.d
+	if d.Evidence == model.EvidencePlan || !s.reads.Below(s.now.Size) || (s.tracksCount() && s.totalOf(d.Count) != s.reads) {
+		return false
+	}
+	return d.Behaviour.Resend == model.ResendAlways || (d.Behaviour.Resend == model.ResendWithBounds && s.boundsDiffer())
 }
 
 func (s *subject) planRefused() bool {
@@ -66,12 +78,18 @@ func (s *subject) startingSize() model.Count {
 func (s *subject) countResets() {
 	d := s.d
 	from, to := s.now.Size, s.sizeAfter()
-	f := model.Finding{Rule: CountResets, Severity: model.SeverityWarning, From: from, To: to}
+	f := model.Finding{Rule: CountResets, Severity: model.SeverityWarning, From: from, To: s.finalSize()}
 	switch {
 	case s.stalePlan(to):
 		f.Severity, f.Shrinks = model.SeverityError, true
 		f.Message = fmt.Sprintf("the saved plan shows no change of size, but sends %s as it read it, %s, and %s now", d.Count.Name, to, s.sizeNow())
 		f.Fix = "Discard this plan. Plan again, check the new plan, and apply it at once."
+		s.add(d.Count.Setting, f)
+		return
+	case s.resendsStaleCount():
+		f.Severity, f.Shrinks = model.SeverityError, true
+		f.Message = fmt.Sprintf("%s, but Terraform reads %s, and the next update sends that as %s", s.sizeNow(), s.reads, d.Count.Name)
+		f.Fix = "# bring the cloud's own figure up to date first:\npoolguard scale " + model.ShellWord(s.pool.Ref) + " --desired " + from.String()
 		s.add(d.Count.Setting, f)
 		return
 	case !d.Count.Tracked() || d.Behaviour.CountAtCreationOnly:
@@ -80,7 +98,7 @@ func (s *subject) countResets() {
 		return
 	case s.refused():
 		f.Message = s.refusalMessage()
-	case to.Below(from):
+	case to.Below(from) && f.To.Below(from):
 		f.Severity, f.Shrinks = model.SeverityError, true
 		f.Message = fmt.Sprintf("%s, and the next apply sends %s", s.sizeNow(), s.stated(d.Count))
 	case s.autoscaled():
@@ -109,9 +127,9 @@ func (s *subject) hazardMessage(from, to model.Count) string {
 	count := s.d.Count
 	switch {
 	case count.Doubt != nil && s.d.Behaviour.CountOptional:
-		return fmt.Sprintf("unless %s is null, every apply resets this autoscaled pool to it; its value is unknown: %s", count.Name, explain(count.Doubt))
+		return fmt.Sprintf("unless %s is null, every apply resets this autoscaled pool to it; its value is unknown: %s", count.Name, s.explain(count.Doubt))
 	case count.Doubt != nil:
-		return fmt.Sprintf("every apply resets this autoscaled pool to %s, whose value is unknown: %s", count.Name, explain(count.Doubt))
+		return fmt.Sprintf("every apply resets this autoscaled pool to %s, whose value is unknown: %s", count.Name, s.explain(count.Doubt))
 	case from.IsKnown() && from == to:
 		return fmt.Sprintf("%s resizes nothing while %s, but once the autoscaler adds one, an apply takes it away again", s.stated(count), s.sizeNow())
 	case from.Below(to):
@@ -196,18 +214,4 @@ func (s *subject) startsEmpty() {
 		fix += "\n" + s.ignoreLines(d.Initial.Path)
 	}
 	s.add(model.Setting{}, model.Finding{Rule: StartsEmpty, Severity: model.SeverityWarning, Message: message, Fix: fix})
-}
-
-func (s *subject) zonesRemoved() {
-	after, known := s.d.Zones.Value.Get()
-	size, sized := s.now.Size.Get()
-	if !known || s.d.Zones.Ignored || after >= s.now.Zones {
-		return
-	}
-	f := model.Finding{
-		Rule: ZonesRemoved, Severity: errorIf(!sized || size > 0), Shrinks: !sized || size > 0,
-		Message: fmt.Sprintf("the pool spans %d zones and %s lists %d; the next apply removes the nodes in the others", s.now.Zones, s.d.Zones.Name, after),
-		Fix:     "List every zone of the pool in " + s.d.Zones.Name + ", unless one is meant to go.",
-	}
-	s.add(s.d.Zones.Setting, f)
 }

@@ -48,7 +48,8 @@ var Summaries = map[model.Rule]string{
 // Fleet is the live side of a judgement.
 type Fleet struct {
 	Pools []model.Pool
-	// Complete marks the clouds whose every source answered.
+	// Complete marks the clouds whose every source answered, so that a missing
+	// pool really does not exist.
 	Complete map[model.Cloud]bool
 }
 

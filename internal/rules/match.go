@@ -18,6 +18,8 @@ type match struct {
 	rivals []*model.Pool
 	// possible means that some live pool could be this one, had it a name.
 	possible bool
+	// clusterSeen means that the declared cluster is live, and has no such pool.
+	clusterSeen bool
 }
 
 const rivalsShown = 3
@@ -104,11 +106,9 @@ func (x poolIndex) match(d *model.Declared) match {
 		return match{pool: pool}
 	}
 	if d.Behaviour.NamedByGroup {
-		found := x.search(groupScope, d, false)
-		if found.pool == nil && len(found.rivals) == 0 && !d.OnlyIfLive {
-			found = x.search(scopeKey{cloud: d.Cloud}, d, true)
+		if found := x.search(groupScope, d, false); found.pool != nil || len(found.rivals) > 0 || d.OnlyIfLive {
+			return found
 		}
-		return found
 	}
 	possible := false
 	for _, cluster := range []string{string(d.ClusterID), d.ClusterName} {
@@ -122,7 +122,7 @@ func (x poolIndex) match(d *model.Declared) match {
 		possible = possible || found.possible
 	}
 	if d.ClusterName != "" || possible {
-		return match{possible: possible}
+		return match{possible: possible, clusterSeen: possible && !d.Behaviour.NamedByGroup}
 	}
 	return x.search(scopeKey{cloud: d.Cloud}, d, true)
 }
@@ -146,7 +146,9 @@ func (x poolIndex) search(scope scopeKey, d *model.Declared, byNameAlone bool) m
 		}
 		// A generated suffix has no dash: web-gpu-2024 is not from the prefix web-.
 		generated := d.PrefixGuessed || !strings.Contains(suffix, "-")
-		if generated && !contradicts(d, entry.pool, byNameAlone) && !slices.Contains(fits, entry.pool) {
+		// A pool that lists its groups is found by them, and not by its own name.
+		namesake := d.Behaviour.NamedByGroup && scope != groupScope && len(entry.pool.Groups) > 0
+		if generated && !namesake && !contradicts(d, entry.pool, byNameAlone) && !slices.Contains(fits, entry.pool) {
 			fits = append(fits, entry.pool)
 		}
 	}

@@ -25,12 +25,21 @@ func (s *subject) poolReplaced() bool {
 		}
 	}
 	f.Message, f.Fix = s.replacementMessage(first), s.replacementFix()
+	if s.vanished() {
+		f.Severity, f.Shrinks = model.SeverityWarning, false
+		f.Message += "; its cluster lists no such pool now, so it may be gone already"
+	}
 	if d.Guard != "" {
 		f.To, f.Shrinks = model.Count{}, false
 		f.Message = "the plan fails, since " + d.Guard + "; without that guard, " + f.Message
 	}
 	s.add(first.Setting, f)
 	return true
+}
+
+// vanished reports whether only an old state says that the pool exists.
+func (s *subject) vanished() bool {
+	return s.clusterSeen && s.pool == nil && len(s.rivals) == 0 && !s.current
 }
 
 func (s *subject) replacementMessage(first model.Change) string {
@@ -55,6 +64,8 @@ func (s *subject) replacementMessage(first model.Change) string {
 		return "the configuration no longer declares this address, so the next apply destroys " + victim
 	case len(names) == 0:
 		return "the resource is tainted or marked for replacement, so the next apply replaces " + victim
+	case d.Fate == model.FateDestroyed && !first.TakesCluster:
+		return cause + " makes the next apply destroy " + victim
 	case first.Hidden:
 		return cause + " plans as an update, but the provider deletes and recreates " + victim
 	}
@@ -87,6 +98,8 @@ func (s *subject) replacementFix() string {
 			lines = append(lines, s.ignoreLines(change.Path))
 		case change.Was != "":
 			lines = append(lines, s.assign(change.Setting, change.Was))
+		case change.Doubt != nil && d.Evidence != model.EvidencePlan:
+			lines = append(lines, "# undo the change behind "+change.Name+": "+change.Doubt.Reason)
 		default:
 			lines = append(lines, "# undo the change to "+change.Name)
 		}

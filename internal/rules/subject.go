@@ -31,7 +31,7 @@ func newSubject(d *model.Declared, found match, complete bool) *subject {
 	case pool != nil:
 		s.now = model.Recorded{
 			Size: cmp.Or(pool.Desired, pool.Live), Min: pool.Min, Max: pool.Max,
-			Zones: pool.ZoneCount(), Autoscaling: pool.Autoscaling, Version: pool.Version,
+			Zones: zonesOf(pool, d), Autoscaling: pool.Autoscaling, Version: pool.Version,
 		}
 		if d.Behaviour.VersionOfCluster {
 			s.now.Version = cmp.Or(pool.Cluster.Version, pool.Version)
@@ -107,35 +107,16 @@ func errorIf(bad bool) model.Severity {
 	return model.SeverityWarning
 }
 
-// zonesAfter is the number of zones after the apply, or 0 if it is unknown.
-func (s *subject) zonesAfter() int {
-	if zones, known := s.d.Zones.Value.Get(); known && (!s.d.Zones.Ignored || s.now.Zones == 0) {
-		return zones
-	}
-	return s.now.Zones
-}
-
-func (s *subject) total(value model.Count, perZone bool) model.Count {
-	n, known := value.Get()
-	switch zones := s.zonesAfter(); {
-	case !perZone || !known:
-		return value
-	case zones == 0 && n > 0:
-		return model.Count{}
-	default:
-		return model.Known(n * zones)
-	}
-}
-
-func (s *subject) totalOf(number model.Number) model.Count {
-	return s.total(number.Value, number.PerZone)
-}
-
 // autoscaled reports whether something other than Terraform sets the size, now
 // or after the apply.
 func (s *subject) autoscaled() bool {
-	return s.now.Autoscaling == model.On || s.frozen || s.d.Autoscaling == model.On
+	d := s.d
+	now := s.now.Autoscaling == model.On && !pinned(s.now.Min, s.now.Max)
+	return now || s.frozen || (d.Autoscaling == model.On && !pinned(d.Min.Value, d.Max.Value))
 }
+
+// pinned reports whether bounds leave an autoscaler no room.
+func pinned(low, high model.Count) bool { return low.IsKnown() && low == high }
 
 // stated says what an argument is set to: "node_count = 2 in each of 3 zones".
 func (s *subject) stated(number model.Number) string {
@@ -193,7 +174,10 @@ func (s *subject) ignoreLines(path string) string {
 	return "lifecycle {\n  " + list + "\n}"
 }
 
-func explain(doubt *model.Doubt) string {
+func (s *subject) explain(doubt *model.Doubt) string {
+	if s.d.Evidence == model.EvidencePlan {
+		return "the plan leaves it to the apply; apply what it depends on first, with -target, and plan again"
+	}
 	if doubt.Variable != "" {
 		return doubt.Reason + "; pass --var " + doubt.Variable + "=VALUE or --var-file"
 	}

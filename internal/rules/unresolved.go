@@ -28,14 +28,14 @@ func (s *subject) unreadable() {
 	}
 	s.add(change.Setting, model.Finding{
 		Rule: Unresolved, Severity: severity, Fix: s.doubtFix(change.Setting),
-		Message: "a change to " + change.Name + " would replace the pool, and its value is unknown: " + explain(change.Doubt),
+		Message: "a change to " + change.Name + " would replace the pool, and its value is unknown: " + s.explain(change.Doubt),
 	})
 }
 
 func (s *subject) decidingDoubt() (model.Setting, string) {
 	d := s.d
 	unknown := func(at model.Setting, consequence string) (model.Setting, string) {
-		return at, at.Name + " is unknown, so " + consequence + ": " + explain(at.Doubt)
+		return at, at.Name + " is unknown, so " + consequence + ": " + s.explain(at.Doubt)
 	}
 	exists := s.pool != nil || (s.current && d.Recorded != nil)
 	warned := s.has(CountResets)
@@ -69,7 +69,7 @@ func (s *subject) namelessDoubt() (model.Setting, string) {
 		return model.Setting{}, "the provider makes up the pool's name, so it is not matched to a live pool; pass --state"
 	}
 	if doubt.Variable != "" {
-		return model.Setting{Doubt: doubt}, "the pool's name is unknown, so it is not matched to a live pool: " + explain(doubt)
+		return model.Setting{Doubt: doubt}, "the pool's name is unknown, so it is not matched to a live pool: " + s.explain(doubt)
 	}
 	return model.Setting{}, "the pool's name is unknown, so it is not matched to a live pool: " + doubt.Reason + "; pass --state or --plan"
 }
@@ -77,6 +77,7 @@ func (s *subject) namelessDoubt() (model.Setting, string) {
 func (s *subject) doubtFix(at model.Setting) string {
 	command := "poolguard check " + model.ShellWord(s.d.Root)
 	switch {
+	case s.d.Evidence == model.EvidencePlan:
 	case at.Doubt != nil && at.Doubt.Variable != "":
 		return command + " --var " + at.Doubt.Variable + "=VALUE"
 	case at.Doubt != nil:

@@ -26,10 +26,14 @@ func (v view) differences(was view, provider model.Version) difference {
 			found.compare(v, was, fixed, v.kind.Behaviour.InCluster && !fixed.Hidden)
 		}
 	}
-	for _, fixed := range v.kind.ClusterFixed {
-		found.compare(v.whole(), was.whole(), fixed, true)
-	}
+	found.compareCluster(v, was)
 	return found
+}
+
+func (d *difference) compareCluster(want, was view) {
+	for _, fixed := range want.kind.ClusterFixed {
+		d.compare(want.whole(), was.whole(), fixed, true)
+	}
 }
 
 func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster bool) {
@@ -37,25 +41,67 @@ func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster b
 	if old.Null() || !old.Known() {
 		return
 	}
-	setting, value := want.setting(fixed.Path)
-	change := model.Change{Setting: setting, TakesCluster: takesCluster, Hidden: fixed.Hidden}
-	wanted := value.Strings()
-	if value.Null() && fixed.Default != "" {
-		wanted = []string{fixed.Default}
+	compare := want.valueChange
+	if fixed.Compare == catalog.BlockAdded || fixed.Compare == catalog.BlockAddedOrRemoved {
+		compare = want.blockChange
 	}
+	change, changed := compare(fixed, old)
+	change.TakesCluster, change.Hidden = takesCluster, fixed.Hidden
 	switch {
-	case setting.Ignored:
-	case !value.Known():
-		d.unsure = append(d.unsure, change)
-	// Providers take an empty value for one that is left out.
-	case strings.Join(wanted, "") == "" || sameValues(wanted, old.Strings()):
-	default:
-		if !old.Secret && !value.Secret {
-			change.Was = literal(old)
-		}
+	case change.Ignored:
+	case changed:
 		d.changes = append(d.changes, change)
 		d.guarded = d.guarded || fixed.Guarded
+	case change.Doubt != nil:
+		d.unsure = append(d.unsure, change)
 	}
+}
+
+func (v view) blockChange(fixed catalog.Fixed, old eval.Value) (change model.Change, changed bool) {
+	change.Setting = v.blockSetting(fixed.Path)
+	recorded, _ := old.Len()
+	added, removed := change.Set && recorded == 0, !change.Set && recorded > 0
+	removalCounts := fixed.Compare == catalog.BlockAddedOrRemoved
+	if recorded > 0 && !removalCounts {
+		change.Doubt = nil
+	}
+	return change, change.Doubt == nil && (added || (removed && removalCounts))
+}
+
+func (v view) valueChange(fixed catalog.Fixed, old eval.Value) (change model.Change, changed bool) {
+	setting, value := v.setting(fixed.Path)
+	change.Setting = setting
+	if value.Cause != nil && value.Cause.Renewed {
+		return change, true
+	}
+	wanted := value.Strings()
+	if _, _, inBlock := v.locate(fixed.Path); inBlock && value.Null() {
+		wanted = []string{fixed.Default}
+	}
+	// Providers take an empty value for one that is left out.
+	if !value.Known() || strings.Join(wanted, "") == "" {
+		return change, false
+	}
+	if fixed.Compare == catalog.NewEntries {
+		return change, hasNewEntry(wanted, old.Strings())
+	}
+	if !old.Secret && !value.Secret {
+		change.Was = literal(old)
+	}
+	if fixed.Compare == catalog.InOrder {
+		return change, !slices.EqualFunc(wanted, old.Strings(), strings.EqualFold)
+	}
+	return change, !sameValues(wanted, old.Strings())
+}
+
+// hasNewEntry passes over a short name among recorded URLs, as the provider
+// expands such aliases by a table of its own.
+func hasNewEntry(wanted, recorded []string) bool {
+	isURL := func(text string) bool { return strings.HasPrefix(text, "https://") }
+	allURLs := len(recorded) > 0 && !slices.ContainsFunc(recorded, func(text string) bool { return !isURL(text) })
+	return slices.ContainsFunc(wanted, func(entry string) bool {
+		return entry != "" && (isURL(entry) || !allURLs) && !slices.Contains(recorded, entry)
+	})
 }
 
 // sameValues ignores order and case, and takes a name for the path that ends in it.

@@ -45,9 +45,7 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		if v.value(kind.DriftFlag).True() {
 			d.Count.Ignored = true
 		}
-		if lifecycle.PreventDestroy {
-			d.Guard = "prevent_destroy is set"
-		}
+		d.Guard = guardOf(lifecycle)
 		// With an unknown number of inline pools, no index is sure to be the right one.
 		if d.Vendor == "" && v.doubt == nil && !strings.HasSuffix(strings.ToLower(lifecycle.File), ".json") {
 			d.Resource = model.Resource{File: lifecycle.File, Type: instance.Type, Name: instance.Name}
@@ -57,11 +55,11 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 	return pools
 }
 
-func hasImplicitPool(kind *catalog.Kind, instance *eval.Instance) bool {
-	return kind.Implicit != nil && !slices.ContainsFunc(kind.NoImplicit, func(name string) bool {
-		value := instance.Attr(name)
-		return value.True() || !value.Known()
-	})
+func guardOf(lifecycle eval.Lifecycle) string {
+	if lifecycle.PreventDestroy {
+		return "prevent_destroy is set"
+	}
+	return ""
 }
 
 var countWord = regexp.MustCompile(`(?i)(^|\.)(node_?count|desired_?(size|capacity|count)|worker_?count|size_per_zone|default_pool_size)$`)
@@ -83,23 +81,6 @@ func (v view) reachesSibling(path string) bool {
 	return v.kind.Inline != "" && indexStep.ReplaceAllString(path, "[]") == v.kind.Inline+"[]."+v.kind.Count
 }
 
-var (
-	sourceLogin = regexp.MustCompile(`://[^/]*@`)
-	sourceRef   = regexp.MustCompile(`(?:^|&)(ref=[^&]*)`)
-)
-
-// redact drops the credentials that a module's source may carry.
-func redact(source string) string {
-	if source == "" {
-		return ""
-	}
-	source, query, _ := strings.Cut(source, "?")
-	if match := sourceRef.FindStringSubmatch(query); match != nil {
-		source += "?" + match[1]
-	}
-	return sourceLogin.ReplaceAllString(source, "://")
-}
-
 // findBoundsWriter returns the first resource that writes the autoscaler's ConfigMap.
 func findBoundsWriter(instances []*eval.Instance) model.Place {
 	for _, instance := range instances {
@@ -114,37 +95,4 @@ func findBoundsWriter(instances []*eval.Instance) model.Place {
 		}
 	}
 	return model.Place{}
-}
-
-func (r *root) gaps(config *eval.Config) []model.Gap {
-	var gaps []model.Gap
-	for _, call := range config.Missing {
-		gap := r.gapAt(call)
-		gap.Suspect = catalog.SuggestsPool(call.Name, call.Source, call.Inputs)
-		if call.Local {
-			gap.Kind = model.GapMissingDirectory
-		}
-		gaps = append(gaps, gap)
-	}
-	for _, instance := range config.Instances {
-		if provider := catalog.OtherProvider(instance.Type); provider != "" {
-			gaps = append(gaps, model.Gap{
-				Address: instance.Address, Root: r.dir, Place: eval.PlaceOf(instance.Range()), SourceLine: r.loader.Line(instance.Range()),
-				Kind: model.GapOtherProvider, Detail: provider, Silences: instance.Silences(instance.Block),
-			})
-		}
-	}
-	return gaps
-}
-
-func (r *root) gapAt(call eval.Call) model.Gap {
-	gap := model.Gap{
-		Address: call.Address, Root: r.dir, Place: eval.PlaceOf(call.Range),
-		Kind: model.GapNotInstalled, Detail: redact(call.Source), Silences: call.Silences,
-	}
-	// A block on one line would show its source, credentials and all.
-	if line := r.loader.Line(call.Range); !strings.Contains(line, "=") {
-		gap.SourceLine = line
-	}
-	return gap
 }

@@ -35,7 +35,7 @@ func (v view) identity() model.Identity {
 	case k.OpaqueCluster != nil && k.OpaqueCluster.MatchString(text):
 		id.ClusterID, id.ClusterName = model.ClusterID(text), cluster.Cluster
 	default:
-		id.ClusterName = cmp.Or(cluster.Cluster, text)
+		id.ClusterName = cmp.Or(cluster.Cluster, text, v.taggedCluster())
 	}
 	if match := locationPath.FindStringSubmatch(text); match != nil {
 		id.Project, id.Region = match[1], match[2]
@@ -97,16 +97,35 @@ func (v view) fromProvider(id *model.Identity, instance *eval.Instance) {
 	}
 }
 
-// taggedAsNodes reports whether the tags show the machines to be Kubernetes nodes.
-func (v view) taggedAsNodes() bool {
-	var texts []string
+// tags lists the keys and values in which a group's tags may mention Kubernetes.
+func (v view) tags() []eval.Value {
+	var tags []eval.Value
 	for _, name := range v.kind.NodeTags {
-		texts = append(texts, v.pool.Attr(name).Strings()...)
+		tags = append(tags, v.pool.Attr(name))
 		blocks, _ := v.pool.Blocks(name)
 		for _, block := range blocks {
-			texts = append(texts, block.Attr("key").Strings()...)
+			tags = append(tags, block.Attr("key"))
 		}
 	}
-	all := strings.Join(texts, "\n")
-	return len(v.kind.NodeTags) == 0 || slices.ContainsFunc(catalog.NodeMarks, func(mark string) bool { return strings.Contains(all, mark) })
+	return tags
+}
+
+// taggedAsNodes reports whether the tags show the machines to be Kubernetes nodes.
+func (v view) taggedAsNodes() bool {
+	return len(v.kind.NodeTags) == 0 || slices.ContainsFunc(v.tags(), func(tag eval.Value) bool {
+		text := strings.Join(tag.Strings(), "\n")
+		return slices.ContainsFunc(catalog.NodeMarks, func(mark string) bool { return strings.Contains(text, mark) })
+	})
+}
+
+// taggedCluster is the cluster that the tags name, if they do.
+func (v view) taggedCluster() string {
+	for _, tag := range v.tags() {
+		for _, text := range tag.Strings() {
+			if name, ok := strings.CutPrefix(text, catalog.ClusterTag); ok && tag.Known() && !tag.Secret {
+				return name
+			}
+		}
+	}
+	return ""
 }

@@ -34,8 +34,8 @@ func newBlindSpots(config *eval.Config, gaps []model.Gap) *blindSpots {
 
 // leftOver reports the state's pools that no resource claimed: they are
 // destroyed, unless they lie in a part that could not be read.
-func (l ledger) leftOver(config *eval.Config, pools []model.Declared, gaps []model.Gap) ([]model.Declared, []model.Gap) {
-	spots := newBlindSpots(config, gaps)
+func (l ledger) leftOver(spots *blindSpots) []model.Declared {
+	var pools []model.Declared
 	for _, record := range l.state.Resources {
 		kind := catalog.KindOf(record.Type)
 		if kind == nil || l.claimed[record] {
@@ -51,7 +51,7 @@ func (l ledger) leftOver(config *eval.Config, pools []model.Declared, gaps []mod
 			pools = append(pools, d)
 		}
 	}
-	return pools, spots.gaps
+	return pools
 }
 
 // hidden reports whether a record lies in a blind spot. A module that hides a

@@ -117,7 +117,7 @@ func (r *root) evaluate(ctx context.Context) (*eval.Config, error) {
 	}
 	options := eval.Options{
 		Assignments: r.request.Assignments, Environ: r.request.Environ, Workspace: r.workspace(), Sandbox: r.sandbox,
-		Wanted: catalog.Wanted, IsCluster: catalog.IsCluster, StandIn: catalog.StandIn,
+		Wanted: catalog.Wanted, IsCluster: catalog.IsCluster, StandIn: catalog.StandIn, Renewing: catalog.Renewing,
 	}
 	if r.state == nil && r.request.Plan == nil {
 		if err := r.readLocalState(module, options.Workspace); err != nil {

@@ -26,6 +26,8 @@ type Request struct {
 	// State and Plan each belong to one root module. State takes the place of a local file.
 	State *state.State
 	Plan  *state.Plan
+	// Seen reports whether a root module has been read already. It may be nil.
+	Seen func(dir string) bool
 }
 
 // Inventory is what a Request's directory declares.
@@ -51,8 +53,13 @@ func Read(ctx context.Context, request Request) Inventory {
 		inventory.addProblem(err)
 	}
 	sandbox := eval.SandboxOf(request.Dir)
+	skipped := false
 	readAll := func(dirs []string) {
 		for _, dir := range dirs {
+			if request.Seen != nil && request.Seen(dir) {
+				skipped = true
+				continue
+			}
 			r := &root{dir: dir, request: request, loader: loader, sandbox: sandbox, state: request.State, inventory: &inventory}
 			if err := r.read(ctx); err != nil {
 				inventory.addProblem(err)
@@ -61,7 +68,7 @@ func Read(ctx context.Context, request Request) Inventory {
 	}
 	readAll(dirs)
 	// Where only libraries hold pools, they are what the user wants checked.
-	if len(inventory.Pools) == 0 && request.State == nil {
+	if len(inventory.Pools) == 0 && request.State == nil && !skipped {
 		readAll(libraries)
 		dirs = append(dirs, libraries...)
 	} else if len(libraries) > 0 {
@@ -84,7 +91,9 @@ func (inv *Inventory) Add(other Inventory) {
 	inv.Roots = append(inv.Roots, other.Roots...)
 	inv.Gaps = append(inv.Gaps, other.Gaps...)
 	inv.Notes = append(inv.Notes, other.Notes...)
-	inv.Problems = append(inv.Problems, other.Problems...)
+	for _, problem := range other.Problems {
+		inv.addProblem(problem)
+	}
 	inv.Dirs = append(inv.Dirs, other.Dirs...)
 	inv.Files = append(inv.Files, other.Files...)
 }

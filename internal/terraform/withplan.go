@@ -38,6 +38,7 @@ func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []mod
 			pools = append(pools, d)
 		}
 	}
+	dropZones(pools, plannedDetachments(plan))
 	return withoutEchoes(pools), gaps
 }
 
@@ -87,6 +88,11 @@ func (s step) either() *view { return cmp.Or(s.after, s.before) }
 
 func (s step) declare(r *root, twin *model.Declared) model.Declared {
 	kind := s.either().kind
+	if s.before != nil && s.change.Updates && kind.DropsImplicit != "" {
+		if d, dropped := r.droppedImplicit(*s.before, view{pool: eval.BlockOf(s.change.After()), loader: r.loader}, ""); dropped {
+			return d
+		}
+	}
 	var d model.Declared
 	if s.after == nil {
 		d = r.destroyed(*s.before, "")

@@ -37,8 +37,11 @@ func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declare
 			}
 		}
 	}
-	pools, gaps = l.leftOver(config, pools, gaps)
-	return withoutEchoes(pools), gaps
+	spots := newBlindSpots(config, gaps)
+	pools = withoutEchoes(append(pools, l.leftOver(spots)...))
+	l.followClusters(pools, config.Instances)
+	dropZones(pools, l.detachedZones(config.Instances, spots))
+	return pools, spots.gaps
 }
 
 func (l ledger) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declared {
@@ -94,6 +97,15 @@ func (l ledger) against(instance *eval.Instance, kind *catalog.Kind, wanted []co
 		}
 		pools = append(pools, d)
 	}
+	if len(wanted) == 0 {
+		cluster := view{pool: instance.Block, lifecycle: instance.Lifecycle(), loader: l.loader}
+		for _, was := range recorded {
+			if d, dropped := l.droppedImplicit(was, cluster, address); dropped {
+				d.Silences = instance.Silences(instance.Block)
+				pools = append(pools, d)
+			}
+		}
+	}
 	if kind.Inline != "" && len(wanted) > 0 && len(wanted) != len(recorded) {
 		pools = l.inlineCountChanged(pools, wanted[0], recorded, address)
 	}
@@ -107,12 +119,19 @@ func (l ledger) compare(d *model.Declared, want, was view) {
 	d.Secret = d.Secret || *was.secret
 	found := want.differences(was, l.providerVersion(want.kind))
 	if d.Modelled {
-		// A stand-in's names are good enough to match by, but not to call a change.
+		// A stand-in's names are good enough to match by, but not to call a
+		// change, and what it leaves out the real module may well set.
 		k := want.kind
 		found.changes = slices.DeleteFunc(found.changes, func(c model.Change) bool {
-			return slices.Contains([]string{k.Name, k.Prefix, k.Cluster, k.Region, k.Project}, c.Name)
+			return !c.Set || slices.Contains([]string{k.Name, k.Prefix, k.Cluster, k.Region, k.Project}, c.Name)
 		})
 		found.unsure = nil
+	}
+	if at := want.lifecycle.ReplaceTriggers; at.Filename != "" {
+		found.unsure = append(found.unsure, model.Change{Setting: model.Setting{
+			Name: "what replace_triggered_by lists", Place: eval.PlaceOf(at), SourceLine: l.loader.Line(at),
+			Doubt: &model.Doubt{Reason: "it is known only when Terraform plans"},
+		}})
 	}
 	found.settle(d, want)
 	// The flag hides the autoscaler's changes, but an edited count is still sent.

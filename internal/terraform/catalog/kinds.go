@@ -20,6 +20,8 @@ type Kind struct {
 	// unless one of the NoImplicit arguments is true.
 	Implicit   *Kind
 	NoImplicit []string
+	// DropsImplicit is the argument that deletes that pool when it becomes true.
+	DropsImplicit string
 
 	// ID is the state attribute of the resource that holds the cloud's id. An
 	// inline pool's id goes on with IDInfix and the pool's name.
@@ -76,8 +78,8 @@ type Release struct {
 // Fixed is an argument that cannot be changed in place.
 type Fixed struct {
 	Path string
-	// Default is the value of an argument that is left out. If it is empty, the
-	// provider keeps the recorded value.
+	// Default is the value of an argument that its block leaves out. If it is
+	// empty, the provider keeps the recorded value.
 	Default string
 	// Since is the first provider version in which the argument is fixed.
 	Since model.Version
@@ -85,7 +87,25 @@ type Fixed struct {
 	Guarded bool
 	// Hidden means that the plan shows an update, but the pool is made again.
 	Hidden bool
+	// Compare says what counts as a change.
+	Compare Comparison
 }
+
+// Comparison is how a provider tells that a fixed argument has changed.
+type Comparison uint8
+
+// The comparisons.
+const (
+	// AsSet disregards the order of a list.
+	AsSet Comparison = iota
+	InOrder
+	// NewEntries is for a list or a map to which the cloud adds entries of its
+	// own, so that only a configured one that is missing proves a change.
+	NewEntries
+	// BlockAdded and BlockAddedOrRemoved look only at whether a block is there.
+	BlockAdded
+	BlockAddedOrRemoved
+)
 
 func fixed(like Fixed, paths ...string) []Fixed {
 	all := make([]Fixed, len(paths))
@@ -120,7 +140,8 @@ func KindOf(resourceType string) *Kind {
 
 // Wanted reports whether instances of a type are of any interest.
 func Wanted(resourceType string) bool {
-	return KindOf(resourceType) != nil || otherProviders[resourceType] != "" || boundsWriters[resourceType] || clusters[resourceType]
+	return KindOf(resourceType) != nil || otherProviders[resourceType] != "" || boundsWriters[resourceType] ||
+		clusters[resourceType] || resourceType == ZoneAttachment
 }
 
 // ControlPlane says which argument of a cluster resource pins its version.
@@ -137,6 +158,9 @@ func ControlPlaneOf(resourceType string) (ControlPlane, bool) {
 
 // OtherProvider names the provider of a pool resource that is not checked.
 func OtherProvider(resourceType string) string { return otherProviders[resourceType] }
+
+// Renewing lists the arguments whose change replaces a resource that pools refer to.
+func Renewing(resourceType string) []string { return renewing[resourceType] }
 
 // IsCluster reports whether a type's id stands for the cluster that its name argument names.
 func IsCluster(resourceType string) bool { return clusters[resourceType] }

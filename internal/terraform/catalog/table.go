@@ -8,14 +8,14 @@ import (
 )
 
 var (
-	uuid         = regexp.MustCompile(`^[0-9a-fA-F-]{36}$`)
+	alwaysID     = regexp.MustCompile(`.`)
 	ibmClusterID = regexp.MustCompile(`^([0-9a-z]{20}|[0-9a-f]{32})$`)
 )
 
 var kinds = []Kind{
 	{
 		Type: "ionoscloud_k8s_node_pool", Cloud: "ionos", Provider: "ionoscloud",
-		ID: "id", Name: "name", Cluster: "k8s_cluster_id", OpaqueCluster: uuid,
+		ID: "id", Name: "name", Cluster: "k8s_cluster_id", OpaqueCluster: alwaysID,
 		Count: "node_count", Version: "k8s_version",
 		AutoscalingBlock: "auto_scaling", Min: "auto_scaling.0.min_node_count", Max: "auto_scaling.0.max_node_count",
 		AllowReplace: "allow_replace",
@@ -35,9 +35,16 @@ var kinds = []Kind{
 		Cluster: "cluster_name", Region: "region", ProviderRegion: "region",
 		Count: "scaling_config.0.desired_size", Min: "scaling_config.0.min_size", Max: "scaling_config.0.max_size",
 		Version: "version",
-		Fixed: fixed(Fixed{}, "cluster_name", "node_group_name", "node_group_name_prefix", "node_role_arn", "subnet_ids",
-			"ami_type", "capacity_type", "disk_size", "instance_types", "remote_access.0.ec2_ssh_key",
-			"remote_access.0.source_security_group_ids", "launch_template.0.id", "launch_template.0.name"),
+		Fixed: slices.Concat(
+			fixed(Fixed{}, "cluster_name", "node_group_name", "node_group_name_prefix", "node_role_arn", "subnet_ids",
+				"ami_type", "capacity_type", "disk_size", "remote_access.0.ec2_ssh_key",
+				"remote_access.0.source_security_group_ids", "launch_template.0.id", "launch_template.0.name"),
+			[]Fixed{
+				{Path: "instance_types", Compare: InOrder},
+				{Path: "launch_template", Compare: BlockAdded},
+				{Path: "remote_access", Compare: BlockAddedOrRemoved},
+			},
+		),
 		Behaviour: model.Behaviour{
 			Resend: model.ResendWithBounds, EqualBoundsFix: true, IgnoresPatch: true,
 			BelowMin: model.OutcomeFails, AboveMax: model.OutcomeFails,
@@ -60,9 +67,10 @@ var kinds = []Kind{
 	}),
 	gkePool(Kind{
 		Type: "google_container_cluster", Inline: "node_pool", IDInfix: "/nodePools/", Cluster: "name",
-		ClusterFixed: fixed(Fixed{}, "name", "location", "project"),
-		Behaviour:    model.Behaviour{InCluster: true},
-		NoImplicit:   []string{"remove_default_node_pool", "enable_autopilot"},
+		ClusterFixed:  fixed(Fixed{}, "name", "location", "project", "initial_node_count"),
+		Behaviour:     model.Behaviour{InCluster: true},
+		NoImplicit:    []string{"remove_default_node_pool", "enable_autopilot"},
+		DropsImplicit: "remove_default_node_pool",
 		Implicit: &Kind{
 			Type: "google_container_cluster", Cloud: "gke", Provider: "google",
 			ID: "id", IDInfix: "/nodePools/", FixedName: "default-pool", Cluster: "name",
@@ -79,14 +87,20 @@ var kinds = []Kind{
 		Type: "ibm_container_worker_pool", Count: "size_per_zone",
 		Fixed: fixed(Fixed{}, "cluster", "machine_type", "worker_pool_name", "hardware", "disk_encryption"),
 	}),
-	ibmCluster(Kind{Type: "ibm_container_vpc_cluster", Count: "worker_count", Zones: "zones", Fixed: fixed(Fixed{}, "name", "vpc_id", "resource_group_id")}),
-	ibmCluster(Kind{Type: "ibm_container_cluster", Count: "default_pool_size", Fixed: fixed(Fixed{}, "name", "datacenter")}),
+	ibmCluster(Kind{
+		Type: "ibm_container_vpc_cluster", Count: "worker_count", Zones: "zones",
+		ClusterFixed: fixed(Fixed{}, "name", "vpc_id", "resource_group_id", "pod_subnet", "service_subnet", "network_plugin"),
+	}),
+	ibmCluster(Kind{
+		Type: "ibm_container_cluster", Count: "default_pool_size",
+		ClusterFixed: fixed(Fixed{}, "name", "datacenter", "pod_subnet", "service_subnet"),
+	}),
 	aksPool(Kind{
 		Type: "azurerm_kubernetes_cluster_node_pool", Cluster: "kubernetes_cluster_id", Prefix: "name_prefix",
 		Fixed: slices.Concat(
-			fixed(Fixed{}, "name", "kubernetes_cluster_id", "eviction_policy", "spot_max_price", "gpu_instance", "host_group_id",
+			fixed(Fixed{}, "name", "kubernetes_cluster_id", "eviction_policy", "spot_max_price", "gpu_instance", "gpu_driver", "host_group_id",
 				"capacity_reservation_group_id", "proximity_placement_group_id", "node_public_ip_prefix_id"),
-			[]Fixed{{Path: "os_type", Default: "Linux"}, {Path: "priority", Default: "Regular"}},
+			[]Fixed{{Path: "os_type", Default: "Linux"}, {Path: "priority", Default: "Regular"}, {Path: "windows_profile", Compare: BlockAdded}},
 		),
 	}),
 	aksPool(Kind{
@@ -108,7 +122,12 @@ func gkePool(k Kind) Kind {
 	k.TotalMin, k.TotalMax = "autoscaling.0.total_min_node_count", "autoscaling.0.total_max_node_count"
 	k.Fixed = slices.Concat(k.Fixed,
 		fixed(Fixed{}, "name", "name_prefix", "initial_node_count", "max_pods_per_node", "node_config.0.service_account",
-			"node_config.0.local_ssd_count", "node_config.0.min_cpu_platform", "network_config.0.pod_range"),
+			"node_config.0.local_ssd_count", "node_config.0.min_cpu_platform", "network_config.0.pod_range",
+			"network_config.0.pod_ipv4_cidr_block", "node_config.0.boot_disk_kms_key", "placement_policy.0.type", "queued_provisioning.0.enabled",
+			"node_config.0.guest_accelerator.0.type", "node_config.0.guest_accelerator.0.count",
+			"node_config.0.shielded_instance_config.0.enable_secure_boot", "node_config.0.shielded_instance_config.0.enable_integrity_monitoring"),
+		fixed(Fixed{Compare: NewEntries}, "node_config.0.oauth_scopes", "node_config.0.metadata"),
+		fixed(Fixed{Compare: BlockAdded}, "placement_policy"),
 		fixed(Fixed{Default: "false"}, "node_config.0.spot", "node_config.0.preemptible"),
 	)
 	k.Behaviour.CountOptional, k.Behaviour.StartsEmpty = true, true
@@ -143,6 +162,7 @@ func aksPool(k Kind) Kind {
 	k.Fixed = append(k.Fixed, fixed(Fixed{Hidden: true}, "vm_size", "zones", "max_pods", "os_disk_size_gb", "os_disk_type",
 		"vnet_subnet_id", "pod_subnet_id", "fips_enabled", "host_encryption_enabled", "kubelet_disk_type",
 		"node_public_ip_enabled", "snapshot_id", "ultra_ssd_enabled")...)
+	k.Fixed = append(k.Fixed, fixed(Fixed{Hidden: true, Compare: BlockAddedOrRemoved}, "kubelet_config", "linux_os_config")...)
 	k.Behaviour.CountOptional = true
 	return k
 }
@@ -150,11 +170,28 @@ func aksPool(k Kind) Kind {
 // NodeMarks are the parts of a tag that show a group's machines to be Kubernetes nodes.
 var NodeMarks = []string{"kubernetes.io/cluster", "k8s.io/", "KubernetesCluster", "eks:cluster-name"}
 
+// ClusterTag starts the tag whose end names the cluster of a group's machines.
+const ClusterTag = "kubernetes.io/cluster/"
+
+// ZoneAttachment is the resource that gives a classic IBM pool one of its
+// zones. Its id is CLUSTER/POOL/ZONE.
+const ZoneAttachment = "ibm_container_worker_pool_zone_attachment"
+
 // BoundsConfigMap holds the bounds of the pools whose resource has none.
 const BoundsConfigMap = "iks-ca-configmap"
 
 var boundsWriters = map[string]bool{
 	"kubernetes_config_map_v1_data": true, "kubernetes_config_map_v1": true, "kubernetes_config_map": true,
+}
+
+var renewing = map[string][]string{
+	"random_id":              {"keepers", "byte_length"},
+	"random_pet":             {"keepers", "length", "prefix"},
+	"random_string":          {"keepers", "length"},
+	"aws_launch_template":    {"name", "name_prefix"},
+	"aws_iam_role":           {"name", "name_prefix"},
+	"aws_subnet":             {"cidr_block", "availability_zone"},
+	"google_service_account": {"account_id"},
 }
 
 var clusters = map[string]bool{

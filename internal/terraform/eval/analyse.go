@@ -42,6 +42,8 @@ func (l *Loader) analyse(expr hclsyntax.Expression) *analysis {
 			result.functions = append(result.functions, node.Name)
 		case *hclsyntax.ConditionalExpr:
 			shortCircuit(node)
+		case *hclsyntax.ForExpr:
+			l.meter(node)
 		case *hclsyntax.RelativeTraversalExpr:
 			if index, ok := node.Source.(*hclsyntax.IndexExpr); ok {
 				noteAttribute(afterIndex, index.Collection, node.Traversal)
@@ -123,57 +125,4 @@ func stepName(step hcl.Traverser) string {
 		}
 	}
 	return ""
-}
-
-// branch is one result of a conditional, skipped when the condition picks the
-// other. HCL would unify the types of both, which is quadratic in the size of a
-// map and fails on the partial objects that stand for resources here.
-type branch struct {
-	*hclsyntax.ParenthesesExpr
-	condition *condition
-	taken     bool
-}
-
-// condition keeps its last value, so that both branches and HCL share one evaluation.
-type condition struct {
-	*hclsyntax.ParenthesesExpr
-	ctx   *hcl.EvalContext
-	value cty.Value
-	diags hcl.Diagnostics
-}
-
-func shortCircuit(node *hclsyntax.ConditionalExpr) {
-	if _, done := node.Condition.(*condition); done {
-		return
-	}
-	wrap := func(expr hclsyntax.Expression) *hclsyntax.ParenthesesExpr {
-		return &hclsyntax.ParenthesesExpr{Expression: expr, SrcRange: expr.Range()}
-	}
-	shared := &condition{ParenthesesExpr: wrap(node.Condition)}
-	node.Condition = shared
-	node.TrueResult = branch{wrap(node.TrueResult), shared, true}
-	node.FalseResult = branch{wrap(node.FalseResult), shared, false}
-}
-
-// Value hands the kept value to HCL, which asks last, and forgets it.
-func (c *condition) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	c.peek(ctx)
-	c.ctx = nil
-	return c.value, c.diags
-}
-
-func (c *condition) peek(ctx *hcl.EvalContext) cty.Value {
-	if ctx == nil || c.ctx != ctx {
-		c.value, c.diags = c.Expression.Value(ctx)
-		c.ctx = ctx
-	}
-	return c.value
-}
-
-func (b branch) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	marked := b.condition.peek(ctx)
-	if outcome, known := (Value{raw: unmarked(marked)}).Bool(); known && outcome != b.taken {
-		return cty.DynamicVal, nil
-	}
-	return b.Expression.Value(ctx)
 }

@@ -260,6 +260,7 @@ func TestRefusals(t *testing.T) {
 		"main.tf:1: count asks for more than the limit":  `resource "pool" "p" { count = 1e9 }`,
 		"a/main.tf:1: module \"up\" calls a module that": "module \"a\" { source = \"./a\" }\n-- a/main.tf --\nmodule \"up\" { source = \"../\" }",
 		"main.tf:1: brackets nest deeper":                "locals { a = " + strings.Repeat("(", 5000),
+		"main.tf:1: an expression has more than":         "locals { a = " + strings.Repeat("!", 3_000_000) + "true }",
 		"main.tf: is larger than the limit of 8 MiB":     strings.Repeat("#", MaxFileBytes+1),
 		"main.tf:2: pool.p is already declared":          "resource \"pool\" \"p\" {}\nresource \"pool\" \"p\" {}",
 		"terraform.tfvars:1: var.n needs a number":       "variable \"n\" { type = number }\n-- terraform.tfvars --\nn = \"many\"",
@@ -282,6 +283,22 @@ func TestAValueThatDoublesIsCutOff(t *testing.T) {
 		files += fmt.Sprintf(" l%d = \"${local.l%d}${local.l%[2]d}\"\n", i+1, i)
 	}
 	if got := sizes(t, files+"}", Options{}); got != "pool.p=?" {
+		t.Errorf("got %.40s", got)
+	}
+}
+
+func TestNestedLoopsAreCutOff(t *testing.T) {
+	const files = `resource "pool" "p" { size = length([for a in local.n : [for b in local.n : [for c in local.n : 1]]]) }
+		resource "pool" "q" { size = length([for a in local.n : a]) }
+		locals { n = range(1000) }`
+	if got := sizes(t, files, Options{}); got != "pool.p=? pool.q=1000" {
+		t.Errorf("got %.40s", got)
+	}
+}
+
+func TestAStringMayHoldAnyNumberOfOperators(t *testing.T) {
+	files := `resource "pool" "p" { size = length("` + strings.Repeat("-", 30_000) + `") }`
+	if got := sizes(t, files, Options{}); got != "pool.p=30000" {
 		t.Errorf("got %.40s", got)
 	}
 }

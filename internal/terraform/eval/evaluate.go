@@ -25,6 +25,8 @@ type Options struct {
 	Wanted func(resourceType string) bool
 	// IsCluster picks the types whose id stands for their name argument.
 	IsCluster func(resourceType string) bool
+	// Renewing lists the arguments whose change replaces a resource of a type. It may be nil.
+	Renewing func(resourceType string) []string
 	// StandIn returns a model of a module that is not installed, or no name.
 	StandIn func(source string) (name string, text []byte)
 	// Recorded returns a resource's attribute from the state. It may be nil.

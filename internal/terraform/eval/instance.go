@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -81,6 +82,8 @@ type Lifecycle struct {
 	IgnoreAll      bool
 	Ignored        []IgnoredPath
 	PreventDestroy bool
+	// ReplaceTriggers is where replace_triggered_by stands, or zero.
+	ReplaceTriggers hcl.Range
 	// File holds the ignore_changes that counts, or the resource if it has none.
 	File string
 }
@@ -104,6 +107,11 @@ func (l Lifecycle) Ignores(path string) bool {
 	return l.IgnoreAll
 }
 
+// mentions reports whether an entry covers an argument or any part of it.
+func (l Lifecycle) mentions(name string) bool {
+	return l.Ignores(name) || slices.ContainsFunc(l.Ignored, func(entry IgnoredPath) bool { return strings.HasPrefix(entry.Path, name+".") })
+}
+
 // Lifecycle reads the resource's lifecycle block.
 func (i *Instance) Lifecycle() Lifecycle {
 	result := Lifecycle{File: i.syntax.TypeRange.Filename}
@@ -113,6 +121,9 @@ func (i *Instance) Lifecycle() Lifecycle {
 	}
 	result.Exists = true
 	result.PreventDestroy = i.scope.block(block, i.names).Attr("prevent_destroy").True()
+	if triggers, ok := block.Body.Attributes["replace_triggered_by"]; ok {
+		result.ReplaceTriggers = i.scope.visible(triggers.NameRange)
+	}
 	attr, ok := block.Body.Attributes["ignore_changes"]
 	if !ok {
 		return result

@@ -2,8 +2,6 @@ package eval
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,6 +36,8 @@ type Loader struct {
 	comments map[string][]ignoreComment
 	analysed map[hclsyntax.Expression]*analysis
 	read     map[string]bool
+	// iterations counts the steps of the for expressions in the one being evaluated.
+	iterations int
 }
 
 type loaded struct {
@@ -67,52 +67,6 @@ func (l *Loader) Module(dir string) (*Module, error) {
 		l.modules[dir] = result
 	}
 	return result.module, result.err
-}
-
-var configSuffixes = []string{".tf", ".tf.json", ".tofu", ".tofu.json"}
-
-// configStem splits a configuration file's name from its suffix.
-func configStem(name string) (stem, suffix string, ok bool) {
-	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") {
-		return "", "", false
-	}
-	for _, suffix := range configSuffixes {
-		if cut := len(name) - len(suffix); cut > 0 && strings.EqualFold(name[cut:], suffix) {
-			return name[:cut], suffix, true
-		}
-	}
-	return "", "", false
-}
-
-// IsConfigFile reports whether a file of this name is part of a module.
-func IsConfigFile(name string) bool {
-	_, _, ok := configStem(name)
-	return ok
-}
-
-// configFiles lists dir's files in the order of loading. As in OpenTofu,
-// x.tofu takes the place of x.tf.
-func configFiles(dir string) (primary, overrides []string, err error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, nil, unreadable(dir, err)
-	}
-	present := map[string]bool{}
-	for _, entry := range entries {
-		present[entry.Name()] = true
-	}
-	for _, entry := range entries {
-		stem, suffix, ok := configStem(entry.Name())
-		tofuTwin := stem + strings.Replace(suffix, ".tf", ".tofu", 1)
-		switch {
-		case !ok, entry.IsDir(), strings.HasPrefix(suffix, ".tf") && present[tofuTwin]:
-		case stem == "override", strings.HasSuffix(stem, "_override"):
-			overrides = append(overrides, filepath.Join(dir, entry.Name()))
-		default:
-			primary = append(primary, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return primary, overrides, nil
 }
 
 func (l *Loader) load(dir string) (*Module, error) {
@@ -199,34 +153,6 @@ func (m *Module) addNamed(address string, block *hclsyntax.Block, override bool,
 		}
 	}
 	return nil
-}
-
-// overrideBody merges as Terraform does: arguments one by one, nested blocks by
-// replacing all of their type, and lifecycle by argument again.
-func overrideBody(base, override *hclsyntax.Body) {
-	maps.Copy(base.Attributes, override.Attributes)
-	lifecycle := firstBlock(base, "lifecycle")
-	replaced := map[string]bool{}
-	var added hclsyntax.Blocks
-	for _, block := range override.Blocks {
-		if block.Type == "lifecycle" && lifecycle != nil {
-			overrideLifecycle(lifecycle.Body, block.Body)
-			continue
-		}
-		replaced[generatedType(block)] = true
-		added = append(added, block)
-	}
-	base.Blocks = slices.DeleteFunc(base.Blocks, func(block *hclsyntax.Block) bool { return replaced[generatedType(block)] })
-	base.Blocks = append(base.Blocks, added...)
-}
-
-func overrideLifecycle(base, override *hclsyntax.Body) {
-	for name, attr := range override.Attributes {
-		// Terraform takes an empty list for "not given", so it clears nothing.
-		if list, ok := attr.Expr.(*hclsyntax.TupleConsExpr); !ok || len(list.Exprs) > 0 {
-			base.Attributes[name] = attr
-		}
-	}
 }
 
 // generatedType is a block's type, or the type that a dynamic block generates.

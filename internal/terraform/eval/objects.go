@@ -45,7 +45,7 @@ func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key in
 				return value
 			}
 		}
-		value := s.computedAttribute(address+key.suffix, block, name)
+		value := s.computedAttribute(address+key.suffix, s.block(block, key.names), name)
 		if name != "name" && s.run.options.IsCluster(block.Labels[0]) && (name == "id" || name == "self_link") {
 			if cluster := newValue(s.resourceAttribute(address, block, key, "name")); !cluster.Secret {
 				if text, ok := cluster.Text(); ok {
@@ -57,13 +57,16 @@ func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key in
 	})
 }
 
-func (s *scope) computedAttribute(address string, block *hclsyntax.Block, name string) cty.Value {
+func (s *scope) computedAttribute(address string, block Block, name string) cty.Value {
 	// A data source is read again at each plan, so its recorded value proves nothing.
-	if block.Type == "data" {
+	if block.syntax.Type == "data" {
 		return unknownBecause(Cause{Text: address + " is read only when Terraform plans"})
 	}
 	if recorded := s.run.options.Recorded; recorded != nil {
 		if value, ok := recorded(s.prefix+address, name); ok {
+			if argument := s.renewedBy(address, block); argument != "" {
+				return unknownBecause(Cause{Text: "a change to " + argument + " replaces " + address, Renewed: true})
+			}
 			return value
 		}
 	}

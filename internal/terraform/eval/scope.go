@@ -2,6 +2,7 @@ package eval
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -75,8 +76,12 @@ func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Val
 			result = failed("its types do not fit")
 		}
 	}()
-	value, diags := expr.Value(s.context(expr, names))
+	ctx := s.context(expr, names)
+	s.run.loader.iterations = 0
+	value, diags := expr.Value(ctx)
 	switch {
+	case s.run.loader.iterations > MaxIterations:
+		return failed(fmt.Sprintf("it loops more than the limit of %d times", MaxIterations))
 	case oversized(value):
 		return failed("its value is too large")
 	case diags.HasErrors() && (!value.IsKnown() || !value.CanIterateElements()):

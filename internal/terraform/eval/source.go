@@ -5,6 +5,7 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,8 @@ const (
 	MaxInstancesInAll = 200_000
 	MaxModuleDepth    = 32
 	MaxNesting        = 200
+	MaxOperators      = 10_000
+	MaxIterations     = 1_000_000
 )
 
 // PlaceOf is where a range starts.
@@ -91,7 +94,7 @@ func ParseNative(path string, text []byte) (*hclsyntax.Body, error) {
 	if bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0 {
 		return nil, errorAt(hcl.Range{Filename: path}, "is not text; if it is encrypted, as by git-crypt, unlock it first")
 	}
-	if err := checkNesting(path, text); err != nil {
+	if err := cmp.Or(checkNesting(path, text), checkOperators(path, text)); err != nil {
 		return nil, err
 	}
 	file, diags := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
@@ -117,47 +120,4 @@ func syntaxError(path string, diags hcl.Diagnostics) error {
 		return errorAt(at, "%s; mend the syntax there", first.Summary)
 	}
 	return errorAt(at, "%s: %s", first.Summary, strings.Join(strings.Fields(first.Detail), " "))
-}
-
-// checkNesting keeps the recursive parsers within their stack. Counting bytes
-// clears nearly every file; the lexer decides the rest, as it knows strings.
-func checkNesting(path string, text []byte) error {
-	if line := tooDeepAt(text); line == 0 {
-		return nil
-	}
-	tokens, _ := hclsyntax.LexConfig(text[:min(len(text), 1<<20)], path, hcl.InitialPos)
-	depth := 0
-	for _, token := range tokens {
-		switch token.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
-			depth++
-		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
-			depth--
-		}
-		if depth > MaxNesting {
-			return errorAt(token.Range, nestingReason, MaxNesting)
-		}
-	}
-	if len(text) > 1<<20 {
-		return errorAt(hcl.Range{Filename: path, Start: hcl.Pos{Line: tooDeepAt(text)}}, nestingReason, MaxNesting)
-	}
-	return nil
-}
-
-const nestingReason = "brackets nest deeper than the limit of %d; move parts into locals"
-
-// tooDeepAt is the line on which open brackets first pass MaxNesting, or 0.
-func tooDeepAt(text []byte) int {
-	depth := 0
-	for i, c := range text {
-		switch c {
-		case '(', '[', '{':
-			if depth++; depth > MaxNesting {
-				return bytes.Count(text[:i], []byte("\n")) + 1
-			}
-		case ')', ']', '}':
-			depth = max(depth-1, 0)
-		}
-	}
-	return 0
 }

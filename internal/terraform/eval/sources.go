@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -23,6 +25,15 @@ func localDir(from, source string) string {
 
 // installation is an entry of the manifest that `terraform init` writes.
 type installation struct{ Key, Source, Dir string }
+
+var registrySource = regexp.MustCompile(`^(?:[\w.-]+\.[\w:-]+/)?([\w-]+/[\w-]+/\w+(?://.*)?)$`)
+
+// outdatedBy reports whether the call now names another registry module than
+// was installed. Terraform rewrites other sources, so they cannot be compared.
+func (i installation) outdatedBy(source string) bool {
+	installed, wanted := registrySource.FindStringSubmatch(i.Source), registrySource.FindStringSubmatch(source)
+	return installed != nil && wanted != nil && !strings.EqualFold(path.Clean(installed[1]), path.Clean(wanted[1]))
+}
 
 func readManifest(root string) (map[string]installation, error) {
 	path := filepath.Join(root, ".terraform", "modules", "modules.json")
@@ -64,7 +75,7 @@ func (s *scope) callee(block *hclsyntax.Block) (callee, error) {
 		found.vendored = s.vendored
 		found.module, err = s.localModule(block, source)
 	default:
-		if dir, ok := s.installedDir(block.Labels[0]); ok {
+		if dir, ok := s.installedDir(block.Labels[0], source); ok {
 			found.module, err = s.run.loader.Module(dir)
 		} else {
 			found.module, err = s.standIn(source)
@@ -99,15 +110,9 @@ func (s *scope) localModule(block *hclsyntax.Block, source string) (*Module, err
 	return module, nil
 }
 
-// HasConfig reports whether dir holds configuration files.
-func HasConfig(dir string) bool {
-	primary, _, _ := configFiles(dir)
-	return len(primary) > 0
-}
-
-func (s *scope) installedDir(name string) (string, bool) {
+func (s *scope) installedDir(name, source string) (string, bool) {
 	entry, ok := s.run.manifest[strings.TrimPrefix(s.key+"."+name, ".")]
-	if !ok {
+	if !ok || entry.outdatedBy(source) {
 		return "", false
 	}
 	dir := entry.Dir

@@ -14,6 +14,8 @@ type Cause struct {
 	Text string
 	// Variable is the root variable that was given no value, if that is why.
 	Variable string
+	// Renewed means that the value comes from a resource that the apply replaces.
+	Renewed bool
 }
 
 // clusterMark carries a cluster's name on its id, through variables and outputs.
@@ -72,6 +74,7 @@ func newValue(marked cty.Value) Value {
 }
 
 // likeliestCause prefers what the user can mend, and is stable between runs.
+// A renewal comes last, as it proves a change only where nothing else is unknown.
 func likeliestCause(causes []Cause) *Cause {
 	if len(causes) == 0 {
 		return &Cause{Text: "it is known only when Terraform plans"}
@@ -80,7 +83,13 @@ func likeliestCause(causes []Cause) *Cause {
 		if (a.Variable == "") != (b.Variable == "") {
 			return len(b.Variable) - len(a.Variable)
 		}
-		return strings.Compare(a.Text, b.Text)
+		switch {
+		case a.Renewed == b.Renewed:
+			return strings.Compare(a.Text, b.Text)
+		case a.Renewed:
+			return 1
+		}
+		return -1
 	})
 	return &best
 }
@@ -146,6 +155,8 @@ func (v Value) Len() (int, bool) {
 	return v.raw.LengthInt(), true
 }
 
+func (v Value) keyed() bool { return v.raw.Type().IsMapType() || v.raw.Type().IsObjectType() }
+
 // Strings returns every known key and plain value inside the value.
 func (v Value) Strings() []string {
 	if text, ok := v.Text(); ok {
@@ -158,9 +169,8 @@ func (v Value) Strings() []string {
 		return nil
 	}
 	var all []string
-	keyed := v.raw.Type().IsMapType() || v.raw.Type().IsObjectType()
 	for key, element := range v.raw.Elements() {
-		if keyed {
+		if v.keyed() {
 			all = append(all, key.AsString())
 		}
 		all = append(all, Value{raw: element}.Strings()...)

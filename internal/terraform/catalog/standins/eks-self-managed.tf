@@ -2,6 +2,7 @@
 
 variable "create" { default = true }
 variable "name" { default = "" }
+variable "cluster_name" { default = null }
 variable "min_size" {
   default  = 1
   nullable = false
@@ -27,7 +28,7 @@ resource "aws_autoscaling_group" "this" {
   desired_capacity = var.desired_size
   min_size         = var.min_size
   max_size         = var.max_size
-  tags             = ["kubernetes.io/cluster"]
+  tags             = ["kubernetes.io/cluster", try("kubernetes.io/cluster/${var.cluster_name}", "")]
 
   lifecycle { ignore_changes = [desired_capacity] }
 }

@@ -50,6 +50,7 @@ module "self_managed_node_group" {
   for_each = local.create == false ? {} : local.self_managed
 
   create          = try(each.value.create, true)
+  cluster_name    = local.cluster
   name            = coalesce(try(each.value.name, null), each.key)
   use_name_prefix = try(each.value.use_name_prefix, null)
   min_size        = try(each.value.min_size, var.name == null ? 0 : null) # 0 before version 21

@@ -1,0 +1,38 @@
+package eval
+
+// renewedBy names an argument whose change replaces a recorded resource, and
+// so makes all that the state knows of it void.
+func (s *scope) renewedBy(address string, block Block) string {
+	options := s.run.options
+	if options.Renewing == nil {
+		return ""
+	}
+	for _, name := range options.Renewing(block.syntax.Labels[0]) {
+		old, ok := options.Recorded(s.prefix+address, name)
+		if ok && departs(block.Attr(name), newValue(old)) && !(&Instance{Block: block}).Lifecycle().mentions(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// departs reports whether a known plain value, or one in a map, is not the recorded one.
+func departs(wanted, old Value) bool {
+	if text, ok := wanted.Text(); ok {
+		recorded, _ := old.Text()
+		return text != "" && text != recorded
+	}
+	if _, ok := wanted.Len(); !ok || !wanted.keyed() {
+		return false
+	}
+	for key, element := range wanted.raw.Elements() {
+		var recorded Value
+		if !old.Null() {
+			recorded = BlockOf(old.raw).Attr(key.AsString())
+		}
+		if departs(Value{raw: element}, recorded) {
+			return true
+		}
+	}
+	return false
+}

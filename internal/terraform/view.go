@@ -1,0 +1,140 @@
+package terraform
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/catalog"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+)
+
+// view is one pool inside a resource, as a configuration, a state or a plan has it.
+type view struct {
+	kind           *catalog.Kind
+	resource, pool eval.Block
+	// prefix leads from the resource to an inline pool: "node_pool.0."
+	prefix    string
+	lifecycle eval.Lifecycle
+	loader    *eval.Loader
+	// doubt is set where the number of inline pools is unknown.
+	doubt *eval.Cause
+	// secret is shared by copies, and set once a sensitive figure has been read.
+	secret *bool
+}
+
+// viewsOf lists the pools in a resource.
+func viewsOf(kind *catalog.Kind, resource eval.Block, loader *eval.Loader) []view {
+	if kind.Inline == "" {
+		return []view{{kind: kind, resource: resource, pool: resource, loader: loader, secret: new(bool)}}
+	}
+	blocks, doubt := resource.Blocks(kind.Inline)
+	views := make([]view, len(blocks))
+	for i, block := range blocks {
+		views[i] = view{
+			kind: kind, resource: resource, pool: block, loader: loader, secret: new(bool),
+			prefix: kind.Inline + "." + strconv.Itoa(i) + ".", doubt: doubt,
+		}
+	}
+	return views
+}
+
+// whole views the resource itself, for the arguments beside an inline pool.
+func (v view) whole() view {
+	v.pool, v.prefix = v.resource, ""
+	return v
+}
+
+var indexStep = regexp.MustCompile(`\.(\d+)`)
+
+// spell writes a dotted path as HCL does.
+func spell(path string) string {
+	if !strings.Contains(path, ".") {
+		return path
+	}
+	return indexStep.ReplaceAllString(path, "[$1]")
+}
+
+func (v view) address(resource string) string {
+	return strings.TrimSuffix(resource+"."+spell(v.prefix), ".")
+}
+
+func doubtOf(cause *eval.Cause) *model.Doubt {
+	if cause == nil {
+		return nil
+	}
+	return &model.Doubt{Reason: cause.Text, Variable: cause.Variable}
+}
+
+// locate returns the block that holds a path's last step.
+func (v view) locate(path string) (block eval.Block, name string, found bool) {
+	steps := strings.Split(path, ".0.")
+	block, name = v.pool, steps[len(steps)-1]
+	for _, kind := range steps[:len(steps)-1] {
+		blocks, _ := block.Blocks(kind)
+		if len(blocks) == 0 {
+			return block, name, false
+		}
+		block = blocks[0]
+	}
+	return block, name, path != ""
+}
+
+func (v view) value(path string) eval.Value {
+	if block, name, found := v.locate(path); found {
+		return block.Attr(name)
+	}
+	return eval.Value{}
+}
+
+func (v view) text(path string) string {
+	text, _ := v.value(path).Text()
+	return text
+}
+
+func (v view) setting(path string) (model.Setting, eval.Value) {
+	if path == "" {
+		return model.Setting{}, eval.Value{}
+	}
+	block, name, found := v.locate(path)
+	var value eval.Value
+	at, origin := block.Range(), block.Range()
+	if found {
+		value = block.Attr(name)
+		at, origin = block.Where(name)
+	}
+	setting := model.Setting{
+		Name: name, Path: spell(v.prefix + path), Place: eval.PlaceOf(at), Origin: eval.PlaceOf(origin),
+		Set: !value.Null(), Ignored: v.lifecycle.Ignores(v.prefix + path), Doubt: doubtOf(value.Cause),
+	}
+	if !value.Secret {
+		setting.SourceLine = v.loader.Line(at)
+	}
+	return setting, value
+}
+
+// blockSetting is setting for a block nested in the pool's own.
+func (v view) blockSetting(name string) model.Setting {
+	blocks, doubt := v.pool.Blocks(name)
+	where := v.pool.Range()
+	if len(blocks) > 0 {
+		where = blocks[0].Range()
+	}
+	return model.Setting{
+		Name: name, Path: spell(v.prefix + name), Place: eval.PlaceOf(where), Origin: eval.PlaceOf(where), SourceLine: v.loader.Line(where),
+		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + name), Doubt: doubtOf(doubt),
+	}
+}
+
+func (v view) number(path string, perZone bool) model.Number {
+	setting, value := v.setting(path)
+	*v.secret = *v.secret || value.Secret
+	number := model.Number{Setting: setting, PerZone: perZone}
+	if n, ok := value.Int(); ok {
+		number.Value = model.Known(n)
+	} else if setting.Set && setting.Doubt == nil {
+		number.Doubt = &model.Doubt{Reason: "it is not a whole number from 0 up"}
+	}
+	return number
+}
