@@ -5,17 +5,12 @@ import (
 	"net/http"
 )
 
-type operationKey struct{}
+type readingKey struct{}
 
 // Reading marks the requests made with ctx as changing nothing, whatever their
 // method. Some clouds list with POST, and every login is one.
 func Reading(ctx context.Context) context.Context {
-	return context.WithValue(ctx, operationKey{}, false)
-}
-
-// Writing marks the requests made with ctx as writes, whatever their method.
-func Writing(ctx context.Context) context.Context {
-	return context.WithValue(ctx, operationKey{}, true)
+	return context.WithValue(ctx, readingKey{}, true)
 }
 
 type unhurriedKey struct{}
@@ -28,10 +23,7 @@ func Unhurried(ctx context.Context) context.Context {
 
 // isWrite fails closed: an unmarked request that is not a GET or HEAD is a write.
 func isWrite(request *http.Request) bool {
-	if writes, marked := request.Context().Value(operationKey{}).(bool); marked {
-		return writes
-	}
-	return request.Method != http.MethodGet && request.Method != http.MethodHead
+	return request.Context().Value(readingKey{}) == nil && request.Method != http.MethodGet && request.Method != http.MethodHead
 }
 
 // Func adapts a function to http.RoundTripper.

@@ -48,7 +48,6 @@ func TestReadOnlyGoesByOperationAndFailsClosed(t *testing.T) {
 		{t.Context(), http.MethodPost, false},
 		{t.Context(), http.MethodDelete, false},
 		{Reading(t.Context()), http.MethodPost, true},
-		{Writing(t.Context()), http.MethodGet, false},
 	} {
 		server := &script{statuses: []int{200}}
 		_, err := send(c.ctx, NewClient(server, Policy{ReadOnly: true}), c.method)
