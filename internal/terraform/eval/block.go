@@ -152,7 +152,7 @@ func (b Block) valueBlocks(kind string) ([]Block, *Cause) {
 	switch {
 	case !value.IsKnown():
 		return []Block{{object: &marked, at: at}}, newValue(marked).Cause
-	case value.Type().IsObjectType() || value.Type().IsMapType():
+	case isKeyed(value.Type()):
 		return []Block{{object: &marked, at: at}}, nil
 	case !value.CanIterateElements():
 		return nil, nil

@@ -261,6 +261,7 @@ func TestRefusals(t *testing.T) {
 		"a/main.tf:1: module \"up\" calls a module that": "module \"a\" { source = \"./a\" }\n-- a/main.tf --\nmodule \"up\" { source = \"../\" }",
 		"main.tf:1: brackets nest deeper":                "locals { a = " + strings.Repeat("(", 5000),
 		"main.tf:1: an expression has more than":         "locals { a = " + strings.Repeat("!", 3_000_000) + "true }",
+		"a.tf.json:1: an expression has more than":       "-- a.tf.json --\n" + `{"locals": {"a": "${` + strings.Repeat("-", 30_000) + `1}"}}`,
 		"main.tf: is larger than the limit of 8 MiB":     strings.Repeat("#", MaxFileBytes+1),
 		"main.tf:2: pool.p is already declared":          "resource \"pool\" \"p\" {}\nresource \"pool\" \"p\" {}",
 		"terraform.tfvars:1: var.n needs a number":       "variable \"n\" { type = number }\n-- terraform.tfvars --\nn = \"many\"",

@@ -168,7 +168,7 @@ func forEachDoubt(marked cty.Value) *Cause {
 	case marked.HasMark(secretMark):
 		return &Cause{Text: "for_each is sensitive, which Terraform refuses"}
 	case collection.IsNull():
-	case kind.IsMapType(), kind.IsObjectType():
+	case isKeyed(kind):
 		return nil
 	case kind.IsSetType() && collection.LengthInt() == 0:
 		return nil

@@ -100,7 +100,7 @@ func (r *run) templateFile(path string, rest []cty.Value) (cty.Value, error) {
 		return content, err
 	}
 	text := []byte(content.AsString())
-	if !variables.IsKnown() || r.templates >= maxTemplateDepth || tooDeepAt(text) > 0 {
+	if !variables.IsKnown() || r.templates >= maxTemplateDepth || tooDeepAt(text) > 0 || longChainEnd(text) > 0 {
 		return cty.DynamicVal.WithMarks(marks), nil
 	}
 	template, diags := hclsyntax.ParseTemplate(text, path, hcl.InitialPos)

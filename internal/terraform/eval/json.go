@@ -29,7 +29,7 @@ var bareArguments = map[string]map[string]bool{
 }
 
 func parseJSONObject(path string, text []byte) ([]hcl.KeyValuePair, error) {
-	if err := checkNesting(path, text); err != nil {
+	if err := checkDepth(path, text); err != nil {
 		return nil, err
 	}
 	root, diags := hcljson.ParseExpression(text, path)

@@ -7,8 +7,15 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// checkNesting keeps the recursive parsers within their stack. Counting bytes
+// checkDepth keeps the recursive parsers within their stack. Counting bytes
 // clears nearly every file; the lexer decides the rest, as it knows strings.
+func checkDepth(path string, text []byte) error {
+	if err := checkNesting(path, text); err != nil {
+		return err
+	}
+	return checkOperators(path, text)
+}
+
 func checkNesting(path string, text []byte) error {
 	if line := tooDeepAt(text); line == 0 {
 		return nil

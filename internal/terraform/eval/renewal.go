@@ -22,7 +22,7 @@ func departs(wanted, old Value) bool {
 		recorded, _ := old.Text()
 		return text != "" && text != recorded
 	}
-	if _, ok := wanted.Len(); !ok || !wanted.keyed() {
+	if _, ok := wanted.Len(); !ok || !isKeyed(wanted.raw.Type()) {
 		return false
 	}
 	for key, element := range wanted.raw.Elements() {

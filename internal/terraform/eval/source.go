@@ -5,7 +5,6 @@ package eval
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -94,7 +93,7 @@ func ParseNative(path string, text []byte) (*hclsyntax.Body, error) {
 	if bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0 {
 		return nil, errorAt(hcl.Range{Filename: path}, "is not text; if it is encrypted, as by git-crypt, unlock it first")
 	}
-	if err := cmp.Or(checkNesting(path, text), checkOperators(path, text)); err != nil {
+	if err := checkDepth(path, text); err != nil {
 		return nil, err
 	}
 	file, diags := hclsyntax.ParseConfig(text, path, hcl.InitialPos)

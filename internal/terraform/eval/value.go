@@ -155,8 +155,6 @@ func (v Value) Len() (int, bool) {
 	return v.raw.LengthInt(), true
 }
 
-func (v Value) keyed() bool { return v.raw.Type().IsMapType() || v.raw.Type().IsObjectType() }
-
 // Strings returns every known key and plain value inside the value.
 func (v Value) Strings() []string {
 	if text, ok := v.Text(); ok {
@@ -170,7 +168,7 @@ func (v Value) Strings() []string {
 	}
 	var all []string
 	for key, element := range v.raw.Elements() {
-		if v.keyed() {
+		if isKeyed(v.raw.Type()) {
 			all = append(all, key.AsString())
 		}
 		all = append(all, Value{raw: element}.Strings()...)

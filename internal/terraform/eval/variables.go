@@ -70,7 +70,6 @@ var misfit = unknownBecause(Cause{Text: "a value does not fit its variable's typ
 // the cost is linear in the size of a collection.
 func conform(marked cty.Value, kind cty.Type, defaults *typeexpr.Defaults) cty.Value {
 	value, marks := marked.Unmark()
-	keyed := value.Type().IsObjectType() || value.Type().IsMapType()
 	switch {
 	case kind == cty.DynamicPseudoType:
 		return marked
@@ -83,7 +82,7 @@ func conform(marked cty.Value, kind cty.Type, defaults *typeexpr.Defaults) cty.V
 		if value = converted; err != nil {
 			value = misfit
 		}
-	case !value.CanIterateElements(), keyed != (kind.IsObjectType() || kind.IsMapType()):
+	case !value.CanIterateElements(), isKeyed(value.Type()) != isKeyed(kind):
 		value = misfit
 	case kind.IsObjectType():
 		value = conformObject(value, kind, defaults)
