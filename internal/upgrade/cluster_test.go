@@ -1,7 +1,9 @@
 package upgrade_test
 
 import (
+	"cmp"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,5 +103,24 @@ func TestAConfirmationCoversNoDoubtThatComesLater(t *testing.T) {
 		_, err := r.try(plan)
 		r.wantError(err, "holds 40 nodes")
 		want(r, "size", r.Truth().Desired(), 6)
+	})
+}
+
+func TestNoPoolIsHeldBeforeTheClustersCopyNamesIt(t *testing.T) {
+	run(t, "eks", twoPools, func(r *rig) {
+		key := string(record.Subject{Cloud: r.pool.Cloud, Cluster: r.pool.Cluster}.Key())
+		var back time.Time
+		r.Cluster.SetHook(func(request sim.Request) sim.Fault {
+			if request.Call != "update configmap" || !strings.HasSuffix(request.Path, key) || r.Truth().ClusterVersion != r.Next {
+				return sim.Fault{}
+			}
+			if back = cmp.Or(back, time.Now().Add(time.Minute)); time.Now().Before(back) {
+				return sim.Fault{Status: http.StatusServiceUnavailable}
+			}
+			return sim.Fault{}
+		})
+		r.do(r.planCluster(), nil)
+		firstOfAPool := r.World.Ledger(sim.Client)[1]
+		want(r, "the first pool waited for the copy", !back.IsZero() && !firstOfAPool.At.Before(back), true)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -178,5 +179,20 @@ func TestAFrozenPoolThatNeedsNoUpgradeIsSaidToStayFrozen(t *testing.T) {
 	run(t, "eks", cloudtest.Spec{UpToDate: true}, func(r *rig) {
 		r.freeze()
 		r.wantLine([]string{r.planUpgrade(upgrade.Request{}).Nothing}, "already", "stays frozen", "poolguard thaw")
+	})
+}
+
+func TestARestoreDoesNotFightTheAutoscalerOverNodesThatItPutBack(t *testing.T) {
+	pace := sim.DefaultPace()
+	pace.ScaleDown = pace.Operation / 10
+	run(t, "gke", cloudtest.Spec{Pace: pace}, func(r *rig) {
+		before := r.Truth()
+		r.freeze()
+		r.forge(func(f *record.Record) { f.Owed = 8 })
+		r.World.SetDemand(r.Pool, 0)
+		second, writes := r.colleague(), r.Writes()
+		second.do(second.PlanThaw(r.ctx(), r.pool, upgrade.Request{}))
+		want(r, "bounds", r.Truth().Bounds, before.Bounds)
+		want(r, "writes: the bounds, then the size", r.Writes()-writes, 2)
 	})
 }

@@ -135,9 +135,9 @@ func (j *judge) appended(p *process, r *record.Record) {
 	j.catchUp(nil)
 	j.w.log("%s records %s %s: hold %d, owed %d, saved %s, ours %v, intent %t %s", p.name, r.Phase, r.Outcome, r.Hold, r.Owed, r.Saved, r.Ours, r.Intent != nil, r.Failure)
 	key := r.Key()
-	// A process that has lost the run may still write its own journal.
-	holder, driver := j.leases[key].holder, j.drivers[key]
-	if r.Outcome == record.Superseded || p.readOnly || (holder != nil && holder != p) || (holder == nil && driver != nil && driver.id > p.id) {
+	// A process that has lost the run to another may still write its own journal.
+	driver := j.drivers[key]
+	if r.Outcome == record.Superseded || (driver != p && j.leases[key].holder != p) {
 		return
 	}
 	if driver != nil && driver.machine != p.machine {
