@@ -102,7 +102,7 @@ func (c *clusterRunner) tryTurn(ctx context.Context) (result Result, passing boo
 	}
 	// The operator vouched for the doubts that were shown, and for no later one.
 	plan.vouched = c.plan.vouched && slices.ContainsFunc(c.plan.Pools, func(shown *Plan) bool { return shown.Ref == plan.Ref && shown.Doubt == plan.Doubt })
-	plan.grow = c.plan.grow
+	plan.grow, plan.parent = c.plan.grow, c.claim
 	result, err = plan.Run(ctx, c.observer)
 	return result, result.Outcome == OutcomeRefused && mayPass(err), err
 }

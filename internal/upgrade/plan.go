@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 )
 
 // Action is a command that writes.
@@ -72,7 +73,9 @@ type Plan struct {
 	accepted []model.CheckID
 	vouched  bool
 	grow     *atomic.Bool
-	run      func(context.Context, *Plan, Observer) (Result, error)
+	// parent is the claim of the cluster run that this plan is a turn of, if any.
+	parent *record.Claim
+	run    func(context.Context, *Plan, Observer) (Result, error)
 }
 
 // PlannedWrite is one request that a plan expects to make.

@@ -156,7 +156,7 @@ func (r *runner) tendNode(ctx context.Context, next decision) error {
 	if client == nil {
 		return r.last.clusterErr
 	}
-	if err := r.claim.Confirm(ctx); err != nil {
+	if err := r.confirm(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := r.claim.WhileHeld(ctx)

@@ -23,19 +23,30 @@ const oldestRead = 30 * time.Second
 type sender struct {
 	*Engine
 	claim  *record.Claim
+	parent *record.Claim
 	teller *teller
 	action Action
 	run    string
 }
 
 func (e *Engine) newSender(claim *record.Claim, plan *Plan, observer Observer, run string) sender {
-	return sender{Engine: e, claim: claim, teller: newTeller(observer, plan.Ref), action: plan.Action, run: run}
+	return sender{Engine: e, claim: claim, parent: plan.parent, teller: newTeller(observer, plan.Ref), action: plan.Action, run: run}
+}
+
+// confirm also asks for the cluster's Lease: whoever took that may have ended the run that this pool is part of.
+func (s sender) confirm(ctx context.Context) error {
+	if s.parent != nil {
+		if err := s.parent.Confirm(ctx); err != nil {
+			return err
+		}
+	}
+	return s.claim.Confirm(ctx)
 }
 
 // send renews the Lease, logs the write, reads the pool once more and sends the
 // write only if the pool is still as it was when the write was worked out.
 func (s sender) send(ctx context.Context, pool model.Pool, write model.Write, why string) error {
-	if err := s.claim.Confirm(ctx); err != nil {
+	if err := s.confirm(ctx); err != nil {
 		return fmt.Errorf("%w: %w", errNotSent, err)
 	}
 	request, err := s.Cloud.Describe(pool, write)

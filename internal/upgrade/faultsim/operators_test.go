@@ -116,6 +116,7 @@ func (w *world) nextVisit() visit {
 		next.action = upgrade.ActionAbort
 	case !last.Open() && w.freezeFirst:
 		next.action = upgrade.ActionFreeze
+	case w.freezeLooksUnfinished(last, next.machine): // so upgrade is refused, and names resume
 	case !last.Open(), last.Phase == model.PhaseFrozen:
 		next.action = upgrade.ActionUpgrade
 	case w.strikes("abort", w.odds.abort):
@@ -123,6 +124,12 @@ func (w *world) nextVisit() visit {
 	}
 	next.readOnly = w.strikes("read-only operator", w.odds.readOnly)
 	return next
+}
+
+// freezeLooksUnfinished is true for a colleague if the cluster was never told of a freeze's last step.
+func (w *world) freezeLooksUnfinished(last *record.Record, from *machine) bool {
+	shared := w.sharedRecord(w.subjectKey())
+	return !w.stormy() && from != w.judge.lastDriver && last.Open() && last.Phase == model.PhaseFrozen && shared.Open() && shared.Phase != model.PhaseFrozen
 }
 
 func (w *world) start(ctx context.Context, v visit) *process {
