@@ -87,6 +87,8 @@ func (c *Claim) journalIsAhead() bool {
 	switch {
 	case c.journal == nil || c.FromCluster:
 		return false
+	case c.Damage != nil:
+		return false // the journal may be outdated, so only a run that the operator confirmed replaces the copy
 	case c.shared == nil:
 		return c.journal.Open() || c.journal.Shared // without the closed marker, a stale journal would pass for open
 	}
