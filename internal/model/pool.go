@@ -142,6 +142,8 @@ type Pool struct {
 	Surge int
 	// TerraformCount is the total that Terraform would read, where that is not Desired.
 	TerraformCount Count
+	// BoundsRefused means that the autoscaler does not obey Min and Max; StateDetail says why.
+	BoundsRefused bool
 	// SizeDoubt says why Desired may not be the true size, and what would mend
 	// that. No write is made while it is set.
 	SizeDoubt string

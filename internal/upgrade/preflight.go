@@ -129,6 +129,9 @@ func checkDrain(ctx context.Context, read reading) model.Check {
 }
 
 func checkTerraform(verdict model.Verdict) model.Check {
+	if !verdict.Declared() && verdict.Unread != "" {
+		return notChecked(model.CheckTerraformDownscale, "a directory could not be read: %s", verdict.Unread)
+	}
 	if !verdict.Declared() {
 		return notChecked(model.CheckTerraformDownscale, "no known Terraform directory declares this pool")
 	}

@@ -42,6 +42,8 @@ func (s *stepper) verify() {
 	case s.guard():
 	case s.pool().State.InFlight():
 		s.waitForCloud()
+	case s.pool().BoundsRefused:
+		s.fail("the freeze does not hold: %s", s.pool().StateDetail)
 	case s.awaitingNodes():
 	case s.settling():
 	case s.Target.IsZero():

@@ -157,6 +157,22 @@ func (e *Engine) claim(ctx context.Context, site survey) (*record.Claim, context
 	return nil, nil, err
 }
 
+// withBoundsNow completes a new record under its claim. The plan's bounds will
+// not do: a whole run of a colleague's may have passed since they were read,
+// and so may the end of the cluster run that this one is part of.
+func (e *Engine) withBoundsNow(ctx context.Context, plan *Plan, draft record.Record) (record.Record, error) {
+	pool, err := e.Read(ctx, plan.Pool)
+	if err == nil && unwritable(pool) != "" {
+		err = fmt.Errorf("%s: %s; %w", plan.Ref, unwritable(pool), errTryAgain)
+	}
+	if err == nil && plan.parent != nil {
+		err = plan.parent.Confirm(ctx)
+	}
+	draft.Saved, _ = pool.Bounds()
+	draft.Seen = draft.Saved
+	return draft, err
+}
+
 // runRecord claims a pool and drives its record until that rests.
 func (e *Engine) runRecord(ctx context.Context, plan *Plan, site survey, observer Observer, draft record.Record) (Result, error) {
 	claim, ctx, err := e.claim(ctx, site)
@@ -164,6 +180,11 @@ func (e *Engine) runRecord(ctx context.Context, plan *Plan, site survey, observe
 		return Result{}, err
 	}
 	defer claim.Release(ctx)
+	if draft.Run == "" {
+		if draft, err = e.withBoundsNow(ctx, plan, draft); err != nil {
+			return Result{}, err
+		}
+	}
 	r := &runner{driver: e.newDriver(claim, plan, observer, draft), last: site.reading, grow: plan.grow}
 	r.watcher.teller = r.teller
 	err = r.drive(ctx)

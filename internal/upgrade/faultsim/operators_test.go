@@ -117,7 +117,7 @@ func (w *world) nextVisit() visit {
 	case !last.Open() && w.freezeFirst:
 		next.action = upgrade.ActionFreeze
 	case w.freezeLooksUnfinished(last, next.machine): // so upgrade is refused, and names resume
-	case !last.Open(), last.Phase == model.PhaseFrozen:
+	case !last.Open(), last.Phase == model.PhaseFrozen, w.upgradeLooksUnbegun(next.machine):
 		next.action = upgrade.ActionUpgrade
 	case w.strikes("abort", w.odds.abort):
 		next.action = upgrade.ActionAbort
@@ -130,6 +130,12 @@ func (w *world) nextVisit() visit {
 func (w *world) freezeLooksUnfinished(last *record.Record, from *machine) bool {
 	shared := w.sharedRecord(w.subjectKey())
 	return !w.stormy() && from != w.judge.lastDriver && last.Open() && last.Phase == model.PhaseFrozen && shared.Open() && shared.Phase != model.PhaseFrozen
+}
+
+// upgradeLooksUnbegun is true for a colleague if the cluster was never told that an upgrade took a freeze over.
+func (w *world) upgradeLooksUnbegun(from *machine) bool {
+	shared := w.sharedRecord(w.subjectKey())
+	return !w.stormy() && from != w.judge.lastDriver && shared.Open() && shared.Phase == model.PhaseFrozen
 }
 
 func (w *world) start(ctx context.Context, v visit) *process {
