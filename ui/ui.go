@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"syscall"
@@ -20,9 +21,14 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 )
 
+// fewestThreads keeps a thread free for the keys on a small machine. With none,
+// a key waits up to 10 ms at each hop for Go to preempt a poll.
+const fewestThreads = 4
+
 // Run shows the dashboard until the operator quits or a signal ends it. It
 // returns the runs that were made, once they have all stopped.
 func Run(ctx context.Context, opened *app.App) ([]app.Run, error) {
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), fewestThreads))
 	// Signals are handled below, since Ctrl-C in a vendor's login must end only that.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()

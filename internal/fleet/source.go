@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -40,7 +41,8 @@ func (f *Fleet) pace() *backoff.ExponentialBackOff {
 
 func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync.WaitGroup) {
 	pace := f.pace()
-	for polling := ctx; ; polling = transport.Unhurried(ctx) {
+	// Sources start together, so the first pause is cut by chance, to spread them over the interval.
+	for polling, early := ctx, rand.N(f.refresh); ; polling, early = transport.Unhurried(ctx), 0 {
 		woken, began := f.now.next(), time.Now()
 		err := f.pollSource(polling, source, func(cluster *clusterState, isNew bool) {
 			if isNew {
@@ -55,7 +57,7 @@ func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync
 			pace.Reset()
 		}
 		asked := transport.RetryAfterOf(err)
-		pause := max(pace.NextBackOff(), asked)
+		pause := max(pace.NextBackOff()-early*3/4, asked)
 		if err != nil {
 			f.mu.Lock()
 			source.status.RetryAt = time.Now().Add(pause)
