@@ -43,7 +43,7 @@ var filterFlags = map[string]func(*model.Row) bool{
 
 func flagNames() string { return strings.Join(slices.Sorted(maps.Keys(filterFlags)), " ") }
 
-// parseFilter reads words such as `cloud:eks is:frozen !spot`. A value may be
+// parseFilter reads words such as `cluster:prod is:frozen !spot`. A value may be
 // only begun, so that the rows narrow while it is typed.
 func parseFilter(query string) (f filter) {
 	for _, word := range strings.Fields(strings.ToLower(query)) {

@@ -115,7 +115,7 @@ func (v *poolsView) actions() []action {
 func (v *poolsView) hints() []hint {
 	switch {
 	case v.editing:
-		return []hint{{"enter", "keep"}, {"esc", "clear"}, {"cloud:eks", "a field"}, {"is:frozen", "a flag"}, {"!word", "not"}}
+		return []hint{{"enter", "keep"}, {"esc", "clear"}, {"cloud:NAME", "a field"}, {"is:frozen", "a flag"}, {"!word", "not"}}
 	case v.chosen() == nil:
 		return hintsFor(startFilter, refresh)
 	}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -36,7 +36,7 @@ func (c *clusterState) strangerRows(cloudRows []*model.Row, nodes []model.Node, 
 	rows := slices.SortedFunc(maps.Values(byName), func(a, b *model.Row) int { return strings.Compare(a.Name, b.Name) })
 	for _, group := range assignGroups(rows, groups) {
 		// Only the autoscaler knows of a pool that has no nodes.
-		if name := groupPool(group.Name); group.Target == model.Known(0) && len(cloudRows) == 0 && byName[name] == nil {
+		if name := kube.PoolOfGroup(group.Name); group.Target == model.Known(0) && len(cloudRows) == 0 && byName[name] == nil {
 			byName[name] = c.strangerRow(name)
 			byName[name].Autoscaler = []model.AutoscalerGroup{group}
 			rows = append(rows, byName[name])
@@ -97,23 +97,6 @@ func sum(a, b model.Count) model.Count {
 	return model.Known(a.Or(0) + b.Or(0))
 }
 
-// groupNames take a pool's name out of the name that the autoscaler has for it.
-var groupNames = []*regexp.Regexp{
-	regexp.MustCompile(`^eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`),
-	regexp.MustCompile(`^eksctl-.+-nodegroup-(.+)-NodeGroup-\w+$`),
-	regexp.MustCompile(`^aks-(\w+)-\d+-vmss$`),
-	regexp.MustCompile(`([^/]+)$`),
-}
-
-func groupPool(group string) string {
-	for _, pattern := range groupNames {
-		if match := pattern.FindStringSubmatch(group); match != nil {
-			return match[1]
-		}
-	}
-	return group
-}
-
 // assignGroups gives each of the autoscaler's groups to the one row that it
 // clearly is, and returns the others. An unclear one leaves the bounds unknown.
 func assignGroups(rows []*model.Row, groups []model.AutoscalerGroup) (left []model.AutoscalerGroup) {
@@ -138,7 +121,7 @@ func assignGroups(rows []*model.Row, groups []model.AutoscalerGroup) (left []mod
 }
 
 func namesRow(row *model.Row, group model.AutoscalerGroup) bool {
-	return groupPool(group.Name) == row.Name || group.Name == row.Nodes[0].Group
+	return kube.PoolOfGroup(group.Name) == row.Name || group.Name == row.Nodes[0].Group
 }
 
 // namesItsNodes knows a group whose machines are named after it.
@@ -150,6 +133,6 @@ func namesItsNodes(row *model.Row, group model.AutoscalerGroup) bool {
 // mentionsRow is the weakest test, so the group must at least want nodes, as the row has some.
 func mentionsRow(row *model.Row, group model.AutoscalerGroup) bool {
 	words := func(name string) string { return "-" + strings.NewReplacer(".", "-", "/", "-").Replace(name) + "-" }
-	machineSet := row.Nodes[0].Manager == "cluster-api" && strings.HasPrefix(row.Name, groupPool(group.Name)+"-")
+	machineSet := row.Nodes[0].Manager == "cluster-api" && strings.HasPrefix(row.Name, kube.PoolOfGroup(group.Name)+"-")
 	return group.Target != model.Known(0) && (machineSet || strings.Contains(words(group.Name), words(row.Name)))
 }

@@ -1,6 +1,10 @@
 package kube
 
-import "github.com/poolguard/poolguard/internal/model"
+import (
+	"regexp"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
 
 // poolLabels name a node's pool. The first that is present wins.
 var poolLabels = []struct{ key, manager string }{
@@ -58,4 +62,22 @@ func groupOf(labels map[string]string) string {
 		}
 	}
 	return ""
+}
+
+// groupNames take a pool's name out of the name that the autoscaler has for it.
+var groupNames = []*regexp.Regexp{
+	regexp.MustCompile(`^eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`),
+	regexp.MustCompile(`^eksctl-.+-nodegroup-(.+)-NodeGroup-\w+$`),
+	regexp.MustCompile(`^aks-(\w+)-\d+-vmss$`),
+	regexp.MustCompile(`([^/]+)$`),
+}
+
+// PoolOfGroup returns the pool that one of the autoscaler's groups is named after.
+func PoolOfGroup(group string) string {
+	for _, pattern := range groupNames {
+		if match := pattern.FindStringSubmatch(group); match != nil {
+			return match[1]
+		}
+	}
+	return group
 }
