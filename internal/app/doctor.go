@@ -47,10 +47,6 @@ func (a *App) Diagnose(ctx context.Context) ([]Diagnosis, []string) {
 	return diagnoses, snapshot.TerraformProblems
 }
 
-func untested(id model.CheckID, why string) model.Check {
-	return model.Check{ID: id, Status: model.CheckNotChecked, Message: why}
-}
-
 func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []model.Check {
 	pools := 0
 	for _, cluster := range clusters {
@@ -64,16 +60,16 @@ func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []mod
 		if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(remedy, command) {
 			remedy += " Run: " + command
 		}
-		credentials, listing = clouds.Failed(checkCredentials, source.Error, remedy), untested(checkListing, "it needs a login")
+		credentials, listing = clouds.Failed(checkCredentials, source.Error, remedy), clouds.NotChecked(checkListing, "it needs a login")
 	case !source.OK():
 		listing = clouds.Failed(checkListing, source.Error, "Check the source's endpoint, your network, and the permissions in docs/clouds.md.")
 		if pools == 0 {
-			credentials = untested(checkCredentials, "no request got through")
+			credentials = clouds.NotChecked(checkCredentials, "no request got through")
 		}
 	}
 	checks := []model.Check{credentials, listing}
 	if len(clusters) == 0 {
-		checks = append(checks, untested(checkSizes, "no cluster was listed"), untested(checkClusterAccess, "no cluster was listed"))
+		checks = append(checks, clouds.NotChecked(checkSizes, "no cluster was listed"), clouds.NotChecked(checkClusterAccess, "no cluster was listed"))
 	}
 	return checks
 }
@@ -92,7 +88,7 @@ func diagnoseSizes(clusters []*fleet.Cluster) model.Check {
 		}
 	}
 	if known == 0 {
-		return untested(checkSizes, "neither a cloud nor an autoscaler's status tells a desired size")
+		return clouds.NotChecked(checkSizes, "neither a cloud nor an autoscaler's status tells a desired size")
 	}
 	return clouds.Passed(checkSizes, fmt.Sprintf("the desired size of %d of %s is known", known, model.Plural(all, "pool")))
 }

@@ -25,6 +25,6 @@ func Refused(id model.CheckID, message, remedy string) model.Check {
 }
 
 // NotChecked is a check whose evidence could not be read.
-func NotChecked(id model.CheckID, err error) model.Check {
-	return model.Check{ID: id, Status: model.CheckNotChecked, Message: err.Error()}
+func NotChecked(id model.CheckID, why string) model.Check {
+	return model.Check{ID: id, Status: model.CheckNotChecked, Message: why}
 }

@@ -74,3 +74,11 @@ func (v Version) Short() string {
 	}
 	return strings.Join(words, ".")
 }
+
+// Minor keeps only major and minor. Text that is not a version stays as it is.
+func (v Version) Minor() Version {
+	if parts := v.Parts(); parts != nil {
+		return Version(strconv.Itoa(parts[0]) + "." + strconv.Itoa(parts[1]))
+	}
+	return v
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 )
@@ -102,7 +103,7 @@ func (e *Engine) planCluster(ctx context.Context, known Cluster, read reading, r
 	if err := e.planControlPlane(ctx, plan, known, read, request.Target.Version); err != nil {
 		return nil, err
 	}
-	request.Target.Version = poolVersion(plan.Target.Version)
+	request.Target.Version = plan.Target.Version.Minor() // the patches on offer for a pool and its control plane may differ
 	idle := len(plan.Writes) == 0
 	for _, pool := range known.Pools {
 		if pool.ReadOnly != "" || slices.ContainsFunc(plan.Checks, func(c model.Check) bool { return c.Final && c.Status == model.CheckFailed }) {
@@ -121,15 +122,6 @@ func (e *Engine) planCluster(ctx context.Context, known Cluster, read reading, r
 	plan.notef("The pools follow one at a time, each frozen only for its own turn and checked again before it. The first failure stops the run.")
 	warnOfStrangers(plan, known, read)
 	return plan, nil
-}
-
-// poolVersion asks each pool for the control plane's minor version, since the
-// patches on offer for the two may differ.
-func poolVersion(controlPlane model.Version) model.Version {
-	if parts := controlPlane.Parts(); parts != nil {
-		return model.Version(fmt.Sprintf("%d.%d", parts[0], parts[1]))
-	}
-	return controlPlane
 }
 
 func (e *Engine) planControlPlane(ctx context.Context, plan *Plan, known Cluster, read reading, asked model.Version) error {
@@ -151,9 +143,10 @@ func (e *Engine) planControlPlane(ctx context.Context, plan *Plan, known Cluster
 	if len(plan.Failed()) > 0 || version == cluster.Version {
 		return nil
 	}
-	settled := passed(model.CheckPoolUnsettled, "the control plane is %s", cluster.State)
+	settled := clouds.Passed(model.CheckPoolUnsettled, fmt.Sprintf("the control plane is %s", cluster.State))
 	if cluster.State != model.StateReady {
-		settled = failed(model.CheckPoolUnsettled, "Wait for the control plane to settle.", "the control plane is %s (%s)", cluster.State, cluster.StateDetail)
+		settled = clouds.Failed(model.CheckPoolUnsettled, fmt.Sprintf("the control plane is %s (%s)", cluster.State, cluster.StateDetail),
+			"Wait for the control plane to settle.")
 	}
 	own := e.Cloud.PreflightControlPlane(ctx, cluster, version)
 	plan.Checks = append(plan.Checks, settled, checkReachable(read, false), checkRemovedAPIs(ctx, read, version, own))
@@ -187,13 +180,14 @@ func checkRemovedAPIs(ctx context.Context, read reading, target model.Version, c
 	case cloud.Status == model.CheckFailed:
 		return cloud
 	case len(used) > 0:
-		return failed(model.CheckRemovedAPIs, "Move those clients to a served API version; the audit log names them.", "in use: %s", strings.Join(used, ", "))
+		return clouds.Failed(model.CheckRemovedAPIs, fmt.Sprintf("in use: %s", strings.Join(used, ", ")),
+			"Move those clients to a served API version; the audit log names them.")
 	case cloud.Status == model.CheckPassed, cloud.Status == model.CheckWarning:
 		return cloud
 	case err != nil:
-		return notChecked(model.CheckRemovedAPIs, "%v", err)
+		return clouds.NotChecked(model.CheckRemovedAPIs, err.Error())
 	}
-	return passed(model.CheckRemovedAPIs, "this API server has seen no use of an API that %s removes since it started", target.Short())
+	return clouds.Passed(model.CheckRemovedAPIs, fmt.Sprintf("this API server has seen no use of an API that %s removes since it started", target.Short()))
 }
 
 // warnOfStrangers names the nodes that the run can neither hold nor upgrade.
@@ -235,8 +229,15 @@ func (e *Engine) planClusterRecord(ctx context.Context, action Action, known Clu
 		return nil, err
 	}
 	plan := e.newClusterPlan(action, site.pool)
-	if err := e.takeUp(plan, site, request); err != nil || plan.Nothing != "" {
+	if err := e.takeUp(plan, site, request); err != nil {
 		return plan, err
+	}
+	if plan.Nothing != "" {
+		plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
+			e.closeStaleTurns(ctx, known)
+			return e.tidy(site)(ctx, plan, observer)
+		}
+		return plan, nil
 	}
 	draft := *site.view.Last
 	reopen(&draft, site.pool, plan.Can)

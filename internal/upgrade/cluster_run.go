@@ -28,6 +28,7 @@ func (e *Engine) runCluster(ctx context.Context, plan *Plan, known Cluster, site
 		return Result{}, err
 	}
 	defer claim.Release(ctx)
+	e.closeStaleTurns(ctx, known)
 	c := &clusterRunner{driver: e.newDriver(claim, plan, observer, draft), plan: plan, cluster: known, observer: observer}
 	err = c.drive(ctx)
 	r := &c.state.Record

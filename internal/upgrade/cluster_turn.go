@@ -15,7 +15,7 @@ import (
 // A pool may take this long to settle after the turn before its own.
 const settlePatience = 5 * time.Minute
 
-// planTurn plans what the pool whose turn it is needs, or returns nil if nothing.
+// planTurn plans what the pool whose turn it is needs, or returns nil if the cloud no longer lists it.
 func (e *Engine) planTurn(ctx context.Context, cluster Cluster, r record.Record) (*Plan, error) {
 	// The record may come from the cluster, so only a pool that the cloud lists there is taken.
 	i := slices.IndexFunc(cluster.Pools, func(p model.Pool) bool { return p.ID == r.Pools[r.PoolsDone].ID })
@@ -26,17 +26,60 @@ func (e *Engine) planTurn(ctx context.Context, cluster Cluster, r record.Record)
 	if err != nil {
 		return nil, err
 	}
-	request := Request{Target: model.Target{Version: poolVersion(r.Target.Version)}, AllowGrowth: r.AllowGrowth, Headroom: r.Headroom, Accept: r.Accepted}
-	ours := site.view.Last.Open() && site.view.Last.Parent == r.Run
-	switch {
+	request := Request{Target: model.Target{Version: r.Target.Version.Minor()}, AllowGrowth: r.AllowGrowth, Headroom: r.Headroom, Accept: r.Accepted}
+	var plan *Plan
+	switch ours := site.view.Last.Open() && site.view.Last.Parent == r.Run; {
 	case ours && r.Aborting:
-		return e.PlanAbort(ctx, site.pool, request)
+		return e.planGiveBackAt(ctx, ActionAbort, site, request)
 	case ours:
-		return e.PlanResume(ctx, site.pool, request)
+		return e.planResumeAt(ctx, site, request)
 	case r.Aborting:
-		return nil, nil
+		plan = e.newPlan(ActionAbort, site.pool)
+		plan.Nothing = plan.Ref + " is not held by this run"
+	default:
+		if plan, err = e.planUpgradeAt(ctx, site, request, poolOptions{parent: r.Run}); err != nil {
+			return nil, err
+		}
 	}
-	return e.planUpgrade(ctx, site.pool, request, poolOptions{parent: r.Run})
+	if plan.Nothing != "" && !site.view.Last.Open() && len(r.Drivers) > 1 {
+		plan.run = e.closeTurn(site, request, r.Run)
+	}
+	return plan, nil
+}
+
+// closeTurn leaves a closed record on a pool that needs nothing. An earlier
+// driver may have begun this turn without telling the cluster: the record ends
+// the one in its journal, and the Lease stops it if it was only asleep.
+func (e *Engine) closeTurn(site survey, request Request, parent string) runFunc {
+	return func(ctx context.Context, plan *Plan, _ Observer) (Result, error) {
+		claim, ctx, err := e.claim(ctx, site)
+		if err != nil {
+			return Result{}, err
+		}
+		defer claim.Release(ctx)
+		marker := claim.Begin(draftRecord(record.KindUpgrade, site, request))
+		marker.Phase, marker.Outcome, marker.Parent = model.PhaseClosed, record.Unchanged, parent
+		if err = claim.Save(ctx, &marker); err == nil {
+			err = claim.Confirm(ctx)
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
+	}
+}
+
+// closeStaleTurns closes this machine's journals of pools that a colleague has finished.
+// One that it misses is closed by the next command on that pool.
+func (e *Engine) closeStaleTurns(ctx context.Context, cluster Cluster) {
+	for _, pool := range cluster.Pools {
+		if last, _ := e.Local.Last(record.SubjectOf(pool).Key()); !last.Open() {
+			continue
+		}
+		if site, err := e.survey(ctx, pool); err == nil && site.view.Superseded && !site.view.Last.Open() {
+			_, _ = e.tidy(site)(ctx, &Plan{}, nil)
+		}
+	}
 }
 
 func (c *clusterRunner) takePool(ctx context.Context) error {
@@ -46,7 +89,7 @@ func (c *clusterRunner) takePool(ctx context.Context) error {
 		c.teller.phase(model.PhasePools, fmt.Sprintf("pool %d of %d: %s", s.PoolsDone+1, len(s.Pools), member.Name))
 	}
 	result, err := c.runTurn(ctx)
-	if result.Outcome != "" && result.Outcome != OutcomeRefused {
+	if result.Outcome != "" && result.Outcome != OutcomeRefused && (result.Outcome != OutcomeNothing || !s.Aborting) {
 		c.pools = append(c.pools, result)
 	}
 	finished := err == nil || result.Outcome == OutcomeUpgraded || result.Outcome == OutcomeAborted

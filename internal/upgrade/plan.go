@@ -75,8 +75,10 @@ type Plan struct {
 	grow     *atomic.Bool
 	// parent is the claim of the cluster run that this plan is a turn of, if any.
 	parent *record.Claim
-	run    func(context.Context, *Plan, Observer) (Result, error)
+	run    runFunc
 }
+
+type runFunc func(context.Context, *Plan, Observer) (Result, error)
 
 // PlannedWrite is one request that a plan expects to make.
 type PlannedWrite struct {

@@ -59,6 +59,10 @@ func (e *Engine) planUpgrade(ctx context.Context, known model.Pool, request Requ
 	if err != nil {
 		return nil, err
 	}
+	return e.planUpgradeAt(ctx, site, request, options)
+}
+
+func (e *Engine) planUpgradeAt(ctx context.Context, site survey, request Request, options poolOptions) (*Plan, error) {
 	if last := site.view.Last; last.Open() && last.Phase != model.PhaseFrozen {
 		return nil, site.refuseOpen()
 	}
@@ -86,7 +90,7 @@ func (e *Engine) planUpgrade(ctx context.Context, known model.Pool, request Requ
 	plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
 		if time.Since(planned) > planLife {
 			request.Accept = plan.accepted
-			again, err := e.planUpgrade(ctx, known, request, options)
+			again, err := e.planUpgrade(ctx, site.pool, request, options)
 			if err == nil {
 				err = again.Refusal()
 			}

@@ -13,8 +13,16 @@ import (
 // PlanResume plans to carry on a pool's open run, from the journal or from the
 // cluster's copy.
 func (e *Engine) PlanResume(ctx context.Context, known model.Pool, request Request) (*Plan, error) {
-	site, plan, err := e.planFromRecord(ctx, ActionResume, known, request)
-	if err != nil || plan.Nothing != "" {
+	site, err := e.survey(ctx, known)
+	if err != nil {
+		return nil, err
+	}
+	return e.planResumeAt(ctx, site, request)
+}
+
+func (e *Engine) planResumeAt(ctx context.Context, site survey, request Request) (*Plan, error) {
+	plan := e.newPlan(ActionResume, site.pool)
+	if err := e.takeUp(plan, site, request); err != nil || plan.Nothing != "" {
 		return plan, err
 	}
 	draft := *site.view.Last
@@ -95,8 +103,16 @@ func (e *Engine) PlanThaw(ctx context.Context, known model.Pool, request Request
 }
 
 func (e *Engine) planGiveBack(ctx context.Context, action Action, known model.Pool, request Request) (*Plan, error) {
-	site, plan, err := e.planFromRecord(ctx, action, known, request)
-	if err != nil || plan.Nothing != "" {
+	site, err := e.survey(ctx, known)
+	if err != nil {
+		return nil, err
+	}
+	return e.planGiveBackAt(ctx, action, site, request)
+}
+
+func (e *Engine) planGiveBackAt(ctx context.Context, action Action, site survey, request Request) (*Plan, error) {
+	plan := e.newPlan(action, site.pool)
+	if err := e.takeUp(plan, site, request); err != nil || plan.Nothing != "" {
 		return plan, err
 	}
 	draft := *site.view.Last
@@ -152,16 +168,6 @@ func (e *Engine) explainStop(plan *Plan, r record.Record, progress clouds.Progre
 	return err
 }
 
-// planFromRecord starts the plan of an action that needs an open record.
-func (e *Engine) planFromRecord(ctx context.Context, action Action, known model.Pool, request Request) (survey, *Plan, error) {
-	site, err := e.survey(ctx, known)
-	if err != nil {
-		return survey{}, nil, err
-	}
-	plan := e.newPlan(action, site.pool)
-	return site, plan, e.takeUp(plan, site, request)
-}
-
 // takeUp fills in what the record says. Where the run is over, the plan has nothing to do.
 func (e *Engine) takeUp(plan *Plan, site survey, request Request) error {
 	last := site.view.Last
@@ -199,7 +205,7 @@ func (e *Engine) takeUp(plan *Plan, site survey, request Request) error {
 }
 
 // tidy brings the two copies of a record in line, without a write to the cloud.
-func (e *Engine) tidy(site survey) func(context.Context, *Plan, Observer) (Result, error) {
+func (e *Engine) tidy(site survey) runFunc {
 	return func(ctx context.Context, plan *Plan, _ Observer) (Result, error) {
 		claim, _, err := e.claim(ctx, site)
 		if err != nil {

@@ -6,21 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 )
-
-func passed(id model.CheckID, format string, args ...any) model.Check {
-	return model.Check{ID: id, Status: model.CheckPassed, Message: fmt.Sprintf(format, args...)}
-}
-
-func failed(id model.CheckID, remedy, format string, args ...any) model.Check {
-	return model.Check{ID: id, Status: model.CheckFailed, Message: fmt.Sprintf(format, args...), Remedy: remedy}
-}
-
-func notChecked(id model.CheckID, format string, args ...any) model.Check {
-	return model.Check{ID: id, Status: model.CheckNotChecked, Message: fmt.Sprintf(format, args...)}
-}
 
 // Preflight runs a pool's checks alone. It never writes, so it also serves a
 // pool that could not be upgraded from here.
@@ -88,29 +77,29 @@ func checkSettled(site survey) model.Check {
 	}
 	switch {
 	case len(troubles) > 0:
-		return failed(model.CheckPoolUnsettled, "Wait for the pool to settle, or mend its nodes. If accepted, the hold is the larger of desired and live.", "%s", strings.Join(troubles, "; "))
+		return clouds.Failed(model.CheckPoolUnsettled, strings.Join(troubles, "; "),
+			"Wait for the pool to settle, or mend its nodes. If accepted, the hold is the larger of desired and live.")
 	case unwritable(pool) != "":
-		return notChecked(model.CheckPoolUnsettled, "%s", unwritable(pool))
+		return clouds.NotChecked(model.CheckPoolUnsettled, unwritable(pool))
 	case !pool.Ready.IsKnown():
-		return notChecked(model.CheckPoolUnsettled, "the cloud shows %s of %s nodes, but their readiness cannot be read", pool.Live, pool.Desired)
+		return clouds.NotChecked(model.CheckPoolUnsettled, fmt.Sprintf("the cloud shows %s of %s nodes, but their readiness cannot be read", pool.Live, pool.Desired))
 	}
-	return passed(model.CheckPoolUnsettled, "%s of %s nodes are ready", pool.Ready, pool.Desired)
+	return clouds.Passed(model.CheckPoolUnsettled, fmt.Sprintf("%s of %s nodes are ready", pool.Ready, pool.Desired))
 }
 
 func checkReachable(read reading, needed bool) model.Check {
 	if read.clusterErr == nil {
-		return passed(model.CheckClusterUnreachable, "the Kubernetes API answers")
+		return clouds.Passed(model.CheckClusterUnreachable, "the Kubernetes API answers")
 	}
-	check := failed(model.CheckClusterUnreachable,
-		"Name a working kubeconfig context under clusterContexts; `poolguard doctor` says more. If accepted, drains are not checked and only this machine can resume.",
-		"the Kubernetes API does not answer: %v", read.clusterErr)
+	check := clouds.Failed(model.CheckClusterUnreachable, fmt.Sprintf("the Kubernetes API does not answer: %v", read.clusterErr),
+		"Name a working kubeconfig context under clusterContexts; `poolguard doctor` says more. If accepted, drains are not checked and only this machine can resume.")
 	check.Final = needed
 	return check
 }
 
 func checkDrain(ctx context.Context, read reading) model.Check {
 	if read.clusterErr != nil {
-		return notChecked(model.CheckDrainBlocked, "the cluster does not answer")
+		return clouds.NotChecked(model.CheckDrainBlocked, "the cluster does not answer")
 	}
 	names := make([]string, len(read.nodes))
 	for i, node := range read.nodes {
@@ -118,22 +107,21 @@ func checkDrain(ctx context.Context, read reading) model.Check {
 	}
 	blockers, err := read.client.Blockers(ctx, names)
 	if err != nil {
-		return notChecked(model.CheckDrainBlocked, "%v", err)
+		return clouds.NotChecked(model.CheckDrainBlocked, err.Error())
 	}
 	if len(blockers) == 0 {
-		return passed(model.CheckDrainBlocked, "no disruption budget blocks a drain")
+		return clouds.Passed(model.CheckDrainBlocked, "no disruption budget blocks a drain")
 	}
-	return failed(model.CheckDrainBlocked,
-		"Add a replica or loosen the budget. If accepted, the roll stalls at that node, and the cloud may then fail it or remove the pod by force.",
-		"%s%s", blockers[0], andMore(len(blockers)-1))
+	return clouds.Failed(model.CheckDrainBlocked, fmt.Sprintf("%s%s", blockers[0], andMore(len(blockers)-1)),
+		"Add a replica or loosen the budget. If accepted, the roll stalls at that node, and the cloud may then fail it or remove the pod by force.")
 }
 
 func checkTerraform(verdict model.Verdict) model.Check {
 	if !verdict.Declared() && verdict.Unread != "" {
-		return notChecked(model.CheckTerraformDownscale, "a directory could not be read: %s", verdict.Unread)
+		return clouds.NotChecked(model.CheckTerraformDownscale, fmt.Sprintf("a directory could not be read: %s", verdict.Unread))
 	}
 	if !verdict.Declared() {
-		return notChecked(model.CheckTerraformDownscale, "no known Terraform directory declares this pool")
+		return clouds.NotChecked(model.CheckTerraformDownscale, "no known Terraform directory declares this pool")
 	}
 	for _, finding := range verdict.Findings {
 		if finding.Shrinks {
@@ -141,31 +129,29 @@ func checkTerraform(verdict model.Verdict) model.Check {
 			if finding.Fix != "" {
 				remedy += "\n" + finding.Fix
 			}
-			return failed(model.CheckTerraformDownscale, remedy, "%s (%s)", finding.Message, finding.Short())
+			return clouds.Failed(model.CheckTerraformDownscale, fmt.Sprintf("%s (%s)", finding.Message, finding.Short()), remedy)
 		}
 	}
 	for _, finding := range verdict.Findings {
 		if finding.Severity != model.SeverityInfo && (finding.Rule == "unresolved" || (finding.Rule == "count-resets" && !finding.To.IsKnown())) {
-			return notChecked(model.CheckTerraformDownscale, "%s (%s)", finding.Message, finding.Short())
+			return clouds.NotChecked(model.CheckTerraformDownscale, fmt.Sprintf("%s (%s)", finding.Message, finding.Short()))
 		}
 	}
-	return passed(model.CheckTerraformDownscale, "an apply of %s would not shrink the pool", verdict.DeclaredAt.Short())
+	return clouds.Passed(model.CheckTerraformDownscale, fmt.Sprintf("an apply of %s would not shrink the pool", verdict.DeclaredAt.Short()))
 }
 
 func checkHandover(ctx context.Context, read reading) model.Check {
 	if read.clusterErr != nil {
-		return notChecked(model.CheckHandover, "the cluster does not answer")
+		return clouds.NotChecked(model.CheckHandover, "the cluster does not answer")
 	}
 	missing, err := read.client.MissingForHandover(ctx)
 	if err != nil {
-		return notChecked(model.CheckHandover, "%v", err)
+		return clouds.NotChecked(model.CheckHandover, err.Error())
 	}
 	if len(missing) == 0 {
-		return passed(model.CheckHandover, "a colleague could see this run and take it over")
+		return clouds.Passed(model.CheckHandover, "a colleague could see this run and take it over")
 	}
-	return model.Check{
-		ID: model.CheckHandover, Status: model.CheckWarning,
-		Message: "without permission to " + strings.Join(missing, ", ") + " in kube-system, colleagues will not see this run, cannot resume it and are not kept out",
-		Remedy:  "Grant get, list, create and update on configmaps and leases in kube-system.",
-	}
+	return clouds.Warning(model.CheckHandover,
+		"without permission to "+strings.Join(missing, ", ")+" in kube-system, colleagues will not see this run, cannot resume it and are not kept out",
+		"Grant get, list, create and update on configmaps and leases in kube-system.")
 }

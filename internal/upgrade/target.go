@@ -49,7 +49,7 @@ func (e *Engine) chooseTarget(ctx context.Context, pool model.Pool, asked model.
 		if asked.Image == model.LatestImage {
 			chosen.target.Image = cmp.Or(offer.Image, asked.Image)
 		}
-		chosen.checks = []model.Check{passed(model.CheckVersionUnavailable, "the Kubernetes version stays at %s", pool.Version)}
+		chosen.checks = []model.Check{clouds.Passed(model.CheckVersionUnavailable, fmt.Sprintf("the Kubernetes version stays at %s", pool.Version))}
 		return chosen, nil
 	}
 	ceiling := cmp.Or(controlPlane, pool.Cluster.Version)
@@ -92,9 +92,9 @@ func pick(asked model.Version, offer []model.Version, ahead func(model.Version) 
 
 func checkOffered(asked, version model.Version, offered bool, current model.Version, offer []model.Version) model.Check {
 	if offered && version.Compare(current) >= 0 {
-		return passed(model.CheckVersionUnavailable, "%s is on offer", version)
+		return clouds.Passed(model.CheckVersionUnavailable, fmt.Sprintf("%s is on offer", version))
 	}
-	check := failed(model.CheckVersionUnavailable, "The cloud offers no newer version for it now.", "%s is not on offer", asked)
+	check := clouds.Failed(model.CheckVersionUnavailable, fmt.Sprintf("%s is not on offer", asked), "The cloud offers no newer version for it now.")
 	if version.Compare(current) < 0 {
 		check.Message = fmt.Sprintf("%s would be a downgrade from %s", asked, current)
 	}
@@ -108,12 +108,12 @@ func checkOffered(asked, version model.Version, offered bool, current model.Vers
 func checkSkew(version, controlPlane model.Version, ahead bool, pool model.Pool) model.Check {
 	switch {
 	case !controlPlane.Valid():
-		return notChecked(model.CheckVersionSkew, "the control plane's version is not known")
+		return clouds.NotChecked(model.CheckVersionSkew, "the control plane's version is not known")
 	case !ahead:
-		return passed(model.CheckVersionSkew, "%s is not ahead of the control plane at %s", version, controlPlane)
+		return clouds.Passed(model.CheckVersionSkew, fmt.Sprintf("%s is not ahead of the control plane at %s", version, controlPlane))
 	}
 	remedy := fmt.Sprintf("Upgrade the control plane first: poolguard upgrade --cluster %s --to %s", model.ShellWord(clusterRef(pool)), version)
-	check := failed(model.CheckVersionSkew, remedy, "%s is ahead of the control plane at %s", version, controlPlane)
+	check := clouds.Failed(model.CheckVersionSkew, fmt.Sprintf("%s is ahead of the control plane at %s", version, controlPlane), remedy)
 	check.Final = true
 	return check
 }

@@ -57,7 +57,7 @@ func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.T
 	}
 	r, err := c.region(ctx, pool.Cluster.Region)
 	if err != nil {
-		return clouds.NotChecked(checkImage, err)
+		return clouds.NotChecked(checkImage, err.Error())
 	}
 	if _, err := r.updates(ctx, pool.Cluster.Name, &pool.Name); transport.ClassOf(err) == transport.Denied {
 		return clouds.Refused(checkImage, "the roll could not be followed: "+err.Error(), "")
@@ -73,15 +73,15 @@ func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.T
 func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check {
 	r, err := c.region(ctx, cluster.Region)
 	if err != nil {
-		return []model.Check{clouds.NotChecked(checkGroupsBehind, err), clouds.NotChecked(model.CheckRemovedAPIs, err)}
+		return []model.Check{clouds.NotChecked(checkGroupsBehind, err.Error()), clouds.NotChecked(model.CheckRemovedAPIs, err.Error())}
 	}
-	return append([]model.Check{r.groupsBehind(ctx, cluster)}, r.removedAPIs(ctx, cluster, minor(to))...)
+	return append([]model.Check{r.groupsBehind(ctx, cluster)}, r.removedAPIs(ctx, cluster, to.Minor())...)
 }
 
 func (r *region) groupsBehind(ctx context.Context, cluster model.Cluster) model.Check {
 	groups, err := r.groups(ctx, cluster.Name)
 	if err != nil {
-		return clouds.NotChecked(checkGroupsBehind, err)
+		return clouds.NotChecked(checkGroupsBehind, err.Error())
 	}
 	var behind []string
 	for _, group := range groups {
@@ -101,7 +101,7 @@ func (r *region) removedAPIs(ctx context.Context, cluster model.Cluster, to mode
 	pager := sdk.NewListInsightsPaginator(r.eks, &sdk.ListInsightsInput{ClusterName: &cluster.Name, Filter: filter})
 	insights, err := collect(transport.Reading(ctx), pager, func(page *sdk.ListInsightsOutput) []types.InsightSummary { return page.Insights })
 	if err != nil {
-		return []model.Check{clouds.NotChecked(model.CheckRemovedAPIs, r.explain("read the upgrade insights", "eks:ListInsights", err))}
+		return []model.Check{clouds.NotChecked(model.CheckRemovedAPIs, r.explain("read the upgrade insights", "eks:ListInsights", err).Error())}
 	}
 	for _, insight := range insights {
 		if insight.InsightStatus == nil || !strings.Contains(aws.ToString(insight.Name), "Deprecated APIs") {

@@ -50,7 +50,7 @@ func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error
 	case model.WriteRoll:
 		return c.planRoll(pool, write)
 	case model.WriteControlPlane:
-		input := &sdk.UpdateClusterVersionInput{Name: &pool.Cluster.Name, Version: new(string(minor(write.Target.Version))), ClientRequestToken: requestToken(write)}
+		input := &sdk.UpdateClusterVersionInput{Name: &pool.Cluster.Name, Version: new(string(write.Target.Version.Minor())), ClientRequestToken: requestToken(write)}
 		return request(c, pool, "UpdateClusterVersion", pool.Cluster.Name+" version="+*input.Version, (*sdk.Client).UpdateClusterVersion, input), clouds.VersionOnly("a control plane", write.Target)
 	case model.WriteCancel:
 		return clouds.Request{}, clouds.Unsupported("EKS cannot stop a roll: it runs to its end")
@@ -107,15 +107,8 @@ func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, e
 	return request(c, pool, "UpdateNodegroupConfig", words, (*sdk.Client).UpdateNodegroupConfig, input), nil
 }
 
-func minor(v model.Version) model.Version {
-	if parts := v.Parts(); parts != nil {
-		return model.Version(fmt.Sprintf("%d.%d", parts[0], parts[1]))
-	}
-	return v
-}
-
 func versionFor(pool model.Pool, target model.Target) model.Version {
-	return minor(cmp.Or(target.Version, pool.Version))
+	return cmp.Or(target.Version, pool.Version).Minor()
 }
 
 // checkTarget refuses what the group's kind of image rules out.

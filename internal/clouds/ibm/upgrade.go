@@ -93,7 +93,7 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, target model.Ta
 	}
 	addOns, err := c.addOns(ctx, pool.Cluster)
 	if err != nil {
-		return []model.Check{returns, clouds.NotChecked(checkAddOn, err), clouds.NotChecked(checkSpecial, err)}
+		return []model.Check{returns, clouds.NotChecked(checkAddOn, err.Error()), clouds.NotChecked(checkSpecial, err.Error())}
 	}
 	return []model.Check{returns, addOnCheck(addOns, target.Version), specialCheck(pool, addOns)}
 }
@@ -101,7 +101,7 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, target model.Ta
 func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check {
 	addOns, err := c.addOns(ctx, cluster)
 	if err != nil {
-		return []model.Check{clouds.NotChecked(checkAddOn, err)}
+		return []model.Check{clouds.NotChecked(checkAddOn, err.Error())}
 	}
 	return []model.Check{addOnCheck(addOns, to)}
 }

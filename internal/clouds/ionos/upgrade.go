@@ -50,7 +50,7 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 func (c *client) Preflight(ctx context.Context, pool model.Pool, _ model.Target) []model.Check {
 	item, err := c.getPool(ctx, pool)
 	if err != nil {
-		return []model.Check{clouds.NotChecked(checkSpareAddress, err), clouds.NotChecked(checkMaintenance, err)}
+		return []model.Check{clouds.NotChecked(checkSpareAddress, err.Error()), clouds.NotChecked(checkMaintenance, err.Error())}
 	}
 	return []model.Check{spareAddress(item.Properties), maintenance(item.Properties, time.Now())}
 }

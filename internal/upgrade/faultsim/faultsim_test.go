@@ -104,18 +104,37 @@ func TestAnUpgradeSurvivesACrashAtEveryPoint(t *testing.T) {
 	for _, cloud := range cloudtest.Clouds {
 		t.Run(cloud, func(t *testing.T) {
 			t.Parallel()
-			s := story{cloud: cloud, pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{2}, Min: 1, Max: 4}}, odds: odds{colleague: 0.5}, idle: true}
-			points := run(t, s).processes[0].crashPoints
-			if points < 30 {
-				t.Fatalf("an upgrade has only %d crash points", points)
-			}
-			for s.crashAt = 1; s.crashAt <= points; s.crashAt++ {
-				s.seed++
-				if w := run(t, s); len(w.judge.breaches) > 0 {
-					t.Fatalf("crash point %d: %s\n%s", s.crashAt, w.judge.breaches[0], w.traceText())
-				}
-			}
-			t.Logf("%d crash points", points)
+			crashAtEveryPoint(t, story{cloud: cloud, pools: smallPools("workers"), odds: odds{colleague: 0.5}, idle: true})
 		})
 	}
+}
+
+func TestAClusterRunSurvivesACrashAtEveryPoint(t *testing.T) {
+	for ending, abort := range map[string]float64{"resumed": 0, "aborted": 1} {
+		t.Run(ending, func(t *testing.T) {
+			t.Parallel()
+			crashAtEveryPoint(t, story{
+				cloud: "ionos", pools: smallPools("workers", "batch"), wholeCluster: true, idle: true,
+				storm: 5 * time.Minute, odds: odds{colleague: 1, abort: abort},
+			})
+		})
+	}
+}
+
+func smallPools(names ...string) []sim.PoolSpec {
+	return sim.Map(names, func(name string) sim.PoolSpec { return sim.PoolSpec{Name: name, Sizes: []int{2}, Min: 1, Max: 4} })
+}
+
+func crashAtEveryPoint(t *testing.T, s story) {
+	points := run(t, s).processes[0].crashPoints
+	if points < 30 {
+		t.Fatalf("the run has only %d crash points", points)
+	}
+	for s.crashAt = 1; s.crashAt <= points; s.crashAt++ {
+		s.seed++
+		if w := run(t, s); len(w.judge.breaches) > 0 {
+			t.Fatalf("crash point %d: %s\n%s", s.crashAt, w.judge.breaches[0], w.traceText())
+		}
+	}
+	t.Logf("%d crash points", points)
 }

@@ -195,6 +195,11 @@ func (v *poolVerdict) conclude(upgraded bool) {
 	if v.records[v.key].Open() {
 		v.breach(3, "the record of %s is still open", name)
 	}
+	for _, m := range v.w.machines {
+		if newest, _ := record.Newest(m.last(v.key), v.w.sharedRecord(v.key)); newest.Open() && !v.w.tampered[v.key] {
+			v.breach(3, "%s still takes %s for held", m.name, name)
+		}
+	}
 	if v.bystander {
 		return
 	}
