@@ -72,7 +72,7 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	checker.Load(ctx)
 	result := checker.Judge(live.fleet)
 	if c.fix {
-		if err := c.applyFixes(checker, result, format); err != nil {
+		if err := c.applyFixes(ctx, checker, result, format); err != nil {
 			return err
 		}
 		checker.Load(ctx)

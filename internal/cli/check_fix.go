@@ -1,20 +1,17 @@
 package cli
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
 // applyFixes shows the diff and writes it.
-func (c *checkRun) applyFixes(checker *check.Checker, result check.Result, format string) error {
+func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, result check.Result, format string) error {
 	patches, refusals := checker.Patches(result.Findings)
 	for _, refusal := range refusals {
 		fmt.Fprintln(c.Err, "poolguard:", model.Printable(refusal.Error()))
@@ -35,7 +32,7 @@ func (c *checkRun) applyFixes(checker *check.Checker, result check.Result, forma
 		}
 		fmt.Fprintln(diffTo, model.PrintableLines(diff))
 	}
-	if !c.fixAgreed(len(patches)) {
+	if !c.fixAgreed(ctx, len(patches)) {
 		return exitWith(exitFailed, errors.New("no file was changed"))
 	}
 	for _, patch := range patches {
@@ -48,12 +45,10 @@ func (c *checkRun) applyFixes(checker *check.Checker, result check.Result, forma
 }
 
 // fixAgreed asks at a terminal. Elsewhere, as in a pre-commit hook, --fix is the answer.
-func (c *checkRun) fixAgreed(files int) bool {
-	if in, ok := c.In.(*os.File); c.yes || !ok || !term.IsTerminal(int(in.Fd())) {
+func (c *checkRun) fixAgreed(ctx context.Context, files int) bool {
+	if c.yes || !isTerminal(c.In) {
 		return true
 	}
-	fmt.Fprintf(c.Err, "Change %s? [y/N] ", model.Plural(files, "file"))
-	answer, _ := bufio.NewReader(c.In).ReadString('\n')
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+	answer, err := c.ask(ctx, "Change "+model.Plural(files, "file")+"? [y/N] ")
+	return err == nil && (strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"))
 }
