@@ -31,6 +31,9 @@ type View struct {
 	copyVersion     string
 }
 
+// HalfClosed reports whether the last run is over, and one of the two stores still has it open.
+func (v View) HalfClosed() bool { return !v.Last.Open() && (v.journal.Open() || v.shared.Open()) }
+
 // Look reads both stores and writes to neither. client is nil, and connectErr
 // says why, where there is no way into the cluster.
 func Look(ctx context.Context, local Local, client *kube.Client, connectErr error, subject Subject) (View, error) {

@@ -2,12 +2,15 @@ package upgrade_test
 
 import (
 	"context"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -57,5 +60,37 @@ func TestAFreezeThatTheAutoscalerRefusesIsNotCalledOne(t *testing.T) {
 		result, err := r.try(r.plan(r.PlanFreeze(r.ctx(), r.pool, upgrade.Request{})))
 		r.wantError(err, "the freeze does not hold: quota", "poolguard abort")
 		want(r, "outcome", result.Outcome, upgrade.OutcomeFailed)
+	})
+}
+
+func TestAPlanThatWaitedIsCheckedAgain(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
+		plan := r.planUpgrade(upgrade.Request{})
+		r.colleague().upgrade()
+		writes := r.Writes()
+		time.Sleep(time.Minute)
+		want(r, "outcome", r.do(plan, nil).Outcome, upgrade.OutcomeNothing)
+		want(r, "writes", r.Writes(), writes)
+	})
+}
+
+func TestAPlansAgeCountsFromItsFirstRead(t *testing.T) {
+	run(t, "ionos", cloudtest.Spec{}, func(r *rig) {
+		stall := sync.OnceFunc(func() {
+			r.colleague().upgrade()
+			time.Sleep(time.Minute)
+		})
+		r.Cluster.SetHook(func(request sim.Request) sim.Fault {
+			if request.Call != "review access" {
+				return sim.Fault{}
+			}
+			r.Cluster.SetHook(nil)
+			return sim.Fault{After: stall}
+		})
+		plan := r.planUpgrade(upgrade.Request{})
+		writes := r.Writes()
+		want(r, "the plan saw work to do", plan.Nothing, "")
+		want(r, "outcome", r.do(plan, nil).Outcome, upgrade.OutcomeNothing)
+		want(r, "writes", r.Writes(), writes)
 	})
 }

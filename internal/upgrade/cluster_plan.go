@@ -234,7 +234,7 @@ func (e *Engine) planClusterRecord(ctx context.Context, action Action, known Clu
 	}
 	if plan.Nothing != "" {
 		plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
-			e.closeStaleTurns(ctx, known)
+			e.tidyTurns(ctx, known)
 			return e.tidy(site)(ctx, plan, observer)
 		}
 		return plan, nil

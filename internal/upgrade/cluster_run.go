@@ -28,7 +28,6 @@ func (e *Engine) runCluster(ctx context.Context, plan *Plan, known Cluster, site
 		return Result{}, err
 	}
 	defer claim.Release(ctx)
-	e.closeStaleTurns(ctx, known)
 	c := &clusterRunner{driver: e.newDriver(claim, plan, observer, draft), plan: plan, cluster: known, observer: observer}
 	err = c.drive(ctx)
 	r := &c.state.Record
@@ -51,6 +50,7 @@ func (c *clusterRunner) drive(ctx context.Context) error {
 		}
 		if c.state.resting() {
 			c.handOver(ctx)
+			c.tidyTurns(ctx, c.cluster)
 			return nil
 		}
 		var err error

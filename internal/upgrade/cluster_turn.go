@@ -69,14 +69,14 @@ func (e *Engine) closeTurn(site survey, request Request, parent string) runFunc 
 	}
 }
 
-// closeStaleTurns closes this machine's journals of pools that a colleague has finished.
-// One that it misses is closed by the next command on that pool.
-func (e *Engine) closeStaleTurns(ctx context.Context, cluster Cluster) {
+// tidyTurns is tidy for each pool whose run is over, where this machine's journal
+// or the cluster has not been told. One that it misses is left to the next command.
+func (e *Engine) tidyTurns(ctx context.Context, cluster Cluster) {
 	for _, pool := range cluster.Pools {
-		if last, _ := e.Local.Last(record.SubjectOf(pool).Key()); !last.Open() {
+		if last, _ := e.Local.Last(record.SubjectOf(pool).Key()); last == nil {
 			continue
 		}
-		if site, err := e.survey(ctx, pool); err == nil && site.view.Superseded && !site.view.Last.Open() {
+		if site, err := e.survey(ctx, pool); err == nil && site.view.HalfClosed() {
 			_, _ = e.tidy(site)(ctx, &Plan{}, nil)
 		}
 	}

@@ -104,3 +104,14 @@ func TestAClosedRecordThatWasDeletedIsPutBack(t *testing.T) {
 		want(r, "the cluster's last word", r.sharedRecord().Outcome, record.Upgraded)
 	})
 }
+
+func TestAClaimAloneDoesNotReplaceADamagedRecord(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
+		r.freeze()
+		r.setSharedText("damaged")
+		want(r, "outcome", r.resume().Outcome, upgrade.OutcomeNothing)
+		var text string
+		r.World.Do(func() { text = r.Cluster.ConfigMaps[r.key()].Data["record.json"] })
+		want(r, "the cluster's copy", text, "damaged")
+	})
+}

@@ -52,7 +52,9 @@ func (e *Engine) terraform() Terraform {
 
 // reading is a pool with what its cluster says of it.
 type reading struct {
-	pool model.Pool
+	// began is by the wall clock, which goes on while a laptop sleeps.
+	began time.Time
+	pool  model.Pool
 	// nodes are the pool's and all the cluster's; both are nil if clusterErr is set.
 	nodes, all []model.Node
 	client     *kube.Client
@@ -71,7 +73,7 @@ func (e *Engine) Read(ctx context.Context, known model.Pool) (model.Pool, error)
 
 // read asks the cluster first, so that the cloud's size is the newest figure.
 func (e *Engine) read(ctx context.Context, known model.Pool) (reading, error) {
-	var r reading
+	r := reading{began: time.Now().Round(0)}
 	if r.client, r.clusterErr = e.Clusters.Client(ctx, known.Cluster); r.clusterErr == nil {
 		r.all, _, r.clusterErr = r.client.Nodes(ctx)
 	}

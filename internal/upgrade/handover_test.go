@@ -3,9 +3,6 @@ package upgrade_test
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,7 +10,6 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/sim"
-	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -35,9 +31,7 @@ func TestAColleagueIsRefusedUntilTheLeaseLapses(t *testing.T) {
 		writes := r.Writes()
 		want(r, "outcome of the first one's return", r.resume().Outcome, upgrade.OutcomeNothing)
 		want(r, "writes", r.Writes(), writes)
-		journal, err := r.disk.Last(record.Key(r.key()))
-		r.Must(err)
-		want(r, "the stale journal", journal.Outcome, record.Superseded)
+		want(r, "the stale journal", r.journal().Outcome, record.Superseded)
 	})
 }
 
@@ -83,15 +77,7 @@ func TestALapsedLeaseThatNobodyTookIsTakenAgain(t *testing.T) {
 func TestAHolderThatLostTheLeaseStopsWriting(t *testing.T) {
 	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
 		before, second, writes := r.Truth(), r.colleague(), 0
-		var cutOff atomic.Bool
-		network := r.Env.Base
-		r.Env.Base = transport.Func(func(request *http.Request) (*http.Response, error) {
-			if cutOff.Load() {
-				return nil, io.ErrUnexpectedEOF
-			}
-			return network.RoundTrip(request)
-		})
-		r = newRig(r.Bench, "first")
+		r, cutOff := r.withOwnNetwork()
 		r.once(model.PhaseUpgrade, func() {
 			cutOff.Store(true)
 			time.Sleep(record.LeaseLength + time.Second)

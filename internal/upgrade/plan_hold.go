@@ -12,7 +12,7 @@ import (
 const (
 	// MostHeadroom keeps a slip of the finger from buying a data centre.
 	MostHeadroom = 100
-	// A plan that waited longer than this for its confirmation is checked again.
+	// A plan whose reading is older than this when it is confirmed is checked again.
 	planLife = 30 * time.Second
 	// A freeze is a few writes; more would mean that the steps do not converge.
 	mostPreviewSteps = 8
@@ -86,9 +86,8 @@ func (e *Engine) planUpgradeAt(ctx context.Context, site survey, request Request
 	if err := e.planRoll(plan, site, draft); err != nil && len(plan.Failed()) == 0 {
 		return nil, err
 	}
-	planned := time.Now()
 	plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
-		if time.Since(planned) > planLife {
+		if time.Since(site.began) > planLife {
 			request.Accept = plan.accepted
 			again, err := e.planUpgrade(ctx, site.pool, request, options)
 			if err == nil {
@@ -96,6 +95,9 @@ func (e *Engine) planUpgradeAt(ctx context.Context, site survey, request Request
 			}
 			if err != nil {
 				return Result{}, fmt.Errorf("things have changed since the plan was shown: %w", err)
+			}
+			if again.Nothing != "" {
+				return Result{Outcome: OutcomeNothing, Summary: again.Nothing}, nil
 			}
 		}
 		draft.Accepted = plan.accepted

@@ -1,0 +1,108 @@
+package upgrade_test
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+// sleepyDisk falls asleep once, right after it has journalled a pool's record.
+type sleepyDisk struct {
+	*record.Disk
+	sleep func()
+}
+
+func (d *sleepyDisk) Append(r record.Record) error {
+	err := d.Disk.Append(r)
+	if sleep := d.sleep; sleep != nil && r.Pool != "" {
+		d.sleep = nil
+		sleep()
+	}
+	return err
+}
+
+// withOwnNetwork returns the first operator again, behind a switch that cuts only it off.
+func (r *rig) withOwnNetwork() (*rig, *atomic.Bool) {
+	cutOff, network := new(atomic.Bool), r.Env.Base
+	r.Env.Base = transport.Func(func(request *http.Request) (*http.Response, error) {
+		if cutOff.Load() {
+			return nil, io.ErrUnexpectedEOF
+		}
+		return network.RoundTrip(request)
+	})
+	defer func() { r.Env.Base = network }()
+	return newRig(r.Bench, "first"), cutOff
+}
+
+func (r *rig) journal() *record.Record {
+	last, err := r.disk.Last(record.Key(r.key()))
+	r.Must(err)
+	return last
+}
+
+func TestAnAbortEndsATurnThatTheClusterNeverHeardOf(t *testing.T) {
+	run(t, "aks", twoPools, func(r *rig) {
+		r, cutOff := r.withOwnNetwork()
+		second, writes := r.colleague(), 0
+		r.Local = &sleepyDisk{Disk: r.disk, sleep: func() {
+			cutOff.Store(true)
+			time.Sleep(record.LeaseLength + time.Second)
+			second.do(second.PlanClusterAbort(r.ctx(), second.cluster(), upgrade.Request{}))
+			writes = r.Writes()
+			cutOff.Store(false)
+		}}
+		_, err := r.try(r.planCluster())
+		want(r, "taken over", errors.Is(err, record.ErrTakenOver), true)
+		want(r, "writes", r.Writes(), writes)
+		want(r, "the cluster's last word on the pool", r.sharedRecord().Outcome, record.Unchanged)
+
+		r.do(r.PlanClusterResume(r.ctx(), r.cluster(), upgrade.Request{}))
+		want(r, "the pool's journal", r.journal().Outcome, record.Superseded)
+	})
+}
+
+func TestNoPoolIsWrittenOnceTheClustersLeaseIsLost(t *testing.T) {
+	run(t, "eks", twoPools, func(r *rig) {
+		writes := 0
+		r.once(model.PhaseFreeze, func() {
+			writes = r.Writes()
+			client, err := r.Clusters.Client(r.ctx(), r.pool.Cluster)
+			r.Must(err)
+			lease := client.Lease(string(record.Subject{Cloud: r.pool.Cloud, Cluster: r.pool.Cluster}.Key()))
+			term, err := lease.Get(r.ctx())
+			r.Must(err)
+			term.Holder = "oncall@second elsewhere/1"
+			r.Must(lease.Update(r.ctx(), term))
+		})
+		_, err := r.try(r.planCluster())
+		want(r, "taken over", errors.Is(err, record.ErrTakenOver), true)
+		want(r, "writes", r.Writes(), writes)
+	})
+}
+
+func TestAClusterRunTellsTheClusterOfATurnsEndThatItMissed(t *testing.T) {
+	run(t, "eks", twoPools, func(r *rig) {
+		second, missed := r.Cluster.Pools[1], 0
+		r.Cluster.SetHook(func(request sim.Request) sim.Fault {
+			ofFirstPool := request.Call == "update configmap" && strings.HasSuffix(request.Path, r.key())
+			if !ofFirstPool || r.journal().Open() || r.World.Snapshot(second).Versions[0].Matches(r.Next) {
+				return sim.Fault{}
+			}
+			missed++
+			return sim.Fault{Status: http.StatusServiceUnavailable}
+		})
+		r.do(r.planCluster(), nil)
+		want(r, "the end was missed", missed > 0, true)
+		want(r, "the cluster's last word on the pool", r.sharedRecord().Outcome, record.Upgraded)
+	})
+}
