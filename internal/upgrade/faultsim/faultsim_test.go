@@ -19,6 +19,7 @@ var (
 	firstSeed = flag.Uint64("first", 0, "the first seed to run")
 	seedCount = flag.Uint64("seeds", 500, "how many seeds to run")
 	timeLimit = flag.Duration("for", 0, "begin no further seed after this long")
+	enough    = flag.Int("failures", 0, "begin no further seed after this many have failed")
 	showTrace = flag.Bool("trace", false, "print each seed's trace")
 )
 
@@ -51,9 +52,14 @@ var everyFault = []string{
 	"read-only operator", "node lost in the window", "outcome upgraded", "outcome aborted", "outcome failed",
 }
 
+const failedSeeds = "seeds that failed"
+
 func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 	seen, start, ran := map[string]int{}, time.Now(), uint64(0)
-	for ; ran < *seedCount && (*timeLimit == 0 || time.Since(start) < *timeLimit); ran++ {
+	cutShort := func() bool {
+		return (*timeLimit > 0 && time.Since(start) > *timeLimit) || (*enough > 0 && seen[failedSeeds] >= *enough)
+	}
+	for ; ran < *seedCount && !cutShort(); ran++ {
 		seed := *firstSeed + ran
 		w := run(t, storyOf(seed))
 		if *showTrace {
@@ -67,7 +73,7 @@ func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 			seen[fmt.Sprint("seeds that broke rule ", rule)]++
 		}
 		if len(rules) > 0 {
-			seen["seeds that failed"]++
+			seen[failedSeeds]++
 			t.Errorf("%s, %s; replay it with -first %d -seeds 1 -trace", w.cloud, w.judge.breaches[0], seed)
 		}
 		for what, times := range w.seen {
@@ -79,7 +85,7 @@ func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 		t.Logf("%9d %s", seen[what], what)
 	}
 	for _, fault := range everyFault {
-		if ran >= 500 && seen[fault] == 0 {
+		if ran >= 500 && seen[failedSeeds] == 0 && seen[fault] == 0 {
 			t.Errorf("no seed had: %s", fault)
 		}
 	}

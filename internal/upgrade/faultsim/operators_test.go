@@ -65,7 +65,10 @@ func (w *world) play(ctx context.Context) {
 
 func (w *world) returnWithJournals(ctx context.Context) {
 	stale := func(m *machine) bool { return m.last(w.subjectKey()).Open() }
-	if !w.over() || w.judge.lastDriver == nil || !slices.ContainsFunc(w.machines, stale) {
+	untold := w.sharedRecord(w.subjectKey()).Open() || slices.ContainsFunc(w.judge.pools, func(v *poolVerdict) bool {
+		return w.sharedRecord(v.key).Open() || slices.ContainsFunc(w.machines, func(m *machine) bool { return m.last(v.key).Open() })
+	})
+	if !w.over() || w.judge.lastDriver == nil || !(untold || slices.ContainsFunc(w.machines, stale)) {
 		return
 	}
 	time.Sleep(record.LeaseLength)

@@ -68,6 +68,12 @@ func (v *poolVerdict) recorded(p *process, r *record.Record) {
 	case model.PhaseRestore, model.PhaseClosed:
 		v.hold = 0
 	}
+	if r.Phase == model.PhaseClosed {
+		// A later run finds a maximum that this one had to leave raised, and rightly saves it.
+		if left := v.w.World.Snapshot(v.pool).Bounds; v.keptAtSize(left) {
+			v.rightful = append(v.rightful, left)
+		}
+	}
 	if r.Sized && !v.sized {
 		if lowest := v.w.World.Snapshot(v.pool).Lowest.Desired; r.Hold < lowest+r.Headroom {
 			v.breach(2, "the hold of %d is below the size, which was never under %d, and the headroom of %d", r.Hold, lowest, r.Headroom)
@@ -196,9 +202,12 @@ func (v *poolVerdict) conclude(upgraded bool) {
 		v.breach(3, "the record of %s is still open", name)
 	}
 	for _, m := range v.w.machines {
-		if newest, _ := record.Newest(m.last(v.key), v.w.sharedRecord(v.key)); newest.Open() && !v.w.tampered[v.key] {
-			v.breach(3, "%s still takes %s for held", m.name, name)
+		if m.last(v.key).Open() {
+			v.breach(3, "the journal of %s on %s is still open", name, m.name)
 		}
+	}
+	if v.w.sharedRecord(v.key).Open() && !v.w.tampered[v.key] {
+		v.breach(3, "the cluster's copy of %s is still open", name)
 	}
 	if v.bystander {
 		return

@@ -1,0 +1,74 @@
+package faultsim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// removal is an edit that takes one safeguard out of the product's source.
+type removal struct {
+	safeguard, file, old, replacement string
+	// rule must be among those that then break.
+	rule int
+}
+
+var removals = []removal{
+	{
+		safeguard: "the fresh read", rule: 1, file: "../send.go",
+		old: "fresh, err := s.reread(ctx, pool, write)", replacement: "fresh := pool",
+	},
+	{
+		safeguard: "the record before the write", rule: 3, file: "../driver.go",
+		old:         "if reflect.DeepEqual(d.saved, d.state.Record) {",
+		replacement: "if reflect.DeepEqual(d.saved, d.state.Record) || (d.state.Intent != nil && !d.state.Intent.Answered) {",
+	},
+	{
+		safeguard: "the Lease", rule: 7, file: "../../record/claim.go",
+		old: "c.client.Lease(string(key))", replacement: "c.client.Lease(string(key) + \"-\" + c.local.Machine())",
+	},
+}
+
+var failedCount = regexp.MustCompile(`\d+ seeds that .*`)
+
+// It stops at the first seed that fails. With -failures 500 it counts them all.
+func TestTheSimulationCatchesARemovedSafeguard(t *testing.T) {
+	for _, r := range removals {
+		t.Run(r.safeguard, func(t *testing.T) {
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", r.overlay(t), ".",
+				"-run", "Safety", "-failures", fmt.Sprint(cmp.Or(*enough, 1))).CombinedOutput()
+			if !strings.Contains(string(output), fmt.Sprint("seeds that broke rule ", r.rule)) {
+				t.Fatalf("no seed broke rule %d:\n%s", r.rule, output)
+			}
+			t.Log(strings.Join(failedCount.FindAllString(string(output), -1), "; "))
+		})
+	}
+}
+
+// overlay returns a file for go's -overlay flag, which builds with the edit and leaves the source alone.
+func (r removal) overlay(t *testing.T) string {
+	t.Helper()
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	source, err := os.ReadFile(r.file)
+	must(err)
+	if strings.Count(string(source), r.old) != 1 {
+		t.Fatalf("%s no longer has %q once: point this removal at where %s is now", r.file, r.old, r.safeguard)
+	}
+	dir := t.TempDir()
+	edited, overlay := filepath.Join(dir, "edited.go"), filepath.Join(dir, "overlay.json")
+	must(os.WriteFile(edited, []byte(strings.Replace(string(source), r.old, r.replacement, 1)), 0o600))
+	text, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{r.file: edited}})
+	must(err)
+	must(os.WriteFile(overlay, text, 0o600))
+	return overlay
+}
