@@ -10,9 +10,10 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -47,8 +48,8 @@ type killer struct {
 	started, exited chan struct{}
 }
 
-func newKiller(point killPoint, command *exec.Cmd) *killer {
-	return &killer{point: point, command: command, started: make(chan struct{}), exited: make(chan struct{})}
+func newKiller(point killPoint) *killer {
+	return &killer{point: point, started: make(chan struct{}), exited: make(chan struct{})}
 }
 
 // atWrite is the fate of one counted write. The process is gone before it gets any answer.
@@ -67,43 +68,45 @@ func (k *killer) atWrite() sim.Fault {
 	return sim.Fault{Before: kill, Status: http.StatusServiceUnavailable}
 }
 
-// run reports whether the command was killed. If not, it must have worked.
-func (k *killer) run(t *testing.T) (killed bool) {
+// run returns how many writes the command got to. Unless it was killed, it must have worked.
+func (k *killer) run(t *testing.T, command *exec.Cmd, poolWrites int, records bool) (writes int) {
 	t.Helper()
 	var output bytes.Buffer
-	k.command.Stdout, k.command.Stderr = &output, &output
-	if err := k.command.Start(); err != nil {
-		t.Fatal(err)
-	}
+	k.command, command.Stdout, command.Stderr = command, &output, &output
+	must(t, command.Start())
 	close(k.started)
-	err := k.command.Wait()
+	err := command.Wait()
 	close(k.exited)
-	if killed = k.command.ProcessState.ExitCode() == -1; err != nil && !killed {
-		t.Fatalf("%v\n%s", err, &output)
+	writes = int(k.writes.Swap(int32(k.point.nth))) // later commands count past the point
+	if command.ProcessState.ExitCode() == -1 {
+		return writes
 	}
-	return killed
+	// How often the record is saved depends on what each poll sees, so only its last writes may be missed.
+	if err != nil || (k.point.nth > 0 && (!records || k.point.nth <= 3*poolWrites)) {
+		t.Fatalf("the upgrade ended after %d writes: %v\n%s", writes, err, &output)
+	}
+	return writes
 }
 
-func mustSay(t *testing.T, command *exec.Cmd, code int, words string) {
+func mustSay(t *testing.T, command *exec.Cmd, code int, words ...string) {
 	t.Helper()
 	output, err := command.CombinedOutput()
-	if command.ProcessState.ExitCode() != code || !strings.Contains(string(output), words) {
+	if command.ProcessState.ExitCode() != code || slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(output, []byte(word)) }) {
 		t.Fatalf("%v: got %v, want exit code %d and %q in:\n%s", command.Args[1:], err, code, words, output)
 	}
 }
 
-// sideBySide runs a subtest for each point, so many at a time. They mostly wait.
-func sideBySide(t *testing.T, points []killPoint, most int, test func(*testing.T, int)) {
-	var all sync.WaitGroup
-	slots := make(chan struct{}, most)
-	for i, point := range points {
-		slots <- struct{}{}
-		all.Go(func() {
-			defer func() { <-slots }()
-			t.Run(point.String(), func(t *testing.T) { test(t, i) })
+// sideBySide runs so many plays at a time. They mostly wait.
+func sideBySide(plays []func(), most int) {
+	var all errgroup.Group
+	all.SetLimit(most)
+	for _, play := range plays {
+		all.Go(func() error {
+			play()
+			return nil
 		})
 	}
-	all.Wait()
+	_ = all.Wait()
 }
 
 func writesOf(world *sim.World, pool *sim.Pool) []sim.Entry {
@@ -154,7 +157,7 @@ func (u demoUpgrade) killAndResume(t *testing.T, point killPoint) (writes int) {
 	upgrade := func() *exec.Cmd {
 		return poolguard(t, fleet.Env(), "upgrade", ref, "--to", string(u.to), "--accept", "terraform-downscale", "--yes", "--refresh", "100ms")
 	}
-	k := newKiller(point, upgrade())
+	k := newKiller(point)
 	for gate, toCloud := range map[*sim.Gate]bool{&pool.Cluster.Account.Gate: true, &pool.Cluster.Gate: false} {
 		gate.SetHook(func(request sim.Request) sim.Fault {
 			if u.counts(request, toCloud) {
@@ -163,13 +166,7 @@ func (u demoUpgrade) killAndResume(t *testing.T, point killPoint) (writes int) {
 			return sim.Fault{}
 		})
 	}
-	killed := k.run(t)
-	writes = int(k.writes.Load())
-	// How often the record is saved depends on what each poll sees, so only its last writes may be missed.
-	if !killed && point.nth > 0 && (!u.records || point.nth <= 3*u.poolWrites) {
-		t.Fatalf("the upgrade ended after %d writes", writes)
-	}
-	k.writes.Store(int32(point.nth))
+	writes = k.run(t, upgrade(), u.poolWrites, u.records)
 
 	resume := poolguard(t, fleet.Env(), "resume", ref, "--yes", "--refresh", "100ms")
 	if u.records && point.nth == 1 { // taking the Lease comes before there is any record
@@ -183,14 +180,15 @@ func (u demoUpgrade) killAndResume(t *testing.T, point killPoint) (writes int) {
 
 func TestAnUpgradeKilledAtAnyWriteIsResumed(t *testing.T) {
 	t.Parallel()
+	var plays []func()
 	for _, u := range []demoUpgrade{
 		{account: "ionos", cluster: "prod", pool: "workers-1", to: "1.24.9", poolWrites: 3, records: true},
 		{account: "gke", cluster: "data", pool: "api", to: "1.33", poolWrites: 4},
 		{account: "ibm", cluster: "bank", pool: "ledger", to: "1.33", poolWrites: 6},
 	} {
-		t.Run(u.account, func(t *testing.T) {
-			points := killPoints(u.killAndResume(t, killPoint{}))
-			sideBySide(t, points, 12, func(t *testing.T, i int) { u.killAndResume(t, points[i]) })
-		})
+		for _, point := range killPoints(u.killAndResume(t, killPoint{})) {
+			plays = append(plays, func() { t.Run(u.account+" "+point.String(), func(t *testing.T) { u.killAndResume(t, point) }) })
+		}
 	}
+	sideBySide(plays, 12)
 }
