@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
@@ -24,15 +26,42 @@ func localDir(from, source string) string {
 }
 
 // installation is an entry of the manifest that `terraform init` writes.
-type installation struct{ Key, Source, Dir string }
+type installation struct{ Key, Source, Version, Dir string }
 
-var registrySource = regexp.MustCompile(`^(?:[\w.-]+\.[\w:-]+/)?([\w-]+/[\w-]+/\w+(?://.*)?)$`)
+var (
+	registrySource = regexp.MustCompile(`^(?:[\w.-]+\.[\w:-]+/)?([\w-]+/[\w-]+/\w+(?://.*)?)$`)
+	gitRef         = regexp.MustCompile(`[?&]ref=([^&]+)`)
+)
 
-// outdatedBy reports whether the call now names another registry module than
-// was installed. Terraform rewrites other sources, so they cannot be compared.
-func (i installation) outdatedBy(source string) bool {
-	installed, wanted := registrySource.FindStringSubmatch(i.Source), registrySource.FindStringSubmatch(source)
-	return installed != nil && wanted != nil && !strings.EqualFold(path.Clean(installed[1]), path.Clean(wanted[1]))
+// outdatedBy reports whether the call now asks for other code than was installed.
+// Terraform rewrites sources outside a registry, so of those only the ref is compared.
+func (i installation) outdatedBy(source, constraint string) bool {
+	if installed, wanted := registrySource.FindStringSubmatch(i.Source), registrySource.FindStringSubmatch(source); installed != nil && wanted != nil {
+		return !strings.EqualFold(path.Clean(installed[1]), path.Clean(wanted[1])) || excludes(constraint, i.Version)
+	}
+	return i.Source != "" && source != "" && refOf(i.Source) != refOf(source)
+}
+
+// excludes is false where either cannot be read.
+func excludes(constraint, installed string) bool {
+	allowed, err := version.NewConstraint(constraint)
+	if err != nil {
+		return false
+	}
+	have, err := version.NewVersion(installed)
+	return err == nil && !allowed.Check(have)
+}
+
+func refOf(source string) string {
+	match := gitRef.FindStringSubmatch(source)
+	if match == nil {
+		return ""
+	}
+	ref, err := url.QueryUnescape(match[1])
+	if err != nil {
+		return match[1]
+	}
+	return ref
 }
 
 func readManifest(root string) (map[string]installation, error) {
@@ -65,7 +94,8 @@ type callee struct {
 
 func (s *scope) callee(block *hclsyntax.Block) (callee, error) {
 	// OpenTofu allows variables in a source.
-	source, _ := s.block(block, nil).Attr("source").Text()
+	call := s.block(block, nil)
+	source, _ := call.Attr("source").Text()
 	found := callee{source: source, vendored: true}
 	var err error
 	switch {
@@ -75,7 +105,8 @@ func (s *scope) callee(block *hclsyntax.Block) (callee, error) {
 		found.vendored = s.vendored
 		found.module, err = s.localModule(block, source)
 	default:
-		if dir, ok := s.installedDir(block.Labels[0], source); ok {
+		constraint, _ := call.Attr("version").Text()
+		if dir, ok := s.installedDir(block.Labels[0], source, constraint); ok {
 			found.module, err = s.run.loader.Module(dir)
 		} else {
 			found.module, err = s.standIn(source)
@@ -110,9 +141,9 @@ func (s *scope) localModule(block *hclsyntax.Block, source string) (*Module, err
 	return module, nil
 }
 
-func (s *scope) installedDir(name, source string) (string, bool) {
+func (s *scope) installedDir(name, source, constraint string) (string, bool) {
 	entry, ok := s.run.manifest[strings.TrimPrefix(s.key+"."+name, ".")]
-	if !ok || entry.outdatedBy(source) {
+	if !ok || entry.outdatedBy(source, constraint) {
 		return "", false
 	}
 	dir := entry.Dir
