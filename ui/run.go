@@ -101,9 +101,13 @@ func addStanding(page *sheet, run app.Run) {
 	}
 	page.field("Phase", span{joined(string(cmp.Or(status.Phase, "starting")), labelled("waiting for ", status.Waiting)), plain})
 	if status.Desired.IsKnown() {
-		size := spanf(plain, "hold %s · desired %s · live %s · ready %s · %s", status.Hold, status.Desired, status.Live, status.Ready, model.Figures{Min: status.Min, Max: status.Max}.BoundsText())
-		if status.Desired.Below(status.Hold) {
-			size = span{size.text + " · BELOW THE HOLD", bad}
+		floor, name, breach := status.Hold, "hold", "BELOW THE HOLD"
+		if run.Plan.Action == upgrade.ActionWatch {
+			floor, name, breach = status.FirstDesired, "first seen", "SHRUNK"
+		}
+		size := spanf(plain, "%s %s · desired %s · live %s · ready %s · %s", name, floor, status.Desired, status.Live, status.Ready, model.Figures{Min: status.Min, Max: status.Max}.BoundsText())
+		if status.Desired.Below(floor) {
+			size = span{size.text + " · " + breach, bad}
 		}
 		page.field("Size", size)
 	}

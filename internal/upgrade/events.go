@@ -40,6 +40,8 @@ type Status struct {
 	Max     model.Count `json:"max"`
 	Live    model.Count `json:"live"`
 	Ready   model.Count `json:"ready"`
+	// FirstDesired stands in for the hold where we only watch.
+	FirstDesired model.Count `json:"firstDesired,omitzero"`
 	// Done of Total nodes are on the target.
 	Done     int             `json:"done"`
 	Total    int             `json:"total"`

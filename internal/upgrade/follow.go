@@ -20,6 +20,8 @@ type follower struct {
 	result Result
 	// first is the desired size as first seen, less any surge.
 	first model.Count
+	// settled is the same as last seen before the roll: that many nodes are to be replaced.
+	settled model.Count
 	// earlier is the pool before the roll, and earlierRoll the newest roll then.
 	earlier     model.Pool
 	earlierRoll clouds.Progress
@@ -95,7 +97,7 @@ func (f *follower) see(ctx context.Context, read reading, progress clouds.Progre
 	}
 	if desired, known := pool.Desired.Get(); known && !f.first.IsKnown() {
 		f.first = model.Known(desired - pool.Surge)
-		f.status.Hold = f.first
+		f.status.FirstDesired = f.first
 	}
 	if f.result.LowestDesired = lower(f.result.LowestDesired, pool.Desired); pool.Desired.Below(f.first) {
 		f.tellChange(EventNotice, fmt.Sprintf("the desired size has fallen from %s to %s", f.first, pool.Desired))
@@ -104,7 +106,10 @@ func (f *follower) see(ctx context.Context, read reading, progress clouds.Progre
 	if f.began.IsZero() && (running || f.moved(pool, progress)) {
 		f.began = time.Now()
 	}
-	view := rollView{target: model.Target{Version: newestVersion(read, f.earlier.Version)}, progress: progress, began: f.began}
+	if f.began.IsZero() {
+		f.settled = pool.Desired
+	}
+	view := rollView{size: cmp.Or(f.settled, f.first), target: model.Target{Version: newestVersion(read, f.earlier.Version)}, progress: progress, began: f.began}
 	view.progress.Reached = !running && progress.State != clouds.RollFailed
 	f.look(ctx, read, view, running)
 	f.tell(EventStatus, "")
@@ -152,7 +157,7 @@ func newestVersion(read reading, earlier model.Version) model.Version {
 
 func (f *follower) conclude(pool model.Pool, progress clouds.Progress, timeout time.Duration) (Result, error) {
 	result := f.result
-	result.After, result.Hold = pool.Figures(), f.first
+	result.After, result.FirstDesired = pool.Figures(), f.first
 	if !f.began.IsZero() {
 		result.Seconds = secondsSince(f.began)
 	}

@@ -1,7 +1,9 @@
 package upgrade_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,5 +113,25 @@ func TestFollowSaysWhenReplacementsStopHalfway(t *testing.T) {
 	run(t, "ibm-classic", cloudtest.Spec{}, func(r *rig) {
 		_, err := r.follow(func() { r.replaceByHand(3) })
 		r.wantError(err, "stopped with 3 of 6 nodes done")
+	})
+}
+
+func TestFollowCountsTheNodesThatTheRollBeganWithAndClaimsNoHold(t *testing.T) {
+	runOn(t, cloudsThatRoll, func(r *rig) {
+		first := r.Truth().Desired()
+		result, err := r.follow(func() {
+			r.apply(r.Truth().Bounds, model.Known(first+2))
+			time.Sleep(20 * time.Second)
+			r.foreignRoll()
+		})
+		r.Must(err)
+		for _, event := range r.events {
+			want(r, "a hold is claimed", event.Hold.IsKnown(), false)
+			if strings.Contains(event.Message, "nodes replaced") {
+				want(r, "nodes to replace", event.Total, first+2)
+			}
+		}
+		want(r, "the report's hold", result.Hold, model.Count{})
+		r.wantLine(result.Facts()[1].Lines, fmt.Sprintf("against %d when first seen", first))
 	})
 }

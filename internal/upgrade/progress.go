@@ -37,6 +37,8 @@ const stallPolls = 2
 type rollView struct {
 	target   model.Target
 	progress clouds.Progress
+	// size is the pool's without the roll's spare nodes, where that is known.
+	size model.Count
 	// began is when the roll was first seen, or zero before that.
 	began time.Time
 }
@@ -114,7 +116,7 @@ func (w *rollWatcher) look(ctx context.Context, r reading, view rollView, runnin
 	}
 	s := &w.status
 	s.Nodes, s.Blockers = stages, nil
-	s.Done, s.Total = tally(stages, min(s.Hold.Or(s.Desired.Or(0)), s.Desired.Or(0)))
+	s.Done, s.Total = tally(stages, min(view.size.Or(s.Desired.Or(0)), s.Desired.Or(0)))
 	if view.began.IsZero() {
 		return
 	}

@@ -36,7 +36,10 @@ type Result struct {
 	Failure string  `json:"failure,omitempty"`
 	Seconds float64 `json:"seconds"`
 
+	// Hold includes Headroom. A watch holds nothing, and has FirstDesired.
 	Hold          model.Count `json:"hold"`
+	Headroom      int         `json:"headroom,omitempty"`
+	FirstDesired  model.Count `json:"firstDesired,omitzero"`
 	LowestDesired model.Count `json:"lowestDesired"`
 	LowestLive    model.Count `json:"lowestLive"`
 	// Saved are the original bounds, and Restored says whether the pool has them again.
@@ -68,7 +71,7 @@ func (e *Engine) conclude(r *record.Record, pool model.Pool, stopped error) (Res
 		Saved: new(r.Saved), After: pool.Figures(), Notes: r.Notes,
 	}
 	if r.Sized {
-		result.Hold = model.Known(r.Hold)
+		result.Hold, result.Headroom = model.Known(r.Hold), r.Headroom
 	}
 	if stopped != nil || r.Failure != "" {
 		return unfinished(result, r, stopped)

@@ -184,7 +184,7 @@ func (r *runner) report(ctx context.Context, seen observation, next decision) {
 		t.tell(EventNotice, notice)
 	}
 	if s.Phase == model.PhaseUpgrade || s.Phase == model.PhaseWatch || (s.Phase != model.PhaseClosed && t.status.Nodes == nil && !s.Target.IsZero()) {
-		r.watcher.look(ctx, r.last, rollView{target: s.Target, progress: seen.Progress, began: s.RollAsked}, s.Phase == model.PhaseWatch)
+		r.watcher.look(ctx, r.last, rollView{size: t.status.Hold, target: s.Target, progress: seen.Progress, began: s.RollAsked}, s.Phase == model.PhaseWatch)
 	}
 	if s.Phase != model.PhaseWatch && s.Phase != model.PhaseClosed && !next.Again && next.Waiting != "" {
 		t.tellChange(EventProgress, "waiting for "+next.Waiting)
@@ -201,6 +201,9 @@ func (r *runner) report(ctx context.Context, seen observation, next decision) {
 }
 
 func phaseWords(r *record.Record) string {
+	if r.Aborting && r.Phase != model.PhaseRestore && r.Open() {
+		return "aborting; the bounds to give back are " + r.Saved.String()
+	}
 	switch r.Phase {
 	case model.PhaseFreeze:
 		return "freezing; the bounds to give back are recorded: " + r.Saved.String()

@@ -19,7 +19,10 @@ func (s *stepper) trackSize() {
 	case !known || before == s.desired || ours:
 	case s.Sized && s.desired < s.Hold:
 		s.note("the size fell from %d to %d, below the hold of %d, and not by a write of ours", before, s.desired, s.Hold)
-	case pool.State != model.StateUpgrading:
+	case pool.State == model.StateUpgrading: // its spare nodes come and go
+	case s.Phase == model.PhaseWatch && s.desired == s.Hold && before > s.Hold:
+		s.notice("the size is back at the hold of %d", s.Hold)
+	default:
 		s.notice("the size went from %d to %d", before, s.desired)
 	}
 }

@@ -64,7 +64,7 @@ func (r Result) Facts() []Fact {
 	}
 	add("Took", r.Duration().Round(time.Second).String())
 	if r.LowestDesired.IsKnown() && r.Outcome != OutcomeThawed && r.Outcome != OutcomeFrozen {
-		add("Lowest size", fmt.Sprintf("%s desired, %s live, against a hold of %s", r.LowestDesired, r.LowestLive, r.Hold))
+		add("Lowest size", fmt.Sprintf("%s desired, %s live%s", r.LowestDesired, r.LowestLive, r.yardstick()))
 	}
 	switch {
 	case r.Saved == nil:
@@ -85,4 +85,17 @@ func (r Result) Facts() []Fact {
 	}
 	add("Next", r.Next...)
 	return facts
+}
+
+// yardstick is what the lowest size is to be held against.
+func (r Result) yardstick() string {
+	switch {
+	case r.FirstDesired.IsKnown():
+		return fmt.Sprintf(", against %s when first seen", r.FirstDesired)
+	case !r.Hold.IsKnown():
+		return ""
+	case r.Headroom > 0:
+		return fmt.Sprintf(", against a hold of %s, of which %d came as headroom", r.Hold, r.Headroom)
+	}
+	return ", against a hold of " + r.Hold.String()
 }

@@ -1,0 +1,46 @@
+package upgrade_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+func (r *rig) wantNoEvent(words string) {
+	r.T.Helper()
+	for _, event := range r.events {
+		if strings.Contains(event.Message, words) {
+			r.T.Errorf("an event says %q", event.Message)
+		}
+	}
+}
+
+func TestAnAbortDoesNotSayThatItFreezes(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
+		ctx, cancel := context.WithCancel(r.ctx())
+		defer cancel()
+		_, err := r.planUpgrade(upgrade.Request{}).Run(ctx, func(event upgrade.Event) {
+			if event.Kind == upgrade.EventWrite {
+				cancel()
+			}
+		})
+		r.wantError(err, "interrupted")
+		r.do(r.PlanAbort(r.ctx(), r.pool, upgrade.Request{}))
+		r.wantEvent(upgrade.EventPhase, "aborting", "2..10")
+		r.wantNoEvent("freezing")
+	})
+}
+
+func TestHeadroomAndSpareNodesDoNotReadAsAShrink(t *testing.T) {
+	run(t, "gke", cloudtest.Spec{}, func(r *rig) {
+		result := r.do(r.planUpgrade(upgrade.Request{Headroom: 2}), nil)
+		want(r, "lowest size", result.LowestDesired, model.Known(6))
+		r.wantLine(result.Facts()[1].Lines, "6 desired", "a hold of 8, of which 2 came as headroom")
+		r.wantEvent(upgrade.EventNotice, "back at the hold of 8")
+		r.wantNoEvent("the size went from")
+	})
+}
