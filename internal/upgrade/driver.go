@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -29,6 +30,26 @@ func (d *driver) save(ctx context.Context) error {
 	err := d.claim.Save(ctx, &d.state.Record)
 	d.saved = d.state.Record
 	return err
+}
+
+// announce saves the record and waits until the cluster has it. No write is even
+// intended before that, so a run that a colleague never saw is known to have made none.
+func (d *driver) announce(ctx context.Context) error {
+	if err := d.save(ctx); err != nil {
+		return err
+	}
+	for d.claim.Behind() {
+		err := d.claim.Confirm(ctx)
+		if ctx.Err() != nil || errors.Is(err, record.ErrTakenOver) {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		if d.teller.paused("the cluster does not take the record", err); err != nil {
+			if err := d.pause(ctx, err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // deliver sends the write of a decision that is saved, and saves the answer.

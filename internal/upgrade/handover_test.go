@@ -123,3 +123,29 @@ func TestWithoutPermissionInKubeSystemTheRunSaysWhatIsLost(t *testing.T) {
 		r.wantUpgraded(r.Pool, before)
 	})
 }
+
+func TestARunThatTheClusterNeverSawDoesNotOutliveAColleagues(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
+		original, second := r.Truth().Bounds, r.colleague()
+		ctx, cancel := context.WithCancel(r.ctx())
+		defer cancel()
+		// The first operator sleeps through a colleague's freeze, and wakes with only the cloud in reach.
+		r, cutOff := r.withOwnNetwork()
+		r.Local = &sleepyDisk{Disk: r.disk, sleep: func() {
+			cutOff.Store(true)
+			time.Sleep(record.LeaseLength + time.Second)
+			second.do(second.PlanFreeze(r.ctx(), r.pool, upgrade.Request{AllowGrowth: true}))
+			r.Cluster.SetOutage(true)
+			cutOff.Store(false)
+			time.AfterFunc(time.Minute, cancel)
+		}}
+		_, err := r.planUpgrade(upgrade.Request{}).Run(ctx, r.observe)
+		r.wantError(err, "interrupted")
+		want(r, "the bounds in its journal", r.journal().Saved, original)
+
+		r.Cluster.SetOutage(false)
+		second.do(second.PlanThaw(r.ctx(), r.pool, upgrade.Request{}))
+		want(r, "outcome of its return", r.resume().Outcome, upgrade.OutcomeNothing)
+		want(r, "bounds", r.Truth().Bounds, original)
+	})
+}

@@ -25,9 +25,9 @@ type runner struct {
 	grow *atomic.Bool
 }
 
-// drive runs until the record rests or ctx ends. The record is on disk first.
+// drive runs until the record rests or ctx ends.
 func (r *runner) drive(ctx context.Context) error {
-	if err := r.save(ctx); err != nil {
+	if err := r.announce(ctx); err != nil {
 		return err
 	}
 	if r.claim.Unshared != nil {
