@@ -1,7 +1,9 @@
 package upgrade_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -101,6 +103,38 @@ func TestANodeLostBetweenReadAndWriteIsPutBackAndReported(t *testing.T) {
 		want(r, "hold", result.Hold, model.Known(7))
 		r.wantLine(result.Notes, "grew to 7", "putting the difference back")
 	})
+}
+
+func TestAnAbortStillPutsBackANodeThatOurWriteCost(t *testing.T) {
+	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
+		original := r.Truth().Bounds
+		ctx, cancel := context.WithCancel(r.ctx())
+		defer cancel()
+		r.beforeWrite(2, r.growByOne)
+		_, err := r.planUpgrade(upgrade.Request{}).Run(ctx, func(event upgrade.Event) {
+			if event.Hold == model.Known(7) { // the write that puts it back has been refused
+				cancel()
+			} else if event.Kind == upgrade.EventNotice && r.journal().Owed > 0 {
+				r.Account.SetHook(throttleWrites)
+			}
+		})
+		r.wantError(err, "interrupted")
+		want(r, "size before the abort", r.Truth().Desired(), 6)
+
+		r.Account.SetHook(nil)
+		r.World.SetDemand(r.Pool, 6) // so that the autoscaler does not do it for us
+		r.do(r.PlanAbort(r.ctx(), r.pool, upgrade.Request{}))
+		writes := r.World.Ledger(sim.Client)
+		want(r, "size after the last write", writes[len(writes)-1].After.Desired(), 7)
+		want(r, "bounds", r.Truth().Bounds, original)
+	})
+}
+
+func throttleWrites(request sim.Request) sim.Fault {
+	if request.Write {
+		return sim.Fault{Status: http.StatusTooManyRequests}
+	}
+	return sim.Fault{}
 }
 
 func TestAStallNamesTheNodeThePodAndTheBudget(t *testing.T) {

@@ -78,7 +78,7 @@ func (s *stepper) raiseHold() {
 	if !s.mayGrow() && !s.pool().State.InFlight() {
 		s.Hold = max(s.Hold, s.desired)
 	}
-	s.Hold, s.Owed = max(s.Hold, s.Owed), 0
+	s.Hold = max(s.Hold, s.Owed)
 	if s.desired < s.Hold && s.can.SetDesired {
 		s.Hold = writableSize(s.pool(), s.can, s.Hold)
 	}

@@ -8,7 +8,7 @@ import (
 
 // restore gives the saved bounds back and leaves the size alone.
 func (s *stepper) restore() {
-	if s.Owed <= s.desired || !s.can.SetDesired {
+	if !s.can.SetDesired {
 		s.Owed = 0
 	}
 	write := restoreWrite(s.pool(), s.can, s.Saved, s.Owed)

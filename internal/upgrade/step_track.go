@@ -12,6 +12,9 @@ func (s *stepper) trackSize() {
 	if s.Phase != model.PhaseRestore || s.Intent == nil {
 		s.LowestDesired, s.LowestLive = lower(s.LowestDesired, pool.Desired), lower(s.LowestLive, pool.Live)
 	}
+	if s.desired >= s.Owed {
+		s.Owed = 0 // only now, so that an abort still puts the nodes back
+	}
 	before, known := s.lastDesired.Get()
 	s.lastDesired = pool.Desired
 	ours := s.Intent != nil || s.Replacing != nil || s.Phase == model.PhaseRestore
