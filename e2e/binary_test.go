@@ -77,16 +77,6 @@ func writesTo(fleet *demo.Fleet) (writes int) {
 	return writes
 }
 
-// eventually reports whether done came true in time.
-func eventually(done func() bool) bool {
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
-}
-
 func readFile(t testing.TB, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)

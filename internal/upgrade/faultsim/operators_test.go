@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -65,10 +66,7 @@ func (w *world) play(ctx context.Context) {
 
 func (w *world) returnWithJournals(ctx context.Context) {
 	stale := func(m *machine) bool { return m.last(w.subjectKey()).Open() }
-	untold := w.sharedRecord(w.subjectKey()).Open() || slices.ContainsFunc(w.judge.pools, func(v *poolVerdict) bool {
-		return w.sharedRecord(v.key).Open() || slices.ContainsFunc(w.machines, func(m *machine) bool { return m.last(v.key).Open() })
-	})
-	if !w.over() || w.judge.lastDriver == nil || !(untold || slices.ContainsFunc(w.machines, stale)) {
+	if !w.over() || w.judge.lastDriver == nil || !w.openAnywhere() {
 		return
 	}
 	time.Sleep(record.LeaseLength)
@@ -82,6 +80,14 @@ func (w *world) returnWithJournals(ctx context.Context) {
 			<-w.start(ctx, visit{machine: m, action: upgrade.ActionResume}).exited
 		}
 	}
+}
+
+// openAnywhere reports whether a journal or the cluster has not heard of a run's end.
+func (w *world) openAnywhere() bool {
+	keys := append(sim.Map(w.judge.pools, func(v *poolVerdict) record.Key { return v.key }), w.subjectKey())
+	return slices.ContainsFunc(keys, func(key record.Key) bool {
+		return w.sharedRecord(key).Open() || slices.ContainsFunc(w.machines, func(m *machine) bool { return m.last(key).Open() })
+	})
 }
 
 // over reports whether an upgrade, or an abort, has been brought to its end.
