@@ -129,7 +129,6 @@ func (v *poolVerdict) judgeSize(e sim.Entry, readAt time.Time) {
 		if v.loss = nil; !v.lossReported {
 			v.breach(1, "a lost node was put back without a word")
 		}
-		v.w.happened("node put back")
 	}
 	if !e.Shrank() {
 		return
@@ -187,7 +186,26 @@ func (v *poolVerdict) judgeRepeat(e sim.Entry, intent model.Write) {
 	}
 }
 
+// countLosses says what became of each write that cost a node, excused or not.
+func (v *poolVerdict) countLosses() {
+	entries := slices.DeleteFunc(v.w.World.Ledger(), func(e sim.Entry) bool { return e.Pool != v.pool || e.By == sim.Cloud })
+	for i, lost := range entries {
+		if lost.By != sim.Client || lost.After.Desired() >= lost.Before.Desired() {
+			continue
+		}
+		switch back := slices.IndexFunc(entries[i:], func(e sim.Entry) bool { return e.After.Desired() >= lost.Before.Desired() }); {
+		case back < 0:
+			v.w.happened("lost node never back")
+		case entries[i+back].By == sim.Client:
+			v.w.happened("lost node put back")
+		default:
+			v.w.happened("lost node added again by others")
+		}
+	}
+}
+
 func (v *poolVerdict) conclude(upgraded bool) {
+	v.countLosses()
 	now, name := v.w.World.Snapshot(v.pool), v.pool.Name
 	if !maps.Equal(now.Settings, v.original.Settings) {
 		v.breach(5, "the settings of %s went from %v to %v", name, v.original.Settings, now.Settings)
