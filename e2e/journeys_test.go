@@ -253,6 +253,27 @@ func TestTheCommandAsksAndAnInterruptNamesTheWayOn(t *testing.T) {
 	}
 }
 
+func TestOneInterruptEndsTheQuestionOfAFix(t *testing.T) {
+	t.Parallel()
+	const config = `resource "ionoscloud_k8s_node_pool" "workers" {
+  node_count = 3
+  auto_scaling {
+    min_node_count = 3
+    max_node_count = 7
+  }
+}
+`
+	path := filepath.Join(t.TempDir(), "main.tf")
+	writeFile(t, path, config)
+	term := open(t, poolguard(t, nil, "check", "--offline", "--fix", filepath.Dir(path)), 200, 60)
+	term.shows(`Change 1 file\? \[y/N\]`)
+	term.press("\x03", "no file was changed")
+	term.exits(1)
+	if got := readFile(t, path); got != config {
+		t.Errorf("the file became:\n%s", got)
+	}
+}
+
 func TestAClosedTerminalLeavesARunThatCanBeResumed(t *testing.T) {
 	t.Parallel()
 	fleet := startFleet(t, demo.Options{Speed: 2})
