@@ -74,9 +74,7 @@ func startPoolBeside(t *testing.T, server *kubetest.Server, world *sim.World, cl
 	pool.DemandOnceWritten = model.Known(0)
 	network := &sim.Loopback{}
 	t.Cleanup(func() { _ = network.Close() })
-	if err := kubesim.Serve(network, account); err != nil {
-		t.Fatal(err)
-	}
+	must(t, kubesim.Serve(network, account))
 	mirrorNodes(t, account, server.Client)
 	keys, env := c.login(account)
 	config := filepath.Join(t.TempDir(), "config.yaml")
@@ -173,9 +171,7 @@ func (m *nodeMirror) sync(ctx context.Context) error {
 
 func mirrorNodes(t *testing.T, account *sim.Account, client kubernetes.Interface) {
 	mirror, ctx := &nodeMirror{account: account, client: client, created: map[string]bool{}}, t.Context()
-	if err := mirror.sync(ctx); err != nil {
-		t.Fatal(err)
-	}
+	must(t, mirror.sync(ctx))
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {

@@ -3,7 +3,7 @@
 package e2e
 
 import (
-	"encoding/json"
+	"bytes"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolguard/poolguard/internal/kube/kubetest"
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/report"
 	"github.com/poolguard/poolguard/internal/sim"
 )
 
@@ -62,6 +62,8 @@ func (s shiftChange) play(t *testing.T, point killPoint) (writes int) {
 		time.Sleep(time.Until(lapses))
 	}
 	switch shared := s.sharedRecord(t, key); {
+	case !s.records && !shared.Open():
+		t.Fatal("a write to the pool was sent, and the cluster has no open record")
 	case shared == nil:
 		mustSay(t, second("resume"), 1, "no open record")
 		mustSay(t, second(upgrade...), 0, "restored to 2..6")
@@ -79,17 +81,11 @@ func (s shiftChange) play(t *testing.T, point killPoint) (writes int) {
 func recordKey(t *testing.T, status *exec.Cmd, ref string) string {
 	output, err := status.Output()
 	must(t, err)
-	var fleet struct {
-		Pools []struct {
-			Ref   string
-			ID    model.PoolID
-			Cloud model.Cloud
-		}
-	}
-	must(t, json.Unmarshal(output, &fleet))
-	for _, pool := range fleet.Pools {
+	pools, _, err := report.ReadFleet(bytes.NewReader(output))
+	must(t, err)
+	for _, pool := range pools {
 		if pool.Ref == ref {
-			return string(record.Subject{Cloud: pool.Cloud, Pool: pool.ID}.Key())
+			return string(record.SubjectOf(pool).Key())
 		}
 	}
 	t.Fatalf("%s is not in:\n%s", ref, output)
