@@ -73,6 +73,7 @@ linters:
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
+            - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/clouds$
           deny: *ours
@@ -87,6 +88,7 @@ linters:
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
+            - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/rules
             - github.com/poolguard/poolguard/internal/terraform
@@ -100,6 +102,7 @@ linters:
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
+            - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/rules
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/kube

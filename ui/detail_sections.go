@@ -54,7 +54,7 @@ func (s *scene) addFacts(page *sheet, row *model.Row) {
 	} else {
 		page.field("Terraform", span{"not checked: no known directory declares this pool", dim})
 	}
-	if hold := row.Hold; hold != nil && hold.Damaged == "" {
+	if hold := row.Run; hold != nil && hold.Damaged == "" {
 		page.field("Record", spanf(plain, "%s, %s ago · phase %s · hold %d · original bounds %s", hold.Operator, model.Age(s.now.Sub(hold.Since)), hold.Phase, hold.Size, hold.Saved))
 	}
 	if row.ReadOnly != "" {

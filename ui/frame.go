@@ -44,7 +44,7 @@ func totalsOf(snapshot *fleet.Snapshot) (t totals) {
 	return t
 }
 
-func underWay(row *model.Row) bool { return row.Hold != nil || row.State == model.StateUpgrading }
+func underWay(row *model.Row) bool { return row.Run != nil || row.State == model.StateUpgrading }
 
 func (d *dashboard) head() []line {
 	lines := []line{d.titleLine(), d.tabLine()}

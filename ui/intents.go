@@ -55,7 +55,7 @@ func (s *scene) whyReadOnly(row *model.Row) string {
 // clusterHeld reports whether the pool's cluster has an open run of its own.
 func (s *scene) clusterHeld(row *model.Row) bool {
 	cluster := s.snapshot.ClusterOf(row)
-	return cluster != nil && cluster.Hold != nil
+	return cluster != nil && cluster.Run != nil
 }
 
 // poolHints offers only what can be done to the pool as it stands.
@@ -65,13 +65,13 @@ func (s *scene) poolHints(row *model.Row) []hint {
 		return nil
 	case s.activeRun(row) != nil:
 		return []hint{hintAs(upgradePool, "progress")}
-	case s.whyReadOnly(row) != "" && underWay(row), row.Hold != nil && !row.Hold.Quiet:
+	case s.whyReadOnly(row) != "" && underWay(row), row.Run != nil && !row.Run.Quiet:
 		return hintsFor(watchRoll)
 	case s.whyReadOnly(row) != "":
 		return nil
-	case row.Hold != nil && row.Hold.Phase == model.PhaseFrozen:
+	case row.Run != nil && row.Run.Phase == model.PhaseFrozen:
 		return []hint{hintAs(freezeOrThaw, "thaw"), hintAs(upgradePool, "upgrade")}
-	case row.Hold != nil || s.clusterHeld(row):
+	case row.Run != nil || s.clusterHeld(row):
 		return hintsFor(resumeRun, abortRun)
 	case row.State == model.StateUpgrading:
 		return hintsFor(watchRoll)
@@ -110,7 +110,7 @@ func (s *scene) actOnPool(a action, row *model.Row) tea.Cmd {
 	case abortRun:
 		w.action, w.ofCluster, w.interrupts = upgrade.ActionAbort, s.clusterHeld(row), run
 	case freezeOrThaw:
-		if w.action = upgrade.ActionFreeze; row.Hold != nil {
+		if w.action = upgrade.ActionFreeze; row.Run != nil {
 			w.action = upgrade.ActionThaw
 		}
 	}

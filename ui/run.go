@@ -105,7 +105,7 @@ func addStanding(page *sheet, run app.Run) {
 		if run.Plan.Action == upgrade.ActionWatch {
 			floor, name, breach = status.FirstDesired, "first seen", "SHRUNK"
 		}
-		size := spanf(plain, "%s %s · desired %s · live %s · ready %s · %s", name, floor, status.Desired, status.Live, status.Ready, model.Figures{Min: status.Min, Max: status.Max}.BoundsText())
+		size := spanf(plain, "%s %s · desired %s · live %s · ready %s · %s", name, floor, status.Desired, status.Live, status.Ready, model.Sizes{Min: status.Min, Max: status.Max}.BoundsText())
 		if status.Desired.Below(floor) {
 			size = span{size.text + " · " + breach, bad}
 		}

@@ -29,7 +29,7 @@ func upgradesListing(s *scene) listing {
 		}
 	}
 	for _, cluster := range s.snapshot.Clusters {
-		if cluster.Hold != nil && len(cluster.Rows) > 0 && !slices.ContainsFunc(s.driving(), func(run app.Run) bool { return run.Plan.Ref == cluster.Ref }) {
+		if cluster.Run != nil && len(cluster.Rows) > 0 && !slices.ContainsFunc(s.driving(), func(run app.Run) bool { return run.Plan.Ref == cluster.Ref }) {
 			l.entries = append(l.entries, s.clusterEntry(cluster))
 		}
 	}
@@ -74,7 +74,7 @@ func (s *scene) runEntry(run app.Run) entry {
 	}
 }
 
-func (s *scene) holdCells(ref string, hold *model.Hold) []span {
+func (s *scene) holdCells(ref string, hold *model.RunSummary) []span {
 	what, progress := cmp.Or(labelled("to ", hold.Target.String()), "freeze"), span{string(hold.Phase), accent}
 	switch {
 	case hold.Damaged != "":
@@ -88,7 +88,7 @@ func (s *scene) holdCells(ref string, hold *model.Hold) []span {
 }
 
 func (s *scene) clusterEntry(cluster *fleet.Cluster) entry {
-	hold := cluster.Hold
+	hold := cluster.Run
 	return entry{
 		id: cluster.Ref, mark: span{"◐", accent}, title: "Cluster " + cluster.Ref, pool: cluster.Rows[0], cells: s.holdCells(cluster.Ref, hold),
 		explain: func(page *sheet) {
@@ -101,8 +101,8 @@ func (s *scene) rowEntry(row *model.Row) entry {
 	e := entry{id: row.Ref, mark: markOf(row.Severity()), title: row.Ref, pool: row}
 	e.cells = []span{{row.Ref, strong}, {"roll", plain}, {"not poolguard", dim}, {"?", dim}, {"rolling", accent}}
 	var target model.Version
-	if row.Hold != nil {
-		e.cells, target = s.holdCells(row.Ref, row.Hold), row.Hold.Target.Version
+	if row.Run != nil {
+		e.cells, target = s.holdCells(row.Ref, row.Run), row.Run.Target.Version
 	}
 	if done, total, known := upgrade.NodesDone(row.Pool, row.Nodes, target); known && row.StateWord() == string(model.StateUpgrading) {
 		e.cells[4].text = fmt.Sprintf("%d of %d nodes", done, total)

@@ -59,9 +59,9 @@ func (w *wizard) readPool() tea.Cmd {
 			return nil, err
 		}
 		pool, err := engine.Read(ctx, known)
-		var offer clouds.Offer
+		var offer clouds.UpgradeTargets
 		if err == nil && wantsOffer {
-			offer, err = engine.Offer(ctx, pool)
+			offer, err = engine.UpgradeTargets(ctx, pool)
 		}
 		return func() tea.Cmd {
 			w.pool, w.can = pool, opened.Capabilities(pool)
@@ -72,7 +72,7 @@ func (w *wizard) readPool() tea.Cmd {
 }
 
 // targetsOf lists the pool's own targets, newest first, and then its cluster's.
-func targetsOf(pool model.Pool, can clouds.Capabilities, offer clouds.Offer, clusterOnly bool) (targets []target) {
+func targetsOf(pool model.Pool, can clouds.Capabilities, offer clouds.UpgradeTargets, clusterOnly bool) (targets []target) {
 	controlPlane := pool.Cluster.Version
 	if clusterOnly {
 		targets = append(targets, target{model.Target{Version: controlPlane}, true, "every pool that is behind; the control plane stays"})

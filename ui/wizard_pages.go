@@ -98,7 +98,7 @@ func addOption(page *sheet, selected bool, spans ...span) {
 }
 
 func (w *wizard) drawVersions(page *sheet) {
-	page.field("Pool", span{w.pool.Figures().String(), plain})
+	page.field("Pool", span{w.pool.Sizes().String(), plain})
 	page.field("Cluster", span{"control plane at " + cmp.Or(string(w.pool.Cluster.Version), "?"), plain})
 	page.heading("Upgrade to")
 	widest := 0
@@ -191,7 +191,7 @@ func addChecks(page *sheet, checks []model.Check) {
 func addStages(page *sheet, plan *upgrade.Plan) {
 	rows := [][]span{header("", "NODES", "BOUNDS", "VERSION")}
 	for _, stage := range plan.Stages() {
-		now, was := stage.Figures, plan.Before
+		now, was := stage.Sizes, plan.Before
 		cell := func(text, before string) span {
 			if text != before {
 				return span{text, accent}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 )
 
 // Diagnosis is what works for one source and what does not.
@@ -52,24 +52,24 @@ func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []mod
 	for _, cluster := range clusters {
 		pools += len(cluster.Rows)
 	}
-	credentials := clouds.Passed(checkCredentials, "accepted")
-	listing := clouds.Passed(checkListing, model.Plural(len(clusters), "cluster")+", "+model.Plural(pools, "pool"))
+	credentials := model.Passed(checkCredentials, "accepted")
+	listing := model.Passed(checkListing, model.Plural(len(clusters), "cluster")+", "+model.Plural(pools, "pool"))
 	switch {
 	case source.LoggedOut:
 		remedy := source.LoginHint
 		if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(remedy, command) {
 			remedy += " Run: " + command
 		}
-		credentials, listing = clouds.Failed(checkCredentials, source.Error, remedy), clouds.NotChecked(checkListing, "it needs a login")
+		credentials, listing = model.Failed(checkCredentials, source.Error, remedy), model.NotChecked(checkListing, "it needs a login")
 	case !source.OK():
-		listing = clouds.Failed(checkListing, source.Error, "Check the source's endpoint, your network, and the permissions in docs/clouds.md.")
+		listing = model.Failed(checkListing, source.Error, "Check the source's endpoint, your network, and the permissions in docs/clouds.md.")
 		if pools == 0 {
-			credentials = clouds.NotChecked(checkCredentials, "no request got through")
+			credentials = model.NotChecked(checkCredentials, "no request got through")
 		}
 	}
 	checks := []model.Check{credentials, listing}
 	if len(clusters) == 0 {
-		checks = append(checks, clouds.NotChecked(checkSizes, "no cluster was listed"), clouds.NotChecked(checkClusterAccess, "no cluster was listed"))
+		checks = append(checks, model.NotChecked(checkSizes, "no cluster was listed"), model.NotChecked(checkClusterAccess, "no cluster was listed"))
 	}
 	return checks
 }
@@ -80,7 +80,7 @@ func diagnoseSizes(clusters []*fleet.Cluster) model.Check {
 		for i, row := range cluster.Rows {
 			_, hasBounds := row.Bounds()
 			if i < cluster.CloudPools && row.ReadOnly == "" && (row.SizeDoubt != "" || !row.Desired.IsKnown() || !hasBounds) {
-				return clouds.Failed(checkSizes, row.Ref+": "+cmp.Or(row.SizeDoubt, "its size or bounds cannot be read"), "Writes to it are refused until that is mended; docs/clouds.md lists the permissions.")
+				return model.Failed(checkSizes, row.Ref+": "+cmp.Or(row.SizeDoubt, "its size or bounds cannot be read"), "Writes to it are refused until that is mended; docs/clouds.md lists the permissions.")
 			}
 			if all++; row.Desired.IsKnown() {
 				known++
@@ -88,9 +88,9 @@ func diagnoseSizes(clusters []*fleet.Cluster) model.Check {
 		}
 	}
 	if known == 0 {
-		return clouds.NotChecked(checkSizes, "neither a cloud nor an autoscaler's status tells a desired size")
+		return model.NotChecked(checkSizes, "neither a cloud nor an autoscaler's status tells a desired size")
 	}
-	return clouds.Passed(checkSizes, fmt.Sprintf("the desired size of %d of %s is known", known, model.Plural(all, "pool")))
+	return model.Passed(checkSizes, fmt.Sprintf("the desired size of %d of %s is known", known, model.Plural(all, "pool")))
 }
 
 func diagnoseClusters(clusters []*fleet.Cluster) []model.Check {
@@ -98,20 +98,20 @@ func diagnoseClusters(clusters []*fleet.Cluster) []model.Check {
 	for _, cluster := range clusters {
 		if !cluster.Answered {
 			remedy := "Add a kubeconfig context that reaches it, and name that under clusterContexts. Without it, ready counts and drain checks are missing."
-			failed = append(failed, clouds.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, remedy))
+			failed = append(failed, model.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, remedy))
 		} else if cluster.PendingError != "" {
-			failed = append(failed, clouds.Warning(checkClusterAccess, cluster.Ref+": "+cluster.PendingError, "Grant list on pods, to see pending pods and check drains."))
+			failed = append(failed, model.Warning(checkClusterAccess, cluster.Ref+": "+cluster.PendingError, "Grant list on pods, to see pending pods and check drains."))
 		}
 	}
 	if len(failed) > 0 {
 		return failed
 	}
-	return []model.Check{clouds.Passed(checkClusterAccess, "the Kubernetes API of "+model.Plural(len(clusters), "cluster")+" answers")}
+	return []model.Check{model.Passed(checkClusterAccess, "the Kubernetes API of "+model.Plural(len(clusters), "cluster")+" answers")}
 }
 
 func (a *App) diagnoseHandover(ctx context.Context, source model.SourceStatus, clusters []*fleet.Cluster) []model.Check {
 	checks := make([]model.Check, len(clusters))
-	_ = clouds.Each(clusters, func(i int, cluster *fleet.Cluster) error { // a cluster that fails here has failed above
+	_ = parallel.Each(clusters, func(i int, cluster *fleet.Cluster) error { // a cluster that fails here has failed above
 		if source.ReadOnly || !cluster.Answered {
 			return nil
 		}
@@ -121,7 +121,7 @@ func (a *App) diagnoseHandover(ctx context.Context, source model.SourceStatus, c
 		}
 		missing, err := client.MissingForHandover(ctx)
 		if len(missing) > 0 {
-			checks[i] = clouds.Warning(model.CheckHandover, cluster.Ref+": cannot "+strings.Join(missing, ", ")+" in kube-system", "Grant that, or colleagues can neither see nor resume your runs.")
+			checks[i] = model.Warning(model.CheckHandover, cluster.Ref+": cannot "+strings.Join(missing, ", ")+" in kube-system", "Grant that, or colleagues can neither see nor resume your runs.")
 		}
 		return err
 	})

@@ -64,7 +64,7 @@ func (p *page) plan(plan *upgrade.Plan) {
 		p.section("Checks", len(plan.Checks), func() { p.checks(plan.Checks) })
 		if len(plan.Writes) > 0 {
 			for _, stage := range plan.Stages() {
-				p.linef("%-7s %s", stage.Name, stage.Figures)
+				p.linef("%-7s %s", stage.Name, stage.Sizes)
 			}
 		}
 		p.section("Writes", len(plan.Writes), func() {

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
-	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -117,7 +117,7 @@ func subjectsOf(ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, 
 // judge runs the checks side by side, and returns the exit code as an error.
 func judge(subjects []subject) (verdicts []verdict, exit error) {
 	plans, errs := make([]*upgrade.Plan, len(subjects)), make([]error, len(subjects))
-	_ = clouds.Each(subjects, func(i int, one subject) error { // errs keeps each error
+	_ = parallel.Each(subjects, func(i int, one subject) error { // errs keeps each error
 		plans[i], errs[i] = one.run()
 		return nil
 	})

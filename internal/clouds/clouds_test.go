@@ -2,7 +2,6 @@ package clouds_test
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -58,22 +57,6 @@ func TestATokenIsKeptUntilItNearlyExpiresOrIsRefused(t *testing.T) {
 			if _, err := tokens.Get(t.Context(), step.refused); err != nil || fetches != step.want {
 				t.Errorf("step %d: %d fetches and error %v, want %d", i, fetches, err, step.want)
 			}
-		}
-	})
-}
-
-func TestEachIsBoundedAndGoesOnAfterAFailure(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		start, broken, done := time.Now(), errors.New("broken"), make([]bool, 40)
-		err := clouds.Each(make([]int, len(done)), func(i, _ int) error {
-			time.Sleep(time.Second)
-			if done[i] = true; i == 0 {
-				return broken
-			}
-			return nil
-		})
-		if took := time.Since(start); !errors.Is(err, broken) || !done[len(done)-1] || took != 3*time.Second {
-			t.Errorf("got %v after %s, last done: %t", err, took, done[len(done)-1])
 		}
 	})
 }

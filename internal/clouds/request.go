@@ -84,12 +84,6 @@ func VersionOnly(cloud string, target model.Target) error {
 	return nil
 }
 
-// SameBounds reports whether the pool's bounds could be read and are these.
-func SameBounds(pool model.Pool, bounds model.Bounds) bool {
-	now, known := pool.Bounds()
-	return known && (now == bounds || (!now.Set && !bounds.Set))
-}
-
 // PerZone divides totals between the pool's zones, and refuses any that leaves a rest.
 func PerZone(pool model.Pool, totals ...int) ([]int, error) {
 	shares, zones := make([]int, len(totals)), pool.ZoneCount()

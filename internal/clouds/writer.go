@@ -13,36 +13,31 @@ import (
 // pool shows the result. So a Writer keeps no state about a run and never waits.
 type Writer interface {
 	Source
+	PoolReader
+	PoolWriter
+	Upgrader
+	ControlPlanes
+}
 
+// PoolReader reads one pool for a write.
+type PoolReader interface {
 	// ReadPool reads a pool afresh, with its machines and its cluster's version
 	// and state, from no cache and with the desired size read last. Of known it
 	// uses only ID, Name and the Cluster fields that JSON keeps. State is
 	// InFlight for as long as an earlier write has not taken effect or anything
 	// else, in the pool or its cluster, would make the cloud refuse a write.
 	ReadPool(ctx context.Context, known model.Pool) (model.Pool, error)
-	// ReadCluster reads a control plane afresh. Its Version is the one that
-	// runs, and its State is InFlight until an upgrade has ended.
-	ReadCluster(ctx context.Context, known model.Cluster) (model.Cluster, error)
+}
 
+// PoolWriter changes pools.
+type PoolWriter interface {
 	// Capabilities says what can be done to this pool as it is now. It is pure.
 	Capabilities(pool model.Pool) Capabilities
-	// Holding returns the bounds that keep the autoscaler from taking the pool
+	// BoundsFor returns the bounds that keep the autoscaler from taking the pool
 	// below floor or above ceiling; equal figures pin it. Where the cloud's form
 	// cannot say that exactly it rounds up, and it never lets a zone fall below
 	// its present size. It is pure.
-	Holding(pool model.Pool, floor, ceiling int) model.Bounds
-
-	// Offer returns what the pool, and its control plane, can be upgraded to.
-	Offer(ctx context.Context, pool model.Pool) (Offer, error)
-	// Preflight returns the cloud's own checks of a pool's upgrade.
-	Preflight(ctx context.Context, pool model.Pool, target model.Target) []model.Check
-	// PreflightControlPlane returns the cloud's own checks of a control plane's
-	// upgrade, among them its verdict on removed APIs if it gives one.
-	PreflightControlPlane(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check
-	// Progress says how far the pool is from target, which is zero when the
-	// caller only wants to know about the newest roll, whoever began it.
-	Progress(ctx context.Context, pool model.Pool, target model.Target) (Progress, error)
-
+	BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds
 	// Describe returns the request that Send would make, on one line, or the
 	// Unsupported or Rejected error that Send would return unsent. It is pure.
 	Describe(pool model.Pool, write model.Write) (string, error)
@@ -53,6 +48,39 @@ type Writer interface {
 	// the size once they match. Unless write.AllowShrink is set, it refuses with
 	// Conflict a request that would lower the desired size in any zone.
 	Send(ctx context.Context, pool model.Pool, write model.Write) error
+}
+
+// Upgrader knows versions and rolls.
+type Upgrader interface {
+	// UpgradeTargets returns what the pool, and its control plane, can be upgraded to.
+	UpgradeTargets(ctx context.Context, pool model.Pool) (UpgradeTargets, error)
+	// Preflight returns the cloud's own checks of a pool's upgrade.
+	Preflight(ctx context.Context, pool model.Pool, upgrade PoolUpgrade) []model.Check
+	// Progress says how far the pool is from target, which is zero when the
+	// caller only wants to know about the newest roll, whoever began it.
+	Progress(ctx context.Context, pool model.Pool, target model.Target) (Progress, error)
+}
+
+// ControlPlanes is implemented by a cloud whose control planes can be upgraded.
+type ControlPlanes interface {
+	// ReadCluster reads a control plane afresh. Its Version is the one that
+	// runs, and its State is InFlight until an upgrade has ended.
+	ReadCluster(ctx context.Context, known model.Cluster) (model.Cluster, error)
+	// PreflightControlPlane returns the cloud's own checks of a control plane's
+	// upgrade, among them its verdict on removed APIs if it gives one. pools are the
+	// cluster's, as just read.
+	PreflightControlPlane(ctx context.Context, cluster model.Cluster, pools []model.Pool, to model.Version) []model.Check
+}
+
+// PoolUpgrade is what a cloud's preflight checks are run for.
+type PoolUpgrade struct {
+	Target model.Target
+	// Hold is the size at which the pool will be frozen, headroom included.
+	Hold int
+	// AllowGrowth means that the autoscaler may still take it up to its maximum.
+	AllowGrowth bool
+	// ControlPlane is the version that the control plane moves to first, if it does.
+	ControlPlane model.Version
 }
 
 // Capabilities is what a cloud can do to one pool.
@@ -74,8 +102,8 @@ type Capabilities struct {
 	// Settle is how long the autoscaler may go on acting on the old bounds.
 	Settle time.Duration
 
-	// WeReplace means that no call rolls the pool: we drain and replace each machine.
-	WeReplace bool
+	// ClientReplacesNodes means that no call rolls the pool: we drain and replace each machine.
+	ClientReplacesNodes bool
 	// WriteDuringRoll means that bounds can be changed while nodes are replaced.
 	WriteDuringRoll bool
 	// Cancel means that WriteCancel stops a running roll.
@@ -88,13 +116,15 @@ type Capabilities struct {
 	Images, Templates bool
 	// RollNote tells the operator, in a sentence or two, how the nodes are replaced.
 	RollNote string
+	// NoRollAdvice is what to do if the cloud accepts a roll and replaces no node.
+	NoRollAdvice string
 }
 
 // Headroom reports whether spare nodes can be added before a roll.
 func (c Capabilities) Headroom() bool { return c.SetDesired || c.FloorAddsNodes }
 
-// Offer lists upgrade targets, oldest first, spelled as a write must send them.
-type Offer struct {
+// UpgradeTargets lists upgrade targets, oldest first, spelled as a write must send them.
+type UpgradeTargets struct {
 	// Pool holds the newer versions that the pool could take. It includes those
 	// of ControlPlane that the pool could take once the control plane has moved.
 	Pool []model.Version
@@ -127,4 +157,8 @@ type Progress struct {
 	// Outdated holds the ids of the machines known not to be on the target, in
 	// the order in which to replace them.
 	Outdated []string
+	// CannotCancel means that the running roll is in a phase that takes no cancel.
+	CannotCancel bool
+	// CancelWarning says what a cancel leaves behind, if more than mixed versions, and how to clean up.
+	CancelWarning string
 }

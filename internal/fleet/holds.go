@@ -38,7 +38,7 @@ func (f *Fleet) ReadJournals() {
 }
 
 // holdOf returns the subject's open record, from the journal or from the cluster.
-func (l localRecords) holdOf(subject record.Subject, inCluster map[record.Key]record.Shared) *model.Hold {
+func (l localRecords) holdOf(subject record.Subject, inCluster map[record.Key]record.Shared) *model.RunSummary {
 	if len(l.last)+len(l.damaged)+len(inCluster) == 0 {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (l localRecords) holdOf(subject record.Subject, inCluster map[record.Key]re
 		}
 	}
 	if err != nil {
-		return &model.Hold{Damaged: err.Error(), Quiet: true}
+		return &model.RunSummary{Damaged: err.Error(), Quiet: true}
 	}
 	if !newest.Open() {
 		return nil

@@ -29,7 +29,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	joined := &Cluster{
 		Cluster: c.cluster, Source: source.Name, Cloud: source.Cloud, Ref: ref, Address: c.address,
 		Answered: c.nodes != nil, Pending: c.extras.pending, Autoscaler: c.extras.autoscaler,
-		Hold: f.local.holdOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records),
+		Run: f.local.holdOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records),
 	}
 	joined.ListError, joined.Error, joined.PendingError = textOf(c.listErr), textOf(c.nodesErr), textOf(c.extras.pendingErr)
 	rows, strangers := c.cloudRows()
@@ -39,8 +39,8 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	for _, row := range rows {
 		row.Source, row.Cloud, row.Cluster, row.Ref = source.Name, source.Cloud, c.cluster, ref+"/"+row.Name
 		row.ClusterError = joined.Error
-		row.Hold = f.local.holdOf(record.SubjectOf(row.Pool), c.extras.records)
-		row.Frozen = row.Hold != nil && row.Hold.Damaged == ""
+		row.Run = f.local.holdOf(record.SubjectOf(row.Pool), c.extras.records)
+		row.Frozen = row.Run != nil && row.Run.Damaged == ""
 		c.addExtras(row)
 		memory[row.ID] = c.remember(row, now, &f.serials)
 		row.Health = rules.Health(row, now)
@@ -135,7 +135,7 @@ func (c *clusterState) remember(row *model.Row, now time.Time, serials *int) poo
 	} else if memory.shortSince.IsZero() {
 		memory.shortSince = now
 	}
-	memory.watched = row.Hold != nil && row.Hold.Phase == model.PhaseWatch
+	memory.watched = row.Run != nil && row.Run.Phase == model.PhaseWatch
 	row.Serial, row.Trend, row.ShortSince = memory.serial, memory.trend, memory.shortSince
 	return memory
 }

@@ -45,8 +45,8 @@ type Cluster struct {
 	Pending      []model.PendingPod
 	PendingError string
 	Autoscaler   *model.AutoscalerStatus
-	// Hold is the open record of a run over the whole cluster.
-	Hold *model.Hold
+	// Run is the open record of a run over the whole cluster.
+	Run *model.RunSummary
 	// Rows lack Terraform's verdict. The first CloudPools are the cloud's own.
 	Rows       []*model.Row
 	CloudPools int
@@ -129,7 +129,7 @@ func urgency(row *model.Row) int {
 	switch {
 	case row.Severity().Rank() > model.SeverityInfo.Rank():
 		return rules.Urgency(row.Health[0])
-	case row.Hold != nil || row.State == model.StateUpgrading:
+	case row.Run != nil || row.State == model.StateUpgrading:
 		return 1
 	}
 	return 0

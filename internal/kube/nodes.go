@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	leavingTaint = "ToBeDeletedByClusterAutoscaler"
+	leavingTaint  = "ToBeDeletedByClusterAutoscaler"
+	shutdownTaint = "node.cloudprovider.kubernetes.io/shutdown"
 	// watchLength makes a connection that died without a word show up as an error.
 	watchLength = 5 * time.Minute
 )
@@ -78,6 +79,7 @@ func nodeOf(node *corev1.Node) model.Node {
 	return model.Node{
 		Name:       node.Name,
 		ProviderID: node.Spec.ProviderID,
+		Address:    internalIP(node),
 		Pool:       pool,
 		Manager:    manager,
 		Group:      groupOf(node.Labels),
@@ -88,6 +90,20 @@ func nodeOf(node *corev1.Node) model.Node {
 		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),
-		Leaving: slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == leavingTaint }),
+		Leaving: hasTaint(node, leavingTaint),
+		Stopped: hasTaint(node, shutdownTaint),
 	}
+}
+
+func hasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+}
+
+func internalIP(node *corev1.Node) string {
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			return address.Address
+		}
+	}
+	return ""
 }

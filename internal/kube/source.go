@@ -7,6 +7,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 )
 
 // Cloud is the kind of source that is only a set of kubeconfig contexts.
@@ -34,7 +35,7 @@ func (s Contexts) List(ctx context.Context, yield func(clouds.Listing)) error {
 			return errors.New("the kubeconfig has no current context; list some under `contexts`, or pass --context")
 		}
 	}
-	return clouds.Each(names, func(_ int, name string) error {
+	return parallel.Each(names, func(_ int, name string) error {
 		yield(s.read(ctx, name))
 		return nil
 	})

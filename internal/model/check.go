@@ -47,3 +47,30 @@ func (s CheckStatus) Word() string {
 	}
 	return string(s)
 }
+
+// Passed is a check that found nothing.
+func Passed(id CheckID, message string) Check {
+	return Check{ID: id, Status: CheckPassed, Message: message}
+}
+
+// Warning is a check that found something which does not stop an upgrade.
+func Warning(id CheckID, message, remedy string) Check {
+	return Check{ID: id, Status: CheckWarning, Message: message, Remedy: remedy}
+}
+
+// Failed is a check that stops an upgrade unless it is accepted.
+func Failed(id CheckID, message, remedy string) Check {
+	return Check{ID: id, Status: CheckFailed, Message: message, Remedy: remedy}
+}
+
+// Refused is a failed check that cannot be accepted.
+func Refused(id CheckID, message, remedy string) Check {
+	check := Failed(id, message, remedy)
+	check.Final = true
+	return check
+}
+
+// NotChecked is a check whose evidence could not be read.
+func NotChecked(id CheckID, why string) Check {
+	return Check{ID: id, Status: CheckNotChecked, Message: why}
+}

@@ -1,15 +1,15 @@
 package model
 
-// Outcome is what happens when bounds leave out a pool's size.
-type Outcome uint8
+// BoundsEffect is what happens when bounds leave out a pool's size.
+type BoundsEffect uint8
 
-// The outcomes.
+// The effects.
 const (
-	// OutcomeTolerated means that the apply succeeds and resizes nothing itself.
-	OutcomeTolerated Outcome = iota
-	OutcomeFails
-	// OutcomeClamped means that the cloud moves the size to the nearer bound.
-	OutcomeClamped
+	// BoundsTolerated means that the apply succeeds and resizes nothing itself.
+	BoundsTolerated BoundsEffect = iota
+	BoundsFails
+	// BoundsClamped means that the cloud moves the size to the nearer bound.
+	BoundsClamped
 )
 
 // Resend says when a provider sends a count that has no diff.
@@ -40,7 +40,7 @@ type Behaviour struct {
 	EqualBoundsFix bool
 	// BoundsOnEveryUpdate means that any update sends the bounds, even ignored ones.
 	BoundsOnEveryUpdate bool
-	BelowMin, AboveMax  Outcome
+	BelowMin, AboveMax  BoundsEffect
 	// StartsEmpty means that a pool made without a count has no nodes.
 	StartsEmpty bool
 	// IgnoresPatch means that an older patch version plans no change.

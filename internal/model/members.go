@@ -2,6 +2,7 @@ package model
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -11,30 +12,70 @@ const Karpenter = "karpenter"
 
 // Members tells which of a cluster's pools a node belongs to.
 type Members struct {
-	byMachine, byName map[string]int
+	// byHost is keyed by the names and addresses of machines.
+	byMachine, byHost, byLabel map[string]int
+	cluster                    Cluster
 }
 
 // MembersOf indexes the pools of one cluster.
 func MembersOf(pools []Pool) Members {
-	members := Members{byMachine: map[string]int{}, byName: make(map[string]int, len(pools))}
+	members := Members{byMachine: map[string]int{}, byHost: map[string]int{}, byLabel: make(map[string]int, len(pools))}
 	for i, pool := range pools {
-		members.byName[pool.Name] = i
+		members.cluster = pool.Cluster
+		members.byLabel[pool.Name] = i
 		for _, machine := range pool.Machines {
 			members.byMachine[strings.ToLower(machine.ID)] = i
+			for _, host := range machine.hosts() {
+				members.byHost[host] = i
+			}
 		}
 	}
+	delete(members.byMachine, "")
 	return members
 }
 
 // Of returns the index of the node's pool: by its machine, else by its label.
 func (m Members) Of(node Node) (int, bool) {
-	if len(m.byMachine) > 0 {
-		if i, ok := m.byMachine[node.MachineID()]; ok {
-			return i, true
-		}
+	i, found := m.ofMachine(node)
+	if found {
+		return i, true
 	}
-	i, ok := m.byName[node.Pool]
-	return i, ok && node.Manager != Karpenter
+	return m.ofLabel(node)
+}
+
+func (m Members) ofLabel(node Node) (int, bool) {
+	i, found := m.byLabel[node.Pool]
+	return i, found && node.Manager != Karpenter
+}
+
+func (m Members) ofMachine(node Node) (int, bool) {
+	if len(m.byMachine) == 0 {
+		return 0, false
+	}
+	i, found := m.byMachine[node.MachineID()]
+	if found || !m.cluster.mayMatchByHost(node) {
+		return i, found
+	}
+	i, found = m.byHost[strings.ToLower(node.Name)]
+	if !found {
+		i, found = m.byHost[node.Address]
+	}
+	return i, found
+}
+
+// mayMatchByHost is false if the providerID may be another cluster's: two
+// clusters can use the same host names and private addresses.
+func (c Cluster) mayMatchByHost(node Node) bool {
+	return node.ProviderID == "" || c.isNamedBy(node)
+}
+
+func (c Cluster) isNamedBy(node Node) bool {
+	return c.ProviderIDPart != "" && strings.Contains(strings.ToLower(node.ProviderID), strings.ToLower(c.ProviderIDPart))
+}
+
+func (m Machine) hosts() []string {
+	hosts := []string{strings.ToLower(m.Name), m.Address}
+	return slices.DeleteFunc(hosts, func(host string) bool { return host == "" })
 }
 
 // MachineID is the cloud's id of the node's machine, in lower case, or empty.
@@ -45,12 +86,32 @@ func (n Node) MachineID() string {
 	return strings.ToLower(path.Base(n.ProviderID))
 }
 
-// NodesOf returns those of a cluster's nodes that belong to the pool.
+// MachineOf returns the pool's machine that a node runs on.
+func (p Pool) MachineOf(node Node) (Machine, bool) {
+	id := node.MachineID()
+	i := slices.IndexFunc(p.Machines, func(m Machine) bool { return id != "" && strings.EqualFold(m.ID, id) })
+	if i < 0 && p.Cluster.mayMatchByHost(node) {
+		i = slices.IndexFunc(p.Machines, func(m Machine) bool {
+			return slices.Contains(m.hosts(), strings.ToLower(node.Name)) || slices.Contains(m.hosts(), node.Address)
+		})
+	}
+	if i < 0 {
+		return Machine{}, false
+	}
+	return p.Machines[i], true
+}
+
+// Parks reports whether the node is a stopped machine that the pool has scaled
+// down and keeps for later. It is not live, and no roll replaces it.
+func (p Pool) Parks(node Node) bool { return p.KeepsStoppedNodes && node.Stopped && !node.Ready }
+
+// NodesOf returns those of a cluster's nodes that belong to the pool, except parked ones.
 func (p Pool) NodesOf(nodes []Node) []Node {
 	members := MembersOf([]Pool{p})
 	own := []Node{}
 	for _, node := range nodes {
-		if _, ok := members.Of(node); ok {
+		_, member := members.Of(node)
+		if member && !p.Parks(node) {
 			own = append(own, node)
 		}
 	}
@@ -59,12 +120,15 @@ func (p Pool) NodesOf(nodes []Node) []Node {
 
 // WithNodes returns the pool with live and ready counted from its nodes.
 func (p Pool) WithNodes(nodes []Node) Pool {
-	ready := 0
+	live, ready := 0, 0
 	for _, node := range nodes {
+		if !p.Parks(node) {
+			live++
+		}
 		if node.Ready {
 			ready++
 		}
 	}
-	p.Live, p.Ready = Known(len(nodes)), Known(ready)
+	p.Live, p.Ready = Known(live), Known(ready)
 	return p
 }

@@ -44,6 +44,18 @@ type Cluster struct {
 	State        State   `json:"-"`
 	StateDetail  string  `json:"-"`
 	OutOfSupport bool    `json:"-"`
+	// ProviderIDPart is text that the spec.providerID of this cluster's Nodes
+	// contains, and that of no other cluster's. It is empty where there is none.
+	ProviderIDPart string `json:"-"`
+	// FailedUpgrade is the newest version upgrade, if it failed and the State does not say so.
+	FailedUpgrade FailedUpgrade `json:"-"`
+}
+
+// FailedUpgrade is a control plane's upgrade that the cloud reports as failed.
+type FailedUpgrade struct {
+	// ID tells it from earlier failures.
+	ID      string
+	Message string
 }
 
 // Size holds a pool's counts, each a total over its zones.
@@ -75,8 +87,10 @@ const (
 // Machine is the cloud's view of one node.
 type Machine struct {
 	// ID is also the last path element of the node's spec.providerID.
-	ID      string
+	ID string
+	// Name and Address (private) match a Node that has no providerID.
 	Name    string
+	Address string
 	Zone    string
 	Version Version
 	State   MachineState
@@ -88,6 +102,8 @@ type Machine struct {
 type Node struct {
 	Name       string
 	ProviderID string
+	// Address is the node's InternalIP.
+	Address string
 	// Pool is the pool that the node's labels name, and Manager who set them.
 	Pool, Manager string
 	// Group is the autoscaler's name for the pool, where a label gives it.
@@ -101,6 +117,8 @@ type Node struct {
 	Cordoned bool
 	// Leaving means that the autoscaler has begun to remove the node.
 	Leaving bool
+	// Stopped means that the cloud controller has found the machine shut down.
+	Stopped bool
 }
 
 // Pool is one node pool as it was read. Values are never changed once shared.
@@ -147,6 +165,13 @@ type Pool struct {
 	// SizeDoubt says why Desired may not be the true size, and what would mend
 	// that. No write is made while it is set.
 	SizeDoubt string
+	// Unrecognized quotes a state or strategy that poolguard does not know. It
+	// blocks new changes, but not the restore of saved bounds.
+	Unrecognized string
+	// KeepsStoppedNodes means that a scale-down stops machines and leaves their Nodes registered.
+	KeepsStoppedNodes bool
+	// BoundsInCluster means that Min and Max were read from the Kubernetes API, not from the cloud.
+	BoundsInCluster bool
 	// ReadOnly says why this pool can never be written, if so.
 	ReadOnly string
 	// Frozen means that an open record holds the pool.
@@ -179,4 +204,10 @@ func (p Pool) Bounds() (Bounds, bool) {
 		return Bounds{}, p.Autoscaling == Off
 	}
 	return Bounds{Set: true, Min: low, Max: high, PerZone: p.PerZoneBounds, Policy: p.Policy}, true
+}
+
+// HasBounds reports whether the pool's bounds could be read and are these.
+func (p Pool) HasBounds(bounds Bounds) bool {
+	now, known := p.Bounds()
+	return known && (now == bounds || (!now.Set && !bounds.Set))
 }

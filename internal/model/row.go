@@ -31,8 +31,8 @@ const (
 	PhaseClosed       Phase = "closed"
 )
 
-// Hold is what everyone may know of an open record.
-type Hold struct {
+// RunSummary is what everyone may know of an open record.
+type RunSummary struct {
 	Run    string
 	Phase  Phase
 	Target Target
@@ -70,7 +70,7 @@ type Row struct {
 	ShortSince time.Time
 	// Trend is the live size at recent polls, oldest first.
 	Trend []int32
-	Hold  *Hold
+	Run   *RunSummary
 	Verdict
 	// Health is ordered worst first.
 	Health []Health
@@ -109,9 +109,9 @@ func (r *Row) StateWord() string {
 	switch {
 	case r.Stale:
 		return "stale"
-	case r.Hold != nil && r.Hold.Phase == PhaseFailed:
+	case r.Run != nil && r.Run.Phase == PhaseFailed:
 		return string(StateFailed)
-	case r.Hold != nil && r.Hold.Phase == PhaseWatch && !r.Hold.Quiet:
+	case r.Run != nil && r.Run.Phase == PhaseWatch && !r.Run.Quiet:
 		return string(StateUpgrading)
 	case r.Frozen && r.State == StateReady:
 		return "frozen"

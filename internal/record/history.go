@@ -39,8 +39,8 @@ type Entry struct {
 	Cluster model.ClusterID `json:"clusterId"`
 	Pool    model.PoolID    `json:"poolId,omitempty"`
 	Request string          `json:"request"`
-	Before  model.Figures   `json:"before"`
-	After   model.Figures   `json:"after"`
+	Before  model.Sizes     `json:"before"`
+	After   model.Sizes     `json:"after"`
 	Answer  Answer          `json:"answer"`
 	Error   string          `json:"error,omitempty"`
 }

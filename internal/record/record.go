@@ -159,8 +159,8 @@ type Member struct {
 func (r *Record) Open() bool { return r != nil && r.Phase != model.PhaseClosed }
 
 // Summary is what dashboards show of the record.
-func (r *Record) Summary() model.Hold {
-	return model.Hold{
+func (r *Record) Summary() model.RunSummary {
+	return model.RunSummary{
 		Run: r.Run, Phase: r.Phase, Target: r.Target, Operator: r.Operator, Since: r.Started,
 		Size: r.Hold, Saved: r.Saved, Failure: r.Failure,
 	}

@@ -111,7 +111,7 @@ func statusPoolOf(row *model.Row) StatusPool {
 	if row.Declared() {
 		pool.DeclaredAt = new(row.DeclaredAt.String())
 	}
-	if hold := row.Hold; hold != nil && hold.Damaged == "" {
+	if hold := row.Run; hold != nil && hold.Damaged == "" {
 		pool.Run = &StatusRun{
 			ID: hold.Run, Phase: hold.Phase, Operator: hold.Operator, Since: hold.Since.UTC(),
 			Target: hold.Target, Hold: hold.Size, Saved: hold.Saved, Quiet: hold.Quiet,

@@ -43,7 +43,7 @@ func (s *subject) boundsExcludeSize() {
 		return
 	}
 	if !size.IsKnown() && !s.now.Size.IsKnown() && d.Count.PerZone && d.Max.PerZone && s.tracksCount() {
-		// Figures for one zone compare without the number of zones.
+		// Sizes for one zone compare without the number of zones.
 		low, high, size = d.Min.Value, d.Max.Value, d.Count.Value
 	}
 	switch {
@@ -54,7 +54,7 @@ func (s *subject) boundsExcludeSize() {
 	}
 }
 
-func (s *subject) excluded(bound model.Number, word string, limit, size model.Count, outcome model.Outcome) {
+func (s *subject) excluded(bound model.Number, word string, limit, size model.Count, outcome model.BoundsEffect) {
 	side, tooLarge := "above", limit.Below(size)
 	if tooLarge {
 		side = "below"
@@ -62,10 +62,10 @@ func (s *subject) excluded(bound model.Number, word string, limit, size model.Co
 	f := model.Finding{Rule: BoundsExcludeSize, Severity: model.SeverityWarning, Fix: s.exclusionFix(bound, limit, size)}
 	f.Message = fmt.Sprintf("the %s of %s is %s the %s that the pool will have", word, limit, side, model.Plural(size.Or(0), "node"))
 	switch {
-	case outcome == model.OutcomeFails:
+	case outcome == model.BoundsFails:
 		f.Severity = model.SeverityError
 		f.Message += ", so the apply fails"
-	case outcome == model.OutcomeClamped:
+	case outcome == model.BoundsClamped:
 		f.From, f.To, f.Shrinks = s.now.Size, limit, limit.Below(s.now.Size)
 		f.Severity = errorIf(f.Shrinks)
 		f.Message += ", so the apply resizes it to " + limit.String()

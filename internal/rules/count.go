@@ -69,7 +69,7 @@ func (s *subject) startingSize() model.Count {
 		return s.totalOf(d.Initial)
 	case d.Behaviour.StartsEmpty:
 		return model.Known(0)
-	case d.Behaviour.BelowMin == model.OutcomeClamped:
+	case d.Behaviour.BelowMin == model.BoundsClamped:
 		return s.totalOf(d.Min)
 	}
 	return model.Count{}

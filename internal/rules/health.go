@@ -84,7 +84,7 @@ func (e *examination) add(reason model.Reason, severity model.Severity, brief, f
 func (e *examination) capacity() {
 	row, pending := e.row, len(e.row.Pending)
 	atMaximum := row.Autoscaling == model.On && row.Max.IsKnown() && row.Desired.IsKnown() && !row.Desired.Below(row.Max)
-	pinned := row.Hold != nil && row.Hold.Saved.Set && (atMaximum || row.Autoscaling == model.Off)
+	pinned := row.Run != nil && row.Run.Saved.Set && (atMaximum || row.Autoscaling == model.Off)
 	switch {
 	case pinned && pending > 0:
 		e.add(ReasonAtMaximum, model.SeverityError, fmt.Sprintf("pinned, %d pending", pending), "pinned at %s by a freeze, with %s pending", row.Desired, model.Plural(pending, "pod"))
@@ -133,7 +133,7 @@ func (e *examination) nodes() {
 }
 
 func (e *examination) run() {
-	row, hold := e.row, e.row.Hold
+	row, hold := e.row, e.row.Run
 	if len(row.Blockers) > 0 {
 		e.add(ReasonRollStalled, model.SeverityWarning, "roll stalled", "the roll is stalled: %s", row.Blockers[0])
 	}

@@ -30,12 +30,14 @@ func TestHealthReasons(t *testing.T) {
 				{Severity: model.SeverityError, Shrinks: true, From: n(5), To: n(3)},
 			}
 		},
-		"warning frozen-forgotten: frozen for 9h": func(r *model.Row) { r.Hold = &model.Hold{Phase: model.PhaseFrozen, Since: now.Add(-9 * time.Hour)} },
+		"warning frozen-forgotten: frozen for 9h": func(r *model.Row) {
+			r.Run = &model.RunSummary{Phase: model.PhaseFrozen, Since: now.Add(-9 * time.Hour)}
+		},
 		"warning frozen-forgotten: frozen, owner quiet": func(r *model.Row) {
-			r.Hold = &model.Hold{Phase: model.PhaseWatch, Quiet: true}
+			r.Run = &model.RunSummary{Phase: model.PhaseWatch, Quiet: true}
 		},
 		"error upgrade-failed: upgrade failed; error at-maximum: pinned, 2 pending": func(r *model.Row) {
-			r.Hold, r.Min, r.Max, r.Pending = &model.Hold{Phase: model.PhaseFailed, Saved: saved}, n(5), n(5), pods
+			r.Run, r.Min, r.Max, r.Pending = &model.RunSummary{Phase: model.PhaseFailed, Saved: saved}, n(5), n(5), pods
 		},
 		"warning stale: data 4m old; warning cluster-unreachable: cluster silent": func(r *model.Row) {
 			r.Stale, r.ReadAt, r.ClusterError = true, now.Add(-4*time.Minute), "timeout"

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 )
@@ -132,7 +131,7 @@ func (e *Engine) planControlPlane(ctx context.Context, plan *Plan, known Cluster
 	if err != nil {
 		return err
 	}
-	offer, err := e.Offer(ctx, first)
+	offer, err := e.UpgradeTargets(ctx, first)
 	if err != nil {
 		return err
 	}
@@ -143,12 +142,12 @@ func (e *Engine) planControlPlane(ctx context.Context, plan *Plan, known Cluster
 	if len(plan.Failed()) > 0 || version == cluster.Version {
 		return nil
 	}
-	settled := clouds.Passed(model.CheckPoolUnsettled, fmt.Sprintf("the control plane is %s", cluster.State))
+	settled := model.Passed(model.CheckPoolUnsettled, fmt.Sprintf("the control plane is %s", cluster.State))
 	if cluster.State != model.StateReady {
-		settled = clouds.Failed(model.CheckPoolUnsettled, fmt.Sprintf("the control plane is %s (%s)", cluster.State, cluster.StateDetail),
+		settled = model.Failed(model.CheckPoolUnsettled, fmt.Sprintf("the control plane is %s (%s)", cluster.State, cluster.StateDetail),
 			"Wait for the control plane to settle.")
 	}
-	own := e.Cloud.PreflightControlPlane(ctx, cluster, version)
+	own := e.Cloud.PreflightControlPlane(ctx, cluster, known.Pools, version)
 	plan.Checks = append(plan.Checks, settled, checkReachable(read, false), checkRemovedAPIs(ctx, read, version, own))
 	plan.Checks = append(plan.Checks, slices.DeleteFunc(own, func(c model.Check) bool { return c.ID == model.CheckRemovedAPIs })...)
 	plan.notef("The control plane goes first, and cannot be stopped or rolled back.")
@@ -180,14 +179,14 @@ func checkRemovedAPIs(ctx context.Context, read reading, target model.Version, c
 	case cloud.Status == model.CheckFailed:
 		return cloud
 	case len(used) > 0:
-		return clouds.Failed(model.CheckRemovedAPIs, fmt.Sprintf("in use: %s", strings.Join(used, ", ")),
+		return model.Failed(model.CheckRemovedAPIs, fmt.Sprintf("in use: %s", strings.Join(used, ", ")),
 			"Move those clients to a served API version; the audit log names them.")
 	case cloud.Status == model.CheckPassed, cloud.Status == model.CheckWarning:
 		return cloud
 	case err != nil:
-		return clouds.NotChecked(model.CheckRemovedAPIs, err.Error())
+		return model.NotChecked(model.CheckRemovedAPIs, err.Error())
 	}
-	return clouds.Passed(model.CheckRemovedAPIs, fmt.Sprintf("this API server has seen no use of an API that %s removes since it started", target.Short()))
+	return model.Passed(model.CheckRemovedAPIs, fmt.Sprintf("this API server has seen no use of an API that %s removes since it started", target.Short()))
 }
 
 // warnOfStrangers names the nodes that the run can neither hold nor upgrade.

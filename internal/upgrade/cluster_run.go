@@ -31,7 +31,7 @@ func (e *Engine) runCluster(ctx context.Context, plan *Plan, known Cluster, site
 	c := &clusterRunner{driver: e.newDriver(claim, plan, observer, draft), plan: plan, cluster: known, observer: observer}
 	err = c.drive(ctx)
 	r := &c.state.Record
-	result := Result{Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), Pools: c.pools, After: model.Figures{Target: model.Target{Version: c.cluster.Version}}}
+	result := Result{Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), Pools: c.pools, After: model.Sizes{Target: model.Target{Version: c.cluster.Version}}}
 	switch {
 	case err != nil || r.Failure != "":
 		return unfinished(result, r, err)

@@ -157,7 +157,7 @@ func newestVersion(read reading, earlier model.Version) model.Version {
 
 func (f *follower) conclude(pool model.Pool, progress clouds.Progress, timeout time.Duration) (Result, error) {
 	result := f.result
-	result.After, result.FirstDesired = pool.Figures(), f.first
+	result.After, result.FirstDesired = pool.Sizes(), f.first
 	if !f.began.IsZero() {
 		result.Seconds = secondsSince(f.began)
 	}

@@ -48,9 +48,9 @@ type Plan struct {
 
 	Hold model.Count `json:"hold"`
 	// Before, During and After are the pool now, while it is held, and at the end.
-	Before model.Figures  `json:"before"`
-	During model.Figures  `json:"during,omitzero"`
-	After  model.Figures  `json:"after"`
+	Before model.Sizes    `json:"before"`
+	During model.Sizes    `json:"during,omitzero"`
+	After  model.Sizes    `json:"after"`
 	Writes []PlannedWrite `json:"writes"`
 	// Notes say how it will go, and Warnings what it may cost.
 	Notes    []string `json:"notes,omitempty"`
@@ -186,7 +186,7 @@ func (p *Plan) expect(cloud planner, pool model.Pool, why string, write model.Wr
 func (e *Engine) newPlan(action Action, pool model.Pool) *Plan {
 	return &Plan{
 		Action: action, Ref: pool.Ref, Pool: pool, Can: e.Cloud.Capabilities(pool),
-		Before: pool.Figures(), After: pool.Figures(), Writes: []PlannedWrite{}, grow: new(atomic.Bool),
+		Before: pool.Sizes(), After: pool.Sizes(), Writes: []PlannedWrite{}, grow: new(atomic.Bool),
 	}
 }
 

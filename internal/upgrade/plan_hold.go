@@ -32,7 +32,7 @@ func (e *Engine) PlanFreeze(ctx context.Context, known model.Pool, request Reque
 	if err := e.planHold(plan, site, draft); err != nil {
 		return nil, err
 	}
-	plan.After, plan.During = plan.During, model.Figures{}
+	plan.After, plan.During = plan.During, model.Sizes{}
 	plan.notef("It stays frozen until `poolguard thaw %s`.", model.ShellWord(plan.Ref))
 	site.warnIfAlone(plan)
 	plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
@@ -115,7 +115,7 @@ func draftRecord(kind record.Kind, site survey, request Request) record.Record {
 		draft = *site.view.Last
 		draft.Sized, draft.Started, draft.LowestDesired, draft.LowestLive = false, time.Now().UTC(), model.Count{}, model.Count{}
 	}
-	draft.Kind, draft.Phase, draft.From = kind, model.PhaseFreeze, site.pool.Figures().Target
+	draft.Kind, draft.Phase, draft.From = kind, model.PhaseFreeze, site.pool.Sizes().Target
 	draft.Target, draft.AllowGrowth, draft.Headroom = request.Target, request.AllowGrowth, request.Headroom
 	return draft
 }
@@ -155,7 +155,7 @@ func (e *Engine) planHold(plan *Plan, site survey, draft record.Record) error {
 		}
 		now.Intent = nil
 	}
-	plan.Hold, plan.During = model.Known(now.Hold), pool.Figures()
+	plan.Hold, plan.During = model.Known(now.Hold), pool.Sizes()
 	plan.held, plan.saved = pool, now.Saved
 	explainHold(plan, now.Record)
 	return nil
@@ -189,7 +189,7 @@ func (e *Engine) planRoll(plan *Plan, site survey, draft record.Record) (err err
 	if plan.Can.RollNote != "" {
 		plan.notef("%s", plan.Can.RollNote)
 	}
-	if !plan.Can.WeReplace {
+	if !plan.Can.ClientReplacesNodes {
 		pool, err = plan.expect(e.Cloud, pool, "upgrade to "+plan.Target.String(), model.Write{Kind: model.WriteRoll, Target: plan.Target})
 	} else if outdated := plan.outdated; len(outdated) > 0 {
 		why := fmt.Sprintf("drain and replace %s, one at a time", model.Plural(len(outdated), "machine"))
@@ -206,6 +206,6 @@ func (e *Engine) planRestore(plan *Plan, pool model.Pool, saved model.SavedBound
 	if bounds, _ := pool.Bounds(); bounds != write.Bounds {
 		pool, err = plan.expect(e.Cloud, pool, "give the bounds back", write)
 	}
-	plan.After = pool.Figures()
+	plan.After = pool.Sizes()
 	return err
 }

@@ -48,7 +48,7 @@ func reopen(r *record.Record, pool model.Pool, can clouds.Capabilities) {
 		return
 	}
 	r.Phase, r.Failure, r.FailedIn = r.FailedIn, "", ""
-	if r.Phase == model.PhaseWatch && !can.WeReplace {
+	if r.Phase == model.PhaseWatch && !can.ClientReplacesNodes {
 		r.Phase, r.Cancelled = model.PhaseUpgrade, false
 	}
 	if r.Replacing != nil && slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.ID == r.Replacing.Machine && m.State == model.MachineFailed }) {
@@ -59,7 +59,7 @@ func reopen(r *record.Record, pool model.Pool, can clouds.Capabilities) {
 
 // planRest shows what a resumed run still has to do, and checks its target again.
 func (e *Engine) planRest(ctx context.Context, plan *Plan, site survey, draft record.Record) error {
-	plan.During = site.pool.Figures()
+	plan.During = site.pool.Sizes()
 	if draft.Aborting {
 		plan.notef("This run was being aborted, so it goes on with that.")
 	}
@@ -68,7 +68,7 @@ func (e *Engine) planRest(ctx context.Context, plan *Plan, site survey, draft re
 	}
 	if draft.Kind == record.KindFreeze {
 		err := e.planHold(plan, site, draft)
-		plan.After, plan.During = plan.During, model.Figures{}
+		plan.After, plan.During = plan.During, model.Sizes{}
 		return err
 	}
 	progress, err := e.Cloud.Progress(ctx, site.pool, draft.Target)
@@ -76,8 +76,8 @@ func (e *Engine) planRest(ctx context.Context, plan *Plan, site survey, draft re
 		return fmt.Errorf("reading %s: %w", plan.Ref, err)
 	}
 	plan.outdated = progress.Outdated
-	asked := draft.Phase == model.PhaseWatch && !plan.Can.WeReplace
-	if progress.Reached || asked || (progress.State == clouds.RollRunning && !plan.Can.WeReplace) {
+	asked := draft.Phase == model.PhaseWatch && !plan.Can.ClientReplacesNodes
+	if progress.Reached || asked || (progress.State == clouds.RollRunning && !plan.Can.ClientReplacesNodes) {
 		plan.notef("The roll has been asked for already, so this follows it to its end.")
 		return e.planRestore(plan, site.pool.After(model.Write{Target: draft.Target}), draft.Saved)
 	}

@@ -50,9 +50,9 @@ func (e *Engine) preflight(ctx context.Context, site survey, request Request, op
 			return plan, nil
 		}
 	}
-	plan.Checks = append(plan.Checks, checkSettled(site), checkReachable(site.reading, plan.Can.WeReplace), checkDrain(ctx, site.reading),
+	plan.Checks = append(plan.Checks, checkSettled(site), checkReachable(site.reading, plan.Can.ClientReplacesNodes), checkDrain(ctx, site.reading),
 		checkTerraform(e.terraform().Verdict(site.pool)), checkHandover(ctx, site.reading))
-	plan.Checks = append(plan.Checks, e.Cloud.Preflight(ctx, site.pool, plan.Target)...)
+	plan.Checks = append(plan.Checks, e.Cloud.Preflight(ctx, site.pool, clouds.PoolUpgrade{Target: plan.Target, Hold: extent(site.pool) + request.Headroom, AllowGrowth: request.AllowGrowth, ControlPlane: options.controlPlane})...)
 	plan.Accept(request.Accept...)
 	return plan, nil
 }
@@ -77,21 +77,21 @@ func checkSettled(site survey) model.Check {
 	}
 	switch {
 	case len(troubles) > 0:
-		return clouds.Failed(model.CheckPoolUnsettled, strings.Join(troubles, "; "),
+		return model.Failed(model.CheckPoolUnsettled, strings.Join(troubles, "; "),
 			"Wait for the pool to settle, or mend its nodes. If accepted, the hold is the larger of desired and live.")
 	case unwritable(pool) != "":
-		return clouds.NotChecked(model.CheckPoolUnsettled, unwritable(pool))
+		return model.NotChecked(model.CheckPoolUnsettled, unwritable(pool))
 	case !pool.Ready.IsKnown():
-		return clouds.NotChecked(model.CheckPoolUnsettled, fmt.Sprintf("the cloud shows %s of %s nodes, but their readiness cannot be read", pool.Live, pool.Desired))
+		return model.NotChecked(model.CheckPoolUnsettled, fmt.Sprintf("the cloud shows %s of %s nodes, but their readiness cannot be read", pool.Live, pool.Desired))
 	}
-	return clouds.Passed(model.CheckPoolUnsettled, fmt.Sprintf("%s of %s nodes are ready", pool.Ready, pool.Desired))
+	return model.Passed(model.CheckPoolUnsettled, fmt.Sprintf("%s of %s nodes are ready", pool.Ready, pool.Desired))
 }
 
 func checkReachable(read reading, needed bool) model.Check {
 	if read.clusterErr == nil {
-		return clouds.Passed(model.CheckClusterUnreachable, "the Kubernetes API answers")
+		return model.Passed(model.CheckClusterUnreachable, "the Kubernetes API answers")
 	}
-	check := clouds.Failed(model.CheckClusterUnreachable, fmt.Sprintf("the Kubernetes API does not answer: %v", read.clusterErr),
+	check := model.Failed(model.CheckClusterUnreachable, fmt.Sprintf("the Kubernetes API does not answer: %v", read.clusterErr),
 		"Name a working kubeconfig context under clusterContexts; `poolguard doctor` says more. If accepted, drains are not checked and only this machine can resume.")
 	check.Final = needed
 	return check
@@ -99,7 +99,7 @@ func checkReachable(read reading, needed bool) model.Check {
 
 func checkDrain(ctx context.Context, read reading) model.Check {
 	if read.clusterErr != nil {
-		return clouds.NotChecked(model.CheckDrainBlocked, "the cluster does not answer")
+		return model.NotChecked(model.CheckDrainBlocked, "the cluster does not answer")
 	}
 	names := make([]string, len(read.nodes))
 	for i, node := range read.nodes {
@@ -107,21 +107,21 @@ func checkDrain(ctx context.Context, read reading) model.Check {
 	}
 	blockers, err := read.client.Blockers(ctx, names)
 	if err != nil {
-		return clouds.NotChecked(model.CheckDrainBlocked, err.Error())
+		return model.NotChecked(model.CheckDrainBlocked, err.Error())
 	}
 	if len(blockers) == 0 {
-		return clouds.Passed(model.CheckDrainBlocked, "no disruption budget blocks a drain")
+		return model.Passed(model.CheckDrainBlocked, "no disruption budget blocks a drain")
 	}
-	return clouds.Failed(model.CheckDrainBlocked, fmt.Sprintf("%s%s", blockers[0], andMore(len(blockers)-1)),
+	return model.Failed(model.CheckDrainBlocked, fmt.Sprintf("%s%s", blockers[0], andMore(len(blockers)-1)),
 		"Add a replica or loosen the budget. If accepted, the roll stalls at that node, and the cloud may then fail it or remove the pod by force.")
 }
 
 func checkTerraform(verdict model.Verdict) model.Check {
 	if !verdict.Declared() && verdict.Unread != "" {
-		return clouds.NotChecked(model.CheckTerraformDownscale, fmt.Sprintf("a directory could not be read: %s", verdict.Unread))
+		return model.NotChecked(model.CheckTerraformDownscale, fmt.Sprintf("a directory could not be read: %s", verdict.Unread))
 	}
 	if !verdict.Declared() {
-		return clouds.NotChecked(model.CheckTerraformDownscale, "no known Terraform directory declares this pool")
+		return model.NotChecked(model.CheckTerraformDownscale, "no known Terraform directory declares this pool")
 	}
 	for _, finding := range verdict.Findings {
 		if finding.Shrinks {
@@ -129,29 +129,29 @@ func checkTerraform(verdict model.Verdict) model.Check {
 			if finding.Fix != "" {
 				remedy += "\n" + finding.Fix
 			}
-			return clouds.Failed(model.CheckTerraformDownscale, fmt.Sprintf("%s (%s)", finding.Message, finding.Short()), remedy)
+			return model.Failed(model.CheckTerraformDownscale, fmt.Sprintf("%s (%s)", finding.Message, finding.Short()), remedy)
 		}
 	}
 	for _, finding := range verdict.Findings {
 		if finding.Severity != model.SeverityInfo && (finding.Rule == "unresolved" || (finding.Rule == "count-resets" && !finding.To.IsKnown())) {
-			return clouds.NotChecked(model.CheckTerraformDownscale, fmt.Sprintf("%s (%s)", finding.Message, finding.Short()))
+			return model.NotChecked(model.CheckTerraformDownscale, fmt.Sprintf("%s (%s)", finding.Message, finding.Short()))
 		}
 	}
-	return clouds.Passed(model.CheckTerraformDownscale, fmt.Sprintf("an apply of %s would not shrink the pool", verdict.DeclaredAt.Short()))
+	return model.Passed(model.CheckTerraformDownscale, fmt.Sprintf("an apply of %s would not shrink the pool", verdict.DeclaredAt.Short()))
 }
 
 func checkHandover(ctx context.Context, read reading) model.Check {
 	if read.clusterErr != nil {
-		return clouds.NotChecked(model.CheckHandover, "the cluster does not answer")
+		return model.NotChecked(model.CheckHandover, "the cluster does not answer")
 	}
 	missing, err := read.client.MissingForHandover(ctx)
 	if err != nil {
-		return clouds.NotChecked(model.CheckHandover, err.Error())
+		return model.NotChecked(model.CheckHandover, err.Error())
 	}
 	if len(missing) == 0 {
-		return clouds.Passed(model.CheckHandover, "a colleague could see this run and take it over")
+		return model.Passed(model.CheckHandover, "a colleague could see this run and take it over")
 	}
-	return clouds.Warning(model.CheckHandover,
+	return model.Warning(model.CheckHandover,
 		"without permission to "+strings.Join(missing, ", ")+" in kube-system, colleagues will not see this run, cannot resume it and are not kept out",
 		"Grant get, list, create and update on configmaps and leases in kube-system.")
 }

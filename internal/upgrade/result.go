@@ -45,7 +45,7 @@ type Result struct {
 	// Saved are the original bounds, and Restored says whether the pool has them again.
 	Saved    *model.SavedBounds `json:"savedBounds,omitempty"`
 	Restored bool               `json:"restored"`
-	After    model.Figures      `json:"after"`
+	After    model.Sizes        `json:"after"`
 
 	Notes []string `json:"notes,omitempty"`
 	// Terraform lists the lines to change; TerraformChecked is false where no
@@ -68,7 +68,7 @@ func secondsSince(start time.Time) float64 {
 func (e *Engine) conclude(r *record.Record, pool model.Pool, stopped error) (Result, error) {
 	result := Result{
 		Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), LowestDesired: r.LowestDesired, LowestLive: r.LowestLive,
-		Saved: new(r.Saved), After: pool.Figures(), Notes: r.Notes,
+		Saved: new(r.Saved), After: pool.Sizes(), Notes: r.Notes,
 	}
 	if r.Sized {
 		result.Hold, result.Headroom = model.Known(r.Hold), r.Headroom

@@ -48,7 +48,7 @@ func (e *Engine) PlanScale(ctx context.Context, known model.Pool, request ScaleR
 	if err != nil {
 		return nil, err
 	}
-	plan.After, plan.Shrinks = pool.Figures(), write.AllowShrink
+	plan.After, plan.Shrinks = pool.Sizes(), write.AllowShrink
 	e.explainScale(plan, pool, write)
 	site.warnIfAlone(plan)
 	plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
@@ -83,7 +83,7 @@ func scaleWrite(pool model.Pool, can clouds.Capabilities, request ScaleRequest) 
 	}
 	if clouds.RefuseShrink(pool, write, can.SizePerZone) != nil {
 		if write.AllowShrink = true; !request.AllowShrink {
-			return write, fmt.Errorf("%s has %s, and this sets %s: %w", pool.Ref, model.Plural(current, "node"), pool.Figures().ChangeTo(pool.After(write).Figures()), ErrShrinks)
+			return write, fmt.Errorf("%s has %s, and this sets %s: %w", pool.Ref, model.Plural(current, "node"), pool.Sizes().ChangeTo(pool.After(write).Sizes()), ErrShrinks)
 		}
 	}
 	return write, nil

@@ -49,7 +49,7 @@ func (e *Engine) runScale(ctx context.Context, plan *Plan, site survey, request 
 		request: request, confirmed: site.pool,
 	}
 	pool, err := s.drive(ctx)
-	result := Result{Outcome: OutcomeScaled, Seconds: secondsSince(begun.Started), After: pool.Figures(), Notes: s.notes}
+	result := Result{Outcome: OutcomeScaled, Seconds: secondsSince(begun.Started), After: pool.Sizes(), Notes: s.notes}
 	switch {
 	case err != nil && s.last == nil:
 		return Result{}, fmt.Errorf("%s was not changed: %w", plan.Ref, err)
@@ -57,7 +57,7 @@ func (e *Engine) runScale(ctx context.Context, plan *Plan, site survey, request 
 		result.Outcome, result.Summary = OutcomeFailed, plan.Ref+" may have been changed; `poolguard status` shows how it stands"
 		return result, fmt.Errorf("%w. %s", err, result.Summary)
 	}
-	result.Summary = plan.Ref + ": " + plan.Before.ChangeTo(pool.Figures())
+	result.Summary = plan.Ref + ": " + plan.Before.ChangeTo(pool.Sizes())
 	e.advise(&result, pool)
 	return result, nil
 }
@@ -92,8 +92,8 @@ func (a *attempt) shows(pool model.Pool, can clouds.Capabilities) bool {
 	if a == nil || (pool.State == model.StateBusy && pool.Desired == a.before.Desired) {
 		return false
 	}
-	carriedSize := !can.SizePerZone || clouds.SameBounds(a.before, a.write.Bounds)
-	movedOn := clouds.SameBounds(pool, a.write.Bounds) && carriedSize && !a.lost && a.looks > lookups
+	carriedSize := !can.SizePerZone || a.before.HasBounds(a.write.Bounds)
+	movedOn := pool.HasBounds(a.write.Bounds) && carriedSize && !a.lost && a.looks > lookups
 	return scaled(pool, a.write) || movedOn
 }
 
@@ -103,7 +103,7 @@ func (a *attempt) mayStillShow(pool model.Pool, can clouds.Capabilities) bool {
 		return false
 	}
 	was, _ := a.before.Bounds()
-	return !can.SizePerZone || clouds.SameBounds(pool, was)
+	return !can.SizePerZone || pool.HasBounds(was)
 }
 
 // putBack asks again for a node that arrived between our read and our write.

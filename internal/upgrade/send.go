@@ -61,7 +61,7 @@ func (s sender) send(ctx context.Context, pool model.Pool, write model.Write, wh
 	entry := record.Entry{
 		ID: rand.Text(), At: time.Now().UTC(), Operator: s.Operator, Run: s.run, Action: string(s.action), Step: why,
 		Ref: pool.Ref, Cloud: pool.Cloud, Cluster: pool.Cluster.ID, Pool: pool.ID, Request: request,
-		Before: pool.Figures(), After: pool.After(write).Figures(), Answer: record.AnswerUnknown,
+		Before: pool.Sizes(), After: pool.After(write).Sizes(), Answer: record.AnswerUnknown,
 	}
 	if err := s.Local.Log(entry); err != nil {
 		return fmt.Errorf("%w: %w", errNotSent, err)

@@ -33,7 +33,7 @@ const (
 // planner is the pure part of a cloud.
 type planner interface {
 	Capabilities(model.Pool) clouds.Capabilities
-	Holding(pool model.Pool, floor, ceiling int) model.Bounds
+	BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds
 	Describe(model.Pool, model.Write) (string, error)
 }
 

@@ -21,7 +21,7 @@ func (s *stepper) freeze() {
 	s.raiseHold()
 	want := s.wanted()
 	if s.can.FloorFirst && s.bounds.Set && want.Set && s.bounds.Min < s.Hold && s.bounds.Max > want.Max {
-		s.resize("raise the floor", s.cloud.Holding(s.pool(), s.Hold, s.bounds.Max))
+		s.resize("raise the floor", s.cloud.BoundsFor(s.pool(), s.Hold, s.bounds.Max))
 		return
 	}
 	if s.bounds != want {
@@ -95,7 +95,7 @@ func (s *stepper) wanted() model.Bounds {
 	if s.mayGrow() {
 		ceiling = max(ceiling, s.Saved.Max)
 	}
-	return s.cloud.Holding(s.pool(), s.Hold, ceiling)
+	return s.cloud.BoundsFor(s.pool(), s.Hold, ceiling)
 }
 
 // floorHolds is true of any bounds that keep the hold. A ceiling that someone

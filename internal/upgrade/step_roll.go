@@ -16,13 +16,13 @@ func (s *stepper) rollFailed() bool { return s.Progress.State == clouds.RollFail
 // startRoll asks for the roll, unless it is running or done already.
 func (s *stepper) startRoll() {
 	switch {
-	case s.rolling() && !s.can.WeReplace:
+	case s.rolling() && !s.can.ClientReplacesNodes:
 		s.RollAsked = cmp.Or(s.RollAsked, s.At)
 		s.enter(model.PhaseWatch)
 	case s.Aborting:
 		s.enter(model.PhaseRestore)
 	case s.guard():
-	case s.can.WeReplace, s.Progress.Reached && len(s.lagging()) == 0:
+	case s.can.ClientReplacesNodes, s.Progress.Reached && len(s.lagging()) == 0:
 		s.RollAsked = cmp.Or(s.RollAsked, s.At)
 		s.enter(model.PhaseWatch)
 	case s.pool().State.InFlight():
@@ -37,7 +37,7 @@ func (s *stepper) startRoll() {
 func (s *stepper) watch() {
 	switch {
 	case s.guard():
-	case s.can.WeReplace:
+	case s.can.ClientReplacesNodes:
 		s.replaceNext()
 	case s.rolling():
 		s.waitForRoll()

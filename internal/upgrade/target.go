@@ -19,9 +19,9 @@ type choice struct {
 	checks []model.Check
 }
 
-// Offer returns what a pool that was just read can be upgraded to.
-func (e *Engine) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
-	offer, err := e.Cloud.Offer(ctx, pool)
+// UpgradeTargets returns what a pool that was just read can be upgraded to.
+func (e *Engine) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
+	offer, err := e.Cloud.UpgradeTargets(ctx, pool)
 	if err != nil {
 		return offer, fmt.Errorf("reading the versions on offer for %s: %w", pool.Ref, err)
 	}
@@ -40,7 +40,7 @@ func (e *Engine) chooseTarget(ctx context.Context, pool model.Pool, asked model.
 	case asked.TemplateVersion != "" && !can.Templates:
 		return choice{}, fmt.Errorf("%s has no launch template to change; upgrade it with --to VERSION", pool.Ref)
 	}
-	offer, err := e.Offer(ctx, pool)
+	offer, err := e.UpgradeTargets(ctx, pool)
 	if err != nil {
 		return choice{}, err
 	}
@@ -49,7 +49,7 @@ func (e *Engine) chooseTarget(ctx context.Context, pool model.Pool, asked model.
 		if asked.Image == model.LatestImage {
 			chosen.target.Image = cmp.Or(offer.Image, asked.Image)
 		}
-		chosen.checks = []model.Check{clouds.Passed(model.CheckVersionUnavailable, fmt.Sprintf("the Kubernetes version stays at %s", pool.Version))}
+		chosen.checks = []model.Check{model.Passed(model.CheckVersionUnavailable, fmt.Sprintf("the Kubernetes version stays at %s", pool.Version))}
 		return chosen, nil
 	}
 	ceiling := cmp.Or(controlPlane, pool.Cluster.Version)
@@ -68,7 +68,7 @@ func (e *Engine) chooseTarget(ctx context.Context, pool model.Pool, asked model.
 // Ahead reports whether a pool at version would lead its control plane.
 // Machines that we replace take the cloud's newest patch, which may.
 func Ahead(version, controlPlane model.Version, can clouds.Capabilities) bool {
-	return controlPlane.Valid() && (version.MinorsBehind(controlPlane) < 0 || (version.Compare(controlPlane) > 0 && !can.WeReplace))
+	return controlPlane.Valid() && (version.MinorsBehind(controlPlane) < 0 || (version.Compare(controlPlane) > 0 && !can.ClientReplacesNodes))
 }
 
 // pick returns the newest version on offer that asked can mean, preferring one
@@ -92,9 +92,9 @@ func pick(asked model.Version, offer []model.Version, ahead func(model.Version) 
 
 func checkOffered(asked, version model.Version, offered bool, current model.Version, offer []model.Version) model.Check {
 	if offered && version.Compare(current) >= 0 {
-		return clouds.Passed(model.CheckVersionUnavailable, fmt.Sprintf("%s is on offer", version))
+		return model.Passed(model.CheckVersionUnavailable, fmt.Sprintf("%s is on offer", version))
 	}
-	check := clouds.Failed(model.CheckVersionUnavailable, fmt.Sprintf("%s is not on offer", asked), "The cloud offers no newer version for it now.")
+	check := model.Failed(model.CheckVersionUnavailable, fmt.Sprintf("%s is not on offer", asked), "The cloud offers no newer version for it now.")
 	if version.Compare(current) < 0 {
 		check.Message = fmt.Sprintf("%s would be a downgrade from %s", asked, current)
 	}
@@ -108,12 +108,12 @@ func checkOffered(asked, version model.Version, offered bool, current model.Vers
 func checkSkew(version, controlPlane model.Version, ahead bool, pool model.Pool) model.Check {
 	switch {
 	case !controlPlane.Valid():
-		return clouds.NotChecked(model.CheckVersionSkew, "the control plane's version is not known")
+		return model.NotChecked(model.CheckVersionSkew, "the control plane's version is not known")
 	case !ahead:
-		return clouds.Passed(model.CheckVersionSkew, fmt.Sprintf("%s is not ahead of the control plane at %s", version, controlPlane))
+		return model.Passed(model.CheckVersionSkew, fmt.Sprintf("%s is not ahead of the control plane at %s", version, controlPlane))
 	}
 	remedy := fmt.Sprintf("Upgrade the control plane first: poolguard upgrade --cluster %s --to %s", model.ShellWord(clusterRef(pool)), version)
-	check := clouds.Failed(model.CheckVersionSkew, fmt.Sprintf("%s is ahead of the control plane at %s", version, controlPlane), remedy)
+	check := model.Failed(model.CheckVersionSkew, fmt.Sprintf("%s is ahead of the control plane at %s", version, controlPlane), remedy)
 	check.Final = true
 	return check
 }

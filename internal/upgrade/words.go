@@ -33,13 +33,13 @@ func (p *Plan) ResumeCommand() string { return command(ActionResume, record.Subj
 
 // Stage is the pool at one point of a plan.
 type Stage struct {
-	Name    string
-	Figures model.Figures
+	Name  string
+	Sizes model.Sizes
 }
 
 // Stages returns the pool before, during and after the plan.
 func (p *Plan) Stages() []Stage {
-	if p.During == (model.Figures{}) || p.During == p.Before {
+	if p.During == (model.Sizes{}) || p.During == p.Before {
 		return []Stage{{"Now", p.Before}, {"After", p.After}}
 	}
 	return []Stage{{"Now", p.Before}, {"Held", p.During}, {"After", p.After}}

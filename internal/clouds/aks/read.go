@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -45,7 +46,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 			return transport.Errorf(transport.LoggedOut, "no Azure subscription is set: give the source subscriptions, or run `az login`")
 		}
 	}
-	return clouds.Each(ids, func(_ int, id string) error { return c.listSubscription(ctx, id, yield) })
+	return parallel.Each(ids, func(_ int, id string) error { return c.listSubscription(ctx, id, yield) })
 }
 
 // listSubscription needs one request a page, since clusters embed their pools.

@@ -63,18 +63,18 @@ func (c *client) withNewerImage(ctx context.Context, pool model.Pool) model.Pool
 	return pool
 }
 
-func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
 	cluster, err := c.upgradeProfile(ctx, string(pool.Cluster.ID), pool.Cluster.Name)
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.Offer{ControlPlane: clouds.Newer(pool.Cluster.Version, cluster.Properties.ControlPlaneProfile.Upgrades.released()...)}
+	offer := clouds.UpgradeTargets{ControlPlane: clouds.Newer(pool.Cluster.Version, cluster.Properties.ControlPlaneProfile.Upgrades.released()...)}
 	if pool.ID == "" {
 		return offer, nil
 	}
 	own, err := c.upgradeProfile(ctx, string(pool.ID), pool.Name)
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
 	offer.Pool = clouds.Newer(pool.Version, append(own.Properties.Upgrades.released(), offer.ControlPlane...)...)
 	if offer.Image = own.Properties.LatestNodeImageVersion; offer.Image != cmp.Or(pool.NewerImage, pool.Image) {
@@ -84,14 +84,14 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 	return offer, err
 }
 
-func (*client) Preflight(_ context.Context, pool model.Pool, _ model.Target) []model.Check {
+func (*client) Preflight(_ context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
 	if pool.RollStrategy == noSurge {
-		return []model.Check{clouds.Warning(checkStrategy, "this pool removes a node before it adds the next", "add --headroom")}
+		return []model.Check{model.Warning(checkStrategy, "this pool removes a node before it adds the next", "add --headroom")}
 	}
-	return []model.Check{clouds.Passed(checkStrategy, "new nodes are added before old ones go")}
+	return []model.Check{model.Passed(checkStrategy, "new nodes are added before old ones go")}
 }
 
-func (*client) PreflightControlPlane(context.Context, model.Cluster, model.Version) []model.Check {
+func (*client) PreflightControlPlane(context.Context, model.Cluster, []model.Pool, model.Version) []model.Check {
 	return nil
 }
 

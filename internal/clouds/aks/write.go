@@ -28,8 +28,8 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return can
 }
 
-// Holding keeps autoscaling on: AKS refuses to switch it together with a count.
-func (*client) Holding(pool model.Pool, floor, ceiling int) model.Bounds {
+// BoundsFor keeps autoscaling on: AKS refuses to switch it together with a count.
+func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
 	if pool.Autoscaling == model.Off {
 		return model.Bounds{}
 	}
@@ -76,7 +76,7 @@ func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, e
 		return clouds.Request{}, clouds.Unsupported(noResize)
 	case bounds.Set:
 		return c.putPool(pool, changes{"enableAutoScaling": true, "minCount": bounds.Min, "maxCount": bounds.Max}), clouds.CheckSize(bounds, model.Count{})
-	case resizes && clouds.SameBounds(pool, bounds):
+	case resizes && pool.HasBounds(bounds):
 		return c.putPool(pool, changes{"count": write.Desired}), nil
 	}
 	return c.putPool(pool, changes{"enableAutoScaling": false, "minCount": nil, "maxCount": nil}), nil
@@ -112,7 +112,7 @@ func (c *client) putPool(pool model.Pool, edit changes) clouds.Request {
 			return errNotAzure
 		}
 		fresh := toPool(pool.Cluster, now.Properties)
-		if bounds, _ := fresh.Bounds(); fresh.Desired != pool.Desired || !clouds.SameBounds(pool, bounds) {
+		if bounds, _ := fresh.Bounds(); fresh.Desired != pool.Desired || !pool.HasBounds(bounds) {
 			return clouds.Changed(pool)
 		}
 		return nil

@@ -123,7 +123,7 @@ func (b *Bench) Progress(target model.Target) clouds.Progress {
 // Check returns one of the cloud's own preflight checks of the first pool.
 func (b *Bench) Check(id model.CheckID, target model.Target) model.Check {
 	b.T.Helper()
-	for _, check := range b.Client.Preflight(b.T.Context(), b.Read(), target) {
+	for _, check := range b.Client.Preflight(b.T.Context(), b.Read(), clouds.PoolUpgrade{Target: target}) {
 		if check.ID == id {
 			return check
 		}

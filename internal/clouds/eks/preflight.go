@@ -20,16 +20,16 @@ const (
 	checkGroupsBehind model.CheckID = "groups-behind"
 )
 
-func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
 	r, err := c.region(ctx, pool.Cluster.Region)
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
 	supported, err := r.versions.Need(ctx, r.supported())
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.Offer{ControlPlane: clouds.NextMinor(pool.Cluster.Version, supported...)}
+	offer := clouds.UpgradeTargets{ControlPlane: clouds.NextMinor(pool.Cluster.Version, supported...)}
 	for _, version := range clouds.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, supported...)...) {
 		if pool.Cluster.Version.MinorsBehind(version) <= 1 {
 			offer.Pool = append(offer.Pool, version)
@@ -39,41 +39,42 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 	return offer, nil
 }
 
-func (c *client) Preflight(ctx context.Context, pool model.Pool, target model.Target) []model.Check {
-	health := clouds.Passed(checkHealth, "EKS reports no health issue")
+func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
+	target := upgrade.Target
+	health := model.Passed(checkHealth, "EKS reports no health issue")
 	if pool.State == model.StateDegraded {
-		health = clouds.Failed(checkHealth, "the group is "+pool.StateDetail, "mend that first; `aws eks describe-nodegroup` has the details")
+		health = model.Failed(checkHealth, "the group is "+pool.StateDetail, "mend that first; `aws eks describe-nodegroup` has the details")
 	}
-	strategy := clouds.Passed(checkStrategy, "new nodes are added before old ones go")
+	strategy := model.Passed(checkStrategy, "new nodes are added before old ones go")
 	if pool.RollStrategy == string(types.NodegroupUpdateStrategiesMinimal) {
-		strategy = clouds.Warning(checkStrategy, "the MINIMAL strategy removes a node before it adds one", "add --headroom, or set the group's update strategy to DEFAULT")
+		strategy = model.Warning(checkStrategy, "the MINIMAL strategy removes a node before it adds one", "add --headroom, or set the group's update strategy to DEFAULT")
 	}
 	return []model.Check{c.imageCheck(ctx, pool, target), health, strategy}
 }
 
 func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.Target) model.Check {
 	if err := checkTarget(pool, target); err != nil {
-		return clouds.Refused(checkImage, err.Error(), "")
+		return model.Refused(checkImage, err.Error(), "")
 	}
 	r, err := c.region(ctx, pool.Cluster.Region)
 	if err != nil {
-		return clouds.NotChecked(checkImage, err.Error())
+		return model.NotChecked(checkImage, err.Error())
 	}
 	if _, err := r.updates(ctx, pool.Cluster.Name, &pool.Name); transport.ClassOf(err) == transport.Denied {
-		return clouds.Refused(checkImage, "the roll could not be followed: "+err.Error(), "")
+		return model.Refused(checkImage, "the roll could not be followed: "+err.Error(), "")
 	}
 	if target.Image == model.LatestImage {
 		if _, err := r.latestImage(ctx, pool.ImageType, versionFor(pool, target)); err != nil {
-			return clouds.Refused(checkImage, err.Error(), "name the release with --image ID")
+			return model.Refused(checkImage, err.Error(), "name the release with --image ID")
 		}
 	}
-	return clouds.Passed(checkImage, "the group's kind of image takes this change")
+	return model.Passed(checkImage, "the group's kind of image takes this change")
 }
 
-func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check {
+func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, _ []model.Pool, to model.Version) []model.Check {
 	r, err := c.region(ctx, cluster.Region)
 	if err != nil {
-		return []model.Check{clouds.NotChecked(checkGroupsBehind, err.Error()), clouds.NotChecked(model.CheckRemovedAPIs, err.Error())}
+		return []model.Check{model.NotChecked(checkGroupsBehind, err.Error()), model.NotChecked(model.CheckRemovedAPIs, err.Error())}
 	}
 	return append([]model.Check{r.groupsBehind(ctx, cluster)}, r.removedAPIs(ctx, cluster, to.Minor())...)
 }
@@ -81,7 +82,7 @@ func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluste
 func (r *region) groupsBehind(ctx context.Context, cluster model.Cluster) model.Check {
 	groups, err := r.groups(ctx, cluster.Name)
 	if err != nil {
-		return clouds.NotChecked(checkGroupsBehind, err.Error())
+		return model.NotChecked(checkGroupsBehind, err.Error())
 	}
 	var behind []string
 	for _, group := range groups {
@@ -90,9 +91,9 @@ func (r *region) groupsBehind(ctx context.Context, cluster model.Cluster) model.
 		}
 	}
 	if behind != nil {
-		return clouds.Failed(checkGroupsBehind, "EKS wants every node group at the control plane's version first, and these are older: "+strings.Join(behind, ", "), "upgrade them to "+string(cluster.Version))
+		return model.Failed(checkGroupsBehind, "EKS wants every node group at the control plane's version first, and these are older: "+strings.Join(behind, ", "), "upgrade them to "+string(cluster.Version))
 	}
-	return clouds.Passed(checkGroupsBehind, "every node group is at the control plane's version")
+	return model.Passed(checkGroupsBehind, "every node group is at the control plane's version")
 }
 
 // removedAPIs is empty where EKS gives no verdict on this version.
@@ -101,7 +102,7 @@ func (r *region) removedAPIs(ctx context.Context, cluster model.Cluster, to mode
 	pager := sdk.NewListInsightsPaginator(r.eks, &sdk.ListInsightsInput{ClusterName: &cluster.Name, Filter: filter})
 	insights, err := collect(transport.Reading(ctx), pager, func(page *sdk.ListInsightsOutput) []types.InsightSummary { return page.Insights })
 	if err != nil {
-		return []model.Check{clouds.NotChecked(model.CheckRemovedAPIs, r.explain("read the upgrade insights", "eks:ListInsights", err).Error())}
+		return []model.Check{model.NotChecked(model.CheckRemovedAPIs, r.explain("read the upgrade insights", "eks:ListInsights", err).Error())}
 	}
 	for _, insight := range insights {
 		if insight.InsightStatus == nil || !strings.Contains(aws.ToString(insight.Name), "Deprecated APIs") {
@@ -109,10 +110,10 @@ func (r *region) removedAPIs(ctx context.Context, cluster model.Cluster, to mode
 		}
 		switch insight.InsightStatus.Status {
 		case types.InsightStatusValueError, types.InsightStatusValueWarning:
-			return []model.Check{clouds.Failed(model.CheckRemovedAPIs, "EKS reports: "+aws.ToString(insight.InsightStatus.Reason),
+			return []model.Check{model.Failed(model.CheckRemovedAPIs, "EKS reports: "+aws.ToString(insight.InsightStatus.Reason),
 				"move the clients that `aws eks describe-insight --cluster-name "+model.ShellWord(cluster.Name)+" --id "+model.ShellWord(aws.ToString(insight.Id))+"` names to current APIs")}
 		case types.InsightStatusValuePassing:
-			verdict = []model.Check{clouds.Passed(model.CheckRemovedAPIs, "EKS has seen no use of an API that "+string(to)+" removes")}
+			verdict = []model.Check{model.Passed(model.CheckRemovedAPIs, "EKS has seen no use of an API that "+string(to)+" removes")}
 		}
 	}
 	return verdict

@@ -13,6 +13,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -47,7 +48,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 			return clouds.Rejected("no AWS region is set: give the source regions, or set AWS_REGION")
 		}
 	}
-	return clouds.Each(regions, func(_ int, name string) error {
+	return parallel.Each(regions, func(_ int, name string) error {
 		r, err := c.region(ctx, name)
 		if err != nil {
 			return err
@@ -61,7 +62,7 @@ func (r *region) list(ctx context.Context, yield func(clouds.Listing)) error {
 	if err != nil {
 		return r.explain("list EKS clusters in "+r.name, "eks:ListClusters", err)
 	}
-	return clouds.Each(names, func(_ int, name string) error {
+	return parallel.Each(names, func(_ int, name string) error {
 		cluster, err := r.readCluster(ctx, name)
 		if err != nil {
 			return unlessGone(err)
@@ -93,7 +94,7 @@ func (r *region) groups(ctx context.Context, cluster string) ([]*types.Nodegroup
 		return nil, err
 	}
 	groups := make([]*types.Nodegroup, len(names))
-	err = clouds.Each(names, func(i int, name string) (err error) {
+	err = parallel.Each(names, func(i int, name string) (err error) {
 		groups[i], err = r.describeGroup(ctx, cluster, name)
 		return unlessGone(err)
 	})

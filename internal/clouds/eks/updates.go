@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -23,7 +24,7 @@ func (r *region) updates(ctx context.Context, cluster string, group *string) ([]
 		return nil, r.explain("list updates in "+cluster, "eks:ListUpdates", err)
 	}
 	updates := make([]types.Update, len(ids))
-	err = clouds.Each(ids, func(i int, id string) error {
+	err = parallel.Each(ids, func(i int, id string) error {
 		if ended, known := r.finished.Load(id); known {
 			updates[i] = ended.(types.Update)
 			return nil

@@ -30,8 +30,8 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	}
 }
 
-// Holding gives an empty group a maximum of 1, the lowest that EKS takes.
-func (*client) Holding(_ model.Pool, floor, ceiling int) model.Bounds {
+// BoundsFor gives an empty group a maximum of 1, the lowest that EKS takes.
+func (*client) BoundsFor(_ model.Pool, floor, ceiling int) model.Bounds {
 	return model.Bounds{Set: true, Min: floor, Max: max(floor, ceiling, 1)}
 }
 

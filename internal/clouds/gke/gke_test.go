@@ -22,7 +22,7 @@ func TestUnevenZonesArePinnedByTheirTotalAndGetTheirFormBack(t *testing.T) {
 		saved, _ := pool.Bounds()
 		cloudtest.Equal(b, "saved", saved, model.Bounds{Set: true, Min: 3, Max: 18, PerZone: true, Policy: "BALANCED"})
 		cloudtest.Equal(b, "what Terraform reads", pool.TerraformCount, model.Known(9))
-		b.Apply(model.Write{Kind: model.WriteSize, Bounds: b.Client.Holding(pool, 11, 11)})
+		b.Apply(model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(pool, 11, 11)})
 		cloudtest.Equal(b, "pinned", b.Truth().Bounds, model.Bounds{Set: true, Min: 11, Max: 11, Policy: "BALANCED"})
 		b.Apply(model.Write{Kind: model.WriteSize, Bounds: saved})
 		cloudtest.Equal(b, "restored", b.Truth().Bounds, saved)
@@ -68,7 +68,7 @@ func TestACancelledRollIsDoneButNotReached(t *testing.T) {
 		cloudtest.Equal(b, "version", pool.Version, b.To)
 		cloudtest.Equal(b, "roll", progress.State, clouds.RollFailed)
 		cloudtest.Equal(b, "outdated", len(progress.Outdated), 6)
-		offer, err := b.Client.Offer(b.T.Context(), pool)
+		offer, err := b.Client.UpgradeTargets(b.T.Context(), pool)
 		b.Must(err)
 		cloudtest.Equal(b, "offered again", offer.Pool[0], b.To)
 	})
@@ -85,7 +85,7 @@ func TestARollIsNotStartedOnBoundsThatChangedSinceTheRead(t *testing.T) {
 
 func TestAutopilotAndAutoscaledBlueGreenAreRefused(t *testing.T) {
 	cloudtest.Run(t, "gke", cloudtest.Spec{}, func(b *cloudtest.Bench) {
-		pin := model.Write{Kind: model.WriteSize, Bounds: b.Client.Holding(b.Read(), 6, 6)}
+		pin := model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(b.Read(), 6, 6)}
 		b.World.Do(func() {
 			b.Pool.SetSetting("upgradeSettings", `{"strategy":"BLUE_GREEN","blueGreenSettings":{"autoscaledRolloutPolicy":{}}}`)
 		})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -57,7 +58,7 @@ func (c *client) projectGroups(ctx context.Context, project string) (groups, err
 // poolGroups skips a manager that is gone, as one is at the end of a blue-green roll.
 func (c *client) poolGroups(ctx context.Context, links []string) (groups, error) {
 	read := make([]*group, len(links))
-	err := clouds.Each(links, func(i int, link string) error {
+	err := parallel.Each(links, func(i int, link string) error {
 		return c.groupError(c.compute.Get(ctx, c.computeURL+groupPath(link), &read[i]))
 	})
 	found := groups{}
@@ -84,7 +85,7 @@ type instance struct {
 // instances returns the instances of each link's manager.
 func (c *client) instances(ctx context.Context, links []string) ([][]instance, error) {
 	found := make([][]instance, len(links))
-	return found, clouds.Each(links, func(i int, link string) error {
+	return found, parallel.Each(links, func(i int, link string) error {
 		for query := (url.Values{}); ; {
 			var page struct {
 				ManagedInstances []instance

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -20,7 +21,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 			return clouds.Rejected("no Google project is set: give the source projects, or set GOOGLE_CLOUD_PROJECT")
 		}
 	}
-	return clouds.Each(projects, func(_ int, project string) error { return c.listProject(ctx, project, yield) })
+	return parallel.Each(projects, func(_ int, project string) error { return c.listProject(ctx, project, yield) })
 }
 
 func (c *client) listProject(ctx context.Context, project string, yield func(clouds.Listing)) error {
@@ -38,7 +39,7 @@ func (c *client) listProject(ctx context.Context, project string, yield func(clo
 	if slices.ContainsFunc(found.Clusters, reconciling) {
 		running, _ = c.operations(ctx, everywhere) // without them a pool is merely busy
 	}
-	_ = clouds.Each(found.Clusters, func(_ int, item *container.Cluster) error {
+	_ = parallel.Each(found.Clusters, func(_ int, item *container.Cluster) error {
 		listing := clouds.Listing{Cluster: c.toCluster(ctx, project, item, running)}
 		for _, nodePool := range item.NodePools {
 			listing.Pools = append(listing.Pools, toPool(listing.Cluster, nodePool, managers, managersErr, running))

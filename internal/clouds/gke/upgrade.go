@@ -61,21 +61,21 @@ func channelVersions(offered *container.ServerConfig, cluster *container.Cluster
 	return nil
 }
 
-func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
 	cluster, err := c.getCluster(ctx, pool.Cluster)
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
 	offered, err := c.versions.Need(ctx, c.serverConfig(pool.Cluster))
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
 	masters, nodes := versions(offered.ValidMasterVersions), versions(offered.ValidNodeVersions)
 	if channel := channelVersions(offered, cluster); channel != nil {
 		masters, nodes = channel, channel
 	}
 	running := model.Version(cluster.CurrentMasterVersion)
-	offer := clouds.Offer{ControlPlane: clouds.NextMinor(running, masters...)}
+	offer := clouds.UpgradeTargets{ControlPlane: clouds.NextMinor(running, masters...)}
 	offer.Pool = slices.DeleteFunc(clouds.Newer(pool.Version, append(nodes, running)...), func(v model.Version) bool {
 		return v.Compare(running) > 0 && !slices.Contains(offer.ControlPlane, v)
 	})
@@ -86,9 +86,9 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 	return offer, nil
 }
 
-func (c *client) Preflight(ctx context.Context, pool model.Pool, _ model.Target) []model.Check {
+func (c *client) Preflight(ctx context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
 	if _, err := c.newestRoll(ctx, pool); transport.ClassOf(err) == transport.Denied {
-		return []model.Check{clouds.Refused(checkStrategy, "the roll could not be followed: "+err.Error(), "")}
+		return []model.Check{model.Refused(checkStrategy, "the roll could not be followed: "+err.Error(), "")}
 	}
 	return []model.Check{strategyCheck(pool)}
 }
@@ -96,15 +96,15 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, _ model.Target)
 func strategyCheck(pool model.Pool) model.Check {
 	switch pool.RollStrategy {
 	case surge:
-		return clouds.Passed(checkStrategy, "new nodes are added before old ones go")
+		return model.Passed(checkStrategy, "new nodes are added before old ones go")
 	case blueGreen:
-		return clouds.Warning(checkStrategy, "a blue-green roll doubles the pool, and then soaks for an hour or more", "make sure that the quota has room")
+		return model.Warning(checkStrategy, "a blue-green roll doubles the pool, and then soaks for an hour or more", "make sure that the quota has room")
 	case autoscaledBlueGreen:
-		return clouds.Refused(checkStrategy, "an autoscaled blue-green roll needs the autoscaler, which a freeze would stop", "use the surge or the standard blue-green strategy")
+		return model.Refused(checkStrategy, "an autoscaled blue-green roll needs the autoscaler, which a freeze would stop", "use the surge or the standard blue-green strategy")
 	}
-	return clouds.Warning(checkStrategy, "the strategy ("+pool.RollStrategy+") may remove nodes before it adds new ones", "set maxSurge to 1 or more and maxUnavailable to 0")
+	return model.Warning(checkStrategy, "the strategy ("+pool.RollStrategy+") may remove nodes before it adds new ones", "set maxSurge to 1 or more and maxUnavailable to 0")
 }
 
-func (*client) PreflightControlPlane(context.Context, model.Cluster, model.Version) []model.Check {
+func (*client) PreflightControlPlane(context.Context, model.Cluster, []model.Pool, model.Version) []model.Check {
 	return nil
 }

@@ -18,9 +18,9 @@ func (*client) Capabilities(model.Pool) clouds.Capabilities {
 	}
 }
 
-// Holding never switches autoscaling off or on, which can restart the control
+// BoundsFor never switches autoscaling off or on, which can restart the control
 // plane. It changes to the total form where the per-zone one would be inexact.
-func (*client) Holding(pool model.Pool, floor, ceiling int) model.Bounds {
+func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
 	if pool.Autoscaling == model.Off {
 		return model.Bounds{}
 	}
@@ -40,7 +40,7 @@ func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) e
 func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
 	switch write.Kind {
 	case model.WriteSize:
-		if write.Desired.IsKnown() && clouds.SameBounds(pool, write.Bounds) {
+		if write.Desired.IsKnown() && pool.HasBounds(write.Bounds) {
 			return c.setSize(pool, write.Desired.Or(0))
 		}
 		return c.setAutoscaling(pool, write.Bounds)
@@ -108,7 +108,7 @@ func (c *client) roll(pool model.Pool, to model.Version) clouds.Request {
 		if err != nil {
 			return nil, err
 		}
-		if bounds, _ := toPool(pool.Cluster, now, nil, nil, nil).Bounds(); !clouds.SameBounds(pool, bounds) {
+		if bounds, _ := toPool(pool.Cluster, now, nil, nil, nil).Bounds(); !pool.HasBounds(bounds) {
 			return nil, clouds.Changed(pool)
 		}
 		return c.locations.Clusters.NodePools.Update(string(pool.ID), &container.UpdateNodePoolRequest{NodeVersion: string(to), Etag: now.Etag}).Context(ctx).Do()

@@ -115,7 +115,7 @@ func (c *client) planBounds(pool model.Pool, bounds model.Bounds) (clouds.Reques
 		if err != nil {
 			return err
 		}
-		if !clouds.SameBounds(pool, config.bounds(pool)) {
+		if !pool.HasBounds(config.bounds(pool)) {
 			return clouds.Changed(pool)
 		}
 		return c.env.ConfigMaps.SetConfigMapKey(ctx, pool.Cluster, config.ConfigMap, poolsKey, config.with(pool, change))

@@ -31,7 +31,7 @@ func TestAFreezeHoldsTheLargestZoneAndKeepsAutoscalingOn(t *testing.T) {
 		pool := b.Read()
 		cloudtest.Equal(b, "desired", pool.Desired, model.Known(5))
 		cloudtest.Equal(b, "what Terraform reads", pool.TerraformCount, model.Known(2))
-		b.Must(b.Send(model.Write{Kind: model.WriteSize, Bounds: b.Client.Holding(pool, 5, 5)}))
+		b.Must(b.Send(model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(pool, 5, 5)}))
 		cloudtest.Equal(b, "until it is acknowledged", b.Read().State, model.StateBusy)
 		b.Settled()
 		cloudtest.Equal(b, "bounds", b.Truth().Bounds, model.Bounds{Set: true, PerZone: true, Min: 8, Max: 8})
@@ -42,7 +42,7 @@ func TestAnEntryNamedByIDIsChangedAndEverythingElseSurvives(t *testing.T) {
 	cloudtest.Run(t, "ibm-classic", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		const other = `{"name": "gone",   "minSize": 2, "maxSize": 9, "enabled": false, "note": "keep"}`
 		setEntries(b, `[`+other+`, {"name":"`+string(b.Known().ID)+`","minSize":1,"maxSize":5,"enabled":true,"tier":"gold"}]`)
-		pool := b.Apply(model.Write{Kind: model.WriteSize, Bounds: b.Client.Holding(b.Read(), 6, 6)})
+		pool := b.Apply(model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(b.Read(), 6, 6)})
 		cloudtest.Equal(b, "minimum", pool.Min, model.Known(6))
 		text := entries(b)
 		cloudtest.Equal(b, text, strings.Contains(text, other) && strings.Contains(text, `"tier":"gold"`) && strings.Count(text, `"name"`) == 2, true)

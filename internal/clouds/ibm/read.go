@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -20,12 +21,12 @@ const (
 )
 
 func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
-	return clouds.Each([]string{"/v2/vpc/getClusters?provider=" + vpc, "/v2/classic/getClusters"}, func(_ int, path string) error {
+	return parallel.Each([]string{"/v2/vpc/getClusters?provider=" + vpc, "/v2/classic/getClusters"}, func(_ int, path string) error {
 		var found []cluster
 		if err := c.do(ctx, call{doing: "list IBM Cloud clusters", path: path}, &found); err != nil {
 			return err
 		}
-		return clouds.Each(found, func(_ int, item cluster) error {
+		return parallel.Each(found, func(_ int, item cluster) error {
 			yield(c.listCluster(ctx, c.toCluster(ctx, item)))
 			return nil
 		})

@@ -40,19 +40,19 @@ func (c *client) offered(cluster model.Cluster) clouds.Lookup[string, []model.Ve
 	}}
 }
 
-// Offer has one version for each master: a worker cannot choose, and goes to
+// UpgradeTargets has one version for each master: a worker cannot choose, and goes to
 // the newest patch of the master's minor.
-func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
 	offered, err := c.versions.Need(ctx, c.offered(pool.Cluster))
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
 	workers, err := c.workers(ctx, pool.Cluster)
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
 	master := pool.Cluster.Version
-	offer := clouds.Offer{ControlPlane: clouds.NextMinor(master, offered...)}
+	offer := clouds.UpgradeTargets{ControlPlane: clouds.NextMinor(master, offered...)}
 	versions := slices.DeleteFunc(slices.Clone(offer.ControlPlane), func(v model.Version) bool { return master.MinorsBehind(v) == 0 })
 	if i := slices.IndexFunc(workers, func(w worker) bool { return w.PoolID == string(pool.ID) }); i >= 0 {
 		versions = append(versions, workers[i].KubeVersion.Target)
@@ -85,23 +85,24 @@ func (c *client) addOns(ctx context.Context, cluster model.Cluster) (addOns []ad
 	return addOns, err
 }
 
-func (c *client) Preflight(ctx context.Context, pool model.Pool, target model.Target) []model.Check {
-	returns := clouds.Passed(checkReturns, "a replaced worker comes back")
+func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
+	target := upgrade.Target
+	returns := model.Passed(checkReturns, "a replaced worker comes back")
 	if pool.ReplaceBlocked != "" {
 		cause, remedy, _ := strings.Cut(pool.ReplaceBlocked, "; ")
-		returns = clouds.Refused(checkReturns, cause, remedy)
+		returns = model.Refused(checkReturns, cause, remedy)
 	}
 	addOns, err := c.addOns(ctx, pool.Cluster)
 	if err != nil {
-		return []model.Check{returns, clouds.NotChecked(checkAddOn, err.Error()), clouds.NotChecked(checkSpecial, err.Error())}
+		return []model.Check{returns, model.NotChecked(checkAddOn, err.Error()), model.NotChecked(checkSpecial, err.Error())}
 	}
 	return []model.Check{returns, addOnCheck(addOns, target.Version), specialCheck(pool, addOns)}
 }
 
-func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check {
+func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, _ []model.Pool, to model.Version) []model.Check {
 	addOns, err := c.addOns(ctx, cluster)
 	if err != nil {
-		return []model.Check{clouds.NotChecked(checkAddOn, err.Error())}
+		return []model.Check{model.NotChecked(checkAddOn, err.Error())}
 	}
 	return []model.Check{addOnCheck(addOns, to)}
 }
@@ -111,29 +112,29 @@ var upperLimit = regexp.MustCompile(`<\s*(\d[\d.]*)`)
 func addOnCheck(addOns []addOn, to model.Version) model.Check {
 	i := slices.IndexFunc(addOns, func(a addOn) bool { return a.Name == "cluster-autoscaler" })
 	if i < 0 {
-		return clouds.Passed(checkAddOn, "the cluster has no autoscaler add-on")
+		return model.Passed(checkAddOn, "the cluster has no autoscaler add-on")
 	}
 	scaler := addOns[i]
 	// The range is in Kubernetes versions, which an OpenShift version cannot be held against.
 	limit := upperLimit.FindStringSubmatch(scaler.SupportedKubeRange)
 	switch {
 	case scaler.HealthState != "" && scaler.HealthState != "normal":
-		return clouds.Failed(checkAddOn, "the autoscaler add-on is "+scaler.HealthState+", so it may not take up a freeze", "see `ibmcloud ks cluster addon ls`")
+		return model.Failed(checkAddOn, "the autoscaler add-on is "+scaler.HealthState+", so it may not take up a freeze", "see `ibmcloud ks cluster addon ls`")
 	case limit == nil || !strings.HasPrefix(to.Short(), "1."):
 		return model.Check{ID: checkAddOn, Status: model.CheckNotChecked, Message: "it is not known whether autoscaler add-on " + scaler.Version + " supports " + to.Short()}
 	case to.Compare(model.Version(limit[1])) >= 0:
-		return clouds.Failed(checkAddOn, fmt.Sprintf("autoscaler add-on %s supports only %s", scaler.Version, scaler.SupportedKubeRange), "run `ibmcloud ks cluster addon update cluster-autoscaler` first")
+		return model.Failed(checkAddOn, fmt.Sprintf("autoscaler add-on %s supports only %s", scaler.Version, scaler.SupportedKubeRange), "run `ibmcloud ks cluster addon update cluster-autoscaler` first")
 	}
-	return clouds.Passed(checkAddOn, "autoscaler add-on "+scaler.Version+" supports "+to.Short())
+	return model.Passed(checkAddOn, "autoscaler add-on "+scaler.Version+" supports "+to.Short())
 }
 
 func specialCheck(pool model.Pool, addOns []addOn) model.Check {
 	const remedy = "follow IBM's own procedure for these workers"
 	if pool.Cluster.Kind != classic && strings.Contains(pool.MachineType, "metal") {
-		return clouds.Refused(checkSpecial, "bare metal workers on VPC are not updated by replacing them", remedy)
+		return model.Refused(checkSpecial, "bare metal workers on VPC are not updated by replacing them", remedy)
 	}
 	if slices.ContainsFunc(addOns, func(a addOn) bool { return a.Name == "openshift-data-foundation" }) {
-		return clouds.Failed(checkSpecial, "the cluster runs OpenShift Data Foundation, and replacing a storage node can lose data", remedy+", or accept this for a pool that holds no storage")
+		return model.Failed(checkSpecial, "the cluster runs OpenShift Data Foundation, and replacing a storage node can lose data", remedy+", or accept this for a pool that holds no storage")
 	}
-	return clouds.Passed(checkSpecial, "no bare metal, and no Data Foundation add-on; Portworx cannot be seen from here")
+	return model.Passed(checkSpecial, "no bare metal, and no Data Foundation add-on; Portworx cannot be seen from here")
 }

@@ -16,7 +16,7 @@ const noResize = "IBM takes no resize while a pool autoscales; change its bounds
 
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
-		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, WeReplace: true, WriteDuringRoll: true,
+		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, ClientReplacesNodes: true, WriteDuringRoll: true,
 		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. There is no spare, so the pool runs one node short, and it pauses if poolguard stops.",
 	}
 	if pool.Cluster.Kind == classic {
@@ -28,9 +28,9 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return can
 }
 
-// Holding keeps autoscaling on, or Terraform's count would apply again. Bounds
+// BoundsFor keeps autoscaling on, or Terraform's count would apply again. Bounds
 // are per zone, so the floor is that of the largest.
-func (*client) Holding(pool model.Pool, floor, ceiling int) model.Bounds {
+func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
 	if pool.Autoscaling == model.Off {
 		return model.Bounds{}
 	}
@@ -79,7 +79,7 @@ func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, e
 	if sent && write.Bounds.Set && write.Desired != pool.Desired {
 		return clouds.Request{}, clouds.Unsupported(noResize)
 	}
-	if !sent || write.Bounds.Set || !clouds.SameBounds(pool, write.Bounds) {
+	if !sent || write.Bounds.Set || !pool.HasBounds(write.Bounds) {
 		return c.planBounds(pool, write.Bounds)
 	}
 	shares, err := clouds.PerZone(pool, size)

@@ -17,7 +17,7 @@ import (
 func TestAFreezeSwitchesAutoscalingOffAndKeepsEveryOtherField(t *testing.T) {
 	cloudtest.Run(t, "ionos", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		before := b.Truth()
-		write := model.Write{Kind: model.WriteSize, Bounds: b.Client.Holding(b.Read(), 5, 5)}
+		write := model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(b.Read(), 5, 5)}
 		line, err := b.Client.Describe(b.Read(), write)
 		b.Must(err)
 		cloudtest.Equal(b, "request", line, `PUT nodepools/workers {"autoScaling":{},"nodeCount":5}`)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
 )
 
 // A pool's nodes cost a request each, so a poll reuses the lists of pools at
@@ -59,7 +60,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 		return err
 	}
 	var nodeLists atomic.Int32
-	return clouds.Each(found.Items, func(_ int, item resource[clusterProperties]) error {
+	return parallel.Each(found.Items, func(_ int, item resource[clusterProperties]) error {
 		yield(c.listCluster(ctx, toCluster(item), &nodeLists))
 		return nil
 	})
@@ -70,7 +71,7 @@ func (c *client) listCluster(ctx context.Context, cluster model.Cluster, nodeLis
 		return raw(api.K8sNodepoolsGet(ctx, string(cluster.ID)).Execute())
 	})
 	pools := make([]model.Pool, len(found.Items))
-	_ = clouds.Each(found.Items, func(i int, item resource[poolProperties]) error {
+	_ = parallel.Each(found.Items, func(i int, item resource[poolProperties]) error {
 		pools[i] = toPool(cluster, item, c.recentMachines(ctx, cluster, item, nodeLists))
 		return nil
 	})

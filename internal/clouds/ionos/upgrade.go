@@ -20,18 +20,18 @@ const (
 // maintenanceMargin is both how long maintenance may run and how far ahead we warn.
 const maintenanceMargin = 4 * time.Hour
 
-func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, error) {
+func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
 	cluster, err := c.getCluster(ctx, pool.Cluster)
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.Offer{ControlPlane: clouds.Newer(cluster.Properties.K8sVersion, cluster.Properties.AvailableUpgradeVersions...)}
+	offer := clouds.UpgradeTargets{ControlPlane: clouds.Newer(cluster.Properties.K8sVersion, cluster.Properties.AvailableUpgradeVersions...)}
 	if pool.ID == "" {
 		return offer, nil
 	}
 	item, err := c.getPool(ctx, pool)
 	if err != nil {
-		return clouds.Offer{}, err
+		return clouds.UpgradeTargets{}, err
 	}
 	viable := slices.DeleteFunc(item.Properties.AvailableUpgradeVersions, func(v model.Version) bool {
 		return !slices.Contains(cluster.Properties.ViableNodePoolVersions, v)
@@ -47,24 +47,24 @@ func (c *client) Offer(ctx context.Context, pool model.Pool) (clouds.Offer, erro
 	return offer, nil
 }
 
-func (c *client) Preflight(ctx context.Context, pool model.Pool, _ model.Target) []model.Check {
+func (c *client) Preflight(ctx context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
 	item, err := c.getPool(ctx, pool)
 	if err != nil {
-		return []model.Check{clouds.NotChecked(checkSpareAddress, err.Error()), clouds.NotChecked(checkMaintenance, err.Error())}
+		return []model.Check{model.NotChecked(checkSpareAddress, err.Error()), model.NotChecked(checkMaintenance, err.Error())}
 	}
 	return []model.Check{spareAddress(item.Properties), maintenance(item.Properties, time.Now())}
 }
 
-func (*client) PreflightControlPlane(context.Context, model.Cluster, model.Version) []model.Check {
+func (*client) PreflightControlPlane(context.Context, model.Cluster, []model.Pool, model.Version) []model.Check {
 	return nil
 }
 
 func spareAddress(p poolProperties) model.Check {
 	reserved, needed := len(p.PublicIps), p.NodeCount.Or(0)+1
 	if reserved == 0 || reserved >= needed {
-		return clouds.Passed(checkSpareAddress, "the extra node of the roll can get an address")
+		return model.Passed(checkSpareAddress, "the extra node of the roll can get an address")
 	}
-	return clouds.Failed(checkSpareAddress, fmt.Sprintf("the pool has %d reserved addresses, and the roll needs %d", reserved, needed), "add an address to the pool's publicIps")
+	return model.Failed(checkSpareAddress, fmt.Sprintf("the pool has %d reserved addresses, and the roll needs %d", reserved, needed), "add an address to the pool's publicIps")
 }
 
 func maintenance(p poolProperties, now time.Time) model.Check {
@@ -77,10 +77,10 @@ func maintenance(p poolProperties, now time.Time) model.Check {
 	for day := -1; day <= 1; day++ {
 		start := time.Date(now.Year(), now.Month(), now.Day()+day, clock.Hour(), clock.Minute(), 0, 0, time.UTC)
 		if start.Weekday().String() == window.DayOfTheWeek && now.Sub(start).Abs() < maintenanceMargin {
-			return clouds.Warning(checkMaintenance, "IONOS may rebuild this pool's nodes for four hours from "+start.Format("Monday 15:04 UTC"), "upgrade outside the maintenance window")
+			return model.Warning(checkMaintenance, "IONOS may rebuild this pool's nodes for four hours from "+start.Format("Monday 15:04 UTC"), "upgrade outside the maintenance window")
 		}
 	}
-	return clouds.Passed(checkMaintenance, "no maintenance window is near")
+	return model.Passed(checkMaintenance, "no maintenance window is near")
 }
 
 // Progress trusts the nodes: the pool shows the new version from the start.

@@ -19,8 +19,8 @@ func (*client) Capabilities(model.Pool) clouds.Capabilities {
 	}
 }
 
-// Holding pins by switching autoscaling off, since the API may not take equal bounds.
-func (*client) Holding(_ model.Pool, floor, ceiling int) model.Bounds {
+// BoundsFor pins by switching autoscaling off, since the API may not take equal bounds.
+func (*client) BoundsFor(_ model.Pool, floor, ceiling int) model.Bounds {
 	floor = max(floor, 1)
 	if ceiling <= floor {
 		return model.Bounds{}

@@ -26,7 +26,7 @@ var kinds = []Kind{
 		),
 		Behaviour: model.Behaviour{
 			Resend: model.ResendAlways, BoundsOnEveryUpdate: true, IgnoresPatch: true,
-			BelowMin: model.OutcomeFails, AboveMax: model.OutcomeFails,
+			BelowMin: model.BoundsFails, AboveMax: model.BoundsFails,
 		},
 	},
 	{
@@ -47,7 +47,7 @@ var kinds = []Kind{
 		),
 		Behaviour: model.Behaviour{
 			Resend: model.ResendWithBounds, EqualBoundsFix: true, IgnoresPatch: true,
-			BelowMin: model.OutcomeFails, AboveMax: model.OutcomeFails,
+			BelowMin: model.BoundsFails, AboveMax: model.BoundsFails,
 		},
 	},
 	{
@@ -58,7 +58,7 @@ var kinds = []Kind{
 		Fixed:    fixed(Fixed{}, "name", "name_prefix"),
 		Behaviour: model.Behaviour{
 			CountOptional: true, EqualBoundsFix: true, NamedByGroup: true,
-			BelowMin: model.OutcomeClamped, AboveMax: model.OutcomeClamped,
+			BelowMin: model.BoundsClamped, AboveMax: model.BoundsClamped,
 		},
 	},
 	gkePool(Kind{

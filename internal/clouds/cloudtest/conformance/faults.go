@@ -25,7 +25,7 @@ var faults = []scenario{
 // rollWrite is the write that begins to replace nodes.
 func (t *trial) rollWrite(pool model.Pool) model.Write {
 	write := model.Write{Kind: model.WriteRoll, Target: model.Target{Version: t.To}}
-	if t.Client.Capabilities(pool).WeReplace {
+	if t.Client.Capabilities(pool).ClientReplacesNodes {
 		write.Kind, write.Machine = model.WriteReplace, pool.Machines[0].ID
 	}
 	return write
@@ -86,7 +86,7 @@ func lostReplies(t *trial) {
 		}
 	}
 	want := 1
-	if t.Client.Capabilities(t.Read()).WeReplace {
+	if t.Client.Capabilities(t.Read()).ClientReplacesNodes {
 		want = t.before.Desired()
 	}
 	equal(t, "writes that replace nodes", rolls, want)

@@ -98,7 +98,7 @@ func joinedNodes(t *trial) {
 }
 
 func offer(t *trial) {
-	offer, err := t.Client.Offer(t.context(), t.Read())
+	offer, err := t.Client.UpgradeTargets(t.context(), t.Read())
 	t.Must(err)
 	equal(t, fmt.Sprint("for the pool: ", offer.Pool), slices.EqualFunc(offer.Pool, []model.Version{t.To, t.Next}, model.Version.Matches), true)
 	equal(t, fmt.Sprint("for the control plane: ", offer.ControlPlane), slices.EqualFunc(offer.ControlPlane, []model.Version{t.Next}, model.Version.Matches), true)

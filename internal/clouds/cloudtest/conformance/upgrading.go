@@ -33,7 +33,7 @@ func underShrinkingAutoscaler(t *trial) {
 	lowest, can := t.idleOnceFrozen(), t.Client.Capabilities(t.Read())
 	plainUpgrade(t)
 	equal(t, "lowest desired", lowest.Desired, t.before.Desired())
-	if can.WeReplace {
+	if can.ClientReplacesNodes {
 		lowest.Live++ // without a spare, one node is away at a time
 	}
 	equal(t, "lowest live", lowest.Live, t.before.Live)

@@ -17,7 +17,7 @@ var writing = []scenario{
 	{name: "scale the bounds", test: scaleBounds},
 	{name: "scale a fixed pool, and shrink it only when allowed", test: scaleSize, spec: fixedSize},
 	{name: "the client itself refuses to shrink", test: clientRefusesShrink},
-	{name: "what Holding gives reads back equal", test: holdingReadsBack},
+	{name: "what BoundsFor gives reads back equal", test: holdingReadsBack},
 	{name: "freeze and thaw", test: freezeAndThaw},
 	{name: "read-only mode sends no write", test: readOnly},
 	{name: "what the cloud cannot do is refused unsent", test: unsupported},
@@ -61,7 +61,7 @@ func clientRefusesShrink(t *trial) {
 
 func holdingReadsBack(t *trial) {
 	size := t.before.Desired()
-	for _, want := range []model.Bounds{t.Client.Holding(t.Read(), size, size+1), t.Client.Holding(t.Read(), size, size), t.before.Bounds} {
+	for _, want := range []model.Bounds{t.Client.BoundsFor(t.Read(), size, size+1), t.Client.BoundsFor(t.Read(), size, size), t.before.Bounds} {
 		got, _ := t.Apply(model.Write{Kind: model.WriteSize, Bounds: want}).Bounds()
 		equal(t, "bounds", got, want)
 	}
@@ -91,7 +91,7 @@ func (t *trial) everyWrite(pool model.Pool) []model.Write {
 		machine = pool.Machines[0].ID
 	}
 	return []model.Write{
-		{Kind: model.WriteSize, Bounds: t.Client.Holding(pool, size, size)},
+		{Kind: model.WriteSize, Bounds: t.Client.BoundsFor(pool, size, size)},
 		{Kind: model.WriteRoll, Target: target},
 		{Kind: model.WriteReplace, Target: target, Machine: machine},
 		{Kind: model.WriteControlPlane, Target: model.Target{Version: t.Next}},
@@ -118,7 +118,7 @@ func unsupported(t *trial) {
 	pool := t.Read()
 	can, target := t.Client.Capabilities(pool), model.Target{Version: t.To}
 	roll, other := model.WriteRoll, model.WriteReplace
-	if can.WeReplace {
+	if can.ClientReplacesNodes {
 		roll, other = other, roll
 	}
 	refused := []model.Write{{Kind: other, Target: target}}

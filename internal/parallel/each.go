@@ -1,4 +1,5 @@
-package clouds
+// Package parallel runs a bounded number of calls at once.
+package parallel
 
 import (
 	"cmp"

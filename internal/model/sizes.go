@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Figures are the things about a pool that a write can change.
-type Figures struct {
+// Sizes are the things about a pool that a write can change.
+type Sizes struct {
 	Desired Count `json:"desired"`
 	// Min and Max are null on a fixed-size pool and on a control plane.
 	Min Count `json:"min"`
@@ -14,9 +14,9 @@ type Figures struct {
 	Target
 }
 
-// Figures returns the pool's own.
-func (p Pool) Figures() Figures {
-	return Figures{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}}
+// Sizes returns the pool's own.
+func (p Pool) Sizes() Sizes {
+	return Sizes{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}}
 }
 
 // After returns the pool as a write would leave it.
@@ -39,7 +39,7 @@ func (p Pool) After(write Write) Pool {
 }
 
 // BoundsText is the bounds in a few words.
-func (f Figures) BoundsText() string {
+func (f Sizes) BoundsText() string {
 	if !f.Min.IsKnown() {
 		return "autoscaling off"
 	}
@@ -47,7 +47,7 @@ func (f Figures) BoundsText() string {
 }
 
 // ChangeTo words what differs in after: "size 4 → 6, bounds 3..7 → 6..9".
-func (f Figures) ChangeTo(after Figures) string {
+func (f Sizes) ChangeTo(after Sizes) string {
 	var changes []string
 	for _, part := range [][3]string{
 		{"size", f.Desired.String(), after.Desired.String()},
@@ -63,7 +63,7 @@ func (f Figures) ChangeTo(after Figures) string {
 	return strings.Join(changes, ", ")
 }
 
-func (f Figures) String() string {
+func (f Sizes) String() string {
 	if !f.Desired.IsKnown() {
 		return f.Target.String()
 	}
