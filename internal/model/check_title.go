@@ -1,0 +1,33 @@
+package model
+
+import "strings"
+
+// checkTitles say what is true when a check passes. An id often names the
+// failure instead, which reads badly beside a tick.
+var checkTitles = map[CheckID]string{
+	CheckVersionUnavailable: "Version available",
+	CheckVersionSkew:        "Version skew allowed",
+	CheckPoolUnsettled:      "Pool settled",
+	CheckClusterUnreachable: "Cluster reachable",
+	CheckDrainBlocked:       "Nodes can be drained",
+	CheckTerraformDownscale: "Terraform keeps the size",
+	CheckRemovedAPIs:        "No removed API in use",
+	CheckHandover:           "Colleagues can take over",
+
+	"autoscaler-addon": "Autoscaler add-on",
+	"group-health":     "Node group healthy",
+	"groups-behind":    "Node groups up to date",
+	"spare-address":    "Spare IP address",
+	"worker-returns":   "Replaced workers return",
+}
+
+// Title is the check's name for people. An id that has none is spelled as
+// words: "roll-strategy" becomes "Roll strategy".
+func (id CheckID) Title() string {
+	title, listed := checkTitles[id]
+	if listed || id == "" {
+		return title
+	}
+	words := strings.ReplaceAll(string(id), "-", " ")
+	return strings.ToUpper(words[:1]) + words[1:]
+}
