@@ -102,7 +102,7 @@ func TestTheCommandsOfTheReadmeRun(t *testing.T) {
 		code int
 		says string
 	}{
-		"doctor": {0, "passed +cluster-access"}, "status": {0, "Terraform 5 → 3"}, "check": {1, "5 → 3, removes 2 nodes"},
+		"doctor": {0, "passed +cluster-access"}, "status": {0, "next apply 5 → 3"}, "check": {1, "5 → 3, removes 2 nodes"},
 		"upgrade": {0, "give the bounds back"}, "init": {1, "exists and was left as it is"},
 	}
 	commands := commandsIn(t, "../README.md")

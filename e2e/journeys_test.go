@@ -27,7 +27,7 @@ func dashboard(t *testing.T, env []string, args ...string) (*terminal, *demo.Fle
 func dashboardOn(t *testing.T, fleet *demo.Fleet, env []string, args ...string) *terminal {
 	t.Helper()
 	term := open(t, poolguard(t, append(fleet.Env(), env...), append(args, "--refresh", "300ms")...), 80, 24)
-	term.shows(`15 pools`, `6/6 sources`, `checkout .*4 pending`, `workers-1 .*Terraform 5`)
+	term.shows(`15 pools`, `6/6 sources`, `checkout .*4 pending`, `workers-1 .*next apply 5`)
 	return term
 }
 
@@ -288,7 +288,7 @@ func TestAClosedTerminalLeavesARunThatCanBeResumed(t *testing.T) {
 
 	term = dashboardOn(t, fleet, nil)
 	term.choose("api")
-	term.shows(`run has gone quiet`, `R resume +A abort`)
+	term.shows(`run unattended`, `R resume +A abort`)
 	term.press("R", `\[Plan\]`, `give the bounds back`)
 	term.press(enter, `Press y`)
 	term.press("y", `\[Report\]`, `restored to 3..12`)

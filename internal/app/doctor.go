@@ -60,7 +60,8 @@ func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []mod
 		if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(remedy, command) {
 			remedy += " Run: " + command
 		}
-		credentials, listing = model.Failed(checkCredentials, source.Error, remedy), model.NotChecked(checkListing, "it needs a login")
+		credentials = model.Failed(checkCredentials, source.Error, remedy)
+		listing = model.NotChecked(checkListing, "it needs a login")
 	case !source.OK():
 		listing = model.Failed(checkListing, source.Error, "Check the source's endpoint, your network, and the permissions in docs/clouds.md.")
 		if pools == 0 {
@@ -69,42 +70,54 @@ func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []mod
 	}
 	checks := []model.Check{credentials, listing}
 	if len(clusters) == 0 {
-		checks = append(checks, model.NotChecked(checkSizes, "no cluster was listed"), model.NotChecked(checkClusterAccess, "no cluster was listed"))
+		const why = "no cluster was listed"
+		checks = append(checks, model.NotChecked(checkSizes, why), model.NotChecked(checkClusterAccess, why))
 	}
 	return checks
 }
 
 func diagnoseSizes(clusters []*fleet.Cluster) model.Check {
+	const remedy = "Writes to it are refused until that is fixed; docs/clouds.md lists the permissions."
 	known, all := 0, 0
 	for _, cluster := range clusters {
 		for i, row := range cluster.Rows {
 			_, hasBounds := row.Bounds()
-			if i < cluster.CloudPools && row.ReadOnly == "" && (row.SizeDoubt != "" || !row.Desired.IsKnown() || !hasBounds) {
-				return model.Failed(checkSizes, row.Ref+": "+cmp.Or(row.SizeDoubt, "its size or bounds cannot be read"), "Writes to it are refused until that is mended; docs/clouds.md lists the permissions.")
+			writable := i < cluster.CloudPools && row.ReadOnly == "" && row.State != model.StateStopped
+			if writable && (row.SizeDoubt != "" || !row.Desired.IsKnown() || !hasBounds) {
+				return model.Failed(checkSizes, row.Ref+": "+cmp.Or(row.SizeDoubt, "its size or bounds cannot be read"), remedy)
 			}
-			if all++; row.Desired.IsKnown() {
+			all++
+			if row.Desired.IsKnown() {
 				known++
 			}
 		}
 	}
 	if known == 0 {
-		return model.NotChecked(checkSizes, "neither a cloud nor an autoscaler's status tells a desired size")
+		return model.NotChecked(checkSizes, "neither a cloud nor an autoscaler's status gives a desired size")
 	}
 	return model.Passed(checkSizes, fmt.Sprintf("the desired size of %d of %s is known", known, model.Plural(all, "pool")))
 }
 
 func diagnoseClusters(clusters []*fleet.Cluster) []model.Check {
-	var failed []model.Check
+	const (
+		fixContext = "Nothing that this Kubernetes API reports is shown or used until the context is corrected."
+		addContext = "Add a kubeconfig context that reaches it, and name that under clusterContexts. " +
+			"Without it, ready counts and drain checks are missing."
+		grantPods = "Grant list on pods, to see pending pods and check drains."
+	)
+	var problems []model.Check
 	for _, cluster := range clusters {
-		if !cluster.Answered {
-			remedy := "Add a kubeconfig context that reaches it, and name that under clusterContexts. Without it, ready counts and drain checks are missing."
-			failed = append(failed, model.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, remedy))
-		} else if cluster.PendingError != "" {
-			failed = append(failed, model.Warning(checkClusterAccess, cluster.Ref+": "+cluster.PendingError, "Grant list on pods, to see pending pods and check drains."))
+		switch {
+		case cluster.WrongCluster:
+			problems = append(problems, model.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, fixContext))
+		case !cluster.Answered:
+			problems = append(problems, model.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, addContext))
+		case cluster.PendingError != "":
+			problems = append(problems, model.Warning(checkClusterAccess, cluster.Ref+": "+cluster.PendingError, grantPods))
 		}
 	}
-	if len(failed) > 0 {
-		return failed
+	if len(problems) > 0 {
+		return problems
 	}
 	return []model.Check{model.Passed(checkClusterAccess, "the Kubernetes API of "+model.Plural(len(clusters), "cluster")+" answers")}
 }
@@ -121,7 +134,8 @@ func (a *App) diagnoseHandover(ctx context.Context, source model.SourceStatus, c
 		}
 		missing, err := client.MissingForHandover(ctx)
 		if len(missing) > 0 {
-			checks[i] = model.Warning(model.CheckHandover, cluster.Ref+": cannot "+strings.Join(missing, ", ")+" in kube-system", "Grant that, or colleagues can neither see nor resume your runs.")
+			message := cluster.Ref + ": cannot " + strings.Join(missing, ", ") + " in kube-system"
+			checks[i] = model.Warning(model.CheckHandover, message, "Grant that, or colleagues can neither see nor resume your runs.")
 		}
 		return err
 	})

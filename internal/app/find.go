@@ -35,36 +35,41 @@ func (a *App) List(ctx context.Context) *fleet.Snapshot {
 	return a.poll(ctx, fleet.Scope{CloudsOnly: true})
 }
 
-func find[T any](ctx context.Context, a *App, word string, use Use, in func(*fleet.Snapshot, string) (T, bool, error), ref func(T) string) (T, error) {
+// lookup finds a pool or a cluster in a snapshot. exact is false if word is only a tail of its ref.
+type lookup[T any] func(snapshot *fleet.Snapshot, word string) (found T, exact bool, err error)
+
+func find[T any](ctx context.Context, a *App, word string, use Use, in lookup[T], ref func(T) string) (T, error) {
 	var none T
 	// A full ref names its source, so no other can hold the command up. Terraform
 	// needs them all, to tell a pool from its namesakes.
 	name, _, _ := strings.Cut(word, "/")
 	if a.checker == nil && slices.ContainsFunc(a.sources, func(s fleet.Source) bool { return s.Name == name }) {
-		if found, exact, err := in(a.poll(ctx, fleet.Scope{Source: name, CloudsOnly: true}), word); err == nil && exact {
+		found, exact, err := in(a.poll(ctx, fleet.Scope{Source: name, CloudsOnly: true}), word)
+		if err == nil && exact {
 			return found, nil
 		}
 	}
 	snapshot := a.List(ctx)
 	found, exact, err := in(snapshot, word)
-	if errors.Is(err, fleet.ErrNoMatch) && silence(snapshot, ToRead) == "" {
+	if errors.Is(err, fleet.ErrNoMatch) && firstTrouble(snapshot, ToRead) == "" {
 		snapshot = a.Poll(ctx) // it may be a row that only a cluster knows
 		found, exact, err = in(snapshot, word)
 	}
-	if why := silence(snapshot, ToRead); errors.Is(err, fleet.ErrNoMatch) && why != "" {
+	if why := firstTrouble(snapshot, ToRead); errors.Is(err, fleet.ErrNoMatch) && why != "" {
 		return none, &SilentError{fmt.Sprintf("cannot find %q, because %s", word, why)}
 	}
 	if err != nil {
 		return none, err
 	}
-	if why := silence(snapshot, ToWrite); use == ToWrite && !exact && why != "" {
-		return none, fmt.Errorf("%q could also mean something that cannot be listed now, since %s\nGive the full ref, %s, or the id", word, why, ref(found))
+	if why := firstTrouble(snapshot, ToWrite); use == ToWrite && !exact && why != "" {
+		return none, fmt.Errorf("%q could also mean something that cannot be listed now, since %s\nGive the full ref, %s, or the id",
+			word, why, ref(found))
 	}
 	return found, nil
 }
 
-// silence says which source did not answer, of those that allow the use.
-func silence(snapshot *fleet.Snapshot, use Use) string {
+// firstTrouble describes the first source that could not be read, of those that allow the use.
+func firstTrouble(snapshot *fleet.Snapshot, use Use) string {
 	for _, source := range snapshot.Sources {
 		if !source.OK() && (use == ToRead || !source.ReadOnly) {
 			return Trouble(source)
@@ -73,9 +78,15 @@ func silence(snapshot *fleet.Snapshot, use Use) string {
 	return ""
 }
 
-// Trouble says why a source did not answer, and how to log in if that is the reason.
+// Trouble says why a source could not be read, and how to log in if that is the reason.
 func Trouble(source model.SourceStatus) string {
 	text := fmt.Sprintf("source %s did not answer: %s", source.Name, source.Error)
+	switch {
+	case source.LoggedOut && strings.Contains(source.Error, "(HTTP 4"):
+		text = fmt.Sprintf("source %s: the login was refused: %s", source.Name, source.Error)
+	case source.LoggedOut:
+		text = fmt.Sprintf("source %s needs a login: %s", source.Name, source.Error)
+	}
 	if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(text, command) {
 		return text + "; log in with `" + command + "`"
 	}

@@ -13,6 +13,7 @@ import (
 
 // clusterState is all that is known of one cluster. The fleet's lock guards it.
 type clusterState struct {
+	cloud   model.Cloud
 	cluster model.Cluster
 	pools   []listedPool
 	readAt  time.Time
@@ -28,9 +29,17 @@ type clusterState struct {
 	nodesErr error
 	extras   extras
 
+	// preview holds the nodes' metadata until the first full list arrives.
+	preview []model.Node
+	// verified means that a Node at this address matched one of the cloud's machines.
+	// wrongCluster means that the last list showed another cluster's Nodes.
+	verified, wrongCluster bool
+
 	stop context.CancelFunc
-	// rewatch ends the current watch, and connected wakes the reader of the extras.
-	rewatch   context.CancelCauseFunc
+	// watchBegan is zero while no watch is open.
+	watchBegan time.Time
+	endWatch   context.CancelCauseFunc
+	// connected wakes the reader of the extras.
 	connected broadcast
 
 	dirty  bool
@@ -54,9 +63,9 @@ type extras struct {
 	blockers, suspects []model.Blocker
 }
 
-// take replaces the pools with a listing. After a failed one, those that it
+// setPools replaces the pools with a listing. After a failed one, those that it
 // lacks stay, marked stale.
-func (c *clusterState) take(listing clouds.Listing, now time.Time) {
+func (c *clusterState) setPools(listing clouds.Listing, now time.Time) {
 	pools := make([]listedPool, len(listing.Pools))
 	for i, pool := range listing.Pools {
 		pools[i] = listedPool{Pool: pool, readAt: now}
@@ -75,4 +84,14 @@ func (c *clusterState) take(listing clouds.Listing, now time.Time) {
 		c.cluster = listing.Cluster
 	}
 	c.pools, c.listErr, c.dirty = pools, listing.Err, true
+	c.noteWatchAlive(now)
+	_ = c.verifyIdentity() // the rows show the error
+}
+
+func (c *clusterState) cloudPools() []model.Pool {
+	pools := make([]model.Pool, len(c.pools))
+	for i, listed := range c.pools {
+		pools[i] = listed.Pool
+	}
+	return pools
 }

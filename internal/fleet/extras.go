@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,24 +14,25 @@ import (
 
 func (f *Fleet) keepReadingExtras(ctx context.Context, cluster *clusterState) {
 	// Clusters connect together, so the first wait spreads them over the interval.
-	for wait := rand.N(f.refresh); ctx.Err() == nil; {
-		connected, woken := cluster.connected.next(), f.now.next()
+	wait := rand.N(f.refresh)
+	for ctx.Err() == nil {
+		connected, woken := cluster.connected.next(), f.refreshNow.next()
 		f.readExtras(ctx, cluster, false)
 		select {
 		case <-ctx.Done():
 		case <-connected:
 		case <-woken:
 		case <-time.After(wait):
-			wait = f.pace().NextBackOff()
+			wait = f.backoff().NextBackOff()
 		}
 	}
 }
 
-// readExtras polls what is not watched. With once set there is no later poll
-// to confirm a blocker.
-func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, once bool) {
+// readExtras polls what is not watched. A blocker counts once two polls in a
+// row have seen it, or at once if this is the only poll.
+func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll bool) {
 	f.mu.Lock()
-	client, id, before, cordoned := cluster.client, cluster.cluster.ID, cluster.extras, cluster.cordonedInRolls()
+	client, id, before := cluster.client, cluster.cluster.ID, cluster.extras
 	f.mu.Unlock()
 	if client == nil {
 		return
@@ -42,49 +42,58 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, once bool
 	var work sync.WaitGroup
 	f.spawn(&work, func() { read.pending, read.pendingErr = client.PendingPods(ctx) })
 	f.spawn(&work, func() { read.autoscaler, autoscalerErr = client.Autoscaler(ctx) })
-	f.spawn(&work, func() { read.records, recordsErr = record.InCluster(ctx, client, id) })
-	read.suspects, _ = client.StalledBy(ctx, cordoned) // a diagnosis that cannot be made is left out
-	work.Wait()
-	read.blockers = slices.DeleteFunc(slices.Clone(read.suspects), func(b model.Blocker) bool { return !once && !slices.Contains(before.suspects, b) })
+	read.records, recordsErr = record.InCluster(ctx, client, id)
 	if recordsErr != nil {
 		read.records = before.records
+	}
+	read.suspects, _ = client.StalledBy(ctx, f.cordonedInRolls(cluster, read.records)) // a diagnosis that cannot be made is left out
+	work.Wait()
+	for _, suspect := range read.suspects {
+		if onlyPoll || slices.Contains(before.suspects, suspect) {
+			read.blockers = append(read.blockers, suspect)
+		}
 	}
 	f.update(cluster, func() {
 		if cluster.client != client {
 			return
 		}
-		cluster.extras, cluster.nodesAt = read, time.Now()
-		// A watch on a dead connection stays silent, so the polls speak for it.
-		if silent(autoscalerErr) && silent(recordsErr) && cluster.rewatch != nil {
-			cluster.lose(recordsErr)
-			cluster.rewatch(recordsErr)
+		cluster.extras = read
+		// A watch on a dead connection reports nothing, so the polls decide whether the cluster answers.
+		if isOutage(autoscalerErr) && isOutage(recordsErr) && !onlyPoll {
+			cluster.disconnect(recordsErr)
+			return
 		}
+		cluster.noteWatchAlive(time.Now())
 	})
 }
 
-func silent(err error) bool {
+func isOutage(err error) bool {
 	class := transport.ClassOf(err)
 	return class == transport.Unavailable || class == transport.LoggedOut
 }
 
 // cordonedInRolls returns the cordoned nodes of the pools that are being rolled.
-func (c *clusterState) cordonedInRolls() []model.Node {
-	var rolling []model.Pool
-	for _, pool := range c.pools {
-		if pool.State == model.StateUpgrading || c.memory[pool.ID].watched {
-			rolling = append(rolling, pool.Pool)
-		}
-	}
-	if len(rolling) == 0 {
-		return nil
-	}
-	members := model.MembersOf(rolling)
+// Where poolguard replaces the nodes itself, only the run's record tells of the roll.
+func (f *Fleet) cordonedInRolls(c *clusterState, records map[record.Key]record.Shared) []model.Node {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	var cordoned []model.Node
 	for _, node := range c.nodes {
-		if _, member := members.Of(node); member && node.Cordoned {
+		if node.Cordoned {
 			cordoned = append(cordoned, node)
 		}
 	}
-	slices.SortFunc(cordoned, func(a, b model.Node) int { return strings.Compare(a.Name, b.Name) })
-	return cordoned
+	if len(cordoned) == 0 {
+		return nil
+	}
+	slices.SortFunc(cordoned, byName)
+	var inRolls []model.Node
+	for _, pool := range c.cloudPools() {
+		pool.Cloud, pool.Cluster = c.cloud, c.cluster
+		run := f.local.runOf(record.SubjectOf(pool), records)
+		if pool.State == model.StateUpgrading || (run != nil && run.Phase == model.PhaseWatch) {
+			inRolls = append(inRolls, pool.NodesOf(cordoned)...)
+		}
+	}
+	return inRolls
 }

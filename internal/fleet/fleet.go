@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/kube"
@@ -41,14 +43,14 @@ type Journals interface {
 	Locked(record.Key) bool
 }
 
-// Fleet holds the latest word of every source.
+// Fleet holds what every source last reported.
 type Fleet struct {
-	refresh  time.Duration
-	checker  *check.Checker
-	journals Journals
-	changed  chan struct{}
-	now      broadcast
-	crashed  func(error)
+	refresh    time.Duration
+	checker    *check.Checker
+	journals   Journals
+	changed    chan struct{}
+	refreshNow broadcast
+	crashed    func(error)
 
 	mu      sync.Mutex
 	sources []*sourceState
@@ -61,10 +63,10 @@ func New(sources []Source, refresh time.Duration, checker *check.Checker, journa
 	f := &Fleet{refresh: refresh, checker: checker, journals: journals, changed: make(chan struct{}, 1)}
 	for _, source := range sources {
 		f.sources = append(f.sources, &sourceState{
-			Source:   source,
-			status:   model.SourceStatus{Name: source.Name, Cloud: source.Cloud, ReadOnly: source.ReadOnly},
-			clusters: map[model.ClusterID]*clusterState{},
-			turns:    make(chan struct{}, clustersAtOnce),
+			Source:    source,
+			status:    model.SourceStatus{Name: source.Name, Cloud: source.Cloud, ReadOnly: source.ReadOnly},
+			clusters:  map[model.ClusterID]*clusterState{},
+			listSlots: semaphore.NewWeighted(clustersAtOnce),
 		})
 	}
 	return f
@@ -80,6 +82,7 @@ type Scope struct {
 
 // Poll asks every source once. It is for a Fleet that is not running.
 func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
+	f.ReadJournals()
 	var work sync.WaitGroup
 	if f.checker != nil && !scope.CloudsOnly {
 		work.Go(func() { f.checker.Load(ctx) })
@@ -97,7 +100,6 @@ func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
 		})
 	}
 	work.Wait()
-	f.ReadJournals()
 	return f.snapshot()
 }
 
@@ -111,7 +113,7 @@ func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
 	}
 	f.spawn(&work, func() {
 		for ctx.Err() == nil {
-			woken := f.now.next()
+			woken := f.refreshNow.next()
 			f.ReadJournals()
 			f.wait(ctx, f.refresh, woken)
 		}
@@ -121,7 +123,7 @@ func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
 			f.checker.Load(ctx)
 			f.signal()
 			// Where files cannot be watched, they are read again at each poll.
-			for f.checker.Watch(ctx, f.signal) != nil && f.wait(ctx, f.refresh, f.now.next()) {
+			for f.checker.Watch(ctx, f.signal) != nil && f.wait(ctx, f.refresh, f.refreshNow.next()) {
 				f.checker.Load(ctx)
 				f.signal()
 			}
@@ -162,7 +164,7 @@ func (f *Fleet) spawn(work *sync.WaitGroup, job func()) {
 }
 
 // RefreshNow cuts every wait short, except one that a server asked for.
-func (f *Fleet) RefreshNow() { f.now.wake() }
+func (f *Fleet) RefreshNow() { f.refreshNow.wake() }
 
 func (f *Fleet) signal() {
 	select {

@@ -25,17 +25,26 @@ type running struct {
 	latest atomic.Pointer[Snapshot]
 }
 
+func sourceOf(t *testing.T, fixture *cloudtest.Fixture) Source {
+	t.Helper()
+	client, err := fixture.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Source{Name: fixture.Source.Name, Cloud: fixture.Source.Cloud, Client: client, Clusters: client.Kube}
+}
+
 func run(t *testing.T, fixtures ...*cloudtest.Fixture) *running {
 	t.Helper()
 	var sources []Source
 	for _, fixture := range fixtures {
-		client, err := fixture.Open()
-		if err != nil {
-			t.Fatal(err)
-		}
-		sources = append(sources, Source{Name: fixture.Source.Name, Cloud: fixture.Source.Cloud, Client: client, Clusters: client.Kube})
+		sources = append(sources, sourceOf(t, fixture))
 	}
-	r := &running{Fleet: New(sources, refresh, nil, record.NewDisk(t.TempDir())), t: t}
+	return runSources(t, sources...)
+}
+
+func runSources(t *testing.T, sources ...Source) *running {
+	r := &running{Fleet: New(sources, refresh, nil, &fixedJournals{}), t: t}
 	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
 	go func() {
@@ -48,6 +57,19 @@ func run(t *testing.T, fixtures ...*cloudtest.Fixture) *running {
 		time.Sleep(time.Hour) // lets the simulated requests in flight end
 	})
 	return r
+}
+
+// fixedJournals holds records that a process on this machine is driving.
+type fixedJournals struct{ records map[record.Key]*record.Record }
+
+func (j *fixedJournals) Journals() (map[record.Key]*record.Record, map[record.Key]error) {
+	return j.records, nil
+}
+
+func (*fixedJournals) Locked(record.Key) bool { return true }
+
+func hasReason(row *model.Row, reason model.Reason) bool {
+	return slices.ContainsFunc(row.Health, func(health model.Health) bool { return health.Reason == reason })
 }
 
 // after lets the fake clock run, and returns a pool's row or nil.
@@ -78,8 +100,9 @@ func TestRowsOutliveAnOutageAndRecover(t *testing.T) {
 		r := run(t, fixture)
 		first := r.after(time.Second, "workers")
 		fixture.Account.SetOutage(true)
-		if row := r.after(time.Minute, "workers"); !row.Stale || row.Desired != first.Desired || !row.ReadAt.Equal(first.ReadAt) || row.Health[0].Reason != "stale" {
-			t.Errorf("in the outage: %+v", row)
+		stale := r.after(time.Minute, "workers")
+		if !stale.Stale || stale.Desired != first.Desired || !stale.ReadAt.Equal(first.ReadAt) || !hasReason(stale, "stale") {
+			t.Errorf("in the outage: %+v", stale)
 		}
 		fixture.Account.SetOutage(false)
 		if row := r.after(3*time.Minute, "workers"); row.Stale || r.latest.Load().Partial() {
@@ -102,7 +125,8 @@ func TestRetryAfterIsHonouredEvenByRefreshNow(t *testing.T) {
 		fixture.Account.SetHook(nil)
 		before := fixture.Account.Traffic()
 		r.RefreshNow()
-		if r.after(9*time.Minute, "workers"); fixture.Account.Traffic() != before {
+		r.after(9*time.Minute, "workers")
+		if fixture.Account.Traffic() != before {
 			t.Error("a request was sent during the pause that the server asked for")
 		}
 		if r.after(2*time.Minute, "workers") == nil {
@@ -165,7 +189,7 @@ func TestSteadyPollingOfManyClustersKeepsToTheRateLimit(t *testing.T) {
 			r.after(time.Minute, "")
 			requests, snapshot := fixture.Account.Traffic().Reads-before, r.latest.Load()
 			if requests > limit || requests == 0 || len(snapshot.Rows) != 200 || snapshot.Partial() {
-				t.Errorf("%s: %d requests a minute against a limit of %d; %d rows; %+v", cloud, requests, limit, len(snapshot.Rows), snapshot.Sources)
+				t.Errorf("%s: %d requests a minute, limit %d; %d rows; %+v", cloud, requests, limit, len(snapshot.Rows), snapshot.Sources)
 			}
 		})
 	}

@@ -20,26 +20,24 @@ type poolMemory struct {
 	trend      []int32
 	trendAt    int
 	shortSince time.Time
-	// watched means that a run is replacing the pool's nodes.
-	watched bool
 }
 
 // join builds a cluster's rows from the cloud's view and the cluster's.
 func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.Time) *Cluster {
 	joined := &Cluster{
 		Cluster: c.cluster, Source: source.Name, Cloud: source.Cloud, Ref: ref, Address: c.address,
-		Answered: c.nodes != nil, Pending: c.extras.pending, Autoscaler: c.extras.autoscaler,
-		Run: f.local.holdOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records),
+		Answered: c.nodes != nil, WrongCluster: c.wrongCluster, Pending: c.extras.pending, Autoscaler: c.extras.autoscaler,
+		Run: f.local.runOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records),
 	}
 	joined.ListError, joined.Error, joined.PendingError = textOf(c.listErr), textOf(c.nodesErr), textOf(c.extras.pendingErr)
-	rows, strangers := c.cloudRows()
+	rows, unmanaged := c.cloudRows()
 	joined.CloudPools = len(rows)
-	rows = append(rows, c.strangerRows(rows, strangers, c.claimGroups(rows, now))...)
+	rows = append(rows, c.unmanagedRows(rows, unmanaged, c.claimGroups(rows, now))...)
 	memory := make(map[model.PoolID]poolMemory, len(rows))
 	for _, row := range rows {
 		row.Source, row.Cloud, row.Cluster, row.Ref = source.Name, source.Cloud, c.cluster, ref+"/"+row.Name
 		row.ClusterError = joined.Error
-		row.Run = f.local.holdOf(record.SubjectOf(row.Pool), c.extras.records)
+		row.Run = f.local.runOf(record.SubjectOf(row.Pool), c.extras.records)
 		row.Frozen = row.Run != nil && row.Run.Damaged == ""
 		c.addExtras(row)
 		memory[row.ID] = c.remember(row, now, &f.serials)
@@ -50,36 +48,50 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 }
 
 // cloudRows returns a row for each of the cloud's pools, and the nodes that belong to none.
-func (c *clusterState) cloudRows() (rows []*model.Row, strangers []model.Node) {
-	pools := make([]model.Pool, len(c.pools))
-	for i, listed := range c.pools {
-		pools[i] = listed.Pool
-		rows = append(rows, &model.Row{Pool: listed.Pool, ReadAt: listed.readAt, Stale: listed.stale})
+func (c *clusterState) cloudRows() (rows []*model.Row, unmanaged []model.Node) {
+	for _, listed := range c.pools {
+		rows = append(rows, c.cloudRow(listed))
 	}
 	if c.nodes == nil {
 		return rows, nil
 	}
-	members := model.MembersOf(pools)
+	members := model.MembersOf(c.cloudPools())
 	for _, node := range c.nodes {
 		if i, ok := members.Of(node); ok {
 			rows[i].Nodes = append(rows[i].Nodes, node)
 		} else {
-			strangers = append(strangers, node)
+			unmanaged = append(unmanaged, node)
 		}
 	}
 	for _, row := range rows {
 		countNodes(row)
 	}
-	return rows, strangers
+	return rows, unmanaged
+}
+
+func (c *clusterState) cloudRow(listed listedPool) *model.Row {
+	row := &model.Row{Pool: listed.Pool, ReadAt: listed.readAt, Stale: listed.stale}
+	if c.nodes != nil && c.nodesAt.Before(row.ReadAt) {
+		row.ReadAt = c.nodesAt
+	}
+	if c.wrongCluster && row.BoundsInCluster {
+		row.Min, row.Max, row.Autoscaling = model.Count{}, model.Count{}, model.SwitchUnknown
+	}
+	if row.Unrecognized != "" && row.State == model.StateReady {
+		row.State = model.StateUnknown
+	}
+	return row
 }
 
 func countNodes(row *model.Row) {
 	if row.Nodes == nil {
 		row.Nodes = []model.Node{}
 	}
-	slices.SortFunc(row.Nodes, func(a, b model.Node) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(row.Nodes, byName)
 	row.Pool = row.WithNodes(row.Nodes)
 }
+
+func byName(a, b model.Node) int { return strings.Compare(a.Name, b.Name) }
 
 func (c *clusterState) addExtras(row *model.Row) {
 	row.Pending, row.Blockers = nil, nil
@@ -135,7 +147,6 @@ func (c *clusterState) remember(row *model.Row, now time.Time, serials *int) poo
 	} else if memory.shortSince.IsZero() {
 		memory.shortSince = now
 	}
-	memory.watched = row.Run != nil && row.Run.Phase == model.PhaseWatch
 	row.Serial, row.Trend, row.ShortSince = memory.serial, memory.trend, memory.shortSince
 	return memory
 }

@@ -2,126 +2,127 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/transport"
 )
 
-func (f *Fleet) identity(cluster *clusterState) model.Cluster {
+func (f *Fleet) connect(ctx context.Context, source *sourceState, cluster *clusterState) (*kube.Client, error) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	return cluster.cluster
-}
-
-// listNodes connects and lists, a bounded number of clusters at a time.
-func (f *Fleet) listNodes(ctx context.Context, source *sourceState, cluster *clusterState) (client *kube.Client, version string, err error) {
-	select {
-	case source.turns <- struct{}{}:
-		defer func() { <-source.turns }()
-	case <-ctx.Done():
-		return nil, "", ctx.Err()
-	}
-	var nodes []model.Node
-	if client, err = source.Clusters.Client(ctx, f.identity(cluster)); err == nil {
-		nodes, version, err = client.Nodes(ctx)
-	}
+	identity := cluster.cluster
+	f.mu.Unlock()
+	client, err := source.Clusters.Client(ctx, identity)
 	f.update(cluster, func() {
-		if client != nil {
-			cluster.address = client.Address
-		}
 		if err != nil {
-			cluster.lose(err)
+			cluster.disconnect(err)
 			return
 		}
-		before := cluster.nodes
-		cluster.client, cluster.nodesErr, cluster.nodesAt = client, nil, time.Now()
-		cluster.nodes = make(map[string]model.Node, len(nodes))
-		for _, node := range nodes {
-			cluster.nodes[node.Name] = remembered(node, before[node.Name])
+		if cluster.address != client.Address {
+			cluster.address, cluster.verified = client.Address, false
 		}
+	})
+	return client, err
+}
+
+// listNodes reads all of a cluster's nodes, and returns where a watch should begin.
+func (f *Fleet) listNodes(ctx context.Context, source *sourceState, cluster *clusterState) (*kube.Client, string, error) {
+	if err := source.listSlots.Acquire(ctx, 1); err != nil {
+		return nil, "", err
+	}
+	defer source.listSlots.Release(1)
+	client, err := f.connect(ctx, source, cluster)
+	if err != nil {
+		return nil, "", err
+	}
+	askedAt := time.Now()
+	nodes, version, err := client.Nodes(ctx)
+	f.update(cluster, func() {
+		if err != nil {
+			cluster.disconnect(err)
+			return
+		}
+		cluster.setNodes(client, nodes, askedAt)
+		err = cluster.verifyIdentity()
 	})
 	return client, version, err
 }
 
-func remembered(node, before model.Node) model.Node {
+// previewNodes counts the nodes of a cluster that has no other rows to show.
+// Their metadata arrives several times sooner than the full list.
+func (f *Fleet) previewNodes(ctx context.Context, source *sourceState, cluster *clusterState) {
+	if source.Cloud != kube.Cloud || source.listSlots.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer source.listSlots.Release(1)
+	client, err := f.connect(ctx, source, cluster)
+	if err != nil {
+		return
+	}
+	askedAt := time.Now()
+	nodes, err := client.NodeMetadata(ctx)
+	if err != nil {
+		return // the full list comes next, and reports what is wrong
+	}
+	f.update(cluster, func() { cluster.preview, cluster.nodesAt = nodes, askedAt })
+}
+
+func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluster *clusterState) {
+	_, _, err := f.listNodes(ctx, source, cluster)
+	if err == nil {
+		f.readExtras(ctx, cluster, true)
+	}
+}
+
+func (c *clusterState) setNodes(client *kube.Client, nodes []model.Node, readAt time.Time) {
+	before, wasConnected := c.nodes, c.client != nil
+	c.client, c.nodesErr, c.nodesAt, c.preview, c.wrongCluster = client, nil, readAt, nil, false
+	c.nodes = make(map[string]model.Node, len(nodes))
+	for _, node := range nodes {
+		c.nodes[node.Name] = withHistory(node, before[node.Name])
+	}
+	if !wasConnected {
+		c.connected.wake()
+	}
+}
+
+// withHistory carries over whether the node has ever been seen ready.
+func withHistory(node, before model.Node) model.Node {
 	node.WasReady = node.Ready || (before.WasReady && before.Created.Equal(node.Created))
 	return node
 }
 
-// lose forgets what the cluster said, but for its records: a freeze outlasts an outage.
-func (c *clusterState) lose(err error) {
+// verifyIdentity disconnects from a Kubernetes API whose Nodes are not the cloud's machines.
+func (c *clusterState) verifyIdentity() error {
+	if c.verified || c.nodes == nil || len(c.pools) == 0 {
+		return nil
+	}
+	nodes := slices.SortedFunc(maps.Values(c.nodes), byName)
+	verified, err := model.CheckClusterIdentity(c.cloudPools(), nodes)
+	c.verified = verified
+	if err != nil {
+		c.disconnect(err)
+	}
+	return err
+}
+
+// disconnect forgets what the cluster said, and ends its watch. Its records
+// stay, since a freeze outlasts an outage, unless they are another cluster's.
+func (c *clusterState) disconnect(err error) {
+	c.wrongCluster = c.wrongCluster || errors.Is(err, model.ErrWrongCluster)
 	records := maps.Clone(c.extras.records)
 	for key, shared := range records {
 		shared.Driven = false
 		records[key] = shared
 	}
-	c.client, c.nodes, c.nodesErr, c.extras = nil, nil, err, extras{records: records}
-}
-
-func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluster *clusterState) {
-	if _, _, err := f.listNodes(ctx, source, cluster); err == nil {
-		f.readExtras(ctx, cluster, true)
+	if c.wrongCluster {
+		records = nil
 	}
-}
-
-// watchNodes lists the nodes and then follows each change, until ctx ends.
-func (f *Fleet) watchNodes(ctx context.Context, source *sourceState, cluster *clusterState) {
-	pace := f.pace()
-	for {
-		woken := f.now.next()
-		client, version, err := f.listNodes(ctx, source, cluster)
-		if err == nil {
-			pace.Reset()
-			cluster.connected.wake()
-			if err = f.follow(ctx, cluster, client, version); err == nil || transport.ClassOf(err) != transport.Denied {
-				// The next list tells an outage from a watch that merely broke.
-				woken = after(time.Second)
-			}
-		}
-		if !f.wait(ctx, max(pace.NextBackOff(), transport.RetryAfterOf(err)), woken) {
-			return
-		}
+	c.client, c.nodes, c.preview, c.nodesErr, c.extras = nil, nil, nil, err, extras{records: records}
+	if c.endWatch != nil {
+		c.endWatch(err)
 	}
-}
-
-func after(d time.Duration) <-chan struct{} {
-	done := make(chan struct{})
-	time.AfterFunc(d, func() { close(done) })
-	return done
-}
-
-func (f *Fleet) follow(ctx context.Context, cluster *clusterState, client *kube.Client, version string) (err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	f.mu.Lock()
-	cluster.rewatch = cancel
-	f.mu.Unlock()
-	for version != "" && err == nil {
-		began := time.Now()
-		version, err = client.WatchNodes(ctx, version, func(node model.Node, gone bool) { f.nodeChanged(cluster, node, gone) })
-		if err == nil {
-			err = transport.Sleep(ctx, time.Second-time.Since(began))
-		}
-	}
-	return err
-}
-
-func (f *Fleet) nodeChanged(cluster *clusterState, node model.Node, gone bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	before, known := cluster.nodes[node.Name]
-	node = remembered(node, before)
-	switch {
-	case cluster.nodes == nil, known && !gone && before == node:
-		return // most events are heartbeats, which change nothing that we show
-	case gone:
-		delete(cluster.nodes, node.Name)
-	default:
-		cluster.nodes[node.Name] = node
-	}
-	cluster.dirty = true
-	f.signal()
 }

@@ -41,6 +41,8 @@ type Cluster struct {
 	// not, and is empty until it has been asked.
 	Answered bool
 	Error    string
+	// WrongCluster means that the API at Address belongs to another cluster.
+	WrongCluster bool
 	// Pending is nil until it has been read.
 	Pending      []model.PendingPod
 	PendingError string

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
@@ -26,29 +27,31 @@ const (
 
 type sourceState struct {
 	Source
-	turns chan struct{}
+	listSlots *semaphore.Weighted
 
 	status   model.SourceStatus
 	clusters map[model.ClusterID]*clusterState
 }
 
-// pace spaces attempts: the refresh interval with jitter, doubled after each failure.
-func (f *Fleet) pace() *backoff.ExponentialBackOff {
+// backoff spaces attempts: the refresh interval with jitter, doubled after each failure.
+func (f *Fleet) backoff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{
-		InitialInterval: f.refresh, RandomizationFactor: jitter, Multiplier: 2, MaxInterval: max(f.refresh, min(8*f.refresh, longestBackoff)),
+		InitialInterval: f.refresh, RandomizationFactor: jitter, Multiplier: 2,
+		MaxInterval: max(f.refresh, min(8*f.refresh, longestBackoff)),
 	}
 }
 
 func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync.WaitGroup) {
-	pace := f.pace()
-	// Sources start together, so the first pause is cut by chance, to spread them over the interval.
-	for polling, early := ctx, rand.N(f.refresh); ; polling, early = transport.Unhurried(ctx), 0 {
-		woken, began := f.now.next(), time.Now()
+	pace := f.backoff()
+	// Sources start together, so the first pause is shortened at random, to spread them over the interval.
+	polling, early := ctx, rand.N(f.refresh)
+	for {
+		woken, began := f.refreshNow.next(), time.Now()
 		err := f.pollSource(polling, source, func(cluster *clusterState, isNew bool) {
 			if isNew {
 				var watching context.Context
 				watching, cluster.stop = context.WithCancel(ctx)
-				f.spawn(work, func() { f.watchNodes(watching, source, cluster) })
+				f.spawn(work, func() { f.keepNodesCurrent(watching, source, cluster) })
 				f.spawn(work, func() { f.keepReadingExtras(watching, cluster) })
 			}
 		})
@@ -67,6 +70,7 @@ func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync
 		if transport.Sleep(ctx, asked) != nil || !f.wait(ctx, pause-asked, woken) {
 			return
 		}
+		polling, early = transport.Unhurried(ctx), 0
 	}
 }
 
@@ -96,10 +100,10 @@ func (f *Fleet) pollSource(ctx context.Context, source *sourceState, listed func
 		}
 		cluster, known := source.clusters[one.Cluster.ID]
 		if !known {
-			cluster = &clusterState{memory: map[model.PoolID]poolMemory{}, stop: func() {}}
+			cluster = &clusterState{cloud: source.Cloud, memory: map[model.PoolID]poolMemory{}, stop: func() {}}
 			source.clusters[one.Cluster.ID] = cluster
 		}
-		cluster.take(one, time.Now())
+		cluster.setPools(one, time.Now())
 		if !seen[one.Cluster.ID] {
 			listed(cluster, !known)
 		}
@@ -126,7 +130,7 @@ func (f *Fleet) pollSource(ctx context.Context, source *sourceState, listed func
 			cluster.stop()
 			delete(source.clusters, id)
 		default:
-			cluster.take(clouds.Listing{Cluster: cluster.cluster, Err: listErr}, time.Now())
+			cluster.setPools(clouds.Listing{Cluster: cluster.cluster, Err: listErr}, time.Now())
 		}
 	}
 	source.setStatus(err, login)

@@ -21,6 +21,7 @@ import (
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	policy "k8s.io/client-go/kubernetes/typed/policy/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -50,6 +51,7 @@ type Client struct {
 	policy        policy.PolicyV1Interface
 	coordination  coordination.CoordinationV1Interface
 	authorization authorization.AuthorizationV1Interface
+	metadata      metadata.Interface
 	loggedOut     atomic.Bool
 }
 
@@ -78,11 +80,12 @@ func newClient(config *rest.Config, contextName string, options Options) (*Clien
 	}
 	httpClient := &http.Client{Transport: roundTripper}
 	client := &Client{Address: NormalAddress(config.Host), Context: contextName}
-	var errs [4]error
+	var errs [5]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)
 	client.policy, errs[1] = policy.NewForConfigAndClient(config, httpClient)
 	client.coordination, errs[2] = coordination.NewForConfigAndClient(config, httpClient)
 	client.authorization, errs[3] = authorization.NewForConfigAndClient(config, httpClient)
+	client.metadata, errs[4] = metadata.NewForConfigAndClient(config, httpClient)
 	return client, errors.Join(errs[:]...)
 }
 

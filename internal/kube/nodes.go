@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	shutdownTaint = "node.cloudprovider.kubernetes.io/shutdown"
 	// watchLength makes a connection that died without a word show up as an error.
 	watchLength = 5 * time.Minute
+	// WatchAnswerTimeout is how long WatchNodes waits for the server to accept the watch.
+	WatchAnswerTimeout = 5 * time.Second
 )
 
 // Nodes lists the nodes a page at a time, since one list of a large cluster
@@ -26,6 +29,7 @@ const (
 func (c *Client) Nodes(ctx context.Context) (nodes []model.Node, resourceVersion string, err error) {
 	options := metav1.ListOptions{Limit: pageSize}
 	nodes = []model.Node{}
+	seenTokens := map[string]bool{}
 	for {
 		page, err := call(ctx, c, pageTimeout, "listing nodes", func(ctx context.Context) (*corev1.NodeList, error) {
 			return c.core.Nodes().List(ctx, options)
@@ -36,10 +40,33 @@ func (c *Client) Nodes(ctx context.Context) (nodes []model.Node, resourceVersion
 		for i := range page.Items {
 			nodes = append(nodes, nodeOf(&page.Items[i]))
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
+		if page.Continue == "" {
 			return nodes, page.ResourceVersion, nil
 		}
+		if seenTokens[page.Continue] {
+			return nil, "", transport.Errorf(transport.Unavailable, "listing nodes: %s repeats a page; check any proxy in front of it", c.Address)
+		}
+		seenTokens[page.Continue] = true
+		options.Continue = page.Continue
 	}
+}
+
+// NodeMetadata lists the nodes with only their names and pools. It is served
+// from the API server's cache, and is much smaller than the full list.
+func (c *Client) NodeMetadata(ctx context.Context) ([]model.Node, error) {
+	list, err := call(ctx, c, callTimeout, "listing nodes", func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
+		return c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("nodes")).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	})
+	if err != nil {
+		return nil, err
+	}
+	nodes := make([]model.Node, len(list.Items))
+	for i := range list.Items {
+		item := &list.Items[i]
+		nodes[i].Name = item.Name
+		nodes[i].Pool, nodes[i].Manager = poolOf(item.Labels, item.Annotations)
+	}
+	return nodes, nil
 }
 
 // WatchNodes reports each change after resourceVersion. It returns where to go
@@ -47,9 +74,11 @@ func (c *Client) Nodes(ctx context.Context) (nodes []model.Node, resourceVersion
 func (c *Client) WatchNodes(ctx context.Context, resourceVersion string, changed func(node model.Node, gone bool)) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, watchLength+pageTimeout)
 	defer cancel()
+	unanswered := time.AfterFunc(WatchAnswerTimeout, cancel)
 	watcher, err := c.core.Nodes().Watch(ctx, metav1.ListOptions{
 		ResourceVersion: resourceVersion, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchLength.Seconds())),
 	})
+	unanswered.Stop()
 	if err != nil {
 		return "", c.classify("watching nodes", unlessExpired(err))
 	}

@@ -45,6 +45,8 @@ type RunSummary struct {
 	Failure string
 	// Quiet means that no process is known to be driving the run.
 	Quiet bool
+	// LastSeen is when the run's Lease was last renewed, or zero if that is not known.
+	LastSeen time.Time
 	// Damaged is why the record cannot be read, if it cannot.
 	Damaged string
 }
@@ -113,6 +115,8 @@ func (r *Row) StateWord() string {
 		return string(StateFailed)
 	case r.Run != nil && r.Run.Phase == PhaseWatch && !r.Run.Quiet:
 		return string(StateUpgrading)
+	case r.State == StateUnknown && r.StateDetail != "":
+		return r.StateDetail
 	case r.Frozen && r.State == StateReady:
 		return "frozen"
 	}
@@ -125,4 +129,9 @@ func (p Pool) BoundText(bound Count) string {
 		return "-"
 	}
 	return bound.String()
+}
+
+// Unattended reports whether the run has more to do and no process is driving it. r may be nil.
+func (r *RunSummary) Unattended() bool {
+	return r != nil && r.Quiet && r.Damaged == "" && r.Phase != PhaseFrozen
 }

@@ -71,7 +71,7 @@ type StatusPool struct {
 	Findings       []Finding       `json:"findings"`
 }
 
-// StatusRun is a pool's open record.
+// StatusRun is the unfinished run that keeps a pool frozen.
 type StatusRun struct {
 	ID       string            `json:"id"`
 	Phase    model.Phase       `json:"phase"`
@@ -111,10 +111,10 @@ func statusPoolOf(row *model.Row) StatusPool {
 	if row.Declared() {
 		pool.DeclaredAt = new(row.DeclaredAt.String())
 	}
-	if hold := row.Run; hold != nil && hold.Damaged == "" {
+	if run := row.Run; run != nil && run.Damaged == "" {
 		pool.Run = &StatusRun{
-			ID: hold.Run, Phase: hold.Phase, Operator: hold.Operator, Since: hold.Since.UTC(),
-			Target: hold.Target, Hold: hold.Size, Saved: hold.Saved, Quiet: hold.Quiet,
+			ID: run.Run, Phase: run.Phase, Operator: run.Operator, Since: run.Since.UTC(),
+			Target: run.Target, Hold: run.Size, Saved: run.Saved, Quiet: run.Quiet,
 		}
 	}
 	return pool

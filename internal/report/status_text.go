@@ -21,6 +21,9 @@ func WriteStatus(to io.Writer, rows []*model.Row) error {
 				reasons.WriteString(model.Printable(fmt.Sprintf("%s: %s: %s", health.Severity, row.Ref, health.Message)) + "\n")
 			}
 		}
+		if row.State == model.StateStopped && len(briefs) == 0 {
+			briefs = append(briefs, "stopped")
+		}
 		if !row.Declared() {
 			briefs = append(briefs, "Terraform not checked")
 		}

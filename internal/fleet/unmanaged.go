@@ -16,30 +16,34 @@ const (
 	notManaged     = "it is known only from its nodes, so there is no cloud API to write to"
 )
 
-// strangerRows gives read-only rows to the nodes outside the cloud's pools, so
+// unmanagedRows gives read-only rows to the nodes outside the cloud's pools, so
 // that the rows of a cluster add up to its nodes.
-func (c *clusterState) strangerRows(cloudRows []*model.Row, nodes []model.Node, groups []model.AutoscalerGroup) []*model.Row {
-	if c.nodes == nil {
-		return c.lastStrangerRows()
+func (c *clusterState) unmanagedRows(cloudRows []*model.Row, nodes []model.Node, groups []model.AutoscalerGroup) []*model.Row {
+	if c.preview != nil {
+		return c.previewRows()
 	}
-	byName := map[string]*model.Row{}
+	if c.nodes == nil {
+		return c.lastUnmanagedRows()
+	}
+	rowsByName := map[string]*model.Row{}
 	for _, node := range nodes {
 		name := cmp.Or(node.Pool, unlabelledPool)
 		if slices.ContainsFunc(cloudRows, func(row *model.Row) bool { return row.Name == name }) {
 			name += "@" + cmp.Or(node.Manager, "nodes")
 		}
-		if byName[name] == nil {
-			byName[name] = c.strangerRow(name)
+		if rowsByName[name] == nil {
+			rowsByName[name] = c.unmanagedRow(name)
 		}
-		byName[name].Nodes = append(byName[name].Nodes, node)
+		rowsByName[name].Nodes = append(rowsByName[name].Nodes, node)
 	}
-	rows := slices.SortedFunc(maps.Values(byName), func(a, b *model.Row) int { return strings.Compare(a.Name, b.Name) })
+	rows := slices.SortedFunc(maps.Values(rowsByName), func(a, b *model.Row) int { return strings.Compare(a.Name, b.Name) })
 	for _, group := range assignGroups(rows, groups) {
 		// Only the autoscaler knows of a pool that has no nodes.
-		if name := kube.PoolOfGroup(group.Name); group.Target == model.Known(0) && len(cloudRows) == 0 && byName[name] == nil {
-			byName[name] = c.strangerRow(name)
-			byName[name].Autoscaler = []model.AutoscalerGroup{group}
-			rows = append(rows, byName[name])
+		name := kube.PoolOfGroup(group.Name)
+		if group.Target == model.Known(0) && len(cloudRows) == 0 && rowsByName[name] == nil {
+			rowsByName[name] = c.unmanagedRow(name)
+			rowsByName[name].Autoscaler = []model.AutoscalerGroup{group}
+			rows = append(rows, rowsByName[name])
 		}
 	}
 	for _, row := range rows {
@@ -49,14 +53,29 @@ func (c *clusterState) strangerRows(cloudRows []*model.Row, nodes []model.Node, 
 	return rows
 }
 
-func (c *clusterState) strangerRow(name string) *model.Row {
+// previewRows have a live count and nothing else, since metadata tells neither readiness nor versions.
+func (c *clusterState) previewRows() []*model.Row {
+	counts := map[string]int{}
+	for _, node := range c.preview {
+		counts[cmp.Or(node.Pool, unlabelledPool)]++
+	}
+	var rows []*model.Row
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		row := c.unmanagedRow(name)
+		row.Live = model.Known(counts[name])
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (c *clusterState) unmanagedRow(name string) *model.Row {
 	pool := model.Pool{ID: model.PoolID(string(c.cluster.ID) + "/" + name), Name: name, State: model.StateReady, ReadOnly: notManaged}
 	return &model.Row{Pool: pool, ReadAt: c.nodesAt}
 }
 
-// lastStrangerRows keeps the rows of a cluster that has stopped answering.
-func (c *clusterState) lastStrangerRows() []*model.Row {
-	if c.joined == nil {
+// lastUnmanagedRows keeps the rows of a cluster that has stopped answering.
+func (c *clusterState) lastUnmanagedRows() []*model.Row {
+	if c.joined == nil || c.wrongCluster {
 		return nil
 	}
 	var rows []*model.Row

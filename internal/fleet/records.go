@@ -37,8 +37,8 @@ func (f *Fleet) ReadJournals() {
 	f.signal()
 }
 
-// holdOf returns the subject's open record, from the journal or from the cluster.
-func (l localRecords) holdOf(subject record.Subject, inCluster map[record.Key]record.Shared) *model.RunSummary {
+// runOf returns the subject's open record, from the journal or from the cluster.
+func (l localRecords) runOf(subject record.Subject, inCluster map[record.Key]record.Shared) *model.RunSummary {
 	if len(l.last)+len(l.damaged)+len(inCluster) == 0 {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (l localRecords) holdOf(subject record.Subject, inCluster map[record.Key]re
 	if !newest.Open() {
 		return nil
 	}
-	hold := newest.Summary()
-	hold.Quiet = !l.driven[key] && !shared.Driven
-	return &hold
+	run := newest.Summary()
+	run.Quiet = !l.driven[key] && !shared.Driven
+	return &run
 }

@@ -1,0 +1,64 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+func (h *healthCheck) checkRun() {
+	row, run := h.row, h.row.Run
+	if len(row.Blockers) > 0 {
+		h.add(ReasonRollStalled, model.SeverityWarning, "roll stalled", "the roll is stalled: %s", row.Blockers[0])
+	}
+	switch {
+	case run == nil && row.State == model.StateUpgrading:
+		h.add(ReasonUpgrading, model.SeverityInfo, "rolling, not frozen", "its nodes are being replaced, and poolguard has not frozen it")
+	case run == nil:
+		return
+	case run.Damaged != "":
+		h.add(ReasonRecordDamaged, model.SeverityWarning, "record damaged", "its record cannot be read, so it may be frozen: %s", run.Damaged)
+	case run.Phase == model.PhaseFailed:
+		h.add(ReasonUpgradeFailed, model.SeverityError, "upgrade failed", "%s's run failed: %s; %s", run.Operator, run.Failure, h.staysFrozen())
+	case run.Phase == model.PhaseFrozen:
+		h.addFreeze(run)
+	case run.Unattended():
+		h.addUnattended(run)
+	case run.Target.IsZero():
+		h.add(ReasonFrozen, model.SeverityInfo, "freeze changing", "%s is freezing or thawing it", run.Operator)
+	default:
+		h.add(ReasonUpgrading, model.SeverityInfo, "to "+run.Target.String(),
+			"%s is upgrading it to %s, frozen at %s", run.Operator, run.Target, model.Plural(run.Size, "node"))
+	}
+}
+
+func (h *healthCheck) addFreeze(run *model.RunSummary) {
+	thaw := "restores its fixed size"
+	if run.Saved.Set {
+		thaw = "restores the bounds " + run.Saved.String()
+	}
+	age := h.now.Sub(run.Since)
+	message := fmt.Sprintf("frozen at %d by %s %s ago; `%s` %s", run.Size, run.Operator, model.Age(age), h.command("thaw"), thaw)
+	if age > shiftLength {
+		h.add(ReasonFrozenForgotten, model.SeverityWarning, "frozen for "+model.Age(age), "%s", message)
+		return
+	}
+	h.add(ReasonFrozen, model.SeverityInfo, fmt.Sprintf("frozen at %d", run.Size), "%s", message)
+}
+
+func (h *healthCheck) addUnattended(run *model.RunSummary) {
+	lastSeen := "is no longer driving it"
+	if !run.LastSeen.IsZero() {
+		lastSeen = "was last seen " + model.Age(h.now.Sub(run.LastSeen)) + " ago"
+	}
+	h.add(ReasonFrozenForgotten, model.SeverityWarning, "run unattended",
+		"%s began this run %s ago and %s; %s", run.Operator, model.Age(h.now.Sub(run.Since)), lastSeen, h.staysFrozen())
+}
+
+func (h *healthCheck) staysFrozen() string {
+	return fmt.Sprintf("the pool stays frozen until someone runs `%s` or `%s`", h.command("resume"), h.command("abort"))
+}
+
+func (h *healthCheck) command(verb string) string {
+	return "poolguard " + verb + " " + model.ShellWord(h.row.Ref)
+}

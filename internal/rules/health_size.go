@@ -1,0 +1,78 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+func (h *healthCheck) checkMaximum() {
+	row, pending := h.row, len(h.row.Pending)
+	atMaximum := row.Autoscaling == model.On && row.Max.IsKnown() && row.Desired.IsKnown() && !row.Desired.Below(row.Max)
+	pinned := row.Run != nil && row.Run.Saved.Set && (atMaximum || row.Autoscaling == model.Off)
+	switch {
+	case pinned && pending > 0:
+		h.add(ReasonAtMaximum, model.SeverityError, fmt.Sprintf("pinned, %d pending", pending),
+			"pinned at %s by a freeze, with %s pending", row.Desired, model.Plural(pending, "pod"))
+	case atMaximum && pending > 0:
+		h.add(ReasonAtMaximum, model.SeverityError, fmt.Sprintf("at max, %d pending", pending),
+			"at its maximum of %s, with %s pending", row.Max, model.Plural(pending, "pod"))
+	case atMaximum && !pinned && row.Min.Below(row.Max):
+		h.add(ReasonAtMaximum, model.SeverityInfo, "at maximum", "at its maximum of %s, so it cannot grow", row.Max)
+	}
+}
+
+func (h *healthCheck) checkGrowth() {
+	row := h.row
+	backingOff := slices.IndexFunc(row.Autoscaler, model.AutoscalerGroup.BackingOff)
+	switch {
+	case row.GrowthBlocked != "":
+		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow", "unable to grow: %s", row.GrowthBlocked)
+	case backingOff >= 0:
+		why := cmp.Or(row.Autoscaler[backingOff].Backoff, "it gives no reason")
+		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow", "unable to grow: the autoscaler is backing off: %s", why)
+	}
+	if row.Desired.Below(row.Min) && row.State != model.StateStopped {
+		h.add(ReasonBelowMinimum, model.SeverityWarning, "below minimum", "wants %s nodes, below its own minimum of %s", row.Desired, row.Min)
+	}
+}
+
+func (h *healthCheck) checkReadiness() {
+	row := h.row
+	if !row.Ready.Below(row.Live) {
+		return
+	}
+	severity := model.SeverityInfo
+	if slices.ContainsFunc(row.Nodes, h.isBroken) {
+		severity = model.SeverityError
+	} else if h.rolling() {
+		return
+	}
+	unready := row.Live.Or(0) - row.Ready.Or(0)
+	h.add(ReasonNodesNotReady, severity, fmt.Sprintf("%d not ready", unready), "%d of %s nodes not ready", unready, row.Live)
+}
+
+// isBroken is false for a node that is not ready because it is starting, leaving or parked.
+func (h *healthCheck) isBroken(node model.Node) bool {
+	if node.Ready || node.Leaving || h.row.Parks(node) || (node.Cordoned && h.rolling()) {
+		return false
+	}
+	return node.WasReady || h.now.Sub(node.Created) > bootTime
+}
+
+func (h *healthCheck) checkLiveCount() {
+	row := h.row
+	if !row.Live.Below(row.Desired) || h.rolling() || row.State == model.StateStopped {
+		return
+	}
+	brief, shortFor := fmt.Sprintf("%s of %s live", row.Live, row.Desired), h.now.Sub(row.ShortSince)
+	if row.ShortSince.IsZero() || shortFor <= bootTime {
+		h.add(ReasonBelowDesired, model.SeverityInfo, brief, "%s of %s desired nodes exist; the others may be starting", row.Live, row.Desired)
+		return
+	}
+	age := model.Age(shortFor)
+	h.add(ReasonBelowDesired, model.SeverityError, brief+" for "+age,
+		"only %s of %s desired nodes have existed for %s", row.Live, row.Desired, age)
+}
