@@ -81,11 +81,8 @@ func firstTrouble(snapshot *fleet.Snapshot, use Use) string {
 // Trouble says why a source could not be read, and how to log in if that is the reason.
 func Trouble(source model.SourceStatus) string {
 	text := fmt.Sprintf("source %s did not answer: %s", source.Name, source.Error)
-	switch {
-	case source.LoggedOut && strings.Contains(source.Error, "(HTTP 4"):
-		text = fmt.Sprintf("source %s: the login was refused: %s", source.Name, source.Error)
-	case source.LoggedOut:
-		text = fmt.Sprintf("source %s needs a login: %s", source.Name, source.Error)
+	if source.LoggedOut {
+		text = fmt.Sprintf("source %s: the login was refused or is missing: %s", source.Name, source.Error)
 	}
 	if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(text, command) {
 		return text + "; log in with `" + command + "`"

@@ -68,7 +68,8 @@ func TestWithoutAWatchNodesAreListedAtTheRefreshIntervalAndShowTheirTrueAge(t *t
 				lists, watches := traffic.lists.Load(), traffic.watches.Load()
 				r.after(40*refresh, "workers")
 				lists, watches = traffic.lists.Load()-lists, traffic.watches.Load()-watches
-				if lists < 30 || lists > 50 || watches < 1 || watches > 20 {
+				// One attempt to watch is several requests, since reads are retried.
+				if lists < 30 || lists > 50 || watches < 1 || watches > 100 {
 					t.Errorf("in 40 refresh intervals: %d lists and %d watches", lists, watches)
 				}
 			})
