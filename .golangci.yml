@@ -51,7 +51,7 @@ linters:
             - "**/internal/rules/**"
             - "**/internal/report/**"
             - "!$test"
-          allow: [github.com/poolguard/poolguard/internal/model]
+          allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/textfile]
           deny: *ours
         terraform:
           list-mode: lax
@@ -59,6 +59,7 @@ linters:
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/terraform
+            - github.com/poolguard/poolguard/internal/textfile
           deny: *ours
         sim:
           list-mode: lax
@@ -74,6 +75,7 @@ linters:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
             - github.com/poolguard/poolguard/internal/parallel
+            - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/clouds$
           deny: *ours
@@ -89,9 +91,11 @@ linters:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
             - github.com/poolguard/poolguard/internal/parallel
+            - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/rules
             - github.com/poolguard/poolguard/internal/terraform
+            - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/report
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/kube
@@ -103,6 +107,7 @@ linters:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
             - github.com/poolguard/poolguard/internal/parallel
+            - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/rules
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/kube
