@@ -79,13 +79,11 @@ linters:
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/clouds$
           deny: *ours
-        record-check-and-each-cloud:
+        record-and-check:
           list-mode: lax
           files:
             - "**/internal/record/**"
             - "**/internal/check/**"
-            - "**/internal/clouds/*/*.go"
-            - "!**/internal/clouds/cloudtest/**"
             - "!$test"
           allow:
             - github.com/poolguard/poolguard/internal/model
@@ -99,6 +97,17 @@ linters:
             - github.com/poolguard/poolguard/internal/report
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/kube
+          deny: *ours
+        each-cloud:
+          list-mode: lax
+          files: ["**/internal/clouds/*/*.go", "!**/internal/clouds/cloudtest/**", "!$test"]
+          allow:
+            - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/transport
+            - github.com/poolguard/poolguard/internal/parallel
+            - github.com/poolguard/poolguard/internal/config
+            - github.com/poolguard/poolguard/internal/clouds$
+            - github.com/poolguard/poolguard/internal/clouds/cloudkit
           deny: *ours
         fleet-and-upgrade:
           list-mode: lax
@@ -141,6 +150,11 @@ linters:
             - "!**/internal/cli/demo.go"
           deny:
             - {pkg: github.com/poolguard/poolguard/internal/sim, desc: only the demo command and tests use the simulator}
+        cloudkit-is-for-clouds:
+          list-mode: lax
+          files: [$all, "!**/internal/clouds/*/*.go"]
+          deny:
+            - {pkg: github.com/poolguard/poolguard/internal/clouds/cloudkit, desc: only a cloud's own package uses these helpers}
         sdks-stay-in-their-cloud:
           list-mode: lax
           files: [$all, "!$test", "!**/internal/clouds/*/*.go"]

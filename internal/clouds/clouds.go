@@ -4,7 +4,6 @@ package clouds
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
@@ -23,18 +22,6 @@ type Provider struct {
 	Detect func(env Env, all bool) []config.Source
 	// Checks are the ids of the preflight checks that this cloud adds.
 	Checks []model.CheckID
-}
-
-// Env is what a cloud is given of the world around it.
-type Env struct {
-	Getenv func(string) string
-	// Home and ConfigDir are the user's home and configuration folders.
-	Home, ConfigDir string
-	// Base carries requests; nil means the network. Wrap it with transport.NewClient.
-	Base     http.RoundTripper
-	ReadOnly bool
-	// ConfigMaps reaches this source's clusters, for a cloud that keeps bounds there.
-	ConfigMaps ConfigMaps
 }
 
 // Source is the reading side of a cloud. It is safe for concurrent use.

@@ -14,7 +14,7 @@ func RefuseShrink(pool model.Pool, write model.Write, perZone bool) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, model.ErrSizeUnknown):
-		return Reclassify(err, transport.Denied)
+		return transport.Errorf(transport.Denied, "%v", err)
 	}
-	return Reclassify(err, transport.Conflict)
+	return transport.Errorf(transport.Conflict, "%v", err)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -32,9 +33,9 @@ type client struct {
 	env      clouds.Env
 	endpoint string
 	// Azure counts listings apart from other calls, so each has its own limit.
-	listing, rest clouds.REST
-	clusterTokens *clouds.Tokens
-	images        clouds.Catalog[imageKey, string]
+	listing, rest cloudkit.REST
+	clusterTokens *cloudkit.Tokens
+	images        cloudkit.Catalog[imageKey, string]
 }
 
 var _ clouds.Writer = (*client)(nil)
@@ -42,9 +43,9 @@ var _ clouds.Writer = (*client)(nil)
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	c := &client{source: source, env: env, endpoint: strings.TrimRight(cmp.Or(source.Endpoint, publicEndpoint), "/")}
 	tokens := c.tokens(c.endpoint + "/.default")
-	limited := func(burst int) clouds.REST {
+	limited := func(burst int) cloudkit.REST {
 		policy := transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 1, Burst: burst}
-		return clouds.REST{HTTP: tokens.Client(transport.NewClient(env.Base, policy)), Refusal: refusal}
+		return cloudkit.REST{HTTP: tokens.Client(transport.NewClient(env.Base, policy)), Refusal: refusal}
 	}
 	c.listing, c.rest, c.clusterTokens = limited(400), limited(55), c.tokens(clusterScope)
 	return c, nil
@@ -72,20 +73,20 @@ func (c *client) explain(doing, action string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return clouds.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs " + actions + action}.Explain(doing, err)
+	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs " + actions + action}.Explain(doing, err)
 }
 
 func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
-	access, err := clouds.Reissuing(ctx, func(ctx context.Context) (clouds.Issued, error) {
+	access, err := cloudkit.Reissuing(ctx, func(ctx context.Context) (cloudkit.Issued, error) {
 		var answer struct{ Kubeconfigs []struct{ Value []byte } }
-		call := clouds.Call{Method: http.MethodPost, URL: c.url(string(cluster.ID) + "/listClusterUserCredential")}
+		call := cloudkit.Call{Method: http.MethodPost, URL: c.url(string(cluster.ID) + "/listClusterUserCredential")}
 		if err := c.rest.Do(transport.Reading(ctx), call, &answer); err != nil {
-			return clouds.Issued{}, c.explain("fetch the kubeconfig of "+cluster.Name, "listClusterUserCredential/action", err)
+			return cloudkit.Issued{}, c.explain("fetch the kubeconfig of "+cluster.Name, "listClusterUserCredential/action", err)
 		}
 		if len(answer.Kubeconfigs) == 0 {
-			return clouds.ParseKubeconfig(nil, nil)
+			return cloudkit.ParseKubeconfig(nil, nil)
 		}
-		return clouds.ParseKubeconfig(answer.Kubeconfigs[0].Value, nil)
+		return cloudkit.ParseKubeconfig(answer.Kubeconfigs[0].Value, nil)
 	})
 	// An Entra cluster's kubeconfig names a plugin, whose job we do ourselves.
 	if err == nil && access.Token == nil && access.ClientCert == nil {

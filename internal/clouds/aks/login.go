@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -26,7 +27,7 @@ type subscription struct {
 // cliSubscriptions returns those that `az login` has left on this machine.
 func cliSubscriptions(env clouds.Env) []subscription {
 	var profile struct{ Subscriptions []subscription }
-	_, text, _ := clouds.ReadFirst(filepath.Join(cmp.Or(env.Variable("AZURE_CONFIG_DIR"), filepath.Join(env.Home, ".azure")), "azureProfile.json"))
+	_, text, _ := cloudkit.ReadFirst(filepath.Join(cmp.Or(env.Variable("AZURE_CONFIG_DIR"), filepath.Join(env.Home, ".azure")), "azureProfile.json"))
 	_ = json.Unmarshal(text, &profile)
 	return profile.Subscriptions
 }
@@ -98,12 +99,12 @@ func principal(env clouds.Env, options azcore.ClientOptions) (azcore.TokenCreden
 		if err != nil {
 			return nil, err
 		}
-		if _, text, _ := clouds.ReadFirst(path); utf8.Valid(data) { // PEM, and not PKCS #12
+		if _, text, _ := cloudkit.ReadFirst(path); utf8.Valid(data) { // PEM, and not PKCS #12
 			data = text
 		}
 		certificates, key, err := azidentity.ParseCertificates(data, []byte(env.Variable("AZURE_CLIENT_CERTIFICATE_PASSWORD")))
 		if err != nil {
-			return nil, clouds.Malformed(path, "it must hold a certificate and its key")
+			return nil, cloudkit.Malformed(path, "it must hold a certificate and its key")
 		}
 		return azidentity.NewClientCertificateCredential(tenant, id, certificates, key, &azidentity.ClientCertificateCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: private})
 	}
@@ -112,21 +113,21 @@ func principal(env clouds.Env, options azcore.ClientOptions) (azcore.TokenCreden
 	})
 }
 
-func (c *client) tokens(scope string) *clouds.Tokens {
-	return &clouds.Tokens{Fetch: func(ctx context.Context) (clouds.Token, error) {
+func (c *client) tokens(scope string) *cloudkit.Tokens {
+	return &cloudkit.Tokens{Fetch: func(ctx context.Context) (cloudkit.Token, error) {
 		if c.source.TokenEnv != "" && scope == clusterScope {
-			return clouds.Token{}, transport.Errorf(transport.LoggedOut, "the token in tokenEnv does not open an Entra cluster: name a context under clusterContexts")
+			return cloudkit.Token{}, transport.Errorf(transport.LoggedOut, "the token in tokenEnv does not open an Entra cluster: name a context under clusterContexts")
 		}
 		if c.source.TokenEnv != "" {
 			token, err := c.env.NamedSecret("tokenEnv", c.source.TokenEnv)
-			return clouds.Token{Value: token}, err
+			return cloudkit.Token{Value: token}, err
 		}
 		credential, err := c.credential()
 		if err != nil {
-			return clouds.Token{}, err
+			return cloudkit.Token{}, err
 		}
 		token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})
-		return clouds.Token{Value: token.Token, Expires: token.ExpiresOn}, loginError(ctx, err)
+		return cloudkit.Token{Value: token.Token, Expires: token.ExpiresOn}, loginError(ctx, err)
 	}}
 }
 
@@ -139,7 +140,7 @@ func loginError(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return transport.Unanswered(ctx.Err())
 	case refused != nil && refused.RawResponse != nil:
-		return clouds.LoginError(refused.RawResponse.StatusCode, refused.RawResponse.Header)
+		return cloudkit.LoginError(refused.RawResponse.StatusCode, refused.RawResponse.Header)
 	}
 	return transport.Errorf(transport.LoggedOut, "no token came from the Azure CLI or the login service")
 }
@@ -151,5 +152,5 @@ func (c *client) Login() clouds.Login {
 	case hasPrincipal(c.env), c.source.InstanceMetadata:
 		return clouds.Login{Hint: "check the identity in AZURE_TENANT_ID and AZURE_CLIENT_ID, and its secret"}
 	}
-	return clouds.Run("az", "login")
+	return cloudkit.Run("az", "login")
 }

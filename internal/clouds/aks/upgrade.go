@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -49,15 +50,15 @@ func imageKeyOf(pool model.Pool) imageKey {
 	return imageKey{pool.Cluster.Region, pool.Image, pool.Version}
 }
 
-func (c *client) latestImage(pool model.Pool) clouds.Lookup[imageKey, string] {
-	return clouds.Lookup[imageKey, string]{Key: imageKeyOf(pool), Fetch: func(ctx context.Context) (string, error) {
+func (c *client) latestImage(pool model.Pool) cloudkit.Lookup[imageKey, string] {
+	return cloudkit.Lookup[imageKey, string]{Key: imageKeyOf(pool), Fetch: func(ctx context.Context) (string, error) {
 		profile, err := c.upgradeProfile(ctx, string(pool.ID), pool.Name)
 		return profile.Properties.LatestNodeImageVersion, err
 	}}
 }
 
 func (c *client) withNewerImage(ctx context.Context, pool model.Pool) model.Pool {
-	if latest := c.images.Glance(ctx, c.latestImage(pool)); latest != pool.Image {
+	if latest := c.images.GetBestEffort(ctx, c.latestImage(pool)); latest != pool.Image {
 		pool.NewerImage = latest
 	}
 	return pool
@@ -68,7 +69,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.UpgradeTargets{ControlPlane: clouds.Newer(pool.Cluster.Version, cluster.Properties.ControlPlaneProfile.Upgrades.released()...)}
+	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.Newer(pool.Cluster.Version, cluster.Properties.ControlPlaneProfile.Upgrades.released()...)}
 	if pool.ID == "" {
 		return offer, nil
 	}
@@ -76,10 +77,10 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offer.Pool = clouds.Newer(pool.Version, append(own.Properties.Upgrades.released(), offer.ControlPlane...)...)
+	offer.Pool = cloudkit.Newer(pool.Version, append(own.Properties.Upgrades.released(), offer.ControlPlane...)...)
 	if offer.Image = own.Properties.LatestNodeImageVersion; offer.Image != cmp.Or(pool.NewerImage, pool.Image) {
 		c.images.Forget(imageKeyOf(pool))
-		_, err = c.images.Need(ctx, c.latestImage(pool)) // so that the next read agrees with this offer
+		_, err = c.images.Get(ctx, c.latestImage(pool)) // so that the next read agrees with this offer
 	}
 	return offer, err
 }
@@ -103,7 +104,7 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 		progress.State, progress.Message = clouds.RollFailed, "AKS reports "+pool.StateDetail+"; the cluster's activity log has the reason"
 	}
 	if target.Image == model.LatestImage {
-		if target.Image, err = c.images.Need(ctx, c.latestImage(pool)); target.Image == "" {
+		if target.Image, err = c.images.Get(ctx, c.latestImage(pool)); target.Image == "" {
 			return progress, err
 		}
 	}

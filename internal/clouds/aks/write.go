@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -37,17 +38,17 @@ func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
-	return clouds.Planner(c.plan).Describe(pool, write)
+	return cloudkit.Planner(c.plan).Describe(pool, write)
 }
 
 func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
-	return clouds.Planner(c.plan).Send(ctx, pool, write, false)
+	return cloudkit.Planner(c.plan).Send(ctx, pool, write, false)
 }
 
 // changes are properties to set, or with a nil value to leave out.
 type changes map[string]any
 
-func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	switch write.Kind {
 	case model.WriteSize:
 		return c.planSize(pool, write)
@@ -58,54 +59,54 @@ func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error
 	case model.WriteControlPlane:
 		// The embedded pools would send their counts back, and the principal lacks its secret.
 		edit := changes{"kubernetesVersion": write.Target.Version, "agentPoolProfiles": nil, "servicePrincipalProfile": nil}
-		return clouds.Request{Line: clouds.Line("PUT managedClusters/"+pool.Cluster.Name+", as read but for", edit), Send: func(ctx context.Context) error {
+		return cloudkit.Request{Line: cloudkit.Line("PUT managedClusters/"+pool.Cluster.Name+", as read but for", edit), Send: func(ctx context.Context) error {
 			return c.explain("upgrade cluster "+pool.Cluster.Name, "write", c.edit(ctx, string(pool.Cluster.ID), edit, nil))
-		}}, clouds.VersionOnly("a control plane", write.Target)
+		}}, cloudkit.VersionOnly("a control plane", write.Target)
 	}
-	return clouds.Request{}, clouds.Unsupported("AKS replaces a pool's nodes itself")
+	return cloudkit.Request{}, cloudkit.Unsupported("AKS replaces a pool's nodes itself")
 }
 
-func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	bounds := write.Bounds
 	resizes := write.Desired.IsKnown() && write.Desired != pool.Desired
 	floorDoesIt := write.Desired == model.Known(bounds.Min) && pool.Desired.Below(write.Desired)
 	switch {
 	case max(bounds.Max, write.Desired.Or(0)) > largestPool:
-		return clouds.Request{}, clouds.Rejected("an AKS pool has at most %d nodes", largestPool)
+		return cloudkit.Request{}, cloudkit.Rejected("an AKS pool has at most %d nodes", largestPool)
 	case bounds.Set && resizes && !floorDoesIt:
-		return clouds.Request{}, clouds.Unsupported(noResize)
+		return cloudkit.Request{}, cloudkit.Unsupported(noResize)
 	case bounds.Set:
-		return c.putPool(pool, changes{"enableAutoScaling": true, "minCount": bounds.Min, "maxCount": bounds.Max}), clouds.CheckSize(bounds, model.Count{})
+		return c.putPool(pool, changes{"enableAutoScaling": true, "minCount": bounds.Min, "maxCount": bounds.Max}), cloudkit.CheckSize(bounds, model.Count{})
 	case resizes && pool.HasBounds(bounds):
 		return c.putPool(pool, changes{"count": write.Desired}), nil
 	}
 	return c.putPool(pool, changes{"enableAutoScaling": false, "minCount": nil, "maxCount": nil}), nil
 }
 
-func (c *client) planRoll(pool model.Pool, target model.Target) (clouds.Request, error) {
+func (c *client) planRoll(pool model.Pool, target model.Target) (cloudkit.Request, error) {
 	latest := target.Image == "" || target.Image == model.LatestImage
 	moves := target.Version != "" && !target.Version.Matches(pool.Version)
 	switch {
 	case target.TemplateVersion != "":
-		return clouds.Request{}, clouds.Unsupported("AKS has no launch templates: use --to, or --image latest")
+		return cloudkit.Request{}, cloudkit.Unsupported("AKS has no launch templates: use --to, or --image latest")
 	case !latest && (moves || target.Image != cmp.Or(pool.NewerImage, pool.Image)):
-		return clouds.Request{}, clouds.Unsupported("AKS installs only the newest node image: use --image latest")
+		return cloudkit.Request{}, cloudkit.Unsupported("AKS installs only the newest node image: use --image latest")
 	case moves || target.Image == "":
-		return c.putPool(pool, changes{"orchestratorVersion": target.Version}), clouds.VersionOnly("AKS", model.Target{Version: target.Version})
+		return c.putPool(pool, changes{"orchestratorVersion": target.Version}), cloudkit.VersionOnly("AKS", model.Target{Version: target.Version})
 	}
 	return c.post(pool, "upgradeNodeImageVersion"), nil
 }
 
-func (c *client) post(pool model.Pool, action string) clouds.Request {
-	return clouds.Request{Line: "POST agentPools/" + pool.Name + "/" + action, Send: func(ctx context.Context) error {
-		err := c.rest.Do(ctx, clouds.Call{Method: http.MethodPost, URL: c.url(string(pool.ID) + "/" + action)}, nil)
+func (c *client) post(pool model.Pool, action string) cloudkit.Request {
+	return cloudkit.Request{Line: "POST agentPools/" + pool.Name + "/" + action, Send: func(ctx context.Context) error {
+		err := c.rest.Do(ctx, cloudkit.Call{Method: http.MethodPost, URL: c.url(string(pool.ID) + "/" + action)}, nil)
 		return c.explain("change pool "+pool.Name, "agentPools/"+action+"/action", err)
 	}}
 }
 
 // putPool sends the count back as it finds it, so it goes on only if that is
 // still the count that the write was worked out for.
-func (c *client) putPool(pool model.Pool, edit changes) clouds.Request {
+func (c *client) putPool(pool model.Pool, edit changes) cloudkit.Request {
 	unchanged := func(text []byte) error {
 		var now struct{ Properties agentPool }
 		if json.Unmarshal(text, &now) != nil {
@@ -113,11 +114,11 @@ func (c *client) putPool(pool model.Pool, edit changes) clouds.Request {
 		}
 		fresh := toPool(pool.Cluster, now.Properties)
 		if bounds, _ := fresh.Bounds(); fresh.Desired != pool.Desired || !pool.HasBounds(bounds) {
-			return clouds.Changed(pool)
+			return cloudkit.Changed(pool)
 		}
 		return nil
 	}
-	return clouds.Request{Line: clouds.Line("PUT agentPools/"+pool.Name+", as read but for", edit), Send: func(ctx context.Context) error {
+	return cloudkit.Request{Line: cloudkit.Line("PUT agentPools/"+pool.Name+", as read but for", edit), Send: func(ctx context.Context) error {
 		return c.explain("change pool "+pool.Name, "agentPools/read and agentPools/write", c.edit(ctx, string(pool.ID), edit, unchanged))
 	}}
 }
@@ -146,7 +147,7 @@ func (c *client) edit(ctx context.Context, id string, edit changes, check func([
 		}
 	}
 	whole["properties"], _ = json.Marshal(properties)
-	call := clouds.Call{Method: http.MethodPut, URL: c.url(id), Header: http.Header{}, Body: whole}
+	call := cloudkit.Call{Method: http.MethodPut, URL: c.url(id), Header: http.Header{}, Body: whole}
 	// A pool has its tag among its properties, and a cluster beside them.
 	for _, field := range []json.RawMessage{whole["eTag"], properties["eTag"]} {
 		if tag := ""; json.Unmarshal(field, &tag) == nil && tag != "" {

@@ -16,13 +16,13 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
-	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-func (r *region) supported() clouds.Lookup[string, []model.Version] {
-	return clouds.Lookup[string, []model.Version]{Key: r.name, Fetch: func(ctx context.Context) (supported []model.Version, _ error) {
+func (r *region) supported() cloudkit.Lookup[string, []model.Version] {
+	return cloudkit.Lookup[string, []model.Version]{Key: r.name, Fetch: func(ctx context.Context) (supported []model.Version, _ error) {
 		pager := sdk.NewDescribeClusterVersionsPaginator(r.eks, &sdk.DescribeClusterVersionsInput{})
 		all, err := collect(ctx, pager, func(page *sdk.DescribeClusterVersionsOutput) []types.ClusterVersionInformation {
 			return page.ClusterVersions
@@ -56,24 +56,24 @@ func releaseParameter(imageType string, version model.Version) string {
 	return ""
 }
 
-func (r *region) newestRelease(imageType string, version model.Version) clouds.Lookup[string, string] {
+func (r *region) newestRelease(imageType string, version model.Version) cloudkit.Lookup[string, string] {
 	parameter := releaseParameter(imageType, version)
-	return clouds.Lookup[string, string]{Key: r.name + parameter, Fetch: func(ctx context.Context) (string, error) {
+	return cloudkit.Lookup[string, string]{Key: r.name + parameter, Fetch: func(ctx context.Context) (string, error) {
 		if parameter == "" {
-			return "", clouds.Unsupported("AWS does not publish the newest release of %s images", imageType)
+			return "", cloudkit.Unsupported("AWS does not publish the newest release of %s images", imageType)
 		}
 		name, err := r.parameter(ctx, parameter)
-		return name, clouds.Advice{transport.Denied: "allow ssm:GetParameter"}.Explain("look up the newest node image", err)
+		return name, cloudkit.Advice{transport.Denied: "allow ssm:GetParameter"}.Explain("look up the newest node image", err)
 	}}
 }
 
 func (r *region) latestImage(ctx context.Context, imageType string, version model.Version) (string, error) {
-	return r.releases.Need(ctx, r.newestRelease(imageType, version))
+	return r.releases.Get(ctx, r.newestRelease(imageType, version))
 }
 
 // newerImage is empty if there is none, or if that is not known.
 func (r *region) newerImage(ctx context.Context, pool model.Pool) string {
-	latest := r.releases.Glance(ctx, r.newestRelease(pool.ImageType, pool.Version))
+	latest := r.releases.GetBestEffort(ctx, r.newestRelease(pool.ImageType, pool.Version))
 	order := model.Version(latest).Compare(model.Version(pool.Image))
 	if pool.Image == "" || order < 0 || (order == 0 && latest <= pool.Image) {
 		return ""
@@ -105,8 +105,8 @@ func (r *region) parameter(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	var answer struct{ Parameter struct{ Value string } }
-	call := clouds.Call{Method: signed.Method, URL: signed.URL.String(), Header: signed.Header, Body: body}
-	err = clouds.REST{HTTP: r.http, Refusal: parameterRefusal}.Do(transport.Reading(ctx), call, &answer)
+	call := cloudkit.Call{Method: signed.Method, URL: signed.URL.String(), Header: signed.Header, Body: body}
+	err = cloudkit.REST{HTTP: r.http, Refusal: parameterRefusal}.Do(transport.Reading(ctx), call, &answer)
 	return answer.Parameter.Value, err
 }
 

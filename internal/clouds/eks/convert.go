@@ -9,7 +9,7 @@ import (
 	asg "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
-	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -131,7 +131,7 @@ func noteScaling(pool *model.Pool, scaling asg.AutoScalingGroup) {
 			pool.Machines = append(pool.Machines, model.Machine{ID: aws.ToString(instance.InstanceId), Zone: aws.ToString(instance.AvailabilityZone), State: state, Stale: stale})
 		}
 	}
-	pool.Live = clouds.Running(pool.Machines)
+	pool.Live = cloudkit.Running(pool.Machines)
 }
 
 // machineState reports false for an instance that is not capacity.

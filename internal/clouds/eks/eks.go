@@ -19,6 +19,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -33,10 +34,10 @@ type client struct {
 	source config.Source
 	env    clouds.Env
 
-	logins   clouds.Cache[struct{}, aws.Config]
+	logins   cloudkit.Cache[struct{}, aws.Config]
 	guards   sync.Map // region to *http.Client, so that a rate limit outlives a login
-	versions clouds.Catalog[string, []model.Version]
-	releases clouds.Catalog[string, string]
+	versions cloudkit.Catalog[string, []model.Version]
+	releases cloudkit.Catalog[string, string]
 	finished sync.Map // id to types.Update; an update that has ended never changes
 }
 
@@ -96,7 +97,7 @@ func (c *client) explain(doing, action string, err error) error {
 	if transport.ClassOf(err) == transport.LoggedOut {
 		c.logins.Forget(struct{}{})
 	}
-	return clouds.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "allow " + action}.Explain(doing, err)
+	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "allow " + action}.Explain(doing, err)
 }
 
 func classify(err error) error {
@@ -141,17 +142,17 @@ func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Acce
 	}
 	ca, err := base64.StdEncoding.DecodeString(aws.ToString(found.CertificateAuthority.Data))
 	if err != nil {
-		return clouds.Access{}, clouds.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
+		return clouds.Access{}, cloudkit.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
 	}
-	tokens := &clouds.Tokens{Fetch: func(ctx context.Context) (clouds.Token, error) { return c.clusterToken(ctx, cluster) }}
+	tokens := &cloudkit.Tokens{Fetch: func(ctx context.Context) (cloudkit.Token, error) { return c.clusterToken(ctx, cluster) }}
 	return clouds.Access{Address: *found.Endpoint, CA: ca, Token: tokens.Get}, nil
 }
 
 // clusterToken signs, without sending it, a request that proves who we are.
-func (c *client) clusterToken(ctx context.Context, cluster model.Cluster) (clouds.Token, error) {
+func (c *client) clusterToken(ctx context.Context, cluster model.Cluster) (cloudkit.Token, error) {
 	r, err := c.region(ctx, cluster.Region)
 	if err != nil {
-		return clouds.Token{}, err
+		return cloudkit.Token{}, err
 	}
 	signer := sts.NewPresignClient(sts.NewFromConfig(r.settings, func(o *sts.Options) {
 		o.BaseEndpoint = c.endpoint("STS", o.BaseEndpoint)
@@ -159,7 +160,7 @@ func (c *client) clusterToken(ctx context.Context, cluster model.Cluster) (cloud
 	}))
 	signed, err := signer.PresignGetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
-		return clouds.Token{}, c.explain("sign a token for "+cluster.Name, "sts:GetCallerIdentity", err)
+		return cloudkit.Token{}, c.explain("sign a token for "+cluster.Name, "sts:GetCallerIdentity", err)
 	}
-	return clouds.Token{Value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL)), Expires: time.Now().Add(15 * time.Minute)}, nil
+	return cloudkit.Token{Value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL)), Expires: time.Now().Add(15 * time.Minute)}, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -151,9 +152,9 @@ func (c *client) Login() clouds.Login {
 	}
 	switch {
 	case profile["sso_session"]+profile["sso_start_url"] != "":
-		return clouds.Run("aws", "sso", "login", "--profile", name)
+		return cloudkit.Run("aws", "sso", "login", "--profile", name)
 	case profile["login_session"] != "":
-		return clouds.Run("aws", "login", "--profile", name)
+		return cloudkit.Run("aws", "login", "--profile", name)
 	}
-	return clouds.Run("aws", "configure", "--profile", name)
+	return cloudkit.Run("aws", "configure", "--profile", name)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -25,12 +26,12 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	supported, err := r.versions.Need(ctx, r.supported())
+	supported, err := r.versions.Get(ctx, r.supported())
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.UpgradeTargets{ControlPlane: clouds.NextMinor(pool.Cluster.Version, supported...)}
-	for _, version := range clouds.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, supported...)...) {
+	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(pool.Cluster.Version, supported...)}
+	for _, version := range cloudkit.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, supported...)...) {
 		if pool.Cluster.Version.MinorsBehind(version) <= 1 {
 			offer.Pool = append(offer.Pool, version)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 )
 
@@ -28,11 +29,11 @@ func filesOf(source config.Source, env clouds.Env) sharedFiles {
 func (f sharedFiles) profiles() (map[string]map[string]string, error) {
 	profiles := map[string]map[string]string{}
 	for _, path := range []string{f.config, f.credentials} {
-		_, text, err := clouds.ReadFirst(path)
+		_, text, err := cloudkit.ReadFirst(path)
 		if err != nil {
 			return nil, err
 		}
-		for _, section := range clouds.Sections(text) {
+		for _, section := range cloudkit.Sections(text) {
 			name, isProfile := strings.CutPrefix(section.Name, "profile ")
 			if !isProfile && path == f.config && name != "default" {
 				continue

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -45,7 +46,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 	regions := c.source.Regions
 	if len(regions) == 0 {
 		if regions = []string{settings.Region}; settings.Region == "" {
-			return clouds.Rejected("no AWS region is set: give the source regions, or set AWS_REGION")
+			return cloudkit.Rejected("no AWS region is set: give the source regions, or set AWS_REGION")
 		}
 	}
 	return parallel.Each(regions, func(_ int, name string) error {
@@ -135,7 +136,7 @@ func (r *region) readCluster(ctx context.Context, name string) (model.Cluster, e
 		return model.Cluster{}, err
 	}
 	cluster := toCluster(r.name, found)
-	cluster.OutOfSupport = clouds.OutOfSupport(cluster.Version, r.versions.Glance(ctx, r.supported()))
+	cluster.OutOfSupport = cloudkit.OutOfSupport(cluster.Version, r.versions.GetBestEffort(ctx, r.supported()))
 	return cluster, nil
 }
 

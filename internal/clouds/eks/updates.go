@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -99,7 +100,7 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 	on := onTarget(pool, target)
 	progress.Reached = on && progress.State == clouds.RollIdle
 	if !progress.Reached {
-		progress.Outdated = clouds.Outdated(pool.Machines, progress.State == clouds.RollIdle)
+		progress.Outdated = cloudkit.Outdated(pool.Machines, progress.State == clouds.RollIdle)
 	}
 	return progress, nil
 }

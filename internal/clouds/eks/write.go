@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -36,14 +37,14 @@ func (*client) BoundsFor(_ model.Pool, floor, ceiling int) model.Bounds {
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
-	return clouds.Planner(c.plan).Describe(pool, write)
+	return cloudkit.Planner(c.plan).Describe(pool, write)
 }
 
 func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
-	return clouds.Planner(c.plan).Send(ctx, pool, write, false)
+	return cloudkit.Planner(c.plan).Send(ctx, pool, write, false)
 }
 
-func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	switch write.Kind {
 	case model.WriteSize:
 		return c.planSize(pool, write)
@@ -51,15 +52,15 @@ func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error
 		return c.planRoll(pool, write)
 	case model.WriteControlPlane:
 		input := &sdk.UpdateClusterVersionInput{Name: &pool.Cluster.Name, Version: new(string(write.Target.Version.Minor())), ClientRequestToken: requestToken(write)}
-		return request(c, pool, "UpdateClusterVersion", pool.Cluster.Name+" version="+*input.Version, (*sdk.Client).UpdateClusterVersion, input), clouds.VersionOnly("a control plane", write.Target)
+		return request(c, pool, "UpdateClusterVersion", pool.Cluster.Name+" version="+*input.Version, (*sdk.Client).UpdateClusterVersion, input), cloudkit.VersionOnly("a control plane", write.Target)
 	case model.WriteCancel:
-		return clouds.Request{}, clouds.Unsupported("EKS cannot stop a roll: it runs to its end")
+		return cloudkit.Request{}, cloudkit.Unsupported("EKS cannot stop a roll: it runs to its end")
 	}
-	return clouds.Request{}, clouds.Unsupported("EKS replaces a group's nodes itself")
+	return cloudkit.Request{}, cloudkit.Unsupported("EKS replaces a group's nodes itself")
 }
 
-func request[In, Out any](c *client, pool model.Pool, action, words string, call func(*sdk.Client, context.Context, In, ...func(*sdk.Options)) (Out, error), input In) clouds.Request {
-	return clouds.Request{Line: action + " " + words, Send: func(ctx context.Context) error {
+func request[In, Out any](c *client, pool model.Pool, action, words string, call func(*sdk.Client, context.Context, In, ...func(*sdk.Options)) (Out, error), input In) cloudkit.Request {
+	return cloudkit.Request{Line: action + " " + words, Send: func(ctx context.Context) error {
 		r, err := c.region(ctx, pool.Cluster.Region)
 		if err != nil {
 			return err
@@ -77,13 +78,13 @@ func requestToken(write model.Write) *string {
 	return new(fmt.Sprintf("%x", sha256.Sum256([]byte(write.Token))))
 }
 
-func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	bounds, size := write.Bounds, write.Desired
 	if !bounds.Set {
-		return clouds.Request{}, clouds.Unsupported("an EKS node group always has bounds: set the minimum and the maximum equal instead")
+		return cloudkit.Request{}, cloudkit.Unsupported("an EKS node group always has bounds: set the minimum and the maximum equal instead")
 	}
 	if bounds.Max < 1 || bounds.Max > math.MaxInt32 {
-		return clouds.Request{}, clouds.Rejected("EKS takes no maximum of %d: give 1 or more, within the group's quota", bounds.Max)
+		return cloudkit.Request{}, cloudkit.Rejected("EKS takes no maximum of %d: give 1 or more, within the group's quota", bounds.Max)
 	}
 	// EKS refuses a minimum above the size, so the size moves with it. A size
 	// that stays is left out: the autoscaler may have raised it since the read.
@@ -94,8 +95,8 @@ func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, e
 	// copy to the Auto Scaling group. So a copy that is behind is brought up to date.
 	behind := pool.TerraformCount.Below(pool.Desired)
 	size = cmp.Or(size, pool.Desired)
-	if err := clouds.CheckSize(bounds, size); err != nil {
-		return clouds.Request{}, err
+	if err := cloudkit.CheckSize(bounds, size); err != nil {
+		return cloudkit.Request{}, err
 	}
 	sizes := &types.NodegroupScalingConfig{MinSize: new(int32(bounds.Min)), MaxSize: new(int32(bounds.Max))}
 	words := fmt.Sprintf("%s minSize=%d maxSize=%d", pool.Name, bounds.Min, bounds.Max)
@@ -116,16 +117,16 @@ func checkTarget(pool model.Pool, target model.Target) error {
 	_, notNumber := strconv.ParseUint(target.TemplateVersion, 10, 32)
 	switch {
 	case pool.ImageType == customImage && (target.TemplateVersion == "" || target.Image != ""):
-		return clouds.Unsupported("%s has a custom image, which only its launch template can change: use --launch-template-version", pool.Name)
+		return cloudkit.Unsupported("%s has a custom image, which only its launch template can change: use --launch-template-version", pool.Name)
 	case target.TemplateVersion != "" && pool.Template == "":
-		return clouds.Unsupported("%s was made without a launch template and cannot gain one: use --to or --image", pool.Name)
+		return cloudkit.Unsupported("%s was made without a launch template and cannot gain one: use --to or --image", pool.Name)
 	case target.TemplateVersion != "" && notNumber != nil:
-		return clouds.Rejected("%q is not a launch template version: give its number", target.TemplateVersion)
+		return cloudkit.Rejected("%q is not a launch template version: give its number", target.TemplateVersion)
 	}
 	return nil
 }
 
-func (c *client) planRoll(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) planRoll(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	target, words := write.Target, pool.Name
 	input := &sdk.UpdateNodegroupVersionInput{ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ClientRequestToken: requestToken(write)}
 	// Left out, the version could become the cluster's.

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -35,9 +36,9 @@ type client struct {
 
 	locations *container.ProjectsLocationsService
 	// compute is plain REST: the generated client is very large, and we need three calls.
-	compute    clouds.REST
+	compute    cloudkit.REST
 	computeURL string
-	versions   clouds.Catalog[string, *container.ServerConfig]
+	versions   cloudkit.Catalog[string, *container.ServerConfig]
 }
 
 var _ clouds.Writer = (*client)(nil)
@@ -50,10 +51,10 @@ func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	service, err := container.NewService(context.Background(), option.WithHTTPClient(signed), option.WithLogger(slog.New(slog.DiscardHandler)),
 		option.WithEndpoint(cmp.Or(endpoint, "https://container.googleapis.com")+"/"))
 	if err != nil {
-		return nil, clouds.Rejected("cannot build the GKE client; check the source's endpoint: %v", err)
+		return nil, cloudkit.Rejected("cannot build the GKE client; check the source's endpoint: %v", err)
 	}
 	c.locations = service.Projects.Locations
-	c.compute, c.computeURL = clouds.REST{HTTP: signed, Refusal: refusal}, cmp.Or(endpoint, "https://compute.googleapis.com")+"/compute/v1/"
+	c.compute, c.computeURL = cloudkit.REST{HTTP: signed, Refusal: refusal}, cmp.Or(endpoint, "https://compute.googleapis.com")+"/compute/v1/"
 	return c, nil
 }
 
@@ -83,7 +84,7 @@ func (c *client) explain(doing, permission string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return clouds.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "grant " + permission}.Explain(doing, err)
+	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "grant " + permission}.Explain(doing, err)
 }
 
 func (c *client) getCluster(ctx context.Context, known model.Cluster) (*container.Cluster, error) {
@@ -108,7 +109,7 @@ func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Acce
 		return clouds.Access{}, transport.Errorf(transport.Unavailable, "cluster %s has no endpoint yet", cluster.Name)
 	}
 	if access.CA, err = base64.StdEncoding.DecodeString(found.MasterAuth.ClusterCaCertificate); err != nil {
-		return clouds.Access{}, clouds.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
+		return clouds.Access{}, cloudkit.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
 	}
 	return access, nil
 }

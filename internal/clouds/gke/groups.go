@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -91,7 +91,7 @@ func (c *client) instances(ctx context.Context, links []string) ([][]instance, e
 				ManagedInstances []instance
 				NextPageToken    string
 			}
-			call := clouds.Call{Method: http.MethodPost, URL: c.computeURL + groupPath(link) + "/listManagedInstances?" + query.Encode()}
+			call := cloudkit.Call{Method: http.MethodPost, URL: c.computeURL + groupPath(link) + "/listManagedInstances?" + query.Encode()}
 			err := c.compute.Do(transport.Reading(ctx), call, &page)
 			if found[i] = append(found[i], page.ManagedInstances...); err != nil || page.NextPageToken == "" {
 				return c.groupError(err)

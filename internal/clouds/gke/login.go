@@ -18,6 +18,7 @@ import (
 	"cloud.google.com/go/auth/credentials"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -29,7 +30,7 @@ const loginCommand = "gcloud auth application-default login"
 type login struct {
 	source config.Source
 	env    clouds.Env
-	tokens clouds.Tokens
+	tokens cloudkit.Tokens
 	// quotaProject is the project that pays for the requests, as the file names it.
 	quotaProject atomic.Pointer[string]
 }
@@ -77,13 +78,13 @@ func namedKeyFile(source config.Source, env clouds.Env) string {
 // readKeyFile returns an empty path if nobody named a file and gcloud has none.
 func readKeyFile(source config.Source, env clouds.Env) (file keyFile, err error) {
 	named := namedKeyFile(source, env)
-	file.path, file.text, err = clouds.ReadFirst(cmp.Or(named, filepath.Join(gcloudDir(env), "application_default_credentials.json")))
+	file.path, file.text, err = cloudkit.ReadFirst(cmp.Or(named, filepath.Join(gcloudDir(env), "application_default_credentials.json")))
 	switch {
 	case err != nil:
 	case file.path == "" && named != "":
 		err = transport.Errorf(transport.LoggedOut, "the credentials file %s does not exist", named)
 	case file.path != "" && json.Unmarshal(file.text, &file) != nil:
-		err = clouds.Malformed(file.path, "it is not JSON")
+		err = cloudkit.Malformed(file.path, "it is not JSON")
 	}
 	return file, err
 }
@@ -114,31 +115,31 @@ func (l *login) credentials() (*auth.Credentials, error) {
 	l.quotaProject.Store(&file.QuotaProject)
 	found, err := credentials.NewCredentialsFromJSON(file.Type, file.text, options)
 	if err != nil {
-		return nil, clouds.Malformed(file.path, "Google's library does not take it")
+		return nil, cloudkit.Malformed(file.path, "Google's library does not take it")
 	}
 	return found, nil
 }
 
-func (l *login) fetch(ctx context.Context) (clouds.Token, error) {
+func (l *login) fetch(ctx context.Context) (cloudkit.Token, error) {
 	if l.source.TokenEnv != "" {
 		token, err := l.env.NamedSecret("tokenEnv", l.source.TokenEnv)
-		return clouds.Token{Value: token}, err
+		return cloudkit.Token{Value: token}, err
 	}
 	found, err := l.credentials()
 	if err != nil {
-		return clouds.Token{}, err
+		return cloudkit.Token{}, err
 	}
 	token, err := found.Token(ctx)
 	if err == nil {
-		return clouds.Token{Value: token.Value, Expires: token.Expiry}, nil
+		return cloudkit.Token{Value: token.Value, Expires: token.Expiry}, nil
 	}
 	if refused, ok := errors.AsType[*auth.Error](err); ok && refused.Response != nil {
-		return clouds.Token{}, clouds.LoginError(refused.Response.StatusCode, refused.Response.Header)
+		return cloudkit.Token{}, cloudkit.LoginError(refused.Response.StatusCode, refused.Response.Header)
 	}
 	if _, unanswered := errors.AsType[*url.Error](err); unanswered || ctx.Err() != nil {
-		return clouds.Token{}, transport.Unanswered(err)
+		return cloudkit.Token{}, transport.Unanswered(err)
 	}
-	return clouds.Token{}, transport.Errorf(transport.LoggedOut, "the credentials gave no token")
+	return cloudkit.Token{}, transport.Errorf(transport.LoggedOut, "the credentials gave no token")
 }
 
 func (c *client) Login() clouds.Login {
@@ -148,13 +149,13 @@ func (c *client) Login() clouds.Login {
 	if path := namedKeyFile(c.source, c.env); path != "" {
 		return clouds.Login{Hint: "put valid credentials in " + path}
 	}
-	return clouds.Run(strings.Fields(loginCommand)...)
+	return cloudkit.Run(strings.Fields(loginCommand)...)
 }
 
 // projectIn returns the project of one of gcloud's configurations.
 func projectIn(path string) string {
-	_, text, _ := clouds.ReadFirst(path)
-	for _, section := range clouds.Sections(text) {
+	_, text, _ := cloudkit.ReadFirst(path)
+	for _, section := range cloudkit.Sections(text) {
 		if section.Name == "core" {
 			return section.Values["project"]
 		}
@@ -165,7 +166,7 @@ func projectIn(path string) string {
 // defaultProjects holds the project that gcloud would use, if there is one.
 func defaultProjects(source config.Source, env clouds.Env) []string {
 	file, _ := readKeyFile(source, env)
-	_, active, _ := clouds.ReadFirst(filepath.Join(gcloudDir(env), "active_config"))
+	_, active, _ := cloudkit.ReadFirst(filepath.Join(gcloudDir(env), "active_config"))
 	name := cmp.Or(env.Variable("CLOUDSDK_ACTIVE_CONFIG_NAME"), strings.TrimSpace(string(active)), "default")
 	configured := projectIn(filepath.Join(gcloudDir(env), "configurations", "config_"+name))
 	return strings.Fields(cmp.Or(env.Variable("GOOGLE_CLOUD_PROJECT", "GOOGLE_PROJECT", "CLOUDSDK_CORE_PROJECT"), file.Project, configured, file.QuotaProject))

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -97,7 +98,7 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 	asked := pool.Version.Matches(cmp.Or(target.Version, pool.Version))
 	// An older template counts only around a roll: a change of labels makes a new one too.
 	if progress.Reached = asked && progress.State == clouds.RollIdle; !progress.Reached {
-		progress.Outdated = clouds.Outdated(pool.Machines, progress.State == clouds.RollIdle)
+		progress.Outdated = cloudkit.Outdated(pool.Machines, progress.State == clouds.RollIdle)
 	}
 	return progress, nil
 }

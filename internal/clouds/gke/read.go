@@ -9,6 +9,7 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -18,7 +19,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 	projects := c.source.Projects
 	if len(projects) == 0 {
 		if projects = defaultProjects(c.source, c.env); len(projects) == 0 {
-			return clouds.Rejected("no Google project is set: give the source projects, or set GOOGLE_CLOUD_PROJECT")
+			return cloudkit.Rejected("no Google project is set: give the source projects, or set GOOGLE_CLOUD_PROJECT")
 		}
 	}
 	return parallel.Each(projects, func(_ int, project string) error { return c.listProject(ctx, project, yield) })
@@ -107,7 +108,7 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	pool := toPool(cluster, nodePool, managers, managersErr, all)
 	if instancesErr == nil && pool.Desired.IsKnown() {
 		pool.Machines = toMachines(links, instances, managers)
-		pool.Live = clouds.Running(pool.Machines)
+		pool.Live = cloudkit.Running(pool.Machines)
 	}
 	// A change of bounds is an operation on the whole cluster.
 	if other := all.in(cluster).running(); other != nil && !pool.State.InFlight() {
@@ -131,8 +132,8 @@ func (c *client) toCluster(ctx context.Context, project string, item *container.
 	if own := all.in(cluster).on(cluster.Name, "").running(); own != nil {
 		cluster.State, cluster.StateDetail = stateDuring(own), own.OperationType
 	}
-	if offered := c.versions.Glance(ctx, c.serverConfig(cluster)); offered != nil {
-		cluster.OutOfSupport = clouds.OutOfSupport(cluster.Version, append(versions(offered.ValidMasterVersions), channelVersions(offered, item)...))
+	if offered := c.versions.GetBestEffort(ctx, c.serverConfig(cluster)); offered != nil {
+		cluster.OutOfSupport = cloudkit.OutOfSupport(cluster.Version, append(versions(offered.ValidMasterVersions), channelVersions(offered, item)...))
 	}
 	return cluster
 }

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -35,9 +36,9 @@ func strategy(pool *container.NodePool) string {
 	return surge
 }
 
-func (c *client) serverConfig(cluster model.Cluster) clouds.Lookup[string, *container.ServerConfig] {
+func (c *client) serverConfig(cluster model.Cluster) cloudkit.Lookup[string, *container.ServerConfig] {
 	location := locationOf(cluster)
-	return clouds.Lookup[string, *container.ServerConfig]{Key: location, Fetch: func(ctx context.Context) (*container.ServerConfig, error) {
+	return cloudkit.Lookup[string, *container.ServerConfig]{Key: location, Fetch: func(ctx context.Context) (*container.ServerConfig, error) {
 		found, err := c.locations.GetServerConfig(location).Context(ctx).Do()
 		return found, c.explain("list GKE versions", "container.clusters.list", err)
 	}}
@@ -66,7 +67,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offered, err := c.versions.Need(ctx, c.serverConfig(pool.Cluster))
+	offered, err := c.versions.Get(ctx, c.serverConfig(pool.Cluster))
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
@@ -75,8 +76,8 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		masters, nodes = channel, channel
 	}
 	running := model.Version(cluster.CurrentMasterVersion)
-	offer := clouds.UpgradeTargets{ControlPlane: clouds.NextMinor(running, masters...)}
-	offer.Pool = slices.DeleteFunc(clouds.Newer(pool.Version, append(nodes, running)...), func(v model.Version) bool {
+	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(running, masters...)}
+	offer.Pool = slices.DeleteFunc(cloudkit.Newer(pool.Version, append(nodes, running)...), func(v model.Version) bool {
 		return v.Compare(running) > 0 && !slices.Contains(offer.ControlPlane, v)
 	})
 	// After a failed roll the pool may name a version that some nodes lack.

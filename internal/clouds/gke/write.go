@@ -7,6 +7,7 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -30,14 +31,14 @@ func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
-	return clouds.Planner(c.plan).Describe(pool, write)
+	return cloudkit.Planner(c.plan).Describe(pool, write)
 }
 
 func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
-	return clouds.Planner(c.plan).Send(ctx, pool, write, true)
+	return cloudkit.Planner(c.plan).Send(ctx, pool, write, true)
 }
 
-func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	switch write.Kind {
 	case model.WriteSize:
 		if write.Desired.IsKnown() && pool.HasBounds(write.Bounds) {
@@ -45,29 +46,29 @@ func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error
 		}
 		return c.setAutoscaling(pool, write.Bounds)
 	case model.WriteRoll:
-		return c.roll(pool, write.Target.Version), clouds.VersionOnly("GKE", write.Target)
+		return c.roll(pool, write.Target.Version), cloudkit.VersionOnly("GKE", write.Target)
 	case model.WriteCancel:
 		return c.cancel(pool), nil
 	case model.WriteControlPlane:
 		body := &container.UpdateMasterRequest{MasterVersion: string(write.Target.Version)}
 		return c.request("POST clusters/"+pool.Cluster.Name+":updateMaster", body, func(ctx context.Context) (*container.Operation, error) {
 			return c.locations.Clusters.UpdateMaster(string(pool.Cluster.ID), body).Context(ctx).Do()
-		}), clouds.VersionOnly("GKE", write.Target)
+		}), cloudkit.VersionOnly("GKE", write.Target)
 	}
-	return clouds.Request{}, clouds.Unsupported("GKE replaces a pool's nodes itself")
+	return cloudkit.Request{}, cloudkit.Unsupported("GKE replaces a pool's nodes itself")
 }
 
-func (c *client) request(call string, body any, send func(context.Context) (*container.Operation, error)) clouds.Request {
-	return clouds.Request{Line: clouds.Line(call, body), Send: func(ctx context.Context) error {
+func (c *client) request(call string, body any, send func(context.Context) (*container.Operation, error)) cloudkit.Request {
+	return cloudkit.Request{Line: cloudkit.Line(call, body), Send: func(ctx context.Context) error {
 		_, err := send(ctx)
 		return c.explain(call, "container.clusters.update", err)
 	}}
 }
 
-func (c *client) setSize(pool model.Pool, total int) (clouds.Request, error) {
-	shares, err := clouds.PerZone(pool, total)
+func (c *client) setSize(pool model.Pool, total int) (cloudkit.Request, error) {
+	shares, err := cloudkit.PerZone(pool, total)
 	if err != nil {
-		return clouds.Request{}, err
+		return cloudkit.Request{}, err
 	}
 	body := &container.SetNodePoolSizeRequest{NodeCount: int64(shares[0]), ForceSendFields: []string{"NodeCount"}}
 	return c.request("POST nodePools/"+pool.Name+":setSize", body, func(ctx context.Context) (*container.Operation, error) {
@@ -76,18 +77,18 @@ func (c *client) setSize(pool model.Pool, total int) (clouds.Request, error) {
 }
 
 // setAutoscaling sends the whole object, since what is left out becomes zero.
-func (c *client) setAutoscaling(pool model.Pool, bounds model.Bounds) (clouds.Request, error) {
+func (c *client) setAutoscaling(pool model.Pool, bounds model.Bounds) (cloudkit.Request, error) {
 	scaling := &container.NodePoolAutoscaling{Enabled: bounds.Set, LocationPolicy: bounds.Policy, ForceSendFields: []string{"Enabled"}}
 	switch {
 	case !bounds.Set:
 	case pool.RollStrategy == autoscaledBlueGreen && bounds.Min == bounds.Max:
-		return clouds.Request{}, clouds.Unsupported("%s rolls by autoscaled blue-green, which equal bounds would starve: allow growth, or change its strategy", pool.Name)
+		return cloudkit.Request{}, cloudkit.Unsupported("%s rolls by autoscaled blue-green, which equal bounds would starve: allow growth, or change its strategy", pool.Name)
 	case bounds.Max < 1:
-		return clouds.Request{}, clouds.Rejected("GKE needs a maximum of 1 or more")
+		return cloudkit.Request{}, cloudkit.Rejected("GKE needs a maximum of 1 or more")
 	case bounds.PerZone:
-		shares, err := clouds.PerZone(pool, bounds.Min, bounds.Max)
+		shares, err := cloudkit.PerZone(pool, bounds.Min, bounds.Max)
 		if err != nil {
-			return clouds.Request{}, err
+			return cloudkit.Request{}, err
 		}
 		scaling.MinNodeCount, scaling.MaxNodeCount = int64(shares[0]), int64(shares[1])
 		scaling.ForceSendFields = []string{"MinNodeCount"}
@@ -98,25 +99,25 @@ func (c *client) setAutoscaling(pool model.Pool, bounds model.Bounds) (clouds.Re
 	body := &container.SetNodePoolAutoscalingRequest{Autoscaling: scaling}
 	return c.request("POST nodePools/"+pool.Name+":setAutoscaling", body, func(ctx context.Context) (*container.Operation, error) {
 		return c.locations.Clusters.NodePools.SetAutoscaling(string(pool.ID), body).Context(ctx).Do()
-	}), clouds.CheckSize(bounds, model.Count{})
+	}), cloudkit.CheckSize(bounds, model.Count{})
 }
 
 // roll is conditional on the bounds being as they were read, through the etag.
-func (c *client) roll(pool model.Pool, to model.Version) clouds.Request {
+func (c *client) roll(pool model.Pool, to model.Version) cloudkit.Request {
 	return c.request("PUT nodePools/"+pool.Name, &container.UpdateNodePoolRequest{NodeVersion: string(to)}, func(ctx context.Context) (*container.Operation, error) {
 		now, err := c.locations.Clusters.NodePools.Get(string(pool.ID)).Context(ctx).Do()
 		if err != nil {
 			return nil, err
 		}
 		if bounds, _ := toPool(pool.Cluster, now, nil, nil, nil).Bounds(); !pool.HasBounds(bounds) {
-			return nil, clouds.Changed(pool)
+			return nil, cloudkit.Changed(pool)
 		}
 		return c.locations.Clusters.NodePools.Update(string(pool.ID), &container.UpdateNodePoolRequest{NodeVersion: string(to), Etag: now.Etag}).Context(ctx).Do()
 	})
 }
 
-func (c *client) cancel(pool model.Pool) clouds.Request {
-	return clouds.Request{Line: "POST operations/{the roll of " + pool.Name + "}:cancel", Send: func(ctx context.Context) error {
+func (c *client) cancel(pool model.Pool) cloudkit.Request {
+	return cloudkit.Request{Line: "POST operations/{the roll of " + pool.Name + "}:cancel", Send: func(ctx context.Context) error {
 		roll, err := c.newestRoll(ctx, pool)
 		if err != nil || roll == nil || roll.Status == "DONE" || roll.Status == "ABORTING" {
 			return err

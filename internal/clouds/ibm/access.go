@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -24,10 +25,10 @@ func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Acce
 		return clouds.Access{}, transport.Errorf(transport.ReadOnly,
 			"read-only mode: IBM writes RBAC when it hands out a kubeconfig, so run `ibmcloud ks cluster config --cluster %s` yourself", model.ShellWord(cluster.Name))
 	}
-	return clouds.Reissuing(ctx, func(ctx context.Context) (clouds.Issued, error) { return c.kubeconfig(ctx, cluster) })
+	return cloudkit.Reissuing(ctx, func(ctx context.Context) (cloudkit.Issued, error) { return c.kubeconfig(ctx, cluster) })
 }
 
-func (c *client) kubeconfig(ctx context.Context, cluster model.Cluster) (clouds.Issued, error) {
+func (c *client) kubeconfig(ctx context.Context, cluster model.Cluster) (cloudkit.Issued, error) {
 	var archive []byte
 	body := struct {
 		Cluster model.ClusterID `json:"cluster"`
@@ -35,10 +36,10 @@ func (c *client) kubeconfig(ctx context.Context, cluster model.Cluster) (clouds.
 	}{cluster.ID, "zip"}
 	err := c.do(ctx, call{doing: "fetch the kubeconfig of " + cluster.Name, method: http.MethodPost, path: "/v2/applyRBACAndGetKubeconfig", cluster: cluster, body: body}, &archive)
 	if err != nil {
-		return clouds.Issued{}, err
+		return cloudkit.Issued{}, err
 	}
 	text, files := unzip(archive)
-	issued, err := clouds.ParseKubeconfig(text, files)
+	issued, err := cloudkit.ParseKubeconfig(text, files)
 	if err != nil {
 		return issued, err
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -36,14 +37,14 @@ type autoscalerConfig struct {
 
 func (c *client) readConfig(ctx context.Context, cluster model.Cluster) (config autoscalerConfig, err error) {
 	if c.env.ConfigMaps == nil {
-		return config, clouds.Unsupported("the bounds are kept in the cluster, and there is no way into it")
+		return config, cloudkit.Unsupported("the bounds are kept in the cluster, and there is no way into it")
 	}
 	if config.ConfigMap, err = c.env.ConfigMaps.ConfigMap(ctx, cluster, configMapName); err != nil {
 		return config, fmt.Errorf("the bounds in kube-system/%s cannot be read: %w", configMapName, err)
 	}
 	text := bytes.TrimSpace([]byte(config.Data[poolsKey]))
 	if len(text) > 0 && (json.Unmarshal(text, &config.raw) != nil || json.Unmarshal(text, &config.entries) != nil) {
-		return config, clouds.Rejected("%s in kube-system/%s is not a valid list of pools: mend it with kubectl", poolsKey, configMapName)
+		return config, cloudkit.Rejected("%s in kube-system/%s is not a valid list of pools: mend it with kubectl", poolsKey, configMapName)
 	}
 	return config, nil
 }
@@ -98,27 +99,27 @@ func (a autoscalerConfig) with(pool model.Pool, change map[string]any) string {
 	return "[\n " + strings.Join(lines, ",\n ") + "\n]\n"
 }
 
-func (c *client) planBounds(pool model.Pool, bounds model.Bounds) (clouds.Request, error) {
+func (c *client) planBounds(pool model.Pool, bounds model.Bounds) (cloudkit.Request, error) {
 	change := map[string]any{"enabled": bounds.Set}
 	if bounds.Set {
-		shares, err := clouds.PerZone(pool, bounds.Min, bounds.Max)
+		shares, err := cloudkit.PerZone(pool, bounds.Min, bounds.Max)
 		if err != nil {
-			return clouds.Request{}, err
+			return cloudkit.Request{}, err
 		}
 		change["minSize"], change["maxSize"] = shares[0], shares[1]
 	}
 	send := func(ctx context.Context) error {
 		config, err := c.readConfig(ctx, pool.Cluster)
 		if transport.ClassOf(err) == transport.NotFound {
-			return clouds.Unsupported("cluster %s has no autoscaler: run `ibmcloud ks cluster addon enable cluster-autoscaler` for it first", pool.Cluster.Name)
+			return cloudkit.Unsupported("cluster %s has no autoscaler: run `ibmcloud ks cluster addon enable cluster-autoscaler` for it first", pool.Cluster.Name)
 		}
 		if err != nil {
 			return err
 		}
 		if !pool.HasBounds(config.bounds(pool)) {
-			return clouds.Changed(pool)
+			return cloudkit.Changed(pool)
 		}
 		return c.env.ConfigMaps.SetConfigMapKey(ctx, pool.Cluster, config.ConfigMap, poolsKey, config.with(pool, change))
 	}
-	return clouds.Request{Line: clouds.Line("update ConfigMap "+configMapName+", entry "+pool.Name+":", change), Send: send}, clouds.CheckSize(bounds, model.Count{})
+	return cloudkit.Request{Line: cloudkit.Line("update ConfigMap "+configMapName+", entry "+pool.Name+":", change), Send: send}, cloudkit.CheckSize(bounds, model.Count{})
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -43,8 +43,8 @@ func (c *client) toCluster(ctx context.Context, item cluster) model.Cluster {
 	if converted.State = clusterState(converted.StateDetail); strings.Contains(item.MasterKubeVersion, "(pending)") && converted.State != model.StateFailed {
 		converted.State = model.StateUpgrading
 	}
-	offered := c.versions.Glance(ctx, c.offered(converted))
-	converted.OutOfSupport = item.State == "unsupported" || clouds.OutOfSupport(converted.Version, offered)
+	offered := c.versions.GetBestEffort(ctx, c.offered(converted))
+	converted.OutOfSupport = item.State == "unsupported" || cloudkit.OutOfSupport(converted.Version, offered)
 	return converted
 }
 
@@ -119,7 +119,7 @@ func noteWorkers(pool *model.Pool, workers []worker) {
 			}
 		}
 	}
-	if pool.Live = clouds.Running(pool.Machines); len(pool.Machines) == 0 {
+	if pool.Live = cloudkit.Running(pool.Machines); len(pool.Machines) == 0 {
 		pool.Version = pool.Cluster.Version // what its first worker will get
 	}
 	has := func(states ...model.MachineState) bool {

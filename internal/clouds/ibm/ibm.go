@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -32,9 +33,9 @@ var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks:
 type client struct {
 	source   config.Source
 	env      clouds.Env
-	rest     clouds.REST
+	rest     cloudkit.REST
 	endpoint string
-	versions clouds.Catalog[string, []model.Version]
+	versions cloudkit.Catalog[string, []model.Version]
 	// unreachable maps a cluster's id to a recent failure to read its bounds.
 	unreachable sync.Map
 }
@@ -46,7 +47,7 @@ func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	c.endpoint = strings.TrimRight(cmp.Or(source.Endpoint, env.Variable("IBMCLOUD_CS_API_ENDPOINT"), "https://containers.cloud.ibm.com/global"), "/")
 	// The limit is 200 requests in 10 seconds for each source address.
 	guarded := transport.NewClient(env.Base, transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 10, Burst: 90})
-	c.rest = clouds.REST{HTTP: (&clouds.Tokens{Fetch: c.fetchToken}).Client(guarded), Refusal: refusal}
+	c.rest = cloudkit.REST{HTTP: (&cloudkit.Tokens{Fetch: c.fetchToken}).Client(guarded), Refusal: refusal}
 	return c, nil
 }
 
@@ -74,11 +75,11 @@ func (c *client) do(ctx context.Context, request call, into any) error {
 	if request.body != nil {
 		role = "Operator"
 	}
-	err := c.rest.Do(ctx, clouds.Call{Method: cmp.Or(request.method, http.MethodGet), URL: c.endpoint + request.path, Header: header, Body: request.body}, into)
+	err := c.rest.Do(ctx, cloudkit.Call{Method: cmp.Or(request.method, http.MethodGet), URL: c.endpoint + request.path, Header: header, Body: request.body}, into)
 	if err == nil {
 		return nil
 	}
-	return clouds.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs the " + role + " platform role for Kubernetes Service"}.Explain(request.doing, err)
+	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs the " + role + " platform role for Kubernetes Service"}.Explain(request.doing, err)
 }
 
 // get reads one of the v2 paths that take a cluster.

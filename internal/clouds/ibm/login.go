@@ -12,6 +12,7 @@ import (
 	"github.com/IBM/go-sdk-core/v5/core"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -43,11 +44,11 @@ func findLogin(source config.Source, env clouds.Env) (found login, err error) {
 	if source.CredentialsFile != "" {
 		paths = []string{source.CredentialsFile}
 	}
-	path, text, err := clouds.ReadFirst(paths...)
+	path, text, err := cloudkit.ReadFirst(paths...)
 	switch {
 	case err != nil:
 	case path != "" && json.Unmarshal(text, &found) != nil:
-		err = clouds.Malformed(path, "it is not the IBM Cloud CLI's JSON")
+		err = cloudkit.Malformed(path, "it is not the IBM Cloud CLI's JSON")
 	case found.IAMToken+found.IAMRefreshToken == "":
 		err = transport.Errorf(transport.LoggedOut, "no IBM Cloud credentials in IC_API_KEY or %s", paths[0])
 	}
@@ -61,10 +62,10 @@ func environmentLogin(source config.Source, env clouds.Env) login {
 	return login{apiKey: env.Variable(keyVariables...), IAMToken: env.Variable(tokenVariables...), IAMRefreshToken: env.Variable("IC_IAM_REFRESH_TOKEN", "IBMCLOUD_IAM_REFRESH_TOKEN")}
 }
 
-func (c *client) fetchToken(ctx context.Context) (clouds.Token, error) {
+func (c *client) fetchToken(ctx context.Context) (cloudkit.Token, error) {
 	found, err := findLogin(c.source, c.env)
 	if err != nil || found.apiKey+found.IAMRefreshToken == "" {
-		return clouds.Token{Value: strings.TrimPrefix(found.IAMToken, "Bearer ")}, err
+		return cloudkit.Token{Value: strings.TrimPrefix(found.IAMToken, "Bearer ")}, err
 	}
 	// The library takes no context, and its errors quote the answer. So the
 	// outcome is taken from the transport.
@@ -78,7 +79,7 @@ func (c *client) fetchToken(ctx context.Context) (clouds.Token, error) {
 				failure = transport.Unanswered(err)
 				return nil, err
 			}
-			failure = clouds.LoginError(response.StatusCode, response.Header)
+			failure = cloudkit.LoginError(response.StatusCode, response.Header)
 			return response, nil
 		})},
 	}
@@ -86,20 +87,20 @@ func (c *client) fetchToken(ctx context.Context) (clouds.Token, error) {
 		iam.RefreshToken, iam.ClientId, iam.ClientSecret = found.IAMRefreshToken, "bx", "bx" // the CLI's public client
 	}
 	if iam.Validate() != nil {
-		return clouds.Token{}, failure
+		return cloudkit.Token{}, failure
 	}
 	answer, err := iam.RequestToken()
 	if err != nil || answer.AccessToken == "" {
-		return clouds.Token{}, failure
+		return cloudkit.Token{}, failure
 	}
-	return clouds.Token{Value: answer.AccessToken, Expires: time.Now().Add(time.Duration(answer.ExpiresIn) * time.Second)}, nil
+	return cloudkit.Token{Value: answer.AccessToken, Expires: time.Now().Add(time.Duration(answer.ExpiresIn) * time.Second)}, nil
 }
 
 func (c *client) Login() clouds.Login {
 	if c.source.APIKeyEnv != "" || environmentLogin(c.source, c.env) != (login{}) {
 		return clouds.Login{Hint: "export a valid API key, from `ibmcloud iam api-key-create`, and start poolguard again"}
 	}
-	return clouds.Run("ibmcloud", "login")
+	return cloudkit.Run("ibmcloud", "login")
 }
 
 func detect(env clouds.Env, _ bool) []config.Source {

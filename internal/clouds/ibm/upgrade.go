@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -29,8 +30,8 @@ func platform(cluster model.Cluster) string {
 }
 
 // offered is the newest patch of each supported minor of the cluster's platform.
-func (c *client) offered(cluster model.Cluster) clouds.Lookup[string, []model.Version] {
-	return clouds.Lookup[string, []model.Version]{Key: platform(cluster), Fetch: func(ctx context.Context) (versions []model.Version, err error) {
+func (c *client) offered(cluster model.Cluster) cloudkit.Lookup[string, []model.Version] {
+	return cloudkit.Lookup[string, []model.Version]{Key: platform(cluster), Fetch: func(ctx context.Context) (versions []model.Version, err error) {
 		var all map[string][]struct{ Major, Minor, Patch int }
 		err = c.do(ctx, call{doing: "list IBM's versions", path: "/v1/versions"}, &all)
 		for _, v := range all[platform(cluster)] {
@@ -43,7 +44,7 @@ func (c *client) offered(cluster model.Cluster) clouds.Lookup[string, []model.Ve
 // UpgradeTargets has one version for each master: a worker cannot choose, and goes to
 // the newest patch of the master's minor.
 func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
-	offered, err := c.versions.Need(ctx, c.offered(pool.Cluster))
+	offered, err := c.versions.Get(ctx, c.offered(pool.Cluster))
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
@@ -52,19 +53,19 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		return clouds.UpgradeTargets{}, err
 	}
 	master := pool.Cluster.Version
-	offer := clouds.UpgradeTargets{ControlPlane: clouds.NextMinor(master, offered...)}
+	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(master, offered...)}
 	versions := slices.DeleteFunc(slices.Clone(offer.ControlPlane), func(v model.Version) bool { return master.MinorsBehind(v) == 0 })
 	if i := slices.IndexFunc(workers, func(w worker) bool { return w.PoolID == string(pool.ID) }); i >= 0 {
 		versions = append(versions, workers[i].KubeVersion.Target)
 	}
-	offer.Pool = clouds.Newer(pool.Version, versions...)
+	offer.Pool = cloudkit.Newer(pool.Version, versions...)
 	return offer, nil
 }
 
 func (*client) Progress(_ context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
-	progress := clouds.Progress{State: clouds.RollIdle, Outdated: clouds.Behind(pool.Machines, cmp.Or(target.Version, pool.Cluster.Version))}
+	progress := clouds.Progress{State: clouds.RollIdle, Outdated: cloudkit.Behind(pool.Machines, cmp.Or(target.Version, pool.Cluster.Version))}
 	if target.IsZero() {
-		progress.Outdated = clouds.Outdated(pool.Machines, false)
+		progress.Outdated = cloudkit.Outdated(pool.Machines, false)
 	}
 	failed := slices.IndexFunc(pool.Machines, func(m model.Machine) bool { return m.State == model.MachineFailed })
 	switch {
@@ -73,7 +74,7 @@ func (*client) Progress(_ context.Context, pool model.Pool, target model.Target)
 	case failed >= 0:
 		progress.State, progress.Message = clouds.RollFailed, "worker "+pool.Machines[failed].ID+" failed to start"
 	}
-	progress.Reached = progress.Outdated == nil && clouds.AllRunning(pool)
+	progress.Reached = progress.Outdated == nil && cloudkit.AllRunning(pool)
 	return progress, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -40,14 +41,14 @@ func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
-	return clouds.Planner(c.plan).Describe(pool, write)
+	return cloudkit.Planner(c.plan).Describe(pool, write)
 }
 
 func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
-	return clouds.Planner(c.plan).Send(ctx, pool, write, true)
+	return cloudkit.Planner(c.plan).Send(ctx, pool, write, true)
 }
 
-func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	switch write.Kind {
 	case model.WriteSize:
 		return c.planSize(pool, write)
@@ -56,9 +57,9 @@ func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error
 	case model.WriteControlPlane:
 		// Without force, IBM keeps its own checks of version skew.
 		body := map[string]any{"cluster": pool.Cluster.ID, "version": masterVersion(pool.Cluster, write.Target.Version), "force": false}
-		return c.request("update the master of "+pool.Cluster.Name, pool, http.MethodPost, "/v2/updateMaster", body), clouds.VersionOnly("IBM", write.Target)
+		return c.request("update the master of "+pool.Cluster.Name, pool, http.MethodPost, "/v2/updateMaster", body), cloudkit.VersionOnly("IBM", write.Target)
 	}
-	return clouds.Request{}, clouds.Unsupported("IBM has no call that rolls a pool or stops a roll: its workers are replaced one at a time")
+	return cloudkit.Request{}, cloudkit.Unsupported("IBM has no call that rolls a pool or stops a roll: its workers are replaced one at a time")
 }
 
 func masterVersion(cluster model.Cluster, to model.Version) string {
@@ -68,33 +69,33 @@ func masterVersion(cluster model.Cluster, to model.Version) string {
 	return to.Short()
 }
 
-func (c *client) request(doing string, pool model.Pool, method, path string, body map[string]any) clouds.Request {
-	return clouds.Request{Line: clouds.Line(method+" "+path, body), Send: func(ctx context.Context) error {
+func (c *client) request(doing string, pool model.Pool, method, path string, body map[string]any) cloudkit.Request {
+	return cloudkit.Request{Line: cloudkit.Line(method+" "+path, body), Send: func(ctx context.Context) error {
 		return c.do(ctx, call{doing: doing, method: method, path: path, cluster: pool.Cluster, body: body}, nil)
 	}}
 }
 
-func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	size, sent := write.Desired.Get()
 	if sent && write.Bounds.Set && write.Desired != pool.Desired {
-		return clouds.Request{}, clouds.Unsupported(noResize)
+		return cloudkit.Request{}, cloudkit.Unsupported(noResize)
 	}
 	if !sent || write.Bounds.Set || !pool.HasBounds(write.Bounds) {
 		return c.planBounds(pool, write.Bounds)
 	}
-	shares, err := clouds.PerZone(pool, size)
+	shares, err := cloudkit.PerZone(pool, size)
 	if err != nil {
-		return clouds.Request{}, err
+		return cloudkit.Request{}, err
 	}
 	return c.request("resize "+pool.Name, pool, http.MethodPost, "/v2/resizeWorkerPool", map[string]any{"cluster": pool.Cluster.ID, "workerpool": pool.ID, "size": shares[0]}), nil
 }
 
-func (c *client) planReplace(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) planReplace(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	if write.Target.Image+write.Target.TemplateVersion != "" {
-		return clouds.Request{}, clouds.VersionOnly("IBM", write.Target)
+		return cloudkit.Request{}, cloudkit.VersionOnly("IBM", write.Target)
 	}
 	if pool.ReplaceBlocked != "" {
-		return clouds.Request{}, clouds.Rejected("%s", pool.ReplaceBlocked)
+		return cloudkit.Request{}, cloudkit.Rejected("%s", pool.ReplaceBlocked)
 	}
 	doing := "replace worker " + write.Machine
 	// Without update, only the patch level would move.
@@ -103,7 +104,7 @@ func (c *client) planReplace(pool model.Pool, write model.Write) (clouds.Request
 		path := "/v1/clusters/" + url.PathEscape(string(pool.Cluster.ID)) + "/workers/" + url.PathEscape(write.Machine)
 		request = c.request(doing, pool, http.MethodPut, path, map[string]any{"action": "update"})
 	}
-	return clouds.Request{Line: request.Line, Send: func(ctx context.Context) error {
+	return cloudkit.Request{Line: request.Line, Send: func(ctx context.Context) error {
 		if err := mayReplace(pool, write); err != nil {
 			return err
 		}
@@ -118,7 +119,7 @@ func mayReplace(pool model.Pool, write model.Write) error {
 	case !slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.ID == write.Machine }):
 		return transport.Errorf(transport.NotFound, "%s has no worker %s", pool.Name, write.Machine)
 	case target.MinorsBehind(pool.Cluster.Version) != 0:
-		return clouds.Rejected("a new worker gets the master's version, %s, and not %s", pool.Cluster.Version.Short(), target.Short())
+		return cloudkit.Rejected("a new worker gets the master's version, %s, and not %s", pool.Cluster.Version.Short(), target.Short())
 	case pool.State.InFlight(), len(pool.Machines) < pool.Desired.Or(0):
 		return transport.Errorf(transport.Busy, "%s is still short of a worker", pool.Name)
 	}

@@ -11,6 +11,7 @@ import (
 	sdk "github.com/ionos-cloud/sdk-go/v6"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -25,7 +26,7 @@ type client struct {
 	source config.Source
 	env    clouds.Env
 	http   *http.Client
-	nodes  clouds.Cache[model.PoolID, nodeList]
+	nodes  cloudkit.Cache[model.PoolID, nodeList]
 }
 
 var _ clouds.Writer = (*client)(nil)
@@ -82,7 +83,7 @@ func (c *client) call(doing string, op operation) ([]byte, error) {
 	default:
 		return response.Payload, nil
 	}
-	return nil, clouds.Advice{
+	return nil, cloudkit.Advice{
 		transport.LoggedOut: c.Login().Hint,
 		transport.Denied:    `the user's group needs the "Create Kubernetes Clusters" privilege and access to this cluster`,
 	}.Explain(doing, err)
@@ -105,13 +106,13 @@ func complaint(payload []byte) string {
 }
 
 func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
-	return clouds.Reissuing(ctx, func(ctx context.Context) (clouds.Issued, error) {
+	return cloudkit.Reissuing(ctx, func(ctx context.Context) (cloudkit.Issued, error) {
 		text, err := c.call("fetch the kubeconfig of "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
 			return raw(api.K8sKubeconfigGet(ctx, string(cluster.ID)).Execute())
 		})
 		if err != nil {
-			return clouds.Issued{}, err
+			return cloudkit.Issued{}, err
 		}
-		return clouds.ParseKubeconfig(text, nil)
+		return cloudkit.ParseKubeconfig(text, nil)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -88,7 +89,7 @@ func readCLIFile(source config.Source, env clouds.Env) (file cliFile, err error)
 		paths = []string{source.CredentialsFile}
 	}
 	var text []byte
-	if file.path, text, err = clouds.ReadFirst(paths...); err != nil {
+	if file.path, text, err = cloudkit.ReadFirst(paths...); err != nil {
 		return file, err
 	}
 	if file.path == "" && source.CredentialsFile != "" {
@@ -102,7 +103,7 @@ func readCLIFile(source config.Source, env clouds.Env) (file cliFile, err error)
 	if json.Unmarshal(text, &legacy) == nil && legacy.Token+legacy.Password != "" {
 		file.Profiles = []cliProfile{{Credentials: login{Token: legacy.Token, Username: legacy.Username, Password: legacy.Password}}}
 	} else if yaml.Unmarshal(text, &file) != nil {
-		return file, clouds.Malformed(file.path, "run `ionosctl login` to write it again")
+		return file, cloudkit.Malformed(file.path, "run `ionosctl login` to write it again")
 	}
 	return file, nil
 }
@@ -141,5 +142,5 @@ func (c *client) Login() clouds.Login {
 	if c.source.TokenEnv != "" || environmentLogin(c.source, c.env).usable() {
 		return clouds.Login{Hint: "put a new token from `ionosctl token generate` in " + cmp.Or(c.source.TokenEnv, "IONOS_TOKEN") + " and start poolguard again"}
 	}
-	return clouds.Run("ionosctl", "login")
+	return cloudkit.Run("ionosctl", "login")
 }

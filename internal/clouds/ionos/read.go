@@ -11,6 +11,7 @@ import (
 	sdk "github.com/ionos-cloud/sdk-go/v6"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 )
@@ -99,7 +100,7 @@ func (c *client) recentMachines(ctx context.Context, cluster model.Cluster, item
 		return nodeList{machines: machines, poolWas: poolIs}, err
 	}
 	list, err := c.nodes.Get(ctx, id, nodeListAge, fetch)
-	atRest := list.poolWas == poolIs && item.Metadata.State == "ACTIVE" && clouds.Running(list.machines) == item.Properties.NodeCount
+	atRest := list.poolWas == poolIs && item.Metadata.State == "ACTIVE" && cloudkit.Running(list.machines) == item.Properties.NodeCount
 	if err == nil && !fetched && !atRest {
 		list, _ = c.nodes.Get(ctx, id, 0, fetch)
 	}
@@ -167,7 +168,7 @@ func toPool(cluster model.Cluster, item resource[poolProperties], machines []mod
 		MachineType: fmt.Sprintf("%d cores, %d GB", p.CoresCount, p.RAMSize/1024),
 		State:       state(item.Metadata.State), StateDetail: item.Metadata.State,
 		Autoscaling: model.SwitchOf(p.AutoScaling.MaxNodeCount > 0),
-		Size:        model.Size{Desired: p.NodeCount, Live: clouds.Running(machines)},
+		Size:        model.Size{Desired: p.NodeCount, Live: cloudkit.Running(machines)},
 		Zones:       []model.Zone{{Name: p.AvailabilityZone, Desired: p.NodeCount}},
 		Machines:    machines, Groups: []string{item.ID},
 	}
@@ -175,7 +176,7 @@ func toPool(cluster model.Cluster, item resource[poolProperties], machines []mod
 		pool.Min, pool.Max = model.Known(p.AutoScaling.MinNodeCount), model.Known(p.AutoScaling.MaxNodeCount)
 	}
 	// UPDATING stands for a resize and for a roll; only the nodes tell which.
-	if item.Metadata.State == "UPDATING" && clouds.Behind(machines, pool.Version) != nil {
+	if item.Metadata.State == "UPDATING" && cloudkit.Behind(machines, pool.Version) != nil {
 		pool.State = model.StateUpgrading
 	}
 	if pool.State == model.StateReady && cluster.State.InFlight() {

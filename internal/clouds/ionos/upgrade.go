@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -25,7 +26,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.UpgradeTargets{ControlPlane: clouds.Newer(cluster.Properties.K8sVersion, cluster.Properties.AvailableUpgradeVersions...)}
+	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.Newer(cluster.Properties.K8sVersion, cluster.Properties.AvailableUpgradeVersions...)}
 	if pool.ID == "" {
 		return offer, nil
 	}
@@ -43,7 +44,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 			oldest = machine.Version
 		}
 	}
-	offer.Pool = clouds.Newer(oldest, slices.Concat(viable, offer.ControlPlane, []model.Version{item.Properties.K8sVersion})...)
+	offer.Pool = cloudkit.Newer(oldest, slices.Concat(viable, offer.ControlPlane, []model.Version{item.Properties.K8sVersion})...)
 	return offer, nil
 }
 
@@ -86,7 +87,7 @@ func maintenance(p poolProperties, now time.Time) model.Check {
 // Progress trusts the nodes: the pool shows the new version from the start.
 func (*client) Progress(_ context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
 	version := cmp.Or(target.Version, pool.Version)
-	progress := clouds.Progress{State: clouds.RollIdle, Outdated: clouds.Behind(pool.Machines, version)}
+	progress := clouds.Progress{State: clouds.RollIdle, Outdated: cloudkit.Behind(pool.Machines, version)}
 	asked := pool.Version.Matches(version)
 	switch {
 	case pool.State == model.StateFailed:
@@ -94,6 +95,6 @@ func (*client) Progress(_ context.Context, pool model.Pool, target model.Target)
 	case pool.State == model.StateUpgrading, pool.State == model.StateBusy && asked && !target.IsZero():
 		progress.State = clouds.RollRunning
 	}
-	progress.Reached = asked && pool.State == model.StateReady && progress.Outdated == nil && clouds.AllRunning(pool)
+	progress.Reached = asked && pool.State == model.StateReady && progress.Outdated == nil && cloudkit.AllRunning(pool)
 	return progress, nil
 }

@@ -8,6 +8,7 @@ import (
 	sdk "github.com/ionos-cloud/sdk-go/v6"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -29,51 +30,51 @@ func (*client) BoundsFor(_ model.Pool, floor, ceiling int) model.Bounds {
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
-	return clouds.Planner(c.plan).Describe(pool, write)
+	return cloudkit.Planner(c.plan).Describe(pool, write)
 }
 
 func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) error {
-	return clouds.Planner(c.plan).Send(ctx, pool, write, false)
+	return cloudkit.Planner(c.plan).Send(ctx, pool, write, false)
 }
 
-func (c *client) plan(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	switch write.Kind {
 	case model.WriteSize:
 		return c.planSize(pool, write)
 	case model.WriteRoll:
 		// A struct literal, since the SDK's constructor would also set serverType.
 		properties := sdk.KubernetesNodePoolPropertiesForPut{K8sVersion: new(string(write.Target.Version))}
-		return c.putPool(pool, write, properties), clouds.VersionOnly("IONOS", write.Target)
+		return c.putPool(pool, write, properties), cloudkit.VersionOnly("IONOS", write.Target)
 	case model.WriteControlPlane:
-		return c.putCluster(pool.Cluster, write.Target.Version), clouds.VersionOnly("IONOS", write.Target)
+		return c.putCluster(pool.Cluster, write.Target.Version), cloudkit.VersionOnly("IONOS", write.Target)
 	case model.WriteCancel:
-		return clouds.Request{}, clouds.Unsupported("IONOS cannot stop a roll: it runs to its end")
+		return cloudkit.Request{}, cloudkit.Unsupported("IONOS cannot stop a roll: it runs to its end")
 	}
-	return clouds.Request{}, clouds.Unsupported("IONOS replaces a pool's nodes itself")
+	return cloudkit.Request{}, cloudkit.Unsupported("IONOS replaces a pool's nodes itself")
 }
 
 func count(pool model.Pool, write model.Write) int { return write.Desired.Or(pool.Desired.Or(0)) }
 
-func (c *client) planSize(pool model.Pool, write model.Write) (clouds.Request, error) {
+func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	bounds, size := write.Bounds, count(pool, write)
 	switch {
 	case size < 1 || (bounds.Set && bounds.Min < 1):
-		return clouds.Request{}, clouds.Rejected("an IONOS pool keeps at least one node: ask for 1 or more")
+		return cloudkit.Request{}, cloudkit.Rejected("an IONOS pool keeps at least one node: ask for 1 or more")
 	case max(size, bounds.Max) > math.MaxInt32:
-		return clouds.Request{}, clouds.Rejected("IONOS takes no size that large")
+		return cloudkit.Request{}, cloudkit.Rejected("IONOS takes no size that large")
 	case bounds.Set && bounds.Min == bounds.Max:
-		return clouds.Request{}, clouds.Rejected("IONOS needs a maximum above the minimum: to pin the pool, use `poolguard freeze`")
+		return cloudkit.Request{}, cloudkit.Rejected("IONOS needs a maximum above the minimum: to pin the pool, use `poolguard freeze`")
 	}
 	// An empty object switches autoscaling off; nil would keep it and 0/0 is refused.
 	scaling := &sdk.KubernetesAutoScaling{}
 	if bounds.Set {
 		scaling.MinNodeCount, scaling.MaxNodeCount = new(int32(bounds.Min)), new(int32(bounds.Max))
 	}
-	return c.putPool(pool, write, sdk.KubernetesNodePoolPropertiesForPut{AutoScaling: scaling}), clouds.CheckSize(bounds, model.Known(size))
+	return c.putPool(pool, write, sdk.KubernetesNodePoolPropertiesForPut{AutoScaling: scaling}), cloudkit.CheckSize(bounds, model.Known(size))
 }
 
 // putPool adds the count, which every PUT must carry and which is always obeyed.
-func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.KubernetesNodePoolPropertiesForPut) clouds.Request {
+func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.KubernetesNodePoolPropertiesForPut) cloudkit.Request {
 	properties.NodeCount = new(int32(count(pool, write)))
 	send := func(ctx context.Context) error {
 		_, err := c.call("change pool "+pool.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
@@ -85,10 +86,10 @@ func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.Kube
 			return err == nil && now.State.InFlight()
 		})
 	}
-	return clouds.Request{Line: clouds.Line("PUT nodepools/"+pool.Name, properties), Send: send}
+	return cloudkit.Request{Line: cloudkit.Line("PUT nodepools/"+pool.Name, properties), Send: send}
 }
 
-func (c *client) putCluster(cluster model.Cluster, to model.Version) clouds.Request {
+func (c *client) putCluster(cluster model.Cluster, to model.Version) cloudkit.Request {
 	properties := sdk.KubernetesClusterPropertiesForPut{Name: &cluster.Name, K8sVersion: new(string(to))}
 	send := func(ctx context.Context) error {
 		_, err := c.call("upgrade cluster "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
@@ -99,7 +100,7 @@ func (c *client) putCluster(cluster model.Cluster, to model.Version) clouds.Requ
 			return err == nil && now.State.InFlight()
 		})
 	}
-	return clouds.Request{Line: clouds.Line("PUT k8s/"+cluster.Name, properties), Send: send}
+	return cloudkit.Request{Line: cloudkit.Line("PUT k8s/"+cluster.Name, properties), Send: send}
 }
 
 var busyWords = regexp.MustCompile(`\b(ACTIVE|UPDATING|BUSY|in progress)\b`)
@@ -108,7 +109,7 @@ var busyWords = regexp.MustCompile(`\b(ACTIVE|UPDATING|BUSY|in progress)\b`)
 func busyIf(err error, inFlight func() bool) error {
 	class := transport.ClassOf(err)
 	if (class == transport.Rejected || class == transport.Conflict) && (busyWords.MatchString(err.Error()) || inFlight()) {
-		return clouds.Reclassify(err, transport.Busy)
+		return cloudkit.Reclassify(err, transport.Busy)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package clouds
+package cloudkit
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -36,10 +37,10 @@ func Reclassify(err error, class transport.Class) error {
 }
 
 // Run is the Login that one command renews.
-func Run(command ...string) Login {
+func Run(command ...string) clouds.Login {
 	words := make([]string, len(command))
 	for i, word := range command {
 		words[i] = model.ShellWord(word)
 	}
-	return Login{Command: command, Hint: "run `" + strings.Join(words, " ") + "`"}
+	return clouds.Login{Command: command, Hint: "run `" + strings.Join(words, " ") + "`"}
 }

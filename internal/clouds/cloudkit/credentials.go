@@ -1,4 +1,4 @@
-package clouds
+package cloudkit
 
 import (
 	"bytes"
@@ -6,39 +6,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/transport"
 )
-
-// Variable returns the first of these environment variables that is set,
-// without the line end that a file may have left on it.
-func (e Env) Variable(names ...string) string {
-	for _, name := range names {
-		if name == "" {
-			continue
-		}
-		if value := strings.TrimSpace(e.Getenv(name)); value != "" {
-			return value
-		}
-	}
-	return ""
-}
-
-// NamedSecret returns the variable that a source's key names.
-func (e Env) NamedSecret(key, name string) (string, error) {
-	if value := e.Variable(name); value != "" {
-		return value, nil
-	}
-	// A secret pasted in place of the name must not be shown.
-	if name != strings.ToUpper(name) || len(name) > 64 {
-		name = "the variable"
-	}
-	return "", transport.Errorf(transport.LoggedOut, "%s, which %s names, is empty: export it and start poolguard again", name, key)
-}
 
 // ReadFirst returns the first of the files that exists, without a byte order
 // mark and with Unix line ends. The path is empty if none exists.
@@ -65,7 +39,7 @@ func Malformed(path, remedy string) error {
 
 // Issued is the login in a kubeconfig that a cloud handed out.
 type Issued struct {
-	Access
+	clouds.Access
 	// Bearer is empty where a certificate or a plugin logs in.
 	Bearer string
 }
@@ -84,7 +58,7 @@ func ParseKubeconfig(text []byte, bundled map[string][]byte) (Issued, error) {
 	if cluster == nil || user == nil {
 		return Issued{}, unusable
 	}
-	issued := Issued{Bearer: user.Token, Access: Access{
+	issued := Issued{Bearer: user.Token, Access: clouds.Access{
 		Address: cluster.Server, CA: cluster.CertificateAuthorityData, ClientCert: user.ClientCertificateData, ClientKey: user.ClientKeyData,
 	}}
 	if issued.CA == nil {
@@ -98,7 +72,7 @@ func ParseKubeconfig(text []byte, bundled map[string][]byte) (Issued, error) {
 
 // Reissuing returns the access that fetch gives, with a token that is fetched
 // again once the cluster has refused it.
-func Reissuing(ctx context.Context, fetch func(context.Context) (Issued, error)) (Access, error) {
+func Reissuing(ctx context.Context, fetch func(context.Context) (Issued, error)) (clouds.Access, error) {
 	var cache Cache[struct{}, Issued]
 	get := func(ctx context.Context, renew bool) (Issued, error) {
 		maxAge := 24 * time.Hour

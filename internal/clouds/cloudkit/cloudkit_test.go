@@ -1,4 +1,4 @@
-package clouds_test
+package cloudkit_test
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -31,8 +32,8 @@ func TestSendStopsEveryWriteThatCouldShrinkAZone(t *testing.T) {
 		"a read-only pool":  {model.Pool{ReadOnly: "it is managed"}, model.Write{}, transport.Unsupported},
 	} {
 		sent := false
-		plan := clouds.Planner(func(model.Pool, model.Write) (clouds.Request, error) {
-			return clouds.Request{Send: func(context.Context) error { sent = true; return nil }}, nil
+		plan := cloudkit.Planner(func(model.Pool, model.Write) (cloudkit.Request, error) {
+			return cloudkit.Request{Send: func(context.Context) error { sent = true; return nil }}, nil
 		})
 		c.write.Kind = model.WriteSize
 		if err := plan.Send(t.Context(), c.pool, c.write, true); transport.ClassOf(err) != c.want || sent != (c.want == "") {
@@ -44,9 +45,9 @@ func TestSendStopsEveryWriteThatCouldShrinkAZone(t *testing.T) {
 func TestATokenIsKeptUntilItNearlyExpiresOrIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fetches := 0
-		tokens := clouds.Tokens{Fetch: func(context.Context) (clouds.Token, error) {
+		tokens := cloudkit.Tokens{Fetch: func(context.Context) (cloudkit.Token, error) {
 			fetches++
-			return clouds.Token{Value: "token", Expires: time.Now().Add(15 * time.Minute)}, nil
+			return cloudkit.Token{Value: "token", Expires: time.Now().Add(15 * time.Minute)}, nil
 		}}
 		for i, step := range []struct {
 			after   time.Duration
@@ -72,9 +73,9 @@ func TestASecretPastedInPlaceOfAVariablesNameIsNotShown(t *testing.T) {
 
 func TestACloudsKubeconfigReadsNoFileOfThisMachine(t *testing.T) {
 	const text = `{"current-context":"c","contexts":[{"name":"c","context":{"cluster":"c","user":"u"}}],
-		"clusters":[{"name":"c","cluster":{"server":"https://cluster.invalid","certificate-authority":"clouds.go"}}],
-		"users":[{"name":"u","user":{"tokenFile":"clouds.go"}}]}`
-	issued, err := clouds.ParseKubeconfig([]byte(text), nil)
+		"clusters":[{"name":"c","cluster":{"server":"https://cluster.invalid","certificate-authority":"cache.go"}}],
+		"users":[{"name":"u","user":{"tokenFile":"cache.go"}}]}`
+	issued, err := cloudkit.ParseKubeconfig([]byte(text), nil)
 	if err != nil || issued.Address != "https://cluster.invalid" || issued.CA != nil || issued.Bearer != "" {
 		t.Errorf("got %+v, %v", issued, err)
 	}
@@ -82,20 +83,20 @@ func TestACloudsKubeconfigReadsNoFileOfThisMachine(t *testing.T) {
 
 func TestASilentCatalogDelaysOnePollAndNotEachPool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var catalog clouds.Catalog[string, string]
-		silent := clouds.Lookup[string, string]{Fetch: func(ctx context.Context) (string, error) {
+		var catalog cloudkit.Catalog[string, string]
+		silent := cloudkit.Lookup[string, string]{Fetch: func(ctx context.Context) (string, error) {
 			<-ctx.Done()
 			return "", ctx.Err()
 		}}
 		start := time.Now()
 		for range 100 {
-			catalog.Glance(t.Context(), silent)
+			catalog.GetBestEffort(t.Context(), silent)
 		}
 		if took := time.Since(start); took != 3*time.Second {
 			t.Errorf("100 glances took %s", took)
 		}
-		answering := clouds.Lookup[string, string]{Fetch: func(context.Context) (string, error) { return "1.33", nil }}
-		if got, err := catalog.Need(t.Context(), answering); got != "1.33" || catalog.Glance(t.Context(), silent) != got {
+		answering := cloudkit.Lookup[string, string]{Fetch: func(context.Context) (string, error) { return "1.33", nil }}
+		if got, err := catalog.Get(t.Context(), answering); got != "1.33" || catalog.GetBestEffort(t.Context(), silent) != got {
 			t.Errorf("once it answers: got %q, %v", got, err)
 		}
 	})
@@ -104,7 +105,7 @@ func TestASilentCatalogDelaysOnePollAndNotEachPool(t *testing.T) {
 func TestOutOfSupportIsNeverGuessed(t *testing.T) {
 	supported := []model.Version{"1.32.9", "1.31.2"}
 	for version, want := range map[model.Version]bool{"1.30.9": true, "1.31.0": false, "1.40": false, "": false} {
-		if got := clouds.OutOfSupport(version, supported); got != want || clouds.OutOfSupport(version, nil) {
+		if got := cloudkit.OutOfSupport(version, supported); got != want || cloudkit.OutOfSupport(version, nil) {
 			t.Errorf("%q: got %t, want %t, and false without a list", version, got, want)
 		}
 	}

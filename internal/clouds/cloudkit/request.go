@@ -1,9 +1,10 @@
-package clouds
+package cloudkit
 
 import (
 	"context"
 	"encoding/json"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -33,7 +34,7 @@ func (plan Planner) Send(ctx context.Context, pool model.Pool, write model.Write
 		return Unsupported("%s cannot be changed: %s", pool.Name, pool.ReadOnly)
 	}
 	if write.Kind != model.WriteControlPlane && write.Kind != model.WriteCancel {
-		if err := RefuseShrink(pool, write, perZone); err != nil {
+		if err := clouds.RefuseShrink(pool, write, perZone); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package clouds
+package cloudkit
 
 import (
 	"slices"

@@ -1,0 +1,46 @@
+package clouds
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// Env is what a cloud is given of the world around it.
+type Env struct {
+	Getenv func(string) string
+	// Home and ConfigDir are the user's home and configuration folders.
+	Home, ConfigDir string
+	// Base carries requests; nil means the network. Wrap it with transport.NewClient.
+	Base     http.RoundTripper
+	ReadOnly bool
+	// ConfigMaps reaches this source's clusters, for a cloud that keeps bounds there.
+	ConfigMaps ConfigMaps
+}
+
+// Variable returns the first of these environment variables that is set,
+// without the line end that a file may have left on it.
+func (e Env) Variable(names ...string) string {
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		if value := strings.TrimSpace(e.Getenv(name)); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// NamedSecret returns the variable that a source's key names.
+func (e Env) NamedSecret(key, name string) (string, error) {
+	if value := e.Variable(name); value != "" {
+		return value, nil
+	}
+	// A secret pasted in place of the name must not be shown.
+	if name != strings.ToUpper(name) || len(name) > 64 {
+		name = "the variable"
+	}
+	return "", transport.Errorf(transport.LoggedOut, "%s, which %s names, is empty: export it and start poolguard again", name, key)
+}
