@@ -49,7 +49,7 @@ func TestEverySampleInTheDocsParses(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, sample := range slices.DeleteFunc(blocks(t, page, "yaml"), func(s string) bool { return strings.HasPrefix(s, "repos:") }) {
 			samples++
-			if _, err := config.Parse([]byte(sample), app.Clouds()); err != nil {
+			if _, err := config.Parse([]byte(sample), app.SourceKinds()); err != nil {
 				t.Errorf("%s: %v in\n%s", page, err, sample)
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/user"
 	"slices"
@@ -20,7 +19,6 @@ import (
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 )
 
@@ -55,15 +53,6 @@ type App struct {
 	loadTerraform sync.Once
 	latest        atomic.Pointer[fleet.Snapshot]
 	runs          runs
-}
-
-// Clouds lists the kinds of source that a configuration may name.
-func Clouds() []model.Cloud {
-	var names []model.Cloud
-	for _, provider := range Providers {
-		names = append(names, provider.Cloud)
-	}
-	return append(names, kube.Cloud)
 }
 
 // Open builds the clients. It sends no request.
@@ -109,14 +98,7 @@ func (o Options) env() clouds.Env {
 		return *o.Env
 	}
 	home, _ := os.UserHomeDir() // without one, no login file is found
-	return clouds.Env{Getenv: os.Getenv, Home: home, ConfigDir: config.UserDir(), Base: network()}
-}
-
-// network keeps enough connections open for a source's requests side by side.
-func network() http.RoundTripper {
-	network := http.DefaultTransport.(*http.Transport).Clone()
-	network.MaxIdleConnsPerHost = 16
-	return network
+	return clouds.Env{Getenv: os.Getenv, Home: home, ConfigDir: config.UserDir()}
 }
 
 // Disk returns the store of journals and history.

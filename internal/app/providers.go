@@ -7,6 +7,9 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/gke"
 	"github.com/poolguard/poolguard/internal/clouds/ibm"
 	"github.com/poolguard/poolguard/internal/clouds/ionos"
+	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
 )
 
 // Providers are the clouds that poolguard can write to, one line each.
@@ -16,4 +19,22 @@ var Providers = []clouds.Provider{
 	gke.Provider,
 	ibm.Provider,
 	aks.Provider,
+}
+
+// SourceKinds lists the kinds of source that a configuration may name.
+func SourceKinds() []config.Kind {
+	var kinds []config.Kind
+	for _, provider := range Providers {
+		kinds = append(kinds, config.Kind{Cloud: provider.Cloud, Keys: provider.Keys, Sample: provider.Sample})
+	}
+	return append(kinds, config.Kind{Cloud: kube.Cloud, Keys: []string{"contexts"}, Sample: "{cloud: kube, contexts: [lab]}", NeverWrites: true})
+}
+
+// Clouds lists the names of SourceKinds.
+func Clouds() []model.Cloud {
+	var names []model.Cloud
+	for _, kind := range SourceKinds() {
+		names = append(names, kind.Cloud)
+	}
+	return names
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
+	"maps"
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
 // Detect returns a source for every profile, project and context on this machine.
@@ -32,7 +33,8 @@ func detect(env clouds.Env, kubeconfig *kube.Kubeconfig, all bool) []config.Sour
 	taken := map[string]int{}
 	for i, source := range sources {
 		name := cmp.Or(source.Name, string(source.Cloud))
-		if taken[name]++; taken[name] > 1 {
+		taken[name]++
+		if taken[name] > 1 {
 			name = fmt.Sprint(name, "-", taken[name])
 		}
 		sources[i].Name = name
@@ -54,14 +56,10 @@ func withContext(sources []config.Source, name string) []config.Source {
 func openSource(source config.Source, env clouds.Env, kubeconfig *kube.Kubeconfig) (fleet.Source, error) {
 	opened := fleet.Source{Name: source.Name, Cloud: source.Cloud, ReadOnly: env.ReadOnly || source.Cloud == kube.Cloud}
 	options := kube.Options{
-		ReadOnly: opened.ReadOnly, Kubeconfig: kubeconfig, ClusterContexts: source.ClusterContexts,
+		Base: env.Base, ReadOnly: opened.ReadOnly, Kubeconfig: kubeconfig, ClusterContexts: source.ClusterContexts,
 		Access: func(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
 			return opened.Client.Access(ctx, cluster)
 		},
-	}
-	// Each cluster has a CA of its own, so it cannot share the clouds' connections.
-	if _, isNetwork := env.Base.(*http.Transport); !isNetwork {
-		options.Base = env.Base
 	}
 	opened.Clusters = kube.NewConnector(options)
 	i := slices.IndexFunc(Providers, func(p clouds.Provider) bool { return p.Cloud == source.Cloud })
@@ -69,8 +67,55 @@ func openSource(source config.Source, env clouds.Env, kubeconfig *kube.Kubeconfi
 		opened.Client = kube.Contexts{Connector: opened.Clusters, Names: source.Contexts}
 		return opened, nil
 	}
+	if source.Problem != "" {
+		opened.Client = misconfigured{transport.Errorf(transport.Rejected, "%s", source.Problem)}
+		return opened, nil
+	}
 	env.ConfigMaps = opened.Clusters
 	var err error
 	opened.Client, err = Providers[i].Open(source, env)
 	return opened, err
+}
+
+// misconfigured stands in for a source that must send nothing.
+type misconfigured struct{ err error }
+
+func (m misconfigured) List(context.Context, func(clouds.Listing)) error { return m.err }
+func (m misconfigured) Login() clouds.Login                              { return clouds.Login{} }
+
+func (m misconfigured) Access(context.Context, model.Cluster) (clouds.Access, error) {
+	return clouds.Access{}, m.err
+}
+
+// Warnings returns what has no effect in the configuration, as far as the last poll tells.
+func (a *App) Warnings() []string {
+	snapshot := a.latest.Load()
+	if snapshot == nil {
+		return a.Config.Warnings
+	}
+	warnings := slices.Clone(a.Config.Warnings)
+	for _, source := range a.Config.Sources {
+		warnings = append(warnings, unusedContexts(source, snapshot)...)
+	}
+	return warnings
+}
+
+// unusedContexts warns of each clusterContexts entry that names no cluster, if the source answered.
+func unusedContexts(source config.Source, snapshot *fleet.Snapshot) (warnings []string) {
+	if !slices.ContainsFunc(snapshot.Sources, func(s model.SourceStatus) bool { return s.Name == source.Name && s.OK() }) {
+		return nil
+	}
+	var names []string
+	for _, cluster := range snapshot.Clusters {
+		if cluster.Source == source.Name {
+			names = append(names, cluster.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(source.ClusterContexts)) {
+		if !slices.Contains(names, name) {
+			advice := model.Suggest(name, names, "correct or remove the entry")
+			warnings = append(warnings, fmt.Sprintf("clusterContexts names %q, and source %s has no such cluster; %s", name, source.Name, advice))
+		}
+	}
+	return warnings
 }

@@ -43,7 +43,7 @@ func (s *session) writeFirstConfig() error {
 		}
 		first.Terraform = append(first.Terraform, config.Terraform{Dir: dir})
 	}
-	if err := config.Create(path, first); errors.Is(err, fs.ErrExist) {
+	if err := config.Create(path, first, app.SourceKinds()); errors.Is(err, fs.ErrExist) {
 		return exitWith(exitFailed, fmt.Errorf("%s exists and was left as it is; edit it, or name another file with --config", path))
 	} else if err != nil {
 		return exitWith(exitFailed, err)

@@ -46,7 +46,7 @@ func (s *session) bindFlags(root *cobra.Command) {
 
 // config reads the file and lays the flags over it.
 func (s *session) config() (config.Config, error) {
-	loaded, err := config.Load(s.configPath, app.Clouds())
+	loaded, err := config.Load(s.configPath, app.SourceKinds())
 	if err != nil {
 		return config.Config{}, exitWith(exitUsage, err)
 	}

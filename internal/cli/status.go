@@ -23,7 +23,11 @@ func (s *session) withApp(run func(ctx context.Context, opened *app.App, args []
 		if err != nil {
 			return err
 		}
-		return failure(run(command.Context(), opened, args, asJSON))
+		err = run(command.Context(), opened, args, asJSON)
+		for _, warning := range opened.Warnings() {
+			s.tell("poolguard: warning: %s", warning)
+		}
+		return failure(err)
 	}
 }
 

@@ -12,6 +12,10 @@ import (
 // Provider is a cloud's one entry in the wiring.
 type Provider struct {
 	Cloud model.Cloud
+	// Keys are the configuration keys that this cloud takes beside those of every source.
+	Keys []string
+	// Sample is an entry for the comments of a first configuration file.
+	Sample string
 	// Open builds a client. It sends no request and does not fail for want of
 	// credentials: that is a LoggedOut error of each call, which looks for them
 	// again, so that a login takes effect without a restart.
@@ -48,8 +52,11 @@ type Listing struct {
 type Login struct {
 	// Command runs without a shell. It is empty where no command can help.
 	Command []string
-	// Hint is one sentence for the operator.
+	// Hint is one sentence for the operator. Every LoggedOut error has advice in it already.
 	Hint string
+	// NeedsRestart means that the credentials are in the environment, so that
+	// new ones reach only a new process.
+	NeedsRestart bool
 }
 
 // Access is an address, a CA and a token source.

@@ -12,7 +12,8 @@ type Env struct {
 	Getenv func(string) string
 	// Home and ConfigDir are the user's home and configuration folders.
 	Home, ConfigDir string
-	// Base carries requests; nil means the network. Wrap it with transport.NewClient.
+	// Base replaces the network, TLS included, in tests. It is nil in production.
+	// Wrap it with transport.NewClient.
 	Base     http.RoundTripper
 	ReadOnly bool
 	// ConfigMaps reaches this source's clusters, for a cloud that keeps bounds there.
@@ -38,9 +39,13 @@ func (e Env) NamedSecret(key, name string) (string, error) {
 	if value := e.Variable(name); value != "" {
 		return value, nil
 	}
-	// A secret pasted in place of the name must not be shown.
+	return "", transport.Errorf(transport.LoggedOut, "%s, which %s names, is empty", ShownName(name), key)
+}
+
+// ShownName returns a variable's name, unless it may be a secret pasted in place of one.
+func ShownName(name string) string {
 	if name != strings.ToUpper(name) || len(name) > 64 {
-		name = "the variable"
+		return "the variable"
 	}
-	return "", transport.Errorf(transport.LoggedOut, "%s, which %s names, is empty: export it and start poolguard again", name, key)
+	return name
 }

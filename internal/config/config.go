@@ -20,6 +20,8 @@ type Config struct {
 
 	// Path is the file that was read, or empty if there is none.
 	Path string `yaml:"-"`
+	// Warnings name the keys that have no effect.
+	Warnings []string `yaml:"-"`
 }
 
 // Source is one account, or one set of kubeconfig contexts.
@@ -47,6 +49,9 @@ type Source struct {
 	Projects      []string `yaml:"projects,omitempty"`
 	Subscriptions []string `yaml:"subscriptions,omitempty"`
 	Contexts      []string `yaml:"contexts,omitempty"`
+
+	// Problem says why this source must send nothing, if so.
+	Problem string `yaml:"-"`
 }
 
 // Terraform is a root module, or a repository that holds some.

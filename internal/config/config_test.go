@@ -9,11 +9,15 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/poolguard/poolguard/internal/model"
 )
 
-var known = []model.Cloud{"ionos", "eks", "gke", "ibm", "aks", "kube"}
+var known = []Kind{
+	{Cloud: "ionos", Keys: []string{"endpoint", "tokenEnv", "profile"}},
+	{Cloud: "eks", Keys: []string{"profile", "regions"}},
+	{Cloud: "gke", Keys: []string{"projects"}},
+	{Cloud: "ibm", Keys: []string{"apiKeyEnv"}},
+	{Cloud: "kube", Keys: []string{"contexts"}, NeverWrites: true},
+}
 
 func TestVersion1Opens(t *testing.T) {
 	t.Setenv("HOME", "/home/op")
@@ -76,7 +80,7 @@ func TestOnlyAFileThatNobodyNamedMayBeMissing(t *testing.T) {
 	t.Setenv("HOME", filepath.Join(dir, "home"))
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Setenv("POOLGUARD_CONFIG", "")
-	if err := Create(filepath.Join("poolguard", "config.yaml"), Config{ReadOnly: true}); err != nil {
+	if err := Create(filepath.Join("poolguard", "config.yaml"), Config{ReadOnly: true}, known); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := Load("", known); err != nil || got.Path != "" {
@@ -95,5 +99,26 @@ func TestAHugeFileIsRefused(t *testing.T) {
 	}
 	if _, err := Load(path, known); err == nil || !strings.Contains(err.Error(), "1 MiB") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAKeyOfAnotherCloudStopsTheSourceOnlyIfItCouldChangeTheAccount(t *testing.T) {
+	for entry, stops := range map[string]bool{
+		"cloud: ionos\n    apiKeyEnv: X":                        true,
+		"cloud: eks\n    tokenEnv: X":                           true,
+		"cloud: ibm\n    profile: staging":                      true,
+		"cloud: gke\n    subscriptions: [a]":                    true,
+		"cloud: gke\n    subscriptions: [a]\n    projects: [b]": false,
+		"cloud: ionos\n    regions: [a]":                        false,
+		"cloud: kube\n    profile: staging":                     false,
+	} {
+		got, err := Parse([]byte("sources:\n  - "+entry), known)
+		if err != nil {
+			t.Fatal(err)
+		}
+		problem := got.Sources[0].Problem
+		if (problem != "") != stops || !strings.HasPrefix(problem+strings.Join(got.Warnings, ""), "line 3: ") {
+			t.Errorf("%q: got the problem %q and the warnings %q", entry, problem, got.Warnings)
+		}
 	}
 }

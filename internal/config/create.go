@@ -9,23 +9,21 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const examples = `
-# More examples:
-#
-# sources:
-#   - {cloud: ionos, name: prod, tokenEnv: IONOS_PROD_TOKEN}
-#   - {cloud: eks, profile: prod, regions: [eu-west-1], readOnly: true}
-#   - {cloud: gke, projects: [acme], clusterContexts: {shop: shop-via-bastion}}
-#   - {cloud: ibm, apiKeyEnv: IC_API_KEY}
-#   - {cloud: aks, subscriptions: [00000000-0000-0000-0000-000000000000]}
-#   - {cloud: kube, contexts: [lab]}
-# terraform:
+const terraformSamples = `# terraform:
 #   - {dir: ~/infra/prod, varFiles: [prod.tfvars], workspace: prod}
 #   - {dir: ~/infra/shop, stateCommand: [terraform, state, pull]}
 `
 
+func samples(kinds []Kind) string {
+	text := "\n# More examples:\n#\n# sources:\n"
+	for _, kind := range kinds {
+		text += "#   - " + kind.Sample + "\n"
+	}
+	return text + terraformSamples
+}
+
 // Create writes a new file, and fails with fs.ErrExist rather than replace one.
-func Create(path string, config Config) error {
+func Create(path string, config Config, kinds []Kind) error {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -36,6 +34,6 @@ func Create(path string, config Config) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text.String() + examples)
+	_, err = file.WriteString(text.String() + samples(kinds))
 	return errors.Join(err, file.Close())
 }

@@ -55,7 +55,7 @@ func StateDir() (string, error) {
 
 // Load reads the file at path, or the default one if path is empty. Only a file
 // that nobody named may be missing. known lists the clouds that a source may be.
-func Load(path string, known []model.Cloud) (Config, error) {
+func Load(path string, known []Kind) (Config, error) {
 	named := path != "" || os.Getenv("POOLGUARD_CONFIG") != ""
 	path = cmp.Or(path, DefaultPath())
 	text, err := readLimited(path)
@@ -69,7 +69,7 @@ func Load(path string, known []model.Cloud) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
-	config.Path = path
+	config.notePath(path)
 	config.resolvePaths(filepath.Dir(path))
 	return config, nil
 }
@@ -88,7 +88,7 @@ func readLimited(path string) ([]byte, error) {
 }
 
 // Parse reads and checks the text of a configuration file.
-func Parse(text []byte, known []model.Cloud) (Config, error) {
+func Parse(text []byte, known []Kind) (Config, error) {
 	var config Config
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
@@ -101,7 +101,8 @@ func Parse(text []byte, known []model.Cloud) (Config, error) {
 	}
 	var lines struct{ Sources, Terraform []yaml.Node }
 	_ = yaml.Unmarshal(text, &lines) // it has just been decoded strictly
-	return config, config.validate(known, lines.Sources, lines.Terraform)
+	err := config.validate(known, lines.Sources, lines.Terraform)
+	return config, err
 }
 
 var (
@@ -150,11 +151,24 @@ func kindInWords(goType string) string {
 func keysOf(of reflect.Type) []string {
 	var keys []string
 	for field := range of.Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "-" {
+		if key := keyOf(field); key != "-" {
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// notePath also puts the file's name before each line number.
+func (c *Config) notePath(path string) {
+	c.Path = path
+	for i, warning := range c.Warnings {
+		c.Warnings[i] = path + ": " + warning
+	}
+	for i, source := range c.Sources {
+		if source.Problem != "" {
+			c.Sources[i].Problem = path + ": " + source.Problem
+		}
+	}
 }
 
 func (c *Config) resolvePaths(base string) {

@@ -16,11 +16,12 @@ import (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func (c *Config) validate(known []model.Cloud, sourceNodes, terraformNodes []yaml.Node) error {
+func (c *Config) validate(known []Kind, sourceNodes, terraformNodes []yaml.Node) error {
 	if c.Version > FormatVersion {
 		return fmt.Errorf("the file has version %d and this poolguard reads up to %d; upgrade poolguard", c.Version, FormatVersion)
 	}
-	if c.Theme = strings.ToLower(c.Theme); !slices.Contains([]string{"", "dark", "light"}, c.Theme) {
+	c.Theme = strings.ToLower(c.Theme)
+	if !slices.Contains([]string{"", "dark", "light"}, c.Theme) {
 		return fmt.Errorf("theme %q is not known; use dark or light", c.Theme)
 	}
 	names := map[string]bool{}
@@ -28,40 +29,46 @@ func (c *Config) validate(known []model.Cloud, sourceNodes, terraformNodes []yam
 		source := &c.Sources[i]
 		source.Cloud = model.Cloud(strings.ToLower(strings.TrimSpace(string(source.Cloud))))
 		source.Name = cmp.Or(source.Name, string(source.Cloud))
-		err := source.validate(known)
+		kind, err := kindOf(source.Cloud, known)
+		err = cmp.Or(err, source.validate())
 		if err == nil && names[source.Name] {
 			err = fmt.Errorf("two sources are named %q; give one another `name`", source.Name)
 		}
 		if err != nil {
-			return fmt.Errorf("line %d: %w", lineOf(sourceNodes, i), err)
+			return fmt.Errorf("line %d: %w", entry(sourceNodes, i).Line, err)
 		}
 		names[source.Name] = true
+		c.Warnings = append(c.Warnings, source.checkKeys(kind, entry(sourceNodes, i))...)
 	}
 	for i, dir := range c.Terraform {
 		if dir.Dir == "" {
-			return fmt.Errorf("line %d: a terraform entry needs a `dir`", lineOf(terraformNodes, i))
+			return fmt.Errorf("line %d: a terraform entry needs a `dir`", entry(terraformNodes, i).Line)
 		}
 	}
 	return nil
 }
 
-// lineOf skips empty list items, which the decoder drops.
-func lineOf(nodes []yaml.Node, index int) int {
+// entry skips empty list items, which the decoder drops.
+func entry(nodes []yaml.Node, index int) yaml.Node {
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node yaml.Node) bool { return node.Tag == "!!null" })
 	if index < len(nodes) {
-		return nodes[index].Line
+		return nodes[index]
 	}
-	return 1
+	return yaml.Node{Line: 1}
 }
 
-func (s Source) validate(known []model.Cloud) error {
-	if !slices.Contains(known, s.Cloud) {
-		names := make([]string, len(known))
-		for i, cloud := range known {
-			names[i] = string(cloud)
+func kindOf(cloud model.Cloud, known []Kind) (Kind, error) {
+	var names []string
+	for _, kind := range known {
+		if kind.Cloud == cloud {
+			return kind, nil
 		}
-		return fmt.Errorf("cloud %q is not known; use one of %s", s.Cloud, strings.Join(names, ", "))
+		names = append(names, string(kind.Cloud))
 	}
+	return Kind{}, fmt.Errorf("cloud %q is not known; use one of %s", cloud, strings.Join(names, ", "))
+}
+
+func (s *Source) validate() error {
 	if strings.Contains(s.Name, "/") || s.Name != model.Printable(s.Name) {
 		return fmt.Errorf("the name %q cannot be part of a ref; leave out slashes and control characters", s.Name)
 	}

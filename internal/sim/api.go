@@ -80,7 +80,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	call := Call{Request: r, Payload: payload}
-	route := a.route(call)
+	route := a.Match(call)
 	now := a.Gate.admit(route.Write)
 	if !pause(r, now.latency) || now.down {
 		panic(http.ErrAbortHandler)
@@ -124,7 +124,8 @@ func (a *API) answer(call Call, route Route, fault Fault, expired bool) (reply R
 	return reply
 }
 
-func (a *API) route(call Call) Route {
+// Match returns the route that serves a call. Its Serve is nil if there is none.
+func (a *API) Match(call Call) Route {
 	for _, route := range a.Routes {
 		method, path, _ := strings.Cut(route.Pattern, " ")
 		if method == call.Method && matchPath(path, call.Request) && (route.When == nil || route.When(call)) {

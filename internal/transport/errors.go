@@ -34,6 +34,8 @@ const (
 type Error struct {
 	Class   Class
 	Message string
+	// Status is that of the HTTP reply, or 0 if there was none.
+	Status int
 	// RetryAfter is how long the server asked us to wait.
 	RetryAfter time.Duration
 }
@@ -52,7 +54,8 @@ func StatusError(status int, header http.Header, message string) *Error {
 	}
 	return &Error{
 		Class:      classOfStatus(status),
-		Message:    fmt.Sprintf("%s (HTTP %d)", message, status),
+		Message:    fmt.Sprintf("%s (HTTP %d)", redacted(message), status),
+		Status:     status,
 		RetryAfter: retryAfter(header),
 	}
 }

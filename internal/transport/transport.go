@@ -41,10 +41,10 @@ type Guard struct {
 	quietUntil atomic.Int64
 }
 
-// New wraps base, or the default transport if base is nil.
+// New wraps base, or the network if base is nil.
 func New(base http.RoundTripper, policy Policy) *Guard {
 	if base == nil {
-		base = http.DefaultTransport
+		base = sharedNetwork()
 	}
 	limiter := rate.NewLimiter(rate.Inf, 0)
 	if policy.PerSecond > 0 {
@@ -76,7 +76,7 @@ func (g *Guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	// A write never queues: the size that it carries would go stale.
 	g.limiter.Reserve()
-	return g.base.RoundTrip(request)
+	return g.send(request)
 }
 
 func (g *Guard) read(request *http.Request) (*http.Response, error) {
@@ -88,7 +88,7 @@ func (g *Guard) read(request *http.Request) (*http.Response, error) {
 		if err := g.waitForTurn(ctx); err != nil {
 			return nil, err
 		}
-		response, err := g.base.RoundTrip(request)
+		response, err := g.send(request)
 		pause, again := pauses.NextBackOff(), worthRepeating(response, err)
 		if err == nil && again {
 			asked := retryAfter(response.Header)

@@ -26,7 +26,12 @@ const (
 )
 
 // Provider is this cloud's entry in the wiring.
-var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkStrategy}}
+var Provider = clouds.Provider{
+	Cloud: cloud, Open: open, Detect: detect,
+	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "instanceMetadata", "subscriptions"},
+	Sample: "{cloud: aks, subscriptions: [00000000-0000-0000-0000-000000000000]}",
+	Checks: []model.CheckID{checkStrategy},
+}
 
 type client struct {
 	source   config.Source
@@ -60,7 +65,7 @@ func refusal(status int, header http.Header, body []byte) error {
 	}
 	_ = json.Unmarshal(body, &answer)
 	said := cmp.Or(answer.Error, answer.detail)
-	err := transport.StatusError(status, header, said.Message)
+	err := cloudkit.Refusal(status, header, said.Message, said.Code != "")
 	if status == http.StatusConflict && said.Code == "OperationNotAllowed" {
 		err.Class = transport.Busy
 	}

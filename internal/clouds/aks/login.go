@@ -148,9 +148,9 @@ func loginError(ctx context.Context, err error) error {
 func (c *client) Login() clouds.Login {
 	switch {
 	case c.source.TokenEnv != "":
-		return clouds.Login{Hint: "put a new token from `az account get-access-token` in the variable that tokenEnv names, and start poolguard again"}
+		return cloudkit.Export("a new token from `az account get-access-token` as " + clouds.ShownName(c.source.TokenEnv))
 	case hasPrincipal(c.env), c.source.InstanceMetadata:
-		return clouds.Login{Hint: "check the identity in AZURE_TENANT_ID and AZURE_CLIENT_ID, and its secret"}
+		return clouds.Login{Hint: "check the identity in AZURE_TENANT_ID and AZURE_CLIENT_ID, and its secret", NeedsRestart: hasPrincipal(c.env)}
 	}
 	return cloudkit.Run("az", "login")
 }

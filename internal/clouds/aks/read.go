@@ -10,34 +10,11 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
 )
-
-type status struct {
-	ProvisioningState string
-	PowerState        struct{ Code string }
-}
-
-type managedCluster struct {
-	ID, Name, Location string
-	Properties         struct {
-		status
-		KubernetesVersion, CurrentKubernetesVersion model.Version
-		FQDN, PrivateFQDN                           string
-		AgentPoolProfiles                           []agentPool
-	}
-}
-
-type agentPool struct {
-	status
-	Name, Type, VMSize, NodeImageVersion, ScaleSetPriority string
-	Count, MinCount, MaxCount                              model.Count
-	EnableAutoScaling                                      bool
-	OrchestratorVersion, CurrentOrchestratorVersion        model.Version
-	UpgradeSettings                                        struct{ MaxSurge, MaxUnavailable string }
-}
 
 func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 	ids := c.source.Subscriptions
@@ -51,32 +28,52 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 
 // listSubscription needs one request a page, since clusters embed their pools.
 func (c *client) listSubscription(ctx context.Context, id string, yield func(clouds.Listing)) error {
-	for next := c.url("/subscriptions/" + url.PathEscape(id) + "/providers/Microsoft.ContainerService/managedClusters"); next != ""; {
+	first := c.url("/subscriptions/" + url.PathEscape(id) + "/providers/Microsoft.ContainerService/managedClusters")
+	var skipped error
+	err := cloudkit.Pages(func(link string) (string, error) {
 		var page struct {
 			Value    []managedCluster
 			NextLink string
 		}
-		if err := c.listing.Get(ctx, next, &page); err != nil {
-			return c.explain("list the clusters of subscription "+id, "read", err)
+		if err := c.listing.Get(ctx, cmp.Or(link, first), &page); err != nil {
+			return "", err
 		}
 		for _, item := range page.Value {
-			listing := clouds.Listing{Cluster: toCluster(item)}
-			for _, profile := range item.Properties.AgentPoolProfiles {
-				listing.Pools = append(listing.Pools, c.withNewerImage(ctx, toPool(listing.Cluster, profile)))
+			if err := item.check(); err != nil {
+				skipped = err
+				continue
 			}
-			yield(listing)
+			yield(c.listCluster(ctx, item))
 		}
-		// Only the link's path is followed, so that the token goes to no other host.
-		next = ""
-		if _, rest, more := strings.Cut(page.NextLink, "/subscriptions/"); more {
-			next = c.endpoint + "/subscriptions/" + rest
-		}
+		return c.ownLink(page.NextLink), cloudkit.Fields{"value": page.Value != nil}.Require("the list")
+	})
+	return c.explain("list the clusters of subscription "+id, "read", cmp.Or(err, skipped))
+}
+
+// ownLink keeps only a link's path and query, so that the token goes to no other host.
+func (c *client) ownLink(link string) string {
+	_, rest, found := strings.Cut(link, "/subscriptions/")
+	if !found {
+		return ""
 	}
-	return nil
+	return c.endpoint + "/subscriptions/" + rest
+}
+
+func (c *client) listCluster(ctx context.Context, item managedCluster) clouds.Listing {
+	listing := clouds.Listing{Cluster: toCluster(item)}
+	for _, profile := range item.Properties.AgentPoolProfiles {
+		if err := profile.check(); err != nil {
+			listing.Err = err
+			continue
+		}
+		listing.Pools = append(listing.Pools, c.withNewerImage(ctx, toPool(listing.Cluster, profile)))
+	}
+	return listing
 }
 
 func (c *client) getCluster(ctx context.Context, known model.Cluster) (item managedCluster, err error) {
 	err = c.rest.Get(ctx, c.url(string(known.ID)), &item)
+	err = cmp.Or(err, cloudkit.SameObject(string(known.ID), item.ID), item.check())
 	return item, c.explain("read cluster "+known.Name, "read", err)
 }
 
@@ -93,9 +90,19 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	profiles := item.Properties.AgentPoolProfiles
 	i := slices.IndexFunc(profiles, func(p agentPool) bool { return p.Name == known.Name })
 	if i < 0 {
-		return model.Pool{}, transport.Errorf(transport.NotFound, "cluster %s has no pool %s any more", known.Cluster.Name, known.Name)
+		return model.Pool{}, c.confirmGone(ctx, known)
+	}
+	if err = profiles[i].check(); err != nil {
+		return model.Pool{}, c.explain("read pool "+known.Name, "read", err)
 	}
 	return c.withNewerImage(ctx, toPool(toCluster(item), profiles[i])), nil
+}
+
+// confirmGone asks for a pool that its cluster did not list: only the API's 404 says that it is gone.
+func (c *client) confirmGone(ctx context.Context, pool model.Pool) error {
+	err := c.rest.Get(ctx, c.url(string(pool.ID)), &poolResource{})
+	err = cmp.Or(err, cloudkit.Unexpected("cluster %s does not list it", pool.Cluster.Name))
+	return c.explain("read pool "+pool.Name, "agentPools/read", err)
 }
 
 func toCluster(item managedCluster) model.Cluster {
@@ -105,7 +112,10 @@ func toCluster(item managedCluster) model.Cluster {
 	subscription, _, _ := strings.Cut(id, "/resourceGroups/")
 	cluster := model.Cluster{
 		ID: model.ClusterID(id), Name: item.Name, Region: item.Location, Project: path.Base(subscription),
-		Version: cmp.Or(p.CurrentKubernetesVersion, p.KubernetesVersion),
+		Version: p.CurrentKubernetesVersion,
+	}
+	if p.NodeResourceGroup != "" {
+		cluster.ProviderIDPart = subscription + "/resourceGroups/" + p.NodeResourceGroup + "/"
 	}
 	if cluster.State, cluster.StateDetail = p.state(); cmp.Or(p.PrivateFQDN, p.FQDN) != "" {
 		cluster.Address = "https://" + cmp.Or(p.PrivateFQDN, p.FQDN)
@@ -151,11 +161,11 @@ func mostSurge(setting string, count int) int {
 func toPool(cluster model.Cluster, p agentPool) model.Pool {
 	pool := model.Pool{
 		ID: model.PoolID(string(cluster.ID) + "/agentPools/" + p.Name), Cloud: cloud, Cluster: cluster, Name: p.Name,
-		Version: cmp.Or(p.CurrentOrchestratorVersion, p.OrchestratorVersion), Image: p.NodeImageVersion, MachineType: p.VMSize,
-		Autoscaling: model.SwitchOf(p.EnableAutoScaling), Size: model.Size{Desired: p.Count}, RollStrategy: surge,
+		Version: p.CurrentOrchestratorVersion, Image: p.NodeImageVersion, MachineType: p.VMSize,
+		Autoscaling: model.SwitchOf(p.EnableAutoScaling == model.On), Size: model.Size{Desired: p.Count}, RollStrategy: surge,
 	}
-	if p.EnableAutoScaling {
-		pool.Min, pool.Max = model.Known(p.MinCount.Or(0)), p.MaxCount
+	if pool.Autoscaling == model.On {
+		pool.Min, pool.Max = p.MinCount, p.MaxCount
 	}
 	if pool.State, pool.StateDetail = p.state(); !pool.State.InFlight() && cluster.State.InFlight() {
 		pool.State, pool.StateDetail = model.StateBusy, "cluster "+cluster.StateDetail
@@ -165,7 +175,7 @@ func toPool(cluster model.Cluster, p agentPool) model.Pool {
 	} else if pool.State == model.StateUpgrading {
 		pool.Surge = mostSurge(p.UpgradeSettings.MaxSurge, p.Count.Or(0))
 	}
-	if p.Type == "VirtualMachines" {
+	if p.Type == virtualMachines {
 		pool.Autoscaling, pool.ReadOnly = model.SwitchUnknown, "a pool of type VirtualMachines keeps its sizes in profiles"
 	}
 	return pool

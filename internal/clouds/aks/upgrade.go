@@ -27,6 +27,7 @@ func (u upgrades) released() (versions []model.Version) {
 
 // upgradeProfile is a pool's or a cluster's.
 type upgradeProfile struct {
+	ID         string
 	Properties struct {
 		LatestNodeImageVersion string
 		Upgrades               upgrades
@@ -36,6 +37,7 @@ type upgradeProfile struct {
 
 func (c *client) upgradeProfile(ctx context.Context, id, name string) (profile upgradeProfile, err error) {
 	err = c.rest.Get(ctx, c.url(id+"/upgradeProfiles/default"), &profile)
+	err = cmp.Or(err, cloudkit.SameObject(id+"/upgradeProfiles/default", profile.ID))
 	return profile, c.explain("read the upgrades on offer for "+name, "upgradeProfiles/read and agentPools/upgradeProfiles/read", err)
 }
 
@@ -53,7 +55,8 @@ func imageKeyOf(pool model.Pool) imageKey {
 func (c *client) latestImage(pool model.Pool) cloudkit.Lookup[imageKey, string] {
 	return cloudkit.Lookup[imageKey, string]{Key: imageKeyOf(pool), Fetch: func(ctx context.Context) (string, error) {
 		profile, err := c.upgradeProfile(ctx, string(pool.ID), pool.Name)
-		return profile.Properties.LatestNodeImageVersion, err
+		latest := profile.Properties.LatestNodeImageVersion
+		return latest, cmp.Or(err, cloudkit.Fields{"latestNodeImageVersion": latest != ""}.Require("the upgrade profile"))
 	}}
 }
 

@@ -3,13 +3,11 @@ package aks
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/transport"
 )
 
 const (
@@ -45,9 +43,6 @@ func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) e
 	return cloudkit.Planner(c.plan).Send(ctx, pool, write, false)
 }
 
-// changes are properties to set, or with a nil value to leave out.
-type changes map[string]any
-
 func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	switch write.Kind {
 	case model.WriteSize:
@@ -59,9 +54,7 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 	case model.WriteControlPlane:
 		// The embedded pools would send their counts back, and the principal lacks its secret.
 		edit := changes{"kubernetesVersion": write.Target.Version, "agentPoolProfiles": nil, "servicePrincipalProfile": nil}
-		return cloudkit.Request{Line: cloudkit.Line("PUT managedClusters/"+pool.Cluster.Name+", as read but for", edit), Send: func(ctx context.Context) error {
-			return c.explain("upgrade cluster "+pool.Cluster.Name, "write", c.edit(ctx, string(pool.Cluster.ID), edit, nil))
-		}}, cloudkit.VersionOnly("a control plane", write.Target)
+		return c.putCluster(pool.Cluster, edit), cloudkit.VersionOnly("a control plane", write.Target)
 	}
 	return cloudkit.Request{}, cloudkit.Unsupported("AKS replaces a pool's nodes itself")
 }
@@ -102,57 +95,4 @@ func (c *client) post(pool model.Pool, action string) cloudkit.Request {
 		err := c.rest.Do(ctx, cloudkit.Call{Method: http.MethodPost, URL: c.url(string(pool.ID) + "/" + action)}, nil)
 		return c.explain("change pool "+pool.Name, "agentPools/"+action+"/action", err)
 	}}
-}
-
-// putPool sends the count back as it finds it, so it goes on only if that is
-// still the count that the write was worked out for.
-func (c *client) putPool(pool model.Pool, edit changes) cloudkit.Request {
-	unchanged := func(text []byte) error {
-		var now struct{ Properties agentPool }
-		if json.Unmarshal(text, &now) != nil {
-			return errNotAzure
-		}
-		fresh := toPool(pool.Cluster, now.Properties)
-		if bounds, _ := fresh.Bounds(); fresh.Desired != pool.Desired || !pool.HasBounds(bounds) {
-			return cloudkit.Changed(pool)
-		}
-		return nil
-	}
-	return cloudkit.Request{Line: cloudkit.Line("PUT agentPools/"+pool.Name+", as read but for", edit), Send: func(ctx context.Context) error {
-		return c.explain("change pool "+pool.Name, "agentPools/read and agentPools/write", c.edit(ctx, string(pool.ID), edit, unchanged))
-	}}
-}
-
-var errNotAzure = transport.Errorf(transport.Rejected, "the answer is not the AKS API's; check the source's endpoint")
-
-// edit puts a whole resource back with a few properties changed. It works on
-// the JSON as fetched, so that fields which we do not know survive.
-func (c *client) edit(ctx context.Context, id string, edit changes, check func([]byte) error) error {
-	var text []byte
-	if err := c.rest.Get(ctx, c.url(id), &text); err != nil {
-		return err
-	}
-	var whole, properties map[string]json.RawMessage
-	if json.Unmarshal(text, &whole) != nil || json.Unmarshal(whole["properties"], &properties) != nil || properties == nil {
-		return errNotAzure
-	}
-	if check != nil {
-		if err := check(text); err != nil {
-			return err
-		}
-	}
-	for name, value := range edit {
-		if properties[name], _ = json.Marshal(value); value == nil {
-			delete(properties, name)
-		}
-	}
-	whole["properties"], _ = json.Marshal(properties)
-	call := cloudkit.Call{Method: http.MethodPut, URL: c.url(id), Header: http.Header{}, Body: whole}
-	// A pool has its tag among its properties, and a cluster beside them.
-	for _, field := range []json.RawMessage{whole["eTag"], properties["eTag"]} {
-		if tag := ""; json.Unmarshal(field, &tag) == nil && tag != "" {
-			call.Header.Set("If-Match", tag)
-		}
-	}
-	return c.rest.Do(ctx, call, nil)
 }

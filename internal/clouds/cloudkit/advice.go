@@ -25,7 +25,7 @@ func (advice Advice) Explain(doing string, err error) error {
 	}
 	explained := *known
 	explained.Message = fmt.Sprintf("cannot %s: %s", doing, model.Printable(known.Message))
-	if next := advice[known.Class]; next != "" {
+	if next := advice[known.Class]; next != "" && !strings.Contains(explained.Message, next) {
 		explained.Message += "; " + next
 	}
 	return &explained
@@ -43,4 +43,9 @@ func Run(command ...string) clouds.Login {
 		words[i] = model.ShellWord(word)
 	}
 	return clouds.Login{Command: command, Hint: "run `" + strings.Join(words, " ") + "`"}
+}
+
+// Export is the Login for credentials that are in the environment.
+func Export(what string) clouds.Login {
+	return clouds.Login{Hint: "export " + what, NeedsRestart: true}
 }

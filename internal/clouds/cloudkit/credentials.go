@@ -51,7 +51,7 @@ func ParseKubeconfig(text []byte, bundled map[string][]byte) (Issued, error) {
 	unusable := transport.Errorf(transport.Rejected, "the cloud's kubeconfig cannot be used: name a context of your own under clusterContexts")
 	file, err := clientcmd.Load(text)
 	if err != nil || file.Contexts[file.CurrentContext] == nil {
-		return Issued{}, unusable
+		return Issued{}, Unexpected("it is not a kubeconfig")
 	}
 	current := file.Contexts[file.CurrentContext]
 	cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]

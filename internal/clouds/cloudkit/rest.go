@@ -65,7 +65,10 @@ func (t *Tokens) Client(client *http.Client) *http.Client {
 // answer, which may quote what was sent.
 func LoginError(status int, header http.Header) error {
 	err := transport.StatusError(status, header, "the login service did not answer properly")
-	if err.Class != transport.Unavailable && err.Class != transport.Throttled {
+	switch {
+	case status < http.StatusBadRequest, status == http.StatusNotFound:
+		err.Class = transport.Unavailable
+	case err.Class != transport.Unavailable && err.Class != transport.Throttled:
 		err = transport.StatusError(status, header, "the login was refused")
 		err.Class = transport.LoggedOut
 	}
@@ -109,12 +112,14 @@ func (r REST) Do(ctx context.Context, call Call, into any) error {
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return r.Refusal(response.StatusCode, response.Header, body)
 	}
+	if into == nil {
+		return checkAcknowledgement(response.StatusCode, body)
+	}
 	if raw, wantsRaw := into.(*[]byte); wantsRaw {
 		*raw = body
-	} else if into != nil && json.Unmarshal(body, into) != nil {
-		return transport.Errorf(transport.Unavailable, "the answer from %s is not what its API sends; check the source's endpoint", request.URL.Host)
+		return nil
 	}
-	return nil
+	return Decode(body, into)
 }
 
 func (c Call) request(ctx context.Context) (*http.Request, error) {

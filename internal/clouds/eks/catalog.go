@@ -23,15 +23,19 @@ import (
 
 func (r *region) supported() cloudkit.Lookup[string, []model.Version] {
 	return cloudkit.Lookup[string, []model.Version]{Key: r.name, Fetch: func(ctx context.Context) (supported []model.Version, _ error) {
-		pager := sdk.NewDescribeClusterVersionsPaginator(r.eks, &sdk.DescribeClusterVersionsInput{})
-		all, err := collect(ctx, pager, func(page *sdk.DescribeClusterVersionsOutput) []types.ClusterVersionInformation {
-			return page.ClusterVersions
+		all, err := collect(func(token *string) (page[types.ClusterVersionInformation], error) {
+			out, err := r.eks.DescribeClusterVersions(ctx, &sdk.DescribeClusterVersionsInput{NextToken: token})
+			if err != nil {
+				return page[types.ClusterVersionInformation]{}, err
+			}
+			return page[types.ClusterVersionInformation]{items: out.ClusterVersions, next: out.NextToken}, nil
 		})
 		for _, info := range all {
 			if info.VersionStatus != types.VersionStatusUnsupported {
 				supported = append(supported, model.Version(aws.ToString(info.ClusterVersion)))
 			}
 		}
+		err = cmp.Or(err, cloudkit.Fields{"a supported version": supported != nil}.Require("the list"))
 		return supported, r.explain("list EKS versions", "eks:DescribeClusterVersions", err)
 	}}
 }
@@ -104,10 +108,11 @@ func (r *region) parameter(ctx context.Context, name string) (string, error) {
 	if err := v4.NewSigner().SignHTTP(ctx, keys, signed, hex.EncodeToString(digest[:]), "ssm", r.name, time.Now()); err != nil {
 		return "", err
 	}
-	var answer struct{ Parameter struct{ Value string } }
+	var answer struct{ Parameter struct{ Name, Value string } }
 	call := cloudkit.Call{Method: signed.Method, URL: signed.URL.String(), Header: signed.Header, Body: body}
 	err = cloudkit.REST{HTTP: r.http, Refusal: parameterRefusal}.Do(transport.Reading(ctx), call, &answer)
-	return answer.Parameter.Value, err
+	value := answer.Parameter.Value
+	return value, cmp.Or(err, cloudkit.SameObject(name, answer.Parameter.Name), cloudkit.Fields{"Value": value != ""}.Require("the parameter"))
 }
 
 func parameterRefusal(status int, header http.Header, body []byte) error {
@@ -115,5 +120,5 @@ func parameterRefusal(status int, header http.Header, body []byte) error {
 		Code string `json:"__type"`
 	}
 	_ = json.Unmarshal(body, &refusal)
-	return byCode(transport.StatusError(status, header, refusal.Code), refusal.Code)
+	return byCode(cloudkit.Refusal(status, header, refusal.Code, refusal.Code != ""), refusal.Code)
 }

@@ -46,7 +46,9 @@ func count(n *int32) model.Count {
 func scalingNames(group *types.Nodegroup) (names []string) {
 	if group.Resources != nil {
 		for _, scaling := range group.Resources.AutoScalingGroups {
-			names = append(names, aws.ToString(scaling.Name))
+			if scaling.Name != nil {
+				names = append(names, *scaling.Name)
+			}
 		}
 	}
 	return names

@@ -28,7 +28,12 @@ import (
 const cloud model.Cloud = "eks"
 
 // Provider is this cloud's entry in the wiring.
-var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkImage, checkHealth, checkStrategy, checkGroupsBehind}}
+var Provider = clouds.Provider{
+	Cloud: cloud, Open: open, Detect: detect,
+	Keys:   []string{"endpoint", "profile", "credentialsFile", "instanceMetadata", "regions"},
+	Sample: "{cloud: eks, profile: prod, regions: [eu-west-1], readOnly: true}",
+	Checks: []model.CheckID{checkImage, checkHealth, checkStrategy, checkGroupsBehind},
+}
 
 type client struct {
 	source config.Source
@@ -38,7 +43,7 @@ type client struct {
 	guards   sync.Map // region to *http.Client, so that a rate limit outlives a login
 	versions cloudkit.Catalog[string, []model.Version]
 	releases cloudkit.Catalog[string, string]
-	finished sync.Map // id to types.Update; an update that has ended never changes
+	finished sync.Map // updateKey to types.Update; an update that has ended never changes
 }
 
 var _ clouds.Writer = (*client)(nil)
@@ -101,15 +106,19 @@ func (c *client) explain(doing, action string, err error) error {
 }
 
 func classify(err error) error {
-	refusal, refused := errors.AsType[smithy.APIError](err)
 	answer, answered := errors.AsType[*smithyhttp.ResponseError](err)
-	if !answered || answer.HTTPStatusCode() < http.StatusMultipleChoices {
-		return transport.Unanswered(err)
+	_, undecodable := errors.AsType[*smithy.DeserializationError](err)
+	switch {
+	case answered && answer.HTTPStatusCode() >= http.StatusMultipleChoices:
+		code, message := "", ""
+		if refusal, refused := errors.AsType[smithy.APIError](err); refused && refusal.ErrorCode() != "UnknownError" {
+			code, message = refusal.ErrorCode(), refusal.ErrorMessage()
+		}
+		return byCode(cloudkit.Refusal(answer.HTTPStatusCode(), answer.Response.Header, message, code != ""), code)
+	case undecodable:
+		return cloudkit.ErrNotTheAPI
 	}
-	if !refused {
-		return transport.StatusError(answer.HTTPStatusCode(), answer.Response.Header, "")
-	}
-	return byCode(transport.StatusError(answer.HTTPStatusCode(), answer.Response.Header, refusal.ErrorMessage()), refusal.ErrorCode())
+	return transport.Unanswered(err)
 }
 
 // byCode corrects the class, for which AWS's status codes are too coarse.

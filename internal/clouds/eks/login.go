@@ -141,7 +141,7 @@ func (c *client) network(settings aws.Config) http.RoundTripper {
 
 func (c *client) Login() clouds.Login {
 	if c.environmentKeys() != nil {
-		return clouds.Login{Hint: "export new AWS keys and start poolguard again"}
+		return cloudkit.Export("new keys as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
 	name := cmp.Or(c.source.Profile, c.env.Variable("AWS_PROFILE"), "default")
 	files := filesOf(c.source, c.env)

@@ -100,8 +100,13 @@ func (r *region) groupsBehind(ctx context.Context, cluster model.Cluster) model.
 // removedAPIs is empty where EKS gives no verdict on this version.
 func (r *region) removedAPIs(ctx context.Context, cluster model.Cluster, to model.Version) (verdict []model.Check) {
 	filter := &types.InsightsFilter{Categories: []types.Category{types.CategoryUpgradeReadiness}, KubernetesVersions: []string{string(to)}}
-	pager := sdk.NewListInsightsPaginator(r.eks, &sdk.ListInsightsInput{ClusterName: &cluster.Name, Filter: filter})
-	insights, err := collect(transport.Reading(ctx), pager, func(page *sdk.ListInsightsOutput) []types.InsightSummary { return page.Insights })
+	insights, err := collect(func(token *string) (page[types.InsightSummary], error) {
+		out, err := r.eks.ListInsights(transport.Reading(ctx), &sdk.ListInsightsInput{ClusterName: &cluster.Name, Filter: filter, NextToken: token})
+		if err != nil {
+			return page[types.InsightSummary]{}, err
+		}
+		return page[types.InsightSummary]{items: out.Insights, next: out.NextToken}, nil
+	})
 	if err != nil {
 		return []model.Check{model.NotChecked(model.CheckRemovedAPIs, r.explain("read the upgrade insights", "eks:ListInsights", err).Error())}
 	}

@@ -1,6 +1,7 @@
 package eks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,23 +21,6 @@ import (
 
 // namesPerCall is how many Auto Scaling groups one call may name.
 const namesPerCall = 50
-
-// pages is what the SDK's paginators have in common.
-type pages[Page, Options any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*Options)) (Page, error)
-}
-
-func collect[Page, Options, Item any](ctx context.Context, pager pages[Page, Options], itemsOf func(Page) []Item) (items []Item, err error) {
-	for pager.HasMorePages() {
-		page, err := pager.NextPage(ctx)
-		if err != nil {
-			return items, err
-		}
-		items = append(items, itemsOf(page)...)
-	}
-	return items, nil
-}
 
 func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 	settings, err := c.logIn(ctx)
@@ -59,7 +43,13 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 }
 
 func (r *region) list(ctx context.Context, yield func(clouds.Listing)) error {
-	names, err := collect(ctx, sdk.NewListClustersPaginator(r.eks, &sdk.ListClustersInput{}), func(page *sdk.ListClustersOutput) []string { return page.Clusters })
+	names, err := collect(func(token *string) (page[string], error) {
+		out, err := r.eks.ListClusters(ctx, &sdk.ListClustersInput{NextToken: token})
+		if err != nil {
+			return page[string]{}, err
+		}
+		return page[string]{items: out.Clusters, next: out.NextToken}, nil
+	})
 	if err != nil {
 		return r.explain("list EKS clusters in "+r.name, "eks:ListClusters", err)
 	}
@@ -83,8 +73,13 @@ func unlessGone(err error) error {
 }
 
 func (r *region) groupNames(ctx context.Context, cluster string) ([]string, error) {
-	pager := sdk.NewListNodegroupsPaginator(r.eks, &sdk.ListNodegroupsInput{ClusterName: &cluster})
-	names, err := collect(ctx, pager, func(page *sdk.ListNodegroupsOutput) []string { return page.Nodegroups })
+	names, err := collect(func(token *string) (page[string], error) {
+		out, err := r.eks.ListNodegroups(ctx, &sdk.ListNodegroupsInput{ClusterName: &cluster, NextToken: token})
+		if err != nil {
+			return page[string]{}, err
+		}
+		return page[string]{items: out.Nodegroups, next: out.NextToken}, nil
+	})
 	return names, r.explain("list the node groups of "+cluster, "eks:ListNodegroups", err)
 }
 
@@ -119,16 +114,14 @@ func (r *region) listPools(ctx context.Context, cluster model.Cluster) ([]model.
 
 func (r *region) describeCluster(ctx context.Context, name string) (*types.Cluster, error) {
 	out, err := r.eks.DescribeCluster(ctx, &sdk.DescribeClusterInput{Name: &name})
-	if err == nil && out.Cluster == nil {
-		err = errEmptyAnswer
+	if err == nil {
+		err = checkCluster(name, out.Cluster)
 	}
 	if err != nil {
 		return nil, r.explain("read cluster "+name, "eks:DescribeCluster", err)
 	}
 	return out.Cluster, nil
 }
-
-var errEmptyAnswer = transport.Errorf(transport.Unavailable, "the answer is not the EKS API's; check the source's endpoint")
 
 func (r *region) readCluster(ctx context.Context, name string) (model.Cluster, error) {
 	found, err := r.describeCluster(ctx, name)
@@ -142,8 +135,8 @@ func (r *region) readCluster(ctx context.Context, name string) (model.Cluster, e
 
 func (r *region) describeGroup(ctx context.Context, cluster, name string) (*types.Nodegroup, error) {
 	out, err := r.eks.DescribeNodegroup(ctx, &sdk.DescribeNodegroupInput{ClusterName: &cluster, NodegroupName: &name})
-	if err == nil && out.Nodegroup == nil {
-		err = errEmptyAnswer
+	if err == nil {
+		err = checkGroup(cluster, name, out.Nodegroup)
 	}
 	if err != nil {
 		return nil, r.explain("read node group "+name, "eks:DescribeNodegroup", err)
@@ -159,10 +152,7 @@ func (r *region) scalingGroups(ctx context.Context, groups ...*types.Nodegroup) 
 	}
 	byName := map[string]asg.AutoScalingGroup{}
 	for batch := range slices.Chunk(names, namesPerCall) {
-		pager := autoscaling.NewDescribeAutoScalingGroupsPaginator(r.autoscaling(), &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: batch})
-		found, err := collect(transport.Reading(ctx), pager, func(page *autoscaling.DescribeAutoScalingGroupsOutput) []asg.AutoScalingGroup {
-			return page.AutoScalingGroups
-		})
+		found, err := r.describeScalingGroups(ctx, batch)
 		if err != nil {
 			return byName, r.explain("read its Auto Scaling group", "autoscaling:DescribeAutoScalingGroups", err)
 		}
@@ -173,6 +163,20 @@ func (r *region) scalingGroups(ctx context.Context, groups ...*types.Nodegroup) 
 	return byName, nil
 }
 
+func (r *region) describeScalingGroups(ctx context.Context, names []string) ([]asg.AutoScalingGroup, error) {
+	return collect(func(token *string) (page[asg.AutoScalingGroup], error) {
+		input := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names, NextToken: token}
+		out, err := r.autoscaling().DescribeAutoScalingGroups(transport.Reading(ctx), input)
+		if err != nil {
+			return page[asg.AutoScalingGroup]{}, err
+		}
+		for _, group := range out.AutoScalingGroups {
+			err = cmp.Or(err, checkScalingGroup(names, group))
+		}
+		return page[asg.AutoScalingGroup]{items: out.AutoScalingGroups, next: out.NextToken}, err
+	})
+}
+
 func (c *client) ReadCluster(ctx context.Context, known model.Cluster) (model.Cluster, error) {
 	r, err := c.region(ctx, known.Region)
 	if err != nil {
@@ -180,7 +184,7 @@ func (c *client) ReadCluster(ctx context.Context, known model.Cluster) (model.Cl
 	}
 	// The status can lag behind an update that was just accepted.
 	updates, err := r.updates(ctx, known.Name, nil)
-	if err != nil && !untold(err) {
+	if err != nil && !notServed(err) {
 		return model.Cluster{}, err
 	}
 	cluster, err := r.readCluster(ctx, known.Name)
@@ -209,7 +213,7 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 		return model.Pool{}, err
 	}
 	updates, err := r.updates(ctx, cluster.Name, &known.Name)
-	if err != nil && !untold(err) {
+	if err != nil && !notServed(err) {
 		return model.Pool{}, err
 	}
 	group, err := r.describeGroup(ctx, cluster.Name, known.Name)

@@ -2,6 +2,8 @@ package eks
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -19,34 +21,57 @@ import (
 // updates returns a node group's updates, or with a nil group the cluster's own,
 // oldest first. The list has only ids, in no promised order.
 func (r *region) updates(ctx context.Context, cluster string, group *string) ([]types.Update, error) {
-	pager := sdk.NewListUpdatesPaginator(r.eks, &sdk.ListUpdatesInput{Name: &cluster, NodegroupName: group})
-	ids, err := collect(ctx, pager, func(page *sdk.ListUpdatesOutput) []string { return page.UpdateIds })
+	ids, err := collect(func(token *string) (page[string], error) {
+		out, err := r.eks.ListUpdates(ctx, &sdk.ListUpdatesInput{Name: &cluster, NodegroupName: group, NextToken: token})
+		if err != nil {
+			return page[string]{}, err
+		}
+		return page[string]{items: out.UpdateIds, next: out.NextToken}, nil
+	})
 	if err != nil {
 		return nil, r.explain("list updates in "+cluster, "eks:ListUpdates", err)
 	}
 	updates := make([]types.Update, len(ids))
-	err = parallel.Each(ids, func(i int, id string) error {
-		if ended, known := r.finished.Load(id); known {
-			updates[i] = ended.(types.Update)
-			return nil
-		}
-		out, err := r.eks.DescribeUpdate(ctx, &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: group, UpdateId: &id})
-		if err != nil || out.Update == nil {
-			return r.explain("read an update in "+cluster, "eks:DescribeUpdate", err)
-		}
-		if updates[i] = *out.Update; !inProgress(updates[i]) {
-			r.finished.Store(id, updates[i])
-		}
-		return nil
+	err = parallel.Each(ids, func(i int, id string) (err error) {
+		updates[i], err = r.update(ctx, cluster, group, id)
+		return err
 	})
 	slices.SortStableFunc(updates, func(a, b types.Update) int { return aws.ToTime(a.CreatedAt).Compare(aws.ToTime(b.CreatedAt)) })
 	return updates, err
 }
 
-// untold reports whether asking again will not help. The status then has to do.
-func untold(err error) bool {
-	class := transport.ClassOf(err)
-	return class == transport.Denied || class == transport.NotFound
+// updateKey names the owner too, so that a list that is another group's finds nothing in the cache.
+type updateKey struct{ cluster, group, id string }
+
+func (r *region) update(ctx context.Context, cluster string, group *string, id string) (types.Update, error) {
+	key := updateKey{cluster: cluster, group: aws.ToString(group), id: id}
+	if ended, known := r.finished.Load(key); known {
+		return ended.(types.Update), nil
+	}
+	out, err := r.eks.DescribeUpdate(ctx, &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: group, UpdateId: &id})
+	if err == nil {
+		err = checkUpdate(out.Update)
+	}
+	if err == nil {
+		err = cloudkit.SameObject(id, *out.Update.Id)
+	}
+	if err != nil && transport.ClassOf(classify(err)) == transport.NotFound {
+		err = cloudkit.Unexpected("update %s is listed, but does not exist", id)
+	}
+	if err != nil {
+		return types.Update{}, r.explain("read an update in "+cluster, "eks:DescribeUpdate", err)
+	}
+	if !inProgress(*out.Update) {
+		r.finished.Store(key, *out.Update)
+	}
+	return *out.Update, nil
+}
+
+// notServed reports whether the updates are denied, or the endpoint has no such
+// call. The object's own status then has to do, and its read tells if it is gone.
+func notServed(err error) bool {
+	refusal, refused := errors.AsType[*transport.Error](err)
+	return refused && (refusal.Class == transport.Denied || refusal.Status == http.StatusNotFound)
 }
 
 func inProgress(u types.Update) bool { return u.Status == types.UpdateStatusInProgress }

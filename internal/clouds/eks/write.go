@@ -51,21 +51,26 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 	case model.WriteRoll:
 		return c.planRoll(pool, write)
 	case model.WriteControlPlane:
-		input := &sdk.UpdateClusterVersionInput{Name: &pool.Cluster.Name, Version: new(string(write.Target.Version.Minor())), ClientRequestToken: requestToken(write)}
-		return request(c, pool, "UpdateClusterVersion", pool.Cluster.Name+" version="+*input.Version, (*sdk.Client).UpdateClusterVersion, input), cloudkit.VersionOnly("a control plane", write.Target)
+		return c.planControlPlane(pool, write), cloudkit.VersionOnly("a control plane", write.Target)
 	case model.WriteCancel:
 		return cloudkit.Request{}, cloudkit.Unsupported("EKS cannot stop a roll: it runs to its end")
 	}
 	return cloudkit.Request{}, cloudkit.Unsupported("EKS replaces a group's nodes itself")
 }
 
-func request[In, Out any](c *client, pool model.Pool, action, words string, call func(*sdk.Client, context.Context, In, ...func(*sdk.Options)) (Out, error), input In) cloudkit.Request {
+// starter makes a call that starts an update.
+type starter func(context.Context, *sdk.Client) (*types.Update, error)
+
+func (c *client) request(pool model.Pool, action, words string, start starter) cloudkit.Request {
 	return cloudkit.Request{Line: action + " " + words, Send: func(ctx context.Context) error {
 		r, err := c.region(ctx, pool.Cluster.Region)
 		if err != nil {
 			return err
 		}
-		_, err = call(r.eks, ctx, input)
+		update, err := start(ctx, r.eks)
+		if err == nil {
+			err = checkUpdate(update)
+		}
 		return c.explain("change "+cmp.Or(pool.Name, pool.Cluster.Name), "eks:"+action, err)
 	}}
 }
@@ -105,7 +110,11 @@ func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request,
 		words += " desiredSize=" + strconv.Itoa(n)
 	}
 	input := &sdk.UpdateNodegroupConfigInput{ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ScalingConfig: sizes, ClientRequestToken: requestToken(write)}
-	return request(c, pool, "UpdateNodegroupConfig", words, (*sdk.Client).UpdateNodegroupConfig, input), nil
+	start := func(ctx context.Context, api *sdk.Client) (*types.Update, error) {
+		out, err := api.UpdateNodegroupConfig(ctx, input)
+		return cmp.Or(out, &sdk.UpdateNodegroupConfigOutput{}).Update, err
+	}
+	return c.request(pool, "UpdateNodegroupConfig", words, start), nil
 }
 
 func versionFor(pool model.Pool, target model.Target) model.Version {
@@ -142,5 +151,19 @@ func (c *client) planRoll(pool model.Pool, write model.Write) (cloudkit.Request,
 		input.LaunchTemplate = &types.LaunchTemplateSpecification{Id: &pool.Template, Version: &target.TemplateVersion}
 		words += " launchTemplate=" + pool.Template + ":" + target.TemplateVersion
 	}
-	return request(c, pool, "UpdateNodegroupVersion", words, (*sdk.Client).UpdateNodegroupVersion, input), checkTarget(pool, target)
+	start := func(ctx context.Context, api *sdk.Client) (*types.Update, error) {
+		out, err := api.UpdateNodegroupVersion(ctx, input)
+		return cmp.Or(out, &sdk.UpdateNodegroupVersionOutput{}).Update, err
+	}
+	return c.request(pool, "UpdateNodegroupVersion", words, start), checkTarget(pool, target)
+}
+
+func (c *client) planControlPlane(pool model.Pool, write model.Write) cloudkit.Request {
+	version := string(write.Target.Version.Minor())
+	input := &sdk.UpdateClusterVersionInput{Name: &pool.Cluster.Name, Version: &version, ClientRequestToken: requestToken(write)}
+	start := func(ctx context.Context, api *sdk.Client) (*types.Update, error) {
+		out, err := api.UpdateClusterVersion(ctx, input)
+		return cmp.Or(out, &sdk.UpdateClusterVersionOutput{}).Update, err
+	}
+	return c.request(pool, "UpdateClusterVersion", pool.Cluster.Name+" version="+version, start)
 }

@@ -27,7 +27,12 @@ import (
 const cloud model.Cloud = "gke"
 
 // Provider is this cloud's entry in the wiring.
-var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkStrategy}}
+var Provider = clouds.Provider{
+	Cloud: cloud, Open: open, Detect: detect,
+	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "credentialsFile", "instanceMetadata", "projects"},
+	Sample: "{cloud: gke, projects: [acme], clusterContexts: {shop: shop-via-bastion}}",
+	Checks: []model.CheckID{checkStrategy},
+}
 
 type client struct {
 	source config.Source
@@ -67,7 +72,7 @@ var (
 func refusal(status int, header http.Header, body []byte) error {
 	var answer struct{ Error struct{ Message string } }
 	_ = json.Unmarshal(body, &answer)
-	err := transport.StatusError(status, header, answer.Error.Message)
+	err := cloudkit.Refusal(status, header, answer.Error.Message, answer.Error.Message != "")
 	switch {
 	case status == http.StatusBadRequest && busyWords.Match(body):
 		err.Class = transport.Busy
@@ -84,11 +89,17 @@ func (c *client) explain(doing, permission string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if undecodable(err) {
+		err = cloudkit.ErrNotTheAPI
+	}
 	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "grant " + permission}.Explain(doing, err)
 }
 
 func (c *client) getCluster(ctx context.Context, known model.Cluster) (*container.Cluster, error) {
-	found, err := c.locations.Clusters.Get(string(known.ID)).Context(ctx).Do()
+	found, err := present(c.locations.Clusters.Get(string(known.ID)).Context(ctx).Do())
+	if err == nil {
+		err = cmp.Or(checkCluster(found), cloudkit.SameObject(known.Region+"/"+known.Name, found.Location+"/"+found.Name))
+	}
 	return found, c.explain("read cluster "+known.Name, "container.clusters.get", err)
 }
 

@@ -144,7 +144,7 @@ func (l *login) fetch(ctx context.Context) (cloudkit.Token, error) {
 
 func (c *client) Login() clouds.Login {
 	if c.source.TokenEnv != "" {
-		return clouds.Login{Hint: "put a new token from `gcloud auth print-access-token` in the variable that tokenEnv names, and start poolguard again"}
+		return cloudkit.Export("a new token from `gcloud auth print-access-token` as " + clouds.ShownName(c.source.TokenEnv))
 	}
 	if path := namedKeyFile(c.source, c.env); path != "" {
 		return clouds.Login{Hint: "put valid credentials in " + path}

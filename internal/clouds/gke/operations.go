@@ -19,10 +19,24 @@ const upgradeNodes = "UPGRADE_NODES"
 // operations are ordered oldest first.
 type operations []*container.Operation
 
+// operations asks twice before it believes that there are none: GKE spells that {}, as a broken proxy might.
 func (c *client) operations(ctx context.Context, location string) (operations, error) {
-	found, err := c.locations.Operations.List(location).Context(ctx).Do()
+	all, err := c.listOperations(ctx, location)
+	if err == nil && len(all) == 0 {
+		all, err = c.listOperations(ctx, location)
+	}
+	return all, c.explain("list the operations", "container.operations.list", err)
+}
+
+func (c *client) listOperations(ctx context.Context, location string) (operations, error) {
+	found, err := present(c.locations.Operations.List(location).Context(ctx).Do())
 	if err != nil {
-		return nil, c.explain("list the operations", "container.operations.list", err)
+		return nil, err
+	}
+	for _, operation := range found.Operations {
+		if err := checkOperation(operation); err != nil {
+			return nil, err
+		}
 	}
 	slices.SortStableFunc(found.Operations, func(a, b *container.Operation) int { return started(a).Compare(started(b)) })
 	return found.Operations, nil

@@ -27,7 +27,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 
 func (c *client) listProject(ctx context.Context, project string, yield func(clouds.Listing)) error {
 	everywhere := "projects/" + project + "/locations/-"
-	found, err := c.locations.Clusters.List(everywhere).Context(ctx).Do()
+	found, err := present(c.locations.Clusters.List(everywhere).Context(ctx).Do())
 	if err != nil {
 		return c.explain("list the clusters of "+project, "container.clusters.list", err)
 	}
@@ -40,9 +40,16 @@ func (c *client) listProject(ctx context.Context, project string, yield func(clo
 	if slices.ContainsFunc(found.Clusters, reconciling) {
 		running, _ = c.operations(ctx, everywhere) // without them a pool is merely busy
 	}
-	_ = parallel.Each(found.Clusters, func(_ int, item *container.Cluster) error {
+	err = parallel.Each(found.Clusters, func(_ int, item *container.Cluster) error {
+		if err := checkCluster(item); err != nil {
+			return err
+		}
 		listing := clouds.Listing{Cluster: c.toCluster(ctx, project, item, running)}
 		for _, nodePool := range item.NodePools {
+			if err := checkPool(nodePool); err != nil {
+				listing.Err = err
+				continue
+			}
 			listing.Pools = append(listing.Pools, toPool(listing.Cluster, nodePool, managers, managersErr, running))
 		}
 		yield(listing)
@@ -51,7 +58,7 @@ func (c *client) listProject(ctx context.Context, project string, yield func(clo
 	if len(found.MissingZones) > 0 {
 		return transport.Errorf(transport.Unavailable, "GKE did not answer for %s, so clusters there may be missing", strings.Join(found.MissingZones, ", "))
 	}
-	return nil
+	return err
 }
 
 func reconciling(cluster *container.Cluster) bool {
@@ -81,11 +88,22 @@ func (c *client) ReadCluster(ctx context.Context, known model.Cluster) (model.Cl
 	return cluster, err
 }
 
-func poolIn(cluster *container.Cluster, name string) (*container.NodePool, error) {
-	if i := slices.IndexFunc(cluster.NodePools, func(p *container.NodePool) bool { return p.Name == name }); i >= 0 {
-		return cluster.NodePools[i], nil
+// poolIn asks for a pool that its cluster does not list: only the API's 404 says that it is gone.
+func (c *client) poolIn(ctx context.Context, cluster *container.Cluster, known model.Pool) (*container.NodePool, error) {
+	i := slices.IndexFunc(cluster.NodePools, func(p *container.NodePool) bool { return p.Name == known.Name })
+	if i >= 0 {
+		return cluster.NodePools[i], checkPool(cluster.NodePools[i])
 	}
-	return nil, transport.Errorf(transport.NotFound, "cluster %s has no pool %s any more", cluster.Name, name)
+	_, err := c.getPool(ctx, known)
+	return nil, cmp.Or(err, cloudkit.Unexpected("cluster %s does not list pool %s", cluster.Name, known.Name))
+}
+
+func (c *client) getPool(ctx context.Context, known model.Pool) (*container.NodePool, error) {
+	found, err := present(c.locations.Clusters.NodePools.Get(string(known.ID)).Context(ctx).Do())
+	if err == nil {
+		err = cmp.Or(cloudkit.SameObject(known.Name, found.Name), checkPool(found))
+	}
+	return found, c.explain("read pool "+known.Name, "container.clusters.get", err)
 }
 
 func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {
@@ -93,7 +111,7 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	if err != nil {
 		return model.Pool{}, err
 	}
-	nodePool, err := poolIn(item, known.Name)
+	nodePool, err := c.poolIn(ctx, item, known)
 	if err != nil {
 		return model.Pool{}, err
 	}
@@ -106,7 +124,13 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 		}
 	}
 	pool := toPool(cluster, nodePool, managers, managersErr, all)
+	if err = checkHasGroups(nodePool); err != nil && pool.ReadOnly == "" {
+		return model.Pool{}, err
+	}
 	if instancesErr == nil && pool.Desired.IsKnown() {
+		if err = checkInstances(links, instances, managers); err != nil {
+			return model.Pool{}, err
+		}
 		pool.Machines = toMachines(links, instances, managers)
 		pool.Live = cloudkit.Running(pool.Machines)
 	}
@@ -194,8 +218,8 @@ func noteSizes(pool *model.Pool, item *container.NodePool, managers groups) {
 		zone := model.Zone{Name: name}
 		for _, link := range item.InstanceGroupUrls {
 			if manager, found := managers[groupPath(link)]; found && zoneOf(link) == name {
-				zone.Desired = model.Known(max(zone.Desired.Or(0), manager.TargetSize))
-				live, stable = live+manager.TargetSize, stable && manager.Status.IsStable
+				zone.Desired = model.Known(max(zone.Desired.Or(0), manager.TargetSize.Or(0)))
+				live, stable = live+manager.TargetSize.Or(0), stable && manager.Status.IsStable
 				pool.Groups = append(pool.Groups, strings.Replace(link, "/instanceGroupManagers/", "/instanceGroups/", 1))
 			}
 		}

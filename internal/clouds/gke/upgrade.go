@@ -39,7 +39,12 @@ func strategy(pool *container.NodePool) string {
 func (c *client) serverConfig(cluster model.Cluster) cloudkit.Lookup[string, *container.ServerConfig] {
 	location := locationOf(cluster)
 	return cloudkit.Lookup[string, *container.ServerConfig]{Key: location, Fetch: func(ctx context.Context) (*container.ServerConfig, error) {
-		found, err := c.locations.GetServerConfig(location).Context(ctx).Do()
+		found, err := present(c.locations.GetServerConfig(location).Context(ctx).Do())
+		if err == nil {
+			err = cloudkit.Fields{
+				"validMasterVersions": len(found.ValidMasterVersions) > 0, "validNodeVersions": len(found.ValidNodeVersions) > 0,
+			}.Require("the server config")
+		}
 		return found, c.explain("list GKE versions", "container.clusters.list", err)
 	}}
 }

@@ -60,7 +60,10 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 
 func (c *client) request(call string, body any, send func(context.Context) (*container.Operation, error)) cloudkit.Request {
 	return cloudkit.Request{Line: cloudkit.Line(call, body), Send: func(ctx context.Context) error {
-		_, err := send(ctx)
+		operation, err := present(send(ctx))
+		if err == nil {
+			err = checkOperation(operation)
+		}
 		return c.explain(call, "container.clusters.update", err)
 	}}
 }
@@ -105,7 +108,7 @@ func (c *client) setAutoscaling(pool model.Pool, bounds model.Bounds) (cloudkit.
 // roll is conditional on the bounds being as they were read, through the etag.
 func (c *client) roll(pool model.Pool, to model.Version) cloudkit.Request {
 	return c.request("PUT nodePools/"+pool.Name, &container.UpdateNodePoolRequest{NodeVersion: string(to)}, func(ctx context.Context) (*container.Operation, error) {
-		now, err := c.locations.Clusters.NodePools.Get(string(pool.ID)).Context(ctx).Do()
+		now, err := c.getPool(ctx, pool)
 		if err != nil {
 			return nil, err
 		}

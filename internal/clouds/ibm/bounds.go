@@ -2,6 +2,7 @@ package ibm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -42,7 +43,11 @@ func (c *client) readConfig(ctx context.Context, cluster model.Cluster) (config 
 	if config.ConfigMap, err = c.env.ConfigMaps.ConfigMap(ctx, cluster, configMapName); err != nil {
 		return config, fmt.Errorf("the bounds in kube-system/%s cannot be read: %w", configMapName, err)
 	}
-	text := bytes.TrimSpace([]byte(config.Data[poolsKey]))
+	value, present := config.Data[poolsKey]
+	if err = cmp.Or(cloudkit.SameObject(configMapName, config.Name), cloudkit.Fields{poolsKey: present}.Require(configMapName)); err != nil {
+		return autoscalerConfig{}, err
+	}
+	text := bytes.TrimSpace([]byte(value))
 	if len(text) > 0 && (json.Unmarshal(text, &config.raw) != nil || json.Unmarshal(text, &config.entries) != nil) {
 		return config, cloudkit.Rejected("%s in kube-system/%s is not a valid list of pools: mend it with kubectl", poolsKey, configMapName)
 	}

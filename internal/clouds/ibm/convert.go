@@ -10,35 +10,12 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-type cluster struct {
-	ID, Name, Region, ResourceGroup, Provider string
-	State, MasterKubeVersion, MasterURL       string
-	Lifecycle                                 struct{ MasterState string }
-}
-
-type workerPool struct {
-	ID, PoolName, Flavor string
-	// WorkerCount is per zone, and does not follow the autoscaler.
-	WorkerCount      int
-	AutoscaleEnabled bool
-	Zones            []struct {
-		ID                 string
-		WorkerCount        int
-		AutobalanceEnabled bool
-	}
-}
-
-type worker struct {
-	ID, PoolID, Location string
-	KubeVersion          struct{ Actual, Target model.Version }
-	Lifecycle            struct{ ActualState, DesiredState, PendingOperation string }
-}
-
 func (c *client) toCluster(ctx context.Context, item cluster) model.Cluster {
 	running, _, _ := strings.Cut(item.MasterKubeVersion, " ")
 	converted := model.Cluster{
 		ID: model.ClusterID(item.ID), Name: item.Name, Region: item.Region, Project: item.ResourceGroup, Kind: item.Provider,
-		Address: item.MasterURL, Version: model.Version(running), StateDetail: cmp.Or(item.Lifecycle.MasterState, item.State),
+		ProviderIDPart: item.ID,
+		Address:        item.MasterURL, Version: model.Version(running), StateDetail: cmp.Or(item.Lifecycle.MasterState, item.State),
 	}
 	if converted.State = clusterState(converted.StateDetail); strings.Contains(item.MasterKubeVersion, "(pending)") && converted.State != model.StateFailed {
 		converted.State = model.StateUpgrading
@@ -80,18 +57,19 @@ func (w worker) state() model.MachineState {
 func toPool(cluster model.Cluster, item workerPool, workers []worker, config autoscalerConfig, configErr error) model.Pool {
 	pool := model.Pool{
 		ID: model.PoolID(item.ID), Cloud: cloud, Cluster: cluster, Name: item.PoolName, MachineType: item.Flavor,
-		PerZoneBounds: true, Groups: []string{item.PoolName, item.ID},
+		PerZoneBounds: true, BoundsInCluster: true, Groups: []string{item.PoolName, item.ID},
 	}
 	desired := 0
 	for _, zone := range item.Zones {
-		desired += zone.WorkerCount
-		pool.Zones = append(pool.Zones, model.Zone{Name: zone.ID, Desired: model.Known(zone.WorkerCount)})
+		desired += zone.WorkerCount.Or(0)
+		pool.Zones = append(pool.Zones, model.Zone{Name: zone.ID, Desired: zone.WorkerCount})
 		if cluster.Kind != classic && !zone.AutobalanceEnabled {
 			pool.ReplaceBlocked = "automatic rebalancing is off in " + zone.ID + ", so a replaced worker would not come back; with autoscaling off, resize the pool to its largest zone, which turns it on"
 		}
 	}
-	if pool.Desired = model.Known(desired); item.WorkerCount*len(item.Zones) != desired {
-		pool.TerraformCount = model.Known(item.WorkerCount * len(item.Zones))
+	pool.Desired = model.Known(desired)
+	if perZone, known := item.WorkerCount.Get(); known && perZone*len(item.Zones) != desired {
+		pool.TerraformCount = model.Known(perZone * len(item.Zones))
 	}
 	noteWorkers(&pool, workers)
 	bounds := config.bounds(pool)
@@ -113,13 +91,17 @@ func noteWorkers(pool *model.Pool, workers []worker) {
 	for _, w := range workers {
 		if w.PoolID == string(pool.ID) {
 			version := w.KubeVersion
-			pool.Machines = append(pool.Machines, model.Machine{ID: w.ID, Zone: w.Location, Version: version.Actual, State: w.state(), Stale: version.Target.Valid() && version.Actual != version.Target})
+			pool.Machines = append(pool.Machines, model.Machine{
+				ID: w.ID, Address: w.address(), Zone: w.Location, Version: version.Actual, State: w.state(),
+				Stale: version.Target.Valid() && version.Actual != version.Target,
+			})
 			if version.Actual.Valid() && (pool.Version == "" || version.Actual.Compare(pool.Version) < 0) {
 				pool.Version = version.Actual
 			}
 		}
 	}
-	if pool.Live = cloudkit.Running(pool.Machines); len(pool.Machines) == 0 {
+	pool.Live = cloudkit.Running(pool.Machines)
+	if len(pool.Machines) == 0 {
 		pool.Version = pool.Cluster.Version // what its first worker will get
 	}
 	has := func(states ...model.MachineState) bool {

@@ -28,7 +28,12 @@ const (
 )
 
 // Provider is this cloud's entry in the wiring.
-var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkReturns, checkAddOn, checkSpecial}}
+var Provider = clouds.Provider{
+	Cloud: cloud, Open: open, Detect: detect,
+	Keys:   []string{"endpoint", "authEndpoint", "apiKeyEnv", "credentialsFile"},
+	Sample: "{cloud: ibm, apiKeyEnv: IC_API_KEY}",
+	Checks: []model.CheckID{checkReturns, checkAddOn, checkSpecial},
+}
 
 type client struct {
 	source   config.Source
@@ -57,7 +62,7 @@ func refusal(status int, header http.Header, body []byte) error {
 	if answer.Code != "" {
 		answer.Description += " [" + answer.Code + "]"
 	}
-	return transport.StatusError(status, header, answer.Description)
+	return cloudkit.Refusal(status, header, answer.Description, answer.Code != "")
 }
 
 // call is a request about a cluster, or with a zero cluster about the account.
@@ -76,6 +81,9 @@ func (c *client) do(ctx context.Context, request call, into any) error {
 		role = "Operator"
 	}
 	err := c.rest.Do(ctx, cloudkit.Call{Method: cmp.Or(request.method, http.MethodGet), URL: c.endpoint + request.path, Header: header, Body: request.body}, into)
+	if reply, checks := into.(checked); checks && err == nil {
+		err = reply.check(request.cluster)
+	}
 	if err == nil {
 		return nil
 	}

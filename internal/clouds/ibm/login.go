@@ -98,7 +98,7 @@ func (c *client) fetchToken(ctx context.Context) (cloudkit.Token, error) {
 
 func (c *client) Login() clouds.Login {
 	if c.source.APIKeyEnv != "" || environmentLogin(c.source, c.env) != (login{}) {
-		return clouds.Login{Hint: "export a valid API key, from `ibmcloud iam api-key-create`, and start poolguard again"}
+		return cloudkit.Export("a new API key from `ibmcloud iam api-key-create` as " + cmp.Or(clouds.ShownName(c.source.APIKeyEnv), "IC_API_KEY"))
 	}
 	return cloudkit.Run("ibmcloud", "login")
 }

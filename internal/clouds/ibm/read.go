@@ -1,6 +1,7 @@
 package ibm
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -27,6 +29,9 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 			return err
 		}
 		return parallel.Each(found, func(_ int, item cluster) error {
+			if err := item.checkListed(); err != nil {
+				return err
+			}
 			yield(c.listCluster(ctx, c.toCluster(ctx, item)))
 			return nil
 		})
@@ -35,8 +40,9 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 
 func (c *client) listCluster(ctx context.Context, cluster model.Cluster) clouds.Listing {
 	listing := clouds.Listing{Cluster: cluster}
-	var pools []workerPool
-	if listing.Err = c.get(ctx, "list the pools of", "/v2/getWorkerPools?", cluster, &pools); listing.Err != nil {
+	var pools list[workerPool]
+	listing.Err = c.get(ctx, "list the pools of", "/v2/getWorkerPools?", cluster, &pools)
+	if listing.Err != nil {
 		return listing
 	}
 	workers, workersErr := c.workers(ctx, cluster)
@@ -44,6 +50,12 @@ func (c *client) listCluster(ctx context.Context, cluster model.Cluster) clouds.
 	var configErr error
 	if slices.ContainsFunc(pools, func(p workerPool) bool { return p.AutoscaleEnabled }) {
 		config, configErr = c.polledConfig(ctx, cluster)
+	}
+	for _, item := range pools {
+		workersErr = cmp.Or(workersErr, checkWorkers(item, workers))
+	}
+	if workersErr != nil {
+		workers = nil
 	}
 	for _, item := range pools {
 		listing.Pools = append(listing.Pools, toPool(cluster, item, workers, config, configErr))
@@ -71,7 +83,7 @@ func (c *client) polledConfig(ctx context.Context, cluster model.Cluster) (autos
 }
 
 func (c *client) workers(ctx context.Context, cluster model.Cluster) ([]worker, error) {
-	workers := []worker{}
+	workers := list[worker]{}
 	if err := c.get(ctx, "list the workers of", "/v2/getWorkers?showDeleted=false&", cluster, &workers); err != nil {
 		return nil, err
 	}
@@ -98,6 +110,9 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	}
 	var item workerPool
 	if err := c.get(ctx, "read pool "+known.Name+" of", "/v2/getWorkerPool?workerpool="+url.QueryEscape(string(known.ID))+"&", cluster, &item); err != nil {
+		return model.Pool{}, err
+	}
+	if err := cmp.Or(cloudkit.SameObject(string(known.ID), item.ID), checkWorkers(item, workers)); err != nil {
 		return model.Pool{}, err
 	}
 	pool := toPool(cluster, item, workers, config, configErr)

@@ -37,7 +37,7 @@ func (c *client) offered(cluster model.Cluster) cloudkit.Lookup[string, []model.
 		for _, v := range all[platform(cluster)] {
 			versions = append(versions, model.Version(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch)))
 		}
-		return versions, err
+		return versions, cmp.Or(err, cloudkit.Fields{platform(cluster): versions != nil}.Require("the list of versions"))
 	}}
 }
 

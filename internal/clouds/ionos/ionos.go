@@ -20,7 +20,14 @@ import (
 const cloud model.Cloud = "ionos"
 
 // Provider is this cloud's entry in the wiring.
-var Provider = clouds.Provider{Cloud: cloud, Open: open, Detect: detect, Checks: []model.CheckID{checkSpareAddress, checkMaintenance}}
+var Provider = clouds.Provider{
+	Cloud: cloud, Open: open, Detect: detect,
+	Keys:   []string{"endpoint", "tokenEnv", "profile", "credentialsFile"},
+	Sample: "{cloud: ionos, name: prod, tokenEnv: IONOS_PROD_TOKEN}",
+	Checks: []model.CheckID{checkSpareAddress, checkMaintenance},
+}
+
+type service = sdk.KubernetesApiService
 
 type client struct {
 	source config.Source
@@ -34,9 +41,7 @@ var _ clouds.Writer = (*client)(nil)
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	base := env.Base
 	if fingerprint := env.Variable(sdk.IonosPinnedCertEnvVar); fingerprint != "" && base == nil {
-		pinned := &http.Transport{Proxy: http.ProxyFromEnvironment}
-		sdk.AddPinnedCert(pinned, fingerprint)
-		base = pinned
+		base = transport.Network(pinnedTo(fingerprint))
 	}
 	// A contract may make 600 reads a minute with bursts of 300, Terraform's included.
 	policy := transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 8, Burst: 250}
@@ -44,7 +49,7 @@ func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 }
 
 // api builds the SDK's client anew each time, so that a new login takes effect.
-func (c *client) api() (*sdk.KubernetesApiService, error) {
+func (c *client) api() (*service, error) {
 	login, err := findLogin(c.source, c.env)
 	if err != nil {
 		return nil, err
@@ -62,7 +67,7 @@ func (c *client) api() (*sdk.KubernetesApiService, error) {
 }
 
 // operation is one call through the SDK.
-type operation func(*sdk.KubernetesApiService) (*sdk.APIResponse, error)
+type operation func(*service) (*sdk.APIResponse, error)
 
 // raw drops the SDK's decoded result. Its enums are closed, so one new server
 // type would make a whole list unreadable.
@@ -73,41 +78,55 @@ func raw[T any](_ T, response *sdk.APIResponse, err error) (*sdk.APIResponse, er
 func (c *client) call(doing string, op operation) ([]byte, error) {
 	api, err := c.api()
 	if err != nil {
-		return nil, err
+		return nil, c.explain(doing, err)
 	}
 	response, err := op(api)
 	switch {
 	case response == nil || response.Response == nil:
+		return nil, c.explain(doing, err)
 	case response.StatusCode >= http.StatusMultipleChoices:
-		err = transport.StatusError(response.StatusCode, response.Header, complaint(response.Payload))
-	default:
-		return response.Payload, nil
+		return nil, c.explain(doing, refusal(response))
 	}
-	return nil, cloudkit.Advice{
+	return response.Payload, nil
+}
+
+func (c *client) explain(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return cloudkit.Advice{
 		transport.LoggedOut: c.Login().Hint,
 		transport.Denied:    `the user's group needs the "Create Kubernetes Clusters" privilege and access to this cluster`,
 	}.Explain(doing, err)
 }
 
-func read[T any](c *client, doing string, op operation) (value T, err error) {
+// read decodes a reply, and has check decide whether to believe it.
+func read[T any](c *client, doing string, check func(T) error, op operation) (T, error) {
+	var value, none T
 	payload, err := c.call(doing, op)
-	if err == nil && json.Unmarshal(payload, &value) != nil {
-		err = transport.Errorf(transport.Unavailable, "cannot %s: the answer is not the IONOS API's; check the source's endpoint", doing)
+	if err != nil {
+		return none, err
 	}
-	return value, err
+	if err = cloudkit.Decode(payload, &value); err != nil {
+		return none, c.explain(doing, err)
+	}
+	if err = check(value); err != nil {
+		return none, c.explain(doing, err)
+	}
+	return value, nil
 }
 
-func complaint(payload []byte) string {
+func refusal(response *sdk.APIResponse) error {
 	var body struct{ Messages []struct{ Message string } }
-	if json.Unmarshal(payload, &body) != nil || len(body.Messages) == 0 {
-		return ""
+	if json.Unmarshal(response.Payload, &body) != nil || len(body.Messages) == 0 {
+		return cloudkit.Refusal(response.StatusCode, response.Header, "", false)
 	}
-	return body.Messages[0].Message
+	return cloudkit.Refusal(response.StatusCode, response.Header, body.Messages[0].Message, true)
 }
 
 func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
 	return cloudkit.Reissuing(ctx, func(ctx context.Context) (cloudkit.Issued, error) {
-		text, err := c.call("fetch the kubeconfig of "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		text, err := c.call("fetch the kubeconfig of "+cluster.Name, func(api *service) (*sdk.APIResponse, error) {
 			return raw(api.K8sKubeconfigGet(ctx, string(cluster.ID)).Execute())
 		})
 		if err != nil {

@@ -75,7 +75,7 @@ func findLogin(source config.Source, env clouds.Env) (login, error) {
 		}
 	}
 	if file.path != "" {
-		return login{}, transport.Errorf(transport.LoggedOut, "%s has no credentials for profile %q: run `ionosctl login`, or name another profile", file.path, wanted)
+		return login{}, transport.Errorf(transport.LoggedOut, "%s has no credentials for profile %q: name another profile, or run `ionosctl login`", file.path, wanted)
 	}
 	return login{}, transport.Errorf(transport.LoggedOut, "no IONOS credentials: set IONOS_TOKEN, or run `ionosctl login`")
 }
@@ -140,7 +140,7 @@ func detect(env clouds.Env, all bool) (sources []config.Source) {
 
 func (c *client) Login() clouds.Login {
 	if c.source.TokenEnv != "" || environmentLogin(c.source, c.env).usable() {
-		return clouds.Login{Hint: "put a new token from `ionosctl token generate` in " + cmp.Or(c.source.TokenEnv, "IONOS_TOKEN") + " and start poolguard again"}
+		return cloudkit.Export("a new token from `ionosctl token generate` as " + cmp.Or(clouds.ShownName(c.source.TokenEnv), "IONOS_TOKEN"))
 	}
 	return cloudkit.Run("ionosctl", "login")
 }

@@ -1,9 +1,11 @@
 package ionos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,60 +25,37 @@ const (
 	nodeListsPerPoll = 60
 )
 
-type resource[P any] struct {
-	ID         string
-	Metadata   struct{ State, Etag string }
-	Properties P
-}
-
-type collection[P any] struct{ Items []resource[P] }
-
-type clusterProperties struct {
-	Name, Location                                   string
-	K8sVersion                                       model.Version
-	AvailableUpgradeVersions, ViableNodePoolVersions []model.Version
-}
-
-type poolProperties struct {
-	Name, AvailabilityZone   string
-	NodeCount                model.Count
-	CoresCount, RAMSize      int
-	K8sVersion               model.Version
-	AvailableUpgradeVersions []model.Version
-	AutoScaling              struct{ MinNodeCount, MaxNodeCount int }
-	MaintenanceWindow        struct{ DayOfTheWeek, Time string }
-	PublicIps                []string
-}
-
-type nodeProperties struct {
-	Name       string
-	K8sVersion model.Version
-}
-
 func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
-	found, err := read[collection[clusterProperties]](c, "list IONOS clusters", func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+	found, err := read(c, "list IONOS clusters", childrenOf[clusterProperties](""), func(api *service) (*sdk.APIResponse, error) {
 		return raw(api.K8sGet(ctx).Execute())
 	})
 	if err != nil {
 		return err
 	}
 	var nodeLists atomic.Int32
-	return parallel.Each(found.Items, func(_ int, item resource[clusterProperties]) error {
+	items, err := found.sound()
+	_ = parallel.Each(items, func(_ int, item resource[clusterProperties]) error {
 		yield(c.listCluster(ctx, toCluster(item), &nodeLists))
 		return nil
 	})
+	return c.explain("list IONOS clusters", err)
 }
 
 func (c *client) listCluster(ctx context.Context, cluster model.Cluster, nodeLists *atomic.Int32) clouds.Listing {
-	found, err := read[collection[poolProperties]](c, "list the pools of "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+	doing := "list the pools of " + cluster.Name
+	found, err := read(c, doing, childrenOf[poolProperties](string(cluster.ID)), func(api *service) (*sdk.APIResponse, error) {
 		return raw(api.K8sNodepoolsGet(ctx, string(cluster.ID)).Execute())
 	})
-	pools := make([]model.Pool, len(found.Items))
-	_ = parallel.Each(found.Items, func(i int, item resource[poolProperties]) error {
+	if err != nil {
+		return clouds.Listing{Cluster: cluster, Err: err}
+	}
+	items, err := found.sound()
+	pools := make([]model.Pool, len(items))
+	_ = parallel.Each(items, func(i int, item resource[poolProperties]) error {
 		pools[i] = toPool(cluster, item, c.recentMachines(ctx, cluster, item, nodeLists))
 		return nil
 	})
-	return clouds.Listing{Cluster: cluster, Pools: pools, Err: err}
+	return clouds.Listing{Cluster: cluster, Pools: pools, Err: c.explain(doing, err)}
 }
 
 // nodeList is a pool's machines, and what the pool looked like when they were read.
@@ -97,7 +76,7 @@ func (c *client) recentMachines(ctx context.Context, cluster model.Cluster, item
 		}
 		fetched = true
 		machines, err := c.machines(ctx, cluster, id)
-		return nodeList{machines: machines, poolWas: poolIs}, err
+		return nodeList{machines: machines, poolWas: poolIs}, cmp.Or(err, checkHasNodes(item, machines))
 	}
 	list, err := c.nodes.Get(ctx, id, nodeListAge, fetch)
 	atRest := list.poolWas == poolIs && item.Metadata.State == "ACTIVE" && cloudkit.Running(list.machines) == item.Properties.NodeCount
@@ -108,27 +87,44 @@ func (c *client) recentMachines(ctx context.Context, cluster model.Cluster, item
 }
 
 func (c *client) machines(ctx context.Context, cluster model.Cluster, pool model.PoolID) ([]model.Machine, error) {
-	found, err := read[collection[nodeProperties]](c, "list a pool's nodes in "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+	doing := "list a pool's nodes in " + cluster.Name
+	found, err := read(c, doing, childrenOf[nodeProperties](string(pool)), func(api *service) (*sdk.APIResponse, error) {
 		return raw(api.K8sNodepoolsNodesGet(ctx, string(cluster.ID), string(pool)).Execute())
 	})
 	if err != nil {
 		return nil, err
 	}
-	machines := make([]model.Machine, len(found.Items))
-	for i, node := range found.Items {
-		machines[i] = model.Machine{ID: node.ID, Name: node.Properties.Name, Version: node.Properties.K8sVersion, State: machineState(node.Metadata.State)}
+	nodes, err := found.sound()
+	if err != nil {
+		return nil, c.explain(doing, err)
+	}
+	machines := make([]model.Machine, len(nodes))
+	for i, node := range nodes {
+		machines[i] = model.Machine{
+			ID: node.ID, Name: node.Properties.Name, Address: node.Properties.PrivateIP,
+			Version: node.Properties.K8sVersion, State: machineState(node.Metadata.State),
+		}
 	}
 	return machines, nil
 }
 
+// checkHasNodes does not believe an empty list for a pool that runs, which keeps at least one node.
+func checkHasNodes(item resource[poolProperties], machines []model.Machine) error {
+	runs := slices.Contains([]string{"ACTIVE", "UPDATING", "MAINTENANCE", "BUSY"}, item.Metadata.State)
+	if runs && len(machines) == 0 && item.Properties.NodeCount.Or(0) > 0 {
+		return cloudkit.Unexpected("pool %s is %s, but its list of nodes is empty", item.Properties.Name, item.Metadata.State)
+	}
+	return nil
+}
+
 func (c *client) getCluster(ctx context.Context, known model.Cluster) (resource[clusterProperties], error) {
-	return read[resource[clusterProperties]](c, "read cluster "+known.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+	return read(c, "read cluster "+known.Name, is[clusterProperties](string(known.ID)), func(api *service) (*sdk.APIResponse, error) {
 		return raw(api.K8sFindByClusterId(ctx, string(known.ID)).Execute())
 	})
 }
 
 func (c *client) getPool(ctx context.Context, known model.Pool) (resource[poolProperties], error) {
-	return read[resource[poolProperties]](c, "read pool "+known.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+	return read(c, "read pool "+known.Name, is[poolProperties](string(known.ID)), func(api *service) (*sdk.APIResponse, error) {
 		return raw(api.K8sNodepoolsFindById(ctx, string(known.Cluster.ID), string(known.ID)).Execute())
 	})
 }
@@ -151,6 +147,9 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	if err != nil {
 		return model.Pool{}, err
 	}
+	if err = checkHasNodes(item, machines); err != nil {
+		return model.Pool{}, err
+	}
 	return toPool(cluster, item, machines), nil
 }
 
@@ -167,13 +166,13 @@ func toPool(cluster model.Cluster, item resource[poolProperties], machines []mod
 		ID: model.PoolID(item.ID), Cloud: cloud, Cluster: cluster, Name: p.Name, Version: p.K8sVersion,
 		MachineType: fmt.Sprintf("%d cores, %d GB", p.CoresCount, p.RAMSize/1024),
 		State:       state(item.Metadata.State), StateDetail: item.Metadata.State,
-		Autoscaling: model.SwitchOf(p.AutoScaling.MaxNodeCount > 0),
+		Autoscaling: model.SwitchOf(p.AutoScaling.MaxNodeCount.Or(0) > 0),
 		Size:        model.Size{Desired: p.NodeCount, Live: cloudkit.Running(machines)},
 		Zones:       []model.Zone{{Name: p.AvailabilityZone, Desired: p.NodeCount}},
 		Machines:    machines, Groups: []string{item.ID},
 	}
 	if pool.Autoscaling == model.On {
-		pool.Min, pool.Max = model.Known(p.AutoScaling.MinNodeCount), model.Known(p.AutoScaling.MaxNodeCount)
+		pool.Min, pool.Max = p.AutoScaling.MinNodeCount, p.AutoScaling.MaxNodeCount
 	}
 	// UPDATING stands for a resize and for a roll; only the nodes tell which.
 	if item.Metadata.State == "UPDATING" && cloudkit.Behind(machines, pool.Version) != nil {

@@ -77,7 +77,7 @@ func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request,
 func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.KubernetesNodePoolPropertiesForPut) cloudkit.Request {
 	properties.NodeCount = new(int32(count(pool, write)))
 	send := func(ctx context.Context) error {
-		_, err := c.call("change pool "+pool.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		_, err := read(c, "change pool "+pool.Name, is[poolProperties](string(pool.ID)), func(api *service) (*sdk.APIResponse, error) {
 			body := sdk.KubernetesNodePoolForPut{Properties: &properties}
 			return raw(api.K8sNodepoolsPut(ctx, string(pool.Cluster.ID), string(pool.ID)).KubernetesNodePool(body).Execute())
 		})
@@ -92,7 +92,7 @@ func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.Kube
 func (c *client) putCluster(cluster model.Cluster, to model.Version) cloudkit.Request {
 	properties := sdk.KubernetesClusterPropertiesForPut{Name: &cluster.Name, K8sVersion: new(string(to))}
 	send := func(ctx context.Context) error {
-		_, err := c.call("upgrade cluster "+cluster.Name, func(api *sdk.KubernetesApiService) (*sdk.APIResponse, error) {
+		_, err := read(c, "upgrade cluster "+cluster.Name, is[clusterProperties](string(cluster.ID)), func(api *service) (*sdk.APIResponse, error) {
 			return raw(api.K8sPut(ctx, string(cluster.ID)).KubernetesCluster(sdk.KubernetesClusterForPut{Properties: &properties}).Execute())
 		})
 		return busyIf(err, func() bool {

@@ -78,7 +78,8 @@ func traits() *sim.Traits {
 		Group:        scaleSet,
 		MachineID:    func(m *sim.Machine) string { return strconv.Itoa(m.Serial) },
 		Node: func(m *sim.Machine) sim.NodeIdentity {
-			set := "/subscriptions/" + Subscription + "/resourceGroups/mc_platform/providers/Microsoft.Compute/virtualMachineScaleSets/" + scaleSet(m.Pool)
+			set := "/subscriptions/" + Subscription + "/resourceGroups/" + strings.ToLower(nodeResourceGroup(m.Pool.Cluster)) +
+				"/providers/Microsoft.Compute/virtualMachineScaleSets/" + scaleSet(m.Pool)
 			return sim.NodeIdentity{
 				Name: fmt.Sprintf("%s%06s", scaleSet(m.Pool), strconv.FormatInt(int64(m.Serial), 36)), ProviderID: "azure://" + set + "/virtualMachines/" + m.ID,
 				Kubelet: "v" + string(m.Release.Version), Labels: map[string]string{"kubernetes.azure.com/agentpool": m.Pool.Name, "agentpool": m.Pool.Name},
@@ -86,6 +87,8 @@ func traits() *sim.Traits {
 		},
 	}
 }
+
+func nodeResourceGroup(c *sim.Cluster) string { return "MC_platform_" + c.Name + "_" + c.Region }
 
 func scaleSet(p *sim.Pool) string { return "aks-" + p.Name + "-" + p.ID[:8] + "-vmss" }
 

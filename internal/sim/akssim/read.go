@@ -31,11 +31,9 @@ func cluster(c *sim.Cluster) sim.Object {
 	if upgrade := c.Upgrade(); upgrade.Running() {
 		state, asked = "Upgrading", upgrade.Target.Version
 	}
-	// Azure writes resourcegroups in lower case here.
-	id := strings.NewReplacer("{cluster}", c.Name, "resourceGroups", "resourcegroups").Replace(clusterPath)
-	return sim.Object{"id": id, "name": c.Name, "location": c.Region, "eTag": clusterTag(c), "properties": sim.Object{
+	return sim.Object{"id": clusterID(c), "name": c.Name, "location": c.Region, "eTag": clusterTag(c), "properties": sim.Object{
 		"provisioningState": state, "powerState": sim.Object{"code": "Running"}, "kubernetesVersion": asked, "currentKubernetesVersion": c.Version,
-		"fqdn": strings.TrimPrefix(c.Address, "https://"), "dnsPrefix": c.Name,
+		"fqdn": strings.TrimPrefix(c.Address, "https://"), "dnsPrefix": c.Name, "nodeResourceGroup": nodeResourceGroup(c),
 		"agentPoolProfiles": sim.Map(c.ManagedPools(), func(p *sim.Pool) sim.Object {
 			profile := properties(p)
 			profile["name"] = p.Name
@@ -44,7 +42,16 @@ func cluster(c *sim.Cluster) sim.Object {
 	}}
 }
 
-func pool(p *sim.Pool) sim.Object { return sim.Object{"name": p.Name, "properties": properties(p)} }
+// clusterID has resourcegroups in lower case, as Azure's replies do.
+func clusterID(c *sim.Cluster) string {
+	return strings.NewReplacer("{cluster}", c.Name, "resourceGroups", "resourcegroups").Replace(clusterPath)
+}
+
+func poolID(p *sim.Pool) string { return clusterID(p.Cluster) + "/agentPools/" + p.Name }
+
+func pool(p *sim.Pool) sim.Object {
+	return sim.Object{"id": poolID(p), "name": p.Name, "properties": properties(p)}
+}
 
 func poolState(o *sim.Operation) string {
 	switch {
@@ -86,7 +93,7 @@ func upgrades(versions []model.Version) []sim.Object {
 }
 
 func clusterUpgrades(_ sim.Call, c *sim.Cluster) sim.Reply {
-	return sim.OK(sim.Object{"properties": sim.Object{"controlPlaneProfile": sim.Object{"upgrades": upgrades(c.NextVersions())}}})
+	return sim.OK(sim.Object{"id": clusterID(c) + profilePath, "properties": sim.Object{"controlPlaneProfile": sim.Object{"upgrades": upgrades(c.NextVersions())}}})
 }
 
 func poolVersions(p *sim.Pool) []model.Version {
@@ -96,7 +103,7 @@ func poolVersions(p *sim.Pool) []model.Version {
 }
 
 func poolUpgrades(_ sim.Call, p *sim.Pool) sim.Reply {
-	return sim.OK(sim.Object{"properties": sim.Object{"latestNodeImageVersion": LatestImage, "upgrades": upgrades(poolVersions(p))}})
+	return sim.OK(sim.Object{"id": poolID(p) + profilePath, "properties": sim.Object{"latestNodeImageVersion": LatestImage, "upgrades": upgrades(poolVersions(p))}})
 }
 
 func kubeconfig(_ sim.Call, c *sim.Cluster) sim.Reply {

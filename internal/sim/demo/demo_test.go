@@ -10,8 +10,6 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/config"
-	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
 
@@ -41,15 +39,14 @@ func list(t *testing.T, fleet *demo.Fleet) (refs []string) {
 		name, value, _ := strings.Cut(setting, "=")
 		variables[name] = value
 	}
-	known := append(sim.Map(app.Providers, func(p clouds.Provider) model.Cloud { return p.Cloud }), "kube")
-	file, err := config.Load(variables["POOLGUARD_CONFIG"], known)
+	file, err := config.Load(variables["POOLGUARD_CONFIG"], app.SourceKinds())
 	if err != nil {
 		t.Fatal(err)
 	}
 	var mu sync.Mutex
 	for _, source := range slices.DeleteFunc(file.Sources, func(s config.Source) bool { return s.Cloud == "kube" }) {
 		env := clouds.Env{Getenv: func(name string) string { return variables[name] }, Home: t.TempDir(), ReadOnly: true}
-		client, err := app.Providers[slices.Index(known, source.Cloud)].Open(source, env)
+		client, err := app.Providers[slices.Index(app.Clouds(), source.Cloud)].Open(source, env)
 		if err == nil {
 			err = client.List(t.Context(), func(listing clouds.Listing) {
 				mu.Lock()

@@ -57,7 +57,7 @@ func template(release sim.Release) string {
 func (g group) manager() sim.Object {
 	zone := g.pool.Zones[g.zone]
 	stable := !slices.ContainsFunc(g.machines(), func(m *sim.Machine) bool { return m.State != model.MachineRunning })
-	return sim.Object{"selfLink": g.link(), "targetSize": zone.Desired + zone.Surge, "instanceTemplate": template(g.pool.Aim()), "status": sim.Object{"isStable": stable}}
+	return sim.Object{"selfLink": g.link(), "baseInstanceName": g.base(), "targetSize": zone.Desired + zone.Surge, "instanceTemplate": template(g.pool.Aim()), "status": sim.Object{"isStable": stable}}
 }
 
 func (s server) onGroup(serve func(sim.Call, group) sim.Reply) func(sim.Call) sim.Reply {

@@ -60,7 +60,7 @@ func traits() *sim.Traits {
 		},
 		Node: func(m *sim.Machine) sim.NodeIdentity {
 			return sim.NodeIdentity{
-				Name:       fmt.Sprintf("10.%d.%d.%d", 240+m.Serial>>16, m.Serial>>8&255, m.Serial&255),
+				Name:       privateAddress(m),
 				ProviderID: "ibm://" + resourceGroup + "///" + clusterID(m.Pool.Cluster) + "/" + m.ID, Kubelet: "v" + m.Release.Version.Short() + "+IKS",
 				Labels: map[string]string{
 					"ibm-cloud.kubernetes.io/worker-pool-name": m.Pool.Name, "ibm-cloud.kubernetes.io/worker-pool-id": poolID(m.Pool),
@@ -69,6 +69,10 @@ func traits() *sim.Traits {
 			}
 		},
 	}
+}
+
+func privateAddress(m *sim.Machine) string {
+	return fmt.Sprintf("10.%d.%d.%d", 240+m.Serial>>16, m.Serial>>8&255, m.Serial&255)
 }
 
 func clusterID(c *sim.Cluster) string { return strings.ReplaceAll(c.ID, "-", "")[:20] }

@@ -82,10 +82,16 @@ func listWorkers(_ request, c *sim.Cluster) sim.Reply {
 		if m.State == model.MachineStarting && m.Registered {
 			state = "reloading"
 		}
-		return sim.Object{
+		worker := sim.Object{
 			"id": m.ID, "poolID": poolID(m.Pool), "poolName": m.Pool.Name, "location": m.ZoneName(),
 			"kubeVersion": sim.Object{"actual": m.Release.Version, "target": c.Version}, "lifecycle": sim.Object{"actualState": state},
 		}
+		if c.Kind == Classic {
+			worker["networkInformation"] = sim.Object{"privateIP": privateAddress(m)}
+		} else {
+			worker["networkInterfaces"] = []sim.Object{{"ipAddress": privateAddress(m), "primary": true}}
+		}
+		return worker
 	}))
 }
 

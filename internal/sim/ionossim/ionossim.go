@@ -97,7 +97,7 @@ func collection(call sim.Call, items []sim.Object) sim.Reply {
 	if depth, _ := strconv.Atoi(call.Query("depth")); depth < 1 {
 		items = sim.Map(items, func(item sim.Object) sim.Object { return sim.Object{"id": item["id"]} })
 	}
-	return sim.OK(sim.Object{"type": "collection", "items": items})
+	return sim.OK(sim.Object{"type": "collection", "href": "https://api.ionos.com" + call.URL.Path, "items": items})
 }
 
 func resource(id, state string, revision int, properties sim.Object) sim.Object {

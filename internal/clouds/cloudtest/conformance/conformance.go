@@ -27,7 +27,7 @@ type scenario struct {
 
 // Run runs every scenario on one of cloudtest.Clouds.
 func Run(t *testing.T, cloud string) {
-	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults} {
+	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults, replies} {
 		for _, s := range scenarios {
 			t.Run(s.name, func(t *testing.T) {
 				if s.spec.Pace == (sim.Pace{}) {

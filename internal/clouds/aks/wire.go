@@ -1,0 +1,71 @@
+package aks
+
+import (
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// status is what a cluster and a pool both say of themselves.
+type status struct {
+	ProvisioningState string
+	PowerState        struct{ Code string }
+}
+
+func (s status) stopped() bool  { return s.PowerState.Code == "Stopped" }
+func (s status) creating() bool { return s.ProvisioningState == "Creating" }
+
+type managedCluster struct {
+	ID, Name, Location string
+	Properties         struct {
+		status
+		CurrentKubernetesVersion model.Version
+		FQDN, PrivateFQDN        string
+		NodeResourceGroup        string
+		AgentPoolProfiles        []agentPool
+	}
+}
+
+func (m managedCluster) check() error {
+	p := m.Properties
+	return cloudkit.Fields{
+		"id": m.ID != "", "name": m.Name != "", "provisioningState": p.ProvisioningState != "",
+		"currentKubernetesVersion": p.CurrentKubernetesVersion != "" || p.creating(),
+	}.Require("cluster " + m.Name)
+}
+
+type agentPool struct {
+	status
+	Name, Type, VMSize, NodeImageVersion, ScaleSetPriority string
+	Count, MinCount, MaxCount                              model.Count
+	EnableAutoScaling                                      model.Switch
+	CurrentOrchestratorVersion                             model.Version
+	UpgradeSettings                                        struct{ MaxSurge, MaxUnavailable string }
+}
+
+// virtualMachines is the type of pool that keeps its sizes in profiles.
+const virtualMachines = "VirtualMachines"
+
+// check allows for a pool of fixed size, which may leave out enableAutoScaling.
+func (p agentPool) check() error {
+	sized := p.Type != virtualMachines && !p.stopped()
+	bounded := sized && p.EnableAutoScaling == model.On
+	return cloudkit.Fields{
+		"name": p.Name != "", "provisioningState": p.ProvisioningState != "",
+		"currentOrchestratorVersion": p.CurrentOrchestratorVersion != "" || p.creating(),
+		"count":                      p.Count.IsKnown() || !sized,
+		"enableAutoScaling":          p.EnableAutoScaling != model.SwitchUnknown || !p.MaxCount.IsKnown(),
+		"minCount":                   p.MinCount.IsKnown() || !bounded,
+		"maxCount":                   p.MaxCount.IsKnown() || !bounded,
+	}.Require("pool " + p.Name)
+}
+
+// poolResource is a pool as its own URL gives it.
+type poolResource struct {
+	ID, Name   string
+	Properties agentPool
+}
+
+func (r poolResource) pool() agentPool {
+	r.Properties.Name = r.Name
+	return r.Properties
+}
