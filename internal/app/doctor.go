@@ -60,7 +60,7 @@ func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []mod
 		if command := CommandLine(source.LoginCommand); command != "" && !strings.Contains(remedy, command) {
 			remedy += " Run: " + command
 		}
-		credentials = model.Failed(checkCredentials, source.Error, remedy)
+		credentials = model.Failed(checkCredentials, strings.TrimSuffix(source.Error, "; "+source.LoginHint), remedy)
 		listing = model.NotChecked(checkListing, "it needs a login")
 	case !source.OK():
 		listing = model.Failed(checkListing, source.Error, "Check the source's endpoint, your network, and the permissions in docs/clouds.md.")
