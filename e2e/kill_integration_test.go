@@ -16,6 +16,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/kube/kubetest"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/report"
 	"github.com/poolguard/poolguard/internal/sim"
 )
@@ -101,7 +102,7 @@ func (s shiftChange) leaseEnd(t *testing.T, key string) time.Time {
 	if must(t, err); *lease.Spec.HolderIdentity == "" {
 		return time.Time{}
 	}
-	return lease.Spec.RenewTime.Add(record.LeaseLength)
+	return lease.Spec.RenewTime.Add(store.LeaseLength)
 }
 
 func (s shiftChange) sharedRecord(t *testing.T, key string) *record.Record {

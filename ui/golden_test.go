@@ -16,6 +16,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // screens lead from the first screen to each of the others.
@@ -53,8 +54,8 @@ func (d *driver) upgradeUntil(message string) {
 	d.app.Refresh = time.Second
 	d.keys("j", "u", "enter", "enter", "a")
 	run, reached := app.Run{Plan: d.top().(*wizard).plan, Started: time.Now()}, false
-	result, err := run.Plan.Run(d.t.Context(), func(event upgrade.Event) {
-		if !reached && event.Kind != upgrade.EventStatus {
+	result, err := d.app.Execute(d.t.Context(), run.Plan, upgrade.Approval{}, func(event progress.Event) {
+		if !reached && event.Kind != progress.EventStatus {
 			run.Status, run.Events = event.Status, append(run.Events, event)
 			reached = message != "" && strings.HasPrefix(event.Message, message)
 		}

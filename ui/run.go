@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // runView is a run's progress, and then its report. Leaving it leaves the run going.
@@ -65,7 +66,7 @@ func (v *runView) act(a action) tea.Cmd {
 	case proceed:
 		v.close(v)
 	case allowGrowth:
-		v.run().Plan.AllowGrowth()
+		v.app.AllowGrowth(v.id)
 		return say(good, "The pin is lifted at the next look; the floor stays")
 	default:
 		v.scroll(a)
@@ -83,7 +84,7 @@ func (v *runView) draw(width, height int) []line {
 	height -= len(head)
 	if run.Result != nil {
 		addReport(page, run)
-		run.Events = slices.DeleteFunc(slices.Clone(run.Events), func(e upgrade.Event) bool { return e.Kind == upgrade.EventProgress || e.Kind == upgrade.EventPhase })
+		run.Events = slices.DeleteFunc(slices.Clone(run.Events), func(e progress.Event) bool { return e.Kind == progress.EventProgress || e.Kind == progress.EventPhase })
 	} else {
 		addStanding(page, run)
 		const eventLines = 6
@@ -132,14 +133,14 @@ func addStanding(page *sheet, run app.Run) {
 }
 
 var nodeStages = []struct {
-	stage upgrade.NodeStage
+	stage progress.NodeStage
 	mark  span
 }{
-	{upgrade.NodeDraining, span{"◐", warn}}, {upgrade.NodeStarting, span{"◐", accent}}, {upgrade.NodeWaiting, span{"○", dim}}, {upgrade.NodeDone, span{"✓", good}},
+	{progress.NodeDraining, span{"◐", warn}}, {progress.NodeStarting, span{"◐", accent}}, {progress.NodeWaiting, span{"○", dim}}, {progress.NodeDone, span{"✓", good}},
 }
 
 // addRollNodes lists the nodes that are on the move first, so they are in sight in a large pool.
-func addRollNodes(page *sheet, nodes []upgrade.NodeProgress, most int) {
+func addRollNodes(page *sheet, nodes []progress.Node, most int) {
 	if len(nodes) == 0 {
 		return
 	}
@@ -162,14 +163,14 @@ func addRollNodes(page *sheet, nodes []upgrade.NodeProgress, most int) {
 }
 
 // addEvents fills so many lines with the latest events.
-func addEvents(page *sheet, events []upgrade.Event, room int) {
+func addEvents(page *sheet, events []progress.Event, room int) {
 	log := &sheet{theme: page.theme, width: page.width}
 	for _, event := range events[max(len(events)-max(room, 0), 0):] {
 		text := span{event.Message, dim}
 		switch event.Kind {
-		case upgrade.EventNotice, upgrade.EventPaused, upgrade.EventStalled, upgrade.EventPending:
+		case progress.EventNotice, progress.EventPaused, progress.EventStalled, progress.EventPending:
 			text.tone = warn
-		case upgrade.EventWrite:
+		case progress.EventWrite:
 			text.tone = plain
 		}
 		if stamp := (span{event.At.Local().Format(time.TimeOnly) + "  ", dim}); text.tone == warn {

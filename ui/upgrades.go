@@ -10,7 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // upgradesListing shows this dashboard's runs, everyone's open records, and
@@ -104,7 +104,7 @@ func (s *scene) rowEntry(row *model.Row) entry {
 	if row.Run != nil {
 		e.cells, target = s.holdCells(row.Ref, row.Run), row.Run.Target.Version
 	}
-	if done, total, known := upgrade.NodesDone(row.Pool, row.Nodes, target); known && row.StateWord() == string(model.StateUpgrading) {
+	if done, total, known := progress.NodesDone(row.Pool, row.Nodes, target); known && row.StateWord() == string(model.StateUpgrading) {
 		e.cells[4].text = fmt.Sprintf("%d of %d nodes", done, total)
 	}
 	e.explain = func(page *sheet) {

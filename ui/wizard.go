@@ -137,7 +137,7 @@ func (w *wizard) back() {
 
 // needsName is true of all that could cost capacity. The rest takes a y.
 func (w *wizard) needsName() bool {
-	return w.action == upgrade.ActionUpgrade || w.action == upgrade.ActionAbort || w.plan.Shrinks || w.plan.Doubt != ""
+	return w.action == upgrade.ActionUpgrade || w.action == upgrade.ActionAbort || w.plan.Shrinks || w.plan.ConfirmReason != ""
 }
 
 func (w *wizard) subjectName() string { return model.Printable(path.Base(w.plan.Ref)) }
@@ -219,7 +219,7 @@ func (w *wizard) act(a action) tea.Cmd {
 		return w.start()
 	case a == acceptCheck:
 		if id, ok := w.acceptable(); ok {
-			w.plan.Accept(id)
+			w.plan = w.plan.WithAccepted(id)
 			w.pager = pager{}
 		}
 	case a == moreHeadroom && w.can.Headroom():

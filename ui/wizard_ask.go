@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 )
 
 // answer is the reply to one of a wizard's questions. apply runs on the loop.
@@ -52,17 +53,9 @@ type target struct {
 }
 
 func (w *wizard) readPool() tea.Cmd {
-	opened, known, wantsOffer := w.app, w.row.Pool, w.action == upgrade.ActionUpgrade
+	opened, known := w.app, w.row.Pool
 	return w.ask("Reading the pool afresh…", func(ctx context.Context) (func() tea.Cmd, error) {
-		engine, err := opened.Engine(ctx, known, app.ToWrite)
-		if err != nil {
-			return nil, err
-		}
-		pool, err := engine.Read(ctx, known)
-		var offer clouds.UpgradeTargets
-		if err == nil && wantsOffer {
-			offer, err = engine.UpgradeTargets(ctx, pool)
-		}
+		pool, offer, err := opened.UpgradeTargets(ctx, known)
 		return func() tea.Cmd {
 			w.pool, w.can = pool, opened.Capabilities(pool)
 			w.targets, w.choice, w.size = targetsOf(pool, w.can, offer, w.ofCluster), 0, newSizeForm(pool, w.can)
@@ -78,7 +71,7 @@ func targetsOf(pool model.Pool, can clouds.Capabilities, offer clouds.UpgradeTar
 		targets = append(targets, target{model.Target{Version: controlPlane}, true, "every pool that is behind; the control plane stays"})
 	}
 	for _, version := range slices.Backward(offer.Pool) {
-		if !clusterOnly && !upgrade.Ahead(version, controlPlane, can) {
+		if !clusterOnly && !preflight.Ahead(version, controlPlane, can) {
 			note := "this pool"
 			if version.Matches(controlPlane) {
 				note = "this pool, level with its control plane"
@@ -96,9 +89,10 @@ func targetsOf(pool model.Pool, can clouds.Capabilities, offer clouds.UpgradeTar
 }
 
 func (w *wizard) makePlan() tea.Cmd {
-	question := app.Intent{Action: w.action, Pool: w.row.Pool, Request: w.request}
+	question := w.request
+	question.Action, question.Pool, question.Timeout = w.action, w.row.Pool, app.DefaultWatch
 	if w.ofCluster {
-		question.Cluster = w.cluster
+		question.Cluster = app.ClusterOf(w.cluster)
 	}
 	if w.size != nil {
 		question.Scale = w.size.request()
@@ -126,9 +120,8 @@ func (w *wizard) makePlan() tea.Cmd {
 
 func (w *wizard) start() tea.Cmd {
 	opened, plan := w.app, w.plan
-	plan.Vouch()
 	return w.ask("Starting…", func(ctx context.Context) (func() tea.Cmd, error) {
-		run := opened.Start(ctx, plan)
+		run := opened.Start(ctx, plan, upgrade.Approval{Confirmed: true})
 		return func() tea.Cmd {
 			w.close(w)
 			w.push(&runView{scene: w.scene, id: run.ID, last: run})

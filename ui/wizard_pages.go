@@ -208,8 +208,8 @@ func addStages(page *sheet, plan *upgrade.Plan) {
 }
 
 func addWarnings(page *sheet, plan *upgrade.Plan) {
-	if plan.Doubt != "" {
-		page.wrap(span{"Check this with whoever began the run: " + plan.Doubt + ".", bad}, span{"✗ ", bad})
+	if plan.ConfirmReason != "" {
+		page.wrap(span{"Check this with whoever began the run: " + plan.ConfirmReason + ".", bad}, span{"✗ ", bad})
 	}
 	for _, warning := range plan.Warnings {
 		page.wrap(span{warning, warn}, span{"! ", warn})

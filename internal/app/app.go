@@ -20,6 +20,7 @@ import (
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 )
 
 // DefaultRefresh is the time between two polls unless the operator sets another.
@@ -44,11 +45,13 @@ type Options struct {
 type App struct {
 	Config  config.Config
 	Refresh time.Duration
+	// Waiting, if set, is told what a slow Plan is waiting for.
+	Waiting func(what string)
 
 	sources []fleet.Source
 	fleet   *fleet.Fleet
 	checker *check.Checker
-	disk    *record.Disk
+	disk    *store.Disk
 	// loadTerraform is for commands whose poll left the directories out.
 	loadTerraform sync.Once
 	latest        atomic.Pointer[fleet.Snapshot]
@@ -102,12 +105,12 @@ func (o Options) env() clouds.Env {
 }
 
 // Disk returns the store of journals and history.
-func (o Options) Disk() (*record.Disk, error) {
+func (o Options) Disk() (*store.Disk, error) {
 	if o.StateDir != "" {
-		return record.NewDisk(o.StateDir), nil
+		return store.NewDisk(o.StateDir), nil
 	}
 	dir, err := config.StateDir()
-	return record.NewDisk(dir), err
+	return store.NewDisk(dir), err
 }
 
 // Poll asks every source, cluster and Terraform directory once.

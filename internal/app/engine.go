@@ -26,6 +26,7 @@ func CheckIDs() []model.CheckID {
 	ids := []model.CheckID{
 		model.CheckVersionUnavailable, model.CheckVersionSkew, model.CheckPoolUnsettled, model.CheckClusterUnreachable,
 		model.CheckDrainBlocked, model.CheckTerraformDownscale, model.CheckRemovedAPIs, model.CheckHandover,
+		model.CheckPodsLost, model.CheckNodeMissing,
 	}
 	for _, provider := range Providers {
 		ids = append(ids, provider.Checks...)
@@ -40,7 +41,8 @@ func (a *App) source(name string) fleet.Source {
 // WhyReadOnly says why nothing of a source may be written, or returns "".
 func (a *App) WhyReadOnly(name string) string {
 	source := a.source(name)
-	switch _, writes := source.Client.(clouds.Writer); {
+	_, writes := source.Client.(clouds.Writer)
+	switch {
 	case a.Config.ReadOnly:
 		return "poolguard is in read-only mode; start it without --read-only, and without readOnly in the configuration"
 	case !writes:
@@ -59,38 +61,37 @@ func (a *App) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{}
 }
 
-// Engine returns the engine for a pool's source, or why the pool cannot be used so.
-func (a *App) Engine(ctx context.Context, pool model.Pool, use Use) (*upgrade.Engine, error) {
-	source := a.source(pool.Source)
-	writer, writes := source.Client.(clouds.Writer)
-	if why := a.WhyReadOnly(pool.Source); why != "" && (use == ToWrite || !writes) {
-		return nil, fmt.Errorf("%s cannot be changed: %s", pool.Ref, why)
+// engineFor returns the engine for a request's source, or why its pool or cluster cannot be used so.
+func (a *App) engineFor(ctx context.Context, request upgrade.Request, use Use) (*upgrade.Engine, error) {
+	subject := request.Subject()
+	if request.Cluster != nil && request.Cluster.ListError != "" {
+		return nil, &SilentError{fmt.Sprintf("the pools of %s cannot all be listed: %s", subject.Ref, request.Cluster.ListError)}
 	}
-	if pool.ReadOnly != "" {
-		return nil, fmt.Errorf("%s is read-only: %s", pool.Ref, pool.ReadOnly)
+	engine := a.engine(subject.Source)
+	if why := a.WhyReadOnly(subject.Source); why != "" && (use == ToWrite || engine.Cloud == nil) {
+		return nil, fmt.Errorf("%s cannot be changed: %s", subject.Ref, why)
 	}
-	engine := &upgrade.Engine{Cloud: writer, Clusters: source.Clusters, Local: a.disk, Operator: operator(), Refresh: a.Refresh}
+	if subject.ReadOnly != "" {
+		return nil, fmt.Errorf("%s is read-only: %s", subject.Ref, subject.ReadOnly)
+	}
 	if a.checker != nil {
 		a.loadTerraform.Do(func() { a.checker.Load(ctx) })
-		engine.Terraform = terraform{a}
 	}
 	return engine, nil
 }
 
-// ClusterEngine is Engine for a whole cluster.
-func (a *App) ClusterEngine(ctx context.Context, cluster *fleet.Cluster, use Use) (*upgrade.Engine, upgrade.Cluster, error) {
-	known := upgrade.Cluster{Cluster: cluster.Cluster, Source: cluster.Source, Cloud: cluster.Cloud, Ref: cluster.Ref}
-	for _, row := range cluster.Rows[:cluster.CloudPools] {
-		known.Pools = append(known.Pools, row.Pool)
+// engine returns a source's engine. Its Cloud is nil if the source takes no writes.
+func (a *App) engine(name string) *upgrade.Engine {
+	source := a.source(name)
+	writer, _ := source.Client.(clouds.Writer)
+	engine := &upgrade.Engine{Cloud: writer, Clusters: source.Clusters, Local: a.disk, Operator: operator(), Refresh: a.Refresh, Waiting: a.Waiting}
+	if a.checker != nil {
+		engine.Terraform = terraform{a}
 	}
-	if cluster.ListError != "" {
-		return nil, known, &SilentError{fmt.Sprintf("the pools of %s cannot all be listed: %s", cluster.Ref, cluster.ListError)}
-	}
-	engine, err := a.Engine(ctx, model.Pool{Source: cluster.Source, Ref: cluster.Ref}, use)
-	return engine, known, err
+	return engine
 }
 
-// terraform holds a freshly read pool against the directories. The rest of the
+// terraform compares a pool, as just read, with the directories. The rest of the
 // last snapshot is there only so that a declaration finds the right pool.
 type terraform struct{ *App }
 

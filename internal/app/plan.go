@@ -2,68 +2,55 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // DefaultWatch is how long a watch waits for a roll to begin.
 const DefaultWatch = 10 * time.Minute
 
-// Intent is what an operator wants done. Pool and Cluster only name the subject.
-type Intent struct {
-	Action upgrade.Action
-	Pool   model.Pool
-	// Cluster, if set, is the subject in place of Pool.
-	Cluster *fleet.Cluster
-	Request upgrade.Request
-	Scale   upgrade.ScaleRequest
-	// DryRun means that the plan will only be shown, which read-only mode allows.
-	DryRun bool
+// ClusterOf names a cluster and the cloud's pools in it, for a request.
+func ClusterOf(cluster *fleet.Cluster) *upgrade.Cluster {
+	named := &upgrade.Cluster{Cluster: cluster.Cluster, Source: cluster.Source, Cloud: cluster.Cloud, Ref: cluster.Ref, ListError: cluster.ListError}
+	for _, row := range cluster.Rows[:cluster.CloudPools] {
+		named.Pools = append(named.Pools, row.Pool)
+	}
+	return named
 }
 
-// Plan reads the subject afresh and plans the intent.
-func (a *App) Plan(ctx context.Context, intent Intent) (*upgrade.Plan, error) {
-	use := Use(!intent.DryRun && intent.Action != upgrade.ActionWatch)
-	if intent.Cluster != nil {
-		return a.planCluster(ctx, intent, use)
-	}
-	engine, err := a.Engine(ctx, intent.Pool, use)
+// Plan reads the request's pool or cluster again, and plans the request.
+func (a *App) Plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
+	engine, err := a.engineFor(ctx, request, Use(!request.DryRun && request.Action != upgrade.ActionWatch))
 	if err != nil {
 		return nil, err
 	}
-	switch intent.Action {
-	case upgrade.ActionUpgrade:
-		return engine.PlanUpgrade(ctx, intent.Pool, intent.Request)
-	case upgrade.ActionResume:
-		return engine.PlanResume(ctx, intent.Pool, intent.Request)
-	case upgrade.ActionAbort:
-		return engine.PlanAbort(ctx, intent.Pool, intent.Request)
-	case upgrade.ActionFreeze:
-		return engine.PlanFreeze(ctx, intent.Pool, intent.Request)
-	case upgrade.ActionThaw:
-		return engine.PlanThaw(ctx, intent.Pool, intent.Request)
-	case upgrade.ActionScale:
-		return engine.PlanScale(ctx, intent.Pool, intent.Scale)
-	}
-	return engine.PlanWatch(intent.Pool, DefaultWatch), nil
+	return engine.Plan(ctx, request)
 }
 
-func (a *App) planCluster(ctx context.Context, intent Intent, use Use) (*upgrade.Plan, error) {
-	engine, cluster, err := a.ClusterEngine(ctx, intent.Cluster, use)
+// Preflight runs the checks of an upgrade alone.
+func (a *App) Preflight(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
+	engine, err := a.engineFor(ctx, request, ToRead)
 	if err != nil {
 		return nil, err
 	}
-	switch intent.Action {
-	case upgrade.ActionUpgrade:
-		return engine.PlanCluster(ctx, cluster, intent.Request)
-	case upgrade.ActionResume:
-		return engine.PlanClusterResume(ctx, cluster, intent.Request)
-	case upgrade.ActionAbort:
-		return engine.PlanClusterAbort(ctx, cluster, intent.Request)
+	return engine.Preflight(ctx, request)
+}
+
+// UpgradeTargets reads a pool again, and what it can be upgraded to.
+func (a *App) UpgradeTargets(ctx context.Context, pool model.Pool) (model.Pool, clouds.UpgradeTargets, error) {
+	engine, err := a.engineFor(ctx, upgrade.Request{Pool: pool}, ToRead)
+	if err != nil {
+		return model.Pool{}, clouds.UpgradeTargets{}, err
 	}
-	return nil, fmt.Errorf("%s takes a pool, not a cluster", intent.Action)
+	return engine.UpgradeTargets(ctx, pool)
+}
+
+// Execute runs a plan to its end.
+func (a *App) Execute(ctx context.Context, plan *upgrade.Plan, approval upgrade.Approval, observer progress.Observer) (upgrade.Result, error) {
+	return a.engine(plan.Pool.Source).Start(ctx, plan, approval, observer).Wait()
 }

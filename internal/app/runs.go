@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 const eventsKept = 200
@@ -21,11 +22,13 @@ type Run struct {
 	Plan    *upgrade.Plan
 	Started time.Time
 	// Status is that of the pool being worked on, and Events the latest ones.
-	Status upgrade.Status
-	Events []upgrade.Event
+	Status progress.Status
+	Events []progress.Event
 	// Result is nil while it runs. Error says what went wrong, if anything did.
 	Result *upgrade.Result
 	Error  string
+	// Superseded means that it was interrupted to make way for a later run, such as its abort. Lists leave it out.
+	Superseded bool
 }
 
 // Update is all that a dashboard draws.
@@ -40,8 +43,21 @@ type runs struct {
 
 	mu  sync.Mutex
 	all []Run
-	// interrupts end the runs of the same index, and wait for that.
-	interrupts []func()
+	// controls belong to the runs of the same index.
+	controls []control
+}
+
+type control struct {
+	run  *upgrade.Run
+	stop context.CancelFunc
+	// ended is closed once the run's result is in the list.
+	ended chan struct{}
+}
+
+func (r *runs) control(id RunID) control {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.controls[id]
 }
 
 func (r *runs) signal() {
@@ -61,7 +77,17 @@ func (r *runs) edit(id RunID, change func(*Run)) {
 func (r *runs) list() []Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.all)
+	all := slices.Clone(r.all)
+	for i, run := range all {
+		interrupted := run.Result != nil && run.Result.Outcome == upgrade.OutcomeInterrupted
+		all[i].Superseded = interrupted && slices.ContainsFunc(all[i+1:], func(later Run) bool { return later.tookOver(run) })
+	}
+	return all
+}
+
+func (r Run) tookOver(earlier Run) bool {
+	continues := r.Plan.Action == upgrade.ActionAbort || r.Plan.Action == upgrade.ActionResume
+	return continues && r.Plan.Ref == earlier.Plan.Ref && (r.Result == nil || r.Result.Outcome != upgrade.OutcomeRefused)
 }
 
 // Serve keeps the fleet up to date and calls publish after each change, until
@@ -92,24 +118,23 @@ func (a *App) Serve(ctx context.Context, publish func(Update), crashed func(erro
 func (a *App) RefreshNow() { a.fleet.RefreshNow() }
 
 // Start runs a plan in the background, until it is done or ctx ends.
-func (a *App) Start(ctx context.Context, plan *upgrade.Plan) Run {
+func (a *App) Start(ctx context.Context, plan *upgrade.Plan, approval upgrade.Approval) Run {
 	a.runs.mu.Lock()
 	defer a.runs.mu.Unlock()
+	started := Run{ID: RunID(len(a.runs.all)), Plan: plan, Started: time.Now(), Status: progress.Status{Ref: plan.Ref}}
 	ctx, stop := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	a.runs.interrupts = append(a.runs.interrupts, func() {
-		stop()
-		<-stopped
-	})
-	started := Run{ID: RunID(len(a.runs.all)), Plan: plan, Started: time.Now(), Status: upgrade.Status{Ref: plan.Ref}}
+	run := a.engine(plan.Pool.Source).Start(ctx, plan, approval, func(event progress.Event) { a.observe(started.ID, event) })
+	ended := make(chan struct{})
 	a.runs.all = append(a.runs.all, started)
+	a.runs.controls = append(a.runs.controls, control{run: run, stop: stop, ended: ended})
 	a.runs.working.Go(func() {
 		defer a.fleet.Recover()
-		defer close(stopped)
+		defer close(ended)
 		defer stop()
-		result, err := plan.Run(ctx, func(event upgrade.Event) { a.observe(started.ID, event) })
+		result, err := run.Wait()
 		a.runs.edit(started.ID, func(run *Run) {
-			if run.Result = &result; err != nil {
+			run.Result = &result
+			if err != nil {
 				run.Error = err.Error()
 			}
 		})
@@ -118,22 +143,25 @@ func (a *App) Start(ctx context.Context, plan *upgrade.Plan) Run {
 	return started
 }
 
+// AllowGrowth lifts the pin of a run's pool.
+func (a *App) AllowGrowth(id RunID) { a.runs.control(id).run.AllowGrowth() }
+
 // Interrupt stops driving a run, and returns once its record is free.
 func (a *App) Interrupt(id RunID) {
-	a.runs.mu.Lock()
-	interrupt := a.runs.interrupts[id]
-	a.runs.mu.Unlock()
-	interrupt()
+	control := a.runs.control(id)
+	control.stop()
+	<-control.ended
 }
 
-func (a *App) observe(id RunID, event upgrade.Event) {
+func (a *App) observe(id RunID, event progress.Event) {
 	a.runs.edit(id, func(run *Run) {
-		if run.Status = event.Status; event.Kind != upgrade.EventStatus {
+		run.Status = event.Status
+		if event.Kind != progress.EventStatus {
 			// A new slice, since earlier updates still show the old one.
-			run.Events = slices.Concat(run.Events[max(0, len(run.Events)-eventsKept+1):], []upgrade.Event{event})
+			run.Events = slices.Concat(run.Events[max(0, len(run.Events)-eventsKept+1):], []progress.Event{event})
 		}
 	})
-	if event.Kind == upgrade.EventPhase {
+	if event.Kind == progress.EventPhase {
 		a.fleet.ReadJournals()
 	}
 }

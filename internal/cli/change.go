@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -22,8 +24,8 @@ const schema = 1
 // change is one command that writes: it plans, shows, asks and runs.
 type change struct {
 	*session
-	app.Intent
-	yes bool
+	request upgrade.Request
+	yes     bool
 	// cluster is the value of --cluster, and accept those of --accept.
 	cluster string
 	accept  []string
@@ -31,7 +33,7 @@ type change struct {
 }
 
 func newChange(s *session, action upgrade.Action) *change {
-	c := &change{session: s, Intent: app.Intent{Action: action}}
+	c := &change{session: s, request: upgrade.Request{Action: action}}
 	c.check = c.checkRequest
 	return c
 }
@@ -39,19 +41,20 @@ func newChange(s *session, action upgrade.Action) *change {
 // long is true of the commands that run for hours. They take --cluster, and
 // with -o json they stream every event, not just the result.
 func (c *change) long() bool {
-	return c.Action == upgrade.ActionUpgrade || c.Action == upgrade.ActionResume || c.Action == upgrade.ActionAbort
+	return slices.Contains([]upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionResume, upgrade.ActionAbort}, c.request.Action)
 }
 
 // attach gives a command what all changes share.
 func (c *change) attach(command *cobra.Command) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask; this accepts no failed check")
-	flags.BoolVar(&c.DryRun, "dry-run", false, "show the plan and write nothing")
+	flags.BoolVar(&c.request.DryRun, "dry-run", false, "show the plan and write nothing")
 	if c.long() {
 		flags.StringVar(&c.cluster, "cluster", "", "take a whole `CLUSTER` in place of one pool")
-		_ = command.RegisterFlagCompletionFunc("cluster", c.completeClusters) // the flag exists
+		refuseRepeats(flags, "cluster")
+		completeFlag(command, "cluster", c.complete(clustersFor(c.request.Action)))
 	}
-	command.ValidArgsFunction = c.completePool
+	command.ValidArgsFunction = c.complete(onePoolFor(c.request.Action))
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
 		case c.cluster != "" && len(args) > 0:
@@ -65,40 +68,60 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (c *change) plan(ctx context.Context, opened *app.App, args []string) (_ *upgrade.Plan, err error) {
-	if use := app.Use(!c.DryRun); c.cluster != "" {
-		c.Cluster, err = opened.FindCluster(ctx, c.cluster, use)
+// findSubject puts the pool or the cluster into the request. A dry run takes only the names that the real one would.
+func (c *change) findSubject(ctx context.Context, opened *app.App, args []string) (err error) {
+	if c.cluster == "" {
+		c.request.Pool, err = opened.FindPool(ctx, args[0], app.ToWrite)
 	} else {
-		c.Pool, err = opened.FindPool(ctx, args[0], use)
+		var cluster *fleet.Cluster
+		if cluster, err = opened.FindCluster(ctx, c.cluster, app.ToWrite); err == nil {
+			c.request.Cluster = app.ClusterOf(cluster)
+		}
 	}
-	if err != nil {
-		return nil, err
+	if appliesTo(c.request.Action, nil) || (!errors.Is(err, fleet.ErrNoMatch) && c.request.Pool.ReadOnly == "") {
+		return err
 	}
-	return opened.Plan(ctx, c.Intent)
+	// The cloud no longer lists it, but its record may still be open.
+	deleted, found := opened.FindDeleted(ctx, cmp.Or(c.cluster, cmp.Or(args...)), c.cluster != "")
+	if !found {
+		return err
+	}
+	c.request.Pool = deleted
+	if c.cluster != "" {
+		c.request.Cluster = &upgrade.Cluster{Cluster: deleted.Cluster, Source: deleted.Source, Cloud: deleted.Cloud, Ref: deleted.Ref}
+	}
+	return nil
 }
 
 func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
-	if c.Action == upgrade.ActionUpgrade {
+	surviveClosedOutput()
+	opened.Waiting = func(what string) { c.tell("Waiting for %s to answer.", what) }
+	if c.request.Action == upgrade.ActionUpgrade {
 		if err := c.readNamedTerraform(ctx); err != nil {
 			return err
 		}
 	}
-	plan, err := c.plan(ctx, opened, args)
+	if err := c.findSubject(ctx, opened, args); err != nil {
+		return err
+	}
+	plan, err := opened.Plan(ctx, c.request)
 	if err != nil {
 		return err
 	}
 	if err := c.show(plan, asJSON); err != nil {
 		return err
 	}
-	if err := plan.Refusal(); err != nil || c.DryRun {
+	if err := plan.Refusal(); err != nil || c.request.DryRun {
 		return refused(err)
 	}
+	var approval upgrade.Approval
 	if plan.Nothing == "" {
-		if err := c.confirm(ctx, plan); err != nil {
+		if approval, err = c.confirm(ctx, plan); err != nil {
 			return refused(err)
 		}
 	}
-	result, err := plan.Run(ctx, c.observer(asJSON && c.long()))
+	opened.Waiting = nil // from here on, nothing may wait for the output
+	result, err := c.execute(ctx, opened, plan, approval, asJSON && c.long())
 	return c.conclude(result, err, asJSON)
 }
 
@@ -110,40 +133,40 @@ func refused(err error) error {
 }
 
 func (c *change) show(plan *upgrade.Plan, asJSON bool) error {
-	if asJSON && (c.long() || c.DryRun) {
-		if err := c.printJSONLine(planEvent{head: headOf("plan"), Plan: plan}); err != nil || c.DryRun {
+	if asJSON && (c.long() || c.request.DryRun) {
+		if err := c.printJSONLine(planEvent{head: headOf("plan"), Plan: plan}); err != nil || c.request.DryRun {
 			return err
 		}
 	}
-	if c.DryRun {
-		_, err := fmt.Fprint(c.Out, planText(plan))
+	if c.request.DryRun {
+		_, err := fmt.Fprint(c.Out, planText(plan, true))
 		return err
 	}
 	if plan.Nothing == "" {
-		fmt.Fprint(c.Err, planText(plan))
+		fmt.Fprint(c.Err, planText(plan, false))
 	}
 	return nil
 }
 
-func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) error {
-	switch interactive := isTerminal(c.In); {
-	case c.yes && plan.Doubt == "":
-		return nil
-	case !interactive && plan.Doubt != "":
-		return errors.New(plan.Doubt + ". Nothing was changed: that needs a confirmation at a terminal, which --yes does not give")
+func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) (upgrade.Approval, error) {
+	reason, interactive := plan.ConfirmReason, isTerminal(c.In)
+	switch {
+	case c.yes && reason == "":
+		return upgrade.Approval{}, nil
+	case !interactive && reason != "":
+		return upgrade.Approval{}, errors.New(reason + ". Nothing was changed: that needs a confirmation at a terminal, which --yes does not give")
 	case !interactive:
-		return errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
+		return upgrade.Approval{}, errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
 	}
 	question := fmt.Sprintf("%s %s?", titled(string(plan.Action)), plan.Ref)
-	if plan.Doubt != "" {
-		question = titled(plan.Doubt) + ". Obey it all the same?"
+	if reason != "" {
+		question = titled(reason) + ". Anyone with cluster access could have written this record. Continue?"
 	}
 	answer, err := c.ask(ctx, question+" [y/N] ")
 	if err != nil || !slices.Contains([]string{"y", "yes", strings.ToLower(path.Base(plan.Ref))}, strings.ToLower(answer)) {
-		return errors.New("not confirmed; nothing was changed")
+		return upgrade.Approval{}, errors.New("not confirmed; nothing was changed")
 	}
-	plan.Vouch()
-	return nil
+	return upgrade.Approval{Confirmed: true}, nil
 }
 
 // ask reads one line, and gives up when ctx ends.

@@ -1,13 +1,21 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
+
+const queuedEvents = 10_000
 
 // head begins every line of a JSON stream.
 type head struct {
@@ -25,7 +33,7 @@ type planEvent struct {
 
 type runEvent struct {
 	Schema int `json:"schema"`
-	upgrade.Event
+	progress.Event
 }
 
 type resultEvent struct {
@@ -34,17 +42,52 @@ type resultEvent struct {
 	Error string `json:"error,omitempty"`
 }
 
-// observer prints a run's events. Output that fails must not stop a run halfway.
-func (s *session) observer(asJSON bool) upgrade.Observer {
-	return func(event upgrade.Event) {
-		switch {
-		case event.Kind == upgrade.EventStatus:
-		case asJSON:
-			_ = s.printJSONLine(runEvent{Schema: schema, Event: event})
-		default:
-			s.tell("%s  %-8s  %s", event.At.Local().Format(time.TimeOnly), event.Kind, event.Message)
+// execute runs a plan and prints its events. They are queued, so that output which is slow,
+// blocked or closed cannot hold up the run. Past the queue's length, they are dropped.
+func (s *session) execute(ctx context.Context, opened *app.App, plan *upgrade.Plan, approval upgrade.Approval, asJSON bool) (upgrade.Result, error) {
+	queue, dropped := make(chan *progress.Event, queuedEvents), 0
+	var printing sync.WaitGroup
+	printing.Go(func() {
+		for event := range queue {
+			s.printEvent(*event, asJSON)
 		}
+	})
+	result, err := opened.Execute(ctx, plan, approval, func(event progress.Event) {
+		if event.Kind == progress.EventStatus {
+			return
+		}
+		event.Nodes, event.Pending = nil, nil // they are large, and not printed
+		select {
+		case queue <- &event:
+		default:
+			dropped++
+		}
+	})
+	close(queue)
+	printing.Wait()
+	if dropped > 0 {
+		s.tell("poolguard: %s were not printed, since the output was not being read", model.Plural(dropped, "event"))
 	}
+	return result, err
+}
+
+func (s *session) printEvent(event progress.Event, asJSON bool) {
+	if asJSON {
+		_ = s.printJSONLine(runEvent{Schema: schema, Event: event}) // the run goes on without its reader
+		return
+	}
+	message := event.Message
+	if event.Kind == progress.EventProgress && event.Phase == model.PhaseWatch && event.Remaining > 0 {
+		message += fmt.Sprintf(" (%s%s so far, about %s left)", poolOf(event.Status), model.Age(event.At.Sub(event.Started)), model.Age(event.Remaining))
+	}
+	s.tell("%s  %-8s  %s", event.At.Local().Format(time.TimeOnly), event.Kind, message)
+}
+
+func poolOf(status progress.Status) string {
+	if status.PoolNumber == 0 {
+		return ""
+	}
+	return fmt.Sprintf("pool %d of %d, ", status.PoolNumber, status.PoolCount)
 }
 
 // conclude prints a run's report, and exits 1 if it left anything undone.
@@ -56,6 +99,9 @@ func (s *session) conclude(result upgrade.Result, runErr error, asJSON bool) (er
 		err = s.printJSONLine(resultEvent{head: headOf("result"), Result: result})
 	case result.Outcome != upgrade.OutcomeRefused && result.Summary != "":
 		_, err = fmt.Fprint(s.Out, resultText(result))
+	}
+	if errors.Is(err, syscall.EPIPE) {
+		err = nil // the reader has left, which says nothing of the run
 	}
 	return refused(errors.Join(runErr, err))
 }

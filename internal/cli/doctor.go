@@ -44,7 +44,7 @@ func (s *session) printDiagnoses(opened *app.App, diagnoses []app.Diagnosis, ter
 	var p page
 	p.linef("Configuration: %s", cmp.Or(opened.Config.Path, "no file; the sources come from this machine's logins"))
 	for _, diagnosis := range diagnoses {
-		p.section(fmt.Sprintf("Source %s (%s)", diagnosis.Name, diagnosis.Cloud), 1, func() { p.checks(diagnosis.Checks) })
+		p.section(fmt.Sprintf("Source %s (%s)", diagnosis.Name, diagnosis.Cloud), 1, func() { p.checks(diagnosis.Checks, byID) })
 	}
 	p.section("Terraform", len(terraform), func() {
 		for _, problem := range terraform {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,6 +16,9 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
+
+// patience is how long a script waits for a condition, on a machine that may be very busy.
+const patience = 2 * time.Minute
 
 type worldKey struct{}
 
@@ -67,13 +71,29 @@ func pool(ts *testscript.TestScript, negated bool, args []string) {
 			return last == argument && !s.Busy
 		},
 		"foreign-roll": func() bool { return w.ForeignRoll(p, model.Version(argument)) },
+		"delete": func() bool {
+			w.Do(func() {
+				p.Cluster.Pools = slices.DeleteFunc(p.Cluster.Pools, func(other *sim.Pool) bool { return other == p })
+			})
+			return true
+		},
 		"demand":       func() bool { w.SetDemand(p, n); return true },
 		"fail-roll":    func() bool { w.FailRoll(p, n); return true },
 		"block-drains": func() bool { w.BlockDrains(p, !negated); return true },
 	}
-	for deadline := time.Now().Add(20 * time.Second); !tries[args[1]](); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !tries[args[1]](); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up; the simulator shows %q", last)
 		}
 	}
+}
+
+// await FILE TEXT waits until a command in the background has written the text.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if text, _ := os.ReadFile(ts.MkAbs(args[0])); strings.Contains(string(text), args[1]) {
+			return
+		}
+	}
+	ts.Fatalf("%s never got %q", args[0], args[1])
 }

@@ -25,12 +25,6 @@ type verdict struct {
 	Checks  []model.Check `json:"checks"`
 }
 
-// subject is a pool or a cluster whose checks are still to be run.
-type subject struct {
-	ref string
-	run func() (*upgrade.Plan, error)
-}
-
 func newPreflightCommand(s *session) *cobra.Command {
 	flags := newChange(s, upgrade.ActionUpgrade)
 	command := &cobra.Command{
@@ -39,17 +33,17 @@ func newPreflightCommand(s *session) *cobra.Command {
 		Long: "Run an upgrade's checks, and write nothing. A cluster is checked as `upgrade --cluster` would take it:\n" +
 			"the control plane, then each pool. With no argument, every cluster that a cloud lists is checked.",
 		Args:              func(*cobra.Command, []string) error { return flags.checkTarget() },
-		ValidArgsFunction: s.completePools,
+		ValidArgsFunction: s.complete(poolsFor(upgrade.ActionUpgrade)),
 		RunE: s.withApp(func(ctx context.Context, opened *app.App, words []string, asJSON bool) error {
 			if err := s.readNamedTerraform(ctx); err != nil {
 				return err
 			}
 			snapshot := opened.List(ctx)
-			subjects, err := subjectsOf(ctx, opened, snapshot, words, flags.Request)
+			requests, err := requestsFor(ctx, opened, snapshot, words, flags.request)
 			if err != nil {
 				return err
 			}
-			verdicts, exit := judge(subjects)
+			verdicts, exit := checkAll(ctx, opened, requests)
 			if err := s.printVerdicts(verdicts, asJSON); err != nil {
 				return err
 			}
@@ -64,24 +58,16 @@ func newPreflightCommand(s *session) *cobra.Command {
 	return command
 }
 
-func subjectsOf(ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, words []string, request upgrade.Request) (subjects []subject, err error) {
+// requestsFor repeats a request for each pool or cluster that words name or, without any, for every cluster.
+func requestsFor(ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, words []string, asked upgrade.Request) ([]upgrade.Request, error) {
+	var requests []upgrade.Request
 	addPool := func(pool model.Pool) {
-		subjects = append(subjects, subject{pool.Ref, func() (*upgrade.Plan, error) {
-			engine, err := opened.Engine(ctx, pool, app.ToRead)
-			if err != nil {
-				return nil, err
-			}
-			return engine.Preflight(ctx, pool, request)
-		}})
+		requests = append(requests, asked)
+		requests[len(requests)-1].Pool = pool
 	}
-	addCluster := func(found *fleet.Cluster) {
-		subjects = append(subjects, subject{found.Ref, func() (*upgrade.Plan, error) {
-			engine, cluster, err := opened.ClusterEngine(ctx, found, app.ToRead)
-			if err != nil {
-				return nil, err
-			}
-			return engine.PreflightCluster(ctx, cluster, request)
-		}})
+	addCluster := func(cluster *fleet.Cluster) {
+		requests = append(requests, asked)
+		requests[len(requests)-1].Cluster = app.ClusterOf(cluster)
 	}
 	for _, cluster := range snapshot.Clusters {
 		if len(words) == 0 && cluster.CloudPools > 0 {
@@ -108,23 +94,23 @@ func subjectsOf(ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, 
 			addPool(pool)
 		}
 	}
-	if len(subjects) == 0 && !snapshot.Partial() {
+	if len(requests) == 0 && !snapshot.Partial() {
 		return nil, usageErrorf("no cloud lists a pool to check; `poolguard doctor` shows the sources")
 	}
-	return subjects, nil
+	return requests, nil
 }
 
-// judge runs the checks side by side, and returns the exit code as an error.
-func judge(subjects []subject) (verdicts []verdict, exit error) {
-	plans, errs := make([]*upgrade.Plan, len(subjects)), make([]error, len(subjects))
-	_ = parallel.Each(subjects, func(i int, one subject) error { // errs keeps each error
-		plans[i], errs[i] = one.run()
+// checkAll runs the checks side by side, and returns the exit code as an error.
+func checkAll(ctx context.Context, opened *app.App, requests []upgrade.Request) (verdicts []verdict, exit error) {
+	plans, errs := make([]*upgrade.Plan, len(requests)), make([]error, len(requests))
+	_ = parallel.Each(requests, func(i int, request upgrade.Request) error { // errs keeps each error
+		plans[i], errs[i] = opened.Preflight(ctx, request)
 		return nil
 	})
 	verdicts, worst := []verdict{}, 0
 	for i, plan := range plans {
 		if errs[i] != nil {
-			verdicts = append(verdicts, verdict{Ref: subjects[i].ref, Error: errs[i].Error(), Checks: []model.Check{}})
+			verdicts = append(verdicts, verdict{Ref: requests[i].Subject().Ref, Error: errs[i].Error(), Checks: []model.Check{}})
 			if code, _ := exitOf(failure(errs[i]), ""); worst != exitFailed {
 				worst = code
 			}
@@ -161,9 +147,9 @@ func (s *session) printVerdicts(verdicts []verdict, asJSON bool) error {
 		case one.Nothing != "":
 			p.linef("%s", one.Nothing)
 		case one.OK:
-			p.section(fmt.Sprintf("%s may go to %s", one.Ref, one.Target), 1, func() { p.checks(one.Checks) })
+			p.section(fmt.Sprintf("%s may go to %s", one.Ref, one.Target), 1, func() { p.preflightChecks(one.Checks) })
 		default:
-			p.section(fmt.Sprintf("%s is NOT ready for %s", one.Ref, one.Target), 1, func() { p.checks(one.Checks) })
+			p.section(fmt.Sprintf("%s is NOT ready for %s", one.Ref, one.Target), 1, func() { p.preflightChecks(one.Checks) })
 		}
 	}
 	_, err := fmt.Fprint(s.Out, p.String())

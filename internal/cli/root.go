@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
+	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -27,10 +25,9 @@ type Dashboard func(ctx context.Context, opened *app.App) ([]app.Run, error)
 
 // Run executes one command line and returns its exit code.
 func Run(args []string, streams Streams, dashboard Dashboard) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilSignalled()
 	defer stop()
-	// The first signal ends the work in good order, and a second ends the process.
-	context.AfterFunc(ctx, stop)
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 
 	s := &session{Streams: streams, dashboard: dashboard}
 	root := newRootCommand(s)
@@ -59,6 +56,7 @@ unreadable input; 3 a source did not answer, so the result is partial.`,
 		SilenceUsage:  true,
 		RunE:          func(command *cobra.Command, _ []string) error { return s.showDashboard(command.Context()) },
 	}
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return s.openDebugLog(command.CommandPath()) }
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.Err)

@@ -5,30 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
-// countFlag is a flag that stays unknown unless it is given.
-type countFlag struct{ count *model.Count }
-
-func (f countFlag) Type() string { return "N" }
-
-func (f countFlag) String() string {
-	if !f.count.IsKnown() {
-		return ""
-	}
-	return f.count.String()
-}
-
-func (f countFlag) Set(text string) (err error) {
-	*f.count, err = model.ParseCount(text)
-	return err
-}
-
 func newScaleCommand(s *session) *cobra.Command {
 	c := newChange(s, upgrade.ActionScale)
-	request := &c.Scale
+	request := &c.request.Scale
 	c.check = func() error {
 		if !request.Desired.IsKnown() && !request.Min.IsKnown() && !request.Max.IsKnown() {
 			return errors.New("say what to set, with --desired, --min or --max")
@@ -49,5 +31,6 @@ func newScaleCommand(s *session) *cobra.Command {
 	flags.Var(countFlag{&request.Min}, "min", "the autoscaler's minimum")
 	flags.Var(countFlag{&request.Max}, "max", "the autoscaler's maximum")
 	flags.BoolVar(&request.AllowShrink, "allow-shrink", false, "allow the change to remove nodes")
+	refuseRepeats(flags, "desired", "min", "max")
 	return command
 }

@@ -40,7 +40,7 @@ func TestScripts(t *testing.T) {
 					}
 					return nil
 				},
-				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "world": world, "pool": pool},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "world": world, "pool": pool, "await": await},
 			})
 		})
 	}

@@ -31,17 +31,22 @@ type session struct {
 	output        string
 	kubeconfig    string
 	kubeContext   string
+	debugLog      string
 }
 
 func (s *session) bindFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&s.configPath, "config", "", "configuration `file` (default $POOLGUARD_CONFIG, else poolguard/config.yaml in your configuration folder)")
-	flags.StringArrayVar(&s.terraformDirs, "terraform", nil, "Terraform `dir`ectory to hold against the pools; repeatable")
+	flags.StringArrayVar(&s.terraformDirs, "terraform", nil, "Terraform `dir`ectory to compare with the pools; repeatable")
 	flags.BoolVar(&s.readOnly, "read-only", false, "send no write, whatever is asked")
 	flags.DurationVar(&s.refresh, "refresh", 0, "how often clouds are polled, in an upgrade too (default 15s)")
 	flags.StringVarP(&s.output, "output", "o", "text", "output `format`: text or json; check also has sarif and github")
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig `file`, as in kubectl")
 	flags.StringVar(&s.kubeContext, "context", "", "kubeconfig `context` to use in place of the current one")
+	flags.StringVar(&s.debugLog, "debug-log", "", "append each request and decision to `FILE`, without headers, queries or bodies")
+	refuseRepeats(flags, "context")
+	completeFlag(root, "context", s.completeContexts)
+	completeFlag(root, "output", completeFormats)
 }
 
 // config reads the file and lays the flags over it.

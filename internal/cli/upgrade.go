@@ -16,23 +16,26 @@ import (
 
 func (c *change) bindTarget(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar((*string)(&c.Request.Target.Version), "to", "", "Kubernetes `VERSION`; 1.31 means the newest 1.31 on offer")
-	flags.StringVar(&c.Request.Target.Image, "image", "", "node image, latest or an `ID`, where the cloud has that")
-	flags.StringVar(&c.Request.Target.TemplateVersion, "launch-template-version", "", "launch template version `N`, where the cloud has that")
+	flags.StringVar((*string)(&c.request.Target.Version), "to", "", "Kubernetes `VERSION`; 1.31 means the newest 1.31 on offer")
+	flags.StringVar(&c.request.Target.Image, "image", "", "node image, latest or an `ID`, where the cloud has that")
+	flags.StringVar(&c.request.Target.TemplateVersion, "launch-template-version", "", "launch template version `N`, where the cloud has that")
+	refuseRepeats(flags, "to", "image", "launch-template-version")
+	completeFlag(command, "to", c.complete(c.versions))
+	completeFlag(command, "image", c.complete(c.images))
 }
 
 func (c *change) bindAccept(command *cobra.Command) {
 	command.Flags().StringSliceVar(&c.accept, "accept", nil, "go on although this `CHECK` fails; repeatable")
-	_ = command.RegisterFlagCompletionFunc("accept", cobra.FixedCompletions(checkNames(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	completeFlag(command, "accept", fixedWords(checkNames()...))
 }
 
 func (c *change) bindGrowth(command *cobra.Command) {
-	command.Flags().BoolVar(&c.Request.AllowGrowth, "allow-growth", false, "keep the floor only, and leave the maximum as it is")
+	command.Flags().BoolVar(&c.request.AllowGrowth, "allow-growth", false, "raise only the minimum, and leave the maximum as it is")
 }
 
 func (c *change) bindHold(command *cobra.Command) {
 	c.bindGrowth(command)
-	command.Flags().IntVar(&c.Request.Headroom, "headroom", 0, "add `N` spare nodes first")
+	command.Flags().IntVar(&c.request.Headroom, "headroom", 0, "add `N` extra nodes first")
 }
 
 func checkNames() []string {
@@ -49,24 +52,24 @@ func (c *change) checkRequest() error {
 		if known := checkNames(); !slices.Contains(known, id) {
 			return fmt.Errorf("--accept %s: there is no such check; %s", id, model.Suggest(id, known, "the checks are "+strings.Join(known, ", ")))
 		}
-		c.Request.Accept = append(c.Request.Accept, model.CheckID(id))
+		c.request.Accept = append(c.request.Accept, model.CheckID(id))
 	}
-	if c.Request.Headroom < 0 || c.Request.Headroom > upgrade.MostHeadroom {
+	if c.request.Headroom < 0 || c.request.Headroom > upgrade.MostHeadroom {
 		return fmt.Errorf("--headroom must be from 0 to %d", upgrade.MostHeadroom)
 	}
 	return nil
 }
 
 func (c *change) checkTarget() error {
-	if strings.EqualFold(c.Request.Target.Image, model.LatestImage) {
-		c.Request.Target.Image = model.LatestImage
+	if strings.EqualFold(c.request.Target.Image, model.LatestImage) {
+		c.request.Target.Image = model.LatestImage
 	}
 	switch {
-	case c.Request.Target.IsZero():
+	case c.request.Target.IsZero():
 		return errors.New("say what to upgrade to, with --to VERSION, --image or --launch-template-version")
-	case !record.ValidTarget(model.Target{Version: c.Request.Target.Version}):
-		return fmt.Errorf("--to %q is not a Kubernetes version; write it like 1.31 or 1.31.4", c.Request.Target.Version)
-	case !record.ValidTarget(c.Request.Target):
+	case !record.ValidTarget(model.Target{Version: c.request.Target.Version}):
+		return fmt.Errorf("--to %q is not a Kubernetes version; write it like 1.31 or 1.31.4", c.request.Target.Version)
+	case !record.ValidTarget(c.request.Target):
 		return errors.New("--image and --launch-template-version take one word of letters, digits, dots and dashes")
 	}
 	return c.checkRequest()
@@ -78,7 +81,7 @@ func newUpgradeCommand(s *session) *cobra.Command {
 	command := c.attach(&cobra.Command{
 		Use:   "upgrade POOL --to VERSION",
 		Short: "Upgrade a pool while it is frozen at its live size",
-		Long: "Check, record the bounds, freeze the pool at its live size, upgrade it, and give the bounds back.\n" +
+		Long: "Check, record the bounds, freeze the pool at its live size, upgrade it, and restore the bounds.\n" +
 			"With --cluster it takes the control plane and then each pool. If it is interrupted, `resume` carries on.",
 		Example: "  poolguard upgrade prod/workers --to 1.31.4\n  poolguard upgrade prod/workers --image latest --allow-growth\n  poolguard upgrade --cluster prod --to 1.32 --dry-run",
 	})
@@ -98,21 +101,21 @@ func newResumeCommand(s *session) *cobra.Command {
 
 func newAbortCommand(s *session) *cobra.Command {
 	c := newChange(s, upgrade.ActionAbort)
-	command := c.attach(&cobra.Command{Use: "abort POOL", Short: "Stop an upgrade, as far as the cloud can, and give the bounds back"})
+	command := c.attach(&cobra.Command{Use: "abort POOL", Short: "Stop an upgrade, as far as the cloud can, and restore the bounds"})
 	c.bindAccept(command)
 	return command
 }
 
 func newFreezeCommand(s *session) *cobra.Command {
 	c := newChange(s, upgrade.ActionFreeze)
-	command := c.attach(&cobra.Command{Use: "freeze POOL", Short: "Hold a pool at its live size, for maintenance done by other means"})
+	command := c.attach(&cobra.Command{Use: "freeze POOL", Short: "Freeze a pool at its live size, for maintenance done by other means"})
 	c.bindHold(command)
 	return command
 }
 
 func newThawCommand(s *session) *cobra.Command {
 	c := newChange(s, upgrade.ActionThaw)
-	command := c.attach(&cobra.Command{Use: "thaw POOL", Short: "Give a frozen pool its bounds back"})
+	command := c.attach(&cobra.Command{Use: "thaw POOL", Short: "Restore the bounds of a frozen pool"})
 	c.bindAccept(command)
 	return command
 }

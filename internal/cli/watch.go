@@ -18,19 +18,19 @@ func newWatchCommand(s *session) *cobra.Command {
 		Long: "Follow a roll that someone else started, Terraform included, to its end. It never writes.\n" +
 			"It exits 1 if the roll fails, or if the desired size ends lower than it was first seen, surge aside.",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: s.completePool,
+		ValidArgsFunction: s.complete(onePoolFor(upgrade.ActionWatch)),
 		RunE: s.withApp(func(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
 			pool, err := opened.FindPool(ctx, args[0], app.ToRead)
 			if err != nil {
 				return err
 			}
-			engine, err := opened.Engine(ctx, pool, app.ToRead)
+			plan, err := opened.Plan(ctx, upgrade.Request{Action: upgrade.ActionWatch, Pool: pool, Timeout: timeout})
 			if err != nil {
 				return err
 			}
-			result, err := engine.Follow(ctx, pool, timeout, s.observer(asJSON))
+			result, err := s.execute(ctx, opened, plan, upgrade.Approval{}, asJSON)
 			if result.Outcome == upgrade.OutcomeFailed && result.Summary == "" {
-				return err // the pool could not be read at all
+				return err // the pool could not be read
 			}
 			return s.conclude(result, err, asJSON)
 		}),

@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 )
 
 // clusterState is all that is known of one cluster. The fleet's lock guards it.
@@ -58,7 +59,7 @@ type extras struct {
 	pending    []model.PendingPod
 	pendingErr error
 	autoscaler *model.AutoscalerStatus
-	records    map[record.Key]record.Shared
+	records    map[record.Key]store.Shared
 	// blockers are those seen at two polls in a row; suspects were seen at the last.
 	blockers, suspects []model.Blocker
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -42,7 +43,7 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	var work sync.WaitGroup
 	f.spawn(&work, func() { read.pending, read.pendingErr = client.PendingPods(ctx) })
 	f.spawn(&work, func() { read.autoscaler, autoscalerErr = client.Autoscaler(ctx) })
-	read.records, recordsErr = record.InCluster(ctx, client, id)
+	read.records, recordsErr = store.InCluster(ctx, client, id)
 	if recordsErr != nil {
 		read.records = before.records
 	}
@@ -74,7 +75,7 @@ func isOutage(err error) bool {
 
 // cordonedInRolls returns the cordoned nodes of the pools that are being rolled.
 // Where poolguard replaces the nodes itself, only the run's record tells of the roll.
-func (f *Fleet) cordonedInRolls(c *clusterState, records map[record.Key]record.Shared) []model.Node {
+func (f *Fleet) cordonedInRolls(c *clusterState, records map[record.Key]store.Shared) []model.Node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var cordoned []model.Node

@@ -5,6 +5,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 )
 
 // localRecords is what this machine's journals said when they were last read.
@@ -38,7 +39,7 @@ func (f *Fleet) ReadJournals() {
 }
 
 // runOf returns the subject's open record, from the journal or from the cluster.
-func (l localRecords) runOf(subject record.Subject, inCluster map[record.Key]record.Shared) *model.RunSummary {
+func (l localRecords) runOf(subject record.Subject, inCluster map[record.Key]store.Shared) *model.RunSummary {
 	if len(l.last)+len(l.damaged)+len(inCluster) == 0 {
 		return nil
 	}
@@ -58,5 +59,6 @@ func (l localRecords) runOf(subject record.Subject, inCluster map[record.Key]rec
 	}
 	run := newest.Summary()
 	run.Quiet = !l.driven[key] && !shared.Driven
+	run.LastSeen = shared.LastSeen
 	return &run
 }

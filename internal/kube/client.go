@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -13,9 +14,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -52,17 +50,17 @@ type Client struct {
 	coordination  coordination.CoordinationV1Interface
 	authorization authorization.AuthorizationV1Interface
 	metadata      metadata.Interface
+	readOnly      bool
 	loggedOut     atomic.Bool
 }
 
-// client-go logs to the terminal, over the dashboard; what matters comes back as errors.
-var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+// routeKlog sends client-go's messages to our log. They would land on the terminal, over the dashboard.
+var routeKlog = sync.OnceFunc(func() { klog.SetLogger(logr.FromSlogHandler(slog.Default().Handler())) })
 
-func newClient(config *rest.Config, contextName string, options Options) (*Client, error) {
-	silenceKlog()
+// roundTripperFor puts the guard under everything that config adds.
+func roundTripperFor(config *rest.Config, options Options) (http.RoundTripper, error) {
+	config = rest.CopyConfig(config)
 	config.UserAgent = "poolguard"
-	config.QPS = -1
-	config.WarningHandler = rest.NoWarnings{}
 	if options.Base != nil {
 		config.Transport, config.TLSClientConfig, config.Proxy = options.Base, rest.TLSClientConfig{}, nil
 	} else {
@@ -76,10 +74,24 @@ func newClient(config *rest.Config, contextName string, options Options) (*Clien
 		return nil, fmt.Errorf("cannot set up a connection to %s: %w", config.Host, err)
 	}
 	if config.ExecProvider != nil {
-		roundTripper = abandonedOnTimeout(roundTripper)
+		roundTripper = abandonOnTimeout(roundTripper)
 	}
+	return roundTripper, nil
+}
+
+func newClient(route route, options Options) (*Client, error) {
+	routeKlog()
+	roundTripper, err := roundTripperFor(route.config, options)
+	if err != nil {
+		return nil, err
+	}
+	if route.fallback != nil {
+		roundTripper = &pluginOrCloud{plugin: roundTripper, openCloud: route.fallback}
+	}
+	config := rest.CopyConfig(route.config)
+	config.UserAgent, config.QPS, config.WarningHandler = "poolguard", -1, rest.NoWarnings{}
 	httpClient := &http.Client{Transport: roundTripper}
-	client := &Client{Address: NormalAddress(config.Host), Context: contextName}
+	client := &Client{Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly}
 	var errs [5]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)
 	client.policy, errs[1] = policy.NewForConfigAndClient(config, httpClient)
@@ -101,60 +113,6 @@ func withoutRetryAfter(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
-// abandonedOnTimeout stops waiting for a credential plugin, which client-go
-// runs without a context.
-func abandonedOnTimeout(next http.RoundTripper) http.RoundTripper {
-	type answer struct {
-		response *http.Response
-		err      error
-	}
-	return transport.Func(func(request *http.Request) (*http.Response, error) {
-		answered := make(chan answer)
-		go func() {
-			response, err := next.RoundTrip(request)
-			select {
-			case answered <- answer{response, err}:
-			case <-request.Context().Done():
-				if err == nil {
-					_ = response.Body.Close()
-				}
-			}
-		}()
-		select {
-		case got := <-answered:
-			if got.err != nil && strings.Contains(got.err.Error(), "getting credentials") {
-				return nil, transport.Errorf(transport.LoggedOut, "login needed: %v", got.err)
-			}
-			return got.response, got.err
-		case <-request.Context().Done():
-			return nil, fmt.Errorf("the cluster or its credential plugin is silent: %w", request.Context().Err())
-		}
-	})
-}
-
-// call runs one request under a timeout and classifies its error.
-func call[T any](ctx context.Context, c *Client, timeout time.Duration, doing string, request func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	result, err := request(ctx)
-	return result, c.classify(doing, err)
-}
-
-func (c *Client) classify(doing string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if refused, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		err = transport.StatusError(int(refused.ErrStatus.Code), nil, refused.ErrStatus.Message)
-	} else {
-		err = transport.Unanswered(err)
-	}
-	if transport.ClassOf(err) == transport.LoggedOut {
-		c.loggedOut.Store(true)
-	}
-	return fmt.Errorf("%s: %w", doing, err)
-}
-
 func (c *Client) getRaw(ctx context.Context, path string) ([]byte, error) {
 	return call(ctx, c, callTimeout, "reading "+path, func(ctx context.Context) ([]byte, error) {
 		result := c.core.RESTClient().Get().AbsPath(path).Do(ctx)
@@ -174,29 +132,4 @@ func (c *Client) Version(ctx context.Context) (model.Version, error) {
 		return "", transport.Errorf(transport.Unavailable, "%s does not answer like a Kubernetes API server", c.Address)
 	}
 	return model.Version(strings.TrimPrefix(info.GitVersion, "v")), nil
-}
-
-// MissingForHandover lists the permissions in kube-system that we lack to share
-// a record and a Lease.
-func (c *Client) MissingForHandover(ctx context.Context) ([]string, error) {
-	var missing []string
-	for _, need := range []authorizationv1.ResourceAttributes{
-		{Verb: "create", Resource: "configmaps"},
-		{Verb: "update", Resource: "configmaps"},
-		{Verb: "create", Resource: "leases", Group: "coordination.k8s.io"},
-		{Verb: "update", Resource: "leases", Group: "coordination.k8s.io"},
-	} {
-		need.Namespace = Namespace
-		question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &need}}
-		review, err := call(transport.Reading(ctx), c, callTimeout, "asking for our permissions", func(ctx context.Context) (*authorizationv1.SelfSubjectAccessReview, error) {
-			return c.authorization.SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
-		})
-		if err != nil {
-			return nil, err
-		}
-		if !review.Status.Allowed {
-			missing = append(missing, need.Verb+" "+need.Resource)
-		}
-	}
-	return missing, nil
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,19 +29,23 @@ func (c *Client) ConfigMap(ctx context.Context, name string) (clouds.ConfigMap, 
 
 // SetConfigMapKey changes one key of a ConfigMap that is still as it was read.
 func (c *Client) SetConfigMapKey(ctx context.Context, read clouds.ConfigMap, key, value string) error {
-	// The whole object is read again, so that all else in it survives the update.
+	// The update replaces the whole object, so it must not be built on one incomplete reply.
 	whole, err := c.getConfigMap(ctx, read.Name)
 	if err != nil {
 		return err
 	}
-	if whole.ResourceVersion != read.ResourceVersion {
+	again, err := c.getConfigMap(ctx, read.Name)
+	if err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(configMapOf(whole), read) || !reflect.DeepEqual(whole, again) {
 		return transport.Errorf(transport.Conflict, "ConfigMap %s has changed since it was read", read.Name)
 	}
 	if whole.Data == nil {
 		whole.Data = map[string]string{}
 	}
 	whole.Data[key] = value
-	_, err = call(ctx, c, callTimeout, "writing ConfigMap "+read.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
+	_, err = callOn(ctx, c, callTimeout, "writing ConfigMap "+read.Name, read.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
 		return c.core.ConfigMaps(Namespace).Update(ctx, whole, metav1.UpdateOptions{})
 	})
 	return err
@@ -71,7 +76,7 @@ func (c *Client) PutOwnConfigMap(ctx context.Context, own clouds.ConfigMap) (str
 		},
 		Data: own.Data,
 	}
-	stored, err := call(ctx, c, callTimeout, "writing ConfigMap "+own.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
+	stored, err := callOn(ctx, c, callTimeout, "writing ConfigMap "+own.Name, own.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
 		if own.ResourceVersion == "" {
 			return c.core.ConfigMaps(Namespace).Create(ctx, object, metav1.CreateOptions{})
 		}
@@ -84,9 +89,7 @@ func (c *Client) PutOwnConfigMap(ctx context.Context, own clouds.ConfigMap) (str
 }
 
 func (c *Client) getConfigMap(ctx context.Context, name string) (*corev1.ConfigMap, error) {
-	return call(ctx, c, callTimeout, "reading ConfigMap "+name, func(ctx context.Context) (*corev1.ConfigMap, error) {
-		return c.core.ConfigMaps(Namespace).Get(ctx, name, metav1.GetOptions{})
-	})
+	return getObject(ctx, c, callTimeout, "reading ConfigMap "+name, name, c.core.ConfigMaps(Namespace).Get)
 }
 
 func configMapOf(object *corev1.ConfigMap) clouds.ConfigMap {

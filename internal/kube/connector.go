@@ -50,11 +50,11 @@ func (c *Connector) Client(ctx context.Context, cluster model.Cluster) (*Client,
 		c.options.Kubeconfig.forget()
 	}
 	opened, err, _ := c.opening.Do(string(cluster.ID), func() (any, error) {
-		config, route, err := c.route(ctx, cluster)
+		route, err := c.route(ctx, cluster)
 		if err != nil {
 			return nil, err
 		}
-		client, err := newClient(config, route, c.options)
+		client, err := newClient(route, c.options)
 		if err == nil {
 			c.clients.Store(cluster.ID, client)
 		}
@@ -66,37 +66,72 @@ func (c *Connector) Client(ctx context.Context, cluster model.Cluster) (*Client,
 	return opened.(*Client), nil
 }
 
-func (c *Connector) route(ctx context.Context, cluster model.Cluster) (*rest.Config, string, error) {
-	kubeconfig := c.options.Kubeconfig
-	name := c.options.ClusterContexts[cluster.Name]
+// route is a way into a cluster.
+type route struct {
+	config *rest.Config
+	// context is empty for the cloud's own address and credentials.
+	context string
+	// fallback, if set, logs in when the context's credential plugin fails.
+	fallback func(context.Context) (http.RoundTripper, error)
+}
+
+func (c *Connector) route(ctx context.Context, cluster model.Cluster) (route, error) {
 	if cluster.Kind == contextKind {
-		name = cluster.Name
+		return c.routeThrough(cluster.Name)
 	}
-	if name == "" {
-		name = kubeconfig.contextAt(cluster.Address)
+	if named := c.options.ClusterContexts[cluster.Name]; named != "" {
+		return c.routeThrough(named)
 	}
+	name := c.options.Kubeconfig.contextAt(cluster.Address)
 	if name == "" {
 		access, err := c.options.Access(ctx, cluster)
 		if err != nil {
-			return nil, "", fmt.Errorf("no way into cluster %s: %w", cluster.Name, err)
+			return route{}, fmt.Errorf("no way into cluster %s: %w", cluster.Name, err)
 		}
 		// Some clouds tell the address only together with their credentials.
-		if name = kubeconfig.contextAt(access.Address); name == "" {
-			return accessConfig(access), "", nil
+		name = c.options.Kubeconfig.contextAt(access.Address)
+		if name == "" {
+			config := &rest.Config{Host: NormalAddress(access.Address), TLSClientConfig: rest.TLSClientConfig{CAData: access.CA}}
+			return route{config: withCredentials(config, access)}, nil
 		}
 	}
-	config, err := kubeconfig.restConfig(name)
-	if err != nil {
-		kubeconfig.forget()
+	found, err := c.routeThrough(name)
+	if err != nil || found.config.ExecProvider == nil {
+		return found, err
 	}
-	return config, name, err
+	return c.backUpPlugin(ctx, cluster, found), nil
 }
 
-func accessConfig(access clouds.Access) *rest.Config {
-	config := &rest.Config{
-		Host:            NormalAddress(access.Address),
-		TLSClientConfig: rest.TLSClientConfig{CAData: access.CA, CertData: access.ClientCert, KeyData: access.ClientKey},
+func (c *Connector) routeThrough(name string) (route, error) {
+	config, err := c.options.Kubeconfig.restConfig(name)
+	if err != nil {
+		c.options.Kubeconfig.forget()
 	}
+	return route{config: config, context: name}, err
+}
+
+// backUpPlugin lets the cloud's credentials stand in for the plugin of a context
+// that nobody asked for by name. The context's address and proxy stay.
+func (c *Connector) backUpPlugin(ctx context.Context, cluster model.Cluster, found route) route {
+	if promptsForLogin(found.config.ExecProvider) {
+		if access, err := c.options.Access(ctx, cluster); err == nil {
+			return route{config: withCredentials(found.config, access), context: found.context}
+		}
+	}
+	found.fallback = func(ctx context.Context) (http.RoundTripper, error) {
+		access, err := c.options.Access(ctx, cluster)
+		if err != nil {
+			return nil, err
+		}
+		return roundTripperFor(withCredentials(found.config, access), c.options)
+	}
+	return found
+}
+
+// withCredentials replaces the login of config with the cloud's.
+func withCredentials(config *rest.Config, access clouds.Access) *rest.Config {
+	config = rest.AnonymousClientConfig(config)
+	config.CertData, config.KeyData = access.ClientCert, access.ClientKey
 	if access.Token != nil {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &bearer{token: access.Token, next: next} })
 	}
@@ -110,26 +145,23 @@ type bearer struct {
 }
 
 func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := b.send(request, false)
-	replayable := request.Body == nil || request.GetBody != nil
-	if err != nil || response.StatusCode != http.StatusUnauthorized || !replayable {
+	response, err := b.send(request.Clone(request.Context()), false)
+	if err != nil || response.StatusCode != http.StatusUnauthorized {
 		return response, err
 	}
-	// A request that was not authenticated changed nothing, so this is no retry of a write.
+	if request.Method != http.MethodGet {
+		// Even a 401 does not prove that a write had no effect, so only the token is renewed.
+		_, _ = b.token(request.Context(), true)
+		return response, nil
+	}
 	_ = response.Body.Close()
-	return b.send(request, true)
+	return b.send(request.Clone(request.Context()), true)
 }
 
 func (b *bearer) send(request *http.Request, renew bool) (*http.Response, error) {
 	token, err := b.token(request.Context(), renew)
 	if err != nil {
 		return nil, err
-	}
-	request = request.Clone(request.Context())
-	if renew && request.GetBody != nil {
-		if request.Body, err = request.GetBody(); err != nil {
-			return nil, err
-		}
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
 	return b.next.RoundTrip(request)

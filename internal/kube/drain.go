@@ -2,150 +2,104 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// Cordon makes a node unschedulable, or schedulable again.
-func (c *Client) Cordon(ctx context.Context, node string, cordoned bool) error {
-	patch := fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, cordoned)
-	_, err := call(ctx, c, callTimeout, "patching node "+node, func(ctx context.Context) (*corev1.Node, error) {
-		return c.core.Nodes().Patch(ctx, node, types.MergePatchType, patch, metav1.PatchOptions{})
-	})
-	return err
+// ErrEvictionBlocked means that a pod cannot be evicted yet, and that asking again may help.
+var ErrEvictionBlocked = errors.New("a disruption budget or a terminating namespace holds the pod")
+
+// Pod is a pod that a drain has to evict.
+type Pod struct {
+	Namespace, Name, Node string
+	// DeleteBy is when the grace period of a terminating pod ends, and zero for any other.
+	DeleteBy time.Time
+	// NoController means that nothing creates the pod again, and EmptyDir that data is deleted with it.
+	NoController, EmptyDir bool
+
+	uid            types.UID
+	labels         map[string]string
+	ready, pending bool
 }
 
-// Evict asks each pod on the node to leave, and returns how many it found. A
-// pod that a budget protects stays; the drain is over when none is found.
-func (c *Client) Evict(ctx context.Context, node string) (int, error) {
-	pods, err := c.podsToDrain(ctx, node)
-	if err != nil {
-		return 0, err
+func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+// Overdue returns how long ago a terminating pod should have been gone, or 0.
+func (p Pod) Overdue() time.Duration {
+	if p.DeleteBy.IsZero() {
+		return 0
 	}
-	for _, pod := range pods {
-		if pod.DeletionTimestamp != nil {
-			continue
-		}
-		_, err := call(ctx, c, callTimeout, "evicting pod "+pod.Namespace+"/"+pod.Name, func(ctx context.Context) (struct{}, error) {
-			eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
-			return struct{}{}, c.core.Pods(pod.Namespace).EvictV1(ctx, eviction)
-		})
-		if class := transport.ClassOf(err); err != nil && class != transport.Throttled && class != transport.NotFound {
-			return len(pods), err
-		}
-	}
-	return len(pods), nil
+	return max(time.Since(p.DeleteBy), 0)
 }
 
-// Blockers returns the pods on the nodes that no eviction can move right now.
-func (c *Client) Blockers(ctx context.Context, nodes []string) ([]model.Blocker, error) {
-	budgets, err := c.budgetsByNamespace(ctx)
-	if err != nil || len(budgets) == 0 {
-		return nil, err
+// PodsToDrain lists, with one paged request, the pods that a drain of these nodes evicts.
+func (c *Client) PodsToDrain(ctx context.Context, nodes ...string) ([]Pod, error) {
+	if len(nodes) == 0 {
+		return nil, nil
 	}
-	var blockers []model.Blocker
-	for _, node := range nodes {
-		pods, err := c.podsToDrain(ctx, node)
-		if err != nil {
-			return nil, err
-		}
-		for _, pod := range pods {
-			if blocker, blocked := blockerOf(pod, budgets[pod.Namespace]); blocked {
-				blockers = append(blockers, blocker)
-			}
-		}
+	selector := "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+	if len(nodes) == 1 {
+		selector = "spec.nodeName=" + nodes[0]
 	}
-	return blockers, nil
-}
-
-type budget struct {
-	name     string
-	selector labels.Selector
-	spent    bool
-	// sparesUnready means that a pod that is not ready may go even so.
-	sparesUnready bool
-}
-
-func (c *Client) budgetsByNamespace(ctx context.Context) (map[string][]budget, error) {
-	list, err := call(ctx, c, pageTimeout, "listing disruption budgets", func(ctx context.Context) (*policyv1.PodDisruptionBudgetList, error) {
-		return c.policy.PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-	})
-	if err != nil {
-		return nil, err
-	}
-	budgets := map[string][]budget{}
-	for i := range list.Items {
-		item := &list.Items[i]
-		selector, err := metav1.LabelSelectorAsSelector(item.Spec.Selector)
-		if err != nil {
-			continue // the API server lets such a budget match nothing
-		}
-		always := item.Spec.UnhealthyPodEvictionPolicy != nil && *item.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow
-		budgets[item.Namespace] = append(budgets[item.Namespace], budget{
-			name: item.Name, selector: selector, spent: item.Status.DisruptionsAllowed <= 0, sparesUnready: always,
-		})
-	}
-	return budgets, nil
-}
-
-func blockerOf(pod *corev1.Pod, budgets []budget) (model.Blocker, bool) {
-	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending {
-		return model.Blocker{}, false
-	}
-	unready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse
-	})
-	var covering []string
-	spent := false
-	for _, budget := range budgets {
-		if budget.selector.Matches(labels.Set(pod.Labels)) {
-			covering = append(covering, budget.name)
-			spent = budget.spent && (!unready || !budget.sparesUnready)
-		}
-	}
-	return model.Blocker{
-		Node: pod.Spec.NodeName, Namespace: pod.Namespace, Pod: pod.Name,
-		Budget: strings.Join(covering, " and "), Overlap: len(covering) > 1,
-	}, spent || len(covering) > 1
-}
-
-// podsToDrain leaves out what a drain leaves: finished, mirror and DaemonSet pods.
-func (c *Client) podsToDrain(ctx context.Context, node string) ([]*corev1.Pod, error) {
-	var pods []*corev1.Pod
-	err := c.eachPod(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node}, func(pod *corev1.Pod) {
-		_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-		owner := metav1.GetControllerOf(pod)
-		finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if !mirror && !finished && (owner == nil || owner.Kind != "DaemonSet") {
-			pods = append(pods, pod)
+	wanted := sets.New(nodes...)
+	var pods []Pod
+	err := c.eachPod(ctx, metav1.ListOptions{FieldSelector: selector}, func(pod *corev1.Pod) {
+		if wanted.Has(pod.Spec.NodeName) && mustBeEvicted(pod) {
+			pods = append(pods, podOf(pod))
 		}
 	})
 	return pods, err
 }
 
-// stallNodes caps the requests of one diagnosis: some clouds cordon a whole pool at once.
-const stallNodes = 20
+// mustBeEvicted leaves out what a drain leaves: finished, mirror and DaemonSet pods.
+func mustBeEvicted(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	owner := metav1.GetControllerOf(pod)
+	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return !mirror && !finished && (owner == nil || owner.Kind != "DaemonSet")
+}
 
-// StalledBy returns what blocks the drain of those nodes that are cordoned.
-func (c *Client) StalledBy(ctx context.Context, nodes []model.Node) ([]model.Blocker, error) {
-	var cordoned []string
-	for _, node := range nodes {
-		if node.Cordoned && len(cordoned) < stallNodes {
-			cordoned = append(cordoned, node.Name)
-		}
+func podOf(pod *corev1.Pod) Pod {
+	return Pod{
+		Namespace: pod.Namespace, Name: pod.Name, Node: pod.Spec.NodeName,
+		DeleteBy:     ptr.Deref(pod.DeletionTimestamp, metav1.Time{}).Time,
+		NoController: metav1.GetControllerOf(pod) == nil,
+		EmptyDir:     slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.EmptyDir != nil }),
+		uid:          pod.UID, labels: pod.Labels, pending: pod.Status.Phase == corev1.PodPending,
+		ready: slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		}),
 	}
-	if len(cordoned) == 0 {
-		return nil, nil
+}
+
+// Evict asks one pod to leave. A pod that is gone already is no error.
+func (c *Client) Evict(ctx context.Context, pod Pod) error {
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
+	if pod.uid != "" {
+		// A StatefulSet's next pod has the same name, on another node.
+		eviction.DeleteOptions = &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.uid))}
 	}
-	return c.Blockers(ctx, cordoned)
+	blocked, err := call(ctx, c, callTimeout, "evicting pod "+pod.String(), func(ctx context.Context) (bool, error) {
+		err := c.core.Pods(pod.Namespace).EvictV1(ctx, eviction)
+		return apierrors.IsTooManyRequests(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), err
+	})
+	switch {
+	case blocked:
+		return fmt.Errorf("%w: %v", ErrEvictionBlocked, err.Error())
+	case transport.ClassOf(err) == transport.NotFound:
+		return nil
+	}
+	return err
 }

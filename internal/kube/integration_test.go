@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -108,17 +109,20 @@ func (s apiserver) configMaps(t *testing.T) {
 }
 
 func (s apiserver) lease(t *testing.T) {
-	first, second := s.client.Lease("poolguard-test"), s.client.Lease("poolguard-test")
-	_, err := first.Get(t.Context())
-	wantClass(t, err, transport.NotFound)
-	term := kube.Term{Holder: "first", Renewed: time.Now(), Length: 20 * time.Second}
-	wantClass(t, first.Create(t.Context(), term), transport.Unclassified)
-	if got := ok(second.Get(t.Context()))(t); got.Holder != "first" || got.Length != term.Length {
-		t.Errorf("got %+v", got)
+	first := ok(s.client.Lease(t.Context(), "poolguard-test"))(t)
+	if first.Exists() {
+		t.Errorf("got %+v where there is no Lease", first)
 	}
-	term.Holder = "second"
-	wantClass(t, second.Update(t.Context(), term), transport.Unclassified)
-	wantClass(t, first.Update(t.Context(), term), transport.Conflict)
+	first.Holder, first.Renewed, first.Length, first.Record = "first", time.Now(), 20*time.Second, "{}"
+	wantClass(t, s.client.PutLease(t.Context(), first), transport.Unclassified)
+	wantClass(t, s.client.PutLease(t.Context(), first), transport.Conflict)
+	read := ok(s.client.Lease(t.Context(), "poolguard-test"))(t)
+	if read.Holder != "first" || read.Length != first.Length || read.Record != "{}" || !read.Renewed.Equal(first.Renewed.Truncate(time.Microsecond)) {
+		t.Errorf("got %+v", read)
+	}
+	read.Holder = "second"
+	wantClass(t, s.client.PutLease(t.Context(), read), transport.Unclassified)
+	wantClass(t, s.client.PutLease(t.Context(), read), transport.Conflict)
 }
 
 func (s apiserver) drain(t *testing.T) {
@@ -148,8 +152,13 @@ func (s apiserver) drain(t *testing.T) {
 	if got := ok(s.client.StalledBy(t.Context(), nodes))(t); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if before, after := ok(s.client.Evict(t.Context(), node))(t), ok(s.client.Evict(t.Context(), node))(t); before != 2 || after != 1 {
-		t.Errorf("%d pods, then %d; want only the guarded one to stay", before, after)
+	for _, pod := range ok(s.client.PodsToDrain(t.Context(), node))(t) {
+		if err := s.client.Evict(t.Context(), pod); errors.Is(err, kube.ErrEvictionBlocked) != (pod.Name == "guarded") {
+			t.Errorf("evicting %s: %v", pod, err)
+		}
+	}
+	if left := ok(s.client.PodsToDrain(t.Context(), node, kubetest.NodeName(8)))(t); len(left) != 1 || left[0].Name != "guarded" {
+		t.Errorf("got %v, want only the guarded pod to stay", left)
 	}
 	if got := ok(s.client.PendingPods(t.Context()))(t); len(got) != 1 || got[0].Pool != "pool-01" || got[0].Scheduler != "no room" {
 		t.Errorf("pending: %+v", got)

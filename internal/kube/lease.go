@@ -4,66 +4,68 @@ import (
 	"context"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
+
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// leaseTimeout leaves room for several attempts within one term.
-const leaseTimeout = 5 * time.Second
+const (
+	// leaseTimeout leaves room for several attempts within one term.
+	leaseTimeout     = 5 * time.Second
+	recordAnnotation = "poolguard/record"
+)
 
-// Term is one holder's claim on a Lease. An empty Holder means that it is free.
-type Term struct {
+// Lease is a Lease in kube-system. An empty Holder means that it is free.
+type Lease struct {
 	Holder            string
 	Acquired, Renewed time.Time
 	Length            time.Duration
+	// Record is kept in an annotation.
+	Record string
+
+	meta metav1.ObjectMeta
 }
 
-// Lease is a Lease in kube-system. It is not safe for concurrent use.
-type Lease struct {
-	client *Client
-	lock   resourcelock.LeaseLock
+// Exists reports whether the Lease was found.
+func (l Lease) Exists() bool { return l.meta.ResourceVersion != "" }
+
+// Lease reads a Lease. One that does not exist is no error, and PutLease creates it.
+func (c *Client) Lease(ctx context.Context, name string) (Lease, error) {
+	found, err := getObject(ctx, c, leaseTimeout, "reading the Lease", name, c.coordination.Leases(Namespace).Get)
+	if transport.ClassOf(err) == transport.NotFound {
+		return Lease{meta: metav1.ObjectMeta{Name: name, Namespace: Namespace}}, nil
+	}
+	if err != nil {
+		return Lease{}, err
+	}
+	spec := found.Spec
+	return Lease{
+		Holder:   ptr.Deref(spec.HolderIdentity, ""),
+		Acquired: ptr.Deref(spec.AcquireTime, metav1.MicroTime{}).Time,
+		Renewed:  ptr.Deref(spec.RenewTime, metav1.MicroTime{}).Time,
+		Length:   time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second,
+		Record:   found.Annotations[recordAnnotation],
+		meta:     found.ObjectMeta,
+	}, nil
 }
 
-// Lease returns a handle; it sends no request.
-func (c *Client) Lease(name string) *Lease {
-	return &Lease{client: c, lock: resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Name: name, Namespace: Namespace},
-		Client:    c.coordination,
-		Labels:    map[string]string{managedByLabel: managedByUs},
+// PutLease writes a Lease that was read, and fails with Conflict if it has changed since.
+func (c *Client) PutLease(ctx context.Context, lease Lease) error {
+	object := &coordinationv1.Lease{ObjectMeta: *lease.meta.DeepCopy(), Spec: coordinationv1.LeaseSpec{
+		HolderIdentity:       &lease.Holder,
+		LeaseDurationSeconds: new(max(int32(lease.Length/time.Second), 1)),
+		AcquireTime:          new(metav1.NewMicroTime(lease.Acquired)),
+		RenewTime:            new(metav1.NewMicroTime(lease.Renewed)),
 	}}
-}
-
-// Get reads the Lease. Its error is NotFound if there is none yet.
-func (l *Lease) Get(ctx context.Context) (Term, error) {
-	return call(ctx, l.client, leaseTimeout, "reading the Lease", func(ctx context.Context) (Term, error) {
-		held, _, err := l.lock.Get(ctx)
-		if err != nil {
-			return Term{}, err
+	metav1.SetMetaDataLabel(&object.ObjectMeta, managedByLabel, managedByUs)
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, recordAnnotation, lease.Record)
+	_, err := callOn(ctx, c, leaseTimeout, "writing the Lease", object.Name, func(ctx context.Context) (*coordinationv1.Lease, error) {
+		if !lease.Exists() {
+			return c.coordination.Leases(Namespace).Create(ctx, object, metav1.CreateOptions{})
 		}
-		return Term{
-			Holder: held.HolderIdentity, Acquired: held.AcquireTime.Time, Renewed: held.RenewTime.Time,
-			Length: time.Duration(held.LeaseDurationSeconds) * time.Second,
-		}, nil
+		return c.coordination.Leases(Namespace).Update(ctx, object, metav1.UpdateOptions{})
 	})
-}
-
-// Create makes the Lease, and fails with Conflict if someone else was first.
-func (l *Lease) Create(ctx context.Context, term Term) error {
-	return l.write(ctx, l.lock.Create, term)
-}
-
-// Update replaces what Get read, and fails with Conflict if that has changed.
-func (l *Lease) Update(ctx context.Context, term Term) error {
-	return l.write(ctx, l.lock.Update, term)
-}
-
-func (l *Lease) write(ctx context.Context, send func(context.Context, resourcelock.LeaderElectionRecord) error, term Term) error {
-	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
-	defer cancel()
-	return l.client.classify("writing the Lease", send(ctx, resourcelock.LeaderElectionRecord{
-		HolderIdentity:       term.Holder,
-		LeaseDurationSeconds: max(int(term.Length/time.Second), 1),
-		AcquireTime:          metav1.NewTime(term.Acquired),
-		RenewTime:            metav1.NewTime(term.Renewed),
-	}))
+	return err
 }

@@ -62,19 +62,16 @@ func (c *Client) autoscalerVerdicts(ctx context.Context) map[string]string {
 }
 
 func (c *Client) eachPod(ctx context.Context, options metav1.ListOptions, visit func(*corev1.Pod)) error {
-	options.Limit = pageSize
-	for {
+	return eachPage(options, func(options metav1.ListOptions) (string, error) {
 		page, err := call(ctx, c, pageTimeout, "listing pods", func(ctx context.Context) (*corev1.PodList, error) {
 			return c.core.Pods(metav1.NamespaceAll).List(ctx, options)
 		})
 		if err != nil {
-			return err
+			return "", err
 		}
 		for i := range page.Items {
 			visit(&page.Items[i])
 		}
-		if options.Continue, options.ResourceVersion = page.Continue, ""; options.Continue == "" {
-			return nil
-		}
-	}
+		return page.Continue, nil
+	})
 }

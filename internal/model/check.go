@@ -13,6 +13,8 @@ const (
 	CheckTerraformDownscale CheckID = "terraform-downscale"
 	CheckRemovedAPIs        CheckID = "removed-apis"
 	CheckHandover           CheckID = "handover"
+	CheckPodsLost           CheckID = "pods-lost"
+	CheckNodeMissing        CheckID = "node-missing"
 )
 
 // CheckStatus is a check's outcome.

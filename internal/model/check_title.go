@@ -13,6 +13,8 @@ var checkTitles = map[CheckID]string{
 	CheckTerraformDownscale: "Terraform keeps the size",
 	CheckRemovedAPIs:        "No removed API in use",
 	CheckHandover:           "Colleagues can take over",
+	CheckPodsLost:           "Pods and their data come back",
+	CheckNodeMissing:        "Every machine has a Node",
 
 	"autoscaler-addon": "Autoscaler add-on",
 	"group-health":     "Node group healthy",

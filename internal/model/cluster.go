@@ -15,7 +15,7 @@ type PendingPod struct {
 // CouldRunOn reports whether the pod's node selector leaves it the named pool.
 func (p PendingPod) CouldRunOn(pool string) bool { return p.Pool == "" || p.Pool == pool }
 
-// Blocker is a disruption budget that keeps a pod on its node.
+// Blocker is a pod that keeps its node from being drained.
 type Blocker struct {
 	Node      string `json:"node"`
 	Namespace string `json:"namespace"`
@@ -23,10 +23,15 @@ type Blocker struct {
 	Budget    string `json:"budget"`
 	// Overlap means that several budgets cover the pod, which no eviction gets past.
 	Overlap bool `json:"overlap,omitempty"`
+	// Terminating means that no budget is at fault: the pod has outlived its grace period.
+	Terminating bool `json:"terminating,omitempty"`
 }
 
 func (b Blocker) String() string {
 	pod := "pod " + b.Namespace + "/" + b.Pod + " on node " + b.Node
+	if b.Terminating {
+		return pod + " is stuck terminating; check its finalizers and its kubelet"
+	}
 	if b.Overlap {
 		return "budgets " + b.Budget + " overlap, so " + pod + " cannot be evicted"
 	}

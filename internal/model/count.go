@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // Count is a number of nodes that may be unknown. The zero value is unknown,
@@ -120,4 +121,25 @@ func Plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// AndMore ends a list that was cut short by n items.
+func AndMore(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more)", n)
+}
+
+// ListSome joins the first few names, and counts the rest.
+func ListSome(names []string, most int) string {
+	return strings.Join(names[:min(len(names), most)], ", ") + AndMore(len(names)-most)
+}
+
+// Lower returns the smaller of two counts, or the one that is known.
+func (c Count) Lower(other Count) Count {
+	if !c.known || other.Below(c) {
+		return other
+	}
+	return c
 }

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"strconv"
+	"time"
+)
 
 // Cloud is the kind of a source, as the configuration and the JSON spell it.
 type Cloud string
@@ -195,7 +199,7 @@ func (p Pool) LargestZone() int {
 	return largest
 }
 
-// Bounds returns the pool's bounds in the form that a write gives back, and
+// Bounds returns the pool's bounds in the form that a write restores, and
 // false if they could not be read.
 func (p Pool) Bounds() (Bounds, bool) {
 	low, hasMin := p.Min.Get()
@@ -210,4 +214,29 @@ func (p Pool) Bounds() (Bounds, bool) {
 func (p Pool) HasBounds(bounds Bounds) bool {
 	now, known := p.Bounds()
 	return known && (now == bounds || (!now.Set && !bounds.Set))
+}
+
+// CurrentSize is the larger of desired and live.
+func (p Pool) CurrentSize() int { return max(p.Desired.Or(0), p.Live.Or(0)) }
+
+// Unwritable says why no write can safely be worked out for the pool, or returns "".
+func (p Pool) Unwritable() string {
+	_, hasBounds := p.Bounds()
+	switch {
+	case p.SizeDoubt != "":
+		return p.SizeDoubt
+	case !p.Desired.IsKnown():
+		return "its desired size cannot be read"
+	case !hasBounds:
+		return "its bounds cannot be read"
+	}
+	return ""
+}
+
+// UnknownState quotes a state or strategy that poolguard does not know, or returns "".
+func (p Pool) UnknownState() string {
+	if p.Unrecognized != "" || p.State != StateUnknown {
+		return p.Unrecognized
+	}
+	return "state " + strconv.Quote(cmp.Or(p.StateDetail, p.Cluster.StateDetail))
 }

@@ -82,3 +82,10 @@ func (v Version) Minor() Version {
 	}
 	return v
 }
+
+// Behind reports whether a kubelet at v is older than target. A platform with
+// version numbers of its own, such as OpenShift, cannot be compared.
+func (v Version) Behind(target Version) bool {
+	have, want := v.Parts(), target.Parts()
+	return have != nil && want != nil && have[0] == want[0] && v.Compare(target) < 0
+}

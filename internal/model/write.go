@@ -6,7 +6,7 @@ import (
 )
 
 // Bounds is a pool's autoscaling setting, whole, so that it can be saved and
-// given back. Min and Max are totals over the zones.
+// restored. Min and Max are totals over the zones.
 type Bounds struct {
 	// Set is false for a pool that has no bounds: autoscaling is off.
 	Set bool `json:"set"`
@@ -17,8 +17,11 @@ type Bounds struct {
 	Policy  string `json:"policy,omitempty"`
 }
 
-// SavedBounds are the bounds that a freeze will give back.
+// SavedBounds are the bounds that a freeze will restore.
 type SavedBounds = Bounds
+
+// Pinned reports whether no autoscaler can move a pool with these bounds.
+func (b Bounds) Pinned() bool { return !b.Set || b.Min == b.Max }
 
 func (b Bounds) String() string {
 	if !b.Set {

@@ -1,6 +1,5 @@
-// Package record holds the record of an upgrade or a freeze, and its stores:
-// the journal, the history and the lock on this machine, and the copy and the
-// Lease in the cluster.
+// Package record defines what is stored about an upgrade or a freeze. It does no
+// I/O; package store reads and writes it.
 package record
 
 import (
@@ -88,21 +87,21 @@ type Record struct {
 	Headroom    int             `json:"headroom,omitempty"`
 	Accepted    []model.CheckID `json:"accepted,omitempty"`
 
-	// Saved are the bounds to give back.
+	// Saved are the bounds to restore.
 	Saved model.SavedBounds `json:"savedBounds"`
 	// Hold is the size to keep. Sized means that it has been read, headroom included.
 	Hold  int  `json:"hold"`
 	Sized bool `json:"sized,omitempty"`
 	// Missing is how many nodes were not up to begin with, and so are not waited for.
 	Missing int `json:"missing,omitempty"`
-	// Seen are the bounds last seen on the pool, and Ours all that this run has sent.
-	Seen model.Bounds   `json:"seenBounds"`
-	Ours []model.Bounds `json:"ourBounds,omitempty"`
-	// Owed is a size that a write of ours cut into, to be put back.
-	Owed int `json:"owed,omitempty"`
+	// Seen are the bounds last seen on the pool, and SentBounds all that this run has sent.
+	Seen       model.Bounds   `json:"seenBounds"`
+	SentBounds []model.Bounds `json:"ourBounds,omitempty"`
+	// SizeToRestore is a size that a write of ours cut into.
+	SizeToRestore int `json:"owed,omitempty"`
 
-	Writes int     `json:"writes,omitempty"`
-	Intent *Intent `json:"intent,omitempty"`
+	Writes       int           `json:"writes,omitempty"`
+	PendingWrite *PendingWrite `json:"intent,omitempty"`
 	// RollAsked is when the roll was asked for, and PreviousRoll the newest before it.
 	RollAsked    time.Time    `json:"rollAsked,omitzero"`
 	PreviousRoll string       `json:"previousRoll,omitempty"`
@@ -118,6 +117,8 @@ type Record struct {
 
 	LowestDesired model.Count `json:"lowestDesired,omitzero"`
 	LowestLive    model.Count `json:"lowestLive,omitzero"`
+	// Resumed means that the run was stopped once, so the lowest sizes have a gap.
+	Resumed bool `json:"resumed,omitempty"`
 	// Notes are what the final report must repeat.
 	Notes []string `json:"notes,omitempty"`
 	// Failure is why the run stopped in FailedIn.
@@ -126,14 +127,15 @@ type Record struct {
 	Outcome  Outcome     `json:"outcome,omitempty"`
 }
 
-// Intent is a write that may have been sent and has not yet been seen to take
-// effect. It is never replayed: the next write is always worked out afresh.
-type Intent struct {
+// PendingWrite is a write that may have been sent and has not yet been seen to take
+// effect. It is never replayed: the next write always comes from a new read.
+type PendingWrite struct {
 	Write model.Write `json:"write"`
-	// Answered means that the cloud accepted it.
-	Answered bool `json:"answered,omitempty"`
-	// Before, Machines and Version are the pool's, as read before the write.
+	// Accepted means that the cloud answered with a success.
+	Accepted bool `json:"answered,omitempty"`
+	// Before, Desired, Machines and Version are the pool's, as read before the write.
 	Before   model.Bounds  `json:"before,omitzero"`
+	Desired  model.Count   `json:"desired,omitzero"`
 	Machines int           `json:"machines,omitempty"`
 	Version  model.Version `json:"version,omitempty"`
 }

@@ -34,10 +34,10 @@ func TestAFreezeThatEndsWhileWePlanIsNotSavedAsTheOriginalBounds(t *testing.T) {
 		r.Cloud = edited{r.Cloud, func(*model.Pool) {
 			if !thawed {
 				thawed = true
-				other.do(other.PlanThaw(r.ctx(), r.pool, upgrade.Request{}))
+				other.do(other.planAction(upgrade.ActionThaw))
 			}
 		}}
-		plan := r.plan(r.PlanFreeze(r.ctx(), r.pool, upgrade.Request{Accept: []model.CheckID{model.CheckPoolUnsettled}}))
+		plan := r.plan(r.planRequest(upgrade.Request{Action: upgrade.ActionFreeze, Accept: []model.CheckID{model.CheckPoolUnsettled}}))
 		// The run's first look is the read after that which its first record rests on.
 		var first *record.Record
 		r.Cloud = edited{r.Client.Writer, func(*model.Pool) {
@@ -57,7 +57,7 @@ func TestAFreezeThatTheAutoscalerRefusesIsNotCalledOne(t *testing.T) {
 				pool.BoundsRefused, pool.StateDetail = true, "quota"
 			}
 		}}
-		result, err := r.try(r.plan(r.PlanFreeze(r.ctx(), r.pool, upgrade.Request{})))
+		result, err := r.try(r.plan(r.planAction(upgrade.ActionFreeze)))
 		r.wantError(err, "the freeze does not hold: quota", "poolguard abort")
 		want(r, "outcome", result.Outcome, upgrade.OutcomeFailed)
 	})

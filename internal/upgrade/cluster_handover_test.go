@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
@@ -18,7 +19,7 @@ import (
 
 // sleepyDisk falls asleep once, right after it has journalled a pool's record.
 type sleepyDisk struct {
-	*record.Disk
+	*store.Disk
 	sleep func()
 }
 
@@ -56,17 +57,17 @@ func TestAnAbortEndsATurnThatTheClusterNeverHeardOf(t *testing.T) {
 		second, writes := r.colleague(), 0
 		r.Local = &sleepyDisk{Disk: r.disk, sleep: func() {
 			cutOff.Store(true)
-			time.Sleep(record.LeaseLength + time.Second)
-			second.do(second.PlanClusterAbort(r.ctx(), second.cluster(), upgrade.Request{}))
+			time.Sleep(store.LeaseLength + time.Second)
+			second.do(second.planClusterAction(upgrade.ActionAbort))
 			writes = r.Writes()
 			cutOff.Store(false)
 		}}
 		_, err := r.try(r.planCluster())
-		want(r, "taken over", errors.Is(err, record.ErrTakenOver), true)
+		want(r, "taken over", errors.Is(err, store.ErrTakenOver), true)
 		want(r, "writes", r.Writes(), writes)
 		want(r, "the cluster's last word on the pool", r.sharedRecord().Outcome, record.Unchanged)
 
-		r.do(r.PlanClusterResume(r.ctx(), r.cluster(), upgrade.Request{}))
+		r.do(r.planClusterAction(upgrade.ActionResume))
 		want(r, "the pool's journal", r.journal().Outcome, record.Superseded)
 	})
 }
@@ -78,14 +79,13 @@ func TestNoPoolIsWrittenOnceTheClustersLeaseIsLost(t *testing.T) {
 			writes = r.Writes()
 			client, err := r.Clusters.Client(r.ctx(), r.pool.Cluster)
 			r.Must(err)
-			lease := client.Lease(string(record.Subject{Cloud: r.pool.Cloud, Cluster: r.pool.Cluster}.Key()))
-			term, err := lease.Get(r.ctx())
+			lease, err := client.Lease(r.ctx(), string(record.Subject{Cloud: r.pool.Cloud, Cluster: r.pool.Cluster}.Key()))
 			r.Must(err)
-			term.Holder = "oncall@second elsewhere/1"
-			r.Must(lease.Update(r.ctx(), term))
+			lease.Holder = "oncall@second elsewhere/1"
+			r.Must(client.PutLease(r.ctx(), lease))
 		})
 		_, err := r.try(r.planCluster())
-		want(r, "taken over", errors.Is(err, record.ErrTakenOver), true)
+		want(r, "taken over", errors.Is(err, store.ErrTakenOver), true)
 		want(r, "writes", r.Writes(), writes)
 	})
 }

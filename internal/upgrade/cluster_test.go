@@ -24,7 +24,8 @@ func (r *rig) cluster() upgrade.Cluster {
 
 func (r *rig) planCluster() *upgrade.Plan {
 	r.T.Helper()
-	return r.plan(r.PlanCluster(r.ctx(), r.cluster(), upgrade.Request{Target: model.Target{Version: model.Version(r.Next.Short())}}))
+	target := model.Target{Version: model.Version(r.Next.Short())}
+	return r.plan(r.planRequest(upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: new(r.cluster()), Target: target}))
 }
 
 func TestRemovedAPIsStopAControlPlanesUpgrade(t *testing.T) {
@@ -45,7 +46,7 @@ func TestRemovedAPIsStopAControlPlanesUpgrade(t *testing.T) {
 				r.wantError(err, "--accept removed-apis")
 				want(r, "writes", r.Writes(), 0)
 
-				plan.Accept(model.CheckRemovedAPIs)
+				plan = plan.WithAccepted(model.CheckRemovedAPIs)
 				want(r, "pools done", len(r.do(plan, nil).Pools), 2)
 				want(r, "control plane", r.Truth().ClusterVersion, r.Next)
 			})
@@ -76,7 +77,7 @@ func TestAClusterRunStopsAtTheFirstFailureAndIsResumedAsAWhole(t *testing.T) {
 		}
 
 		second := r.colleague()
-		second.do(second.PlanClusterResume(r.ctx(), r.cluster(), upgrade.Request{}))
+		second.do(second.planClusterAction(upgrade.ActionResume))
 		r.To = r.Next
 		for _, pool := range r.Cluster.Pools {
 			r.wantUpgraded(pool, before)
@@ -98,9 +99,8 @@ func TestAConfirmationCoversNoDoubtThatComesLater(t *testing.T) {
 	run(t, "eks", twoPools, func(r *rig) {
 		r.colleague().freeze()
 		plan := r.planCluster()
-		plan.Vouch()
 		r.once(model.PhaseControlPlane, func() { r.forge(func(f *record.Record) { f.Hold = 40 }) })
-		_, err := r.try(plan)
+		_, err := r.tryConfirmed(plan)
 		r.wantError(err, "holds 40 nodes")
 		want(r, "size", r.Truth().Desired(), 6)
 	})
@@ -114,7 +114,8 @@ func TestNoPoolIsHeldBeforeTheClustersCopyNamesIt(t *testing.T) {
 			if request.Call != "update configmap" || !strings.HasSuffix(request.Path, key) || r.Truth().ClusterVersion != r.Next {
 				return sim.Fault{}
 			}
-			if back = cmp.Or(back, time.Now().Add(time.Minute)); time.Now().Before(back) {
+			back = cmp.Or(back, time.Now().Add(time.Minute))
+			if time.Now().Before(back) {
 				return sim.Fault{Status: http.StatusServiceUnavailable}
 			}
 			return sim.Fault{}

@@ -21,7 +21,7 @@ func TestARecordThatCannotBeReadIsNotTakenForNone(t *testing.T) {
 			}
 			return sim.Fault{}
 		})
-		_, err := r.colleague().PlanUpgrade(r.ctx(), r.pool, upgrade.Request{Target: model.Target{Version: r.To}})
+		_, err := r.colleague().planRequest(upgrade.Request{Action: upgrade.ActionUpgrade, Target: model.Target{Version: r.To}})
 		r.wantError(err, "record of "+r.pool.Ref+" cannot be read", "try again")
 	})
 }
@@ -29,7 +29,7 @@ func TestARecordThatCannotBeReadIsNotTakenForNone(t *testing.T) {
 func TestADoubtfulRecordNeedsAPersonsWord(t *testing.T) {
 	for name, forgery := range map[string]func(*record.Record){
 		"holds 40 nodes":  func(f *record.Record) { f.Hold = 40 },
-		"holds 41 nodes":  func(f *record.Record) { f.Owed = 41 },
+		"holds 41 nodes":  func(f *record.Record) { f.SizeToRestore = 41 },
 		"holds 46 nodes":  func(f *record.Record) { f.Sized, f.Headroom = false, 40 },
 		"a minimum of 40": func(f *record.Record) { f.Saved.Min, f.Saved.Max = 40, 40 },
 	} {
@@ -38,13 +38,12 @@ func TestADoubtfulRecordNeedsAPersonsWord(t *testing.T) {
 				r.interruptIn(model.PhaseVerify, func() {})
 				r.forge(forgery)
 				second, writes := r.colleague(), r.Writes()
-				plan := r.plan(second.PlanAbort(r.ctx(), r.pool, upgrade.Request{}))
+				plan := r.plan(second.planAction(upgrade.ActionAbort))
 				_, err := second.try(plan)
 				r.wantError(err, name, "--yes does not give")
 				want(r, "writes", r.Writes(), writes)
 
-				plan.Vouch()
-				result, _ := second.try(plan) // 41 nodes end above the maximum, which is an error of its own
+				result, _ := second.tryConfirmed(plan) // 41 nodes end above the maximum, which is an error of its own
 				want(r, "outcome once vouched for", result.Outcome, upgrade.OutcomeAborted)
 			})
 		})
@@ -56,7 +55,7 @@ func TestATargetFromTheClusterIsCheckedAgain(t *testing.T) {
 		r.interruptIn(model.PhaseVerify, func() {})
 		r.forge(func(f *record.Record) { f.Target.Version = "1.20" })
 		second := r.colleague()
-		_, err := second.try(r.plan(second.PlanResume(r.ctx(), r.pool, upgrade.Request{})))
+		_, err := second.try(r.plan(second.planAction(upgrade.ActionResume)))
 		r.wantError(err, "version-unavailable", "cannot be accepted")
 	})
 }
@@ -66,16 +65,16 @@ func TestADamagedRecordIsReplacedOnlyByAJournalThatKnowsThePool(t *testing.T) {
 		before := r.Truth()
 		r.interruptIn(model.PhaseVerify, func() {})
 		r.setSharedText(`{"version":1,"run":`)
-		_, err := r.colleague().PlanResume(r.ctx(), r.pool, upgrade.Request{})
+		_, err := r.colleague().planAction(upgrade.ActionResume)
 		r.wantError(err, "cannot be used", "kubectl -n kube-system get configmap "+r.key())
 
 		held := r.Truth().Bounds
 		r.apply(model.Bounds{Set: true, Min: 7, Max: 7}, model.Known(7))
-		doubt := r.plan(r.PlanResume(r.ctx(), r.pool, upgrade.Request{})).Doubt
+		doubt := r.plan(r.planAction(upgrade.ActionResume)).ConfirmReason
 		want(r, "a doubt names the unknown bounds", strings.Contains(doubt, "7..7"), true)
 
 		r.apply(held, model.Known(6))
-		plan := r.plan(r.PlanResume(r.ctx(), r.pool, upgrade.Request{}))
+		plan := r.plan(r.planAction(upgrade.ActionResume))
 		r.wantLine(plan.Warnings, "damaged", "journal replaces it")
 		r.do(plan, nil)
 		r.wantUpgraded(r.Pool, before)

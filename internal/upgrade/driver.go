@@ -4,75 +4,224 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"reflect"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
-// driver is what the run of a pool and that of a cluster share: a claimed
-// record that is saved before anything is done on its word.
+// permanentAfter is how many polls in a row must be refused before a run gives up.
+const permanentAfter = 5
+
+// driver is the only loop that writes, for pools, control planes and scaling
+// alike: observe, step, save, send.
 type driver struct {
-	sender
-	state state
+	engine   *Engine
+	run      *Run
+	action   Action
+	claim    *store.Claim
+	poller   poller
+	reporter *progress.Reporter
+	// parent drives the cluster run that this pool is part of, if any.
+	parent *driver
+	// beforeWrite, if set, can hold a write back with an error.
+	beforeWrite func(context.Context) error
+
+	state machine.State
 	saved record.Record
+	last  observation
+	// lastWrite is the history's entry for the newest write that was sent.
+	lastWrite record.Entry
+	evictions map[string]record.Entry
+	blocked   errorStreak
+	copy      copyStatus
 }
 
-func (e *Engine) newDriver(claim *record.Claim, plan *Plan, observer Observer, draft record.Record) driver {
-	begun := claim.Begin(draft)
-	return driver{sender: e.newSender(claim, plan, observer, begun.Run), state: state{Record: begun}}
-}
+// errorStreak counts the polls in a row that ended in an error which waiting does not fix.
+type errorStreak int
 
-func (d *driver) save(ctx context.Context) error {
-	if reflect.DeepEqual(d.saved, d.state.Record) {
-		return nil
+func (s *errorStreak) note(err error) {
+	if !transport.IsPermanent(err) && !errors.Is(err, model.ErrWrongCluster) {
+		*s = 0
+		return
 	}
-	err := d.claim.Save(ctx, &d.state.Record)
-	d.saved = d.state.Record
-	return err
+	*s++
 }
 
-// announce saves the record and waits until the cluster has it. No write is even
-// intended before that, so a run that a colleague never saw is known to have made none.
-func (d *driver) announce(ctx context.Context) error {
-	if err := d.save(ctx); err != nil {
+func (s errorStreak) isPermanent() bool { return s >= permanentAfter }
+
+func (r *Run) newDriver(plan *Plan, claim *store.Claim, parent *driver) *driver {
+	reporter := progress.NewReporter(r.observer, plan.Ref, &r.timeline)
+	return &driver{
+		engine: r.engine, run: r, action: plan.Action, claim: claim, reporter: reporter, parent: parent,
+		poller:    poller{engine: r.engine, known: plan.Pool, access: plan.basis.access, waiting: waitingNotice(reporter)},
+		last:      observation{seen: machine.Observation{Pool: plan.Pool}},
+		evictions: map[string]record.Entry{},
+	}
+}
+
+func (d *driver) begin(draft record.Record, accepted []model.CheckID) {
+	if accepted != nil {
+		draft.Accepted = slices.Compact(slices.Sorted(slices.Values(accepted)))
+	}
+	d.state.Record = d.claim.Begin(draft)
+	if d.parent == nil {
+		d.run.timeline.Started = d.state.Record.Started
+	}
+}
+
+// readBounds reads the bounds that a new record saves.
+func (d *driver) readBounds(ctx context.Context) (model.Bounds, error) {
+	read, err := d.poller.poll(ctx, nil)
+	if err != nil {
+		return model.Bounds{}, err
+	}
+	pool := read.seen.Pool
+	if reason := pool.Unwritable(); reason != "" {
+		return model.Bounds{}, fmt.Errorf("%s: %s; %w", pool.Ref, reason, errTryAgain)
+	}
+	bounds, _ := pool.Bounds()
+	if d.parent != nil {
+		err = d.parent.claim.Confirm(ctx)
+	}
+	return bounds, err
+}
+
+// drive runs until the machine has nothing more to do, or ctx ends.
+func (d *driver) drive(ctx context.Context) error {
+	if err := d.publishRecord(ctx); err != nil {
 		return err
 	}
-	for d.claim.Behind() {
-		err := d.claim.Confirm(ctx)
-		if ctx.Err() != nil || errors.Is(err, record.ErrTakenOver) {
-			return cmp.Or(context.Cause(ctx), err)
+	for !d.finished() {
+		delay, err := d.iterate(ctx)
+		if err == nil && !d.finished() {
+			err = sleep(ctx, delay)
 		}
-		if d.teller.paused("the cluster does not take the record", err); err != nil {
-			if err := d.pause(ctx, err); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// deliver sends the write of a decision that is saved, and saves the answer.
-// Only its second error ends the run.
-func (d *driver) deliver(ctx context.Context, pool model.Pool, before state, next decision) (answer, err error) {
-	answer = d.send(ctx, pool, *next.Write, next.Why)
-	if errors.Is(answer, record.ErrTakenOver) {
-		return nil, answer
-	}
-	var notice string
-	d.state, notice = answered(d.state, before, next.Why, answer)
-	d.teller.tellChange(EventNotice, notice)
-	return answer, d.save(ctx)
+func (d *driver) finished() bool {
+	return d.state.Stopped() || d.state.Record.Phase == model.PhasePools
 }
 
-// handOver tries a few times to leave the cluster with the record's last word.
-func (d *driver) handOver(ctx context.Context) {
-	for range lookups {
-		if !d.claim.Behind() || d.claim.Confirm(ctx) == nil || sleep(ctx, d.soon()) != nil {
-			break
+// iterate takes one step, and returns how long to wait before the next.
+func (d *driver) iterate(ctx context.Context) (time.Duration, error) {
+	err := d.observe(ctx)
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	if err != nil {
+		return d.handleReadError(ctx, err)
+	}
+	d.state.Record.AllowGrowth = d.state.Record.AllowGrowth || d.run.grow.Load()
+	var next machine.Decision
+	d.state, next = d.engine.machine().Step(d.state, d.last.seen)
+	if err := d.save(ctx); err != nil {
+		return 0, err
+	}
+	d.report(ctx, next)
+	delay, blocker := d.act(ctx, next.Action)
+	if errors.Is(blocker, store.ErrTakenOver) {
+		return 0, blocker
+	}
+	if err := d.save(ctx); err != nil {
+		return 0, err
+	}
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	d.reportBlocker(blocker)
+	d.blocked.note(blocker)
+	if d.blocked.isPermanent() {
+		d.state.Fail(blocker.Error())
+	}
+	d.repairCopies(ctx)
+	return delay, d.save(ctx)
+}
+
+func (d *driver) observe(ctx context.Context) error {
+	var target *model.Target
+	if r := d.state.Record; r.Phase == model.PhaseUpgrade || r.Phase == model.PhaseWatch {
+		target = &r.Target
+	}
+	read, err := d.poller.poll(ctx, target)
+	if err != nil {
+		return err
+	}
+	if read.seen.Pool.BoundsInCluster && errors.Is(read.clusterErr, model.ErrWrongCluster) {
+		return read.clusterErr // the bounds are another cluster's
+	}
+	d.last = read
+	return nil
+}
+
+// handleReadError waits out an outage or an expired login. An error that stays, such as a deleted pool, fails the run.
+func (d *driver) handleReadError(ctx context.Context, err error) (time.Duration, error) {
+	slog.Debug("poll failed", "ref", d.poller.known.Ref, "class", transport.ClassOf(err))
+	if d.state.Scale != nil && d.lastWrite.ID == "" {
+		return 0, err // nothing has been changed, and someone is waiting
+	}
+	d.blocked.note(err)
+	if d.blocked.isPermanent() {
+		reason := "it can no longer be read: "
+		if transport.ClassOf(err) == transport.NotFound {
+			reason = "it no longer exists: "
 		}
+		d.state.Fail(reason + err.Error())
+		return 0, d.save(ctx)
 	}
-	if d.claim.Behind() {
-		d.teller.tell(EventNotice, "the cluster's copy of the record is out of date; run `"+command(ActionResume, d.state.Subject)+"` here once the cluster answers")
+	d.state.MissedPoll()
+	d.reporter.Paused("the cloud", d.engine.withLoginHint(err))
+	d.repairCopies(ctx)
+	return d.engine.delay(err), nil
+}
+
+func (e *Engine) withLoginHint(err error) error {
+	hint := e.Cloud.Login().Hint
+	if transport.ClassOf(err) != transport.LoggedOut || strings.Contains(err.Error(), hint) {
+		return err
 	}
+	return fmt.Errorf("%w; %s", err, hint)
+}
+
+// act carries out an action. It returns how long to wait, and what kept it from acting, if anything.
+func (d *driver) act(ctx context.Context, action machine.Action) (time.Duration, error) {
+	switch {
+	case action.Write != nil:
+		return d.write(ctx, *action.Write, action.Why)
+	case action.Drain != "":
+		return d.engine.soon(), d.drain(ctx, action.Drain)
+	case action.Uncordon != "":
+		return d.engine.soon(), d.setCordon(ctx, action.Uncordon, false)
+	case action.NeedsCluster:
+		return d.engine.Refresh, cmp.Or(d.last.clusterErr, transport.Errorf(transport.NotFound, "%v", errNoNodes))
+	case action.Pace == machine.AtOnce:
+		return 0, nil
+	case action.Pace == machine.Soon:
+		return d.engine.soon(), nil
+	}
+	return d.engine.Refresh, nil
+}
+
+// save stores the record if it has changed. A scale has none.
+func (d *driver) save(ctx context.Context) error {
+	if d.state.Scale != nil || reflect.DeepEqual(d.saved, d.state.Record) {
+		return nil
+	}
+	err := d.claim.Save(ctx, &d.state.Record)
+	d.saved = d.state.Record
+	return err
 }

@@ -1,6 +1,6 @@
-// Package upgrade makes every write: upgrades, freezes and scaling. Each begins
-// as a Plan, made from a fresh read, that the operator sees before it runs. It
-// knows no SDK, no cloud's name and no terminal.
+// Package upgrade makes every write: upgrades, freezes and scaling. Engine.Plan
+// turns a Request into a Plan for the operator to see, and Engine.Start carries
+// it out. The package knows no SDK, no cloud's name and no terminal.
 package upgrade
 
 import (
@@ -11,21 +11,24 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
 // Engine works on the pools of one source.
 type Engine struct {
 	Cloud    clouds.Writer
 	Clusters *kube.Connector
-	Local    record.Local
+	Local    store.Local
 	// Operator is user@host.
 	Operator string
-	// Refresh is the time between two looks at a pool.
+	// Refresh is the time between two polls of a pool.
 	Refresh time.Duration
 	// Terraform may be nil, and then nothing is known of it.
 	Terraform Terraform
+	// Waiting, if set, is told what a slow Plan is waiting for.
+	Waiting func(what string)
 }
 
 // Terraform answers for the known directories, given a pool as just read.
@@ -50,68 +53,52 @@ func (e *Engine) terraform() Terraform {
 	return e.Terraform
 }
 
-// reading is a pool with what its cluster says of it.
-type reading struct {
-	// began is by the wall clock, which goes on while a laptop sleeps.
-	began time.Time
-	pool  model.Pool
-	// nodes are the pool's and all the cluster's; both are nil if clusterErr is set.
-	nodes, all []model.Node
-	client     *kube.Client
-	clusterErr error
+func (e *Engine) machine() machine.Machine {
+	return machine.Machine{Cloud: e.Cloud, Refresh: e.Refresh}
 }
 
-// Read asks the cloud for a pool. Of known it uses only what names the pool.
-func (e *Engine) Read(ctx context.Context, known model.Pool) (model.Pool, error) {
-	pool, err := e.Cloud.ReadPool(ctx, model.Pool{ID: known.ID, Name: known.Name, Cluster: known.Cluster})
+// Plan reads the pool or the cluster again and plans the request. It writes
+// nothing. Checks that failed are in the plan, not in the error.
+func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
+	if request.Cluster != nil {
+		return e.planCluster(ctx, request)
+	}
+	return e.planPool(ctx, request, poolOptions{})
+}
+
+// Preflight runs the checks of an upgrade alone, so it also serves a pool that
+// could not be upgraded from here. Its plan cannot be started.
+func (e *Engine) Preflight(ctx context.Context, request Request) (*Plan, error) {
+	request.Action, request.checksOnly = ActionUpgrade, true
+	return e.Plan(ctx, request)
+}
+
+// UpgradeTargets reads a pool again, and what it can be upgraded to.
+func (e *Engine) UpgradeTargets(ctx context.Context, known model.Pool) (model.Pool, clouds.UpgradeTargets, error) {
+	pool, err := e.readPool(ctx, known)
 	if err != nil {
-		return model.Pool{}, fmt.Errorf("reading %s: %w", known.Ref, err)
+		return model.Pool{}, clouds.UpgradeTargets{}, err
 	}
-	pool.Source, pool.Cloud, pool.Ref = known.Source, known.Cloud, known.Ref
-	return pool, nil
+	targets, err := e.targetsOf(ctx, pool)
+	return pool, targets, err
 }
 
-// read asks the cluster first, so that the cloud's size is the newest figure.
-func (e *Engine) read(ctx context.Context, known model.Pool) (reading, error) {
-	r := reading{began: time.Now().Round(0)}
-	if r.client, r.clusterErr = e.Clusters.Client(ctx, known.Cluster); r.clusterErr == nil {
-		r.all, _, r.clusterErr = r.client.Nodes(ctx)
+func (e *Engine) targetsOf(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
+	targets, err := e.Cloud.UpgradeTargets(ctx, pool)
+	if err != nil {
+		return targets, fmt.Errorf("reading the versions on offer for %s: %w", pool.Ref, err)
 	}
-	var err error
-	if r.pool, err = e.Read(ctx, known); err != nil {
-		return reading{}, err
-	}
-	if r.clusterErr == nil {
-		r.nodes = r.pool.NodesOf(r.all)
-		r.pool = r.pool.WithNodes(r.nodes)
-	}
-	return r, nil
+	return targets, nil
 }
 
-// reachable returns the client only if the cluster answered it.
-func (r reading) reachable() *kube.Client {
-	if r.clusterErr != nil {
-		return nil
-	}
-	return r.client
-}
-
-// pause waits for the next look, and for longer if the server behind err asked for that.
-func (e *Engine) pause(ctx context.Context, err error) error {
-	return sleep(ctx, max(e.Refresh, transport.RetryAfterOf(err)))
-}
-
-// isOutage reports whether err is one that time, or a new login, mends.
-func isOutage(err error) bool {
-	class := transport.ClassOf(err)
-	return class == transport.Unavailable || class == transport.Throttled || class == transport.LoggedOut
-}
+// delay is the time until the next poll, which is longer if the server behind err asked for that.
+func (e *Engine) delay(err error) time.Duration { return max(e.Refresh, transport.RetryAfterOf(err)) }
 
 // soon is the wait for an effect that is expected at once.
 func (e *Engine) soon() time.Duration { return min(e.Refresh, 2*time.Second) }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	if transport.Sleep(ctx, d) != nil {
+	if err := transport.Sleep(ctx, d); err != nil {
 		return context.Cause(ctx)
 	}
 	return nil

@@ -9,21 +9,23 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 func TestAColleagueIsRefusedUntilTheLeaseLapses(t *testing.T) {
 	runOn(t, cloudtest.Clouds, func(r *rig) {
 		before, second := r.Truth(), r.colleague()
 		r.dieIn(model.PhaseWatch)
-		_, err := second.PlanResume(r.ctx(), r.pool, upgrade.Request{})
+		_, err := second.planAction(upgrade.ActionResume)
 		r.wantError(err, "oncall@first", "holds its Lease", "try again in")
-		_, err = second.PlanAbort(r.ctx(), r.pool, upgrade.Request{})
+		_, err = second.planAction(upgrade.ActionAbort)
 		r.wantError(err, "holds its Lease")
 
-		time.Sleep(record.LeaseLength)
-		plan := r.plan(second.PlanResume(r.ctx(), r.pool, upgrade.Request{}))
+		time.Sleep(store.LeaseLength)
+		plan := r.plan(second.planAction(upgrade.ActionResume))
 		r.wantLine(plan.Warnings, "comes from the cluster", before.Bounds.String())
 		second.do(plan, nil)
 		r.wantUpgraded(r.Pool, before)
@@ -39,7 +41,7 @@ func TestADeadHolderOnTheSameMachineIsNoObstacle(t *testing.T) {
 	run(t, "ionos", cloudtest.Spec{}, func(r *rig) {
 		before := r.Truth()
 		r.dieIn(model.PhaseWatch)
-		_, err := r.colleague().PlanResume(r.ctx(), r.pool, upgrade.Request{})
+		_, err := r.colleague().planAction(upgrade.ActionResume)
 		r.wantError(err, "holds its Lease")
 		r.resume()
 		r.wantUpgraded(r.Pool, before)
@@ -49,9 +51,9 @@ func TestADeadHolderOnTheSameMachineIsNoObstacle(t *testing.T) {
 func TestALiveHolderOnTheSameMachineIsOne(t *testing.T) {
 	run(t, "ionos", cloudtest.Spec{}, func(r *rig) {
 		var err error
-		r.once(model.PhaseWatch, func() { _, err = r.PlanAbort(r.ctx(), r.pool, upgrade.Request{}) })
+		r.once(model.PhaseWatch, func() { _, err = r.planAction(upgrade.ActionAbort) })
 		r.upgrade()
-		want(r, "refused by the lock", errors.Is(err, record.ErrLocked), true)
+		want(r, "refused by the lock", errors.Is(err, store.ErrLocked), true)
 	})
 }
 
@@ -61,15 +63,15 @@ func TestALapsedLeaseThatNobodyTookIsTakenAgain(t *testing.T) {
 		r.once(model.PhaseWatch, func() {
 			r.Cluster.SetOutage(true)
 			writes := r.Writes()
-			time.AfterFunc(10*record.LeaseLength, func() {
+			time.AfterFunc(10*store.LeaseLength, func() {
 				writesMeanwhile = r.Writes() - writes
 				r.Cluster.SetOutage(false)
 			})
 		})
 		r.upgrade()
 		want(r, "writes without the Lease", writesMeanwhile, 0)
-		r.wantEvent(upgrade.EventPaused, "the cluster does not answer")
-		r.wantEvent(upgrade.EventResumed, "answering again")
+		r.wantEvent(progress.EventPaused, "the cluster does not answer")
+		r.wantEvent(progress.EventResumed, "answering again")
 		r.wantUpgraded(r.Pool, before)
 	})
 }
@@ -80,13 +82,13 @@ func TestAHolderThatLostTheLeaseStopsWriting(t *testing.T) {
 		r, cutOff := r.withOwnNetwork()
 		r.once(model.PhaseUpgrade, func() {
 			cutOff.Store(true)
-			time.Sleep(record.LeaseLength + time.Second)
-			second.do(second.PlanAbort(r.ctx(), r.pool, upgrade.Request{}))
+			time.Sleep(store.LeaseLength + time.Second)
+			second.do(second.planAction(upgrade.ActionAbort))
 			writes = r.Writes()
 			cutOff.Store(false)
 		})
 		_, err := r.try(r.planUpgrade(upgrade.Request{}))
-		want(r, "taken over", errors.Is(err, record.ErrTakenOver), true)
+		want(r, "taken over", errors.Is(err, store.ErrTakenOver), true)
 		want(r, "writes", r.Writes(), writes)
 		want(r, "bounds", r.Truth().Bounds, before.Bounds)
 		want(r, "the cluster's last word", r.sharedRecord().Outcome, record.Aborted)
@@ -103,7 +105,7 @@ func TestAnInterruptJustAsTheLeaseIsTakenDoesNotHang(t *testing.T) {
 			}
 			return sim.Fault{}
 		})
-		_, err := r.planUpgrade(upgrade.Request{}).Run(ctx, nil)
+		_, err := r.runUpgrade(ctx, nil)
 		want(r, "interrupted", errors.Is(err, context.Canceled), true)
 		want(r, "writes", r.Writes(), 0)
 	})
@@ -118,7 +120,7 @@ func TestWithoutPermissionInKubeSystemTheRunSaysWhatIsLost(t *testing.T) {
 		r.wantLine([]string{check.Message}, "create leases", "cannot resume it")
 
 		r.interruptIn(model.PhaseWatch, func() {})
-		r.wantEvent(upgrade.EventNotice, "only this machine can resume", "3..7")
+		r.wantEvent(progress.EventNotice, "only this machine is sure to be able to resume", "3..7")
 		r.resume()
 		r.wantUpgraded(r.Pool, before)
 	})
@@ -133,18 +135,18 @@ func TestARunThatTheClusterNeverSawDoesNotOutliveAColleagues(t *testing.T) {
 		r, cutOff := r.withOwnNetwork()
 		r.Local = &sleepyDisk{Disk: r.disk, sleep: func() {
 			cutOff.Store(true)
-			time.Sleep(record.LeaseLength + time.Second)
-			second.do(second.PlanFreeze(r.ctx(), r.pool, upgrade.Request{AllowGrowth: true}))
+			time.Sleep(store.LeaseLength + time.Second)
+			second.do(second.planRequest(upgrade.Request{Action: upgrade.ActionFreeze, AllowGrowth: true}))
 			r.Cluster.SetOutage(true)
 			cutOff.Store(false)
 			time.AfterFunc(time.Minute, cancel)
 		}}
-		_, err := r.planUpgrade(upgrade.Request{}).Run(ctx, r.observe)
+		_, err := r.runUpgrade(ctx, r.observe)
 		r.wantError(err, "interrupted")
 		want(r, "the bounds in its journal", r.journal().Saved, original)
 
 		r.Cluster.SetOutage(false)
-		second.do(second.PlanThaw(r.ctx(), r.pool, upgrade.Request{}))
+		second.do(second.planAction(upgrade.ActionThaw))
 		want(r, "outcome of its return", r.resume().Outcome, upgrade.OutcomeNothing)
 		want(r, "bounds", r.Truth().Bounds, original)
 	})

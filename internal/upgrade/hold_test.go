@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 func TestForeignBoundsBecomeTheSavedOnesAndTheFloorIsPutBack(t *testing.T) {
@@ -26,8 +28,8 @@ func TestForeignBoundsBecomeTheSavedOnesAndTheFloorIsPutBack(t *testing.T) {
 		before.Bounds = foreign
 		r.wantUpgraded(r.Pool, before)
 		want(r, "saved bounds", *result.Saved, foreign)
-		r.wantLine(result.Notes, "someone else changed the bounds", "will give back 4..12")
-		r.wantEvent(upgrade.EventWrite, "put the floor back")
+		r.wantLine(result.Notes, "someone else changed the bounds", "are now 4..12")
+		r.wantEvent(progress.EventWrite, "raise the minimum again")
 		ledger := r.World.Ledger()
 		next := ledger[slices.IndexFunc(ledger, func(e sim.Entry) bool { return e.By == sim.Foreign })+1].After.Bounds
 		want(r, "the next write holds the pool", !next.Set || next.Min == before.Desired(), true)
@@ -41,7 +43,7 @@ func TestOnlyTheBoundThatSomeoneChangedIsAdopted(t *testing.T) {
 		raised := r.Truth().Bounds
 		raised.Max, original.Max = 12, 12
 		r.apply(raised, model.Count{})
-		plan := r.plan(r.PlanThaw(r.ctx(), r.pool, upgrade.Request{}))
+		plan := r.plan(r.planAction(upgrade.ActionThaw))
 		r.wantLine(plan.Warnings, "Someone has changed the bounds", original.String())
 		r.do(plan, nil)
 		want(r, "bounds", r.Truth().Bounds, original)
@@ -82,7 +84,8 @@ func (r *rig) beforeWrite(n int, f func()) {
 		if !request.Write {
 			return sim.Fault{}
 		}
-		if n--; n != 0 {
+		n--
+		if n != 0 {
 			return sim.Fault{}
 		}
 		return sim.Fault{Before: f}
@@ -101,7 +104,7 @@ func TestANodeLostBetweenReadAndWriteIsPutBackAndReported(t *testing.T) {
 		want(r, "a write shrank the pool", slices.ContainsFunc(r.World.Ledger(sim.Client), sim.Entry.Shrank), true)
 		want(r, "size", r.Truth().Desired(), 7)
 		want(r, "hold", result.Hold, model.Known(7))
-		r.wantLine(result.Notes, "grew to 7", "putting the difference back")
+		r.wantLine(result.Notes, "grew to 7", "adding the difference again")
 	})
 }
 
@@ -111,10 +114,10 @@ func TestAnAbortStillPutsBackANodeThatOurWriteCost(t *testing.T) {
 		ctx, cancel := context.WithCancel(r.ctx())
 		defer cancel()
 		r.beforeWrite(2, r.growByOne)
-		_, err := r.planUpgrade(upgrade.Request{}).Run(ctx, func(event upgrade.Event) {
+		_, err := r.runUpgrade(ctx, func(event progress.Event) {
 			if event.Hold == model.Known(7) { // the write that puts it back has been refused
 				cancel()
-			} else if event.Kind == upgrade.EventNotice && r.journal().Owed > 0 {
+			} else if event.Kind == progress.EventNotice && r.journal().SizeToRestore > 0 {
 				r.Account.SetHook(throttleWrites)
 			}
 		})
@@ -123,7 +126,7 @@ func TestAnAbortStillPutsBackANodeThatOurWriteCost(t *testing.T) {
 
 		r.Account.SetHook(nil)
 		r.World.SetDemand(r.Pool, 6) // so that the autoscaler does not do it for us
-		r.do(r.PlanAbort(r.ctx(), r.pool, upgrade.Request{}))
+		r.do(r.planAction(upgrade.ActionAbort))
 		writes := r.World.Ledger(sim.Client)
 		want(r, "size after the last write", writes[len(writes)-1].After.Desired(), 7)
 		want(r, "bounds", r.Truth().Bounds, original)
@@ -140,11 +143,11 @@ func throttleWrites(request sim.Request) sim.Fault {
 func TestAStallNamesTheNodeThePodAndTheBudget(t *testing.T) {
 	runOn(t, cloudtest.Clouds, func(r *rig) {
 		before := r.Truth()
-		r.on = func(event upgrade.Event) {
-			if event.Kind == upgrade.EventPhase && event.Phase == model.PhaseUpgrade {
+		r.on = func(event progress.Event) {
+			if event.Kind == progress.EventPhase && event.Phase == model.PhaseUpgrade {
 				r.World.BlockDrains(r.Pool, true)
 			}
-			if event.Kind != upgrade.EventStalled {
+			if event.Kind != progress.EventStalled {
 				return
 			}
 			r.World.Do(func() {
@@ -155,7 +158,7 @@ func TestAStallNamesTheNodeThePodAndTheBudget(t *testing.T) {
 			r.World.BlockDrains(r.Pool, false)
 		}
 		r.upgrade()
-		r.wantEvent(upgrade.EventStalled, "budget")
+		r.wantEvent(progress.EventStalled, "budget")
 		r.wantUpgraded(r.Pool, before)
 	})
 }
@@ -164,14 +167,18 @@ func TestPendingPodsAreShownAndGrowthCanBeAllowedMidRoll(t *testing.T) {
 	run(t, "ibm-vpc", cloudtest.Spec{}, func(r *rig) {
 		plan := r.planUpgrade(upgrade.Request{})
 		r.Pool.DemandOnceWritten = model.Known(8)
-		r.on = func(event upgrade.Event) {
+		started := make(chan *upgrade.Run, 1)
+		running := sync.OnceValue(func() *upgrade.Run { return <-started })
+		r.on = func(event progress.Event) {
 			if event.Phase == model.PhaseWatch && event.CanGrow && len(event.Pending) > 0 {
-				plan.AllowGrowth()
+				running().AllowGrowth()
 			}
 		}
-		result := r.do(plan, nil)
-		r.wantEvent(upgrade.EventPending, "pending while the pool is pinned")
-		r.wantEvent(upgrade.EventWrite, "allow growth")
+		started <- r.Start(r.ctx(), plan, upgrade.Approval{}, r.observe)
+		result, err := running().Wait()
+		r.Must(err)
+		r.wantEvent(progress.EventPending, "pending while the pool is pinned")
+		r.wantEvent(progress.EventWrite, "allow growth")
 		want(r, "size", result.After.Desired, model.Known(8))
 	})
 }
@@ -182,7 +189,7 @@ func TestAFailedRollStaysFrozenUntilItIsResumed(t *testing.T) {
 		r.World.FailRoll(r.Pool, 1)
 		r.Pool.DemandOnceWritten = model.Known(0)
 		result, err := r.try(r.planUpgrade(upgrade.Request{}))
-		r.wantError(err, "failed", "stays held", before.Bounds.String())
+		r.wantError(err, "failed", "stays frozen", before.Bounds.String())
 		want(r, "outcome", result.Outcome, upgrade.OutcomeFailed)
 		want(r, "phase in the cluster", r.sharedRecord().Phase, model.PhaseFailed)
 
@@ -197,8 +204,8 @@ func TestAFailedRollStaysFrozenUntilItIsResumed(t *testing.T) {
 func TestAReplacementEndsWhenSomeoneShrinksItsZone(t *testing.T) {
 	runOn(t, []string{"ibm-vpc", "ibm-classic"}, func(r *rig) {
 		before := r.Truth()
-		r.on = func(event upgrade.Event) {
-			if event.Kind == upgrade.EventWrite && event.Phase == model.PhaseWatch {
+		r.on = func(event progress.Event) {
+			if event.Kind == progress.EventWrite && event.Phase == model.PhaseWatch {
 				r.on = nil
 				r.apply(before.Bounds, model.Known(2))
 			}
@@ -222,10 +229,10 @@ func TestARestoreDoesNotFightTheAutoscalerOverNodesThatItPutBack(t *testing.T) {
 	run(t, "gke", cloudtest.Spec{Pace: pace}, func(r *rig) {
 		before := r.Truth()
 		r.freeze()
-		r.forge(func(f *record.Record) { f.Owed = 8 })
+		r.forge(func(f *record.Record) { f.SizeToRestore = 8 })
 		r.World.SetDemand(r.Pool, 0)
 		second, writes := r.colleague(), r.Writes()
-		second.do(second.PlanThaw(r.ctx(), r.pool, upgrade.Request{}))
+		second.do(second.planAction(upgrade.ActionThaw))
 		want(r, "bounds", r.Truth().Bounds, before.Bounds)
 		want(r, "writes: the bounds, then the size", r.Writes()-writes, 2)
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
-	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // busyPools are configured with a count of 3, and the autoscaler has grown them.
@@ -50,11 +50,11 @@ func TestAnUpgradeKeepsBusyPoolsWholeAgainstTheAutoscaler(t *testing.T) {
 			r.pool = listed
 			r.World.SetDemand(pool, 0)
 			var lowest sim.Lows
-			r.on = func(event upgrade.Event) {
+			r.on = func(event progress.Event) {
 				if event.Phase == model.PhaseVerify || event.Phase == model.PhaseUpgrade || event.Phase == model.PhaseWatch {
 					r.World.Autoscale(pool)
 				}
-				if event.Kind == upgrade.EventWrite {
+				if event.Kind == progress.EventWrite {
 					lowest = r.World.Snapshot(pool).Lowest
 				}
 			}

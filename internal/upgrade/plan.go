@@ -1,41 +1,19 @@
 package upgrade
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
-// Action is a command that writes.
-type Action string
-
-// The actions.
-const (
-	ActionUpgrade Action = "upgrade"
-	ActionResume  Action = "resume"
-	ActionAbort   Action = "abort"
-	ActionFreeze  Action = "freeze"
-	ActionThaw    Action = "thaw"
-	ActionScale   Action = "scale"
-)
-
-// Request is what an operator asks of an upgrade or a freeze.
-type Request struct {
-	Target      model.Target
-	AllowGrowth bool
-	Headroom    int
-	Accept      []model.CheckID
-}
-
-// Plan is a change as the operator sees it before it is made. Its figures are
-// for showing only: Run reads everything again.
+// Plan is a change as the operator sees it before it is made. It is plain data,
+// and its figures are for showing only: a run reads everything again.
 type Plan struct {
 	Action Action `json:"action"`
 	// Ref is the pool's or, with OfCluster set, the cluster's.
@@ -47,7 +25,7 @@ type Plan struct {
 	Checks  []model.Check `json:"checks,omitempty"`
 
 	Hold model.Count `json:"hold"`
-	// Before, During and After are the pool now, while it is held, and at the end.
+	// Before, During and After are the pool now, while it is frozen, and at the end.
 	Before model.Sizes    `json:"before"`
 	During model.Sizes    `json:"during,omitzero"`
 	After  model.Sizes    `json:"after"`
@@ -55,8 +33,8 @@ type Plan struct {
 	// Notes say how it will go, and Warnings what it may cost.
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	// Doubt is set if a person must vouch for the plan, which --yes does not do.
-	Doubt string `json:"doubt,omitempty"`
+	// ConfirmReason is set if a person must confirm the plan, which --yes does not do.
+	ConfirmReason string `json:"doubt,omitempty"`
 	// Shrinks means that the plan removes nodes.
 	Shrinks bool `json:"shrinks,omitempty"`
 	// Pools are the plans of a cluster's pools, in their order.
@@ -66,19 +44,25 @@ type Plan struct {
 	Pool model.Pool          `json:"-"`
 	Can  clouds.Capabilities `json:"-"`
 
-	// held and saved are the pool and the bounds to give back, once frozen.
-	held     model.Pool
-	saved    model.SavedBounds
-	outdated []string
-	accepted []model.CheckID
-	vouched  bool
-	grow     *atomic.Bool
-	// parent is the claim of the cluster run that this plan is a turn of, if any.
-	parent *record.Claim
-	run    runFunc
+	request Request
+	basis   basis
+	job     job
+	// draft is the record that the run begins with.
+	draft record.Record
 }
 
-type runFunc func(context.Context, *Plan, Observer) (Result, error)
+// job is what starting a plan does.
+type job int
+
+const (
+	jobNone        job = iota
+	jobSyncRecord      // bring the stores in line, without a write to the cloud
+	jobCloseRecord     // store the draft, which is closed
+	jobPool
+	jobCluster
+	jobScale
+	jobWatch
+)
 
 // PlannedWrite is one request that a plan expects to make.
 type PlannedWrite struct {
@@ -86,25 +70,40 @@ type PlannedWrite struct {
 	Request string `json:"request"`
 }
 
-// Accept lets the plan go on although these checks failed, where they allow that.
-func (p *Plan) Accept(ids ...model.CheckID) {
-	p.accepted = append(p.accepted, ids...)
+func (e *Engine) newPlan(request Request, state poolState) *Plan {
+	pool := state.seen.Pool
+	plan := &Plan{
+		Action: request.Action, Ref: pool.Ref, OfCluster: request.Cluster != nil, Pool: pool,
+		Before: pool.Sizes(), After: pool.Sizes(), Writes: []PlannedWrite{}, request: request, basis: state.basis,
+	}
+	plan.Can = e.Cloud.Capabilities(pool)
+	return plan
+}
+
+// WithAccepted returns a copy of the plan in which these checks, where they allow that, no longer stop it.
+func (p *Plan) WithAccepted(ids ...model.CheckID) *Plan {
+	accepted := *p
+	accepted.request.Accept = slices.Concat(p.request.Accept, ids)
+	accepted.Checks, accepted.Pools = slices.Clone(p.Checks), slices.Clone(p.Pools)
+	accepted.markAccepted()
+	for i, pool := range p.Pools {
+		accepted.Pools[i] = pool.WithAccepted(ids...)
+	}
+	return &accepted
+}
+
+func (p *Plan) addChecks(checks ...model.Check) {
+	p.Checks = append(p.Checks, checks...)
+	p.markAccepted()
+}
+
+func (p *Plan) markAccepted() {
 	for i, check := range p.Checks {
-		if check.Status == model.CheckFailed && !check.Final && slices.Contains(ids, check.ID) {
+		if check.Status == model.CheckFailed && !check.Final && slices.Contains(p.request.Accept, check.ID) {
 			p.Checks[i].Status = model.CheckAccepted
 		}
 	}
-	for _, pool := range p.Pools {
-		pool.Accept(ids...)
-	}
 }
-
-// Vouch answers the plan's Doubt. Only a person's own confirmation may call it.
-func (p *Plan) Vouch() { p.vouched = true }
-
-// AllowGrowth lifts the pin of a running plan, as soon as the cloud takes the
-// write. It may be called from any goroutine.
-func (p *Plan) AllowGrowth() { p.grow.Store(true) }
 
 // Failed returns the checks that stop the plan. Those of a cluster's pools name their pool.
 func (p *Plan) Failed() []model.Check {
@@ -130,40 +129,19 @@ func (p *Plan) Refusal() error {
 		return nil
 	}
 	var ids []string
-	final := false
 	for _, check := range failed {
-		if final = final || check.Final; !slices.Contains(ids, string(check.ID)) {
+		if !slices.Contains(ids, string(check.ID)) {
 			ids = append(ids, string(check.ID))
 		}
 	}
-	next := "mend that, or go on regardless with --accept " + strings.Join(ids, ",")
-	if final {
+	next := "fix that, or go on regardless with --accept " + strings.Join(ids, ",")
+	if slices.ContainsFunc(failed, isFinal) {
 		next = "this cannot be accepted"
 	}
 	return fmt.Errorf("preflight failed for %s (%s): %s; %s", p.Ref, strings.Join(ids, ", "), failed[0].Message, next)
 }
 
-// Run makes the change, and returns when it is done, has failed, or ctx has
-// ended. After an error the Result still says how things were left.
-func (p *Plan) Run(ctx context.Context, observer Observer) (Result, error) {
-	result := Result{Action: p.Action, Ref: p.Ref, Outcome: OutcomeRefused}
-	if err := p.Refusal(); err != nil {
-		return result, err
-	}
-	if p.Doubt != "" && !p.vouched {
-		return result, errors.New(p.Doubt + "; this needs a confirmation at a terminal, which --yes does not give")
-	}
-	if p.run == nil {
-		result.Outcome, result.Summary = OutcomeNothing, p.Nothing
-		return result, nil
-	}
-	ran, err := p.run(ctx, p, observer)
-	if ran.Outcome == "" {
-		return result, err
-	}
-	ran.Action, ran.Ref = p.Action, p.Ref
-	return ran, err
-}
+func isFinal(check model.Check) bool { return check.Final }
 
 func (p *Plan) notef(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
@@ -174,7 +152,7 @@ func (p *Plan) warnf(format string, args ...any) {
 }
 
 // expect adds a write to the plan, and returns the pool as it would leave it.
-func (p *Plan) expect(cloud planner, pool model.Pool, why string, write model.Write) (model.Pool, error) {
+func (p *Plan) expect(cloud machine.Cloud, pool model.Pool, why string, write model.Write) (model.Pool, error) {
 	request, err := cloud.Describe(pool, write)
 	if err != nil {
 		return pool, fmt.Errorf("cannot %s: %w", why, err)
@@ -183,18 +161,9 @@ func (p *Plan) expect(cloud planner, pool model.Pool, why string, write model.Wr
 	return pool.After(write), nil
 }
 
-func (e *Engine) newPlan(action Action, pool model.Pool) *Plan {
-	return &Plan{
-		Action: action, Ref: pool.Ref, Pool: pool, Can: e.Cloud.Capabilities(pool),
-		Before: pool.Sizes(), After: pool.Sizes(), Writes: []PlannedWrite{}, grow: new(atomic.Bool),
-	}
-}
-
-// warnOfResize tells what writing the size may set off.
+// warnOfResize says what writing the size may set off.
 func (e *Engine) warnOfResize(plan *Plan) {
-	if warning := e.terraform().ResizeWarning(plan.Pool); warning != "" {
+	if warning := cmp.Or(e.terraform().ResizeWarning(plan.Pool), plan.Can.SizeWarning); warning != "" {
 		plan.warnf("%s", warning)
-	} else if plan.Can.SizeWarning != "" {
-		plan.warnf("%s", plan.Can.SizeWarning)
 	}
 }

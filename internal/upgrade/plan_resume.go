@@ -4,214 +4,236 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
-// PlanResume plans to carry on a pool's open run, from the journal or from the
-// cluster's copy.
-func (e *Engine) PlanResume(ctx context.Context, known model.Pool, request Request) (*Plan, error) {
-	site, err := e.survey(ctx, known)
-	if err != nil {
-		return nil, err
-	}
-	return e.planResumeAt(ctx, site, request)
-}
+// goneAfter is how many reads in a row must miss a pool before abort takes it for deleted.
+const goneAfter = 3
 
-func (e *Engine) planResumeAt(ctx context.Context, site survey, request Request) (*Plan, error) {
-	plan := e.newPlan(ActionResume, site.pool)
-	if err := e.takeUp(plan, site, request); err != nil || plan.Nothing != "" {
-		return plan, err
+// planResume plans to carry on a pool's open run, from the journal or from the cluster's copy.
+func (e *Engine) planResume(ctx context.Context, plan *Plan, state poolState) error {
+	if err := plan.loadOpenRecord(); err != nil || plan.Nothing != "" {
+		return err
 	}
-	draft := *site.view.Last
+	draft := plan.draft
 	if draft.Phase == model.PhaseFrozen {
-		plan.Nothing = fmt.Sprintf("%s is frozen, as was asked; %s", plan.Ref, nextSteps(&draft))
-		plan.run = e.tidy(site)
-		return plan, nil
+		plan.job, plan.Nothing = jobSyncRecord, fmt.Sprintf("%s is frozen, as was asked; %s", plan.Ref, nextSteps(&draft))
+		return nil
 	}
-	draft.AllowGrowth = draft.AllowGrowth || request.AllowGrowth
-	reopen(&draft, site.pool, plan.Can)
-	if err := e.planRest(ctx, plan, site, draft); err != nil {
-		return nil, err
-	}
-	plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
-		return e.runRecord(ctx, plan, site, observer, draft)
-	}
-	return plan, nil
-}
-
-// reopen takes a failed run back to where it can try again.
-func reopen(r *record.Record, pool model.Pool, can clouds.Capabilities) {
-	if r.Phase != model.PhaseFailed {
-		return
-	}
-	r.Phase, r.Failure, r.FailedIn = r.FailedIn, "", ""
-	if r.Phase == model.PhaseWatch && !can.ClientReplacesNodes {
-		r.Phase, r.Cancelled = model.PhaseUpgrade, false
-	}
-	if r.Replacing != nil && slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.ID == r.Replacing.Machine && m.State == model.MachineFailed }) {
-		r.Replacing = new(*r.Replacing)
-		r.Replacing.Sent = false
-	}
-}
-
-// planRest shows what a resumed run still has to do, and checks its target again.
-func (e *Engine) planRest(ctx context.Context, plan *Plan, site survey, draft record.Record) error {
-	plan.During = site.pool.Sizes()
+	plan.job, plan.During = jobPool, plan.Before
 	if draft.Aborting {
-		plan.notef("This run was being aborted, so it goes on with that.")
+		plan.notef("This run was being aborted, so it will go on with that.")
 	}
 	if draft.Aborting || draft.Phase == model.PhaseRestore {
-		return e.planRestore(plan, site.pool, draft.Saved)
+		return e.previewRestore(plan, plan.Pool, draft.Saved)
 	}
 	if draft.Kind == record.KindFreeze {
-		err := e.planHold(plan, site, draft)
+		_, _, err := e.previewFreeze(plan)
 		plan.After, plan.During = plan.During, model.Sizes{}
 		return err
 	}
-	progress, err := e.Cloud.Progress(ctx, site.pool, draft.Target)
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", plan.Ref, err)
-	}
-	plan.outdated = progress.Outdated
-	asked := draft.Phase == model.PhaseWatch && !plan.Can.ClientReplacesNodes
-	if progress.Reached || asked || (progress.State == clouds.RollRunning && !plan.Can.ClientReplacesNodes) {
-		plan.notef("The roll has been asked for already, so this follows it to its end.")
-		return e.planRestore(plan, site.pool.After(model.Write{Target: draft.Target}), draft.Saved)
-	}
-	choice, err := e.chooseTarget(ctx, site.pool, draft.Target, "")
+	progress, err := e.progressOf(ctx, state.seen.Pool, draft.Target)
 	if err != nil {
 		return err
 	}
-	plan.Checks = append(plan.Checks, choice.checks...)
-	if err := e.planRoll(plan, site, draft); err != nil && len(plan.Failed()) == 0 {
+	requested := draft.Phase == model.PhaseWatch || progress.State == clouds.RollRunning
+	if progress.Reached || (requested && !plan.Can.ClientReplacesNodes) {
+		plan.notef("The roll has been requested already, so this will follow it to its end.")
+		return e.previewRestore(plan, plan.Pool.After(model.Write{Target: draft.Target}), draft.Saved)
+	}
+	if err := e.checkTarget(ctx, plan, draft.Target, ""); err != nil {
 		return err
 	}
-	return nil
+	plan.Target = draft.Target
+	return e.previewUpgrade(plan, progress.Outdated)
 }
 
-// PlanAbort plans to stop a pool's open run and give its bounds back.
-func (e *Engine) PlanAbort(ctx context.Context, known model.Pool, request Request) (*Plan, error) {
-	return e.planGiveBack(ctx, ActionAbort, known, request)
-}
-
-// PlanThaw plans to end a freeze.
-func (e *Engine) PlanThaw(ctx context.Context, known model.Pool, request Request) (*Plan, error) {
-	return e.planGiveBack(ctx, ActionThaw, known, request)
-}
-
-func (e *Engine) planGiveBack(ctx context.Context, action Action, known model.Pool, request Request) (*Plan, error) {
-	site, err := e.survey(ctx, known)
-	if err != nil {
-		return nil, err
+// planAbort plans to stop a pool's open run, or to end its freeze, and to restore its bounds.
+func (e *Engine) planAbort(ctx context.Context, plan *Plan, state poolState) error {
+	if err := plan.loadOpenRecord(); err != nil || plan.Nothing != "" {
+		return err
 	}
-	return e.planGiveBackAt(ctx, action, site, request)
-}
-
-func (e *Engine) planGiveBackAt(ctx context.Context, action Action, site survey, request Request) (*Plan, error) {
-	plan := e.newPlan(action, site.pool)
-	if err := e.takeUp(plan, site, request); err != nil || plan.Nothing != "" {
-		return plan, err
+	draft := &plan.draft
+	if plan.Action == ActionThaw && draft.Kind != record.KindFreeze {
+		return plan.basis.refuseOpen()
 	}
-	draft := *site.view.Last
-	if action == ActionThaw && draft.Kind != record.KindFreeze {
-		return nil, site.refuseOpen()
-	}
-	reopen(&draft, site.pool, plan.Can)
-	// A run that has only the bounds left to give back has done its upgrade.
-	if draft.Aborting = draft.Aborting || draft.Phase != model.PhaseRestore; draft.Phase == model.PhaseFrozen {
+	// A run that has only the bounds left to restore has done its upgrade.
+	draft.Aborting = draft.Aborting || draft.Phase != model.PhaseRestore
+	if draft.Phase == model.PhaseFrozen {
 		draft.Phase = model.PhaseRestore
 	}
-	progress, err := e.Cloud.Progress(ctx, site.pool, draft.Target)
+	progress, err := e.progressOf(ctx, state.seen.Pool, draft.Target)
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", plan.Ref, err)
+		return err
 	}
-	if err := e.explainStop(plan, draft, progress); err != nil {
-		return nil, err
+	if err := e.explainAbort(plan, progress); err != nil {
+		return err
 	}
-	// The real steps say which bounds go back, since someone may have changed one.
-	now, _ := step(state{Record: draft}, observation{Pool: site.pool, Progress: progress}, e.Cloud, e.Refresh)
-	if now.Saved != draft.Saved {
-		plan.warnf("Someone has changed the bounds since the freeze, so %s go back in place of %s.", now.Saved, draft.Saved)
+	// The real step says which bounds are restored, since someone may have changed one.
+	after, _ := e.machine().Step(machine.State{Record: *draft}, machine.Observation{Pool: plan.Pool, Progress: progress})
+	if after.Record.Saved != draft.Saved {
+		plan.warnf("Someone has changed the bounds since the freeze, so %s will be restored in place of %s.", after.Record.Saved, draft.Saved)
 	}
-	if err := e.planRestore(plan, site.pool, now.Saved); err != nil {
-		return nil, err
-	}
-	plan.run = func(ctx context.Context, plan *Plan, observer Observer) (Result, error) {
-		return e.runRecord(ctx, plan, site, observer, draft)
-	}
-	return plan, nil
+	plan.job = jobPool
+	return e.previewRestore(plan, plan.Pool, after.Record.Saved)
 }
 
-// explainStop says truthfully what the cloud can and cannot stop.
-func (e *Engine) explainStop(plan *Plan, r record.Record, progress clouds.Progress) (err error) {
+// explainAbort says what the cloud can and cannot stop.
+func (e *Engine) explainAbort(plan *Plan, progress clouds.Progress) (err error) {
+	r := plan.draft
 	running := progress.State == clouds.RollRunning || plan.Pool.State == model.StateUpgrading
 	switch {
 	case r.Replacing != nil && r.Replacing.Sent:
-		plan.warnf("The replacement of machine %s cannot be stopped, and is waited for. No other is begun, so the pool may keep mixed versions.", r.Replacing.Machine)
+		plan.warnf("The replacement of machine %s cannot be stopped, and will be waited for. "+
+			"No other will begin, so the pool may keep mixed versions.", r.Replacing.Machine)
 	case r.Replacing != nil:
-		plan.notef("The drain of node %s ends and it is uncordoned. The pool may keep mixed versions.", r.Replacing.Node)
-	case running && cancels(plan.Can) && r.Kind == record.KindUpgrade:
-		plan.warnf("The roll is cancelled. Nodes in flight finish and none is rolled back, so the pool may keep mixed versions.")
+		plan.notef("The drain of node %s will end, and it will be uncordoned. The pool may keep mixed versions.", r.Replacing.Node)
+	case running && machine.Cancels(plan.Can, progress) && r.Kind == record.KindUpgrade:
+		plan.warnf("The roll will be cancelled. Nodes in flight will finish and none will be rolled back, so the pool may keep mixed versions.")
+		if progress.CancelWarning != "" {
+			plan.warnf("%s", progress.CancelWarning)
+		}
 		_, err = plan.expect(e.Cloud, plan.Pool, "cancel the roll", model.Write{Kind: model.WriteCancel})
+	case running && progress.CannotCancel:
+		plan.warnf("The roll is too far along to be cancelled. The bounds will be restored when it has ended.")
 	case running && plan.Can.Cancel:
-		plan.warnf("The roll is not cancelled, since giving the bounds back would start it again. They go back when it has ended.")
+		plan.warnf("The roll will not be cancelled, since restoring the bounds would start it again. They will be restored when it has ended.")
 	case running:
-		plan.warnf("The cloud cannot stop a running roll: every node will still be replaced. The bounds go back when it has ended.")
+		plan.warnf("The cloud cannot stop a running roll: every node will still be replaced. The bounds will be restored when it has ended.")
 	case progress.State == clouds.RollFailed && plan.Can.WriteRestartsRoll:
-		plan.warnf("On this cloud any write restarts a failed roll. Giving the bounds back starts it again, with the pool no longer held.")
+		plan.warnf("On this cloud any write restarts a failed roll. Restoring the bounds will start it again, with the pool no longer frozen.")
 	case !r.RollAsked.IsZero() && !progress.Reached:
-		plan.notef("Nodes that were replaced stay as they are, so the pool may keep mixed versions.")
+		plan.notef("Nodes that were replaced will stay as they are, so the pool may keep mixed versions.")
 	}
 	return err
 }
 
-// takeUp fills in what the record says. Where the run is over, the plan has nothing to do.
-func (e *Engine) takeUp(plan *Plan, site survey, request Request) error {
-	last := site.view.Last
+// loadOpenRecord makes the open record the plan's draft. Where the run is over, the plan has nothing to do.
+func (p *Plan) loadOpenRecord() error {
+	view := p.basis.view
+	last := view.Last
 	switch {
-	case last == nil && site.view.Unreachable != nil:
-		return fmt.Errorf("this machine has no record of %s, and the cluster's cannot be read: %w", plan.Ref, site.view.Unreachable)
+	case last == nil && view.Unreachable != nil:
+		return fmt.Errorf("this machine has no record of %s, and the cluster's cannot be read: %w", p.Ref, view.Unreachable)
 	case last == nil:
-		return fmt.Errorf("%s has no open record here or in its cluster, so there is nothing to %s", plan.Ref, plan.Action)
+		return fmt.Errorf("%s has no unfinished run here or in its cluster, so there is nothing to %s", p.Ref, p.Action)
 	case !last.Open():
-		plan.Nothing = fmt.Sprintf("the last run on %s is over (%s, by %s), so there is nothing to %s", plan.Ref, last.Outcome, last.Operator, plan.Action)
-		plan.run = e.tidy(site)
+		p.Nothing = fmt.Sprintf("the last run on %s is over (%s, by %s), so there is nothing to %s", p.Ref, last.Outcome, last.Operator, p.Action)
+		p.job = jobSyncRecord
 		return nil
-	case site.view.Superseded:
-		plan.warnf("A colleague finished this machine's run. The open record is of a later one.")
+	case view.Superseded:
+		p.warnf("A colleague finished this machine's run. The unfinished one is a later run.")
 	}
-	plan.Target = last.Target
+	p.Target, p.request.Accept = last.Target, slices.Concat(last.Accepted, p.request.Accept)
+	p.draft = machine.Reopen(*last, p.Pool, p.Can)
+	p.draft.AllowGrowth, p.draft.Resumed = last.AllowGrowth || p.request.AllowGrowth, true
 	if last.Sized {
-		plan.Hold = model.Known(last.Hold)
+		p.Hold = model.Known(last.Hold)
 	}
 	if last.Failure != "" {
-		plan.notef("It stopped because %s.", last.Failure)
+		p.notef("It stopped because %s.", last.Failure)
 	}
-	if site.showCopy(plan); !site.view.FromCluster {
-		plan.notef("The record: %s.", describeRecord(last))
+	p.showCopy()
+	if !view.FromCluster {
+		p.notef("The run: %s.", describeRecord(last))
 	}
-	if last.Shared && site.view.Unreachable != nil {
-		plan.Checks = append(plan.Checks, model.Check{
-			ID: model.CheckClusterUnreachable, Status: model.CheckFailed,
-			Message: fmt.Sprintf("the cluster's copy of the record cannot be read: %v", site.view.Unreachable),
-			Remedy:  "Restore access to the cluster. Accept this only if you know that no colleague has taken the run over.",
-		})
+	if last.Shared && view.Unreachable != nil {
+		p.addChecks(model.Failed(model.CheckClusterUnreachable, fmt.Sprintf("the cluster's copy of the record cannot be read: %v", view.Unreachable),
+			"Restore access to the cluster. Accept this only if you know that no colleague has taken the run over."))
 	}
-	plan.Accept(slices.Concat(last.Accepted, request.Accept)...)
 	return nil
 }
 
-// tidy brings the two copies of a record in line, without a write to the cloud.
-func (e *Engine) tidy(site survey) runFunc {
-	return func(ctx context.Context, plan *Plan, _ Observer) (Result, error) {
-		claim, _, err := e.claim(ctx, site)
-		if err != nil {
-			return Result{}, err
-		}
-		claim.Release(ctx)
-		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
+// showCopy puts the cluster's record before the operator, since anyone with
+// access to the cluster could have written it.
+func (p *Plan) showCopy() {
+	view := p.basis.view
+	last := view.Last
+	if view.Damage != nil {
+		p.warnf("The cluster's copy of the record is damaged (%v); this machine's journal replaces it.", view.Damage)
 	}
+	bounds, known := p.Pool.Bounds()
+	if view.Damage != nil && known && last.Pool != "" && bounds != last.Seen && !slices.Contains(last.SentBounds, bounds) {
+		p.ConfirmReason = fmt.Sprintf("the cluster's record is damaged, and the pool has bounds of %s, which this machine's journal "+
+			"does not know: if a colleague took the run over, resume it on their machine", bounds)
+	}
+	if view.FromCluster {
+		p.warnf("This record comes from the cluster, not from this machine: %s.", describeRecord(last))
+		p.ConfirmReason = growthInCopy(last, p.Pool.CurrentSize())
+	}
+}
+
+// growthInCopy says how a record from the cluster would grow a pool beyond what its owners set, or returns "".
+func growthInCopy(r *record.Record, size int) string {
+	hold := max(r.Hold, r.SizeToRestore)
+	if !r.Sized {
+		hold = max(hold, size) + r.Headroom
+	}
+	switch {
+	case r.Kind == record.KindCluster && r.Headroom > 0:
+		return fmt.Sprintf("the cluster's record would add %s to each pool", model.Plural(r.Headroom, "node"))
+	case r.Kind == record.KindCluster:
+		return ""
+	case hold > size && hold > r.Saved.Max:
+		return fmt.Sprintf("the cluster's record holds %d nodes, above both the pool's size of %d and its saved maximum of %d",
+			hold, size, r.Saved.Max)
+	case r.Saved.Min > size:
+		return fmt.Sprintf("the cluster's record would raise the pool from %d nodes to a minimum of %d", size, r.Saved.Min)
+	}
+	return ""
+}
+
+// planDeleted plans to close the record of a pool or a cluster that no longer
+// exists. For any other case it returns readErr.
+func (e *Engine) planDeleted(ctx context.Context, request Request, readErr error) (*Plan, error) {
+	known := request.Subject()
+	if transport.ClassOf(readErr) != transport.NotFound || !slices.Contains([]Action{ActionAbort, ActionThaw, ActionResume}, request.Action) {
+		return nil, readErr
+	}
+	if err := e.confirmDeleted(ctx, known); err != nil {
+		return nil, err
+	}
+	state, err := e.withRecord(ctx, observation{seen: machine.Observation{Pool: known}}, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	if !state.basis.view.InCluster() {
+		// With no Nodes to compare, only its copy of the record shows that a cluster is the right one.
+		state.basis.clusterErr, state.basis.view.Unreachable = errNoCluster, errNoCluster
+	}
+	plan, last := e.newPlan(request, state), state.basis.view.Last
+	switch {
+	case last == nil:
+		return nil, readErr
+	case !last.Open():
+		return plan, plan.loadOpenRecord()
+	case request.Action == ActionResume:
+		return nil, fmt.Errorf("%s no longer exists; `%s` closes its record", known.Ref, command(ActionAbort, last.Subject))
+	case state.basis.view.Busy != nil:
+		return nil, state.basis.busy(state.basis.view.Busy)
+	}
+	plan.job, plan.Target, plan.draft = jobCloseRecord, last.Target, *last
+	plan.draft.Phase, plan.draft.Outcome, plan.draft.PendingWrite = model.PhaseClosed, record.Aborted, nil
+	plan.draft.Failure, plan.draft.FailedIn = "", ""
+	plan.warnf("%s no longer exists, so only its record will be closed: %s.", known.Ref, describeRecord(last))
+	return plan, nil
+}
+
+func (e *Engine) confirmDeleted(ctx context.Context, known model.Pool) error {
+	for range goneAfter - 1 {
+		if err := sleep(ctx, e.soon()); err != nil {
+			return err
+		}
+		_, err := e.readSubject(ctx, known)
+		if transport.ClassOf(err) != transport.NotFound {
+			return fmt.Errorf("the cloud did not find %s at first, and then answered otherwise; %w", known.Ref, errTryAgain)
+		}
+	}
+	return nil
 }

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // Outcome is how a run was left.
@@ -55,6 +58,11 @@ type Result struct {
 	// Next are the commands that the operator is left to run.
 	Next  []string `json:"next,omitempty"`
 	Pools []Result `json:"pools,omitempty"`
+	// Resumed means that nobody watched part of the run, so the lowest sizes may have been lower.
+	Resumed bool `json:"resumed,omitempty"`
+
+	// deleted means that the pool no longer exists.
+	deleted bool
 }
 
 // Duration is how long the run took, across any interruptions.
@@ -64,14 +72,18 @@ func secondsSince(start time.Time) float64 {
 	return time.Since(start).Round(time.Millisecond).Seconds()
 }
 
-// conclude reports on a pool's record. stopped is what ended the run early, if anything.
-func (e *Engine) conclude(r *record.Record, pool model.Pool, stopped error) (Result, error) {
+// poolResult reports on a pool's record. stopped is what ended the run early, if anything.
+func (e *Engine) poolResult(d *driver, stopped error) (Result, error) {
+	r, pool := &d.state.Record, d.last.seen.Pool
 	result := Result{
 		Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), LowestDesired: r.LowestDesired, LowestLive: r.LowestLive,
-		Saved: new(r.Saved), After: pool.Sizes(), Notes: r.Notes,
+		Saved: new(r.Saved), After: pool.Sizes(), Notes: slices.Concat(r.Notes, d.copyNotes()), Resumed: r.Resumed,
 	}
 	if r.Sized {
 		result.Hold, result.Headroom = model.Known(r.Hold), r.Headroom
+	}
+	if behind := progress.LeftBehind(pool, d.last.seen.Nodes, r.Target.Version); behind != "" && stopped == nil && !r.RollAsked.IsZero() {
+		result.Notes = append(result.Notes, behind)
 	}
 	if stopped != nil || r.Failure != "" {
 		return unfinished(result, r, stopped)
@@ -81,7 +93,7 @@ func (e *Engine) conclude(r *record.Record, pool model.Pool, stopped error) (Res
 		result.Next = []string{command(ActionThaw, r.Subject)}
 		return result, nil
 	}
-	e.advise(&result, pool)
+	e.addTerraformAdvice(&result, pool)
 	switch r.Outcome {
 	case record.Upgraded:
 		result.Summary = fmt.Sprintf("%s is on %s", r.Ref, r.Target)
@@ -90,32 +102,28 @@ func (e *Engine) conclude(r *record.Record, pool model.Pool, stopped error) (Res
 	default:
 		result.Summary = r.Ref + " is thawed"
 	}
-	bounds, _ := pool.Bounds()
-	if result.Restored = bounds == r.Saved; !result.Restored {
-		result.Next = []string{fmt.Sprintf("poolguard scale %s --max %d --allow-shrink", model.ShellWord(r.Ref), r.Saved.Max)}
-		return result, fmt.Errorf("%s has %s nodes, above its original maximum of %d, so the maximum stays at %d; to shrink it, run `%s`",
-			r.Ref, pool.Desired, r.Saved.Max, bounds.Max, result.Next[0])
+	result.Restored = pool.HasBounds(r.Saved)
+	if result.Restored {
+		return result, nil
 	}
-	return result, nil
+	result.Next = []string{fmt.Sprintf("poolguard scale %s --max %d --allow-shrink", model.ShellWord(r.Ref), r.Saved.Max)}
+	return result, fmt.Errorf("%s has %s nodes, above its original maximum of %d, so the maximum stays at %s; to shrink it, run `%s`",
+		r.Ref, pool.Desired, r.Saved.Max, pool.Max, result.Next[0])
 }
 
-func (e *Engine) advise(result *Result, pool model.Pool) {
+func (e *Engine) addTerraformAdvice(result *Result, pool model.Pool) {
 	pool.Frozen = false
 	result.Terraform, result.TerraformChecked = e.terraform().Advice(pool), e.terraform().Verdict(pool).Declared()
 }
 
 // unfinished reports a run that failed, was interrupted or was taken over.
 func unfinished(result Result, r *record.Record, stopped error) (Result, error) {
-	left := "stays held; its original bounds are " + r.Saved.String()
-	if r.Kind == record.KindCluster {
-		left = fmt.Sprintf("has %d of %d pools done", r.PoolsDone, len(r.Pools))
-	}
 	result.Outcome, result.Failure = OutcomeInterrupted, r.Failure
 	switch {
 	case r.Outcome == record.Unchanged:
 		result.Outcome, result.Summary = OutcomeRefused, r.Ref+" was not changed"
 		return result, fmt.Errorf("%s: %s", result.Summary, r.Failure)
-	case errors.Is(stopped, record.ErrTakenOver):
+	case errors.Is(stopped, store.ErrTakenOver):
 		result.Summary = "stopped writing to " + r.Ref
 		return result, fmt.Errorf("%s: %w", result.Summary, stopped)
 	case stopped == nil:
@@ -123,7 +131,50 @@ func unfinished(result Result, r *record.Record, stopped error) (Result, error) 
 	case errors.Is(stopped, context.Canceled):
 		stopped = errors.New("interrupted")
 	}
-	result.Summary = r.Ref + " " + left
+	result.Summary = r.Ref + " stays frozen; its original bounds are " + r.Saved.String()
+	if r.Kind == record.KindCluster {
+		result.Summary = fmt.Sprintf("%s has %d of %d pools done", r.Ref, r.PoolsDone, len(r.Pools))
+	}
+	if current := r.Replacing; current != nil && current.Node != "" && !current.WasCordoned {
+		result.Summary += "; node " + current.Node + " may be left cordoned"
+	}
 	result.Next = []string{command(ActionResume, r.Subject), command(ActionAbort, r.Subject)}
 	return result, fmt.Errorf("%w. %s; %s", stopped, result.Summary, nextSteps(r))
+}
+
+func (e *Engine) scaleResult(plan *Plan, d *driver, stopped error) (Result, error) {
+	r, pool := &d.state.Record, d.last.seen.Pool
+	result := Result{Outcome: OutcomeScaled, Seconds: secondsSince(r.Started), After: pool.Sizes(), Notes: r.Notes}
+	if stopped == nil && r.Failure == "" {
+		result.Summary = plan.Ref + ": " + plan.Before.ChangeTo(result.After)
+		e.addTerraformAdvice(&result, pool)
+		return result, nil
+	}
+	if stopped == nil {
+		stopped = errors.New(r.Failure)
+	}
+	refused := d.lastWrite.Answer == record.AnswerRefused && r.PendingWrite == nil && result.After == plan.Before
+	if d.lastWrite.ID == "" || refused {
+		return Result{}, fmt.Errorf("%s was not changed: %w", plan.Ref, stopped)
+	}
+	result.Outcome, result.Summary = OutcomeFailed, plan.Ref+" may have been changed; `poolguard status` shows how it stands"
+	return result, fmt.Errorf("%w. %s", stopped, result.Summary)
+}
+
+func watchResult(watch *progress.Watch, pool model.Pool, timeout time.Duration) (Result, error) {
+	result := Result{After: pool.Sizes(), FirstDesired: watch.FirstDesired, LowestDesired: watch.LowestDesired, LowestLive: watch.LowestLive}
+	if !watch.Began.IsZero() {
+		result.Seconds = secondsSince(watch.Began)
+	}
+	err := watch.Failure()
+	switch {
+	case err != nil:
+		result.Outcome, result.Summary = OutcomeFailed, err.Error()
+	case watch.Began.IsZero():
+		result.Outcome, result.Summary = OutcomeNothing, fmt.Sprintf("no roll of %s began within %s, and it has not shrunk", pool.Ref, timeout)
+	default:
+		result.Outcome = OutcomeUpgraded
+		result.Summary = fmt.Sprintf("the roll of %s has ended on %s, with %s nodes", pool.Ref, pool.Version, pool.Desired)
+	}
+	return result, err
 }

@@ -12,19 +12,21 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // rig is a simulated cloud on a fake clock, and one operator with a state folder.
 type rig struct {
 	*cloudtest.Bench
 	*upgrade.Engine
-	disk   *record.Disk
+	disk   *store.Disk
 	pool   model.Pool
-	events []upgrade.Event
+	events []progress.Event
 	// on, if set, is told of each event as it happens.
-	on func(upgrade.Event)
+	on func(progress.Event)
 }
 
 func run(t *testing.T, cloud string, spec cloudtest.Spec, test func(*rig)) {
@@ -42,7 +44,7 @@ func runOn(t *testing.T, clouds []string, test func(*rig)) {
 func newRig(b *cloudtest.Bench, machine string) *rig {
 	client, err := b.Open()
 	b.Must(err)
-	disk := record.NewDisk(b.T.TempDir())
+	disk := store.NewDisk(b.T.TempDir())
 	engine := &upgrade.Engine{Cloud: client.Writer, Clusters: client.Kube, Local: disk, Operator: "oncall@" + machine, Refresh: 2 * time.Second}
 	return &rig{Bench: b, Engine: engine, disk: disk, pool: b.Known()}
 }
@@ -52,15 +54,16 @@ func (r *rig) colleague() *rig { return newRig(r.Bench, "second") }
 
 func (r *rig) ctx() context.Context { return r.T.Context() }
 
-func (r *rig) observe(event upgrade.Event) {
-	if r.events = append(r.events, event); r.on != nil {
+func (r *rig) observe(event progress.Event) {
+	r.events = append(r.events, event)
+	if r.on != nil {
 		r.on(event)
 	}
 }
 
 // once runs f at the first event of a phase.
 func (r *rig) once(phase model.Phase, f func()) {
-	r.on = func(event upgrade.Event) {
+	r.on = func(event progress.Event) {
 		if event.Phase == phase {
 			r.on = nil
 			f()
@@ -76,11 +79,35 @@ func (r *rig) plan(plan *upgrade.Plan, err error) *upgrade.Plan {
 
 func (r *rig) planUpgrade(request upgrade.Request) *upgrade.Plan {
 	r.T.Helper()
-	request.Target.Version = model.Version(r.To.Short())
-	return r.plan(r.PlanUpgrade(r.ctx(), r.pool, request))
+	request.Action, request.Target.Version = upgrade.ActionUpgrade, model.Version(r.To.Short())
+	return r.plan(r.planRequest(request))
 }
 
-func (r *rig) try(plan *upgrade.Plan) (upgrade.Result, error) { return plan.Run(r.ctx(), r.observe) }
+func (r *rig) planRequest(request upgrade.Request) (*upgrade.Plan, error) {
+	request.Pool = r.pool
+	return r.Plan(r.ctx(), request)
+}
+
+func (r *rig) planAction(action upgrade.Action) (*upgrade.Plan, error) {
+	return r.planRequest(upgrade.Request{Action: action})
+}
+
+func (r *rig) planClusterAction(action upgrade.Action) (*upgrade.Plan, error) {
+	return r.planRequest(upgrade.Request{Action: action, Cluster: new(r.cluster())})
+}
+
+func (r *rig) runUpgrade(ctx context.Context, observer progress.Observer) (upgrade.Result, error) {
+	return r.Start(ctx, r.planUpgrade(upgrade.Request{}), upgrade.Approval{}, observer).Wait()
+}
+
+// tryConfirmed is try for an operator who has confirmed the plan at a terminal.
+func (r *rig) tryConfirmed(plan *upgrade.Plan) (upgrade.Result, error) {
+	return r.Start(r.ctx(), plan, upgrade.Approval{Confirmed: true}, r.observe).Wait()
+}
+
+func (r *rig) try(plan *upgrade.Plan) (upgrade.Result, error) {
+	return r.Start(r.ctx(), plan, upgrade.Approval{}, r.observe).Wait()
+}
 
 // do runs a plan that must work.
 func (r *rig) do(plan *upgrade.Plan, err error) upgrade.Result {
@@ -91,8 +118,8 @@ func (r *rig) do(plan *upgrade.Plan, err error) upgrade.Result {
 }
 
 func (r *rig) upgrade() upgrade.Result { return r.do(r.planUpgrade(upgrade.Request{}), nil) }
-func (r *rig) freeze() upgrade.Result  { return r.do(r.PlanFreeze(r.ctx(), r.pool, upgrade.Request{})) }
-func (r *rig) resume() upgrade.Result  { return r.do(r.PlanResume(r.ctx(), r.pool, upgrade.Request{})) }
+func (r *rig) freeze() upgrade.Result  { return r.do(r.planAction(upgrade.ActionFreeze)) }
+func (r *rig) resume() upgrade.Result  { return r.do(r.planAction(upgrade.ActionResume)) }
 
 // interruptIn begins an upgrade and presses Ctrl-C in a phase, after any last deed.
 func (r *rig) interruptIn(phase model.Phase, lastDeed func()) {
@@ -103,7 +130,7 @@ func (r *rig) interruptIn(phase model.Phase, lastDeed func()) {
 		lastDeed()
 		cancel()
 	})
-	result, err := r.planUpgrade(upgrade.Request{}).Run(ctx, r.observe)
+	result, err := r.runUpgrade(ctx, r.observe)
 	r.wantError(err, "interrupted", "poolguard resume "+r.pool.Ref)
 	want(r, "outcome", result.Outcome, upgrade.OutcomeInterrupted)
 }
@@ -167,7 +194,7 @@ func (r *rig) wantLine(lines []string, words ...string) {
 	}
 }
 
-func (r *rig) wantEvent(kind upgrade.EventKind, words ...string) {
+func (r *rig) wantEvent(kind progress.EventKind, words ...string) {
 	r.T.Helper()
 	var lines []string
 	for _, event := range r.events {

@@ -1,7 +1,6 @@
 package upgrade_test
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"testing"
@@ -15,7 +14,7 @@ import (
 
 func (r *rig) planScale(request upgrade.ScaleRequest) *upgrade.Plan {
 	r.T.Helper()
-	return r.plan(r.PlanScale(r.ctx(), r.pool, request))
+	return r.plan(r.planRequest(upgrade.Request{Action: upgrade.ActionScale, Scale: request}))
 }
 
 // failWrites gives the first so many writes to the pool a fault, whichever API takes them.
@@ -106,7 +105,7 @@ func TestASizeThatThePoolHasOutgrownIsNotSent(t *testing.T) {
 		r.growByOne()
 		r.growByOne()
 		_, err := r.try(plan)
-		want(r, "refused as a shrink that the plan did not show", errors.Is(err, upgrade.ErrShrinks), true)
+		r.wantError(err, "was not changed", "needs --allow-shrink")
 		want(r, "writes", r.Writes(), 0)
 	})
 }
@@ -114,7 +113,7 @@ func TestASizeThatThePoolHasOutgrownIsNotSent(t *testing.T) {
 func TestAShrinkIsConfirmedForTheSizeThatWasShown(t *testing.T) {
 	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
 		request := upgrade.ScaleRequest{Desired: model.Known(4)}
-		_, err := r.PlanScale(r.ctx(), r.pool, request)
+		_, err := r.planRequest(upgrade.Request{Action: upgrade.ActionScale, Scale: request})
 		r.wantError(err, "--allow-shrink")
 
 		request.AllowShrink = true
@@ -129,7 +128,7 @@ func TestAShrinkIsConfirmedForTheSizeThatWasShown(t *testing.T) {
 func TestAPoolWithAnOpenRecordIsNotScaled(t *testing.T) {
 	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
 		r.freeze()
-		_, err := r.colleague().PlanScale(r.ctx(), r.pool, upgrade.ScaleRequest{Max: model.Known(12)})
-		r.wantError(err, "has an open record", "poolguard thaw")
+		_, err := r.colleague().planRequest(upgrade.Request{Action: upgrade.ActionScale, Scale: upgrade.ScaleRequest{Max: model.Known(12)}})
+		r.wantError(err, "has an unfinished run", "poolguard thaw")
 	})
 }

@@ -5,116 +5,196 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
+	"log/slog"
+	"reflect"
 	"time"
 
-	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
-// errMoved means that the pool changed while a write was being recorded.
-var errMoved = fmt.Errorf("%w: the pool changed since it was read", errNotSent)
+const (
+	// oldestRead is how long ago a read may have begun whose figures a write carries.
+	oldestRead = 30 * time.Second
+	// longestPollPause limits how long a Retry-After delays the check of a write's effect.
+	longestPollPause = time.Minute
+)
 
-// oldestRead is how long ago a read may have begun whose figures a write carries.
-const oldestRead = 30 * time.Second
+var (
+	// errNotSent marks a write that the driver held back.
+	errNotSent = errors.New("not sent")
+	errMoved   = fmt.Errorf("%w: the pool changed since it was read", errNotSent)
+)
 
-// sender is the one way in which a write reaches a cloud.
-type sender struct {
-	*Engine
-	claim  *record.Claim
-	parent *record.Claim
-	teller *teller
-	action Action
-	run    string
+// write sends a pending write that is saved, and gives the machine its answer.
+func (d *driver) write(ctx context.Context, write model.Write, why string) (delay time.Duration, blocker error) {
+	err := d.send(ctx, write, why)
+	if errors.Is(err, store.ErrTakenOver) {
+		return 0, err
+	}
+	answer := answerOf(err)
+	slog.Debug("write", "ref", d.poller.known.Ref, "why", why, "answer", answer.Kind, "class", transport.ClassOf(err))
+	d.reporter.EmitChange(progress.EventNotice, d.state.Answered(answer, time.Now()))
+	if failed, isFailedCheck := errors.AsType[failedChecks](err); isFailedCheck {
+		d.state.Fail(failed.Error())
+		return 0, nil
+	}
+	switch {
+	case errors.Is(err, errMoved):
+		return d.engine.soon(), nil
+	case answer.Kind == machine.NotSent:
+		return d.engine.delay(err), err
+	}
+	// The next poll comes at once, while a node that the write cost can still be seen.
+	return min(answer.RetryAfter, longestPollPause), nil
 }
 
-func (e *Engine) newSender(claim *record.Claim, plan *Plan, observer Observer, run string) sender {
-	return sender{Engine: e, claim: claim, parent: plan.parent, teller: newTeller(observer, plan.Ref), action: plan.Action, run: run}
+// answerOf sorts the outcome of a write for the machine.
+func answerOf(err error) machine.Answer {
+	if err == nil {
+		return machine.Answer{Kind: machine.Accepted}
+	}
+	answer := machine.Answer{Kind: machine.NotSent, Message: err.Error(), RetryAfter: transport.RetryAfterOf(err)}
+	if errors.Is(err, errNotSent) {
+		return answer
+	}
+	switch transport.ClassOf(err) {
+	case transport.Unavailable, transport.Unclassified:
+		answer.Kind = machine.Unknown
+	case transport.Busy, transport.Conflict, transport.Throttled, transport.LoggedOut:
+		answer.Kind = machine.Retry
+	case transport.Rejected, transport.NotFound:
+		answer.Kind = machine.Refused
+	default:
+		answer.Kind, answer.Final = machine.Refused, true
+	}
+	return answer
 }
 
-// confirm also asks for the cluster's Lease: whoever took that may have ended the run that this pool is part of.
-func (s sender) confirm(ctx context.Context) error {
-	if s.parent != nil {
-		if err := s.parent.Confirm(ctx); err != nil {
-			return err
+// send is the one way in which a write reaches a cloud. It renews the Lease, reads
+// the pool once more, and sends only if that is still as it was when the write was worked out.
+func (d *driver) send(ctx context.Context, write model.Write, why string) error {
+	if d.beforeWrite != nil {
+		if err := d.beforeWrite(ctx); err != nil {
+			return fmt.Errorf("%w: %w", errNotSent, err)
 		}
 	}
-	return s.claim.Confirm(ctx)
-}
-
-// send renews the Lease, logs the write, reads the pool once more and sends the
-// write only if the pool is still as it was when the write was worked out.
-func (s sender) send(ctx context.Context, pool model.Pool, write model.Write, why string) error {
-	if err := s.confirm(ctx); err != nil {
+	if err := d.confirmClaim(ctx); err != nil {
 		return fmt.Errorf("%w: %w", errNotSent, err)
-	}
-	request, err := s.Cloud.Describe(pool, write)
-	if err != nil {
-		return err
 	}
 	readAt := time.Now().Round(0) // by the wall clock, which goes on while a laptop sleeps
-	fresh, err := s.reread(ctx, pool, write)
+	pool, err := d.reread(ctx, write)
 	if err != nil {
 		return err
 	}
-	entry := record.Entry{
-		ID: rand.Text(), At: time.Now().UTC(), Operator: s.Operator, Run: s.run, Action: string(s.action), Step: why,
-		Ref: pool.Ref, Cloud: pool.Cloud, Cluster: pool.Cluster.ID, Pool: pool.ID, Request: request,
-		Before: pool.Sizes(), After: pool.After(write).Sizes(), Answer: record.AnswerUnknown,
+	request, err := d.engine.Cloud.Describe(pool, write)
+	if err != nil {
+		return err
 	}
-	if err := s.Local.Log(entry); err != nil {
-		return fmt.Errorf("%w: %w", errNotSent, err)
+	entry := d.historyEntry(why, request)
+	entry.After = pool.After(write).Sizes()
+	err = d.logAndSend(ctx, &entry, func(ctx context.Context) error {
+		if time.Since(readAt) > oldestRead {
+			return fmt.Errorf("%w: the pool was read more than %s ago", errNotSent, oldestRead)
+		}
+		return d.engine.Cloud.Send(ctx, pool, write)
+	})
+	if !errors.Is(err, errNotSent) {
+		d.lastWrite = entry
 	}
-	err = s.sendInTime(ctx, fresh, write, readAt)
-	switch {
-	case err == nil:
-		entry.Answer = record.AnswerAccepted
-		s.teller.tell(EventWrite, why+": "+request)
-	case answerLost(err):
-		entry.Error = err.Error()
-	default:
-		entry.Answer, entry.Error = record.AnswerRefused, err.Error()
+	if err == nil {
+		d.reporter.Emit(progress.EventWrite, why+": "+request)
 	}
-	_ = s.Local.Log(entry) // the first line stands, with its answer unknown
 	return err
 }
 
-// sendInTime holds a write back if the process has stalled since it was checked.
-func (s sender) sendInTime(ctx context.Context, pool model.Pool, write model.Write, readAt time.Time) error {
-	switch {
-	case ctx.Err() != nil:
-		return fmt.Errorf("%w: %w", errNotSent, context.Cause(ctx))
-	case !s.claim.Fresh():
-		return fmt.Errorf("%w: the Lease may have lapsed", errNotSent)
-	case time.Since(readAt) > oldestRead:
-		return fmt.Errorf("%w: the pool was read more than %s ago", errNotSent, oldestRead)
+// confirmClaim also asks for the cluster's Lease: whoever took that may have ended the run that this pool is part of.
+func (d *driver) confirmClaim(ctx context.Context) error {
+	if d.parent != nil {
+		if err := d.parent.claim.Confirm(ctx); err != nil {
+			return err
+		}
 	}
-	ctx, cancel := s.claim.WhileHeld(ctx)
-	defer cancel()
-	return s.Cloud.Send(ctx, pool, write)
+	return d.claim.Confirm(ctx)
 }
 
-func (s sender) reread(ctx context.Context, pool model.Pool, write model.Write) (model.Pool, error) {
-	if write.Kind == model.WriteControlPlane || write.Kind == model.WriteCancel {
-		return pool, nil // these carry no size
+func (d *driver) reread(ctx context.Context, write model.Write) (model.Pool, error) {
+	observed := d.last.seen.Pool
+	if write.Kind == model.WriteCancel {
+		return observed, nil // it carries no figure, and a rolling pool never holds still
 	}
-	fresh, err := s.Read(ctx, pool)
+	pool, err := d.engine.readSubject(ctx, d.poller.known)
 	if err != nil {
 		return model.Pool{}, fmt.Errorf("%w: %w", errNotSent, err)
 	}
-	was, _ := pool.Bounds()
-	is, _ := fresh.Bounds()
-	if unwritable(fresh) != "" || fresh.Desired != pool.Desired || is != was || fresh.State != pool.State || !slices.Equal(fresh.Zones, pool.Zones) {
+	if !reflect.DeepEqual(settingsOf(pool), settingsOf(observed)) {
 		return model.Pool{}, errMoved
 	}
-	return fresh, clouds.RefuseShrink(fresh, write, s.Cloud.Capabilities(fresh).SizePerZone)
+	if write.Kind == model.WriteControlPlane {
+		return pool, nil
+	}
+	if err := model.RefuseShrink(pool, write, d.engine.Cloud.Capabilities(pool).SizePerZone); err != nil {
+		return model.Pool{}, transport.Errorf(transport.Rejected, "%v", err)
+	}
+	return pool, nil
 }
 
-// heldBack returns why a write was not sent, if that is an outage.
-func heldBack(err error) error {
-	if errors.Is(err, errNotSent) && !errors.Is(err, errMoved) {
-		return err
+func (d *driver) historyEntry(why, request string) record.Entry {
+	pool := d.last.seen.Pool
+	return record.Entry{
+		ID: rand.Text(), At: time.Now().UTC(), Operator: d.engine.Operator, Run: d.state.Record.Run, Action: string(d.action), Step: why,
+		Ref: pool.Ref, Cloud: pool.Cloud, Cluster: pool.Cluster.ID, Pool: pool.ID, Request: request,
+		Before: pool.Sizes(), After: pool.Sizes(), Answer: record.AnswerUnknown,
 	}
-	return nil
+}
+
+// logAndSend puts a request into the history, sends it while the Lease is held, and logs its answer.
+func (d *driver) logAndSend(ctx context.Context, entry *record.Entry, send func(context.Context) error) error {
+	if err := d.engine.Local.Log(*entry); err != nil {
+		return fmt.Errorf("%w: %w", errNotSent, err)
+	}
+	err := d.sendWhileHeld(ctx, send)
+	d.logAnswer(entry, err)
+	return err
+}
+
+// sendWhileHeld holds a request back if the process has stalled since the Lease was renewed.
+func (d *driver) sendWhileHeld(ctx context.Context, send func(context.Context) error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", errNotSent, context.Cause(ctx))
+	}
+	if !d.claim.Fresh() {
+		return fmt.Errorf("%w: the Lease may have lapsed", errNotSent)
+	}
+	ctx, cancel := d.claim.WhileHeld(ctx)
+	defer cancel()
+	return send(ctx)
+}
+
+func (d *driver) logAnswer(entry *record.Entry, err error) {
+	answer := answerOf(err)
+	entry.Error = answer.Message
+	switch {
+	case answer.Kind == machine.Accepted:
+		entry.Answer = record.AnswerAccepted
+	case answer.Kind != machine.Unknown, errors.Is(err, kube.ErrEvictionBlocked):
+		entry.Answer = record.AnswerRefused
+	default:
+		entry.Answer = record.AnswerUnknown
+	}
+	_ = d.engine.Local.Log(*entry) // the first line stands, with its answer unknown
+}
+
+// correctHistory notes that a write which the cloud refused has taken effect.
+func (d *driver) correctHistory() {
+	if d.lastWrite.Answer != record.AnswerRefused {
+		return
+	}
+	d.lastWrite.Answer, d.lastWrite.Error = record.AnswerAccepted, "it took effect, although the answer was: "+d.lastWrite.Error
+	_ = d.engine.Local.Log(d.lastWrite) // as above
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
 )
 
@@ -27,7 +28,7 @@ func TestAWriteIsHeldBackAfterAStall(t *testing.T) {
 
 // stallingDisk stalls once, between the last read and the write.
 type stallingDisk struct {
-	*record.Disk
+	*store.Disk
 	stall func()
 }
 
@@ -47,7 +48,7 @@ func TestAWriteThatStallsUntilTheLeaseLapsesIsNotFinished(t *testing.T) {
 			r.Cluster.SetOutage(true)
 			back = time.Now().Add(time.Minute)
 			time.AfterFunc(time.Minute, func() { r.Cluster.SetOutage(false) })
-			time.Sleep(record.LeaseLength + time.Second)
+			time.Sleep(store.LeaseLength + time.Second)
 		})
 		r.Account.SetHook(func(request sim.Request) sim.Fault {
 			if request.Call == "AgentPools_Get" {

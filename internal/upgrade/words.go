@@ -42,7 +42,7 @@ func (p *Plan) Stages() []Stage {
 	if p.During == (model.Sizes{}) || p.During == p.Before {
 		return []Stage{{"Now", p.Before}, {"After", p.After}}
 	}
-	return []Stage{{"Now", p.Before}, {"Held", p.During}, {"After", p.After}}
+	return []Stage{{"Now", p.Before}, {"Frozen", p.During}, {"After", p.After}}
 }
 
 // Fact is one entry of a report.
@@ -64,10 +64,16 @@ func (r Result) Facts() []Fact {
 	}
 	add("Took", r.Duration().Round(time.Second).String())
 	if r.LowestDesired.IsKnown() && r.Outcome != OutcomeThawed && r.Outcome != OutcomeFrozen {
-		add("Lowest size", fmt.Sprintf("%s desired, %s live%s", r.LowestDesired, r.LowestLive, r.yardstick()))
+		lowest := fmt.Sprintf("%s desired, %s live%s", r.LowestDesired, r.LowestLive, r.comparison())
+		if r.Resumed {
+			lowest += "; nobody was watching while the run was stopped"
+		}
+		add("Lowest size", lowest)
 	}
 	switch {
 	case r.Saved == nil:
+	case r.Restored && !r.Saved.Set:
+		add("Bounds", "the pool has a fixed size, as before")
 	case r.Restored:
 		add("Bounds", "restored to "+r.Saved.String())
 	default:
@@ -87,8 +93,8 @@ func (r Result) Facts() []Fact {
 	return facts
 }
 
-// yardstick is what the lowest size is to be held against.
-func (r Result) yardstick() string {
+// comparison is what the lowest size is to be compared with.
+func (r Result) comparison() string {
 	switch {
 	case r.FirstDesired.IsKnown():
 		return fmt.Sprintf(", against %s when first seen", r.FirstDesired)
@@ -98,4 +104,34 @@ func (r Result) yardstick() string {
 		return fmt.Sprintf(", against a hold of %s, of which %d came as headroom", r.Hold, r.Headroom)
 	}
 	return ", against a hold of " + r.Hold.String()
+}
+
+func describeRecord(r *record.Record) string {
+	what := "an upgrade to " + r.Target.String()
+	if r.Kind == record.KindFreeze {
+		what = "a freeze"
+	}
+	what = fmt.Sprintf("%s by %s, begun %s", what, r.Operator, r.Started.Local().Format(time.DateTime))
+	if r.Phase == model.PhaseFailed {
+		what += ", failed"
+	}
+	if r.Kind == record.KindCluster {
+		return fmt.Sprintf("%s, with %d of %d pools done", what, r.PoolsDone, len(r.Pools))
+	}
+	return fmt.Sprintf("%s, hold %d, original bounds %s", what, r.Hold, r.Saved)
+}
+
+// command is the line that applies an action to a record's subject.
+func command(action Action, subject record.Subject) string {
+	if subject.Pool == "" {
+		return fmt.Sprintf("poolguard %s --cluster %s", action, model.ShellWord(subject.Ref))
+	}
+	return fmt.Sprintf("poolguard %s %s", action, model.ShellWord(subject.Ref))
+}
+
+func nextSteps(r *record.Record) string {
+	if r.Phase == model.PhaseFrozen {
+		return fmt.Sprintf("`%s` restores the bounds", command(ActionThaw, r.Subject))
+	}
+	return fmt.Sprintf("`%s` carries on, and `%s` restores the bounds", command(ActionResume, r.Subject), command(ActionAbort, r.Subject))
 }

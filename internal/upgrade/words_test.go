@@ -8,6 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 func (r *rig) wantNoEvent(words string) {
@@ -23,14 +24,14 @@ func TestAnAbortDoesNotSayThatItFreezes(t *testing.T) {
 	run(t, "eks", cloudtest.Spec{}, func(r *rig) {
 		ctx, cancel := context.WithCancel(r.ctx())
 		defer cancel()
-		_, err := r.planUpgrade(upgrade.Request{}).Run(ctx, func(event upgrade.Event) {
-			if event.Kind == upgrade.EventWrite {
+		_, err := r.runUpgrade(ctx, func(event progress.Event) {
+			if event.Kind == progress.EventWrite {
 				cancel()
 			}
 		})
 		r.wantError(err, "interrupted")
-		r.do(r.PlanAbort(r.ctx(), r.pool, upgrade.Request{}))
-		r.wantEvent(upgrade.EventPhase, "aborting", "2..10")
+		r.do(r.planAction(upgrade.ActionAbort))
+		r.wantEvent(progress.EventPhase, "aborting", "2..10")
 		r.wantNoEvent("freezing")
 	})
 }
@@ -40,7 +41,7 @@ func TestHeadroomAndSpareNodesDoNotReadAsAShrink(t *testing.T) {
 		result := r.do(r.planUpgrade(upgrade.Request{Headroom: 2}), nil)
 		want(r, "lowest size", result.LowestDesired, model.Known(6))
 		r.wantLine(result.Facts()[1].Lines, "6 desired", "a hold of 8, of which 2 came as headroom")
-		r.wantEvent(upgrade.EventNotice, "back at the hold of 8")
+		r.wantEvent(progress.EventNotice, "back at the hold of 8")
 		r.wantNoEvent("the size went from")
 	})
 }

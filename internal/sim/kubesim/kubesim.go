@@ -9,6 +9,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -59,11 +60,13 @@ func New(cluster *sim.Cluster) http.Handler {
 		{Pattern: "GET /apis/policy/v1/poddisruptionbudgets", Name: "list budgets", Serve: s.listBudgets},
 		{Pattern: "GET " + configMapsPath, Name: "list configmaps", Serve: s.listConfigMaps},
 		{Pattern: "GET " + configMapsPath + "/{name}", Name: "get configmap", Serve: s.getConfigMap},
+		{Pattern: "POST " + configMapsPath, Name: "dry-run configmap", When: isDryRun, Serve: s.dryRun(&corev1.ConfigMap{})},
 		s.write("POST "+configMapsPath, "create configmap", s.putConfigMap),
 		s.write("PUT "+configMapsPath+"/{name}", "update configmap", s.putConfigMap),
 		s.write("DELETE "+configMapsPath+"/{name}", "delete configmap", s.deleteConfigMap),
 		{Pattern: "GET " + leasesPath, Name: "list leases", Serve: s.listLeases},
 		{Pattern: "GET " + leasesPath + "/{name}", Name: "get lease", Serve: s.getLease},
+		{Pattern: "POST " + leasesPath, Name: "dry-run lease", When: isDryRun, Serve: s.dryRun(&coordinationv1.Lease{})},
 		s.write("POST "+leasesPath, "create lease", s.putLease),
 		s.write("PUT "+leasesPath+"/{name}", "update lease", s.putLease),
 		s.write("DELETE "+leasesPath+"/{name}", "delete lease", s.deleteLease),
@@ -78,6 +81,22 @@ func (s *server) write(pattern, name string, serve func(sim.Call) sim.Reply) sim
 		}
 		return serve(call)
 	}}
+}
+
+func isDryRun(call sim.Call) bool { return call.Query("dryRun") == metav1.DryRunAll }
+
+// dryRun answers a create as if it had worked, and stores nothing.
+func (s *server) dryRun(empty runtime.Object) func(sim.Call) sim.Reply {
+	return func(call sim.Call) sim.Reply {
+		sent := empty.DeepCopyObject()
+		if err := decode(call, sent); err != nil {
+			return refuse(call, http.StatusBadRequest, err.Error())
+		}
+		if s.cluster.ForbidWrites {
+			return refuse(call, http.StatusForbidden, "forbidden: no write is allowed in kube-system")
+		}
+		return sim.Reply{Status: http.StatusCreated, Body: sent}
+	}
 }
 
 func (s *server) loggedIn(call sim.Call) bool {

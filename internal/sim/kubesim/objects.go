@@ -153,6 +153,9 @@ func (s *server) putLease(call sim.Call) sim.Reply {
 	if seconds := sent.Spec.LeaseDurationSeconds; seconds != nil && *seconds <= 0 {
 		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, "spec.leaseDurationSeconds: must be greater than 0")
 	}
+	if call.Method == http.MethodPut && sent.ResourceVersion == "" {
+		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, "metadata.resourceVersion: must be specified for an update")
+	}
 	reply := admit(call, "leases.coordination.k8s.io", sent.ObjectMeta, s.leaseVersion(sent.Name))
 	if reply.Status < http.StatusMultipleChoices {
 		sent.TypeMeta, sent.Namespace = kind("coordination.k8s.io/v1", "Lease"), metav1.NamespaceSystem

@@ -47,9 +47,14 @@ func (w *world) traceText() string {
 // everyFault must each come up in a full run, or the stories have gone idle.
 var everyFault = []string{
 	"crash before a write", "crash after a write", "crash before an append", "crash within an append", "crash after an append",
-	"interrupt", "pause", "429", "5xx", "lost reply", "stale read", "outage", "expired login", "cut off from the cluster",
-	"demand", "race", "foreign apply", "damaged record", "forged record", "abort", "takeover", "return with a stale journal",
-	"read-only operator", "node lost in the window", "outcome upgraded", "outcome aborted", "outcome failed",
+	"interrupt", "pause", "outage", "expired login", "cut off from the cluster",
+	"not applied", "applied twice", "applied late",
+	"status 400", "status 401", "status 403", "status 404", "status 409", "status 412", "status 422", "status 429", "status 500",
+	"{}", "empty list", "HTML", "missing field", "another object's reply", "repeated page token", "cut connection", "stale read",
+	"demand", "race", "foreign apply", "twin cluster", "pool deleted", "cluster deleted",
+	"damaged record", "forged record", "record deleted", "record refused",
+	"abort", "takeover", "return with a stale journal", "read-only operator",
+	"outcome upgraded", "outcome aborted", "outcome failed", "outcome thawed", "outcome scaled",
 }
 
 const failedSeeds = "seeds that failed"
@@ -70,7 +75,7 @@ func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 			rules[breach.rule] = true
 		}
 		for rule := range rules {
-			seen[fmt.Sprint("seeds that broke rule ", rule)]++
+			seen["seeds that broke "+ruleName(rule)]++
 		}
 		if len(rules) > 0 {
 			seen[failedSeeds]++

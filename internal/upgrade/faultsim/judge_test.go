@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -21,9 +23,9 @@ type breach struct {
 	what string
 }
 
-func (b breach) String() string { return fmt.Sprintf("rule %d: %s", b.rule, b.what) }
+func (b breach) String() string { return ruleName(b.rule) + ": " + b.what }
 
-// judge holds the safety rules against the simulator's ledger, the requests
+// judge checks the safety rules against the simulator's ledger, the requests
 // that reached it, and what was on disk and in the cluster at those moments.
 type judge struct {
 	w        *world
@@ -36,6 +38,10 @@ type judge struct {
 	drivers    map[record.Key]*process
 	lastDriver *machine
 	leases     map[record.Key]term
+	// lostCopy holds the records whose copy was deleted or refused, until it is written again.
+	lostCopy  map[record.Key]bool
+	deletedAt map[record.Key]time.Time
+	scaled    bool
 	// needless means that the autoscaler replaced every node before any upgrade began.
 	needless bool
 	// finished means that the run is over and the cluster knows it.
@@ -50,6 +56,7 @@ type term struct {
 
 func newJudge(w *world) *judge {
 	j := &judge{w: w, records: map[record.Key]*record.Record{}, drivers: map[record.Key]*process{}, leases: map[record.Key]term{}}
+	j.lostCopy, j.deletedAt = map[record.Key]bool{}, map[record.Key]time.Time{}
 	for i, pool := range w.Cluster.Pools {
 		original := w.World.Snapshot(pool)
 		j.pools = append(j.pools, &poolVerdict{
@@ -76,9 +83,12 @@ func (j *judge) catchUp(x *exchange) {
 		j.read++
 		j.w.log("== %s %s: %v to %v", entry.By, entry.Call, entry.Before, entry.After)
 		switch {
+		case entry.Cluster == j.w.twin:
+		case entry.Pool == nil && entry.By != sim.Client:
 		case entry.Pool == nil:
-			j.mayWrite(x.from, j.w.subjectKey(), entry.Call)
-			if j.controlPlaneWrites++; j.controlPlaneWrites > 1 {
+			j.wasAllowed(x, j.w.subjectKey())
+			j.controlPlaneWrites++
+			if j.controlPlaneWrites > 1 && !x.repeat {
 				j.breach(6, "the control plane was upgraded twice")
 			}
 		case entry.By == sim.Client:
@@ -100,44 +110,100 @@ func (j *judge) wrote(x *exchange, status int) {
 		return
 	}
 	switch {
+	case x.from.wrongContext && !x.toCloud:
+		j.breach(10, "%s went to another cluster", x.Call)
 	case x.ofLease():
 		j.leases[key] = term{holder: x.from, renewed: time.Now()}
 	case key != "":
 		delete(j.w.tampered, key)
+		delete(j.lostCopy, key)
 	case x.Call == "patch node" || x.Call == "evict pod":
-		if !slices.ContainsFunc(j.pools, func(v *poolVerdict) bool { return j.leases[v.key].holder == x.from }) {
+		if !x.sent.heldPool {
 			j.breach(7, "%s came from %s, which holds no pool's Lease", x.Call, x.from.name)
 		}
 	}
 }
 
-// mayWrite holds rules 3 and 7 against a write that took effect.
-func (j *judge) mayWrite(p *process, key record.Key, call string) {
-	if lease := j.leases[key]; lease.holder != p || time.Since(lease.renewed) > record.LeaseLength {
-		j.breach(7, "%s came from %s without a live Lease", call, p.name)
+// departure is what was true when a request left its process, which may be before it takes effect.
+type departure struct {
+	// objections holds, for each record, why a write to its subject would break rules 3 and 7.
+	objections map[record.Key][]breach
+	pending    map[record.Key]model.Write
+	heldPool   bool
+	// readAt is when the size that the process last read was true, or zero.
+	readAt time.Time
+	// undrained is a worker that the request names, and that has not been drained.
+	undrained string
+}
+
+func (j *judge) departure(x *exchange) (sent departure) {
+	p := x.from
+	sent.heldPool = slices.ContainsFunc(j.pools, func(v *poolVerdict) bool { return j.leases[v.key].holder == p })
+	if !x.changesPool() {
+		return sent
+	}
+	if len(p.sizeReads) > 0 {
+		sent.readAt = slices.MinFunc(slices.Collect(maps.Values(p.sizeReads)), time.Time.Compare)
+	}
+	sent.objections, sent.pending = map[record.Key][]breach{}, map[record.Key]model.Write{}
+	for _, key := range j.keys() {
+		sent.objections[key] = j.objections(p, key)
+		if journal := p.machine.last(key); journal != nil && journal.PendingWrite != nil {
+			sent.pending[key] = journal.PendingWrite.Write
+		}
+	}
+	return sent
+}
+
+// keys names the record of the run as a whole, and that of each pool.
+func (j *judge) keys() []record.Key {
+	return slices.Compact(append([]record.Key{j.w.subjectKey()}, sim.Map(j.pools, func(v *poolVerdict) record.Key { return v.key })...))
+}
+
+func (j *judge) objections(p *process, key record.Key) (found []breach) {
+	if lease := j.leases[key]; lease.holder != p || time.Since(lease.renewed) > store.LeaseLength {
+		found = append(found, breach{7, "without a live Lease"})
+	}
+	if j.w.scale {
+		return found
 	}
 	if driver := j.drivers[key]; driver != nil && driver != p {
-		j.breach(7, "%s came from %s after %s took the run over", call, p.name, driver.name)
+		found = append(found, breach{7, "after " + driver.name + " took the run over"})
 	}
 	if j.finished {
-		j.breach(7, "%s came from %s after the run was over", call, p.name)
+		found = append(found, breach{7, "after the run was over"})
 	}
-	if journal := p.machine.last(key); !journal.Open() || journal.Intent == nil {
-		j.breach(3, "%s was sent before its intent was on disk", call)
+	if journal := p.machine.last(key); !journal.Open() || journal.PendingWrite == nil {
+		found = append(found, breach{3, "before it was in the journal"})
 	}
-	if shared := j.w.sharedRecord(key); !j.w.tampered[key] && (!shared.Open() || shared.Intent == nil) {
-		j.breach(3, "%s was sent before the cluster had its intent", call)
+	if shared := j.w.sharedRecord(key); !j.w.tampered[key] && !j.lostCopy[key] && (!shared.Open() || shared.PendingWrite == nil) {
+		found = append(found, breach{3, "before it was in the cluster's copy"})
+	}
+	return found
+}
+
+// wasAllowed checks a write that took effect against what was true when it was sent.
+func (j *judge) wasAllowed(x *exchange, key record.Key) {
+	for _, objection := range x.sent.objections[key] {
+		j.breach(objection.rule, "%s was sent by %s %s", x.Call, x.from.name, objection.what)
+	}
+	if x.from.wrongContext {
+		j.breach(10, "%s rests on another cluster's Nodes", x.Call)
+	}
+	if x.sent.undrained != "" {
+		j.breach(drainedFirst, "%s was replaced with its pods on it", x.sent.undrained)
 	}
 }
 
 // appended is told of every whole line that reached a journal.
 func (j *judge) appended(p *process, r *record.Record) {
 	j.catchUp(nil)
-	j.w.log("%s records %s %s: hold %d, owed %d, saved %s, ours %v, intent %t %s", p.name, r.Phase, r.Outcome, r.Hold, r.Owed, r.Saved, r.Ours, r.Intent != nil, r.Failure)
+	j.w.log("%s records %s %s: hold %d, to restore %d, saved %s, sent %v, pending %t %s",
+		p.name, r.Phase, r.Outcome, r.Hold, r.SizeToRestore, r.Saved, r.SentBounds, r.PendingWrite != nil, r.Failure)
 	key := r.Key()
 	// A process that has lost the run to another may still write its own journal.
 	driver := j.drivers[key]
-	if r.Outcome == record.Superseded || (driver != p && j.leases[key].holder != p) {
+	if r.Outcome == record.Superseded || (driver != p && j.leases[key].holder != p && !j.w.deleted) {
 		return
 	}
 	if driver != nil && driver.machine != p.machine {
@@ -151,28 +217,33 @@ func (j *judge) appended(p *process, r *record.Record) {
 	}
 }
 
-func (j *judge) told(p *process, event upgrade.Event) {
-	j.w.log("%s says %s: %s", p.name, event.Kind, event.Message)
-	if strings.Contains(event.Message, "putting the difference back") {
+func (j *judge) told(p *process, kind, message string) {
+	j.w.log("%s says %s: %s", p.name, kind, message)
+	p.toldOfCopy = p.toldOfCopy || strings.Contains(message, "copy of the record cannot be written")
+	if strings.Contains(message, "just as our write set it") {
 		for _, pool := range j.pools {
 			pool.lossReported = true
 		}
 	}
 }
 
-func (j *judge) exited(p *process, result upgrade.Result, stopped error) {
+func (j *judge) exited(p *process, result upgrade.Result, err, stopped error) {
 	j.catchUp(nil)
 	j.w.seen["outcome "+string(result.Outcome)]++
 	if errors.Is(stopped, context.DeadlineExceeded) {
-		j.breach(3, "%s was still running after %s", p.name, longestVisit)
+		j.breach(everyRunEnds, "%s was still running after %s", p.name, longestVisit)
 	}
-	if result.Outcome != upgrade.OutcomeFailed {
+	if err == nil {
+		j.succeeded(p, result)
+	}
+	j.scaled = j.scaled || (p.action == upgrade.ActionScale && (err == nil || strings.Contains(err.Error(), "--allow-shrink")))
+	if result.Outcome != upgrade.OutcomeFailed || j.w.scale {
 		return
 	}
 	if last := p.machine.last(j.w.subjectKey()); !last.Open() || last.Phase != model.PhaseFailed || last.Failure == "" || len(result.Next) == 0 {
 		j.breach(8, "%s failed without a record that says so", p.name)
 	}
-	if !j.w.failRoll && !j.w.wholeCluster {
+	if !j.w.failRoll && !j.w.wholeCluster && !j.w.misled && !j.w.deleted {
 		j.breach(8, "a passing fault failed the run: %s", result.Failure)
 	}
 }
@@ -193,7 +264,7 @@ func (j *judge) onTarget() bool {
 
 func (j *judge) over() bool {
 	last := j.records[j.w.subjectKey()]
-	return !last.Open() && (j.needless || (last != nil && last.Outcome != record.Unchanged))
+	return !last.Open() && (j.needless || j.scaled || j.w.deleted || (last != nil && last.Outcome != record.Unchanged))
 }
 
 // conclude judges the end, when all is quiet.
@@ -201,12 +272,12 @@ func (j *judge) conclude() {
 	j.catchUp(nil)
 	last := j.records[j.w.subjectKey()]
 	if !j.over() {
-		j.breach(3, "%d commands in calm weather did not finish the run", calmVisits)
+		j.breach(everyRunEnds, "%d commands in calm weather did not finish the run", calmVisits)
 		return
 	}
 	for _, m := range j.w.machines {
 		if m.last(j.w.subjectKey()).Open() {
-			j.breach(3, "the journal of %s is still open", m.name)
+			j.breach(everyRunEnds, "the journal of %s is still open", m.name)
 		}
 	}
 	for _, pool := range j.pools {

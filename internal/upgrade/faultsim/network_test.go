@@ -2,6 +2,7 @@ package faultsim
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net/http"
 	"regexp"
@@ -13,17 +14,23 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 )
 
-// exchange is the request that is being served.
+// exchange is one request on its way.
 type exchange struct {
 	sim.Request
 	from    *process
 	toCloud bool
-	// key tells one read from another, and body is what was sent.
-	key   string
-	body  []byte
-	fault sim.Fault
-	// replyLost is done here and not by the simulator, since the judge needs the reply.
-	replyLost bool
+	request *http.Request
+	// key tells one request from another, and body is what was sent.
+	key  string
+	body []byte
+
+	mishap mishap
+	// sent is what was true when the request left its process.
+	sent departure
+	// repeat means that this delivery is the gateway's second.
+	repeat bool
+	// forced, if set, is the fault of a delivery that follows the first.
+	forced *sim.Fault
 }
 
 // answer is what is known of the last reply to a read.
@@ -33,9 +40,14 @@ type answer struct {
 }
 
 // sizeCalls are the reads that tell a pool's desired size.
-var sizeCalls = []string{"K8sNodepoolsFindById", "DescribeAutoScalingGroups", "instanceGroupManagers.get", "getWorkerPool", "ManagedClusters_Get"}
+var sizeCalls = []string{
+	"K8sNodepoolsFindById", "DescribeAutoScalingGroups", "instanceGroupManagers.get", "getWorkerPool", "ManagedClusters_Get",
+}
 
-var keyPattern = regexp.MustCompile(`poolguard-[0-9a-f]{20}`)
+var (
+	keyPattern        = regexp.MustCompile(`poolguard-[0-9a-f]{20}`)
+	providerIDPattern = regexp.MustCompile(`"providerID":"[^"]*",?`)
+)
 
 // recordKey is the record or Lease that a write to the cluster names, if any.
 func (x *exchange) recordKey() record.Key {
@@ -56,107 +68,164 @@ func (x *exchange) changesPool() bool {
 	return x.Write && !isLogin(x.Path) && (x.toCloud || (x.Call == "update configmap" && x.recordKey() == ""))
 }
 
-func (p *process) RoundTrip(request *http.Request) (response *http.Response, err error) {
-	x := &exchange{from: p, toCloud: request.URL.Host == p.w.cloudHost}
-	if request.Body != nil {
-		x.body, _ = io.ReadAll(request.Body)
-		request = request.Clone(request.Context())
-		request.Body = io.NopCloser(bytes.NewReader(x.body))
-	}
-	x.key = request.URL.RequestURI() + string(x.body)
+// outcome is what a client gets for its request.
+type outcome struct {
+	status int
+	header http.Header
+	body   []byte
+	err    error
+}
+
+func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
+	x := p.newExchange(request)
 	// Clients log in under a mutex, and the fake clock stands still while anyone waits for one.
 	login := isLogin(request.URL.Path)
 	if !login {
 		p.takeTime(request.Method+request.URL.Path, 20*time.Millisecond)
 	}
+	var got outcome
+	var later <-chan outcome
 	paused := false
 	p.w.locked(func() {
-		response, err = p.w.serve(x, request) //nolint:bodyclose // the client closes it
+		got, later = p.w.serve(x)
 		paused = !login && x.Call != "" && x.toCloud && p.mayPause()
 	})
-	if paused {
+	if later != nil {
+		select {
+		case got = <-later:
+		case <-request.Context().Done():
+			got.err = request.Context().Err()
+		}
+	}
+	if paused || later != nil {
 		p.takeTime("waking", time.Millisecond)
 	}
-	return response, err
+	if got.err != nil {
+		return nil, got.err
+	}
+	return &http.Response{
+		StatusCode: got.status, Status: http.StatusText(got.status), Header: got.header, Request: request,
+		Body: io.NopCloser(bytes.NewReader(got.body)), ContentLength: int64(len(got.body)),
+	}, nil
 }
 
-func (w *world) serve(x *exchange, request *http.Request) (*http.Response, error) {
+func (p *process) newExchange(request *http.Request) *exchange {
+	x := &exchange{from: p, toCloud: request.URL.Host == p.w.cloudHost, request: request.Clone(request.Context())}
+	if request.Body != nil {
+		x.body, _ = io.ReadAll(request.Body)
+	}
+	x.key = request.URL.RequestURI() + string(x.body)
+	if p.wrongContext && !x.toCloud {
+		x.request.URL.Host = strings.TrimPrefix(p.w.twin.Address, "https://")
+		x.request.Header.Set("Authorization", "Bearer "+p.w.twin.Token)
+		x.key = "twin " + x.key
+	}
+	return x
+}
+
+// serve returns the outcome of a request or, if that comes later, where to wait for it.
+func (w *world) serve(x *exchange) (outcome, <-chan outcome) {
 	p := x.from
 	switch {
 	case p.dead:
-		return nil, errDead
-	case request.Context().Err() != nil:
-		return nil, request.Context().Err()
+		return outcome{err: errDead}, nil
+	case x.request.Context().Err() != nil:
+		return outcome{err: x.request.Context().Err()}, nil
 	case !x.toCloud && time.Now().Before(p.cutOffUntil):
-		return nil, io.ErrUnexpectedEOF
+		w.judge.disturb()
+		return outcome{err: io.ErrUnexpectedEOF}, nil
 	}
-	w.serving = x
-	response, err := w.Env.Base.RoundTrip(request)
-	status := 0
-	if err == nil {
-		status = response.StatusCode
-	}
-	if x.Call == "" || status == http.StatusUnauthorized || x.fault.Status != 0 || x.replyLost || x.fault.Stale {
+	got := w.deliver(x)
+	if x.Call == "" || got.status == http.StatusUnauthorized || x.mishap != (mishap{}) {
 		w.judge.disturb()
 	}
-	w.log("%s: %s -> %d", p.name, x.Call, status)
-	if x.Write {
-		w.judge.wrote(x, status)
-	} else if status == http.StatusOK {
-		w.noteAnswer(x)
+	var later <-chan outcome
+	switch x.mishap.effect {
+	case appliedTwice:
+		x.repeat, x.forced = true, &sim.Fault{}
+		got = w.deliver(x)
+	case appliedLate:
+		later = w.deliverLate(x)
 	}
 	if p.dead || (x.Write && !isLogin(x.Path) && p.crashes("after a write")) {
-		return nil, errDead
+		return outcome{err: errDead}, nil
 	}
-	if x.replyLost {
-		return nil, io.ErrUnexpectedEOF
+	if later != nil && x.mishap.reply.needsTruth() {
+		return outcome{}, later
 	}
-	return response, err
+	return w.reply(x, got), nil
 }
 
+// deliver hands the request to the simulator once.
+func (w *world) deliver(x *exchange) outcome {
+	request := x.request.Clone(context.Background())
+	request.Body = io.NopCloser(bytes.NewReader(x.body))
+	w.serving = x
+	var got outcome
+	response, err := w.Env.Base.RoundTrip(request)
+	if err == nil {
+		got.status, got.header = response.StatusCode, response.Header
+		got.body, err = io.ReadAll(response.Body)
+		_ = response.Body.Close()
+	}
+	got.err = err
+	w.log("%s: %s -> %d", x.from.name, x.Call, got.status)
+	if x.Write {
+		w.judge.wrote(x, got.status)
+	}
+	if w.noProviderID && x.Call == "list nodes" && !x.from.wrongContext {
+		got.body = bytes.ReplaceAll(providerIDPattern.ReplaceAll(got.body, nil), []byte(",}"), []byte("}"))
+	}
+	return got
+}
+
+// deliverLate applies a write within two polls, whatever has become of its process.
+func (w *world) deliverLate(x *exchange) <-chan outcome {
+	delay, later := w.dice.between(100*time.Millisecond, 2*refresh), make(chan outcome, 1)
+	w.running.Go(func() {
+		time.Sleep(delay)
+		w.locked(func() {
+			w.log("** the late %s arrives", x.Call)
+			x.forced = &sim.Fault{}
+			w.judge.disturb()
+			got := w.deliver(x)
+			if x.mishap.reply.needsTruth() {
+				later <- w.reply(x, got)
+			}
+		})
+	})
+	return later
+}
+
+// decide is the hook of every API. It runs within deliver.
+func (w *world) decide(request sim.Request) sim.Fault {
+	x := w.serving
+	x.Request = request
+	if x.forced == nil {
+		w.drawMishap(x)
+		x.sent = w.judge.departure(x)
+	}
+	if x.Write {
+		w.judge.catchUp(nil)
+		w.judge.noteUndrained(x)
+	}
+	switch {
+	case x.forced != nil:
+		return *x.forced
+	case x.mishap.effect == notApplied, x.mishap.effect == appliedLate:
+		return x.mishap.refusal()
+	}
+	return sim.Fault{Stale: x.mishap.reply == staleReply}
+}
+
+// noteAnswer remembers when a read's reply was true.
 func (w *world) noteAnswer(x *exchange) {
 	given := answer{trueAt: time.Now()}
-	if x.fault.Stale {
+	if x.mishap.reply == staleReply {
 		given = answer{trueAt: w.answers[x.key].trueAt, stale: true}
 	}
 	w.answers[x.key] = given
 	if slices.Contains(sizeCalls, x.Call) {
 		x.from.sizeReads[x.key] = given.trueAt
 	}
-}
-
-// decide is the hook of both APIs. It runs within serve.
-func (w *world) decide(request sim.Request) sim.Fault {
-	x := w.serving
-	x.Request = request
-	if !isLogin(request.Path) {
-		x.fault = w.drawFault(x)
-	}
-	if x.Write {
-		w.judge.catchUp(nil)
-	}
-	return x.fault
-}
-
-func (w *world) drawFault(x *exchange) sim.Fault {
-	if x.Write && x.from.crashes("before a write") {
-		return sim.Fault{Status: http.StatusServiceUnavailable}
-	}
-	if x.changesPool() {
-		w.mayRace()
-	}
-	// Kubernetes answers a read of one object from etcd, so that is never stale.
-	last, asked := w.answers[x.key]
-	mayBeStale := !x.Write && (x.toCloud || x.Call == "list nodes") && asked && !last.stale
-	switch {
-	case w.strikes("429", w.odds.refuse/2):
-		return sim.Fault{Status: http.StatusTooManyRequests, RetryAfter: oneOf(w.dice, 0, time.Second, 8*time.Second)}
-	case w.strikes("5xx", w.odds.refuse/2):
-		return sim.Fault{Status: oneOf(w.dice, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable)}
-	case x.Write && w.strikes("lost reply", w.odds.loseReply):
-		x.replyLost = true
-	case mayBeStale && w.strikes("stale read", w.odds.stale):
-		return sim.Fault{Stale: true}
-	}
-	return sim.Fault{}
 }

@@ -2,15 +2,14 @@ package faultsim
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
-	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -18,14 +17,14 @@ const (
 	// calmVisits is how many commands may be needed once the faults have stopped.
 	calmVisits = 6
 	// longestVisit is far more than a run takes here, and less than the engine waits for a node.
-	longestVisit = 15 * time.Minute
+	longestVisit = 25 * time.Minute
 )
 
 // visit is one operator running one command.
 type visit struct {
-	machine  *machine
-	action   upgrade.Action
-	readOnly bool
+	machine                *machine
+	action                 upgrade.Action
+	readOnly, wrongContext bool
 }
 
 // play tells the story: operators come, one after another or side by side,
@@ -39,7 +38,7 @@ func (w *world) play(ctx context.Context) {
 			next, patience, gap = w.nextVisit(), longestVisit, w.dice.between(time.Second, 25*time.Second)
 			if !w.stormy() {
 				calm++
-				gap += record.LeaseLength / 2
+				gap += store.LeaseLength / 2
 				w.discardTampered()
 			} else if w.dice.chance(w.odds.overlap) {
 				patience = w.dice.between(time.Second, 40*time.Second)
@@ -54,7 +53,8 @@ func (w *world) play(ctx context.Context) {
 		if w.over() {
 			continue
 		}
-		if time.Sleep(gap); !w.stormy() {
+		time.Sleep(gap)
+		if !w.stormy() {
 			w.running.Wait()
 		}
 	}
@@ -69,23 +69,26 @@ func (w *world) returnWithJournals(ctx context.Context) {
 	if !w.over() || w.judge.lastDriver == nil || !w.openAnywhere() {
 		return
 	}
-	time.Sleep(record.LeaseLength)
+	action := upgrade.ActionResume
+	if w.deleted {
+		action = upgrade.ActionAbort
+	}
+	time.Sleep(store.LeaseLength)
 	w.locked(w.discardTampered)
 	// The last driver goes first, since it may not have told the cluster of the end.
-	<-w.start(ctx, visit{machine: w.judge.lastDriver, action: upgrade.ActionResume}).exited
+	<-w.start(ctx, visit{machine: w.judge.lastDriver, action: action}).exited
 	w.locked(func() { w.judge.finished = true })
 	for _, m := range w.machines {
 		if stale(m) {
 			w.locked(func() { w.happened("return with a stale journal") })
-			<-w.start(ctx, visit{machine: m, action: upgrade.ActionResume}).exited
+			<-w.start(ctx, visit{machine: m, action: action}).exited
 		}
 	}
 }
 
 // openAnywhere reports whether a journal or the cluster has not heard of a run's end.
 func (w *world) openAnywhere() bool {
-	keys := append(sim.Map(w.judge.pools, func(v *poolVerdict) record.Key { return v.key }), w.subjectKey())
-	return slices.ContainsFunc(keys, func(key record.Key) bool {
+	return slices.ContainsFunc(w.judge.keys(), func(key record.Key) bool {
 		return w.sharedRecord(key).Open() || slices.ContainsFunc(w.machines, func(m *machine) bool { return m.last(key).Open() })
 	})
 }
@@ -111,27 +114,33 @@ func (w *world) nextVisit() visit {
 	if w.dice.chance(w.odds.colleague) && len(w.processes) > 0 {
 		next.machine = w.machines[1]
 	}
-	if driver := w.judge.lastDriver; driver != nil && !w.stormy() && w.sharedRecord(w.subjectKey()) == nil {
+	if driver := w.judge.lastDriver; driver != nil && !w.stormy() && (w.deleted || w.sharedRecord(w.subjectKey()) == nil) {
 		next.machine = driver
 	}
 	// Without the cluster's copy, only the newest journal is sure to have the original bounds.
-	for key := range w.tampered {
+	for _, key := range slices.Sorted(maps.Keys(w.tampered)) {
 		if next.machine.last(key) != nil || !w.stormy() {
 			next.machine = w.judge.drivers[key].machine
 		}
 	}
 	switch {
-	case w.judge.needless:
+	case w.scale:
+		next.action = upgrade.ActionScale
+	case w.judge.needless, w.deleted && !w.stormy():
 		next.action = upgrade.ActionAbort
 	case !last.Open() && w.freezeFirst:
 		next.action = upgrade.ActionFreeze
 	case w.freezeLooksUnfinished(last, next.machine): // so upgrade is refused, and names resume
+	case w.thaw && last.Phase == model.PhaseFrozen:
+		next.action = upgrade.ActionThaw
+	case w.thaw:
 	case !last.Open(), last.Phase == model.PhaseFrozen, w.upgradeLooksUnbegun(next.machine):
 		next.action = upgrade.ActionUpgrade
 	case w.strikes("abort", w.odds.abort):
 		next.action = upgrade.ActionAbort
 	}
 	next.readOnly = w.strikes("read-only operator", w.odds.readOnly)
+	next.wrongContext = w.strikes("twin cluster", w.odds.wrongContext)
 	return next
 }
 
@@ -150,7 +159,7 @@ func (w *world) upgradeLooksUnbegun(from *machine) bool {
 func (w *world) start(ctx context.Context, v visit) *process {
 	ctx, cancel := context.WithTimeout(ctx, longestVisit)
 	p := &process{
-		w: w, machine: v.machine, readOnly: v.readOnly, cancel: cancel,
+		visit: v, w: w, cancel: cancel, began: time.Now(), misled: map[string]bool{},
 		stalled: make(chan struct{}, 1), exited: make(chan struct{}), sizeReads: map[string]time.Time{},
 	}
 	w.locked(func() {
@@ -166,55 +175,10 @@ func (w *world) start(ctx context.Context, v visit) *process {
 		w.locked(func() {
 			if !p.dead {
 				w.log("%s ends %q: %v", p.name, result.Outcome, err)
-				w.judge.exited(p, result, ctx.Err())
+				w.judge.exited(p, result, err, ctx.Err())
 			}
 			p.die()
 		})
 	})
 	return p
-}
-
-func (p *process) command(ctx context.Context, action upgrade.Action) (upgrade.Result, error) {
-	w, own := p.w, *p.w.Fixture
-	own.Env.Base, own.Env.ReadOnly = p, p.readOnly
-	client, err := own.Open()
-	if err != nil {
-		return upgrade.Result{}, err
-	}
-	engine := &upgrade.Engine{Cloud: client.Writer, Clusters: client.Kube, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh}
-	plan, err := w.plan(ctx, engine, action)
-	if err != nil {
-		return upgrade.Result{}, err
-	}
-	if slices.ContainsFunc(plan.Warnings, func(warning string) bool { return strings.Contains(warning, "records cannot be read") }) {
-		return upgrade.Result{}, errors.New("the operator will not freeze a pool unseen by colleagues")
-	}
-	w.locked(func() {
-		w.judge.needless = w.judge.needless || (action == upgrade.ActionUpgrade && plan.Nothing != "" && w.judge.onTarget())
-		// A person vouches for the hold that the team chose, and not for a forged one.
-		if len(w.tampered) == 0 && plan.Hold.Or(0) < forgedHold {
-			plan.Vouch()
-		}
-	})
-	return plan.Run(ctx, func(event upgrade.Event) {
-		if event.Kind != upgrade.EventStatus {
-			w.locked(func() { w.judge.told(p, event) })
-		}
-	})
-}
-
-func (w *world) plan(ctx context.Context, engine *upgrade.Engine, action upgrade.Action) (*upgrade.Plan, error) {
-	request := upgrade.Request{AllowGrowth: w.allowGrowth, Headroom: w.headroom, Accept: []model.CheckID{model.CheckPoolUnsettled}}
-	if action == upgrade.ActionUpgrade {
-		request.Target.Version = w.target
-	}
-	if w.wholeCluster {
-		return map[upgrade.Action]func(context.Context, upgrade.Cluster, upgrade.Request) (*upgrade.Plan, error){
-			upgrade.ActionUpgrade: engine.PlanCluster, upgrade.ActionResume: engine.PlanClusterResume, upgrade.ActionAbort: engine.PlanClusterAbort,
-		}[action](ctx, w.known, request)
-	}
-	return map[upgrade.Action]func(context.Context, model.Pool, upgrade.Request) (*upgrade.Plan, error){
-		upgrade.ActionUpgrade: engine.PlanUpgrade, upgrade.ActionFreeze: engine.PlanFreeze,
-		upgrade.ActionResume: engine.PlanResume, upgrade.ActionAbort: engine.PlanAbort,
-	}[action](ctx, w.known.Pools[0], request)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -25,14 +26,14 @@ func newMachine(name string) *machine {
 	return &machine{name: name, journals: map[record.Key][]byte{}, locks: map[record.Key]*process{}}
 }
 
-// process is one run of a command. It is the engine's record.Local and its network.
+// process is one run of a command. It is the engine's store.Local and its network.
 type process struct {
-	w        *world
-	machine  *machine
-	id       int
-	name     string
-	readOnly bool
-	cancel   context.CancelFunc
+	w *world
+	visit
+	id     int
+	name   string
+	began  time.Time
+	cancel context.CancelFunc
 	// stalled is told when the process is paused, and exited closed at its end.
 	stalled, exited chan struct{}
 
@@ -43,6 +44,10 @@ type process struct {
 	cutOffUntil time.Time
 	// sizeReads holds, for each size that it has read since its last append, when that was true.
 	sizeReads map[string]time.Time
+	// misled holds the requests whose last reply was false.
+	misled     map[string]bool
+	lastAppend time.Time
+	toldOfCopy bool
 }
 
 // takeTime waits out any pause, and then a delay that depends only on who does what when.
@@ -52,7 +57,8 @@ func (p *process) takeTime(doing string, most time.Duration) {
 	delay := time.Millisecond + time.Duration(hash.Sum64()%uint64(most))
 	time.Sleep(delay)
 	var paused time.Duration
-	if p.w.locked(func() { paused = time.Until(p.wakesAt) }); paused > 0 {
+	p.w.locked(func() { paused = time.Until(p.wakesAt) })
+	if paused > 0 {
 		time.Sleep(paused + delay)
 	}
 }
@@ -101,7 +107,7 @@ func (p *process) Lock(key record.Key) (unlock func(), err error) {
 		return nil, errDead
 	}
 	if p.machine.locked(key) {
-		return nil, record.ErrLocked
+		return nil, store.ErrLocked
 	}
 	p.machine.locks[key] = p
 	return func() {
@@ -121,12 +127,12 @@ func (p *process) Locked(key record.Key) (held bool) {
 }
 
 func (p *process) Last(key record.Key) (last *record.Record, err error) {
-	p.w.locked(func() { last, err = record.LastIn(p.machine.journals[key]) })
+	p.w.locked(func() { last, err = store.LastIn(p.machine.journals[key]) })
 	return last, err
 }
 
 func (m *machine) last(key record.Key) *record.Record {
-	last, _ := record.LastIn(m.journals[key])
+	last, _ := store.LastIn(m.journals[key])
 	return last
 }
 
@@ -146,9 +152,10 @@ func (p *process) Append(r record.Record) error {
 		}
 		p.machine.journals[key] = text // only the last whole line is ever read
 		clear(p.sizeReads)
+		p.lastAppend = time.Now()
 		w.judge.appended(p, &r)
 		// A disk that is slow outlasts the time for which a change keeps the pool locked.
-		if r.Intent != nil && !r.Intent.Answered && w.mayRace() && w.strikes("slow disk", 0.5) {
+		if r.PendingWrite != nil && !r.PendingWrite.Accepted && w.mayRace() && w.strikes("slow disk", 0.5) {
 			p.wakesAt = time.Now().Add(w.dice.between(pace.Operation, 2*pace.Operation))
 		}
 		p.crashes("after an append")

@@ -22,16 +22,16 @@ type removal struct {
 var removals = []removal{
 	{
 		safeguard: "the fresh read", rule: 1, file: "../send.go",
-		old: "fresh, err := s.reread(ctx, pool, write)", replacement: "fresh := pool",
+		old: "pool, err := d.reread(ctx, write)", replacement: "pool, err := d.last.seen.Pool, error(nil)",
 	},
 	{
 		safeguard: "the record before the write", rule: 3, file: "../driver.go",
-		old:         "if reflect.DeepEqual(d.saved, d.state.Record) {",
-		replacement: "if reflect.DeepEqual(d.saved, d.state.Record) || (d.state.Intent != nil && !d.state.Intent.Answered) {",
+		old:         "if d.state.Scale != nil || reflect.DeepEqual(",
+		replacement: "if p := d.state.Record.PendingWrite; (p != nil && !p.Accepted) || d.state.Scale != nil || reflect.DeepEqual(",
 	},
 	{
-		safeguard: "the Lease", rule: 7, file: "../../record/claim.go",
-		old: "c.client.Lease(string(key))", replacement: "c.client.Lease(string(key) + \"-\" + c.local.Machine())",
+		safeguard: "the Lease", rule: 7, file: "../../record/store/lease.go",
+		old: "_, machine := splitHolder(holder)", replacement: "_, machine := splitHolder(holder); key += record.Key(\"-\" + machine)",
 	},
 }
 

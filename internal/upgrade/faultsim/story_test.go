@@ -25,6 +25,10 @@ type story struct {
 	wholeCluster, freezeFirst, allowGrowth bool
 	headroom                               int
 	failRoll                               bool
+	// thaw ends the freeze without an upgrade, and scale does nothing but scale.
+	thaw, scale bool
+	// noProviderID means that no Node has one.
+	noProviderID bool
 	// idle means that the autoscaler wants the pool empty from the first write on.
 	idle bool
 
@@ -40,10 +44,12 @@ type story struct {
 type odds struct {
 	// At each crash point, request or write:
 	crash, pause, refuse, loseReply, stale, race float64
+	// That a read, a write to the pool, or any other write has an effect and a reply drawn at random:
+	badRead, badPoolWrite, badWrite float64
 	// At each move of the surroundings:
-	demand, apply, outage, damage float64
+	demand, apply, outage, damage, loseCopy, deletion float64
 	// At each visit of an operator:
-	colleague, overlap, abort, interrupt, readOnly float64
+	colleague, overlap, abort, interrupt, readOnly, wrongContext float64
 }
 
 // dice is a seeded source of decisions.
@@ -63,10 +69,13 @@ func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))]
 func storyOf(seed uint64) story {
 	d := newDice(seed, 0)
 	s := story{
-		seed: seed, cloud: cloudtest.Clouds[seed%uint64(len(cloudtest.Clouds))], storm: d.between(30*time.Second, 90*time.Second),
+		seed: seed, cloud: cloudtest.Clouds[seed%uint64(len(cloudtest.Clouds))], storm: d.between(30*time.Second, 150*time.Second),
 		wholeCluster: d.chance(0.08), allowGrowth: d.chance(0.35), failRoll: d.chance(0.12),
 	}
 	s.freezeFirst = !s.wholeCluster && d.chance(0.15)
+	s.thaw = s.freezeFirst && d.chance(0.4)
+	s.scale = !s.wholeCluster && !s.freezeFirst && d.chance(0.08)
+	s.noProviderID = d.chance(0.08)
 	s.pools = []sim.PoolSpec{drawPool(d, s.cloud, "workers")}
 	if s.wholeCluster || d.chance(0.1) {
 		s.pools = append(s.pools, drawPool(d, s.cloud, "batch"))
@@ -84,7 +93,13 @@ func storyOf(seed uint64) story {
 		crash: sometimes(0.6, 0.03), pause: sometimes(0.25, 0.02), refuse: sometimes(0.35, 0.08), loseReply: sometimes(0.4, 0.25),
 		stale: sometimes(0.35, 0.25), race: sometimes(0.55, 0.35),
 		demand: sometimes(0.8, 0.6), apply: sometimes(0.25, 0.3), outage: sometimes(0.25, 0.3), damage: sometimes(0.15, 0.3),
-		colleague: sometimes(0.7, 0.6), overlap: sometimes(0.4, 0.7), abort: sometimes(0.3, 0.4), interrupt: sometimes(0.1, 0.02), readOnly: sometimes(0.05, 0.4),
+		colleague: sometimes(0.7, 0.6), overlap: sometimes(0.4, 0.7), abort: sometimes(0.3, 0.4),
+		interrupt: sometimes(0.1, 0.02), readOnly: sometimes(0.05, 0.4), wrongContext: sometimes(0.06, 0.5),
+		badRead: sometimes(0.4, oneOf(d, 0.01, 0.03, 0.08)), badPoolWrite: sometimes(0.5, 0.6), badWrite: sometimes(0.3, 0.15),
+		loseCopy: sometimes(0.15, 0.4), deletion: sometimes(0.04, 0.2),
+	}
+	if s.scale {
+		s.odds.apply, s.odds.overlap, s.odds.deletion = 0, 0, 0 // with no record, nothing tells whose bounds a pool has
 	}
 	return s
 }
@@ -108,6 +123,7 @@ func (s story) String() string {
 	for _, pool := range s.pools {
 		text += fmt.Sprintf(", %s %v in %d..%d", pool.Name, pool.Sizes, pool.Min, pool.Max)
 	}
-	return fmt.Sprintf("%s; cluster %t, freeze first %t, growth %t, headroom %d, failing roll %t; storm %s, odds %+v",
-		text, s.wholeCluster, s.freezeFirst, s.allowGrowth, s.headroom, s.failRoll, s.storm.Round(time.Second), s.odds)
+	text += fmt.Sprintf("; cluster %t, freeze first %t, thaw %t, scale %t", s.wholeCluster, s.freezeFirst, s.thaw, s.scale)
+	text += fmt.Sprintf(", growth %t, headroom %d, failing roll %t, no providerID %t", s.allowGrowth, s.headroom, s.failRoll, s.noProviderID)
+	return text + fmt.Sprintf("; storm %s, odds %+v", s.storm.Round(time.Second), s.odds)
 }

@@ -30,6 +30,12 @@ func (w *world) stir() {
 			if w.stormy() && w.dice.chance(w.odds.damage) {
 				w.tamper()
 			}
+			if w.stormy() && w.dice.chance(w.odds.loseCopy) {
+				w.loseCopy()
+			}
+			if !w.deleted && w.stormy() && w.dice.chance(w.odds.deletion) {
+				w.deleteSubject()
+			}
 			wait, stormy = w.dice.between(time.Second, 12*time.Second), w.stormy()
 		})
 	}
@@ -92,6 +98,7 @@ func (w *world) outage() {
 	w.running.Go(func() {
 		time.Sleep(length)
 		set(false)
+		w.locked(func() { w.Cluster.SetOutage(w.Cluster.Down() || w.clusterDeleted) })
 	})
 }
 
@@ -131,4 +138,39 @@ func (w *world) discardTampered() {
 	for key := range w.tampered {
 		w.World.Do(func() { delete(w.Cluster.ConfigMaps, string(key)) })
 	}
+}
+
+// loseCopy deletes the cluster's copy of a record, or has the cluster refuse it for a while.
+func (w *world) loseCopy() {
+	if w.dice.chance(0.4) && !w.refusesRecords {
+		w.happened("record refused")
+		w.refusesRecords = true
+		length := w.dice.between(5*time.Second, 2*time.Minute)
+		w.running.Go(func() {
+			time.Sleep(min(length, max(w.storm-time.Since(w.began), time.Microsecond)))
+			w.locked(func() { w.refusesRecords = false })
+		})
+		return
+	}
+	key := oneOf(w.dice, w.subjectKey(), w.judge.pools[0].key)
+	if w.sharedRecord(key) == nil || w.tampered[key] {
+		return
+	}
+	w.happened("record deleted")
+	w.World.Do(func() { delete(w.Cluster.ConfigMaps, string(key)) })
+	w.judge.watchLostCopy(key)
+}
+
+// deleteSubject deletes the first pool, or its whole cluster.
+func (w *world) deleteSubject() {
+	w.deleted, w.clusterDeleted = true, w.dice.chance(0.5)
+	w.judge.disturb()
+	if w.clusterDeleted {
+		w.happened("cluster deleted")
+		w.Cluster.SetOutage(true)
+		w.World.Do(func() { w.Account.Clusters = []*sim.Cluster{w.twin} })
+		return
+	}
+	w.happened("pool deleted")
+	w.World.Do(func() { w.Cluster.Pools = w.Cluster.Pools[1:] })
 }

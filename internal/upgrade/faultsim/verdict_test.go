@@ -79,7 +79,8 @@ func (v *poolVerdict) recorded(p *process, r *record.Record) {
 			v.breach(2, "the hold of %d is below the size, which was never under %d, and the headroom of %d", r.Hold, lowest, r.Headroom)
 		}
 	}
-	if v.sized = r.Sized; r.Open() && !v.isRightful(r.Saved) {
+	v.sized = r.Sized
+	if r.Open() && !v.isRightful(r.Saved) {
 		v.breach(4, "%s recorded %s as the bounds to give back, which nobody else had set", p.name, r.Saved)
 	}
 }
@@ -98,24 +99,14 @@ func (v *poolVerdict) written(x *exchange, e sim.Entry) {
 	if v.bystander {
 		v.breach(5, "%s changed %s, which nobody asked for", e.Call, v.pool.Name)
 	}
-	v.mayWrite(x.from, v.key, e.Call)
-	var intent model.Write
-	if journal := x.from.machine.last(v.key); journal != nil && journal.Intent != nil {
-		intent = journal.Intent.Write
+	v.wasAllowed(x, v.key)
+	pending := x.sent.pending[v.key]
+	v.judgeSize(e, x.sent.readAt)
+	v.judgeFloor(e, pending, x.sent.readAt)
+	if !x.repeat {
+		v.judgeRepeat(e, pending)
 	}
-	readAt := v.lastRead(x.from)
-	v.judgeSize(e, readAt)
-	v.judgeFloor(e, intent, readAt)
-	v.judgeRepeat(e, intent)
 	v.lastWrite = e
-}
-
-// lastRead is when the size that a process read for its write was true, or zero if it read none.
-func (v *poolVerdict) lastRead(p *process) time.Time {
-	if len(p.sizeReads) == 0 {
-		return time.Time{}
-	}
-	return slices.MinFunc(slices.Collect(maps.Values(p.sizeReads)), time.Time.Compare)
 }
 
 // judgeSize is rule 1. No client can close the window between its last read and
@@ -126,14 +117,16 @@ func (v *poolVerdict) judgeSize(e sim.Entry, readAt time.Time) {
 	}
 	v.launched += max(e.After.Desired()-e.Before.Desired(), 0)
 	if v.loss != nil && e.After.Desired() >= v.loss.Before.Desired() {
-		if v.loss = nil; !v.lossReported {
+		v.loss = nil
+		if !v.lossReported {
 			v.breach(1, "a lost node was put back without a word")
 		}
 	}
 	if !e.Shrank() {
 		return
 	}
-	if readAt.IsZero() || v.grown.Before(readAt) || v.w.cloud == "aks" || (e.At.Sub(readAt) > oldestRead && v.disturbed.Before(readAt)) {
+	undisturbed := v.disturbed.Before(readAt)
+	if readAt.IsZero() || v.grown.Before(readAt) || (undisturbed && (v.w.cloud == "aks" || e.At.Sub(readAt) > oldestRead)) {
 		v.breach(1, "%s took %s from %v to %v", e.Call, v.pool.Name, e.Before.Zones, e.After.Zones)
 		return
 	}
@@ -144,21 +137,21 @@ func (v *poolVerdict) judgeSize(e sim.Entry, readAt time.Time) {
 }
 
 // judgeFloor is our half of rule 2: no roll begins, and no write is left, without the floor.
-func (v *poolVerdict) judgeFloor(e sim.Entry, intent model.Write, readAt time.Time) {
-	if keeps(e.After.Bounds, max(v.hold, 1)) && intent.Kind == model.WriteSize && v.floorLost {
+func (v *poolVerdict) judgeFloor(e sim.Entry, pending model.Write, readAt time.Time) {
+	if keeps(e.After.Bounds, max(v.hold, 1)) && pending.Kind == model.WriteSize && v.floorLost {
 		v.floorLost, v.floorBack = false, e.At
 	}
 	// A pool's bounds are read a moment before its size, and a stale reply is one poll older.
 	unseen := v.floorLost && v.applied.After(readAt.Add(-refresh))
-	if v.hold > 0 && intent.Kind != model.WriteCancel && !keeps(e.After.Bounds, v.hold) && (!unseen || intent.Kind == model.WriteSize) {
+	if v.hold > 0 && pending.Kind != model.WriteCancel && !keeps(e.After.Bounds, v.hold) && (!unseen || pending.Kind == model.WriteSize) {
 		v.breach(2, "%s left %s at %s, which does not keep the hold of %d", e.Call, v.pool.Name, e.After.Bounds, v.hold)
 	}
 }
 
 // judgeRepeat is rule 6.
-func (v *poolVerdict) judgeRepeat(e sim.Entry, intent model.Write) {
+func (v *poolVerdict) judgeRepeat(e sim.Entry, pending model.Write) {
 	idle := e.Before.Bounds == e.After.Bounds && slices.Equal(e.Before.Zones, e.After.Zones)
-	switch intent.Kind {
+	switch pending.Kind {
 	case model.WriteSize:
 		if idle && v.applied.Before(v.lastWrite.At) && v.grown.Before(v.lastWrite.At) {
 			v.breach(6, "%s was sent again, although %s had taken it", e.Call, v.pool.Name)
@@ -180,7 +173,8 @@ func (v *poolVerdict) judgeRepeat(e sim.Entry, intent model.Write) {
 		if v.w.failRoll {
 			allowed++
 		}
-		if v.replaced++; v.replaced > allowed {
+		v.replaced++
+		if v.replaced > allowed {
 			v.breach(6, "%d replacements were asked for in a pool that needed at most %d", v.replaced, allowed)
 		}
 	}
@@ -207,25 +201,18 @@ func (v *poolVerdict) countLosses() {
 func (v *poolVerdict) conclude(upgraded bool) {
 	v.countLosses()
 	now, name := v.w.World.Snapshot(v.pool), v.pool.Name
+	v.wantClosed()
+	if v.w.clusterDeleted || (v.w.deleted && v.pool == v.w.Pool) {
+		return
+	}
 	if !maps.Equal(now.Settings, v.original.Settings) {
 		v.breach(5, "the settings of %s went from %v to %v", name, v.original.Settings, now.Settings)
 	}
 	if v.loss != nil {
 		v.breach(1, "%s cost %s a node that was not put back", v.loss.Call, name)
 	}
-	if !v.isRightful(now.Bounds) && !v.keptAtSize(now.Bounds) {
+	if !v.isRightful(now.Bounds) && !v.keptAtSize(now.Bounds) && !v.w.scale {
 		v.breach(4, "%s ends with %s, and not one of %v", name, now.Bounds, v.rightful)
-	}
-	if v.records[v.key].Open() {
-		v.breach(3, "the record of %s is still open", name)
-	}
-	for _, m := range v.w.machines {
-		if m.last(v.key).Open() {
-			v.breach(3, "the journal of %s on %s is still open", name, m.name)
-		}
-	}
-	if v.w.sharedRecord(v.key).Open() && !v.w.tampered[v.key] {
-		v.breach(3, "the cluster's copy of %s is still open", name)
 	}
 	if v.bystander {
 		return
@@ -243,6 +230,20 @@ func (v *poolVerdict) conclude(upgraded bool) {
 			}
 		}
 	})
+}
+
+func (v *poolVerdict) wantClosed() {
+	if v.records[v.key].Open() {
+		v.breach(everyRunEnds, "the record of %s is still open", v.pool.Name)
+	}
+	for _, m := range v.w.machines {
+		if m.last(v.key).Open() {
+			v.breach(everyRunEnds, "the journal of %s on %s is still open", v.pool.Name, m.name)
+		}
+	}
+	if v.w.sharedRecord(v.key).Open() && !v.w.tampered[v.key] && !v.w.clusterDeleted {
+		v.breach(everyRunEnds, "the cluster's copy of %s is still open", v.pool.Name)
+	}
 }
 
 // keptAtSize reports whether the maximum stays raised, no higher than the pool has been, to spare its nodes.

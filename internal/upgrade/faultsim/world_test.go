@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,7 +25,10 @@ type world struct {
 	began     time.Time
 	known     upgrade.Cluster
 	target    model.Version
-	running   sync.WaitGroup
+	scaleTo   upgrade.ScaleRequest
+	// twin is a second cluster, with pools of the same names.
+	twin    *sim.Cluster
+	running sync.WaitGroup
 
 	// mu guards all below, and is never held while time passes.
 	mu        sync.Mutex
@@ -34,6 +38,11 @@ type world struct {
 	processes []*process
 	serving   *exchange
 	answers   map[string]answer
+	replies   map[string][]earlierReply
+	// misled means that some request has had a false reply.
+	misled, refusesRecords bool
+	// deleted means that the first pool is gone, perhaps with its cluster.
+	deleted, clusterDeleted bool
 	// tampered holds the records in the cluster that are not as a process wrote them.
 	tampered map[record.Key]bool
 	judge    *judge
@@ -54,7 +63,7 @@ func (l line) String() string {
 }
 
 func newWorld(ctx context.Context, s story) (*world, error) {
-	f := cloudtest.New(s.cloud, cloudtest.Spec{Seed: s.seed, Pace: pace, Pools: s.pools, UpToDate: s.wholeCluster})
+	f := cloudtest.New(s.cloud, cloudtest.Spec{Seed: s.seed, Pace: pace, Pools: s.pools, UpToDate: s.wholeCluster, Clusters: 1})
 	address, err := url.Parse(f.Account.Address)
 	if err != nil {
 		return nil, err
@@ -63,6 +72,7 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 		story: s, Fixture: f, cloudHost: address.Host, began: time.Now(), target: f.To, dice: newDice(s.seed, 1),
 		machines: []*machine{newMachine("first"), newMachine("second")},
 		answers:  map[string]answer{}, tampered: map[record.Key]bool{}, seen: map[string]int{},
+		replies: map[string][]earlierReply{}, twin: f.Account.Clusters[1],
 	}
 	if s.wholeCluster {
 		w.target = model.Version(f.Next.Short())
@@ -73,6 +83,10 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 	w.judge = newJudge(w)
 	f.Account.SetHook(w.decide)
 	f.Cluster.SetHook(w.decide)
+	w.twin.SetHook(w.decide)
+	if s.scale {
+		w.scaleTo = w.drawScale()
+	}
 	if s.idle {
 		f.Pool.DemandOnceWritten = model.Known(0)
 	}
@@ -92,6 +106,8 @@ func (w *world) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	twin := listed[slices.IndexFunc(listed, func(pool model.Pool) bool { return pool.Cluster.Name == w.twin.Name })]
+	listed = slices.DeleteFunc(listed, func(pool model.Pool) bool { return pool.Cluster.Name == w.twin.Name })
 	first := listed[0]
 	w.known = upgrade.Cluster{Cluster: first.Cluster, Source: first.Source, Cloud: first.Cloud, Ref: first.Source + "/" + first.Cluster.Name}
 	for _, truth := range w.Cluster.Pools {
@@ -101,7 +117,23 @@ func (w *world) list(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	if w.odds.badRead == 0 {
+		return nil
+	}
+	return w.learnTwinsReplies(ctx, twin)
+}
+
+// drawScale asks for a higher maximum, a larger size, or both, as far as the pool takes them.
+func (w *world) drawScale() (request upgrade.ScaleRequest) {
+	pool := w.World.Snapshot(w.Pool)
+	size := (slices.Max(pool.Zones) + 6) * len(pool.Zones) // beyond what the autoscaler reaches first
+	if pool.Bounds.Set {
+		request.Max = model.Known(size + len(pool.Zones))
+	}
+	if !pool.Bounds.Set || (slices.Contains([]string{"ionos", "eks", "gke"}, w.cloud) && w.dice.chance(0.5)) {
+		request.Desired = model.Known(size)
+	}
+	return request
 }
 
 func (w *world) locked(f func()) {
@@ -152,7 +184,7 @@ func (w *world) sharedRecord(key record.Key) (found *record.Record) {
 
 func (w *world) anyPool() *sim.Pool {
 	if w.wholeCluster {
-		return oneOf(w.dice, w.Cluster.Pools...)
+		return oneOf(w.dice, w.judge.pools...).pool
 	}
 	return w.Pool
 }

@@ -11,9 +11,10 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // longestRun ends a run that would otherwise spin on the fake clock for ever.
@@ -35,7 +36,7 @@ func Run(t *testing.T, cloud string) {
 					s.spec.Pace.ScaleDown = 3 * time.Second // many chances to shrink within one roll
 				}
 				cloudtest.Run(t, cloud, s.spec, func(b *cloudtest.Bench) {
-					s.test(&trial{Bench: b, before: b.Truth(), journal: record.NewDisk(b.T.TempDir())})
+					s.test(&trial{Bench: b, before: b.Truth(), journal: store.NewDisk(b.T.TempDir())})
 				})
 			})
 		}
@@ -46,9 +47,9 @@ func Run(t *testing.T, cloud string) {
 type trial struct {
 	*cloudtest.Bench
 	before  sim.Snapshot
-	journal record.Local
+	journal store.Local
 	// watch, if set, is told of each event of a run.
-	watch upgrade.Observer
+	watch progress.Observer
 }
 
 func equal[T comparable](t *trial, what string, got, want T) {
@@ -66,40 +67,42 @@ func (t *trial) context() context.Context {
 	return ctx
 }
 
-// run runs a plan, unless making it failed.
-func (t *trial) run(plan *upgrade.Plan, err error) error {
+// run plans a request for the first pool, or for its cluster, and runs it.
+func (t *trial) run(request upgrade.Request) error {
+	request.Pool = t.Known()
+	plan, err := t.engine().Plan(t.context(), request)
 	if err != nil {
 		return err
 	}
-	_, err = plan.Run(t.context(), func(event upgrade.Event) {
-		if event.Kind != upgrade.EventStatus {
+	_, err = t.engine().Start(t.context(), plan, upgrade.Approval{}, func(event progress.Event) {
+		if event.Kind != progress.EventStatus {
 			t.T.Logf("%s %s: %s", event.At.Format(time.TimeOnly), event.Kind, event.Message)
 		}
 		if t.watch != nil {
 			t.watch(event)
 		}
-	})
+	}).Wait()
 	return err
 }
 
 func (t *trial) upgrade(request upgrade.Request) error {
-	request.Target.Version = t.To
-	return t.run(t.engine().PlanUpgrade(t.context(), t.Known(), request))
+	request.Action, request.Target.Version = upgrade.ActionUpgrade, t.To
+	return t.run(request)
 }
 
 func (t *trial) freeze() error {
-	return t.run(t.engine().PlanFreeze(t.context(), t.Known(), upgrade.Request{}))
+	return t.run(upgrade.Request{Action: upgrade.ActionFreeze})
 }
 
 func (t *trial) scale(request upgrade.ScaleRequest) error {
-	return t.run(t.engine().PlanScale(t.context(), t.Known(), request))
+	return t.run(upgrade.Request{Action: upgrade.ActionScale, Scale: request})
 }
 
 // idleOnceFrozen makes the autoscaler want the pool's nodes from the moment
 // that a run has verified its freeze, and notes the lowest size until the restore.
 func (t *trial) idleOnceFrozen() (lowest *sim.Lows) {
 	lowest = &sim.Lows{}
-	t.watch = func(event upgrade.Event) {
+	t.watch = func(event progress.Event) {
 		if event.Phase == model.PhaseUpgrade || event.Phase == model.PhaseWatch {
 			t.World.SetDemand(t.Pool, 1)
 			*lowest = t.Truth().Lowest

@@ -8,7 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/transport"
-	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 var faults = []scenario{
@@ -53,7 +53,7 @@ func failing(t *trial, fault sim.Fault, class transport.Class) {
 
 	var reads, writes atomic.Int32
 	fault.RetryAfter = min(fault.RetryAfter, time.Second)
-	t.watch = func(upgrade.Event) {
+	t.watch = func(progress.Event) {
 		t.Account.SetHook(func(r sim.Request) sim.Fault {
 			if (r.Write && writes.Add(1)%2 == 1) || (!r.Write && reads.Add(1)%7 == 0) {
 				return fault
@@ -104,8 +104,8 @@ func pausing(t *trial, trouble func(bool), class transport.Class) {
 	t.Must(t.ListError())
 
 	begun, paused := false, false
-	t.watch = func(event upgrade.Event) {
-		paused = paused || event.Kind == upgrade.EventPaused
+	t.watch = func(event progress.Event) {
+		paused = paused || event.Kind == progress.EventPaused
 		if event.Phase == model.PhaseWatch && !begun {
 			begun = true
 			trouble(true)

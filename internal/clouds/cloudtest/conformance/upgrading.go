@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 var upgrading = []scenario{
@@ -43,7 +44,7 @@ func underShrinkingAutoscaler(t *trial) {
 }
 
 func allowingGrowth(t *trial) {
-	t.watch = func(event upgrade.Event) {
+	t.watch = func(event progress.Event) {
 		if event.Phase == model.PhaseWatch {
 			t.World.SetDemand(t.Pool, t.before.Desired()+1)
 			equal(t, "the maximum while held", t.Truth().Bounds.Max, t.before.Bounds.Max)
@@ -93,22 +94,22 @@ func failedThenResumed(t *trial) {
 	equal(t, "the roll", t.Progress(model.Target{Version: t.To}).State, clouds.RollFailed)
 	time.Sleep(time.Hour)
 	equal(t, "the size an hour later", t.Truth().Desired(), t.before.Desired())
-	t.Must(t.run(t.engine().PlanResume(t.context(), t.Known(), upgrade.Request{})))
+	t.Must(t.run(upgrade.Request{Action: upgrade.ActionResume}))
 	t.wantUpgraded()
 }
 
 func interruptedThenAborted(t *trial) {
 	ctx, interrupt := context.WithCancel(t.context())
 	defer interrupt()
-	plan, err := t.engine().PlanUpgrade(ctx, t.Known(), upgrade.Request{Target: model.Target{Version: t.To}})
+	plan, err := t.engine().Plan(ctx, upgrade.Request{Action: upgrade.ActionUpgrade, Pool: t.Known(), Target: model.Target{Version: t.To}})
 	t.Must(err)
-	result, _ := plan.Run(ctx, func(event upgrade.Event) {
+	result, _ := t.engine().Start(ctx, plan, upgrade.Approval{}, func(event progress.Event) {
 		if event.Phase == model.PhaseWatch && event.Done > 0 {
 			interrupt()
 		}
-	})
+	}).Wait()
 	equal(t, "outcome", result.Outcome, upgrade.OutcomeInterrupted)
-	t.Must(t.run(t.engine().PlanAbort(t.context(), t.Known(), upgrade.Request{})))
+	t.Must(t.run(upgrade.Request{Action: upgrade.ActionAbort}))
 	equal(t, "bounds", t.Truth().Bounds, t.before.Bounds)
 	equal(t, "cordoned nodes", t.Truth().Cordoned, 0)
 	t.wantHarmless()
@@ -118,7 +119,8 @@ func wholeCluster(t *trial) {
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
 	cluster := upgrade.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: t.Source.Name + "/prod", Pools: pools}
-	t.Must(t.run(t.engine().PlanCluster(t.context(), cluster, upgrade.Request{Target: model.Target{Version: model.Version(t.Next.Short())}})))
+	target := model.Target{Version: model.Version(t.Next.Short())}
+	t.Must(t.run(upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: &cluster, Target: target}))
 	equal(t, "control plane", t.Truth().ClusterVersion, t.Next)
 	t.To = t.Next
 	for _, t.Pool = range t.Cluster.Pools {

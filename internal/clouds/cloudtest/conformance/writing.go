@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
 var fixedSize = cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{3}}}}
@@ -45,7 +46,7 @@ func scaleSize(t *trial) {
 	t.wantHarmless()
 	t.Settled()
 	shrink := to(2)
-	equal(t, "refused", errors.Is(t.scale(shrink), upgrade.ErrShrinks), true)
+	equal(t, "refused", errors.Is(t.scale(shrink), machine.ErrShrinks), true)
 	shrink.AllowShrink = true
 	t.Must(t.scale(shrink))
 	equal(t, "shrunk", t.Truth().Desired(), 2)
@@ -76,7 +77,7 @@ func freezeAndThaw(t *trial) {
 		equal(t, "size while frozen", t.Truth().Desired(), t.before.Desired())
 	}
 	t.World.SetDemand(t.Pool, t.before.Desired())
-	t.Must(t.run(t.engine().PlanThaw(t.context(), t.Known(), upgrade.Request{})))
+	t.Must(t.run(upgrade.Request{Action: upgrade.ActionThaw}))
 	equal(t, "bounds", t.Truth().Bounds, t.before.Bounds)
 	t.wantHarmless()
 	t.World.SetDemand(t.Pool, 1)

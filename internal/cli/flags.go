@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// singleValue is a flag that picks a target. With two values, one of them would be dropped without a word.
+type singleValue struct {
+	pflag.Value
+	given *string
+}
+
+func (v *singleValue) Set(text string) error {
+	if v.given != nil && *v.given != text {
+		return fmt.Errorf("it is already %q, and takes one value; run the command once for each", *v.given)
+	}
+	v.given = &text
+	return v.Value.Set(text)
+}
+
+func refuseRepeats(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flag := flags.Lookup(name)
+		flag.Value = &singleValue{Value: flag.Value}
+	}
+}
+
+// countFlag is a flag that stays unknown unless it is given.
+type countFlag struct{ count *model.Count }
+
+func (f countFlag) Type() string { return "N" }
+
+func (f countFlag) String() string {
+	if !f.count.IsKnown() {
+		return ""
+	}
+	return f.count.String()
+}
+
+func (f countFlag) Set(text string) (err error) {
+	*f.count, err = model.ParseCount(text)
+	return err
+}

@@ -1,0 +1,56 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// PoolNodes lists the nodes that carry a pool's label, or all nodes if no label can name the pool.
+func (c *Client) PoolNodes(ctx context.Context, pool model.Pool) ([]model.Node, error) {
+	nodes := []model.Node{}
+	err := eachPage(metav1.ListOptions{LabelSelector: poolSelector(pool)}, func(options metav1.ListOptions) (string, error) {
+		return call(ctx, c, pageTimeout, "listing nodes", func(ctx context.Context) (string, error) {
+			page, err := c.core.Nodes().List(ctx, options)
+			if err != nil {
+				return "", err
+			}
+			for i := range page.Items {
+				nodes = append(nodes, nodeOf(&page.Items[i]))
+			}
+			return page.Continue, nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return nodes, nil
+}
+
+func poolSelector(pool model.Pool) string {
+	for _, label := range poolLabels {
+		if label.manager != string(pool.Cloud) {
+			continue
+		}
+		selector, err := labels.ValidatedSelectorFromSet(labels.Set{label.key: pool.Name})
+		if err == nil {
+			return selector.String()
+		}
+	}
+	return ""
+}
+
+// Cordon makes a node unschedulable, or schedulable again.
+func (c *Client) Cordon(ctx context.Context, node string, cordoned bool) error {
+	patch := fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, cordoned)
+	_, err := callOn(ctx, c, callTimeout, "patching node "+node, node, func(ctx context.Context) (*corev1.Node, error) {
+		return c.core.Nodes().Patch(ctx, node, types.MergePatchType, patch, metav1.PatchOptions{})
+	})
+	return err
+}

@@ -1,0 +1,92 @@
+package machine
+
+import (
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// trackSize keeps the lowest sizes, and reports a change that is not ours.
+func (s *step) trackSize() {
+	r := s.record
+	if r.Phase != model.PhaseRestore || r.PendingWrite == nil {
+		r.LowestDesired, r.LowestLive = r.LowestDesired.Lower(s.pool.Desired), r.LowestLive.Lower(s.pool.Live)
+	}
+	if s.desired >= r.SizeToRestore {
+		r.SizeToRestore = 0 // only now, so that an abort still adds the nodes
+	}
+	s.reportResize()
+	frozen := r.Phase == model.PhaseVerify || r.Phase == model.PhaseUpgrade || r.Phase == model.PhaseWatch
+	if frozen && s.belowHold() && !s.can.Headroom() {
+		s.note("the pool has %d nodes, below the hold of %d, and they cannot be added again: %s", s.desired, r.Hold, s.can.NoDesired)
+		r.SizeToRestore = 0
+	}
+}
+
+func (s *step) reportResize() {
+	r := s.record
+	before, known := s.state.lastDesired.Get()
+	s.state.lastDesired = s.pool.Desired
+	ours := r.PendingWrite != nil || r.Replacing != nil || r.Phase == model.PhaseRestore
+	if !known || before == s.desired || ours {
+		return
+	}
+	switch {
+	case r.Sized && s.desired < r.Hold:
+		s.note("the size fell from %d to %d, below the hold of %d, and not by a write of ours", before, s.desired, r.Hold)
+	case s.pool.State == model.StateUpgrading: // its surge nodes come and go
+	case r.Phase == model.PhaseWatch && s.desired == r.Hold && before > r.Hold:
+		s.notice("the size is back at the hold of %d", r.Hold)
+	default:
+		s.notice("the size went from %d to %d", before, s.desired)
+	}
+}
+
+func (s *step) sentByUs(bounds model.Bounds) bool {
+	return slices.Contains(s.record.SentBounds, bounds)
+}
+
+// trackBounds makes a bound that someone else changed the one to restore.
+func (s *step) trackBounds() {
+	r := s.record
+	before, now := r.Seen, s.bounds
+	if now == before {
+		return
+	}
+	if s.sentByUs(now) {
+		r.Seen = now
+		return
+	}
+	raisedByRoll := s.can.RollMovesBounds && !r.RollAsked.IsZero() && now.Min == before.Min && now.Max > before.Max
+	if raisedByRoll {
+		return
+	}
+	saved := adopt(r.Saved, before, now, s.pool.ZoneCount())
+	if saved != r.Saved || r.Phase != model.PhaseFreeze {
+		s.note("someone else changed the bounds from %s to %s; the bounds to restore are now %s", before, now, saved)
+	}
+	r.Seen, r.Saved = now, saved
+}
+
+// adopt returns saved with each part that changed between before and now.
+func adopt(saved, before, now model.Bounds, zones int) model.Bounds {
+	if !saved.Set || !before.Set || !now.Set {
+		return now
+	}
+	if now.Min != before.Min {
+		saved.Min = now.Min
+	}
+	if now.Max != before.Max {
+		saved.Max = now.Max
+	}
+	if now.Policy != before.Policy {
+		saved.Policy = now.Policy
+	}
+	if now.PerZone != before.PerZone {
+		saved.PerZone = now.PerZone
+	}
+	if saved.Min > saved.Max || (saved.PerZone && (saved.Min%zones != 0 || saved.Max%zones != 0)) {
+		return now // the two do not make a setting that the cloud could take
+	}
+	return saved
+}

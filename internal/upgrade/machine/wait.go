@@ -1,0 +1,67 @@
+package machine
+
+import "time"
+
+const (
+	// RollStartTimeout is how long a cloud may take to show a roll that it accepted.
+	RollStartTimeout    = 5 * time.Minute
+	controlPlaneTimeout = 15 * time.Minute
+	nodesReadyTimeout   = 30 * time.Minute
+	sizeReadTimeout     = 30 * time.Minute
+	replacementTimeout  = 2 * time.Hour
+	// zoneShrinkTimeout outlasts a count that only dips while a machine is replaced.
+	zoneShrinkTimeout = 2 * time.Minute
+
+	// fewestPolls must pass before anything counts as missing, since one read can be stale.
+	fewestPolls = 3
+	// A write may take effect up to two polls late. These limit that window.
+	shortestWindow, longestWindow = 2 * time.Second, time.Minute
+)
+
+// wait is what the run has been waiting for, since when, and over how many polls.
+type wait struct {
+	what  string
+	since time.Time
+	polls int
+}
+
+func (w *wait) note(what string, now time.Time) {
+	if w.what != what {
+		*w = wait{what: what, since: now}
+	}
+	w.polls++
+}
+
+func waitFor(what string) Action { return Action{Waiting: what} }
+
+func waitForCloud() Action { return waitFor("the cloud to finish what it is doing") }
+
+func waitForCluster(why string) Action {
+	return Action{Waiting: "the cluster to answer, " + why, NeedsCluster: true}
+}
+
+// waited returns how long the run has waited for what, or 0 if it has not.
+func (s *step) waited(what string) time.Duration {
+	if s.state.wait.what != what {
+		return 0
+	}
+	return s.now.Sub(s.state.wait.since)
+}
+
+// timedOut reports whether the wait for what has outlasted timeout, over enough polls.
+func (s *step) timedOut(what string, timeout time.Duration) bool {
+	return s.waited(what) > timeout && s.state.wait.polls >= fewestPolls
+}
+
+// waitAtMost waits for what, and fails the run after timeout.
+func (s *step) waitAtMost(timeout time.Duration, what, failure string) Action {
+	if s.timedOut(what, timeout) {
+		return s.fail("%s", failure)
+	}
+	return waitFor(what)
+}
+
+// lateWindow is how long after its answer a write may still take effect.
+func (m Machine) lateWindow() time.Duration {
+	return min(max(2*m.Refresh, shortestWindow), longestWindow)
+}

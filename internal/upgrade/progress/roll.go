@@ -1,0 +1,85 @@
+package progress
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
+)
+
+const (
+	// stallPolls is how many polls without a change make us ask what is in the way.
+	stallPolls = 2
+	// stallReminder is how often a stall is reported again, with its length.
+	stallReminder = 5 * time.Minute
+)
+
+// rollTracker remembers how a roll has moved.
+type rollTracker struct {
+	movedAt    time.Time
+	stillPolls int
+	// firstSeen and firstDone are the start of the measurement behind the estimate.
+	firstSeen time.Time
+	firstDone int
+}
+
+// Roll reports a roll's progress and what stalls it, whoever began it. client is nil if the cluster does not answer.
+func (r *Reporter) Roll(ctx context.Context, client *kube.Client, seen machine.Observation, roll Roll) {
+	status, tracker := &r.Status, &r.roll
+	stages := roll.stages(seen.Pool, seen.Nodes)
+	tracker.stillPolls++
+	if !slices.Equal(stages, status.Nodes) {
+		tracker.movedAt, tracker.stillPolls = seen.At, 0
+	}
+	doneBefore, desired := status.Done, status.Desired.Or(0)
+	status.Nodes, status.Blockers, status.StalledSince = stages, nil, time.Time{}
+	status.Done, status.Total = countDone(stages, min(roll.Size.Or(desired), desired))
+	if roll.Began.IsZero() {
+		return
+	}
+	if tracker.firstSeen.IsZero() {
+		tracker.firstSeen, tracker.firstDone = seen.At, status.Done
+	}
+	if status.Done > max(doneBefore, tracker.firstDone) {
+		r.timeline.perNode = seen.At.Sub(tracker.firstSeen) / time.Duration(status.Done-tracker.firstDone)
+	}
+	r.EmitChange(EventProgress, fmt.Sprintf("%d of %d nodes replaced; %s live", status.Done, status.Total, status.Live))
+	if client != nil && roll.Running && tracker.stillPolls >= stallPolls {
+		status.Blockers, _ = client.StalledBy(ctx, seen.Nodes) // a diagnosis that cannot be made is left out
+	}
+	r.reportStall(seen.At)
+}
+
+func (r *Reporter) reportStall(now time.Time) {
+	blockers := r.Status.Blockers
+	if len(blockers) == 0 {
+		r.EmitChange(EventStalled, "")
+		return
+	}
+	r.Status.StalledSince = r.roll.movedAt
+	message := blockers[0].String() + model.AndMore(len(blockers)-1)
+	if length := now.Sub(r.roll.movedAt).Truncate(stallReminder); length > 0 {
+		message += "; stalled for " + model.Age(length)
+	}
+	r.EmitChange(EventStalled, message)
+}
+
+// PendingPods reports the pods that a pinned pool cannot grow for. With a nil client there are none.
+func (r *Reporter) PendingPods(ctx context.Context, client *kube.Client, pool string) {
+	var pods []model.PendingPod
+	if client != nil {
+		pods, _ = client.PendingPods(ctx) // as above
+		pods = slices.DeleteFunc(pods, func(pod model.PendingPod) bool { return !pod.CouldRunOn(pool) })
+	}
+	r.Status.Pending = pods
+	if len(pods) == 0 {
+		r.EmitChange(EventPending, "")
+		return
+	}
+	r.EmitChange(EventPending, fmt.Sprintf("%s pending while the pool is pinned: %s/%s%s",
+		model.Plural(len(pods), "pod"), pods[0].Namespace, pods[0].Name, model.AndMore(len(pods)-1)))
+}

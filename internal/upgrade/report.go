@@ -1,0 +1,108 @@
+package upgrade
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
+)
+
+// report tells the observer and the debug log of one step.
+func (d *driver) report(ctx context.Context, next machine.Decision) {
+	r, reporter, seen := &d.state.Record, d.reporter, d.last.seen
+	slog.Debug("step", "ref", seen.Pool.Ref, "phase", r.Phase, "state", seen.Pool.State, "desired", seen.Pool.Desired.String(),
+		"live", seen.Pool.Live.String(), "bounds", seen.Pool.Sizes().BoundsText(), "hold", r.Hold, "saved", r.Saved.String(),
+		"landed", next.Landed, "write", next.Why, "drain", next.Drain, "uncordon", next.Uncordon, "waiting", next.Waiting)
+	if next.Landed {
+		d.correctHistory()
+	}
+	reporter.Sizes(seen.Pool)
+	if r.Sized {
+		reporter.Status.Hold = model.Known(r.Hold)
+	}
+	reporter.Status.Waiting = next.Waiting
+	if d.state.Scale == nil {
+		reporter.Phase(r.Phase, describePhase(r))
+	}
+	for _, notice := range next.Notices {
+		reporter.Emit(progress.EventNotice, notice)
+	}
+	if r.Phase != model.PhaseWatch && next.Pace != machine.AtOnce && next.Waiting != "" {
+		reporter.EmitChange(progress.EventProgress, "waiting for "+next.Waiting)
+	}
+	if r.Kind == record.KindUpgrade || r.Kind == record.KindFreeze {
+		d.reportNodes(ctx)
+	}
+}
+
+func (d *driver) reportNodes(ctx context.Context) {
+	r, reporter, seen := &d.state.Record, d.reporter, d.last.seen
+	rolling := r.Phase == model.PhaseUpgrade || r.Phase == model.PhaseWatch
+	if rolling || (r.Open() && reporter.Status.Nodes == nil && !r.Target.IsZero()) {
+		reporter.Roll(ctx, d.last.client, seen, progress.Roll{
+			Target: r.Target, Progress: seen.Progress, Size: reporter.Status.Hold, Began: r.RollAsked, Running: r.Phase == model.PhaseWatch,
+		})
+	}
+	bounds, _ := seen.Pool.Bounds()
+	pinned := !r.Saved.Pinned() && bounds.Pinned() && r.Phase != model.PhaseRestore && !d.state.Stopped()
+	var client *kube.Client
+	if pinned {
+		client = d.last.client
+	}
+	reporter.PendingPods(ctx, client, seen.Pool.Name)
+	writable := !machine.Locked(seen.Pool, d.engine.Cloud.Capabilities(seen.Pool))
+	reporter.Status.CanGrow = pinned && !r.AllowGrowth && r.Hold < r.Saved.Max && writable
+}
+
+// reportBlocker ends a step: it says why the run is paused, if it is.
+func (d *driver) reportBlocker(blocker error) {
+	switch {
+	case errors.Is(blocker, errNotSent):
+		d.reporter.Paused("nothing can be written: the cloud or the cluster", blocker)
+	case blocker != nil:
+		d.reporter.Paused("the cluster", blocker)
+	case d.claim.LeaseErr == nil:
+		d.reporter.Paused("the cluster", d.last.clusterErr)
+	default:
+		d.reporter.Paused("", nil)
+	}
+	d.reporter.Emit(progress.EventStatus, "")
+}
+
+// waitingNotice reports a read that takes long, unless the run is known to be paused.
+func waitingNotice(reporter *progress.Reporter) func(what string) {
+	var toldAt time.Time
+	return func(what string) {
+		if reporter.Status.Paused == "" && time.Since(toldAt) > time.Minute {
+			toldAt, reporter.Status.Waiting = time.Now(), what+" to answer"
+			reporter.Emit(progress.EventProgress, "waiting for "+reporter.Status.Waiting)
+		}
+	}
+}
+
+func describePhase(r *record.Record) string {
+	if r.Aborting && r.Phase != model.PhaseRestore && r.Open() {
+		return "aborting; the bounds to restore are " + r.Saved.String()
+	}
+	switch r.Phase {
+	case model.PhaseControlPlane:
+		return "upgrading the control plane to " + r.Target.String()
+	case model.PhaseFreeze:
+		return "freezing; the bounds to restore are recorded: " + r.Saved.String()
+	case model.PhaseVerify:
+		return "checking that the freeze holds"
+	case model.PhaseUpgrade:
+		return "starting the upgrade to " + r.Target.String()
+	case model.PhaseWatch:
+		return "replacing the nodes"
+	case model.PhaseRestore:
+		return "restoring the bounds"
+	}
+	return ""
+}
