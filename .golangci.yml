@@ -136,7 +136,7 @@ linters:
             - {pkg: github.com/poolguard/poolguard/ui, desc: main hands the dashboard to cli}
         ui:
           list-mode: lax
-          files: ["**/ui/*.go", "!$test"]
+          files: ["**/ui/*.go", "**/ui/internal/**", "!$test"]
           deny:
             - {pkg: github.com/poolguard/poolguard/internal/cli, desc: ui and cli share only app}
             - {pkg: github.com/poolguard/poolguard/internal/clouds/, desc: ui names no cloud}

@@ -24,8 +24,9 @@ import (
 //	go test ./e2e -run '^$' -bench . -benchtime 1x
 
 const (
-	idleTime = 10 * time.Second
-	rounds   = 3
+	firstRows = "ms-to-first-rows"
+	idleTime  = 10 * time.Second
+	rounds    = 5
 )
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
@@ -54,6 +55,7 @@ func (term *terminal) cpu() (used time.Duration) {
 }
 
 // medians runs measure a few times and reports the median of each figure.
+// Of the time to first rows it also reports the best and the worst.
 func medians(b *testing.B, measure func(report func(value float64, unit string))) {
 	figures := map[string][]float64{}
 	for range rounds * b.N {
@@ -63,14 +65,21 @@ func medians(b *testing.B, measure func(report func(value float64, unit string))
 	for unit, values := range figures {
 		b.ReportMetric(percentile(values, 0.5), unit)
 	}
+	b.ReportMetric(slices.Min(figures[firstRows]), "best-"+firstRows)
+	b.ReportMetric(slices.Max(figures[firstRows]), "worst-"+firstRows)
 }
 
-// startAndIdle measures a dashboard from its start until it shows its patterns, and then at rest.
-func startAndIdle(b *testing.B, command *exec.Cmd, report func(float64, string), patterns ...string) *terminal {
+// startAndIdle measures a dashboard from its start until it shows rows, then until it shows allCounts if that is set,
+// and then at rest.
+func startAndIdle(b *testing.B, command *exec.Cmd, report func(float64, string), rows, allCounts string) *terminal {
 	start := time.Now()
 	term := open(b, command, 160, 60)
-	term.shows(patterns...)
-	report(milliseconds(time.Since(start)), "ms-to-rows")
+	term.shows(rows)
+	report(milliseconds(time.Since(start)), firstRows)
+	if allCounts != "" {
+		term.shows(allCounts)
+		report(milliseconds(time.Since(start)), "ms-to-ready-counts")
+	}
 	time.Sleep(3 * time.Second)
 	before := term.cpu()
 	time.Sleep(idleTime)
@@ -89,7 +98,8 @@ func BenchmarkFiveThousandNodes(b *testing.B) {
 	server.AddNodes(b, 5000, 50, 30)
 	b.Run("poolguard", func(b *testing.B) {
 		medians(b, func(report func(float64, string)) {
-			term := startAndIdle(b, poolguard(b, []string{"KUBECONFIG=" + server.Kubeconfig}), report, `50 pools · 5000 nodes`, `pool-00 .* 100 +100 `)
+			command := poolguard(b, []string{"KUBECONFIG=" + server.Kubeconfig})
+			term := startAndIdle(b, command, report, `pool-00 .* 100 [\s\S]*50 pools · 5000 nodes`, `pool-00 .* 100 +100 `)
 			defer term.kill()
 			start := time.Now()
 			server.SetReady(b, kubetest.NodeName(4999), corev1.ConditionFalse)
@@ -106,8 +116,10 @@ func BenchmarkFiveThousandNodes(b *testing.B) {
 			home := b.TempDir()
 			writeFile(b, filepath.Join(home, "config.yaml"), "k9s:\n  skipLatestRevCheck: true\n")
 			command := exec.Command("k9s", "--readonly", "--splashless", "-c", "nodes")
-			command.Env = []string{"HOME=" + home, "K9S_CONFIG_DIR=" + home, "KUBECONFIG=" + server.Kubeconfig, "TERM=xterm-256color", "LANG=C.UTF-8", "USER=oncall"}
-			startAndIdle(b, command, report, `node-\d{5}`).kill()
+			command.Env = []string{
+				"HOME=" + home, "K9S_CONFIG_DIR=" + home, "KUBECONFIG=" + server.Kubeconfig, "TERM=xterm-256color", "LANG=C.UTF-8", "USER=oncall",
+			}
+			startAndIdle(b, command, report, `node-\d{5}`, "").kill()
 		})
 	})
 }
@@ -167,7 +179,7 @@ func BenchmarkTwoHundredSlowClusters(b *testing.B) {
 		term := open(b, command, 160, 45)
 		defer term.kill()
 		term.shows(`DESIRED`)
-		report(milliseconds(time.Since(start)), "ms-to-first-rows")
+		report(milliseconds(time.Since(start)), firstRows)
 		term.shows(`600 pools`)
 		report(milliseconds(time.Since(start)), "ms-to-all-rows")
 	})

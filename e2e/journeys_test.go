@@ -27,7 +27,7 @@ func dashboard(t *testing.T, env []string, args ...string) (*terminal, *demo.Fle
 func dashboardOn(t *testing.T, fleet *demo.Fleet, env []string, args ...string) *terminal {
 	t.Helper()
 	term := open(t, poolguard(t, append(fleet.Env(), env...), append(args, "--refresh", "300ms")...), 80, 24)
-	term.shows(`15 pools`, `6/6 sources`, `checkout .*4 pending`, `workers-1 .*next apply 5`)
+	term.shows(`17 pools`, `6/6 sources`, `checkout .*4 pending`, `workers-1 .*next apply 5`)
 	return term
 }
 
@@ -35,7 +35,7 @@ func dashboardOn(t *testing.T, fleet *demo.Fleet, env []string, args ...string) 
 func (term *terminal) choose(name string) {
 	term.t.Helper()
 	term.press("/", `enter keep`)
-	term.press("\x15"+name, `^ /`+name+`.* 1 of 15 pools`)
+	term.press("\x15"+name, `^│ /`+name+`.* 1 of 17 pools`)
 	term.press(enter, `!enter keep`)
 }
 
@@ -43,11 +43,11 @@ func (term *terminal) choose(name string) {
 func (term *terminal) upgrade(name string, accept bool) {
 	term.t.Helper()
 	term.press("u", `\[Version\]`, `\(●\) `)
-	term.press(enter, `\[Hold\]`, `new pods stay Pending`)
-	term.press(enter, `\[Checks\]`, `pool-unsettled`)
+	term.press(enter, `\[Freeze\]`, `new pods stay Pending`)
+	term.press(enter, `\[Checks\]`, `\d+ checks passed`)
 	if accept {
 		term.press(enter, `A check has failed`, `FAILED`, `Remedy`)
-		term.press("a", `accepted: `)
+		term.press("a", `you accepted that`)
 	}
 	term.press(enter, `\[Plan\]`, `Writes`)
 	term.press(enter, `\[Confirm\]`)
@@ -60,7 +60,8 @@ func (term *terminal) upgrade(name string, accept bool) {
 func TestTheDemoUpgradesAPoolThroughTheWholeWizard(t *testing.T) {
 	t.Parallel()
 	term := open(t, poolguard(t, nil, "demo", "--speed", "4"), 80, 24)
-	term.shows(`ionos/prod/workers-0 +4 +3 +7 +4 1.23.9 .*4 → 3`, `ionos/prod/workers-1 +5 +3 +7 +5 1.23.9 .*5 → 3`, `aks/crm/apps .*6 → 2`, `15 pools`)
+	term.shows(`DESIRED MIN MAX LIVE`, `17 pools`, `aks/crm/apps .*6 → 2`,
+		`ionos/prod/workers-0 +4 +3 +7 +4 1.23.9 .*4 → 3`, `ionos/prod/workers-1 +5 +3 +7 +5 1.23.9 .*5 → 3`)
 	term.choose("workers-1")
 	term.upgrade("workers-1", true)
 	term.shows(`\[Report\]`, `is on 1.24.9`, `5 desired, 5 live`, `restored to 3..7`, `ignore_changes`)
@@ -71,16 +72,18 @@ func TestTheDemoUpgradesAPoolThroughTheWholeWizard(t *testing.T) {
 
 func TestTheSickPoolIsOnTopAndSaysWhy(t *testing.T) {
 	term, fleet := dashboard(t, nil)
-	term.shows(`HEALTH\s*\n▌✗ eks/shop/checkout`, `at its maximum of 6, with 4 pods pending`)
+	term.shows(`HEALTH.*\n│▌✗ eks/shop/checkout`, `at its maximum of 6, with 4 pods pending`)
 	term.press(enter, `Pending pods`, `Insufficient cpu`)
 	term.press("2", `Autoscaler +pod didn't trigger scale-up`)
 
 	fleet.World.SetReady(fleet.World.Pool("aks", "crm", "system"), 0, false)
-	term.press("1", `checkout .*\n ✗ aks/crm/system .*1 not ready`)
-	term.press("/cloud:gke is:error", `1 of 15 pools`, `▌✗ gke/data/etl`)
-	term.press(escape, `!of 15 pools`, `▌✗ gke/data/etl`)
-	term.press("\x1b[<65;1;1M", `▌✗ ionos/prod/workers-1`) // the wheel
+	term.press("1", `checkout .*\n│ ✗ aks/crm/system .*1 not ready`)
+	term.press("/cloud:gke is:error", `1 of 17 pools`, `▌◆ gke/data/etl`)
+	term.press(escape, `!of 17 pools`, `▌◆ gke/data/etl`)
+	term.press("\x1b[<65;1;1M", `▌◆ ionos/prod/workers-1`) // the wheel
 	term.press("c", `clipboard: ionos/prod/workers-1`)
+
+	term.press("\x1b[<0;10;4M\x1b[<0;10;4m", `▌✗ eks/shop/checkout`) // a click
 
 	term.resize(250, 50)
 	term.shows(`READY +MIN..MAX +TREND +VERSION`, `NODE +STATUS`)
@@ -114,7 +117,7 @@ func TestTwoUpgradesRunWhileTheOperatorLooksElsewhere(t *testing.T) {
 	fleet := startFleet(t, demo.Options{})
 	pools := []*sim.Pool{fleet.World.Pool("gke", "data", "api"), fleet.World.Pool("ibm", "bank", "ledger")}
 	term := open(t, poolguard(t, fleet.Env(), "--refresh", "300ms"), 80, 24)
-	term.shows(`15 pools`, `6/6 sources`)
+	term.shows(`17 pools`, `6/6 sources`)
 	for _, pool := range pools {
 		term.choose(pool.Name)
 		// A budget runs out once the checks have passed: at the run's first write to the cluster.
@@ -125,7 +128,7 @@ func TestTwoUpgradesRunWhileTheOperatorLooksElsewhere(t *testing.T) {
 			return sim.Fault{}
 		})
 		term.upgrade(pool.Name, false)
-		term.shows(`Stalled: budget .* allows no eviction`)
+		term.shows(`Stalled for \w+: budget .* allows`)
 		term.press(escape, `u progress`)
 	}
 	term.press("4", `ibm/bank/ledger .* you .*stalled`, `gke/data/api .* you .*stalled`)
@@ -139,7 +142,7 @@ func TestTwoUpgradesRunWhileTheOperatorLooksElsewhere(t *testing.T) {
 
 	// An abort stops this dashboard's own run first, and says what it can do.
 	term.press("A", `Stop driving it`)
-	term.press("y", `\[Plan\]`, `is uncordoned`)
+	term.press("y", `\[Plan\]`, `will be uncordoned`)
 	term.press(enter, `To abort, type`)
 	term.press("ledger"+enter, `\[Report\]`, `restored to 2..8`)
 
@@ -147,7 +150,8 @@ func TestTwoUpgradesRunWhileTheOperatorLooksElsewhere(t *testing.T) {
 		t.Fatal(err)
 	}
 	term.exits(1)
-	if text := term.output(); !strings.Contains(text, "`poolguard resume gke/data/api` carries on") || strings.Contains(text, "`poolguard resume ibm") {
+	text := term.output()
+	if !strings.Contains(text, "`poolguard resume gke/data/api` carries on") || strings.Contains(text, "`poolguard resume ibm") {
 		t.Errorf("the scrollback must name the run that is left, and only that:\n%s", term.text())
 	}
 }
@@ -164,8 +168,9 @@ func TestASourceFailsAndRecoversAndOneKeyLogsIn(t *testing.T) {
 	term := dashboardOn(t, fleet, []string{"PATH=" + home, "HOME=" + home, "GOOGLE_APPLICATION_CREDENTIALS=", "CLOUDSDK_CONFIG="})
 
 	account(fleet, "ionos").SetOutage(true)
-	term.shows(`5/6 sources`, `ionos does not answer`, `ingress +3 +2 +5 +3 1.24.9 +stale +data \d+s old`, `checkout .* ready `)
+	term.shows(`5/6 sources`, `ionos cannot be read`, `ingress +3 +2 +5 +3 1.24.9 +stale +data \d+s old`, `checkout .* ready `)
 	account(fleet, "ionos").SetOutage(false)
+	term.choose("ingress")
 	term.shows(`6/6 sources`, `ingress .* ready +ok`)
 
 	account(fleet, "gke").ExpireCredentials(true)
@@ -184,7 +189,10 @@ func TestACredentialPluginGetsNeitherTheScreenNorTheKeys(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, user := range kubeconfig.AuthInfos {
-		user.Token, user.Exec = "", &api.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: plugin, InteractiveMode: api.IfAvailableExecInteractiveMode}
+		user.Token = ""
+		user.Exec = &api.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1", Command: plugin, InteractiveMode: api.IfAvailableExecInteractiveMode,
+		}
 	}
 	if err := clientcmd.WriteToFile(*kubeconfig, filepath.Join(dir, "kubeconfig")); err != nil {
 		t.Fatal(err)
@@ -194,7 +202,8 @@ func TestACredentialPluginGetsNeitherTheScreenNorTheKeys(t *testing.T) {
 	term.shows(`READ-ONLY`, `kube is logged out. L runs: kubectl --context=lab auth whoami`)
 	term.press("5", `login needed`)
 
-	writeFile(t, plugin+".login", `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"`+lab.Token+`"}}`+"\n")
+	credential := `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"` + lab.Token + `"}}`
+	writeFile(t, plugin+".login", credential+"\n")
 	term.press("1", `kube/lab/nodes +2 +1 +4 +2`, `1/1 sources`)
 	if strings.Contains(term.output(), "NOISE") {
 		t.Errorf("the plugin wrote on the screen:\n%s", term.text())
@@ -216,7 +225,7 @@ func TestReadOnlyModeOffersNoWriteAndSendsNone(t *testing.T) {
 
 func TestAPlainTerminalGetsNeitherColourNorUnicode(t *testing.T) {
 	term, _ := dashboard(t, []string{"NO_COLOR=1", "LANG=C"})
-	term.shows(`^>x eks/shop/checkout`, `5 -> 3`)
+	term.shows(`^\|>x eks/shop/checkout`, `5 -> 3`)
 	term.press(enter, `Pending pods`)
 	output := term.output()
 	if i := strings.IndexFunc(output, func(r rune) bool { return r > unicode.MaxASCII }); i >= 0 {
@@ -245,10 +254,12 @@ func TestTheCommandAsksAndAnInterruptNamesTheWayOn(t *testing.T) {
 	term.press("\x03", "`poolguard resume ionos/prod/workers-0` carries on")
 	term.exits(1)
 
-	if out, err := poolguard(t, fleet.Env(), "resume", "workers-0", "--yes", "--refresh", "200ms").CombinedOutput(); err != nil {
+	out, err := poolguard(t, fleet.Env(), "resume", "workers-0", "--yes", "--refresh", "200ms").CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	if got := fleet.World.Snapshot(fleet.World.Pool("ionos", "prod", "workers-0")); got.Bounds.String() != "3..7" || got.Versions[0] != "1.24.9" {
+	got := fleet.World.Snapshot(fleet.World.Pool("ionos", "prod", "workers-0"))
+	if got.Bounds.String() != "3..7" || got.Versions[0] != "1.24.9" {
 		t.Errorf("the pool ended as %+v", got)
 	}
 }
@@ -288,8 +299,8 @@ func TestAClosedTerminalLeavesARunThatCanBeResumed(t *testing.T) {
 
 	term = dashboardOn(t, fleet, nil)
 	term.choose("api")
-	term.shows(`run unattended`, `R resume +A abort`)
-	term.press("R", `\[Plan\]`, `give the bounds back`)
+	term.shows(`▌‖ .*api .*run unattended`, `was last seen|no longer driving`, `R resume +A abort`)
+	term.press("R", `\[Plan\]`, `restore the bounds`)
 	term.press(enter, `Press y`)
 	term.press("y", `\[Report\]`, `restored to 3..12`)
 }

@@ -45,7 +45,8 @@ func open(t testing.TB, command *exec.Cmd, width, height int) *terminal {
 	if err != nil {
 		t.Fatal(err)
 	}
-	term := &terminal{t: t, command: command, pty: file, screen: vt.NewEmulator(width, height), drained: make(chan struct{}), wrote: make(chan struct{}, 1)}
+	term := &terminal{t: t, command: command, pty: file, screen: vt.NewEmulator(width, height)}
+	term.drained, term.wrote = make(chan struct{}), make(chan struct{}, 1)
 	// The emulator blocks until its answers to the program's queries are read.
 	go func() { _, _ = io.Copy(file, term.screen) }()
 	go func() {

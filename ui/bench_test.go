@@ -1,36 +1,35 @@
 package ui
 
 import (
-	"fmt"
 	"testing"
 
-	tea "github.com/charmbracelet/bubbletea"
+	"github.com/muesli/termenv"
 
 	"github.com/poolguard/poolguard/internal/app"
 )
 
-// BenchmarkFrames measures Update and View alone, with 10,000 pools at 160x45.
+// BenchmarkFrames measures Update and View alone, in colour, with 10,000 pools at 160x45.
 func BenchmarkFrames(b *testing.B) {
-	d := newDriver(b)
-	d.send(tea.WindowSizeMsg{Width: 160, Height: 45})
-	var updates [2]update
+	d := newDriver(b, mixedFleet(), termenv.ANSI256)
+	d.resize(160, 45)
+	var updates [2]updateMsg
 	for i := range updates {
-		updates[i] = digest(d.theme, app.Update{Snapshot: manyRows(d.snapshot.Rows[1], 10_000, func(n int) string { return fmt.Sprint("pool-", n) })})
+		updates[i] = newUpdateMsg(app.Update{Snapshot: manyRows(d.polled.Rows[1], 10_000)})
 	}
-	d.send(updates[0])
-	for _, c := range []struct {
-		name  string
-		frame func(n int)
-	}{
-		{"move", func(n int) { d.keys([]string{"j", "k"}[n%2]) }},
-		{"snapshot", func(n int) { d.lastKey = d.now; d.send(updates[n%2]) }},
-		{"sort", func(int) { d.keys("o") }},
-		{"filter", func(int) { d.pools.setQuery("#"); d.View() }},
-	} {
-		b.Run(c.name, func(b *testing.B) {
+	d.deliver(updates[0])
+	measure := func(name string, frame func(n int)) {
+		b.Run(name, func(b *testing.B) {
 			for n := 0; b.Loop(); n++ {
-				c.frame(n)
+				frame(n)
 			}
 		})
 	}
+	measure("move", func(n int) { d.keys([]string{"j", "k"}[n%2]) })
+	measure("snapshot", func(n int) {
+		d.ctx.LastInput = d.ctx.Now
+		d.deliver(updates[n%2])
+	})
+	measure("sort", func(int) { d.keys("o") })
+	d.keys("/")
+	measure("filter", func(n int) { d.keys([]string{"#", "backspace"}[n%2]) })
 }

@@ -1,7 +1,8 @@
 package ui
 
 import (
-	"slices"
+	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -9,127 +10,144 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/lists"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/pools"
+	"github.com/poolguard/poolguard/ui/internal/run"
+	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
 const (
-	flashTime         = 5 * time.Second
-	narrowest, lowest = 40, 10
-	wheelStep         = 3
+	flashTime = 5 * time.Second
+	minWidth  = 40
+	minHeight = 10
 )
 
 type tab struct {
 	name string
-	view view
+	page page.Page
 	// count is shown beside the name unless it is zero.
-	count func() int
+	count func(totals) int
 }
 
-// dashboard is the Bubble Tea model.
+// settings are what the status bar needs of the configuration.
+type settings struct {
+	sources int
+	refresh time.Duration
+}
+
+// dashboard is the root model: the tabs, the pages that are open over them, and the bars around them.
 type dashboard struct {
-	*scene
+	ctx           *page.Context
+	terminal      *terminal
+	settings      settings
 	width, height int
-	tabs          []tab
-	pools         *poolsView
-	current       int
-	totals        totals
-	command       *field
-	flash         flash
-	flashed       time.Time
+
+	tabs    []tab
+	current int
+	stack   []page.Page
+	totals  totals
+
+	// command is nil unless a ":" command is being typed.
+	command   *layout.Input
+	flash     styles.Text
+	flashedAt time.Time
 }
 
-type tick time.Time
-
-// update is an app.Update with the figures that take a pass over every row.
+// updateMsg is an app.Update with the figures that take a pass over every row.
 // They are worked out before it is sent, so that no key waits for them.
-type update struct {
+type updateMsg struct {
 	app.Update
 	totals totals
-	layout layout
 }
 
-func digest(t *theme, from app.Update) update {
-	return update{Update: from, totals: totalsOf(from.Snapshot), layout: layoutOf(t, from.Snapshot.Rows)}
+func newUpdateMsg(update app.Update) updateMsg {
+	return updateMsg{Update: update, totals: totalsOf(update.Snapshot)}
 }
 
-func newDashboard(outside *outside, theme *theme) *dashboard {
-	s := &scene{theme: theme, outside: outside, snapshot: &fleet.Snapshot{}, now: time.Now()}
-	d := &dashboard{scene: s, pools: newPoolsView(s)}
-	d.tabs = []tab{
-		{"Pools", d.pools, func() int { return 0 }},
-		{"Pending", newBrowser(s, pendingListing), func() int { return d.totals.pending }},
-		{"Findings", newBrowser(s, findingsListing), func() int { return d.totals.findings }},
-		{"Upgrades", newBrowser(s, upgradesListing), func() int { return d.totals.underWay }},
-		{"Sources", newBrowser(s, sourcesListing), func() int { return 0 }},
+func newDashboard(lifetime context.Context, opened *app.App, theme *styles.Theme, term *terminal) *dashboard {
+	ctx := &page.Context{Backend: opened, Lifetime: lifetime, Theme: theme, Snapshot: &fleet.Snapshot{}, Now: time.Now()}
+	noCount := func(totals) int { return 0 }
+	return &dashboard{
+		ctx: ctx, terminal: term, settings: settings{sources: len(opened.Config.Sources), refresh: opened.Refresh},
+		tabs: []tab{
+			{"Pools", pools.New(ctx), noCount},
+			{"Pending", lists.NewPending(ctx), func(t totals) int { return t.pending }},
+			{"Findings", lists.NewFindings(ctx), func(t totals) int { return t.findings }},
+			{"Upgrades", lists.NewUpgrades(ctx), func(t totals) int { return t.underWay }},
+			{"Sources", lists.NewSources(ctx), noCount},
+		},
 	}
-	return d
 }
 
 func (d *dashboard) Init() tea.Cmd { return nextTick() }
 
-func nextTick() tea.Cmd { return tea.Tick(time.Second, func(at time.Time) tea.Msg { return tick(at) }) }
-
-func (d *dashboard) top() view {
-	if len(d.stack) > 0 {
-		return d.stack[len(d.stack)-1]
-	}
-	return d.tabs[d.current].view
+func nextTick() tea.Cmd {
+	return tea.Tick(time.Second, func(at time.Time) tea.Msg { return page.TickMsg(at) })
 }
 
-func (d *dashboard) Update(message tea.Msg) (tea.Model, tea.Cmd) {
-	d.now = time.Now()
-	var commands []tea.Cmd
-	switch message := message.(type) {
+func (d *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	defer page.KeepStack()
+	d.ctx.Now = time.Now()
+	return d, d.update(msg)
+}
+
+func (d *dashboard) update(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
 	case tea.KeyMsg:
-		return d, d.press(message)
+		return d.press(msg)
 	case tea.MouseMsg:
-		d.scroll(message)
-		return d, nil
+		return d.useMouse(msg)
 	case tea.WindowSizeMsg:
-		d.width, d.height = message.Width, message.Height
-	case flash:
-		d.flash, d.flashed = message, d.now
-	case tick:
-		commands = append(commands, nextTick())
-	case update:
-		d.announce(message.Runs)
-		d.snapshot, d.runs, d.totals = message.Snapshot, message.Runs, message.totals
+		d.width, d.height = msg.Width, msg.Height
+		d.resizePages()
+		return nil
+	case page.FlashMsg:
+		d.showFlash(styles.Text(msg))
+		return nil
+	case page.CopyMsg:
+		return d.terminal.copy(string(msg))
+	case page.TickMsg:
+		return tea.Batch(nextTick(), d.broadcast(msg))
+	case updateMsg:
+		d.flashEndedRuns(msg.Runs)
+		d.ctx.Snapshot, d.ctx.Runs, d.totals = msg.Snapshot, msg.Runs, msg.totals
+		d.resizePages()
+		return d.broadcast(page.UpdatedMsg{})
 	}
-	d.pools.keepUp(message)
-	for _, v := range slices.Clone(d.stack) {
-		if l, listens := v.(listener); listens {
-			commands = append(commands, l.hear(message))
-		}
-	}
-	return d, tea.Batch(commands...)
+	return d.broadcast(msg)
 }
 
-// announce tells of a run that ended while the operator was looking elsewhere.
-func (d *dashboard) announce(runs []app.Run) {
-	for i, run := range runs {
-		shown, onScreen := d.top().(*runView)
-		if run.Result == nil || (i < len(d.runs) && d.runs[i].Result != nil) || (onScreen && shown.id == run.ID) {
+func (d *dashboard) resizePages() {
+	d.ctx.Width, d.ctx.Height = d.width, d.height-d.headerHeight()-footerHeight
+}
+
+func (d *dashboard) showFlash(text styles.Text) { d.flash, d.flashedAt = text, d.ctx.Now }
+
+// flashEndedRuns tells of a run that ended while the operator was looking elsewhere.
+func (d *dashboard) flashEndedRuns(runs []app.Run) {
+	shown, showsRun := d.top().(*run.Page)
+	for i, now := range runs {
+		hadEnded := i < len(d.ctx.Runs) && d.ctx.Runs[i].Result != nil
+		if now.Result == nil || hadEnded || now.Superseded || (showsRun && shown.ID() == now.ID) {
 			continue
 		}
-		d.flash, d.flashed = flash{text: run.Result.Summary, tone: good}, d.now
-		if run.Error != "" {
-			d.flash = flash{text: run.Plan.Ref + " needs you: see Upgrades", tone: bad}
+		if now.Error != "" {
+			d.showFlash(styles.Bad(now.Plan.Ref + " needs you: see Upgrades"))
+		} else {
+			d.showFlash(styles.Good(now.Result.Summary))
 		}
 	}
 }
 
 func (d *dashboard) View() string {
+	defer page.KeepStack()
 	if d.width == 0 {
 		return ""
 	}
-	lines := []line{lineOf(span{"poolguard needs 40x10", warn})}
-	if d.width >= narrowest && d.height >= lowest {
-		lines = d.head()
-		room := d.height - len(lines) - 1
-		lines = append(append(lines, padded(d.top().draw(d.width, room), room)...), d.foot())
+	if d.width < minWidth || d.height < minHeight {
+		return d.ctx.Theme.Line(d.width, styles.Warn(fmt.Sprintf("poolguard needs %dx%d", minWidth, minHeight)))
 	}
-	painted := make([]string, len(lines))
-	for i, l := range lines {
-		painted[i] = d.paint(l, d.width)
-	}
-	return strings.Join(painted, "\n")
+	return strings.Join([]string{d.header(), d.top().View(), d.statusBar(), d.bottomLine()}, "\n")
 }

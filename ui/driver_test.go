@@ -1,14 +1,17 @@
 package ui
 
 import (
-	"io"
+	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/charmbracelet/bubbles/spinner"
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
 	"github.com/poolguard/poolguard/internal/app"
@@ -17,6 +20,8 @@ import (
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
 func TestMain(m *testing.M) {
@@ -32,11 +37,17 @@ func TestMain(m *testing.M) {
 type driver struct {
 	*dashboard
 	t       testing.TB
+	app     *app.App
 	fixture *cloudtest.Fixture
+	// clipboard receives what is sent to the terminal.
+	clipboard strings.Builder
+	// tamper, if set, changes each update before the dashboard gets it.
+	tamper func(app.Update) app.Update
+	// polled is the last snapshot, as the fleet made it.
+	polled *fleet.Snapshot
 }
 
-func newDriver(t testing.TB) *driver {
-	t.Helper()
+func mixedFleet() *cloudtest.Fixture {
 	fixture := cloudtest.New("ionos", cloudtest.Spec{Pools: []sim.PoolSpec{
 		{Name: "workers"},
 		{Name: "checkout", Version: "1.24.9", Sizes: []int{4}, Min: 2, Max: 4},
@@ -44,31 +55,55 @@ func newDriver(t testing.TB) *driver {
 		{Name: "spot", Sizes: []int{2}, Labels: map[string]string{"karpenter.sh/nodepool": "spot"}},
 	}})
 	fixture.World.SetDemand(fixture.Cluster.Pools[1], 5)
-	settings := config.Config{Sources: []config.Source{fixture.Source}, Terraform: []config.Terraform{{Dir: "testdata/infra"}}}
+	return fixture
+}
+
+func newDriver(t testing.TB, fixture *cloudtest.Fixture, profile termenv.Profile) *driver {
+	t.Helper()
+	settings := config.Config{
+		Sources: []config.Source{fixture.Source}, Terraform: []config.Terraform{{Dir: "testdata/infra"}}, Refresh: config.Duration(time.Second),
+	}
 	opened, err := app.Open(settings, app.Options{Env: &fixture.Env, StateDir: t.TempDir(), Kubeconfig: os.DevNull})
 	if err != nil {
 		t.Fatal(err)
 	}
-	outside := &outside{ctx: t.Context(), app: opened, output: termenv.NewOutput(io.Discard)}
-	d := &driver{dashboard: newDashboard(outside, themeFor(termenv.Ascii, "", func(string) string { return "" })), t: t, fixture: fixture}
-	d.send(tea.WindowSizeMsg{Width: 80, Height: 24})
+	d := &driver{t: t, app: opened, fixture: fixture}
+	theme := styles.New(profile, "", func(string) string { return "" })
+	d.dashboard = newDashboard(t.Context(), opened, theme, &terminal{output: termenv.NewOutput(&d.clipboard)})
+	d.resize(80, 24)
 	d.poll()
 	return d
 }
 
 func drive(t *testing.T, test func(*driver)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(newDriver(t)) })
+	driveOn(t, mixedFleet, test)
 }
 
-func (d *driver) poll() { d.show(d.app.Poll(d.t.Context())) }
-
-func (d *driver) show(snapshot *fleet.Snapshot) {
-	d.send(digest(d.theme, app.Update{Snapshot: snapshot, Runs: d.runs}))
+func driveOn(t *testing.T, fixture func() *cloudtest.Fixture, test func(*driver)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(newDriver(t, fixture(), termenv.Ascii)) })
 }
 
-func (d *driver) send(message tea.Msg) {
-	_, command := d.Update(message)
+func (d *driver) resize(width, height int) {
+	d.deliver(tea.WindowSizeMsg{Width: width, Height: height})
+}
+
+func (d *driver) poll() {
+	d.polled = d.app.Poll(d.t.Context())
+	d.show(d.polled, d.ctx.Runs...)
+}
+
+func (d *driver) show(snapshot *fleet.Snapshot, runs ...app.Run) {
+	update := app.Update{Snapshot: snapshot, Runs: runs}
+	if d.tamper != nil {
+		update = d.tamper(update)
+	}
+	d.deliver(newUpdateMsg(update))
+}
+
+func (d *driver) deliver(msg tea.Msg) {
+	_, command := d.Update(msg)
 	d.View()
 	d.do(command)
 }
@@ -77,37 +112,65 @@ func (d *driver) do(command tea.Cmd) {
 	if command == nil {
 		return
 	}
-	switch message := command().(type) {
+	switch msg := command().(type) {
 	case tea.BatchMsg:
-		for _, one := range message {
+		for _, one := range msg {
 			d.do(one)
 		}
-	case tick, nil:
+	case page.TickMsg, spinner.TickMsg, nil:
+		return // each would ask for the next
 	default:
-		d.send(message)
+		d.deliver(msg)
 	}
 }
+
+var namedKeys = map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "backspace": tea.KeyBackspace}
 
 // keys presses named keys, and types any other word.
 func (d *driver) keys(words ...string) {
 	for _, word := range words {
-		key := tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(word)}
-		if named, isNamed := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "down": tea.KeyDown}[word]; isNamed {
-			key = tea.KeyMsg{Type: named}
+		pressed := tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(word)}
+		if named, isNamed := namedKeys[word]; isNamed {
+			pressed = tea.KeyMsg{Type: named}
 		}
-		d.send(key)
+		d.deliver(pressed)
 	}
 }
 
+// clickOn clicks the first place where the screen shows text.
+func (d *driver) clickOn(text string) {
+	d.t.Helper()
+	for y, line := range strings.Split(d.View(), "\n") {
+		if before, _, found := strings.Cut(line, text); found {
+			d.deliver(tea.MouseMsg{X: ansi.StringWidth(before), Y: y, Button: tea.MouseButtonLeft, Action: tea.MouseActionPress})
+			return
+		}
+	}
+	d.t.Fatalf("no %q to click on:\n%s", text, d.View())
+}
+
+// wantScreen checks that the screen matches each pattern, or with a leading ! that it does not.
+func (d *driver) wantScreen(patterns ...string) {
+	d.t.Helper()
+	for _, wanted := range patterns {
+		pattern, negated := strings.CutPrefix(wanted, "!")
+		if regexp.MustCompile("(?m)"+pattern).MatchString(d.View()) == negated {
+			d.t.Errorf("want %q on the screen:\n%s", wanted, d.View())
+		}
+	}
+}
+
+var poolRow = regexp.MustCompile(`(?m)^│(▌| ). (?:ionos/prod/)?([a-z]+) +[\d?]+ +[\d?-]+ `)
+
+// wantOrder checks the names of the pools on screen, with the selected one in brackets.
 func (d *driver) wantOrder(want string) {
 	d.t.Helper()
 	var names []string
-	for _, row := range d.pools.shown {
-		if row == d.pools.chosen() {
-			names = append(names, "["+row.Name+"]")
-		} else if row != nil {
-			names = append(names, row.Name)
+	for _, row := range poolRow.FindAllStringSubmatch(d.View(), -1) {
+		if row[1] == "▌" {
+			row[2] = "[" + row[2] + "]"
 		}
+		names = append(names, row[2])
 	}
 	if got := strings.Join(names, " "); got != want {
 		d.t.Errorf("got rows %q, want %q", got, want)
@@ -115,11 +178,11 @@ func (d *driver) wantOrder(want string) {
 }
 
 // manyRows returns so many copies of a row, each a pool of its own.
-func manyRows(like *model.Row, n int, name func(int) string) *fleet.Snapshot {
+func manyRows(like *model.Row, n int) *fleet.Snapshot {
 	snapshot := &fleet.Snapshot{}
 	for i := range n {
 		row := *like
-		row.Name, row.Serial = name(i), i
+		row.Name, row.Serial = fmt.Sprintf("pool-%02d", i), i
 		row.ID, row.Ref = model.PoolID(row.Name), "ionos/prod/"+row.Name
 		snapshot.Rows = append(snapshot.Rows, &row)
 	}

@@ -4,126 +4,142 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/ui/internal/dialogs"
+	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
-func (d *dashboard) press(key tea.KeyMsg) tea.Cmd {
-	d.lastKey, d.flash = d.now, flash{}
-	t, canType := d.top().(typist)
+const wheelStep = 3
+
+func (d *dashboard) press(pressed tea.KeyMsg) tea.Cmd {
+	d.ctx.LastInput, d.flash = d.ctx.Now, styles.Text{}
+	own := d.top().Keys()
 	switch {
-	case key.Type == tea.KeyCtrlC:
+	case pressed.Type == tea.KeyCtrlC:
 		return d.quit()
 	case d.command != nil:
-		return d.typeCommand(key)
-	case canType && t.typing():
-		return t.typed(key)
-	case key.Paste:
+		return d.typeCommand(pressed)
+	case own.Typing:
+		return d.send(d.top(), pressed)
+	case pressed.Paste:
 		return nil // pasted text is never a run of commands
-	case key.Alt:
+	case pressed.Alt:
 		// Escape and the next key can arrive as one.
-		key.Alt = false
-		return tea.Batch(d.press(tea.KeyMsg{Type: tea.KeyEsc}), d.press(key))
-	case key.Type == tea.KeyRunes && len(key.Runes) > 1:
+		pressed.Alt = false
+		return tea.Batch(d.press(tea.KeyMsg{Type: tea.KeyEsc}), d.press(pressed))
+	case pressed.Type == tea.KeyRunes && len(pressed.Runes) > 1:
 		// So can fast typing.
-		first, rest := key, key
-		first.Runes, rest.Runes = key.Runes[:1], key.Runes[1:]
+		first, rest := pressed, pressed
+		first.Runes, rest.Runes = pressed.Runes[:1], pressed.Runes[1:]
 		return tea.Batch(d.press(first), d.press(rest))
-	}
-	if a, found := actionFor(key.String(), d.top().actions()); found {
-		return d.top().act(a)
-	}
-	return d.pressElsewhere(key.String())
-}
-
-// pressElsewhere handles the keys that the top view has no use for.
-func (d *dashboard) pressElsewhere(key string) tea.Cmd {
-	global := []action{showHelp, quit}
-	if _, isModal := d.top().(modal); !isModal {
-		global = append(global, back, nextTab, previousTab, pickTab, refresh, logIn, startCommand)
-		if c, chooses := d.top().(chooser); chooses {
-			if a, found := actionFor(key, poolActions); found {
-				return d.actOnPool(a, c.chosen())
-			}
-		}
-	}
-	a, found := actionFor(key, global)
-	switch {
-	case !found:
-	case a == quit:
+	case key.Matches(pressed, own.Handles...):
+		return d.send(d.top(), pressed)
+	case key.Matches(pressed, keys.Quit):
 		return d.quit()
-	case a == showHelp:
-		d.push(newHelpView(d.scene))
-	case a == back:
-		d.close(d.top())
-	case a == refresh:
-		return d.refresh()
-	case a == logIn:
-		return d.logIn()
-	case a == startCommand:
-		d.command = newField("")
-	case a == pickTab:
-		d.showTab(slices.Index(bindingOf(pickTab).keys, key))
-	case a == nextTab:
-		d.showTab(d.current + 1)
-	case a == previousTab:
-		d.showTab(d.current - 1)
-	}
-	return nil
-}
-
-func (d *dashboard) showTab(i int) { d.current, d.stack = (i+len(d.tabs))%len(d.tabs), nil }
-
-func (d *dashboard) scroll(mouse tea.MouseMsg) {
-	a, isWheel := map[tea.MouseButton]action{tea.MouseButtonWheelUp: moveUp, tea.MouseButtonWheelDown: moveDown}[mouse.Button]
-	if isWheel && slices.Contains(d.top().actions(), a) {
-		d.lastKey = d.now
-		for range wheelStep {
-			d.top().act(a)
-		}
-	}
-}
-
-func (d *dashboard) typeCommand(key tea.KeyMsg) tea.Cmd {
-	if key.Type != tea.KeyEnter && key.Type != tea.KeyEsc {
-		d.command.edit(key)
+	case key.Matches(pressed, keys.Help):
+		return d.push(dialogs.NewHelp(d.ctx))
+	case own.Modal:
 		return nil
 	}
-	word := strings.ToLower(strings.TrimSpace(d.command.text()))
-	d.command = nil
-	named := slices.IndexFunc(d.tabs, func(t tab) bool { return strings.HasPrefix(strings.ToLower(t.name), word) })
+	return d.navigate(pressed)
+}
+
+// navigate handles the keys that work on every page that is not modal.
+func (d *dashboard) navigate(pressed tea.KeyMsg) tea.Cmd {
 	switch {
-	case key.Type == tea.KeyEsc || word == "":
-	case slices.Contains([]string{"q", "q!", "qa", "quit", "exit"}, word):
-		return d.quit()
-	case word == "help" || word == "?":
-		d.push(newHelpView(d.scene))
-	case named >= 0:
-		d.showTab(named)
+	case key.Matches(pressed, keys.Back):
+		d.pop()
+	case key.Matches(pressed, keys.Command):
+		d.command = layout.NewInput(d.ctx.Theme)
+	case key.Matches(pressed, keys.PickTab):
+		d.showTab(slices.Index(keys.PickTab.Keys(), pressed.String()))
+	case key.Matches(pressed, keys.NextTab):
+		d.showTab(d.current + 1)
+	case key.Matches(pressed, keys.PreviousTab):
+		d.showTab(d.current - 1)
+	case key.Matches(pressed, keys.Refresh):
+		return d.refresh()
 	default:
-		return say(warn, "No such command. There are :pools :pending :findings :upgrades :sources :help :q")
+		return d.actOn(d.top().Selection(), pressed)
 	}
 	return nil
 }
 
-func (d *dashboard) logIn() tea.Cmd {
-	sources := d.snapshot.Sources
-	if b, browsing := d.top().(*browser); browsing && b.selection().source != nil {
-		sources = append([]model.SourceStatus{*b.selection().source}, sources...)
+func (d *dashboard) useMouse(mouse tea.MouseMsg) tea.Cmd {
+	if mouse.Action != tea.MouseActionPress {
+		return nil
 	}
-	i := slices.IndexFunc(sources, func(s model.SourceStatus) bool { return s.LoggedOut && len(s.LoginCommand) > 0 })
-	if i < 0 {
-		return say(dim, "No source is waiting for a login command")
+	d.ctx.LastInput = d.ctx.Now
+	switch mouse.Button {
+	case tea.MouseButtonWheelUp:
+		d.turnWheel(tea.KeyMsg{Type: tea.KeyUp})
+	case tea.MouseButtonWheelDown:
+		d.turnWheel(tea.KeyMsg{Type: tea.KeyDown})
+	case tea.MouseButtonLeft:
+		return d.click(mouse.X, mouse.Y)
 	}
-	return d.login(sources[i])
+	return nil
+}
+
+func (d *dashboard) turnWheel(as tea.KeyMsg) {
+	if !key.Matches(as, d.top().Keys().Handles...) {
+		return
+	}
+	for range wheelStep {
+		d.send(d.top(), as)
+	}
+}
+
+func (d *dashboard) click(x, y int) tea.Cmd {
+	if y > 0 {
+		return d.send(d.top(), page.ClickMsg{X: x, Y: y - d.headerHeight()})
+	}
+	if index, found := d.tabAt(x); found && !d.top().Keys().Modal {
+		d.showTab(index)
+	}
+	return nil
+}
+
+func (d *dashboard) typeCommand(pressed tea.KeyMsg) tea.Cmd {
+	switch pressed.Type {
+	case tea.KeyEsc:
+		d.command = nil
+	case tea.KeyEnter:
+		word := strings.ToLower(strings.TrimSpace(d.command.Value()))
+		d.command = nil
+		return d.runCommand(word)
+	default:
+		d.command.Update(pressed)
+	}
+	return nil
+}
+
+func (d *dashboard) runCommand(word string) tea.Cmd {
+	switch word {
+	case "":
+		return nil
+	case "q", "q!", "qa", "quit", "exit":
+		return d.quit()
+	case "help", "?":
+		return d.push(dialogs.NewHelp(d.ctx))
+	}
+	named := slices.IndexFunc(d.tabs, func(t tab) bool { return strings.HasPrefix(strings.ToLower(t.name), word) })
+	if named < 0 {
+		return page.Flash(styles.Warn("No such command. There are :pools :pending :findings :upgrades :sources :help :q"))
+	}
+	d.showTab(named)
+	return nil
 }
 
 func (d *dashboard) quit() tea.Cmd {
-	if _, asked := d.top().(*quitView); asked || len(d.driving()) == 0 {
+	if _, asked := d.top().(*dialogs.Quit); asked || len(d.ctx.Driving()) == 0 {
 		return tea.Quit
 	}
 	d.command = nil
-	d.push(&quitView{scene: d.scene})
-	return nil
+	return d.push(dialogs.NewQuit(d.ctx))
 }

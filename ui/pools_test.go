@@ -1,15 +1,15 @@
 package ui
 
 import (
-	"fmt"
-	"slices"
+	"encoding/base64"
 	"strings"
 	"testing"
 	"time"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rules"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/pools"
 )
 
 func TestRowsHoldStillUnderTheKeysAndTheSelectionFollowsThePool(t *testing.T) {
@@ -20,24 +20,20 @@ func TestRowsHoldStillUnderTheKeysAndTheSelectionFollowsThePool(t *testing.T) {
 		d.fixture.World.SetReady(d.fixture.Cluster.Pools[2], 0, false)
 		d.poll()
 		d.wantOrder("checkout [workers] database spot")
-		time.Sleep(holdStill)
-		d.send(tick(time.Now()))
+		time.Sleep(pools.ReorderDelay)
+		d.deliver(page.TickMsg(time.Now()))
 		d.wantOrder("checkout database [workers] spot")
 	})
 }
 
 func TestAScreenLeftAloneGoesBackToTheWorst(t *testing.T) {
 	drive(t, func(d *driver) {
-		d.show(manyRows(d.snapshot.Rows[0], 100, func(i int) string { return fmt.Sprintf("pool-%02d", i) }))
+		d.show(manyRows(d.polled.Rows[0], 100))
 		d.keys("G")
-		if strings.Contains(d.View(), "pool-00") {
-			t.Fatal("the end of the list shows its top")
-		}
-		time.Sleep(leftAlone + time.Second)
-		d.send(tick(time.Now()))
-		if !strings.Contains(d.View(), "pool-00") || d.pools.chosen().Name != "pool-99" {
-			t.Errorf("want the top in sight and the selection kept:\n%s", d.View())
-		}
+		d.wantScreen("!pool-00", "100/100")
+		time.Sleep(pools.IdleTimeout + time.Second)
+		d.deliver(page.TickMsg(time.Now()))
+		d.wantScreen("pool-00", "─ ionos/prod/pool-99 ─")
 	})
 }
 
@@ -52,6 +48,7 @@ func TestFilterAndSort(t *testing.T) {
 		"o":                   "[checkout] database spot workers",
 		"ooO":                 "spot database [checkout] workers",
 		"zjj":                 "checkout workers [database] spot",
+		"zjkk":                "[checkout] workers database spot",
 	} {
 		drive(t, func(d *driver) {
 			d.keys(keys)
@@ -60,61 +57,68 @@ func TestFilterAndSort(t *testing.T) {
 	}
 }
 
-func FuzzFilter(f *testing.F) {
-	f.Add("cloud:eks is:frozen !spot")
-	f.Add("is: ! :x")
-	row := &model.Row{Pool: model.Pool{Ref: "eks/prod/web", Cloud: "eks", Frozen: true}}
-	f.Fuzz(func(t *testing.T, query string) {
-		each := !slices.ContainsFunc(strings.Fields(query), func(word string) bool { return !parseFilter(word).keeps(row) })
-		if parseFilter(query).keeps(row) != each {
-			t.Errorf("%q is not the sum of its words", query)
-		}
+func TestClicksSelectRowsAndTabsButLeaveNoWizard(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.clickOn("prod/database")
+		d.wantOrder("checkout workers [database] spot")
+		d.keys("/s", "enter")
+		d.clickOn("prod/workers")
+		d.wantOrder("checkout [workers] database spot")
+		d.clickOn("Pending")
+		d.clickOn("00000-1")
+		d.wantScreen(`\[2 Pending`, `▌.*00000-1`)
+		d.keys("1", "u")
+		d.clickOn("Sources")
+		d.wantScreen(`\[Version\]`)
 	})
 }
 
-func TestNoRunOfSlipsStartsAWrite(t *testing.T) {
-	for _, first := range []string{"u", "U", "s", "f", "R", "A"} {
+func TestCopyOffersWhatIsSelected(t *testing.T) {
+	for want, keys := range map[string][]string{
+		"ionos/prod/workers": {"j", "c"},
+		"ignore_changes":     {"3", "c", "enter"},
+		"workers-":           {"j", "enter", "c", "G", "k", "enter"},
+		"kubectl describe pod --namespace apps checkout-": {"2", "c", "j", "enter"},
+	} {
 		drive(t, func(d *driver) {
-			d.keys("j", first, first, "enter", "enter", "enter", "enter", "enter", "enter", "enter")
-			d.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y\ny\n"), Paste: true})
-			time.Sleep(time.Minute)
-			if _, asking := d.top().(*wizard); !asking || d.fixture.Account.Traffic().Writes > 0 {
-				t.Errorf("after %s:\n%s", first, d.View())
+			d.keys(keys...)
+			encoded := strings.TrimSuffix(strings.TrimPrefix(d.clipboard.String(), "\x1b]52;c;"), "\a")
+			if got, _ := base64.StdEncoding.DecodeString(encoded); !strings.Contains(string(got), want) {
+				t.Errorf("%v copied %q, want %q", keys, got, want)
 			}
 		})
 	}
 }
 
-func TestALateAnswerIsDropped(t *testing.T) {
+// showChanged shows the pool "workers" alone, after a change to its row.
+func (d *driver) showChanged(change func(*model.Row)) {
+	row, _, err := d.polled.FindPool("workers")
+	must(d.t, err)
+	snapshot, changed := *d.polled, *row
+	change(&changed)
+	changed.Health = rules.Health(&changed, time.Now())
+	snapshot.Rows = []*model.Row{&changed}
+	d.show(&snapshot)
+}
+
+func TestAnUnattendedRunShowsInItsRowAtAnyWidth(t *testing.T) {
 	drive(t, func(d *driver) {
-		d.keys("j", "u", "enter")
-		_, late := d.Update(tea.KeyMsg{Type: tea.KeyEnter})
-		d.keys("esc")
-		d.do(late)
-		if w := d.top().(*wizard); w.step != stepHold || w.plan != nil {
-			t.Errorf("the wizard moved on to %s", w.step)
+		d.showChanged(func(row *model.Row) { row.Run = &model.RunSummary{Phase: model.PhaseWatch, Quiet: true} })
+		for width := minWidth; width <= 250; width += 5 {
+			d.resize(width, 24)
+			d.wantScreen(`^│▌‖ .*workers`)
+			if width >= 80 {
+				d.wantScreen(`^│▌‖ .*workers.* run unattended`)
+			}
 		}
 	})
 }
 
-func TestTheGauge(t *testing.T) {
-	n := model.Known
-	for want, size := range map[string]model.Size{
-		"[●────────]": {Min: n(2), Max: n(9), Desired: n(2), Live: n(2)},
-		"[────●───○]": {Min: n(2), Max: n(9), Desired: n(9), Live: n(5)},
-		"<─────────]": {Min: n(2), Max: n(9), Desired: n(0), Live: n(0)},
-		"[────────○>": {Min: n(2), Max: n(9), Desired: n(9), Live: n(10)},
-		"?":           {Desired: n(3), Live: n(3)},
-	} {
-		got := ""
-		for _, cell := range gauge(&model.Row{Pool: model.Pool{Size: size}}, gaugeWidth) {
-			got += cell.text
-		}
-		if got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-	if got := sparkline(&model.Row{Trend: []int32{5, 5, 3, 5, 5, 5, 7, 7}}, 4).text; got != "▄▁▄█" {
-		t.Errorf("a dip between two cells must show: got %s", got)
-	}
+func TestAnUnknownStateIsShownAsItCameAndIsNotOK(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.showChanged(func(row *model.Row) {
+			row.State, row.StateDetail, row.Findings, row.Cluster.Version = model.StateUnknown, "HIBERNATING", nil, row.Version
+		})
+		d.wantScreen(`▌! .*workers .* HIBERNATING +state unknown`, `1 warning`, `!nothing to report`)
+	})
 }

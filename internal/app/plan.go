@@ -41,6 +41,15 @@ func (a *App) Preflight(ctx context.Context, request upgrade.Request) (*upgrade.
 	return engine.Preflight(ctx, request)
 }
 
+// ReadPool reads a pool again. Unlike UpgradeTargets, it works while the cloud's list of versions does not.
+func (a *App) ReadPool(ctx context.Context, pool model.Pool) (model.Pool, error) {
+	engine, err := a.engineFor(ctx, upgrade.Request{Pool: pool}, ToRead)
+	if err != nil {
+		return model.Pool{}, err
+	}
+	return engine.ReadPool(ctx, pool)
+}
+
 // UpgradeTargets reads a pool again, and what it can be upgraded to.
 func (a *App) UpgradeTargets(ctx context.Context, pool model.Pool) (model.Pool, clouds.UpgradeTargets, error) {
 	engine, err := a.engineFor(ctx, upgrade.Request{Pool: pool}, ToRead)

@@ -73,6 +73,11 @@ func (e *Engine) Preflight(ctx context.Context, request Request) (*Plan, error) 
 	return e.Plan(ctx, request)
 }
 
+// ReadPool reads a pool again.
+func (e *Engine) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {
+	return e.readPool(ctx, known)
+}
+
 // UpgradeTargets reads a pool again, and what it can be upgraded to.
 func (e *Engine) UpgradeTargets(ctx context.Context, known model.Pool) (model.Pool, clouds.UpgradeTargets, error) {
 	pool, err := e.readPool(ctx, known)

@@ -15,10 +15,12 @@ import (
 func showcase(world *sim.World) {
 	showIONOS(ionossim.New(world, "ionos"))
 	showEKS(ekssim.New(world, "eks"))
-	showGKE(gkesim.New(world, "gke"))
+	gke := gkesim.New(world, "gke")
+	showGKE(gke)
 	showIBM(ibmsim.New(world, "ibm"))
 	showAKS(akssim.New(world, "aks"))
 	showLab(kubesim.SelfManaged(world, "kube"))
+	showRehearsal(gke)
 }
 
 // showIONOS has two busy pools that the next apply would cut to 3.
@@ -50,8 +52,18 @@ func showGKE(account *sim.Account) {
 	data.AddPool(sim.PoolSpec{Name: "api", Version: "1.32.9-gke.1108000", Sizes: []int{2, 2, 1}, Min: 3, Max: 12})
 }
 
-// showIBM has a pool whose count sleeps while it autoscales, and one whose
-// count has woken up because autoscaling was switched off.
+// showRehearsal has two upgrades that go wrong, in a cluster of their own: a
+// disruption budget stalls one, and the other's roll fails once, after one node.
+func showRehearsal(account *sim.Account) {
+	rehearsal := account.AddCluster(sim.ClusterSpec{Name: "rehearsal", Version: "1.33.5-gke.1162000"})
+	spec := sim.PoolSpec{Name: "blocked", Version: "1.32.9-gke.1108000", Sizes: []int{3}, Min: 2, Max: 6}
+	account.World.BlockDrains(rehearsal.AddPool(spec), true)
+	spec.Name = "failing"
+	account.World.FailRoll(rehearsal.AddPool(spec), 1)
+}
+
+// showIBM has a pool whose count is ignored while it autoscales, and one whose
+// count applies again because autoscaling was switched off.
 func showIBM(account *sim.Account) {
 	bank := account.AddCluster(sim.ClusterSpec{Name: "bank", Kind: ibmsim.VPC, Version: "1.33.5_1540"})
 	bank.AddPool(sim.PoolSpec{Name: "ledger", Version: "1.32.9_1560", Sizes: []int{2, 2}, Min: 2, Max: 8})

@@ -1,0 +1,116 @@
+package ui
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/ui/internal/detail"
+	"github.com/poolguard/poolguard/ui/internal/dialogs"
+	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/run"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/wizard"
+)
+
+// actOn handles the keys that act on what a page has selected. None changes anything by itself.
+func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd {
+	opens := key.Matches(pressed, keys.Open) && len(d.stack) == 0
+	switch {
+	case key.Matches(pressed, keys.LogIn):
+		return d.logIn(selection.Source)
+	case key.Matches(pressed, keys.Copy):
+		return d.copy(selection.Copy)
+	case opens && selection.Run != nil:
+		return d.push(run.New(d.ctx, *selection.Run))
+	case selection.Pool == nil:
+		return nil
+	case opens:
+		return d.push(detail.New(d.ctx, selection.Pool))
+	case key.Matches(pressed, keys.Watch):
+		return d.watch(selection.Pool)
+	case key.Matches(pressed, keys.Writes...):
+		return d.change(selection.Pool, pressed)
+	}
+	return nil
+}
+
+func (d *dashboard) watch(row *model.Row) tea.Cmd {
+	for _, going := range []*app.Run{d.ctx.ActiveRun(row.Ref), d.ctx.LastRun(page.KeyOf(&row.Pool))} {
+		if going != nil && going.Result == nil {
+			return d.push(run.New(d.ctx, *going))
+		}
+	}
+	return d.push(wizard.New(d.ctx, wizard.Options{Action: upgrade.ActionWatch, Row: row}))
+}
+
+// change opens the wizard, or the run that this dashboard is already driving on the pool.
+func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
+	if why := d.ctx.WhyReadOnly(row); why != "" {
+		return page.Flash(styles.Warn("Read-only: " + why))
+	}
+	active := d.ctx.ActiveRun(row.Ref)
+	options := wizard.Options{Action: upgrade.ActionUpgrade, Row: row}
+	switch {
+	case key.Matches(pressed, keys.Abort):
+		options.Action, options.OfCluster, options.Interrupts = upgrade.ActionAbort, d.ctx.InClusterRun(row), active
+	case active != nil:
+		return d.push(run.New(d.ctx, *active))
+	case key.Matches(pressed, keys.Resume):
+		options.Action, options.OfCluster = upgrade.ActionResume, d.ctx.InClusterRun(row)
+	case key.Matches(pressed, keys.UpgradeCluster):
+		options.OfCluster = true
+	case key.Matches(pressed, keys.Scale):
+		options.Action = upgrade.ActionScale
+	case key.Matches(pressed, keys.Freeze) && row.Run != nil:
+		options.Action = upgrade.ActionThaw
+	case key.Matches(pressed, keys.Freeze):
+		options.Action = upgrade.ActionFreeze
+	}
+	return d.push(wizard.New(d.ctx, options))
+}
+
+// copy asks which snippet to copy, unless there is only one.
+func (d *dashboard) copy(offered []page.Snippet) tea.Cmd {
+	var snippets []page.Snippet
+	seen := map[page.Snippet]bool{}
+	for _, snippet := range offered {
+		if snippet.Text != "" && !seen[snippet] {
+			snippets = append(snippets, snippet)
+		}
+		seen[snippet] = true
+	}
+	switch len(snippets) {
+	case 0:
+		return nil
+	case 1:
+		return d.terminal.copy(snippets[0].Text)
+	}
+	return d.push(dialogs.NewCopy(d.ctx, snippets))
+}
+
+func (d *dashboard) refresh() tea.Cmd {
+	backend := d.ctx.Backend
+	return func() tea.Msg {
+		backend.RefreshNow()
+		return page.FlashMsg(styles.Dim("Asking every source now"))
+	}
+}
+
+// logIn takes the selected source if that is logged out, and else the first that is.
+func (d *dashboard) logIn(selected *model.SourceStatus) tea.Cmd {
+	sources := d.ctx.Snapshot.Sources
+	if selected != nil {
+		sources = append([]model.SourceStatus{*selected}, sources...)
+	}
+	i := slices.IndexFunc(sources, func(source model.SourceStatus) bool { return source.LoggedOut && len(source.LoginCommand) > 0 })
+	if i < 0 {
+		return page.Flash(styles.Dim("No source is waiting for a login command"))
+	}
+	return d.terminal.logIn(sources[i], d.ctx.Backend.RefreshNow)
+}

@@ -1,0 +1,94 @@
+// Package keys holds every key binding. They feed dispatch, the bottom line and the help page.
+package keys
+
+import (
+	"github.com/charmbracelet/bubbles/key"
+)
+
+func bind(shown, help string, keys ...string) key.Binding {
+	return key.NewBinding(key.WithKeys(keys...), key.WithHelp(shown, help))
+}
+
+// These move.
+var (
+	Up          = bind("↑ k", "up; the mouse wheel too", "up", "k")
+	Down        = bind("↓ j", "down; a click selects", "down", "j")
+	PageUp      = bind("pgup ^b", "a page up", "pgup", "ctrl+b", "ctrl+u")
+	PageDown    = bind("pgdn ^f", "a page down", "pgdown", "ctrl+f", "ctrl+d", " ")
+	Top         = bind("g", "to the top", "home", "g")
+	Bottom      = bind("G", "to the bottom", "end", "G")
+	Open        = bind("enter", "open; d and l too", "enter", "d", "l", "right")
+	Back        = bind("esc", "back, or clear the filter", "esc", "h", "left")
+	PickTab     = bind("1-5", "go to a view", "1", "2", "3", "4", "5")
+	NextTab     = bind("tab", "next view", "tab")
+	PreviousTab = bind("S-tab", "previous view", "shift+tab")
+	Command     = bind(":", "a view by name, or :q", ":")
+)
+
+// These only look.
+var (
+	Filter  = bind("/", "filter as you type", "/")
+	Sort    = bind("o", "sort by the next column", "o")
+	Reverse = bind("O", "reverse the order", "O")
+	Group   = bind("z", "group by cluster", "z")
+	Copy    = bind("c", "copy a ref, node or command", "c", "y")
+	Refresh = bind("r", "refresh now", "r", "ctrl+r")
+	Watch   = bind("w", "follow anyone's roll", "w")
+	LogIn   = bind("L", "run the vendor's login", "L")
+	Help    = bind("?", "this help", "?")
+	Quit    = bind("q", "quit; asks if a run is going", "q", "ctrl+c")
+)
+
+// These open the wizard. None of them changes anything by itself.
+var (
+	Upgrade        = bind("u", "upgrade the pool", "u")
+	UpgradeCluster = bind("U", "upgrade its whole cluster", "U")
+	Scale          = bind("s", "set its size or bounds", "s")
+	Freeze         = bind("f", "freeze it, or thaw it", "f")
+	Resume         = bind("R", "resume a run that stopped", "R")
+	Abort          = bind("A", "abort a run", "A")
+)
+
+// These work in the wizard, or on a run's page.
+var (
+	Next         = bind("enter", "next step", "enter")
+	Accept       = bind("a", "accept a failed check", "a")
+	Details      = bind("v", "passed checks, raw requests", "v")
+	MoreHeadroom = bind("+", "one more node of headroom", "+", "=")
+	LessHeadroom = bind("-", "one less", "-")
+	Confirm      = bind("y", "confirm", "y")
+	AllowGrowth  = bind("+", "let a pinned pool grow", "+")
+)
+
+// Sets of bindings.
+var (
+	Scrolling = []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom}
+	// Writes are left out in read-only mode.
+	Writes = []key.Binding{Upgrade, UpgradeCluster, Scale, Freeze, Resume, Abort}
+)
+
+// Section is one column of the help page.
+type Section struct {
+	Title    string
+	Bindings []key.Binding
+}
+
+// Sections returns all the bindings that work in this mode.
+func Sections(readOnly bool) []Section {
+	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, LogIn, Help, Quit}}
+	move := Section{"Move", []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, PickTab, NextTab, PreviousTab, Command}}
+	if readOnly {
+		return []Section{look, move}
+	}
+	wizard := Section{"In the wizard", []key.Binding{Next, Accept, Details, MoreHeadroom, LessHeadroom, Confirm, AllowGrowth}}
+	return []Section{{"Change (each asks first)", Writes}, look, move, wizard}
+}
+
+// As returns a binding with a shorter description, for the bottom line.
+func As(binding key.Binding, description string) key.Binding {
+	binding.SetHelp(binding.Help().Key, description)
+	return binding
+}
+
+// Hint is an entry of the bottom line that stands for several keys, or for text to type.
+func Hint(shown, description string) key.Binding { return bind(shown, description, shown) }

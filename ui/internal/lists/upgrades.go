@@ -1,0 +1,128 @@
+package lists
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/ui/internal/detail"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/run"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
+)
+
+const (
+	eventsListed = 6
+	nodesListed  = 16
+)
+
+// NewUpgrades lists this dashboard's runs, everyone's unfinished runs, and rolls that poolguard did not begin.
+func NewUpgrades(ctx *page.Context) *Page {
+	return newPage(ctx, "Upgrades and freezes", upgrades, "POOL", "WHAT", "BY", "AGE", "PROGRESS")
+}
+
+func upgrades(ctx *page.Context) content {
+	var going, ended []entry
+	for _, own := range slices.Backward(ctx.Runs) {
+		if own.Result == nil {
+			going = append(going, ownRunEntry(ctx, own))
+		} else if !own.Superseded {
+			ended = append(ended, ownRunEntry(ctx, own))
+		}
+	}
+	for _, cluster := range ctx.Snapshot.Clusters {
+		if cluster.Run != nil && len(cluster.Rows) > 0 && ctx.ActiveRun(cluster.Ref) == nil {
+			going = append(going, clusterEntry(ctx, cluster))
+		}
+	}
+	for _, row := range ctx.Snapshot.Rows {
+		if page.UnderWay(row) && ctx.ActiveRun(row.Ref) == nil {
+			going = append(going, poolEntry(ctx, row))
+		}
+	}
+	return content{append(going, ended...), "Nothing is being upgraded, and no pool is frozen."}
+}
+
+func ownRunEntry(ctx *page.Context, own app.Run) entry {
+	mark, standing := run.Standing(ctx, own)
+	what := styles.Plain(cmp.Or(words.Labelled("to ", own.Plan.Target.String()), string(own.Plan.Action)))
+	return entry{
+		id: fmt.Sprint("run ", own.ID), mark: mark, title: own.Plan.Title(),
+		cells:     layout.Texts(styles.Strong(own.Plan.Ref), what, styles.Dim("you"), styles.Dim(ctx.Age(own.Started)), standing),
+		selection: page.Selection{Pool: ctx.RowOfRun(own), Run: &own, Copy: run.Snippets(own)},
+		explain: func(doc *layout.Document) {
+			if own.Result != nil {
+				run.AddReport(doc, own)
+				return
+			}
+			run.AddStatus(doc, ctx, own)
+			run.AddEvents(doc, own.Events, eventsListed)
+		},
+	}
+}
+
+// recordCells describe a run that is known only from its record.
+func recordCells(ctx *page.Context, ref string, summary *model.RunSummary) []styles.Text {
+	unknown, standing := styles.Dim("?"), styles.Accent(words.Phase(summary.Phase))
+	switch {
+	case summary.Damaged != "":
+		return layout.Texts(styles.Strong(ref), unknown, unknown, unknown, styles.Warn("record damaged"))
+	case summary.Phase == model.PhaseFailed:
+		standing = styles.Bad("failed")
+	case summary.Unattended():
+		standing = styles.Warn("unattended")
+	}
+	what := styles.Plain(cmp.Or(words.Labelled("to ", summary.Target.String()), "freeze"))
+	return layout.Texts(styles.Strong(ref), what, styles.Dim(summary.Operator), styles.Dim(ctx.Age(summary.Since)), standing)
+}
+
+func clusterEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
+	summary, mark := cluster.Run, styles.MarkRunning
+	snippets := []page.Snippet{{Kind: "ref", Text: cluster.Ref}}
+	resume, abort := words.Command("resume --cluster", cluster.Ref), words.Command("abort --cluster", cluster.Ref)
+	if summary.Unattended() {
+		mark = styles.MarkUnattended
+		snippets = append(snippets, page.Snippet{Kind: "command", Text: resume}, page.Snippet{Kind: "command", Text: abort})
+	}
+	return entry{
+		id: cluster.Ref, mark: mark, title: "Cluster " + cluster.Ref, cells: recordCells(ctx, cluster.Ref, summary),
+		selection: page.Selection{Pool: cluster.Rows[0], Copy: snippets},
+		explain: func(doc *layout.Document) {
+			doc.Wrap(styles.Plain(cmp.Or(summary.Damaged, summary.Failure, "The control plane goes first, and then each pool in turn.")))
+			if summary.Unattended() {
+				doc.Gap()
+				doc.Wrap(styles.Warn(fmt.Sprintf("%s is no longer driving this run. Run `%s` or `%s`.", summary.Operator, resume, abort)))
+			}
+		},
+	}
+}
+
+func poolEntry(ctx *page.Context, row *model.Row) entry {
+	cells := layout.Texts(styles.Strong(row.Ref), styles.Plain("roll"), styles.Dim("not poolguard"), styles.Dim("?"), styles.Accent("rolling"))
+	var target model.Version
+	if row.Run != nil {
+		cells, target = recordCells(ctx, row.Ref, row.Run), row.Run.Target.Version
+	}
+	done, total, known := progress.NodesDone(row.Pool, row.Nodes, target)
+	if known && row.StateWord() == string(model.StateUpgrading) {
+		standing := &cells[len(cells)-1]
+		standing.Value = fmt.Sprintf("%d of %d nodes", done, total)
+		if row.Run.Unattended() {
+			standing.Value = "unattended, " + standing.Value
+		}
+	}
+	return entry{
+		id: row.Ref, mark: styles.RowMark(row), title: row.Ref, cells: cells,
+		selection: page.Selection{Pool: row, Copy: detail.Snippets(row)},
+		explain: func(doc *layout.Document) {
+			detail.AddHealth(doc, row)
+			detail.AddNodes(doc, ctx, row, nodesListed)
+		},
+	}
+}

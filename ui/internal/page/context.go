@@ -1,0 +1,119 @@
+package page
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+)
+
+// Backend is what pages need of *app.App. Only the first three methods may be
+// called in Update or View; the others take time, and belong in a command.
+type Backend interface {
+	ReadOnly() bool
+	WhyReadOnly(source string) string
+	Capabilities(model.Pool) clouds.Capabilities
+
+	RefreshNow()
+	History() ([]record.Entry, error)
+	ReadPool(context.Context, model.Pool) (model.Pool, error)
+	UpgradeTargets(context.Context, model.Pool) (model.Pool, clouds.UpgradeTargets, error)
+	Plan(context.Context, upgrade.Request) (*upgrade.Plan, error)
+	Start(context.Context, *upgrade.Plan, upgrade.Approval) app.Run
+	AllowGrowth(app.RunID)
+	Interrupt(app.RunID)
+}
+
+// Context is what every page draws from. Only the root model changes it.
+type Context struct {
+	Backend Backend
+	// Lifetime ends when the dashboard does.
+	Lifetime context.Context
+	Theme    *styles.Theme
+	// Width and Height are the room between the tab bar and the status bar.
+	Width, Height int
+
+	Snapshot *fleet.Snapshot
+	// Runs are those of this dashboard, indexed by their ids.
+	Runs []app.Run
+	Now  time.Time
+	// LastInput is when the operator last pressed a key or used the mouse.
+	LastInput time.Time
+}
+
+// FullPane is a pane that fills the page.
+func (c *Context) FullPane(title string) layout.Pane {
+	return layout.Pane{Width: c.Width, Height: c.Height, Title: layout.Texts(styles.Strong(title)), Focused: true}
+}
+
+// NewDocument is a document for a FullPane.
+func (c *Context) NewDocument() *layout.Document { return layout.NewDocument(c.Theme, c.Width) }
+
+// Age is the time since a moment, in its largest unit.
+func (c *Context) Age(since time.Time) string { return model.Age(c.Now.Sub(since)) }
+
+// PoolKey names a row for as long as its pool exists, wherever the row moves.
+type PoolKey struct {
+	Source string
+	ID     model.PoolID
+}
+
+// KeyOf returns a pool's key.
+func KeyOf(pool *model.Pool) PoolKey { return PoolKey{pool.Source, pool.ID} }
+
+// Row returns a pool's row, or nil if it is no longer listed.
+func (c *Context) Row(key PoolKey) *model.Row {
+	for _, row := range c.Snapshot.Rows {
+		if KeyOf(&row.Pool) == key {
+			return row
+		}
+	}
+	return nil
+}
+
+// RowOfRun returns a run's pool, or for a cluster's run one of its pools.
+func (c *Context) RowOfRun(run app.Run) *model.Row {
+	pool := run.Plan.Pool
+	for _, row := range c.Snapshot.Rows {
+		inCluster := run.Plan.OfCluster && row.Cluster.ID == pool.Cluster.ID && row.ReadOnly == ""
+		if row.Source == pool.Source && (row.ID == pool.ID || inCluster) {
+			return row
+		}
+	}
+	return nil
+}
+
+// Driving returns the runs that quitting would interrupt.
+func (c *Context) Driving() []app.Run {
+	return slices.DeleteFunc(slices.Clone(c.Runs), func(run app.Run) bool {
+		return run.Result != nil || run.Plan.Action == upgrade.ActionWatch
+	})
+}
+
+// ActiveRun returns the run of this dashboard that is working on a pool or a cluster, or nil.
+func (c *Context) ActiveRun(ref string) *app.Run {
+	for _, run := range c.Driving() {
+		if run.Plan.Ref == ref || run.Status.Ref == ref {
+			return &run
+		}
+	}
+	return nil
+}
+
+// LastRun returns this dashboard's newest run on a pool, or nil.
+func (c *Context) LastRun(key PoolKey) *app.Run {
+	for _, run := range slices.Backward(c.Runs) {
+		if KeyOf(&run.Plan.Pool) == key {
+			return &run
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package pools
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/ui/internal/detail"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
+)
+
+const (
+	// From this width on, the selected pool's detail stands beside the list.
+	sideBySideFrom = 150
+	widestPreview  = 90
+	// shortestPreview is the frame and two lines, and shortestList the frame, the headings and three rows.
+	shortestPreview = layout.FrameSize + 2
+	shortestList    = layout.FrameSize + 4
+	// A preview of this height has room for more than the pool's health.
+	fullPreviewFrom = 9
+)
+
+// View implements page.Page.
+func (p *Page) View() string {
+	list := p.listPane()
+	rows := list.Render(p.ctx.Theme, p.listContent(list))
+	switch {
+	case list.Width < p.ctx.Width:
+		return lipgloss.JoinHorizontal(lipgloss.Top, rows, p.preview(p.ctx.Width-list.Width, p.ctx.Height))
+	case list.Height < p.ctx.Height:
+		return rows + "\n" + p.preview(p.ctx.Width, p.ctx.Height-list.Height)
+	}
+	return rows
+}
+
+// listPane is sized for the whole fleet, so that the panes hold still while a filter is typed.
+func (p *Page) listPane() layout.Pane {
+	pane, shown := p.ctx.FullPane("Pools"), p.table.Rows()
+	if len(shown) == 0 {
+		return pane
+	}
+	pane.Footer = layout.Texts(styles.Dim(fmt.Sprintf("%d/%d", countPools(shown[:p.table.Cursor()+1]), countPools(shown))))
+	if p.grouped {
+		pane.Note = layout.Texts(styles.Dim("grouped by cluster"))
+	}
+	if p.ctx.Width >= sideBySideFrom {
+		pane.Width -= min(p.ctx.Width/3, widestPreview)
+	} else if p.ctx.Height >= shortestList+shortestPreview {
+		wanted := p.linesAboveRows() + max(len(p.all), len(shown)) + 1
+		pane.Height = min(wanted, p.ctx.Height-max(shortestPreview, p.ctx.Height/5))
+	}
+	return pane
+}
+
+func countPools(rows []*model.Row) (n int) {
+	for _, row := range rows {
+		if row != nil {
+			n++
+		}
+	}
+	return n
+}
+
+func (p *Page) showsFilter() bool { return p.editing || p.query.Value() != "" }
+
+// linesAboveRows counts the border, the filter and the headings.
+func (p *Page) linesAboveRows() int {
+	if p.showsFilter() {
+		return 3
+	}
+	return 2
+}
+
+func (p *Page) listContent(pane layout.Pane) string {
+	theme, width, shown := p.ctx.Theme, pane.Width-layout.FrameSize, p.table.Rows()
+	var lines []string
+	if p.showsFilter() {
+		lines = append(lines, p.filterLine(width))
+	}
+	if len(shown) == 0 {
+		return strings.Join(append(lines, "", p.emptyState()), "\n")
+	}
+	columns := fitColumns(theme, p.widest, width)
+	lines = append(lines, theme.Line(width, columns.headings(sortings[p.sorting].column, p.reversed)...))
+	anchor := p.table.Cursor()
+	if p.ctx.Now.Sub(p.ctx.LastInput) > IdleTimeout {
+		anchor = 0
+	}
+	from, to := p.table.Window(anchor, pane.Height-p.linesAboveRows()-1)
+	for i := from; i < to; i++ {
+		if shown[i] == nil {
+			lines = append(lines, theme.Line(width, clusterHeading(shown[i+1])...))
+			continue
+		}
+		selected := i == p.table.Cursor()
+		lines = append(lines, theme.ForRow(selected).Line(width, columns.cells(shown[i], selected, p.grouped)...))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (p *Page) filterLine(width int) string {
+	theme := p.ctx.Theme
+	query := theme.Render(styles.Plain(p.query.Value()))
+	if p.editing {
+		query = p.query.View()
+	}
+	left := theme.Render(styles.Accent(" /")) + query
+	count := theme.Render(styles.Dim(fmt.Sprintf(" %d of %s ", countPools(p.table.Rows()), model.Plural(len(p.all), "pool"))))
+	return left + lipgloss.PlaceHorizontal(width-lipgloss.Width(left), lipgloss.Right, count)
+}
+
+func clusterHeading(first *model.Row) []styles.Text {
+	facts := words.Join(first.Cluster.Region, first.Cluster.Version.Short())
+	return layout.Texts(styles.Accent(" "+words.ClusterRef(first)), styles.Dim("  "+facts))
+}
+
+func (p *Page) emptyState() string {
+	doc, snapshot := p.ctx.NewDocument(), p.ctx.Snapshot
+	if len(p.all) > 0 {
+		doc.Wrap(styles.Plain("No pool matches. Esc clears the filter."))
+		doc.Wrap(styles.Warn(p.filter.mistake))
+		return doc.String()
+	}
+	if p.stillLoading() {
+		doc.Wrap(styles.Dim("Asking the sources…"))
+	} else if !snapshot.Partial() {
+		doc.Wrap(styles.Plain("No source shows a node pool. `poolguard doctor` says what each one sees."))
+	}
+	for _, source := range snapshot.Sources {
+		if source.Error != "" {
+			doc.Item(styles.MarkError, styles.Plain(app.Trouble(source)))
+		}
+	}
+	return doc.String()
+}
+
+func (p *Page) stillLoading() bool {
+	snapshot := p.ctx.Snapshot
+	for _, cluster := range snapshot.Clusters {
+		if !cluster.Answered && cluster.Error == "" {
+			return true
+		}
+	}
+	return len(snapshot.Sources) == 0 || slices.ContainsFunc(snapshot.Sources, func(s model.SourceStatus) bool { return !s.Polled })
+}
+
+// preview says in full what the selected row can only abridge, and as much more as there is room for.
+func (p *Page) preview(width, height int) string {
+	theme, row := p.ctx.Theme, p.table.Selected()
+	doc := layout.NewDocument(theme, width)
+	pane := layout.Pane{Width: width, Height: height, Title: layout.Texts(theme.Tail(styles.Strong(row.Ref), doc.Width-2))}
+	if height >= fullPreviewFrom {
+		detail.AddSummary(doc, p.ctx, row, height)
+		pane.Note = layout.Texts(detail.State(row))
+	} else {
+		detail.AddHealth(doc, row)
+		pane.Note = detail.GaugeWithBounds(row, gaugeWidth)
+	}
+	var notes []string
+	if !row.Declared() && height < fullPreviewFrom {
+		notes = append(notes, "Terraform not checked")
+	}
+	if doc.Len() > height-layout.FrameSize {
+		notes = append(notes, "enter shows the rest")
+	}
+	if len(notes) > 0 {
+		pane.Footer = layout.Texts(styles.Dim(words.Join(notes...)))
+	}
+	return pane.Render(theme, doc.String())
+}

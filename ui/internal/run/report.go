@@ -1,0 +1,59 @@
+package run
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+)
+
+// placePrefix matches the "main.tf:14: " before a line of Terraform.
+var placePrefix = regexp.MustCompile(`(?m)^(\S+:\d+): `)
+
+// AddReport adds the report of a run that has ended.
+func AddReport(doc *layout.Document, run app.Run) {
+	if run.Error != "" {
+		doc.Item(styles.MarkError, styles.Bad(run.Error))
+	} else {
+		doc.Item(styles.MarkDone, styles.Strong(run.Result.Summary))
+	}
+	doc.Gap()
+	addFacts(doc, *run.Result)
+	for _, pool := range run.Result.Pools {
+		doc.Heading(pool.Summary, "")
+		addFacts(doc, pool)
+	}
+}
+
+func addFacts(doc *layout.Document, result upgrade.Result) {
+	for _, fact := range result.Facts() {
+		// A line to paste gets a line of its own, below its place.
+		doc.Field(fact.Name, styles.Plain(placePrefix.ReplaceAllString(strings.Join(fact.Lines, "\n"), "$1\n  ")))
+	}
+}
+
+// AddEvents fills at most so many lines with the latest events. Only those that warn are shown in full.
+func AddEvents(doc *layout.Document, events []progress.Event, mostLines int) {
+	if mostLines <= 0 || len(events) == 0 {
+		return
+	}
+	log := doc.Sibling()
+	for _, event := range events[max(len(events)-mostLines, 0):] {
+		stamp := styles.Dim(event.At.Local().Format(time.TimeOnly) + "  ")
+		switch event.Kind {
+		case progress.EventNotice, progress.EventPaused, progress.EventStalled, progress.EventPending:
+			log.Wrap(styles.Warn(event.Message), stamp)
+		case progress.EventWrite:
+			log.Line(stamp, styles.Plain(event.Message))
+		default:
+			log.Line(stamp, styles.Dim(event.Message))
+		}
+	}
+	doc.Gap()
+	doc.Append(log, mostLines)
+}

@@ -1,0 +1,160 @@
+// Package run is the page of a run: its progress, and then its report.
+package run
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/bubbles/key"
+	"github.com/charmbracelet/bubbles/spinner"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+)
+
+// The list of nodes leaves eventLines for the log, but is never shorter than fewestNodes.
+const (
+	eventLines  = 6
+	fewestNodes = 4
+)
+
+// Page follows one run. Leaving it leaves the run going.
+type Page struct {
+	ctx *page.Context
+	// started stands in until an update brings the run.
+	started  app.Run
+	spinner  spinner.Model
+	scroller layout.Scroller
+}
+
+// New returns the page of a run.
+func New(ctx *page.Context, run app.Run) *Page {
+	return &Page{ctx: ctx, started: run, spinner: layout.NewSpinner(ctx.Theme)}
+}
+
+// ID is the id of the page's run.
+func (p *Page) ID() app.RunID { return p.started.ID }
+
+func (p *Page) run() app.Run {
+	if int(p.ID()) < len(p.ctx.Runs) {
+		return p.ctx.Runs[p.ID()]
+	}
+	return p.started
+}
+
+// Init starts the spinner.
+func (p *Page) Init() tea.Cmd { return p.spinner.Tick }
+
+// Update implements page.Page.
+func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
+	var command tea.Cmd
+	switch msg := msg.(type) {
+	case spinner.TickMsg:
+		if p.run().Result == nil {
+			p.spinner, command = p.spinner.Update(msg)
+		}
+	case tea.KeyMsg:
+		return p.press(msg)
+	}
+	return p, command
+}
+
+func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
+	switch {
+	case key.Matches(pressed, keys.Next):
+		return nil, nil
+	case key.Matches(pressed, keys.AllowGrowth):
+		backend, id := p.ctx.Backend, p.ID()
+		return p, func() tea.Msg {
+			backend.AllowGrowth(id)
+			return page.FlashMsg(styles.Good("The pool may grow from the next poll on; its minimum stays at the hold"))
+		}
+	}
+	p.scroller.Scroll(pressed)
+	return p, nil
+}
+
+// Keys implements page.Page.
+func (p *Page) Keys() page.Keys {
+	run, handles := p.run(), slices.Clone(keys.Scrolling)
+	if run.Result != nil {
+		hints := []key.Binding{keys.As(keys.Next, "close")}
+		if run.Error != "" {
+			hints = append(hints, p.ctx.PoolHints(p.ctx.RowOfRun(run))...)
+		}
+		return page.Keys{Handles: append(handles, keys.Next), Hints: append(hints, keys.As(keys.Copy, "copy"))}
+	}
+	// The page swallows these, which would only open it again.
+	handles = append(handles, keys.Upgrade, keys.UpgradeCluster, keys.Scale, keys.Freeze, keys.Resume, keys.Watch)
+	hints := []key.Binding{keys.As(keys.Back, "leave it running")}
+	if run.Status.CanGrow {
+		handles = append(handles, keys.AllowGrowth)
+		hints = append(hints, keys.As(keys.AllowGrowth, "allow growth"))
+	}
+	if run.Plan.Action == upgrade.ActionUpgrade || run.Plan.Action == upgrade.ActionResume {
+		hints = append(hints, keys.As(keys.Abort, "abort"))
+	}
+	return page.Keys{Handles: handles, Hints: append(hints, keys.As(keys.Copy, "copy"))}
+}
+
+// Selection implements page.Page.
+func (p *Page) Selection() page.Selection {
+	return page.Selection{Pool: p.ctx.RowOfRun(p.run()), Copy: Snippets(p.run())}
+}
+
+// View implements page.Page.
+func (p *Page) View() string {
+	run, head, doc := p.run(), p.ctx.NewDocument(), p.ctx.NewDocument()
+	steps, events := []string{"Progress", "Report"}, run.Events
+	if run.Result == nil {
+		head.Widget(append(layout.StepBar(steps, 0), styles.Space(2)), p.spinner.View())
+	} else {
+		head.Line(layout.StepBar(steps, 1)...)
+	}
+	head.Gap()
+	height := p.ctx.Height - layout.FrameSize - head.Len()
+	if run.Result == nil {
+		AddStatus(doc, p.ctx, run)
+		addNodes(doc, run.Status.Nodes, max(height-doc.Len()-eventLines, fewestNodes))
+	} else {
+		AddReport(doc, run)
+		events = slices.DeleteFunc(slices.Clone(events), func(event progress.Event) bool {
+			return event.Kind == progress.EventProgress || event.Kind == progress.EventPhase
+		})
+	}
+	AddEvents(doc, events, height-doc.Len()-1)
+	return p.scroller.Render(p.ctx.FullPane(run.Plan.Title()), layout.Sections{Head: head, Body: doc})
+}
+
+// Snippets is what can be copied of a run: what blocks it, the commands and Terraform lines that it leaves, and its nodes.
+func Snippets(run app.Run) []page.Snippet {
+	snippets := []page.Snippet{{Kind: "ref", Text: run.Plan.Ref}}
+	if run.Result != nil {
+		for _, result := range append([]upgrade.Result{*run.Result}, run.Result.Pools...) {
+			for _, command := range result.Next {
+				snippets = append(snippets, page.Snippet{Kind: "command", Text: command})
+			}
+			for _, line := range result.Terraform {
+				snippets = append(snippets, page.Snippet{Kind: "fix", Text: placePrefix.ReplaceAllString(line, "")})
+			}
+		}
+		return snippets
+	}
+	for _, blocker := range run.Status.Blockers {
+		command := "kubectl describe pdb --namespace " + model.ShellWord(blocker.Namespace) + " " + model.ShellWord(blocker.Budget)
+		if !blocker.Overlap {
+			snippets = append(snippets, page.Snippet{Kind: "command", Text: command})
+		}
+		snippets = append(snippets, page.Snippet{Kind: "pod", Text: blocker.Pod})
+	}
+	for _, node := range run.Status.Nodes {
+		snippets = append(snippets, page.Snippet{Kind: "node", Text: node.Name})
+	}
+	return snippets
+}

@@ -1,0 +1,115 @@
+package wizard
+
+import (
+	"context"
+	"sync/atomic"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/ui/internal/page"
+)
+
+// lastRequestID is shared by all wizards, so that none takes the late answer to another's request.
+var lastRequestID atomic.Int64
+
+type (
+	poolLoadedMsg struct {
+		requestID int64
+		pool      model.Pool
+		targets   clouds.UpgradeTargets
+		err       error
+	}
+	planLoadedMsg struct {
+		requestID int64
+		plan      *upgrade.Plan
+		err       error
+	}
+	runStartedMsg struct {
+		requestID int64
+		run       app.Run
+	}
+)
+
+// send runs a request off the event loop. The request must not touch the wizard.
+func (p *Page) send(loading string, request func(ctx context.Context, backend page.Backend, id int64) tea.Msg) tea.Cmd {
+	p.requestID, p.loading, p.problem = lastRequestID.Add(1), loading, ""
+	ctx, backend, id := p.ctx.Lifetime, p.ctx.Backend, p.requestID
+	return tea.Batch(p.spinner.Tick, func() tea.Msg {
+		defer page.KeepStack()
+		return request(ctx, backend, id)
+	})
+}
+
+// receive reports whether an answer is the awaited one, and a success.
+func (p *Page) receive(requestID int64, err error) bool {
+	if requestID != p.requestID {
+		return false
+	}
+	p.loading = ""
+	if err != nil {
+		p.problem = err.Error()
+	}
+	return err == nil
+}
+
+func (p *Page) loadPool() tea.Cmd {
+	known, needsTargets := p.options.Row.Pool, p.options.Action == upgrade.ActionUpgrade
+	p.ready = false
+	return p.send("Reading the pool again…", func(ctx context.Context, backend page.Backend, id int64) tea.Msg {
+		msg := poolLoadedMsg{requestID: id}
+		if needsTargets {
+			msg.pool, msg.targets, msg.err = backend.UpgradeTargets(ctx, known)
+		} else {
+			msg.pool, msg.err = backend.ReadPool(ctx, known)
+		}
+		return msg
+	})
+}
+
+func (p *Page) poolLoaded(msg poolLoadedMsg) {
+	if !p.receive(msg.requestID, msg.err) {
+		return
+	}
+	p.draft.pool, p.draft.can = msg.pool, p.ctx.Backend.Capabilities(msg.pool)
+	p.inputs, p.ready = p.inputSteps(msg.targets), true
+	p.goTo(0)
+}
+
+func (p *Page) loadPlan() tea.Cmd {
+	request, interrupts := p.draft.request, p.options.Interrupts
+	if interrupts != nil {
+		p.options.Interrupts, p.inputs, p.ready = nil, nil, false
+	}
+	return p.send("Reading everything again and running the checks…", func(ctx context.Context, backend page.Backend, id int64) tea.Msg {
+		if interrupts != nil {
+			backend.Interrupt(interrupts.ID)
+		}
+		plan, err := backend.Plan(ctx, request)
+		return planLoadedMsg{requestID: id, plan: plan, err: err}
+	})
+}
+
+func (p *Page) planLoaded(msg planLoadedMsg) tea.Cmd {
+	if !p.receive(msg.requestID, msg.err) {
+		return nil
+	}
+	p.draft.plan, p.draft.accepted = msg.plan, nil
+	if p.options.Action == upgrade.ActionWatch {
+		return p.start() // it writes nothing, so there is nothing to confirm
+	}
+	p.reviews, p.ready = p.reviewSteps(), true
+	p.goTo(len(p.inputs))
+	return nil
+}
+
+func (p *Page) start() tea.Cmd {
+	plan, approval := p.draft.plan, upgrade.Approval{Accepted: p.draft.accepted, Confirmed: true}
+	p.starting = true
+	return p.send("Starting…", func(ctx context.Context, backend page.Backend, id int64) tea.Msg {
+		return runStartedMsg{requestID: id, run: backend.Start(ctx, plan, approval)}
+	})
+}

@@ -1,0 +1,247 @@
+// Package wizard leads from a key to a confirmed plan, one step at a time.
+package wizard
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/bubbles/key"
+	"github.com/charmbracelet/bubbles/spinner"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/run"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
+)
+
+// Options say what the wizard is for.
+type Options struct {
+	Action upgrade.Action
+	Row    *model.Row
+	// OfCluster makes the row's cluster the subject.
+	OfCluster bool
+	// Interrupts is this dashboard's own run, which an abort must stop first, or nil.
+	Interrupts *app.Run
+}
+
+// Page is the wizard.
+type Page struct {
+	ctx     *page.Context
+	options Options
+	draft   *draft
+	// inputs are the steps that fill in the request, and reviews those that show its plan.
+	inputs, reviews []step
+	// current indexes steps(). ready is false until the first read has been answered.
+	current int
+	ready   bool
+
+	// requestID is that of the answer which is awaited, and loading says what for.
+	requestID int64
+	loading   string
+	starting  bool
+	problem   string
+
+	spinner  spinner.Model
+	scroller layout.Scroller
+}
+
+// New returns a wizard that has read nothing yet.
+func New(ctx *page.Context, options Options) *Page {
+	d := &draft{request: upgrade.Request{Action: options.Action, Pool: options.Row.Pool}, cluster: ctx.Snapshot.ClusterOf(options.Row)}
+	if options.OfCluster {
+		d.request.Cluster = app.ClusterOf(d.cluster)
+	}
+	p := &Page{ctx: ctx, options: options, draft: d, spinner: layout.NewSpinner(ctx.Theme)}
+	p.inputs, p.reviews = p.inputSteps(clouds.UpgradeTargets{}), p.reviewSteps()
+	return p
+}
+
+func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
+	freeze := &freezeStep{draft: p.draft, frozen: p.options.Row.Frozen}
+	switch {
+	case p.options.Interrupts != nil:
+		return []step{stopStep{}}
+	case p.options.Action == upgrade.ActionUpgrade:
+		return []step{newVersionStep(p.draft, targets, p.options.OfCluster), freeze}
+	case p.options.Action == upgrade.ActionFreeze:
+		return []step{freeze}
+	case p.options.Action == upgrade.ActionScale:
+		return []step{newSizeStep(p.ctx.Theme, p.draft)}
+	}
+	return nil
+}
+
+// reviewSteps show the checks of an upgrade, and those of another change only if one has failed.
+func (p *Page) reviewSteps() []step {
+	steps := []step{&planStep{draft: p.draft}, newConfirmStep(p.ctx.Theme, p.draft)}
+	if p.options.Action == upgrade.ActionUpgrade || (p.draft.plan != nil && p.draft.plan.Refusal() != nil) {
+		return append([]step{&checksStep{draft: p.draft}}, steps...)
+	}
+	return steps
+}
+
+func (p *Page) steps() []step { return slices.Concat(p.inputs, p.reviews) }
+
+func (p *Page) step() step { return p.steps()[p.current] }
+
+// goTo makes a new last step, so that no name stays typed from an earlier visit.
+func (p *Page) goTo(index int) {
+	last := len(p.reviews) - 1
+	p.reviews[last] = newConfirmStep(p.ctx.Theme, p.draft)
+	p.current, p.problem, p.scroller = index, "", layout.Scroller{}
+}
+
+// Init sends the first read.
+func (p *Page) Init() tea.Cmd {
+	switch {
+	case p.options.Interrupts != nil:
+		p.ready = true
+		return nil
+	case len(p.inputs) == 0:
+		return p.loadPlan()
+	}
+	return p.loadPool()
+}
+
+// Update implements page.Page.
+func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
+	var command tea.Cmd
+	switch msg := msg.(type) {
+	case tea.KeyMsg:
+		return p.press(msg)
+	case spinner.TickMsg:
+		if p.loading != "" {
+			p.spinner, command = p.spinner.Update(msg)
+		}
+	case poolLoadedMsg:
+		p.poolLoaded(msg)
+	case planLoadedMsg:
+		command = p.planLoaded(msg)
+	case runStartedMsg:
+		if msg.requestID == p.requestID {
+			return run.New(p.ctx, msg.run), nil
+		}
+	}
+	return p, command
+}
+
+func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
+	if pressed.Type == tea.KeyEsc || (!p.Keys().Typing && key.Matches(pressed, keys.Back)) {
+		return p.back(), nil
+	}
+	if p.deadEnd() != "" || !p.ready {
+		return p, p.Init() // the only other key is the one that tries again
+	}
+	p.problem = ""
+	next, command := p.step().press(pressed)
+	switch next {
+	case scroll:
+		p.scroller.Scroll(pressed)
+	case scrollToTop:
+		p.scroller = layout.Scroller{}
+	case nextStep:
+		p.goTo(p.current + 1)
+	case loadPlan:
+		command = p.loadPlan()
+	case startRun:
+		command = p.start()
+	}
+	return p, command
+}
+
+// back returns nil where there is no step to go back to.
+func (p *Page) back() page.Page {
+	switch {
+	case p.starting:
+		return p // the run has been started, and its page is about to open
+	case !p.ready:
+		return nil
+	case p.loading != "":
+		p.requestID, p.loading = 0, ""
+	case p.current == 0 || p.deadEnd() != "":
+		return nil
+	default:
+		p.goTo(p.current - 1)
+	}
+	return p
+}
+
+// deadEnd says why there is nothing to go on with, or returns "".
+func (p *Page) deadEnd() string {
+	if !p.ready {
+		return ""
+	}
+	if versions, isFirst := p.step().(*versionStep); isFirst && len(versions.choices.Rows()) == 0 {
+		return versions.nothingNewer()
+	}
+	if p.current >= len(p.inputs) && p.draft.plan.Nothing != "" {
+		return "Nothing to do: " + p.draft.plan.Nothing + "."
+	}
+	return ""
+}
+
+// Keys implements page.Page.
+func (p *Page) Keys() page.Keys {
+	var own page.Keys
+	switch {
+	case p.loading != "":
+		own.Hints = []key.Binding{keys.As(keys.Back, "cancel")}
+	case !p.ready || p.deadEnd() != "":
+		own = page.Keys{Handles: []key.Binding{keys.Refresh}, Hints: []key.Binding{backHint, keys.As(keys.Refresh, "try again")}}
+	default:
+		own = p.step().keys()
+	}
+	own.Handles, own.Modal = append(own.Handles, keys.Back), true
+	return own
+}
+
+// Selection implements page.Page.
+func (*Page) Selection() page.Selection { return page.Selection{} }
+
+// View implements page.Page.
+func (p *Page) View() string {
+	head, body, foot := p.ctx.NewDocument(), p.ctx.NewDocument(), p.ctx.NewDocument()
+	if p.options.Action != upgrade.ActionWatch {
+		var names []string
+		for _, step := range p.steps() {
+			names = append(names, step.name())
+		}
+		head.Line(layout.StepBar(append(names, "Progress", "Report"), p.current)...)
+		head.Gap()
+	}
+	switch {
+	case p.loading != "":
+		body.Widget(nil, p.spinner.View(), styles.Dim(" "+p.loading))
+	case p.deadEnd() != "":
+		body.Item(styles.MarkDone, styles.Plain(p.deadEnd()))
+	case p.ready:
+		p.step().render(screen{body: body, foot: foot, scroller: &p.scroller})
+	}
+	if p.ready {
+		foot.Item(styles.MarkError, styles.Bad(p.problem))
+	} else {
+		body.Item(styles.MarkError, styles.Bad(p.problem))
+	}
+	return p.scroller.Render(p.ctx.FullPane(p.title()), layout.Sections{Head: head, Body: body, Foot: foot})
+}
+
+func (p *Page) title() string {
+	if p.draft.plan != nil && p.current >= len(p.inputs) {
+		return p.draft.plan.Title()
+	}
+	request, ofCluster := p.draft.request, p.options.OfCluster
+	plan := upgrade.Plan{Action: request.Action, Ref: request.Pool.Ref}
+	if p.current > 0 {
+		plan.Target, ofCluster = request.Target, request.Cluster != nil
+	}
+	if ofCluster {
+		plan.Ref, plan.OfCluster = words.ClusterRef(p.options.Row), true
+	}
+	return plan.Title()
+}

@@ -1,0 +1,55 @@
+// Package words holds the phrases that several pages share.
+package words
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// Join puts a dot between the parts that are not empty.
+func Join(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
+// Labelled puts a label before a value, and is empty if the value is.
+func Labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + value
+}
+
+// Version is a short version, or "?".
+func Version(version model.Version) string { return cmp.Or(version.Short(), "?") }
+
+var phases = map[model.Phase]string{
+	"":                      "starting",
+	model.PhaseControlPlane: "upgrading the control plane",
+	model.PhasePools:        "upgrading the pools",
+	model.PhaseFreeze:       "freezing the pool",
+	model.PhaseVerify:       "verifying the freeze",
+	model.PhaseUpgrade:      "starting the roll",
+	model.PhaseWatch:        "replacing the nodes",
+	model.PhaseRestore:      "restoring the bounds",
+	model.PhaseClosed:       "finishing",
+}
+
+// Phase says what a run is doing.
+func Phase(phase model.Phase) string { return cmp.Or(phases[phase], string(phase)) }
+
+// Bounds is "3..7", or "fixed size" for a pool that has none.
+func Bounds(sizes model.Sizes) string {
+	if !sizes.Min.IsKnown() {
+		return "fixed size"
+	}
+	return sizes.BoundsText()
+}
+
+// ClusterRef is the SOURCE/CLUSTER of a row's ref.
+func ClusterRef(row *model.Row) string { return row.Ref[:max(len(row.Ref)-len(row.Name)-1, 0)] }
+
+// Command is the poolguard command that does verb to a pool.
+func Command(verb, ref string) string { return "poolguard " + verb + " " + model.ShellWord(ref) }

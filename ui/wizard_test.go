@@ -1,0 +1,101 @@
+package ui
+
+import (
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/ui/internal/run"
+)
+
+func TestNoRunOfSlipsStartsAWrite(t *testing.T) {
+	for _, first := range []string{"u", "U", "s", "f", "R", "A"} {
+		drive(t, func(d *driver) {
+			d.keys("j", first, first, "enter", "enter", "enter", "enter", "enter", "enter", "enter")
+			d.deliver(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y\ny\n"), Paste: true})
+			time.Sleep(time.Minute)
+			d.wantScreen(`› Progress › Report`)
+			if writes := d.fixture.Account.Traffic().Writes; writes > 0 {
+				t.Errorf("%d writes after %s:\n%s", writes, first, d.View())
+			}
+		})
+	}
+}
+
+func TestALateAnswerIsDropped(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.keys("j", "u", "enter")
+		_, late := d.Update(tea.KeyMsg{Type: tea.KeyEnter})
+		d.keys("esc")
+		d.do(late)
+		d.wantScreen(`\[Freeze\]`, `Pin it`)
+
+		_, late = d.Update(tea.KeyMsg{Type: tea.KeyEnter})
+		d.keys("esc", "esc", "esc", "u")
+		d.do(late)
+		d.wantScreen(`\[Version\]`)
+	})
+}
+
+func TestANameTypedEarlierDoesNotConfirmALaterPlan(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.keys("j", "u", "enter", "enter", "a", "enter", "enter", "workers", "esc", "enter", "enter")
+		d.wantScreen(`That is not its name`)
+	})
+}
+
+func TestAClusterUpgradeOffersThePoolsThatAreBehindOnlyIfOneIs(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.keys("U")
+		d.wantScreen(`\(●\) .*every pool that is behind \(2\)`)
+	})
+	upToDate := func() *cloudtest.Fixture { return cloudtest.New("ionos", cloudtest.Spec{UpToDate: true}) }
+	driveOn(t, upToDate, func(d *driver) {
+		d.keys("U")
+		d.wantScreen(`!that is behind`, `\(●\) .*WHOLE CLUSTER`)
+	})
+}
+
+func TestWhatCostsCapacityIsOnScreenAt80x24AndRequestsAreBehindAKey(t *testing.T) {
+	ibm := func() *cloudtest.Fixture { return cloudtest.New("ibm-vpc", cloudtest.Spec{}) }
+	driveOn(t, ibm, func(d *driver) {
+		const oneShort = `one[\s│]+node[\s│]+short`
+		d.keys("u", "enter", "enter")
+		d.wantScreen(`\d checks passed`, `!Cluster reachable`)
+		d.keys("v")
+		d.wantScreen(`✓ Cluster reachable`, `!cluster-unreachable`)
+		d.keys("enter")
+		d.wantScreen(`\[Plan\]`, oneShort, `!ConfigMap`)
+		d.keys("v")
+		d.wantScreen(`ConfigMap`)
+		d.keys("enter")
+		d.wantScreen(`\[Confirm\]`, oneShort, `type the pool's name`)
+	})
+}
+
+func TestAClusterRunShowsItsPoolItsTimeAndAStall(t *testing.T) {
+	drive(t, func(d *driver) {
+		own := app.Run{
+			Plan: &upgrade.Plan{Action: upgrade.ActionUpgrade, Ref: "ionos/prod", OfCluster: true},
+			Status: progress.Status{
+				Ref: "ionos/prod/workers", Phase: model.PhaseWatch, PoolNumber: 2, PoolCount: 3, Done: 1, Total: 5,
+				Started: time.Now().Add(-25 * time.Minute), Remaining: 12 * time.Minute,
+			},
+		}
+		d.do(d.push(run.New(d.ctx, own)))
+		d.wantScreen(`pool 2 of 3 · ionos/prod/workers`, `25m0s so far · about 12m left`)
+
+		own.Status.StalledSince = time.Now().Add(-7 * time.Minute)
+		own.Status.Blockers = []model.Blocker{{Namespace: "apps", Budget: "db", Pod: "db-0", Node: "node-1"}}
+		d.show(d.polled, own)
+		d.wantScreen(`Stalled for 7m: budget apps/db`, `!left`)
+		d.keys("4")
+		d.wantScreen(`pool 2 of 3 · stalled for 7m`)
+	})
+}
