@@ -68,6 +68,8 @@ type Access struct {
 	// token was refused. It is nil where ClientCert and ClientKey (PEM) log in.
 	Token                 func(ctx context.Context, renew bool) (string, error)
 	ClientCert, ClientKey []byte
+	// DeniedAdvice is added to a 403, where the address needs a permission beside RBAC.
+	DeniedAdvice string
 }
 
 // ConfigMaps reads and writes ConfigMaps in kube-system.

@@ -2,6 +2,8 @@ package clouds
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -130,8 +132,20 @@ type UpgradeTargets struct {
 	Pool []model.Version
 	// ControlPlane holds the versions that the control plane can move to next.
 	ControlPlane []model.Version
+	// ByFullName holds further versions that the cloud takes for both, but only
+	// when they are asked for exactly: 1.33 never stands for one of them.
+	ByFullName []model.Version
 	// Image is what model.LatestImage stands for at the pool's version, if the cloud tells.
 	Image string
+}
+
+// Including returns the targets with asked among them, if it is one of ByFullName.
+func (t UpgradeTargets) Including(asked model.Version) UpgradeTargets {
+	exact := []model.Version{model.Version(strings.TrimLeft(string(asked), "vV"))}
+	if slices.Contains(t.ByFullName, exact[0]) {
+		t.Pool, t.ControlPlane = slices.Concat(t.Pool, exact), slices.Concat(t.ControlPlane, exact)
+	}
+	return t
 }
 
 // RollState is the state of a pool's newest roll.

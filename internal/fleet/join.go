@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/rules"
@@ -122,7 +123,12 @@ func (c *clusterState) claimGroups(rows []*model.Row, now time.Time) (unclaimed 
 		}
 	}
 	for _, group := range status.Groups {
-		if owner := owners[path.Base(group.Name)]; owner != nil {
+		owner := owners[path.Base(group.Name)]
+		// AKS does not tell its scale sets, which are named after their pools.
+		if named := owners[kube.PoolOfGroup(group.Name)]; owner == nil && named != nil && len(named.Groups) == 0 {
+			owner = named
+		}
+		if owner != nil {
 			owner.Autoscaler = append(owner.Autoscaler, group)
 		} else {
 			unclaimed = append(unclaimed, group)

@@ -16,11 +16,17 @@ var checkTitles = map[CheckID]string{
 	CheckPodsLost:           "Pods and their data come back",
 	CheckNodeMissing:        "Every machine has a Node",
 
-	"autoscaler-addon": "Autoscaler add-on",
-	"group-health":     "Node group healthy",
-	"groups-behind":    "Node groups up to date",
-	"spare-address":    "Spare IP address",
-	"worker-returns":   "Replaced workers return",
+	"autoscaler-addon":   "Autoscaler add-on",
+	"conditional-write":  "Writes are conditional",
+	"control-plane-only": "Control plane can move alone",
+	"control-plane-soak": "Control plane done soaking",
+	"pool-reconcile":     "Pools stay as they are",
+	"upgrade-insights":   "Upgrade insights pass",
+	"worker-skew":        "Workers stay within the skew",
+	"group-health":       "Node group healthy",
+	"groups-behind":      "Node groups up to date",
+	"spare-address":      "Spare IP address",
+	"worker-returns":     "Replaced workers return",
 }
 
 // Title is the check's name for people. An id that has none is spelled as

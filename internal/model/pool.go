@@ -86,6 +86,7 @@ const (
 	MachineRunning  MachineState = "running"
 	MachineLeaving  MachineState = "leaving"
 	MachineFailed   MachineState = "failed"
+	MachineUnknown  MachineState = "unknown"
 )
 
 // Machine is the cloud's view of one node.
@@ -98,6 +99,8 @@ type Machine struct {
 	Zone    string
 	Version Version
 	State   MachineState
+	// StateDetail is the cloud's own word for the state.
+	StateDetail string
 	// Stale means that it was built from an older template than its pool now has.
 	Stale bool
 }
@@ -144,6 +147,10 @@ type Pool struct {
 	ImageType, Template string
 	// RollStrategy is the cloud's own word for how it replaces nodes.
 	RollStrategy string
+	// DrainTimeout is how long the cloud lets a disruption budget hold a node, if the pool sets that.
+	DrainTimeout time.Duration
+	// MaintenanceWindow is when the cloud rebuilds the nodes unasked, in its own words.
+	MaintenanceWindow string
 	// ReplaceBlocked says why a machine that we delete would not come back, if so.
 	ReplaceBlocked string
 

@@ -56,6 +56,8 @@ type Route struct {
 	Pattern string
 	Name    string
 	Write   bool
+	// Needs lists the permissions that a call can need, separated by commas, as the cloud's policies spell them.
+	Needs string
 	// Public means that the route checks credentials itself, as a login does.
 	Public bool
 	// When, if set, tells apart routes that share a pattern.

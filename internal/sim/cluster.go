@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -21,6 +23,9 @@ type Traits struct {
 	// Settings are a new pool's other fields, as JSON by wire name.
 	Settings map[string]string
 
+	// ClusterSettings are a new cluster's.
+	ClusterSettings map[string]string
+
 	MachineID func(*Machine) string
 	Node      func(*Machine) NodeIdentity
 	// LatestImage names the newest node image of a version. Optional.
@@ -30,6 +35,8 @@ type Traits struct {
 	Group func(*Pool) string
 	// AcceptsToken checks a bearer token of the cloud's own making. Optional.
 	AcceptsToken func(*Cluster, string) bool
+	// ParksMachines reports whether a scale-down stops a pool's machines and keeps their Nodes. Optional.
+	ParksMachines func(*Pool) bool
 	// Changed is told of a new pool, and of each change of bounds or size. Optional.
 	Changed func(*Pool, Actor)
 	// ConfigMapWritten is told of each ConfigMap that a client updates. Optional.
@@ -74,6 +81,8 @@ type Account struct {
 	Address string
 	// PageSize caps the pages of lists that page. Zero leaves the cloud's own cap.
 	PageSize int
+	// Lacks is a permission that the login does not have, of those that only some requests need.
+	Lacks string
 }
 
 // AddAccount returns a new account without clusters.
@@ -110,10 +119,15 @@ type Cluster struct {
 	ForbidWrites   bool
 	DeprecatedAPIs []DeprecatedAPI
 	ConfigMaps     map[string]*ConfigMap
+	// Settings holds the cluster's other fields, as JSON by wire name.
+	Settings map[string]string
+	// Notes is for a cloud's simulator, which names the keys.
+	Notes map[string]string
 
-	revision  int
-	forgotten int
-	changes   []NodeChange
+	failUpgrade bool
+	revision    int
+	forgotten   int
+	changes     []NodeChange
 }
 
 // DeprecatedAPI is a use of an API that a later version removes.
@@ -134,10 +148,20 @@ func (a *Account) AddCluster(spec ClusterSpec) *Cluster {
 		spec.Region = a.Traits.Region
 	}
 	c := &Cluster{Gate: Gate{World: a.World}, ClusterSpec: spec, Account: a, ConfigMaps: map[string]*ConfigMap{}, revision: 1}
+	c.Settings, c.Notes = map[string]string{}, map[string]string{}
+	maps.Copy(c.Settings, a.Traits.ClusterSettings)
 	c.ID = UUID(a.World.random.Uint64())
 	c.Token = "simulated-token-" + c.ID[:8]
 	a.Clusters = append(a.Clusters, c)
 	return c
+}
+
+// WithSettings adds the cluster's other fields to a reply.
+func (c *Cluster) WithSettings(fields Object) Object {
+	for name, value := range c.Settings {
+		fields[name] = json.RawMessage(value)
+	}
+	return fields
 }
 
 // Pool finds a pool by its id or name.

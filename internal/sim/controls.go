@@ -66,9 +66,23 @@ func (w *World) Apply(p *Pool, bounds *model.Bounds, size model.Count) (applied 
 // false if the cloud was too busy.
 func (w *World) ForeignRoll(p *Pool, to model.Version) (started bool) {
 	w.Do(func() {
-		if started = !p.Busy(); started {
+		started = !p.Busy()
+		if started {
 			p.Change(Foreign, "roll", func() { p.StartRoll(p.ReleaseOf(to)) })
 		}
 	})
 	return started
+}
+
+// FailControlPlane makes the running or the next upgrade of a control plane fail, once.
+func (w *World) FailControlPlane(c *Cluster) { w.Do(func() { c.failUpgrade = true }) }
+
+// Stop takes a pool's machines away and leaves its size, as stopping a pool does on AKS.
+func (w *World) Stop(p *Pool) {
+	w.Do(func() {
+		p.Stopped = true
+		for _, m := range p.Machines {
+			m.Delete()
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -21,6 +22,8 @@ type Machine struct {
 	Registered, Ready, Cordoned bool
 	// Unneeded means that the autoscaler is removing the node.
 	Unneeded bool
+	// Stopped means that the machine is one of its pool's Parked.
+	Stopped bool
 	// Doomed means that the machine will fail to start.
 	Doomed bool
 	// Evicted has a bit set for each of the node's pods that is gone.
@@ -114,6 +117,10 @@ func (m *Machine) Delete() {
 
 // reconcile adds and removes machines until each zone has its share.
 func (p *Pool) reconcile(by Actor) {
+	if p.Stopped {
+		return
+	}
+	parks := by != Cloud && p.Cluster.Account.Traits.ParksMachines != nil && p.Cluster.Account.Traits.ParksMachines(p)
 	for i, zone := range p.Zones {
 		staying := slices.DeleteFunc(slices.Clone(p.Machines), func(m *Machine) bool {
 			return m.Zone != i || m.State == model.MachineLeaving
@@ -121,10 +128,17 @@ func (p *Pool) reconcile(by Actor) {
 		wanted := zone.Desired + zone.Surge
 		for range wanted - len(staying) {
 			p.Launch(i)
+			if parks {
+				p.dropParked()
+			}
 		}
 		// Machines that carry no work yet go first, then the oldest.
 		slices.SortStableFunc(staying, func(a, b *Machine) int { return a.worth() - b.worth() })
 		for _, m := range staying[:max(len(staying)-wanted, 0)] {
+			if parks && m.Registered {
+				m.park()
+				continue
+			}
 			m.Unneeded = by == Autoscaler
 			m.Delete()
 		}
@@ -136,4 +150,20 @@ func (m *Machine) worth() int {
 		return 0
 	}
 	return 1
+}
+
+func (m *Machine) park() {
+	p := m.Pool
+	p.Machines = slices.DeleteFunc(p.Machines, func(other *Machine) bool { return other == m })
+	p.Parked = append(p.Parked, m)
+	m.Stopped, m.Ready, m.Evicted = true, false, math.MaxUint8
+	p.Cluster.announce("MODIFIED", m)
+}
+
+// dropParked stands for starting a parked machine again, whose place a new one takes here.
+func (p *Pool) dropParked() {
+	if len(p.Parked) > 0 {
+		p.Cluster.announce("DELETED", p.Parked[0])
+		p.Parked = p.Parked[1:]
+	}
 }

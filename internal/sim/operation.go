@@ -34,6 +34,8 @@ type Operation struct {
 	Cancelled        bool
 	// Note is for a cloud's simulator: an idempotency token, a subtype.
 	Note string
+	// Phase is set for a blue-green roll.
+	Phase BlueGreenPhase
 
 	replaced     int
 	blockedSince time.Time
@@ -68,7 +70,14 @@ func (c *Cluster) AnyRunning() bool { return slices.ContainsFunc(c.Operations, (
 func (c *Cluster) StartUpgrade(by Actor, to model.Version) *Operation {
 	o := c.start(ControlPlane, nil, Release{Version: to})
 	c.World.ledger = append(c.World.ledger, Entry{At: c.Now(), By: by, Call: "upgrade-control-plane", Cluster: c})
-	c.After(c.World.Pace.ControlPlane, func() { c.Version, o.Done = to, true })
+	c.After(c.World.Pace.ControlPlane, func() {
+		o.Done = true
+		if c.failUpgrade {
+			c.failUpgrade, o.Failure = false, "the new API server did not become healthy"
+			return
+		}
+		c.Version = to
+	})
 	return o
 }
 
@@ -88,6 +97,14 @@ func (p *Pool) StartRoll(target Release) *Operation {
 	o := p.Cluster.start(Roll, p, target)
 	p.Operation, p.Rolled = o, o
 	p.Cluster.After(p.Cluster.World.Pace.Delete, o.step)
+	return o
+}
+
+// StartIdleRoll begins a roll that gives the pool a release after a while, and replaces no machine.
+func (p *Pool) StartIdleRoll(target Release, takes time.Duration) *Operation {
+	o := p.Cluster.start(Roll, p, target)
+	p.Operation, p.Rolled = o, o
+	p.Cluster.After(takes, o.windDown)
 	return o
 }
 

@@ -51,6 +51,10 @@ type Pool struct {
 	CopiedSize int
 	// StockOut is why no machine can be added, if so.
 	StockOut string
+	// Parked holds the machines that a scale-down has stopped. Their Nodes are still registered.
+	Parked []*Machine
+	// Stopped means that the pool keeps its size but runs no machine.
+	Stopped bool
 	// NoRefill means that a deleted machine is not replaced.
 	NoRefill bool
 	// FollowsControlPlane means that the pool has no version of its own: a new

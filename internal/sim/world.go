@@ -56,6 +56,8 @@ type World struct {
 
 	mu       sync.Mutex
 	now      time.Time
+	seed     uint64
+	answers  map[Question]bool
 	random   *rand.Rand
 	agenda   agenda
 	serial   int
@@ -70,7 +72,7 @@ func NewWorld(seed uint64, pace Pace) *World {
 	if pace == (Pace{}) {
 		pace = DefaultPace()
 	}
-	return &World{Pace: pace, now: time.Now(), random: rand.New(rand.NewPCG(seed, seed))}
+	return &World{Pace: pace, now: time.Now(), seed: seed, answers: map[Question]bool{}, random: rand.New(rand.NewPCG(seed, seed))}
 }
 
 // Do brings the world up to date and runs f under its lock.

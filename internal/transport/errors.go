@@ -36,6 +36,8 @@ type Error struct {
 	Message string
 	// Status is that of the HTTP reply, or 0 if there was none.
 	Status int
+	// Code is the API's own name for the error, if it gave one.
+	Code string
 	// RetryAfter is how long the server asked us to wait.
 	RetryAfter time.Duration
 }

@@ -66,7 +66,9 @@ func (c *client) putCluster(cluster model.Cluster, edit changes) cloudkit.Reques
 
 // edit puts a whole resource back with a few properties changed.
 func (c *client) edit(ctx context.Context, id string, edit changes, check func([]byte) error) error {
-	body, err := cloudkit.ReadTwice(path.Base(id), func() (document, error) { return c.readEdited(ctx, id, edit, check) })
+	body, err := cloudkit.ReadTwice(ctx, path.Base(id), func(ctx context.Context) (document, error) {
+		return c.readEdited(ctx, id, edit, check)
+	})
 	if err != nil {
 		return err
 	}

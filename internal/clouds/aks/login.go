@@ -5,9 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -16,6 +15,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/textfile"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -59,7 +59,7 @@ func detect(env clouds.Env, all bool) []config.Source {
 
 // credential stands in for the default chain, which asks the metadata service
 // before it asks the CLI.
-func (c *client) credential() (azcore.TokenCredential, error) {
+func (c *client) credential(subscription string) (azcore.TokenCredential, error) {
 	options := azcore.ClientOptions{
 		Transport: transport.ReadsOnly(transport.NewClient(c.env.Base, transport.Policy{})),
 		Retry:     policy.RetryOptions{MaxRetries: -1},
@@ -79,7 +79,8 @@ func (c *client) credential() (azcore.TokenCredential, error) {
 		}
 		return azidentity.NewManagedIdentityCredential(identity)
 	case len(cliSubscriptions(c.env)) > 0:
-		return azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: c.env.Variable("AZURE_TENANT_ID")})
+		// The subscription picks both the tenant and the account, and az takes no tenant beside it.
+		return azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{Subscription: subscription})
 	}
 	return nil, transport.Errorf(transport.LoggedOut, "no Azure credentials (a managed identity needs instanceMetadata: true)")
 }
@@ -92,43 +93,52 @@ func principal(env clouds.Env, options azcore.ClientOptions) (azcore.TokenCreden
 		return nil, errors.New("AZURE_TENANT_ID and AZURE_CLIENT_ID must both be set")
 	}
 	if secret := env.Variable("AZURE_CLIENT_SECRET"); secret != "" {
-		return azidentity.NewClientSecretCredential(tenant, id, secret, &azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: private})
+		settings := &azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: private}
+		return azidentity.NewClientSecretCredential(tenant, id, secret, settings)
 	}
 	if path := env.Variable("AZURE_CLIENT_CERTIFICATE_PATH"); path != "" {
-		data, err := os.ReadFile(path)
+		data, err := textfile.Read(path) // which leaves PKCS #12 as it is
 		if err != nil {
 			return nil, err
-		}
-		if _, text, _ := cloudkit.ReadFirst(path); utf8.Valid(data) { // PEM, and not PKCS #12
-			data = text
 		}
 		certificates, key, err := azidentity.ParseCertificates(data, []byte(env.Variable("AZURE_CLIENT_CERTIFICATE_PASSWORD")))
 		if err != nil {
 			return nil, cloudkit.Malformed(path, "it must hold a certificate and its key")
 		}
-		return azidentity.NewClientCertificateCredential(tenant, id, certificates, key, &azidentity.ClientCertificateCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: private})
+		settings := &azidentity.ClientCertificateCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: private}
+		return azidentity.NewClientCertificateCredential(tenant, id, certificates, key, settings)
 	}
 	return azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
-		ClientOptions: options, DisableInstanceDiscovery: private, TenantID: tenant, ClientID: id, TokenFilePath: env.Variable("AZURE_FEDERATED_TOKEN_FILE"),
+		ClientOptions: options, DisableInstanceDiscovery: private,
+		TenantID: tenant, ClientID: id, TokenFilePath: env.Variable("AZURE_FEDERATED_TOKEN_FILE"),
 	})
 }
 
-func (c *client) tokens(scope string) *cloudkit.Tokens {
-	return &cloudkit.Tokens{Fetch: func(ctx context.Context) (cloudkit.Token, error) {
-		if c.source.TokenEnv != "" && scope == clusterScope {
-			return cloudkit.Token{}, transport.Errorf(transport.LoggedOut, "the token in tokenEnv does not open an Entra cluster: name a context under clusterContexts")
-		}
-		if c.source.TokenEnv != "" {
-			token, err := c.env.NamedSecret("tokenEnv", c.source.TokenEnv)
-			return cloudkit.Token{Value: token}, err
-		}
-		credential, err := c.credential()
-		if err != nil {
-			return cloudkit.Token{}, err
-		}
-		token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{scope}})
-		return cloudkit.Token{Value: token.Token, Expires: token.ExpiresOn}, loginError(ctx, err)
-	}}
+type tokenKey struct{ subscription, scope string }
+
+// tokens are kept for each subscription, since a source's may be in several tenants.
+func (c *client) tokens(subscription, scope string) *cloudkit.Tokens {
+	key := tokenKey{subscription: strings.ToLower(subscription), scope: scope}
+	fetch := func(ctx context.Context) (cloudkit.Token, error) { return c.fetchToken(ctx, key) }
+	tokens, _ := c.tokenCaches.LoadOrStore(key, &cloudkit.Tokens{Fetch: fetch})
+	return tokens.(*cloudkit.Tokens)
+}
+
+func (c *client) fetchToken(ctx context.Context, key tokenKey) (cloudkit.Token, error) {
+	if c.source.TokenEnv != "" && key.scope == clusterScope {
+		const problem = "the token in tokenEnv does not open an Entra cluster: name a context under clusterContexts"
+		return cloudkit.Token{}, transport.Errorf(transport.LoggedOut, problem)
+	}
+	if c.source.TokenEnv != "" {
+		token, err := c.env.NamedSecret("tokenEnv", c.source.TokenEnv)
+		return cloudkit.Token{Value: token}, err
+	}
+	credential, err := c.credential(key.subscription)
+	if err != nil {
+		return cloudkit.Token{}, err
+	}
+	token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{key.scope}})
+	return cloudkit.Token{Value: token.Token, Expires: token.ExpiresOn}, loginError(ctx, err)
 }
 
 // loginError leaves out the library's words, which hold the whole answer.

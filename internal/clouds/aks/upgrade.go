@@ -9,8 +9,6 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-const checkStrategy model.CheckID = "roll-strategy"
-
 type upgrades []struct {
 	KubernetesVersion model.Version
 	IsPreview         bool
@@ -81,36 +79,34 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		return clouds.UpgradeTargets{}, err
 	}
 	offer.Pool = cloudkit.Newer(pool.Version, append(own.Properties.Upgrades.released(), offer.ControlPlane...)...)
-	if offer.Image = own.Properties.LatestNodeImageVersion; offer.Image != cmp.Or(pool.NewerImage, pool.Image) {
+	offer.Image = own.Properties.LatestNodeImageVersion
+	if offer.Image != cmp.Or(pool.NewerImage, pool.Image) {
 		c.images.Forget(imageKeyOf(pool))
 		_, err = c.images.Get(ctx, c.latestImage(pool)) // so that the next read agrees with this offer
 	}
 	return offer, err
 }
 
-func (*client) Preflight(_ context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
-	if pool.RollStrategy == noSurge {
-		return []model.Check{model.Warning(checkStrategy, "this pool removes a node before it adds the next", "add --headroom")}
-	}
-	return []model.Check{model.Passed(checkStrategy, "new nodes are added before old ones go")}
-}
-
-func (*client) PreflightControlPlane(context.Context, model.Cluster, []model.Pool, model.Version) []model.Check {
-	return nil
-}
-
-func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Target) (progress clouds.Progress, err error) {
-	switch progress.State = clouds.RollIdle; pool.State {
+func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
+	progress := clouds.Progress{State: clouds.RollIdle}
+	switch pool.State {
 	case model.StateUpgrading:
 		progress.State = clouds.RollRunning
 	case model.StateFailed:
-		progress.State, progress.Message = clouds.RollFailed, "AKS reports "+pool.StateDetail+"; the cluster's activity log has the reason"
-	}
-	if target.Image == model.LatestImage {
-		if target.Image, err = c.images.Get(ctx, c.latestImage(pool)); target.Image == "" {
-			return progress, err
+		progress.State, progress.Message = clouds.RollFailed, "AKS reports "+pool.StateDetail
+		if pool.StateDetail == "Failed" {
+			progress.Message += "; the cluster's activity log has the reason"
 		}
 	}
-	progress.Reached = pool.State == model.StateReady && pool.Version.Matches(cmp.Or(target.Version, pool.Version)) && cmp.Or(target.Image, pool.Image) == pool.Image
+	image := cmp.Or(target.Image, pool.Image)
+	if image == model.LatestImage {
+		latest, err := c.images.Get(ctx, c.latestImage(pool))
+		if err != nil {
+			return progress, err
+		}
+		image = latest
+	}
+	settled := pool.State == model.StateReady && pool.Unrecognized == ""
+	progress.Reached = settled && pool.Version.Matches(cmp.Or(target.Version, pool.Version)) && image == pool.Image
 	return progress, nil
 }

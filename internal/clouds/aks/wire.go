@@ -9,6 +9,7 @@ import (
 type status struct {
 	ProvisioningState string
 	PowerState        struct{ Code string }
+	Status            struct{ ProvisioningError cloudkit.APIError }
 }
 
 func (s status) stopped() bool  { return s.PowerState.Code == "Stopped" }
@@ -20,6 +21,8 @@ type managedCluster struct {
 		status
 		CurrentKubernetesVersion model.Version
 		FQDN, PrivateFQDN        string
+		SupportPlan              string
+		AutoUpgradeProfile       struct{ UpgradeChannel string }
 		NodeResourceGroup        string
 		AgentPoolProfiles        []agentPool
 	}
@@ -36,6 +39,7 @@ func (m managedCluster) check() error {
 type agentPool struct {
 	status
 	Name, Type, VMSize, NodeImageVersion, ScaleSetPriority string
+	OSSKU, ScaleDownMode, ScaleSetEvictionPolicy, ETag     string
 	Count, MinCount, MaxCount                              model.Count
 	EnableAutoScaling                                      model.Switch
 	CurrentOrchestratorVersion                             model.Version

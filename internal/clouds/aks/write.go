@@ -19,7 +19,12 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		SetDesired: pool.Autoscaling == model.Off, FloorAddsNodes: pool.Autoscaling == model.On,
 		Cancel: true, WriteRestartsRoll: true, Images: true,
-		RollNote: "AKS adds a node, drains an old one and reimages it. A drain that times out fails the roll, and any later write to the pool starts it again.",
+		RollNote: "AKS adds a node, drains an old one and reimages it. " +
+			"A drain that times out fails the roll, and any later write to the pool starts it again.",
+	}
+	if pool.RollStrategy == spot {
+		can.RollNote = "AKS cordons each spot node and sends an eviction notice. It adds no spare and does not drain, " +
+			"so disruption budgets do not count. After a failed roll, any write to the pool starts it again."
 	}
 	if !can.SetDesired {
 		can.NoDesired = noResize

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/textfile"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -18,14 +18,13 @@ import (
 // mark and with Unix line ends. The path is empty if none exists.
 func ReadFirst(paths ...string) (path string, text []byte, err error) {
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
+		text, err := textfile.Read(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
 			return path, nil, transport.Errorf(transport.LoggedOut, "cannot read credentials: %v", err)
 		}
-		text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
 		return path, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
 	}
 	return "", nil, nil
@@ -36,6 +35,9 @@ func ReadFirst(paths ...string) (path string, text []byte, err error) {
 func Malformed(path, remedy string) error {
 	return transport.Errorf(transport.LoggedOut, "%s is damaged or is not a credentials file: %s", path, remedy)
 }
+
+// ErrNoUser is the error for a cloud's kubeconfig that says where a cluster is, but not how to log in.
+var ErrNoUser = transport.Errorf(transport.LoggedOut, "the cloud's kubeconfig has no user: name a context under clusterContexts")
 
 // Issued is the login in a kubeconfig that a cloud handed out.
 type Issued struct {
@@ -48,15 +50,17 @@ type Issued struct {
 // kubeconfig. It runs no plugin, and reads the files that it names from
 // bundled, never from disk.
 func ParseKubeconfig(text []byte, bundled map[string][]byte) (Issued, error) {
-	unusable := transport.Errorf(transport.Rejected, "the cloud's kubeconfig cannot be used: name a context of your own under clusterContexts")
 	file, err := clientcmd.Load(text)
 	if err != nil || file.Contexts[file.CurrentContext] == nil {
 		return Issued{}, Unexpected("it is not a kubeconfig")
 	}
 	current := file.Contexts[file.CurrentContext]
 	cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
-	if cluster == nil || user == nil {
-		return Issued{}, unusable
+	if cluster == nil {
+		return Issued{}, Rejected("the cloud's kubeconfig cannot be used: name a context of your own under clusterContexts")
+	}
+	if user == nil {
+		return Issued{}, ErrNoUser
 	}
 	issued := Issued{Bearer: user.Token, Access: clouds.Access{
 		Address: cluster.Server, CA: cluster.CertificateAuthorityData, ClientCert: user.ClientCertificateData, ClientKey: user.ClientKeyData,

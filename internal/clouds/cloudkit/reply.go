@@ -2,6 +2,7 @@ package cloudkit
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -55,12 +56,19 @@ func SameObject(asked, got string) error {
 	return nil
 }
 
-// Refusal is the error for a reply that is not a success. fromAPI says whether
-// its body is in the API's error format: a proxy's 404 is no evidence that
-// anything is gone.
-func Refusal(status int, header http.Header, message string, fromAPI bool) *transport.Error {
+// APIError is what the body of a refusal says. It is zero if the body is not in the API's error format.
+type APIError struct{ Code, Message string }
+
+// Refusal is the error for a reply that is not a success. Only the API's own 404
+// is NotFound: a proxy's is no evidence that anything is gone.
+func Refusal(status int, header http.Header, said APIError) *transport.Error {
+	message := said.Message
+	if said.Code != "" {
+		message = strings.TrimSpace(message + " [" + said.Code + "]")
+	}
 	err := transport.StatusError(status, header, message)
-	if !fromAPI && (status == http.StatusNotFound || status < http.StatusBadRequest) {
+	err.Code = said.Code
+	if said == (APIError{}) && (status == http.StatusNotFound || status < http.StatusBadRequest) {
 		err.Class, err.Message = transport.Unavailable, Unexpected("HTTP %d, and not from the API", status).Error()
 	}
 	return err
@@ -84,12 +92,12 @@ func Pages(fetch func(token string) (next string, err error)) error {
 
 // ReadTwice is for an object that a write sends back whole, where a field that
 // one reply lacked would be wiped. It fails with Conflict unless two reads agree.
-func ReadTwice[T any](name string, read func() (T, error)) (T, error) {
-	first, err := read()
+func ReadTwice[T any](ctx context.Context, name string, read func(context.Context) (T, error)) (T, error) {
+	first, err := read(ctx)
 	if err != nil {
 		return first, err
 	}
-	second, err := read()
+	second, err := read(ctx)
 	if err == nil && !reflect.DeepEqual(first, second) {
 		err = transport.Errorf(transport.Conflict, "%s changed between two reads", name)
 	}

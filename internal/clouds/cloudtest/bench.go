@@ -1,6 +1,7 @@
 package cloudtest
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
-	"github.com/poolguard/poolguard/internal/transport"
 )
 
 // patience is how long, on the fake clock, a test waits for anything.
@@ -35,6 +35,29 @@ func Run(t *testing.T, cloud string, spec Spec, test func(*Bench)) {
 		b.Reopen()
 		test(b)
 	})
+}
+
+// BothWays runs a test once for each answer to an open question.
+func BothWays(t *testing.T, cloud string, spec Spec, question sim.Question, test func(b *Bench, yes bool)) {
+	t.Helper()
+	for _, yes := range []bool{false, true} {
+		t.Run(fmt.Sprint("answer=", yes), func(t *testing.T) {
+			Run(t, cloud, spec, func(b *Bench) {
+				b.World.Answer(question, yes)
+				test(b, yes)
+			})
+		})
+	}
+}
+
+// Roll is the write that has the cloud roll a pool to a version.
+func Roll(to model.Version) model.Write {
+	return model.Write{Kind: model.WriteRoll, Target: model.Target{Version: to}}
+}
+
+// UpgradeControlPlane is the write that moves a control plane to a version.
+func UpgradeControlPlane(to model.Version) model.Write {
+	return model.Write{Kind: model.WriteControlPlane, Target: model.Target{Version: to}}
 }
 
 // Must ends the test on an error.
@@ -120,16 +143,12 @@ func (b *Bench) Progress(target model.Target) clouds.Progress {
 	return progress
 }
 
-// Check returns one of the cloud's own preflight checks of the first pool.
-func (b *Bench) Check(id model.CheckID, target model.Target) model.Check {
-	b.T.Helper()
-	for _, check := range b.Client.Preflight(b.T.Context(), b.Read(), clouds.PoolUpgrade{Target: target}) {
-		if check.ID == id {
-			return check
-		}
-	}
-	b.T.Fatalf("preflight has no check %s", id)
-	return model.Check{}
+// Set replaces one of the first pool's other fields with JSON.
+func (b *Bench) Set(name, value string) { b.World.Do(func() { b.Pool.SetSetting(name, value) }) }
+
+// SetOnCluster replaces one of the first cluster's other fields with JSON.
+func (b *Bench) SetOnCluster(name, value string) {
+	b.World.Do(func() { b.Cluster.Settings[name] = value })
 }
 
 // Eventually lets the fake clock run until done is true.
@@ -158,22 +177,6 @@ func (b *Bench) Refuse(call string, status int) {
 	})
 }
 
-// WantError checks an error's class, that it says all of words, and that it keeps the secret.
-func (b *Bench) WantError(err error, class transport.Class, words ...string) {
-	b.T.Helper()
-	if err == nil || transport.ClassOf(err) != class {
-		b.T.Fatalf("got error %v of class %q, want class %q", err, transport.ClassOf(err), class)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			b.T.Errorf("error %q does not say %q", err, word)
-		}
-	}
-	if strings.Contains(err.Error(), b.Account.Secret) {
-		b.T.Errorf("error %q shows the secret", err)
-	}
-}
-
 // WindowsFile writes a file under a home folder of the test's own, with a byte
 // order mark and CRLF line ends, and returns its path.
 func (b *Bench) WindowsFile(name, text string) string {
@@ -186,12 +189,4 @@ func (b *Bench) WindowsFile(name, text string) string {
 	b.Must(os.MkdirAll(filepath.Dir(path), 0o700))
 	b.Must(os.WriteFile(path, []byte("\xef\xbb\xbf"+strings.ReplaceAll(text, "\n", "\r\n")), 0o600))
 	return path
-}
-
-// Equal reports a value that is not the wanted one.
-func Equal[T comparable](b *Bench, what string, got, want T) {
-	b.T.Helper()
-	if got != want {
-		b.T.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
 }

@@ -11,34 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
-	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
-	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
-
-func (r *region) supported() cloudkit.Lookup[string, []model.Version] {
-	return cloudkit.Lookup[string, []model.Version]{Key: r.name, Fetch: func(ctx context.Context) (supported []model.Version, _ error) {
-		all, err := collect(func(token *string) (page[types.ClusterVersionInformation], error) {
-			out, err := r.eks.DescribeClusterVersions(ctx, &sdk.DescribeClusterVersionsInput{NextToken: token})
-			if err != nil {
-				return page[types.ClusterVersionInformation]{}, err
-			}
-			return page[types.ClusterVersionInformation]{items: out.ClusterVersions, next: out.NextToken}, nil
-		})
-		for _, info := range all {
-			if info.VersionStatus != types.VersionStatusUnsupported {
-				supported = append(supported, model.Version(aws.ToString(info.ClusterVersion)))
-			}
-		}
-		err = cmp.Or(err, cloudkit.Fields{"a supported version": supported != nil}.Require("the list"))
-		return supported, r.explain("list EKS versions", "eks:DescribeClusterVersions", err)
-	}}
-}
 
 // releaseParameter is the public SSM parameter that names an image's newest release.
 func releaseParameter(imageType string, version model.Version) string {
@@ -75,11 +53,15 @@ func (r *region) latestImage(ctx context.Context, imageType string, version mode
 	return r.releases.Get(ctx, r.newestRelease(imageType, version))
 }
 
+// compareReleases orders releases such as 1.33.5-20251103: by version, and then by date.
+func compareReleases(a, b string) int {
+	return cmp.Or(model.Version(a).Compare(model.Version(b)), strings.Compare(a, b))
+}
+
 // newerImage is empty if there is none, or if that is not known.
 func (r *region) newerImage(ctx context.Context, pool model.Pool) string {
 	latest := r.releases.GetBestEffort(ctx, r.newestRelease(pool.ImageType, pool.Version))
-	order := model.Version(latest).Compare(model.Version(pool.Image))
-	if pool.Image == "" || order < 0 || (order == 0 && latest <= pool.Image) {
+	if pool.Image == "" || compareReleases(latest, pool.Image) <= 0 {
 		return ""
 	}
 	return latest
@@ -120,5 +102,5 @@ func parameterRefusal(status int, header http.Header, body []byte) error {
 		Code string `json:"__type"`
 	}
 	_ = json.Unmarshal(body, &refusal)
-	return byCode(cloudkit.Refusal(status, header, refusal.Code, refusal.Code != ""), refusal.Code)
+	return byCode(cloudkit.Refusal(status, header, cloudkit.APIError{Code: refusal.Code}))
 }

@@ -1,7 +1,9 @@
 package eks
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -54,6 +56,8 @@ func scalingNames(group *types.Nodegroup) (names []string) {
 	return names
 }
 
+var knownStrategies = []types.NodegroupUpdateStrategies{"", types.NodegroupUpdateStrategiesDefault, types.NodegroupUpdateStrategiesMinimal}
+
 // toPool takes scalingErr as the reason why scaling may lack the group's entry.
 func toPool(cluster model.Cluster, group *types.Nodegroup, scaling map[string]asg.AutoScalingGroup, scalingErr error) model.Pool {
 	pool := model.Pool{
@@ -72,6 +76,9 @@ func toPool(cluster model.Cluster, group *types.Nodegroup, scaling map[string]as
 	if group.UpdateConfig != nil {
 		pool.RollStrategy = string(group.UpdateConfig.UpdateStrategy)
 	}
+	if strategy := types.NodegroupUpdateStrategies(pool.RollStrategy); !slices.Contains(knownStrategies, strategy) {
+		cloudkit.NoteUnknown(&pool, "update strategy", pool.RollStrategy)
+	}
 	noteHealth(&pool, group.Health)
 	if !pool.State.InFlight() && cluster.State.InFlight() {
 		pool.State, pool.StateDetail = model.StateBusy, "cluster "+cluster.StateDetail
@@ -85,6 +92,7 @@ func toPool(cluster model.Cluster, group *types.Nodegroup, scaling map[string]as
 	default:
 		pool.SizeDoubt = copied + "its Auto Scaling group was not found"
 	}
+	cloudkit.NoteUnknownStates(&pool)
 	return pool
 }
 
@@ -95,7 +103,9 @@ func noteHealth(pool *model.Pool, health *types.NodegroupHealth) {
 	for _, issue := range health.Issues {
 		pool.StateDetail += ", " + string(issue.Code)
 		switch issue.Code {
-		case types.NodegroupIssueCodeAsgInstanceLaunchFailures, types.NodegroupIssueCodeInstanceLimitExceeded, types.NodegroupIssueCodeInsufficientFreeAddresses:
+		case types.NodegroupIssueCodeAsgInstanceLaunchFailures,
+			types.NodegroupIssueCodeInstanceLimitExceeded,
+			types.NodegroupIssueCodeInsufficientFreeAddresses:
 			pool.GrowthBlocked = aws.ToString(issue.Message)
 		}
 		if pool.State == model.StateReady {
@@ -122,27 +132,55 @@ func noteScaling(pool *model.Pool, scaling asg.AutoScalingGroup) {
 	for _, zone := range scaling.AvailabilityZones {
 		pool.Zones = append(pool.Zones, model.Zone{Name: zone})
 	}
+	pool.Machines = toMachines(scaling)
+	pool.Live = cloudkit.Running(pool.Machines)
+	pool.MachineType = cmp.Or(pool.MachineType, instanceTypes(scaling))
+}
+
+// instanceTypes is for a group with a launch template, which names no type itself.
+func instanceTypes(scaling asg.AutoScalingGroup) string {
+	var names []string
+	for _, instance := range scaling.Instances {
+		names = append(names, strings.Fields(aws.ToString(instance.InstanceType))...)
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), ",")
+}
+
+func toMachines(scaling asg.AutoScalingGroup) []model.Machine {
 	template := scaling.LaunchTemplate
 	if mixed := scaling.MixedInstancesPolicy; mixed != nil && mixed.LaunchTemplate != nil {
 		template = mixed.LaunchTemplate.LaunchTemplateSpecification
 	}
-	pool.Machines = []model.Machine{}
+	machines := []model.Machine{}
 	for _, instance := range scaling.Instances {
-		if state, counts := machineState(string(instance.LifecycleState)); counts {
-			stale := template != nil && instance.LaunchTemplate != nil && aws.ToString(instance.LaunchTemplate.Version) != aws.ToString(template.Version)
-			pool.Machines = append(pool.Machines, model.Machine{ID: aws.ToString(instance.InstanceId), Zone: aws.ToString(instance.AvailabilityZone), State: state, Stale: stale})
+		lifecycle, built := string(instance.LifecycleState), instance.LaunchTemplate
+		state, counts := machineState(lifecycle)
+		if !counts {
+			continue
 		}
+		machines = append(machines, model.Machine{
+			ID: aws.ToString(instance.InstanceId), Zone: aws.ToString(instance.AvailabilityZone), State: state, StateDetail: lifecycle,
+			Stale: template != nil && built != nil && aws.ToString(built.Version) != aws.ToString(template.Version),
+		})
 	}
-	pool.Live = cloudkit.Running(pool.Machines)
+	return machines
 }
 
 // machineState reports false for an instance that is not capacity.
 func machineState(lifecycle string) (model.MachineState, bool) {
-	switch {
-	case lifecycle == "InService":
+	stage, _, _ := strings.Cut(lifecycle, ":")
+	switch stage {
+	case "InService":
 		return model.MachineRunning, true
-	case strings.HasPrefix(lifecycle, "Pending"):
+	case "Pending", "ReplacingRootVolume", "RootVolumeReplaced":
 		return model.MachineStarting, true
+	case "Terminating", "Terminated", "Detaching", "Detached", "EnteringStandby":
+		return model.MachineLeaving, true
+	case "Quarantined":
+		return model.MachineFailed, true
+	case "Warmed", "Standby":
+		return model.MachineLeaving, false
 	}
-	return model.MachineLeaving, !strings.HasPrefix(lifecycle, "Warmed") && lifecycle != "Standby"
+	return model.MachineUnknown, true
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,7 +33,7 @@ var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "profile", "credentialsFile", "instanceMetadata", "regions"},
 	Sample: "{cloud: eks, profile: prod, regions: [eu-west-1], readOnly: true}",
-	Checks: []model.CheckID{checkImage, checkHealth, checkStrategy, checkGroupsBehind},
+	Checks: []model.CheckID{checkImage, checkHealth, checkStrategy, checkGroupsBehind, checkInsights},
 }
 
 type client struct {
@@ -41,7 +42,7 @@ type client struct {
 
 	logins   cloudkit.Cache[struct{}, aws.Config]
 	guards   sync.Map // region to *http.Client, so that a rate limit outlives a login
-	versions cloudkit.Catalog[string, []model.Version]
+	versions cloudkit.Catalog[string, supportedVersions]
 	releases cloudkit.Catalog[string, string]
 	finished sync.Map // updateKey to types.Update; an update that has ended never changes
 }
@@ -102,6 +103,10 @@ func (c *client) explain(doing, action string, err error) error {
 	if transport.ClassOf(err) == transport.LoggedOut {
 		c.logins.Forget(struct{}{})
 	}
+	if strings.Contains(err.Error(), "not authorized to launch instances") {
+		err = cloudkit.Reclassify(err, transport.Denied)
+		action = "ec2:RunInstances and ec2:CreateTags, which the launch template needs of the caller"
+	}
 	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "allow " + action}.Explain(doing, err)
 }
 
@@ -110,11 +115,11 @@ func classify(err error) error {
 	_, undecodable := errors.AsType[*smithy.DeserializationError](err)
 	switch {
 	case answered && answer.HTTPStatusCode() >= http.StatusMultipleChoices:
-		code, message := "", ""
+		var said cloudkit.APIError
 		if refusal, refused := errors.AsType[smithy.APIError](err); refused && refusal.ErrorCode() != "UnknownError" {
-			code, message = refusal.ErrorCode(), refusal.ErrorMessage()
+			said = cloudkit.APIError{Code: refusal.ErrorCode(), Message: refusal.ErrorMessage()}
 		}
-		return byCode(cloudkit.Refusal(answer.HTTPStatusCode(), answer.Response.Header, message, code != ""), code)
+		return byCode(cloudkit.Refusal(answer.HTTPStatusCode(), answer.Response.Header, said))
 	case undecodable:
 		return cloudkit.ErrNotTheAPI
 	}
@@ -122,11 +127,12 @@ func classify(err error) error {
 }
 
 // byCode corrects the class, for which AWS's status codes are too coarse.
-func byCode(known *transport.Error, code string) error {
-	switch code {
-	case "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException", "InvalidSignatureException", "SignatureDoesNotMatch":
+func byCode(known *transport.Error) error {
+	switch known.Code {
+	case "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException",
+		"InvalidSignatureException", "SignatureDoesNotMatch":
 		// The message about a bad signature quotes the session token.
-		known.Class, known.Message = transport.LoggedOut, "AWS refused the credentials ("+code+")"
+		known.Class, known.Message = transport.LoggedOut, "AWS refused the credentials ("+known.Code+")"
 	case "AccessDenied", "AccessDeniedException":
 		known.Class = transport.Denied
 	case "Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded":

@@ -128,11 +128,8 @@ func TestTheControlPlaneChecksReadInsightsAndGroupVersions(t *testing.T) {
 		b.World.Do(func() { b.Cluster.DeprecatedAPIs = []sim.DeprecatedAPI{{Resource: "flowschemas", RemovedIn: b.Next}} })
 		b.Env.ReadOnly = true
 		b.Reopen()
-		checks := b.Client.PreflightControlPlane(b.T.Context(), b.Read().Cluster, nil, b.Next)
-		cloudtest.Equal(b, "checks", len(checks), 2)
-		for _, check := range checks {
-			cloudtest.Equal(b, string(check.ID), check.Status, model.CheckFailed)
-		}
+		b.WantCheck(b.CheckControlPlane("groups-behind", b.Next), model.CheckFailed, "workers")
+		b.WantCheck(b.CheckControlPlane(model.CheckRemovedAPIs, b.Next), model.CheckFailed, "describe-insight")
 	})
 }
 

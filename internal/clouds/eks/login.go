@@ -20,6 +20,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -77,10 +78,14 @@ func (c *client) load(ctx context.Context) (aws.Config, error) {
 			keys = quietProcess(command)
 		}
 	}
+	if keys == nil && !webIdentity && files.needsMFA(cmp.Or(name, "default")) {
+		return aws.Config{}, transport.Errorf(transport.LoggedOut, "the profile needs an MFA code, which poolguard cannot ask for; %s", c.Login().Hint)
+	}
 	home := cmp.Or(c.env.Variable("AWS_REGION", "AWS_DEFAULT_REGION"), profile["region"])
 	ownCA := cmp.Or(c.env.Variable("AWS_CA_BUNDLE"), profile["ca_bundle"]) != ""
+	ownEndpoint := cmp.Or(profile["endpoint_url"], profile["services"], profile["use_fips_endpoint"], c.env.Variable("AWS_USE_FIPS_ENDPOINT"))
 	switch {
-	case keys != nil && !ownCA && profile["endpoint_url"]+profile["services"]+profile["use_fips_endpoint"]+c.env.Variable("AWS_USE_FIPS_ENDPOINT") == "":
+	case keys != nil && !ownCA && ownEndpoint == "":
 		return aws.Config{Region: home, Credentials: keys}, nil
 	case keys == nil && name != "" && profile == nil:
 		return aws.Config{}, transport.Errorf(transport.LoggedOut, "there is no AWS profile %q in %s or %s: correct the name, or run `aws configure`", name, files.config, files.credentials)
@@ -99,7 +104,8 @@ func (c *client) load(ctx context.Context) (aws.Config, error) {
 	return c.loadWithSDK(ctx, options)
 }
 
-var errNoCredentials = transport.Errorf(transport.LoggedOut, "no AWS credentials: name a profile, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; an instance's or a container's role needs instanceMetadata: true")
+var errNoCredentials = transport.Errorf(transport.LoggedOut, "no AWS credentials: name a profile, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; "+
+	"an instance's or a container's role needs instanceMetadata: true")
 
 func (c *client) loadWithSDK(ctx context.Context, options []func(*awsconfig.LoadOptions) error) (aws.Config, error) {
 	if !c.source.InstanceMetadata {
@@ -145,6 +151,10 @@ func (c *client) Login() clouds.Login {
 	}
 	name := cmp.Or(c.source.Profile, c.env.Variable("AWS_PROFILE"), "default")
 	files := filesOf(c.source, c.env)
+	if files.needsMFA(name) {
+		command := `eval "$(aws configure export-credentials --profile ` + model.ShellWord(name) + ` --format env)"`
+		return clouds.Login{Hint: "run `" + command + "`, and leave profile out of the source", NeedsRestart: true}
+	}
 	profile, _ := files.profile(name)
 	if parent := profile["source_profile"]; parent != "" {
 		name = parent

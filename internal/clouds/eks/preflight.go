@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -18,18 +17,22 @@ const (
 	checkImage        model.CheckID = "node-image"
 	checkHealth       model.CheckID = "group-health"
 	checkStrategy     model.CheckID = "roll-strategy"
+	checkInsights     model.CheckID = "upgrade-insights"
 	checkGroupsBehind model.CheckID = "groups-behind"
 )
+
+const lastAmazonLinux2 model.Version = "1.32"
 
 func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
 	r, err := c.region(ctx, pool.Cluster.Region)
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	supported, err := r.versions.Get(ctx, r.supported())
+	versions, err := r.versions.Get(ctx, r.supported())
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
+	supported := versions.offered
 	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(pool.Cluster.Version, supported...)}
 	for _, version := range cloudkit.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, supported...)...) {
 		if pool.Cluster.Version.MinorsBehind(version) <= 1 {
@@ -44,7 +47,7 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 	target := upgrade.Target
 	health := model.Passed(checkHealth, "EKS reports no health issue")
 	if pool.State == model.StateDegraded {
-		health = model.Failed(checkHealth, "the group is "+pool.StateDetail, "mend that first; `aws eks describe-nodegroup` has the details")
+		health = model.Failed(checkHealth, "the group is "+pool.StateDetail, "fix that first; `aws eks describe-nodegroup` has the details")
 	}
 	strategy := model.Passed(checkStrategy, "new nodes are added before old ones go")
 	if pool.RollStrategy == string(types.NodegroupUpdateStrategiesMinimal) {
@@ -56,6 +59,10 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.Target) model.Check {
 	if err := checkTarget(pool, target); err != nil {
 		return model.Refused(checkImage, err.Error(), "")
+	}
+	if strings.HasPrefix(pool.ImageType, "AL2_") && lastAmazonLinux2.MinorsBehind(versionFor(pool, target)) > 0 {
+		return model.Refused(checkImage, "EKS has no Amazon Linux 2 image after Kubernetes "+string(lastAmazonLinux2),
+			"move the pods to a new AL2023 or Bottlerocket node group")
 	}
 	r, err := c.region(ctx, pool.Cluster.Region)
 	if err != nil {
@@ -69,6 +76,10 @@ func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.T
 			return model.Refused(checkImage, err.Error(), "name the release with --image ID")
 		}
 	}
+	if target.Image != "" && target.Image != model.LatestImage && compareReleases(target.Image, pool.Image) < 0 {
+		return model.Warning(checkImage, target.Image+" is older than the group's "+pool.Image+", and EKS may refuse to go back",
+			"if it does, `poolguard abort` restores the bounds")
+	}
 	return model.Passed(checkImage, "the group's kind of image takes this change")
 }
 
@@ -77,7 +88,7 @@ func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluste
 	if err != nil {
 		return []model.Check{model.NotChecked(checkGroupsBehind, err.Error()), model.NotChecked(model.CheckRemovedAPIs, err.Error())}
 	}
-	return append([]model.Check{r.groupsBehind(ctx, cluster)}, r.removedAPIs(ctx, cluster, to.Minor())...)
+	return append([]model.Check{r.groupsBehind(ctx, cluster)}, r.insightChecks(ctx, cluster, to.Minor())...)
 }
 
 func (r *region) groupsBehind(ctx context.Context, cluster model.Cluster) model.Check {
@@ -92,35 +103,8 @@ func (r *region) groupsBehind(ctx context.Context, cluster model.Cluster) model.
 		}
 	}
 	if behind != nil {
-		return model.Failed(checkGroupsBehind, "EKS wants every node group at the control plane's version first, and these are older: "+strings.Join(behind, ", "), "upgrade them to "+string(cluster.Version))
+		message := "EKS wants every node group at the control plane's version first, and these are older: " + strings.Join(behind, ", ")
+		return model.Failed(checkGroupsBehind, message, "upgrade them to "+string(cluster.Version))
 	}
 	return model.Passed(checkGroupsBehind, "every node group is at the control plane's version")
-}
-
-// removedAPIs is empty where EKS gives no verdict on this version.
-func (r *region) removedAPIs(ctx context.Context, cluster model.Cluster, to model.Version) (verdict []model.Check) {
-	filter := &types.InsightsFilter{Categories: []types.Category{types.CategoryUpgradeReadiness}, KubernetesVersions: []string{string(to)}}
-	insights, err := collect(func(token *string) (page[types.InsightSummary], error) {
-		out, err := r.eks.ListInsights(transport.Reading(ctx), &sdk.ListInsightsInput{ClusterName: &cluster.Name, Filter: filter, NextToken: token})
-		if err != nil {
-			return page[types.InsightSummary]{}, err
-		}
-		return page[types.InsightSummary]{items: out.Insights, next: out.NextToken}, nil
-	})
-	if err != nil {
-		return []model.Check{model.NotChecked(model.CheckRemovedAPIs, r.explain("read the upgrade insights", "eks:ListInsights", err).Error())}
-	}
-	for _, insight := range insights {
-		if insight.InsightStatus == nil || !strings.Contains(aws.ToString(insight.Name), "Deprecated APIs") {
-			continue
-		}
-		switch insight.InsightStatus.Status {
-		case types.InsightStatusValueError, types.InsightStatusValueWarning:
-			return []model.Check{model.Failed(model.CheckRemovedAPIs, "EKS reports: "+aws.ToString(insight.InsightStatus.Reason),
-				"move the clients that `aws eks describe-insight --cluster-name "+model.ShellWord(cluster.Name)+" --id "+model.ShellWord(aws.ToString(insight.Id))+"` names to current APIs")}
-		case types.InsightStatusValuePassing:
-			verdict = []model.Check{model.Passed(model.CheckRemovedAPIs, "EKS has seen no use of an API that "+string(to)+" removes")}
-		}
-	}
-	return verdict
 }

@@ -38,7 +38,8 @@ func (f sharedFiles) profiles() (map[string]map[string]string, error) {
 			if !isProfile && path == f.config && name != "default" {
 				continue
 			}
-			if name = strings.TrimSpace(name); profiles[name] == nil {
+			name = strings.TrimSpace(name)
+			if profiles[name] == nil {
 				profiles[name] = map[string]string{}
 			}
 			maps.Copy(profiles[name], section.Values)
@@ -51,6 +52,19 @@ func (f sharedFiles) profiles() (map[string]map[string]string, error) {
 func (f sharedFiles) profile(name string) (map[string]string, error) {
 	profiles, err := f.profiles()
 	return profiles[name], err
+}
+
+// needsMFA follows the chain of source profiles, which may be a loop.
+func (f sharedFiles) needsMFA(name string) bool {
+	profiles, _ := f.profiles()
+	for range profiles {
+		profile := profiles[name]
+		if profile["role_arn"] != "" && profile["mfa_serial"] != "" {
+			return true
+		}
+		name = profile["source_profile"]
+	}
+	return false
 }
 
 func detect(env clouds.Env, all bool) (sources []config.Source) {

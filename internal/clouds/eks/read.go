@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -29,9 +30,10 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 	}
 	regions := c.source.Regions
 	if len(regions) == 0 {
-		if regions = []string{settings.Region}; settings.Region == "" {
-			return cloudkit.Rejected("no AWS region is set: give the source regions, or set AWS_REGION")
-		}
+		regions = strings.Fields(settings.Region)
+	}
+	if len(regions) == 0 {
+		return cloudkit.Rejected("no AWS region is set: give the source regions, or set AWS_REGION")
 	}
 	return parallel.Each(regions, func(_ int, name string) error {
 		r, err := c.region(ctx, name)
@@ -129,7 +131,7 @@ func (r *region) readCluster(ctx context.Context, name string) (model.Cluster, e
 		return model.Cluster{}, err
 	}
 	cluster := toCluster(r.name, found)
-	cluster.OutOfSupport = cloudkit.OutOfSupport(cluster.Version, r.versions.GetBestEffort(ctx, r.supported()))
+	cluster.OutOfSupport = cloudkit.OutOfSupport(cluster.Version, r.versions.GetBestEffort(ctx, r.supported()).standard)
 	return cluster, nil
 }
 
@@ -188,19 +190,30 @@ func (c *client) ReadCluster(ctx context.Context, known model.Cluster) (model.Cl
 		return model.Cluster{}, err
 	}
 	cluster, err := r.readCluster(ctx, known.Name)
-	if err == nil && cluster.ID != known.ID {
+	if err != nil {
+		return model.Cluster{}, err
+	}
+	if cluster.ID != known.ID {
 		return model.Cluster{}, otherObject("cluster", known.Name)
 	}
-	if busy, found := newest(updates, inProgress); found && err == nil {
+	if busy, found := newest(updates, inProgress); found {
 		cluster.State = stateDuring(busy)
 	}
-	return cluster, err
+	if odd, found := newest(updates, unknownStatus); found {
+		cluster.State, cluster.StateDetail = model.StateUnknown, string(odd.Status)
+	}
+	// After a failure the cluster is ACTIVE again.
+	if upgrade, _ := newest(updates, isRoll); failed(upgrade) {
+		cluster.FailedUpgrade = model.FailedUpgrade{ID: aws.ToString(upgrade.Id), Message: failure(upgrade)}
+	}
+	return cluster, nil
 }
 
 // otherObject keeps a write away from a namesake in another account, or from
-// one that was made anew.
+// one that was created again.
 func otherObject(kind, name string) error {
-	return transport.Errorf(transport.NotFound, "%s %s is not the one that was listed: it was replaced, or the login is now for another account", kind, name)
+	const why = "it was replaced, or the login is now for another account"
+	return transport.Errorf(transport.NotFound, "%s %s is not the one that was listed: %s", kind, name, why)
 }
 
 func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {

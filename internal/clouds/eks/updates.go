@@ -3,6 +3,7 @@ package eks
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,8 +46,8 @@ type updateKey struct{ cluster, group, id string }
 
 func (r *region) update(ctx context.Context, cluster string, group *string, id string) (types.Update, error) {
 	key := updateKey{cluster: cluster, group: aws.ToString(group), id: id}
-	if ended, known := r.finished.Load(key); known {
-		return ended.(types.Update), nil
+	if cached, known := r.finished.Load(key); known {
+		return cached.(types.Update), nil
 	}
 	out, err := r.eks.DescribeUpdate(ctx, &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: group, UpdateId: &id})
 	if err == nil {
@@ -61,7 +62,7 @@ func (r *region) update(ctx context.Context, cluster string, group *string, id s
 	if err != nil {
 		return types.Update{}, r.explain("read an update in "+cluster, "eks:DescribeUpdate", err)
 	}
-	if !inProgress(*out.Update) {
+	if ended(*out.Update) {
 		r.finished.Store(key, *out.Update)
 	}
 	return *out.Update, nil
@@ -77,6 +78,13 @@ func notServed(err error) bool {
 func inProgress(u types.Update) bool { return u.Status == types.UpdateStatusInProgress }
 func isRoll(u types.Update) bool     { return u.Type == types.UpdateTypeVersionUpdate }
 
+func failed(u types.Update) bool {
+	return u.Status == types.UpdateStatusFailed || u.Status == types.UpdateStatusCancelled
+}
+
+func ended(u types.Update) bool         { return failed(u) || u.Status == types.UpdateStatusSuccessful }
+func unknownStatus(u types.Update) bool { return !ended(u) && !inProgress(u) }
+
 func newest(updates []types.Update, wanted func(types.Update) bool) (types.Update, bool) {
 	for _, update := range slices.Backward(updates) {
 		if wanted(update) {
@@ -87,7 +95,7 @@ func newest(updates []types.Update, wanted func(types.Update) bool) (types.Updat
 }
 
 func stateDuring(update types.Update) model.State {
-	if isRoll(update) {
+	if isRoll(update) || update.Type == types.UpdateTypeVersionRollback {
 		return model.StateUpgrading
 	}
 	return model.StateBusy
@@ -96,6 +104,9 @@ func stateDuring(update types.Update) model.State {
 func noteUpdates(pool *model.Pool, updates []types.Update) {
 	if running, found := newest(updates, inProgress); found {
 		pool.State, pool.StateDetail = stateDuring(running), string(running.Type)
+	}
+	if odd, found := newest(updates, unknownStatus); found {
+		cloudkit.NoteUnknown(pool, "update status", string(odd.Status))
 	}
 }
 
@@ -114,16 +125,16 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 	switch {
 	case inProgress(roll), pool.State == model.StateUpgrading: // the pool was read before the roll ended
 		progress.State = clouds.RollRunning
-	case roll.Status == types.UpdateStatusFailed, roll.Status == types.UpdateStatusCancelled:
+	case failed(roll):
 		progress.State, progress.Message = clouds.RollFailed, failure(roll)
 	}
 	if target.Image == model.LatestImage {
-		if target.Image, err = r.latestImage(ctx, pool.ImageType, versionFor(pool, target)); err != nil {
+		target.Image, err = r.latestImage(ctx, pool.ImageType, versionFor(pool, target))
+		if err != nil {
 			return clouds.Progress{}, err
 		}
 	}
-	on := onTarget(pool, target)
-	progress.Reached = on && progress.State == clouds.RollIdle
+	progress.Reached = onTarget(pool, target) && progress.State == clouds.RollIdle && pool.Unrecognized == ""
 	if !progress.Reached {
 		progress.Outdated = cloudkit.Outdated(pool.Machines, progress.State == clouds.RollIdle)
 	}
@@ -131,7 +142,8 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 }
 
 func onTarget(pool model.Pool, target model.Target) bool {
-	return (target.Version == "" || pool.Version.Matches(target.Version) || (pool.ImageType == customImage && target.TemplateVersion != "")) &&
+	versionIsInTemplate := pool.ImageType == customImage && target.TemplateVersion != ""
+	return (target.Version == "" || pool.Version.Matches(target.Version) || versionIsInTemplate) &&
 		(target.Image == "" || pool.Image == target.Image) &&
 		(target.TemplateVersion == "" || pool.TemplateVersion == target.TemplateVersion)
 }
@@ -139,7 +151,8 @@ func onTarget(pool model.Pool, target model.Target) bool {
 func failure(update types.Update) string {
 	reasons := []string{"the update ended as " + string(update.Status)}
 	for _, detail := range update.Errors {
-		reasons = append(reasons, strings.TrimSpace(string(detail.ErrorCode)+": "+aws.ToString(detail.ErrorMessage)+" "+strings.Join(detail.ResourceIds, ", ")))
+		reason := fmt.Sprintf("%s: %s %s", detail.ErrorCode, aws.ToString(detail.ErrorMessage), strings.Join(detail.ResourceIds, ", "))
+		reasons = append(reasons, strings.TrimSpace(reason))
 	}
 	return strings.Join(reasons, "; ")
 }

@@ -143,6 +143,11 @@ func (c *client) planRoll(pool model.Pool, write model.Write) (cloudkit.Request,
 		input.Version = new(string(versionFor(pool, target)))
 		words += " version=" + *input.Version
 	}
+	// Left out, the release becomes the newest, which a new launch template alone does not ask for.
+	if target.Image == "" && target.TemplateVersion != "" && pool.ImageType != customImage && pool.Version.Matches(versionFor(pool, target)) {
+		input.ReleaseVersion = &pool.Image
+		words += " releaseVersion=" + pool.Image
+	}
 	if target.Image != "" && target.Image != model.LatestImage {
 		input.ReleaseVersion = &target.Image
 		words += " releaseVersion=" + target.Image

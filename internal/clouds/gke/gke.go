@@ -31,7 +31,7 @@ var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "credentialsFile", "instanceMetadata", "projects"},
 	Sample: "{cloud: gke, projects: [acme], clusterContexts: {shop: shop-via-bastion}}",
-	Checks: []model.CheckID{checkStrategy},
+	Checks: []model.CheckID{checkStrategy, checkSoak},
 }
 
 type client struct {
@@ -70,9 +70,11 @@ var (
 
 // refusal reads Google's error body. Busy is a 400 here, and throttled can be a 403.
 func refusal(status int, header http.Header, body []byte) error {
-	var answer struct{ Error struct{ Message string } }
+	var answer struct {
+		Error struct{ Status, Message string }
+	}
 	_ = json.Unmarshal(body, &answer)
-	err := cloudkit.Refusal(status, header, answer.Error.Message, answer.Error.Message != "")
+	err := cloudkit.Refusal(status, header, cloudkit.APIError{Code: answer.Error.Status, Message: answer.Error.Message})
 	switch {
 	case status == http.StatusBadRequest && busyWords.Match(body):
 		err.Class = transport.Busy
@@ -113,13 +115,15 @@ func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Acce
 	if endpoints := found.ControlPlaneEndpointsConfig; endpoints != nil && endpoints.DnsEndpointConfig != nil {
 		if dns := endpoints.DnsEndpointConfig; dns.Endpoint != "" && (dns.AllowExternalTraffic || dns.Endpoint == found.Endpoint) {
 			access.Address = "https://" + dns.Endpoint
+			access.DeniedAdvice = "the cluster's DNS endpoint also needs container.clusters.connect"
 			return access, nil
 		}
 	}
 	if found.Endpoint == "" || found.MasterAuth == nil {
 		return clouds.Access{}, transport.Errorf(transport.Unavailable, "cluster %s has no endpoint yet", cluster.Name)
 	}
-	if access.CA, err = base64.StdEncoding.DecodeString(found.MasterAuth.ClusterCaCertificate); err != nil {
+	access.CA, err = base64.StdEncoding.DecodeString(found.MasterAuth.ClusterCaCertificate)
+	if err != nil {
 		return clouds.Access{}, cloudkit.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
 	}
 	return access, nil

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
@@ -158,12 +159,18 @@ func toMachines(links []string, instances [][]instance, managers groups) []model
 		for _, vm := range instances[i] {
 			name, template := path.Base(vm.Instance), vm.Version.InstanceTemplate
 			machines = append(machines, model.Machine{
-				ID: name, Name: name, Zone: zoneOf(link), State: vm.state(),
+				ID: name, Name: name, Zone: zoneOf(link), State: vm.state(), StateDetail: cmp.Or(vm.InstanceStatus, vm.CurrentAction),
 				Stale: template != "" && template != cmp.Or(managers[groupPath(link)].InstanceTemplate, template),
 			})
 		}
 	}
 	return machines
+}
+
+// notRunning are the other values of instanceStatus. A group starts or recreates such an instance.
+var notRunning = []string{
+	"", "PENDING", "PROVISIONING", "STAGING", "REPAIRING", "DEPROVISIONING",
+	"PENDING_STOP", "STOPPING", "STOPPED", "SUSPENDING", "SUSPENDED", "TERMINATED",
 }
 
 func (vm instance) state() model.MachineState {
@@ -172,6 +179,8 @@ func (vm instance) state() model.MachineState {
 		return model.MachineLeaving
 	case vm.InstanceStatus == "RUNNING":
 		return model.MachineRunning
+	case slices.Contains(notRunning, vm.InstanceStatus):
+		return model.MachineStarting
 	}
-	return model.MachineStarting
+	return model.MachineUnknown
 }

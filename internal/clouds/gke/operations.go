@@ -3,6 +3,7 @@ package gke
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +15,11 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-const upgradeNodes = "UPGRADE_NODES"
+// The types of operation that upgrade something.
+const (
+	upgradeNodes  = "UPGRADE_NODES"
+	upgradeMaster = "UPGRADE_MASTER"
+)
 
 // operations are ordered oldest first.
 type operations []*container.Operation
@@ -75,13 +80,19 @@ func (all operations) newest(wanted func(*container.Operation) bool) *container.
 	return nil
 }
 
+func ofType(name string) func(*container.Operation) bool {
+	return func(o *container.Operation) bool { return o.OperationType == name }
+}
+
+func failure(o *container.Operation) string { return cmp.Or(o.Error.Message, o.Detail) }
+
 // running leaves out repairs, which block nothing.
 func (all operations) running() *container.Operation {
 	return all.newest(func(o *container.Operation) bool { return o.Status != "DONE" && o.OperationType != "AUTO_REPAIR_NODES" })
 }
 
 func stateDuring(o *container.Operation) model.State {
-	if o.OperationType == upgradeNodes || o.OperationType == "UPGRADE_MASTER" {
+	if o.OperationType == upgradeNodes || o.OperationType == upgradeMaster {
 		return model.StateUpgrading
 	}
 	return model.StateBusy
@@ -90,7 +101,7 @@ func stateDuring(o *container.Operation) model.State {
 // newestRoll is nil if GKE remembers none.
 func (c *client) newestRoll(ctx context.Context, pool model.Pool) (*container.Operation, error) {
 	all, err := c.operations(ctx, locationOf(pool.Cluster))
-	return all.in(pool.Cluster).on(pool.Cluster.Name, pool.Name).newest(func(o *container.Operation) bool { return o.OperationType == upgradeNodes }), err
+	return all.in(pool.Cluster).on(pool.Cluster.Name, pool.Name).newest(ofType(upgradeNodes)), err
 }
 
 // Progress looks for an error: an operation that failed is DONE too.
@@ -107,12 +118,42 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 	case roll != nil && roll.Status != "DONE", pool.State == model.StateUpgrading:
 		progress.State = clouds.RollRunning
 	case roll != nil && roll.Error != nil:
-		progress.State, progress.Message = clouds.RollFailed, cmp.Or(roll.Error.Message, roll.Detail)
+		progress.State, progress.Message = clouds.RollFailed, failure(roll)
+	}
+	if pool.RollStrategy == blueGreen || pool.RollStrategy == autoscaledBlueGreen {
+		if err = c.noteBlueGreen(ctx, pool, &progress); err != nil {
+			return clouds.Progress{}, err
+		}
 	}
 	asked := pool.Version.Matches(cmp.Or(target.Version, pool.Version))
+	progress.Reached = asked && progress.State == clouds.RollIdle && pool.Unrecognized == ""
 	// An older template counts only around a roll: a change of labels makes a new one too.
-	if progress.Reached = asked && progress.State == clouds.RollIdle; !progress.Reached {
+	if !progress.Reached {
 		progress.Outdated = cloudkit.Outdated(pool.Machines, progress.State == clouds.RollIdle)
 	}
 	return progress, nil
+}
+
+// noteBlueGreen says what a cancel does to such a roll, which is only to pause it.
+func (c *client) noteBlueGreen(ctx context.Context, pool model.Pool, progress *clouds.Progress) error {
+	now, err := c.getPool(ctx, pool)
+	if err != nil {
+		return err
+	}
+	phase := ""
+	if now.UpdateInfo != nil && now.UpdateInfo.BlueGreenInfo != nil {
+		phase = now.UpdateInfo.BlueGreenInfo.Phase
+	}
+	rollback := fmt.Sprintf("`gcloud container node-pools rollback %s --cluster %s --location %s --project %s`", model.ShellWord(pool.Name),
+		model.ShellWord(pool.Cluster.Name), model.ShellWord(pool.Cluster.Region), model.ShellWord(pool.Cluster.Project))
+	leftBehind := "both sets of nodes stay, the old ones possibly cordoned, until the pool is upgraded again or rolled back with " + rollback
+	switch {
+	case progress.State == clouds.RollRunning && phase == "DELETING_BLUE_POOL":
+		progress.CannotCancel = true
+	case progress.State == clouds.RollRunning:
+		progress.CancelWarning = "A cancel only pauses a blue-green roll: " + leftBehind + "."
+	case progress.State == clouds.RollFailed && phase != "":
+		progress.Message += "; " + leftBehind
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package gke
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,9 +19,10 @@ import (
 func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 	projects := c.source.Projects
 	if len(projects) == 0 {
-		if projects = defaultProjects(c.source, c.env); len(projects) == 0 {
-			return cloudkit.Rejected("no Google project is set: give the source projects, or set GOOGLE_CLOUD_PROJECT")
-		}
+		projects = defaultProjects(c.source, c.env)
+	}
+	if len(projects) == 0 {
+		return cloudkit.Rejected("no Google project is set: give the source projects, or set GOOGLE_CLOUD_PROJECT")
 	}
 	return parallel.Each(projects, func(_ int, project string) error { return c.listProject(ctx, project, yield) })
 }
@@ -133,121 +135,11 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 		}
 		pool.Machines = toMachines(links, instances, managers)
 		pool.Live = cloudkit.Running(pool.Machines)
+		cloudkit.NoteUnknownStates(&pool)
 	}
 	// A change of bounds is an operation on the whole cluster.
 	if other := all.in(cluster).running(); other != nil && !pool.State.InFlight() {
-		pool.State, pool.StateDetail = model.StateBusy, other.OperationType+" on "+other.TargetLink[strings.LastIndex(other.TargetLink, "/")+1:]
+		pool.State, pool.StateDetail = model.StateBusy, other.OperationType+" on "+path.Base(other.TargetLink)
 	}
 	return pool, nil
-}
-
-func (c *client) toCluster(ctx context.Context, project string, item *container.Cluster, all operations) model.Cluster {
-	cluster := model.Cluster{
-		Name: item.Name, Region: item.Location, Project: project,
-		Version: model.Version(item.CurrentMasterVersion), State: state(item.Status), StateDetail: item.Status,
-	}
-	cluster.ID = model.ClusterID(locationOf(cluster) + "/clusters/" + item.Name)
-	if item.Endpoint != "" {
-		cluster.Address = "https://" + item.Endpoint
-	}
-	if item.Autopilot != nil && item.Autopilot.Enabled {
-		cluster.Kind = autopilot
-	}
-	if own := all.in(cluster).on(cluster.Name, "").running(); own != nil {
-		cluster.State, cluster.StateDetail = stateDuring(own), own.OperationType
-	}
-	if offered := c.versions.GetBestEffort(ctx, c.serverConfig(cluster)); offered != nil {
-		cluster.OutOfSupport = cloudkit.OutOfSupport(cluster.Version, append(versions(offered.ValidMasterVersions), channelVersions(offered, item)...))
-	}
-	return cluster
-}
-
-const autopilot = "autopilot"
-
-func state(status string) model.State {
-	switch status {
-	case "RUNNING":
-		return model.StateReady
-	case "PROVISIONING", "RECONCILING", "STOPPING":
-		return model.StateBusy
-	case "RUNNING_WITH_ERROR", "DEGRADED":
-		return model.StateDegraded
-	case "ERROR":
-		return model.StateFailed
-	}
-	return model.StateUnknown
-}
-
-// toPool takes managersErr as the reason why managers may lack the pool's.
-func toPool(cluster model.Cluster, item *container.NodePool, managers groups, managersErr error, all operations) model.Pool {
-	pool := model.Pool{
-		ID: model.PoolID(string(cluster.ID) + "/nodePools/" + item.Name), Cloud: cloud, Cluster: cluster, Name: item.Name,
-		Version: model.Version(item.Version), State: state(item.Status), StateDetail: item.Status, RollStrategy: strategy(item),
-	}
-	if item.Config != nil {
-		pool.MachineType, pool.ImageType = item.Config.MachineType, item.Config.ImageType
-	}
-	for _, condition := range item.Conditions {
-		if condition.Code == "GCE_STOCKOUT" || condition.Code == "GCE_QUOTA_EXCEEDED" {
-			pool.GrowthBlocked = cmp.Or(condition.Message, condition.Code)
-		}
-	}
-	noteSizes(&pool, item, managers)
-	noteBounds(&pool, cmp.Or(item.Autoscaling, &container.NodePoolAutoscaling{}))
-	if own := all.in(cluster).on(cluster.Name, item.Name).running(); own != nil {
-		pool.State, pool.StateDetail = stateDuring(own), own.OperationType
-	}
-	if pool.State == model.StateUpgrading {
-		pool.Surge = int(cmp.Or(item.UpgradeSettings, &container.UpgradeSettings{MaxSurge: 1}).MaxSurge)
-	}
-	switch {
-	case cluster.Kind == autopilot:
-		pool.ReadOnly = "Autopilot manages it"
-	case managersErr != nil:
-		pool.SizeDoubt = managersErr.Error()
-	case !pool.Desired.IsKnown():
-		pool.SizeDoubt = "the instance group of one of its zones was not found"
-	}
-	return pool
-}
-
-// noteSizes takes each zone's largest group, since a blue-green roll has two.
-func noteSizes(pool *model.Pool, item *container.NodePool, managers groups) {
-	desired, live, complete, stable := 0, 0, len(item.Locations) > 0, true
-	for _, name := range item.Locations {
-		zone := model.Zone{Name: name}
-		for _, link := range item.InstanceGroupUrls {
-			if manager, found := managers[groupPath(link)]; found && zoneOf(link) == name {
-				zone.Desired = model.Known(max(zone.Desired.Or(0), manager.TargetSize.Or(0)))
-				live, stable = live+manager.TargetSize.Or(0), stable && manager.Status.IsStable
-				pool.Groups = append(pool.Groups, strings.Replace(link, "/instanceGroupManagers/", "/instanceGroups/", 1))
-			}
-		}
-		pool.Zones = append(pool.Zones, zone)
-		desired, complete = desired+zone.Desired.Or(0), complete && zone.Desired.IsKnown()
-	}
-	if !complete {
-		return
-	}
-	if pool.Desired = model.Known(desired); stable {
-		pool.Live = model.Known(live)
-	}
-	if rest := desired % len(pool.Zones); rest != 0 {
-		pool.TerraformCount = model.Known(desired - rest)
-	}
-}
-
-func noteBounds(pool *model.Pool, scaling *container.NodePoolAutoscaling) {
-	if pool.Autoscaling = model.SwitchOf(scaling.Enabled); !scaling.Enabled {
-		return
-	}
-	if scaling.Autoprovisioned {
-		pool.ReadOnly = "node auto-provisioning manages it"
-	}
-	// Zeros are absent from the JSON, so only a maximum tells the form.
-	pool.PerZoneBounds, pool.Policy = scaling.TotalMaxNodeCount == 0, scaling.LocationPolicy
-	pool.Min, pool.Max = model.Known(int(scaling.TotalMinNodeCount)), model.Known(int(scaling.TotalMaxNodeCount))
-	if zones := pool.ZoneCount(); pool.PerZoneBounds {
-		pool.Min, pool.Max = model.Known(int(scaling.MinNodeCount)*zones), model.Known(int(scaling.MaxNodeCount)*zones)
-	}
 }

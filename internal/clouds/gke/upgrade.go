@@ -9,18 +9,18 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/transport"
 )
-
-const checkStrategy model.CheckID = "roll-strategy"
 
 // The ways in which GKE replaces nodes. The last two are our own words.
 const (
 	surge               = "SURGE"
 	blueGreen           = "BLUE_GREEN"
+	shortLived          = "SHORT_LIVED"
 	autoscaledBlueGreen = "BLUE_GREEN, autoscaled"
 	inPlace             = "SURGE, with nodes unavailable"
 )
+
+var knownStrategies = []string{surge, blueGreen, shortLived, autoscaledBlueGreen, inPlace}
 
 func strategy(pool *container.NodePool) string {
 	switch settings := pool.UpgradeSettings; {
@@ -28,7 +28,7 @@ func strategy(pool *container.NodePool) string {
 		return surge
 	case settings.Strategy == blueGreen && settings.BlueGreenSettings != nil && settings.BlueGreenSettings.AutoscaledRolloutPolicy != nil:
 		return autoscaledBlueGreen
-	case settings.Strategy != "" && settings.Strategy != surge:
+	case !slices.Contains([]string{"", "NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED", surge}, settings.Strategy):
 		return settings.Strategy
 	case settings.MaxUnavailable > 0:
 		return inPlace
@@ -67,6 +67,18 @@ func channelVersions(offered *container.ServerConfig, cluster *container.Cluster
 	return nil
 }
 
+// newerChannels holds, for each release channel, those whose patches its clusters may run too.
+var newerChannels = map[string][]string{"REGULAR": {"RAPID"}, "STABLE": {"REGULAR", "RAPID"}, "EXTENDED": {"REGULAR", "RAPID"}}
+
+func newerChannelsVersions(offered *container.ServerConfig, cluster *container.Cluster) (all []model.Version) {
+	for _, channel := range offered.Channels {
+		if cluster.ReleaseChannel != nil && slices.Contains(newerChannels[cluster.ReleaseChannel.Channel], channel.Channel) {
+			all = append(all, versions(channel.ValidVersions)...)
+		}
+	}
+	return all
+}
+
 func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
 	cluster, err := c.getCluster(ctx, pool.Cluster)
 	if err != nil {
@@ -85,32 +97,12 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	offer.Pool = slices.DeleteFunc(cloudkit.Newer(pool.Version, append(nodes, running)...), func(v model.Version) bool {
 		return v.Compare(running) > 0 && !slices.Contains(offer.ControlPlane, v)
 	})
+	offer.ByFullName = slices.DeleteFunc(newerChannelsVersions(offered, cluster), func(v model.Version) bool {
+		return running.MinorsBehind(v) != 0 || slices.Contains(masters, v)
+	})
 	// After a failed roll the pool may name a version that some nodes lack.
 	if roll, _ := c.newestRoll(ctx, pool); roll != nil && roll.Error != nil {
 		offer.Pool = slices.Insert(offer.Pool, 0, pool.Version)
 	}
 	return offer, nil
-}
-
-func (c *client) Preflight(ctx context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
-	if _, err := c.newestRoll(ctx, pool); transport.ClassOf(err) == transport.Denied {
-		return []model.Check{model.Refused(checkStrategy, "the roll could not be followed: "+err.Error(), "")}
-	}
-	return []model.Check{strategyCheck(pool)}
-}
-
-func strategyCheck(pool model.Pool) model.Check {
-	switch pool.RollStrategy {
-	case surge:
-		return model.Passed(checkStrategy, "new nodes are added before old ones go")
-	case blueGreen:
-		return model.Warning(checkStrategy, "a blue-green roll doubles the pool, and then soaks for an hour or more", "make sure that the quota has room")
-	case autoscaledBlueGreen:
-		return model.Refused(checkStrategy, "an autoscaled blue-green roll needs the autoscaler, which a freeze would stop", "use the surge or the standard blue-green strategy")
-	}
-	return model.Warning(checkStrategy, "the strategy ("+pool.RollStrategy+") may remove nodes before it adds new ones", "set maxSurge to 1 or more and maxUnavailable to 0")
-}
-
-func (*client) PreflightControlPlane(context.Context, model.Cluster, []model.Pool, model.Version) []model.Check {
-	return nil
 }

@@ -2,6 +2,7 @@ package gke
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"google.golang.org/api/container/v1"
@@ -11,12 +12,25 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-func (*client) Capabilities(model.Pool) clouds.Capabilities {
+func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
-		SetDesired: true, SizePerZone: true, FloorFirst: true, Cancel: true, Settle: time.Minute,
-		SizeWarning: "Setting the size rewrites initial_node_count. If Terraform sets that and does not ignore it, its next apply replaces the pool.",
-		RollNote:    "GKE replaces the nodes by the pool's upgrade strategy. A disruption budget holds a node for an hour at most; then its pods are removed anyway.",
+		SetDesired: true, SizePerZone: true, FloorFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
+		SizeWarning: "Setting the size rewrites initial_node_count. " +
+			"If Terraform sets that and does not ignore it, its next apply replaces the pool.",
 	}
+}
+
+func rollNote(pool model.Pool) string {
+	if pool.RollStrategy == blueGreen {
+		return "GKE builds a second set of nodes, drains the first, and deletes it after the soak time. " +
+			"A disruption budget holds a node until the soak ends; then its pods are removed anyway. An abort only pauses such a roll."
+	}
+	limit := "an hour"
+	if pool.DrainTimeout > 0 {
+		limit = model.Plural(int(math.Ceil(pool.DrainTimeout.Minutes())), "minute")
+	}
+	return "GKE replaces the nodes by the pool's upgrade strategy. " +
+		"A disruption budget holds a node for " + limit + " at most; then its pods are removed anyway."
 }
 
 // BoundsFor never switches autoscaling off or on, which can restart the control

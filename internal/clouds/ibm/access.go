@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"path"
@@ -17,13 +18,19 @@ import (
 
 const (
 	largestBundledFile = 1 << 20
-	rbacLooks          = 5
+	// kubeconfigRetry spaces out requests that gave no login, since each one writes RBAC.
+	kubeconfigRetry = 10 * time.Minute
+	rbacPolls       = 5
 )
 
 func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
 	if c.env.ReadOnly {
-		return clouds.Access{}, transport.Errorf(transport.ReadOnly,
-			"read-only mode: IBM writes RBAC when it hands out a kubeconfig, so run `ibmcloud ks cluster config --cluster %s` yourself", model.ShellWord(cluster.Name))
+		const why = "read-only mode: IBM writes RBAC when it hands out a kubeconfig"
+		command := "ibmcloud ks cluster config --cluster " + model.ShellWord(cluster.Name)
+		return clouds.Access{}, transport.Errorf(transport.ReadOnly, "%s, so run `%s` yourself", why, command)
+	}
+	if last, failed := c.noKubeconfig.Load(cluster.ID); failed && time.Since(last.(failure).at) < kubeconfigRetry {
+		return clouds.Access{}, last.(failure).err
 	}
 	return cloudkit.Reissuing(ctx, func(ctx context.Context) (cloudkit.Issued, error) { return c.kubeconfig(ctx, cluster) })
 }
@@ -34,17 +41,23 @@ func (c *client) kubeconfig(ctx context.Context, cluster model.Cluster) (cloudki
 		Cluster model.ClusterID `json:"cluster"`
 		Format  string          `json:"format"`
 	}{cluster.ID, "zip"}
-	err := c.do(ctx, call{doing: "fetch the kubeconfig of " + cluster.Name, method: http.MethodPost, path: "/v2/applyRBACAndGetKubeconfig", cluster: cluster, body: body}, &archive)
+	err := c.do(ctx, call{
+		doing: "fetch the kubeconfig of " + cluster.Name, method: http.MethodPost, path: "/v2/applyRBACAndGetKubeconfig",
+		cluster: cluster, body: body,
+		ifDenied: "name a context of your own under clusterContexts, or ask for the Operator platform role and a service access role",
+	}, &archive)
 	if err != nil {
 		return cloudkit.Issued{}, err
 	}
 	text, files := unzip(archive)
 	issued, err := cloudkit.ParseKubeconfig(text, files)
+	if errors.Is(err, cloudkit.ErrNoUser) || (err == nil && issued.Bearer == "") {
+		const advice = "log in with `oc login`, and poolguard will use that context"
+		err = transport.Errorf(transport.LoggedOut, "IBM's kubeconfig for %s holds no token: %s", cluster.Name, advice)
+		c.noKubeconfig.Store(cluster.ID, failure{err: err, at: time.Now()})
+	}
 	if err != nil {
 		return issued, err
-	}
-	if issued.Bearer == "" {
-		return issued, transport.Errorf(transport.LoggedOut, "IBM's kubeconfig for %s holds no token: log in with `oc login`, and poolguard will use that context", cluster.Name)
 	}
 	return issued, c.awaitRBAC(ctx, cluster)
 }
@@ -74,7 +87,7 @@ func unzip(archive []byte) (kubeconfig []byte, files map[string][]byte) {
 // awaitRBAC gives the roles a moment to arrive. If they do not, the cluster
 // itself will say what is missing.
 func (c *client) awaitRBAC(ctx context.Context, cluster model.Cluster) error {
-	for range rbacLooks {
+	for range rbacPolls {
 		var status struct{ Synchronized, Error bool }
 		if c.get(ctx, "read the RBAC status of", "/v2/getRBACStatus?", cluster, &status) != nil || status.Synchronized || status.Error {
 			break

@@ -40,7 +40,8 @@ func (c *client) readConfig(ctx context.Context, cluster model.Cluster) (config 
 	if c.env.ConfigMaps == nil {
 		return config, cloudkit.Unsupported("the bounds are kept in the cluster, and there is no way into it")
 	}
-	if config.ConfigMap, err = c.env.ConfigMaps.ConfigMap(ctx, cluster, configMapName); err != nil {
+	config.ConfigMap, err = c.env.ConfigMaps.ConfigMap(ctx, cluster, configMapName)
+	if err != nil {
 		return config, fmt.Errorf("the bounds in kube-system/%s cannot be read: %w", configMapName, err)
 	}
 	value, present := config.Data[poolsKey]
@@ -49,7 +50,7 @@ func (c *client) readConfig(ctx context.Context, cluster model.Cluster) (config 
 	}
 	text := bytes.TrimSpace([]byte(value))
 	if len(text) > 0 && (json.Unmarshal(text, &config.raw) != nil || json.Unmarshal(text, &config.entries) != nil) {
-		return config, cloudkit.Rejected("%s in kube-system/%s is not a valid list of pools: mend it with kubectl", poolsKey, configMapName)
+		return config, cloudkit.Rejected("%s in kube-system/%s is not a valid list of pools: fix it with kubectl", poolsKey, configMapName)
 	}
 	return config, nil
 }

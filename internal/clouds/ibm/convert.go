@@ -17,7 +17,8 @@ func (c *client) toCluster(ctx context.Context, item cluster) model.Cluster {
 		ProviderIDPart: item.ID,
 		Address:        item.MasterURL, Version: model.Version(running), StateDetail: cmp.Or(item.Lifecycle.MasterState, item.State),
 	}
-	if converted.State = clusterState(converted.StateDetail); strings.Contains(item.MasterKubeVersion, "(pending)") && converted.State != model.StateFailed {
+	converted.State = clusterState(converted.StateDetail)
+	if strings.Contains(item.MasterKubeVersion, "(pending)") && converted.State != model.StateFailed {
 		converted.State = model.StateUpgrading
 	}
 	offered := c.versions.GetBestEffort(ctx, c.offered(converted))
@@ -33,13 +34,16 @@ func clusterState(word string) model.State {
 		return model.StateDegraded
 	case "updating":
 		return model.StateUpgrading
-	case "pending", "requested", "deploying", "deleting":
+	case "pending", "requested", "deploying", "deleting", "deleted":
 		return model.StateBusy
 	case "deploy_failed", "update_failed", "delete_failed", "aborted":
 		return model.StateFailed
 	}
 	return model.StateUnknown
 }
+
+// underWay are the states of a worker that is being built or rebuilt. A deployed one counts if it has a pending operation.
+var underWay = []string{"provision_pending", "provisioning", "provisioned", "deploying", "deployed", "reload_pending", "reloading", "reloaded"}
 
 func (w worker) state() model.MachineState {
 	switch life := w.Lifecycle; {
@@ -49,9 +53,13 @@ func (w worker) state() model.MachineState {
 		return model.MachineLeaving
 	case life.ActualState == "deployed" && life.PendingOperation == "":
 		return model.MachineRunning
+	case slices.Contains(underWay, life.ActualState):
+		return model.MachineStarting
 	}
-	return model.MachineStarting
+	return model.MachineUnknown
 }
+
+const turnRebalancingOn = "with autoscaling off, resize the pool to its largest zone, which turns it on"
 
 // toPool takes nil workers as unknown, and configErr as the reason for an empty config.
 func toPool(cluster model.Cluster, item workerPool, workers []worker, config autoscalerConfig, configErr error) model.Pool {
@@ -63,8 +71,8 @@ func toPool(cluster model.Cluster, item workerPool, workers []worker, config aut
 	for _, zone := range item.Zones {
 		desired += zone.WorkerCount.Or(0)
 		pool.Zones = append(pool.Zones, model.Zone{Name: zone.ID, Desired: zone.WorkerCount})
-		if cluster.Kind != classic && !zone.AutobalanceEnabled {
-			pool.ReplaceBlocked = "automatic rebalancing is off in " + zone.ID + ", so a replaced worker would not come back; with autoscaling off, resize the pool to its largest zone, which turns it on"
+		if cluster.Kind != classic && zone.AutobalanceEnabled == model.Off {
+			pool.ReplaceBlocked = "automatic rebalancing is off in " + zone.ID + ", so a replaced worker would not come back; " + turnRebalancingOn
 		}
 	}
 	pool.Desired = model.Known(desired)
@@ -73,7 +81,8 @@ func toPool(cluster model.Cluster, item workerPool, workers []worker, config aut
 	}
 	noteWorkers(&pool, workers)
 	bounds := config.bounds(pool)
-	if pool.Autoscaling = model.SwitchOf(bounds.Set); bounds.Set {
+	pool.Autoscaling = model.SwitchOf(bounds.Set)
+	if bounds.Set {
 		pool.Min, pool.Max = model.Known(bounds.Min), model.Known(bounds.Max)
 	}
 	if configErr != nil && item.AutoscaleEnabled {
@@ -84,7 +93,8 @@ func toPool(cluster model.Cluster, item workerPool, workers []worker, config aut
 
 // noteWorkers derives the pool's version and state, which IBM does not give it.
 func noteWorkers(pool *model.Pool, workers []worker) {
-	if pool.State = model.StateUnknown; workers == nil {
+	if workers == nil {
+		pool.State = model.StateUnknown
 		return
 	}
 	pool.State, pool.Machines = model.StateReady, []model.Machine{}
@@ -93,7 +103,7 @@ func noteWorkers(pool *model.Pool, workers []worker) {
 			version := w.KubeVersion
 			pool.Machines = append(pool.Machines, model.Machine{
 				ID: w.ID, Address: w.address(), Zone: w.Location, Version: version.Actual, State: w.state(),
-				Stale: version.Target.Valid() && version.Actual != version.Target,
+				StateDetail: w.Lifecycle.ActualState, Stale: version.Target.Valid() && version.Actual != version.Target,
 			})
 			if version.Actual.Valid() && (pool.Version == "" || version.Actual.Compare(pool.Version) < 0) {
 				pool.Version = version.Actual
@@ -104,6 +114,7 @@ func noteWorkers(pool *model.Pool, workers []worker) {
 	if len(pool.Machines) == 0 {
 		pool.Version = pool.Cluster.Version // what its first worker will get
 	}
+	cloudkit.NoteUnknownStates(pool)
 	has := func(states ...model.MachineState) bool {
 		return slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return slices.Contains(states, m.State) })
 	}

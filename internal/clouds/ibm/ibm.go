@@ -32,7 +32,7 @@ var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "authEndpoint", "apiKeyEnv", "credentialsFile"},
 	Sample: "{cloud: ibm, apiKeyEnv: IC_API_KEY}",
-	Checks: []model.CheckID{checkReturns, checkAddOn, checkSpecial},
+	Checks: []model.CheckID{checkReturns, checkAddOn, checkSpecial, checkSkew},
 }
 
 type client struct {
@@ -43,6 +43,8 @@ type client struct {
 	versions cloudkit.Catalog[string, []model.Version]
 	// unreachable maps a cluster's id to a recent failure to read its bounds.
 	unreachable sync.Map
+	// noKubeconfig maps a cluster's id to a recent failure that a new request would only repeat.
+	noKubeconfig sync.Map
 }
 
 var _ clouds.Writer = (*client)(nil)
@@ -59,10 +61,7 @@ func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 func refusal(status int, header http.Header, body []byte) error {
 	var answer struct{ Code, Description string }
 	_ = json.Unmarshal(body, &answer)
-	if answer.Code != "" {
-		answer.Description += " [" + answer.Code + "]"
-	}
-	return cloudkit.Refusal(status, header, answer.Description, answer.Code != "")
+	return cloudkit.Refusal(status, header, cloudkit.APIError{Code: answer.Code, Message: answer.Description})
 }
 
 // call is a request about a cluster, or with a zero cluster about the account.
@@ -70,6 +69,8 @@ type call struct {
 	doing, method, path string
 	cluster             model.Cluster
 	body                any
+	// ifDenied replaces the advice on platform roles.
+	ifDenied string
 }
 
 func (c *client) do(ctx context.Context, request call, into any) error {
@@ -87,7 +88,8 @@ func (c *client) do(ctx context.Context, request call, into any) error {
 	if err == nil {
 		return nil
 	}
-	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs the " + role + " platform role for Kubernetes Service"}.Explain(request.doing, err)
+	ifDenied := cmp.Or(request.ifDenied, "that needs the "+role+" platform role for Kubernetes Service")
+	return cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: ifDenied}.Explain(request.doing, err)
 }
 
 // get reads one of the v2 paths that take a cluster.

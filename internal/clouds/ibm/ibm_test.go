@@ -68,6 +68,7 @@ func TestUnreadableBoundsAreUnknownAndNotAutoscalingOff(t *testing.T) {
 
 func TestBoundsThatTheAddOnRefusedStopReplacements(t *testing.T) {
 	cloudtest.Run(t, "ibm-vpc", cloudtest.Spec{}, func(b *cloudtest.Bench) {
+		useOldAddOn(b)
 		pool := b.Apply(model.Write{Kind: model.WriteSize, Bounds: model.Bounds{Set: true, PerZone: true, Max: 10}})
 		cloudtest.Equal(b, "state", pool.State, model.StateFailed)
 		b.WantError(b.Send(replace(b, 0)), transport.Rejected, "FAILED")
@@ -126,6 +127,7 @@ func TestAnErrorShowsIBMsDescriptionAndTheRole(t *testing.T) {
 
 func TestAnAddOnThatStopsBelowTheTargetFailsPreflight(t *testing.T) {
 	cloudtest.Run(t, "ibm-vpc", cloudtest.Spec{}, func(b *cloudtest.Bench) {
+		useOldAddOn(b)
 		cloudtest.Equal(b, "1.34", b.Check("autoscaler-addon", model.Target{Version: "1.34.1"}).Status, model.CheckPassed)
 		cloudtest.Equal(b, "1.35", b.Check("autoscaler-addon", model.Target{Version: "1.35.0"}).Status, model.CheckFailed)
 	})
@@ -139,5 +141,13 @@ func TestTheCLIsLoginIsRefreshed(t *testing.T) {
 		b.WantError(b.ListError(), transport.LoggedOut, "ibmcloud login")
 		b.WindowsFile(".bluemix/config.json", "{\n\"IAMToken\": \"Bearer old\", \"IAMRefreshToken\": \""+b.Account.Secret+"\"}")
 		b.Must(b.ListError())
+	})
+}
+
+func TestAWorkerHasItsPrivateAddressInEitherShape(t *testing.T) {
+	cloudtest.Run(t, "ibm-classic", cloudtest.Spec{}, func(b *cloudtest.Bench) {
+		cloudtest.Equal(b, "from its interfaces", b.Read().Machines[0].Address, "10.240.0.1")
+		b.Rewrite("getWorkers", `"networkInterfaces":`, `"networkInformation":{"privateIP":"10.1.2.3"},"none":`)
+		cloudtest.Equal(b, "from its network information", b.Read().Machines[0].Address, "10.1.2.3")
 	})
 }

@@ -98,6 +98,13 @@ func (c *client) ReadCluster(ctx context.Context, known model.Cluster) (model.Cl
 	return c.toCluster(ctx, item), nil
 }
 
+func (c *client) getPool(ctx context.Context, known model.Pool) (workerPool, error) {
+	var item workerPool
+	path := "/v2/getWorkerPool?workerpool=" + url.QueryEscape(string(known.ID)) + "&"
+	err := c.get(ctx, "read pool "+known.Name+" of", path, known.Cluster, &item)
+	return item, cmp.Or(err, cloudkit.SameObject(string(known.ID), item.ID))
+}
+
 func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {
 	cluster, err := c.ReadCluster(ctx, known.Cluster)
 	if err != nil {
@@ -108,11 +115,8 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	if err != nil {
 		return model.Pool{}, err
 	}
-	var item workerPool
-	if err := c.get(ctx, "read pool "+known.Name+" of", "/v2/getWorkerPool?workerpool="+url.QueryEscape(string(known.ID))+"&", cluster, &item); err != nil {
-		return model.Pool{}, err
-	}
-	if err := cmp.Or(cloudkit.SameObject(string(known.ID), item.ID), checkWorkers(item, workers)); err != nil {
+	item, err := c.getPool(ctx, known)
+	if err = cmp.Or(err, checkWorkers(item, workers)); err != nil {
 		return model.Pool{}, err
 	}
 	pool := toPool(cluster, item, workers, config, configErr)
@@ -133,7 +137,7 @@ func noteVerdict(pool *model.Pool, item workerPool, verdict string) {
 	switch {
 	case strings.HasPrefix(verdict, "FAILED"):
 		pool.State, pool.StateDetail = model.StateFailed, "the autoscaler refused the bounds: "+verdict
-		pool.BoundsRefused, pool.ReplaceBlocked = true, pool.StateDetail+"; mend its entry in kube-system/"+configMapName
+		pool.BoundsRefused, pool.ReplaceBlocked = true, pool.StateDetail+"; fix its entry in kube-system/"+configMapName
 	case verdict == "", item.AutoscaleEnabled != (pool.Autoscaling == model.On):
 		pool.State, pool.StateDetail = model.StateBusy, "the autoscaler has not yet taken up the bounds"
 	}

@@ -4,20 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
-)
-
-const (
-	checkReturns model.CheckID = "worker-returns"
-	checkAddOn   model.CheckID = "autoscaler-addon"
-	checkSpecial model.CheckID = "special-workers"
 )
 
 const openshift = "openshift"
@@ -74,68 +66,6 @@ func (*client) Progress(_ context.Context, pool model.Pool, target model.Target)
 	case failed >= 0:
 		progress.State, progress.Message = clouds.RollFailed, "worker "+pool.Machines[failed].ID+" failed to start"
 	}
-	progress.Reached = progress.Outdated == nil && cloudkit.AllRunning(pool)
+	progress.Reached = progress.Outdated == nil && cloudkit.AllRunning(pool) && pool.Unrecognized == ""
 	return progress, nil
-}
-
-type addOn struct{ Name, Version, HealthState, SupportedKubeRange string }
-
-func (c *client) addOns(ctx context.Context, cluster model.Cluster) (addOns []addOn, err error) {
-	path := "/v1/clusters/" + url.PathEscape(string(cluster.ID)) + "/addons"
-	err = c.do(ctx, call{doing: "list the add-ons of " + cluster.Name, path: path, cluster: cluster}, &addOns)
-	return addOns, err
-}
-
-func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
-	target := upgrade.Target
-	returns := model.Passed(checkReturns, "a replaced worker comes back")
-	if pool.ReplaceBlocked != "" {
-		cause, remedy, _ := strings.Cut(pool.ReplaceBlocked, "; ")
-		returns = model.Refused(checkReturns, cause, remedy)
-	}
-	addOns, err := c.addOns(ctx, pool.Cluster)
-	if err != nil {
-		return []model.Check{returns, model.NotChecked(checkAddOn, err.Error()), model.NotChecked(checkSpecial, err.Error())}
-	}
-	return []model.Check{returns, addOnCheck(addOns, target.Version), specialCheck(pool, addOns)}
-}
-
-func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, _ []model.Pool, to model.Version) []model.Check {
-	addOns, err := c.addOns(ctx, cluster)
-	if err != nil {
-		return []model.Check{model.NotChecked(checkAddOn, err.Error())}
-	}
-	return []model.Check{addOnCheck(addOns, to)}
-}
-
-var upperLimit = regexp.MustCompile(`<\s*(\d[\d.]*)`)
-
-func addOnCheck(addOns []addOn, to model.Version) model.Check {
-	i := slices.IndexFunc(addOns, func(a addOn) bool { return a.Name == "cluster-autoscaler" })
-	if i < 0 {
-		return model.Passed(checkAddOn, "the cluster has no autoscaler add-on")
-	}
-	scaler := addOns[i]
-	// The range is in Kubernetes versions, which an OpenShift version cannot be held against.
-	limit := upperLimit.FindStringSubmatch(scaler.SupportedKubeRange)
-	switch {
-	case scaler.HealthState != "" && scaler.HealthState != "normal":
-		return model.Failed(checkAddOn, "the autoscaler add-on is "+scaler.HealthState+", so it may not take up a freeze", "see `ibmcloud ks cluster addon ls`")
-	case limit == nil || !strings.HasPrefix(to.Short(), "1."):
-		return model.Check{ID: checkAddOn, Status: model.CheckNotChecked, Message: "it is not known whether autoscaler add-on " + scaler.Version + " supports " + to.Short()}
-	case to.Compare(model.Version(limit[1])) >= 0:
-		return model.Failed(checkAddOn, fmt.Sprintf("autoscaler add-on %s supports only %s", scaler.Version, scaler.SupportedKubeRange), "run `ibmcloud ks cluster addon update cluster-autoscaler` first")
-	}
-	return model.Passed(checkAddOn, "autoscaler add-on "+scaler.Version+" supports "+to.Short())
-}
-
-func specialCheck(pool model.Pool, addOns []addOn) model.Check {
-	const remedy = "follow IBM's own procedure for these workers"
-	if pool.Cluster.Kind != classic && strings.Contains(pool.MachineType, "metal") {
-		return model.Refused(checkSpecial, "bare metal workers on VPC are not updated by replacing them", remedy)
-	}
-	if slices.ContainsFunc(addOns, func(a addOn) bool { return a.Name == "openshift-data-foundation" }) {
-		return model.Failed(checkSpecial, "the cluster runs OpenShift Data Foundation, and replacing a storage node can lose data", remedy+", or accept this for a pool that holds no storage")
-	}
-	return model.Passed(checkSpecial, "no bare metal, and no Data Foundation add-on; Portworx cannot be seen from here")
 }

@@ -66,7 +66,7 @@ type workerPool struct {
 type poolZone struct {
 	ID                 string
 	WorkerCount        model.Count
-	AutobalanceEnabled bool
+	AutobalanceEnabled model.Switch
 }
 
 func (p workerPool) check(asked model.Cluster) error {
@@ -79,7 +79,7 @@ type worker struct {
 	ID, PoolID, PoolName, Location string
 	KubeVersion                    struct{ Actual, Target model.Version }
 	Lifecycle                      struct{ ActualState, DesiredState, PendingOperation string }
-	// A VPC worker has NetworkInterfaces, and a classic one NetworkInformation.
+	// IBM's SDK documents NetworkInterfaces. Its CLI shows NetworkInformation for classic workers.
 	NetworkInterfaces []struct {
 		IPAddress string
 		Primary   bool

@@ -18,7 +18,8 @@ const noResize = "IBM takes no resize while a pool autoscales; change its bounds
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, ClientReplacesNodes: true, WriteDuringRoll: true,
-		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. There is no spare, so the pool runs one node short, and it pauses if poolguard stops.",
+		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. " +
+			"There is no spare, so the pool runs one node short, and it pauses if poolguard stops.",
 	}
 	if pool.Cluster.Kind == classic {
 		can.RollNote = strings.Replace(can.RollNote, "replaces it with a new one", "reimages it in place", 1)
@@ -120,6 +121,8 @@ func mayReplace(pool model.Pool, write model.Write) error {
 		return transport.Errorf(transport.NotFound, "%s has no worker %s", pool.Name, write.Machine)
 	case target.MinorsBehind(pool.Cluster.Version) != 0:
 		return cloudkit.Rejected("a new worker gets the master's version, %s, and not %s", pool.Cluster.Version.Short(), target.Short())
+	case pool.Unrecognized != "":
+		return transport.Errorf(transport.Busy, "%s shows %s, which poolguard does not know", pool.Name, pool.Unrecognized)
 	case pool.State.InFlight(), len(pool.Machines) < pool.Desired.Or(0):
 		return transport.Errorf(transport.Busy, "%s is still short of a worker", pool.Name)
 	}

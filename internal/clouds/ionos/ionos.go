@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
 
 	sdk "github.com/ionos-cloud/sdk-go/v6"
@@ -117,11 +118,18 @@ func read[T any](c *client, doing string, check func(T) error, op operation) (T,
 }
 
 func refusal(response *sdk.APIResponse) error {
-	var body struct{ Messages []struct{ Message string } }
-	if json.Unmarshal(response.Payload, &body) != nil || len(body.Messages) == 0 {
-		return cloudkit.Refusal(response.StatusCode, response.Header, "", false)
+	var body struct {
+		Messages []struct{ ErrorCode, Message string }
 	}
-	return cloudkit.Refusal(response.StatusCode, response.Header, body.Messages[0].Message, true)
+	var said cloudkit.APIError
+	if json.Unmarshal(response.Payload, &body) == nil && len(body.Messages) > 0 {
+		said = cloudkit.APIError{Code: body.Messages[0].ErrorCode, Message: body.Messages[0].Message}
+	}
+	// A code that only repeats the status tells nothing.
+	if said.Code == strconv.Itoa(response.StatusCode) && said.Message != "" {
+		said.Code = ""
+	}
+	return cloudkit.Refusal(response.StatusCode, response.Header, said)
 }
 
 func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {

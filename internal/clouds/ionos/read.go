@@ -102,7 +102,7 @@ func (c *client) machines(ctx context.Context, cluster model.Cluster, pool model
 	for i, node := range nodes {
 		machines[i] = model.Machine{
 			ID: node.ID, Name: node.Properties.Name, Address: node.Properties.PrivateIP,
-			Version: node.Properties.K8sVersion, State: machineState(node.Metadata.State),
+			Version: node.Properties.K8sVersion, State: machineState(node.Metadata.State), StateDetail: node.Metadata.State,
 		}
 	}
 	return machines, nil
@@ -174,6 +174,10 @@ func toPool(cluster model.Cluster, item resource[poolProperties], machines []mod
 	if pool.Autoscaling == model.On {
 		pool.Min, pool.Max = p.AutoScaling.MinNodeCount, p.AutoScaling.MaxNodeCount
 	}
+	if window := p.MaintenanceWindow; window.DayOfTheWeek != "" {
+		pool.MaintenanceWindow = window.DayOfTheWeek + " " + window.Time
+	}
+	cloudkit.NoteUnknownStates(&pool)
 	// UPDATING stands for a resize and for a roll; only the nodes tell which.
 	if item.Metadata.State == "UPDATING" && cloudkit.Behind(machines, pool.Version) != nil {
 		pool.State = model.StateUpgrading
@@ -209,6 +213,8 @@ func machineState(word string) model.MachineState {
 		return model.MachineLeaving
 	case strings.HasPrefix(word, "FAILED"):
 		return model.MachineFailed
+	case slices.Contains([]string{"PROVISIONING", "PROVISIONED", "REBUILDING", "BUSY"}, word):
+		return model.MachineStarting
 	}
-	return model.MachineStarting
+	return model.MachineUnknown
 }

@@ -48,24 +48,33 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	return offer, nil
 }
 
-func (c *client) Preflight(ctx context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
+func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
 	item, err := c.getPool(ctx, pool)
 	if err != nil {
 		return []model.Check{model.NotChecked(checkSpareAddress, err.Error()), model.NotChecked(checkMaintenance, err.Error())}
 	}
-	return []model.Check{spareAddress(item.Properties), maintenance(item.Properties, time.Now())}
+	return []model.Check{spareAddress(item.Properties, upgrade), maintenance(item.Properties, time.Now())}
 }
 
 func (*client) PreflightControlPlane(context.Context, model.Cluster, []model.Pool, model.Version) []model.Check {
 	return nil
 }
 
-func spareAddress(p poolProperties) model.Check {
-	reserved, needed := len(p.PublicIps), p.NodeCount.Or(0)+1
-	if reserved == 0 || reserved >= needed {
+// spareAddress wants one address more than the pool can have nodes while it is frozen.
+func spareAddress(p poolProperties, upgrade clouds.PoolUpgrade) model.Check {
+	most := max(p.NodeCount.Or(0), upgrade.Hold)
+	if upgrade.AllowGrowth {
+		most = max(most, p.AutoScaling.MaxNodeCount.Or(0))
+	}
+	reserved := len(p.PublicIps)
+	if reserved == 0 || reserved > most {
 		return model.Passed(checkSpareAddress, "the extra node of the roll can get an address")
 	}
-	return model.Failed(checkSpareAddress, fmt.Sprintf("the pool has %d reserved addresses, and the roll needs %d", reserved, needed), "add an address to the pool's publicIps")
+	message := fmt.Sprintf("the pool has %d reserved addresses, and the roll needs %d", reserved, most+1)
+	if most > p.NodeCount.Or(0) {
+		return model.Refused(checkSpareAddress, message, "add addresses to the pool's publicIps, or ask for less headroom or growth")
+	}
+	return model.Failed(checkSpareAddress, message, "add an address to the pool's publicIps")
 }
 
 func maintenance(p poolProperties, now time.Time) model.Check {
@@ -95,6 +104,7 @@ func (*client) Progress(_ context.Context, pool model.Pool, target model.Target)
 	case pool.State == model.StateUpgrading, pool.State == model.StateBusy && asked && !target.IsZero():
 		progress.State = clouds.RollRunning
 	}
-	progress.Reached = asked && pool.State == model.StateReady && progress.Outdated == nil && cloudkit.AllRunning(pool)
+	settled := pool.State == model.StateReady && pool.Unrecognized == ""
+	progress.Reached = asked && settled && progress.Outdated == nil && cloudkit.AllRunning(pool)
 	return progress, nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	sdk "github.com/ionos-cloud/sdk-go/v6"
+
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -64,6 +66,10 @@ type clusterProperties struct {
 	Name, Location                                   string
 	K8sVersion                                       model.Version
 	AvailableUpgradeVersions, ViableNodePoolVersions []model.Version
+	// An upgrade sends these back.
+	APISubnetAllowList *[]string
+	S3Buckets          *[]sdk.S3Bucket
+	MaintenanceWindow  *sdk.KubernetesMaintenanceWindow
 }
 
 func (p clusterProperties) fields(state string) cloudkit.Fields {

@@ -1,6 +1,7 @@
 package ionos
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"regexp"
@@ -13,20 +14,26 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-func (*client) Capabilities(model.Pool) clouds.Capabilities {
+func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
 		SetDesired: true,
-		RollNote:   "IONOS adds one node, drains the oldest and deletes it, until all are new. The pool takes no write until the roll ends, and it cannot be stopped.",
+		RollNote: "IONOS adds one node, which needs free server quota, then drains the oldest and deletes it, until all are new. " +
+			"A disruption budget holds a node for an hour at most; then its pods are deleted anyway. " +
+			"The pool takes no write until the roll ends, and it cannot be stopped.",
+		NoRollAdvice: "IONOS replaces leftover nodes in the pool's next maintenance window (" + cmp.Or(pool.MaintenanceWindow, "not known") +
+			"); `poolguard abort` restores the bounds until then",
 	}
 }
 
-// BoundsFor pins by switching autoscaling off, since the API may not take equal bounds.
-func (*client) BoundsFor(_ model.Pool, floor, ceiling int) model.Bounds {
+// BoundsFor pins by switching autoscaling off, since IONOS's Terraform provider
+// refuses equal bounds. A pool that has equal bounds already keeps that form.
+func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
 	floor = max(floor, 1)
-	if ceiling <= floor {
+	hasEqualBounds := pool.Min.IsKnown() && pool.Min == pool.Max
+	if ceiling <= floor && !hasEqualBounds {
 		return model.Bounds{}
 	}
-	return model.Bounds{Set: true, Min: floor, Max: ceiling}
+	return model.Bounds{Set: true, Min: floor, Max: max(floor, ceiling)}
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
@@ -62,8 +69,6 @@ func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request,
 		return cloudkit.Request{}, cloudkit.Rejected("an IONOS pool keeps at least one node: ask for 1 or more")
 	case max(size, bounds.Max) > math.MaxInt32:
 		return cloudkit.Request{}, cloudkit.Rejected("IONOS takes no size that large")
-	case bounds.Set && bounds.Min == bounds.Max:
-		return cloudkit.Request{}, cloudkit.Rejected("IONOS needs a maximum above the minimum: to pin the pool, use `poolguard freeze`")
 	}
 	// An empty object switches autoscaling off; nil would keep it and 0/0 is refused.
 	scaling := &sdk.KubernetesAutoScaling{}
@@ -73,7 +78,7 @@ func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request,
 	return c.putPool(pool, write, sdk.KubernetesNodePoolPropertiesForPut{AutoScaling: scaling}), cloudkit.CheckSize(bounds, model.Known(size))
 }
 
-// putPool adds the count, which every PUT must carry and which is always obeyed.
+// putPool adds the count, which the API's schema requires and which is always obeyed.
 func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.KubernetesNodePoolPropertiesForPut) cloudkit.Request {
 	properties.NodeCount = new(int32(count(pool, write)))
 	send := func(ctx context.Context) error {
@@ -89,18 +94,33 @@ func (c *client) putPool(pool model.Pool, write model.Write, properties sdk.Kube
 	return cloudkit.Request{Line: cloudkit.Line("PUT nodepools/"+pool.Name, properties), Send: send}
 }
 
+// putCluster sends back what it does not change, in case a PUT clears what it
+// leaves out: without its allow list, the API server would be open to everyone.
 func (c *client) putCluster(cluster model.Cluster, to model.Version) cloudkit.Request {
-	properties := sdk.KubernetesClusterPropertiesForPut{Name: &cluster.Name, K8sVersion: new(string(to))}
+	readProperties := func(ctx context.Context) (sdk.KubernetesClusterPropertiesForPut, error) {
+		item, err := c.getCluster(ctx, cluster)
+		now := item.Properties
+		return sdk.KubernetesClusterPropertiesForPut{
+			Name: &now.Name, K8sVersion: new(string(to)),
+			ApiSubnetAllowList: now.APISubnetAllowList, S3Buckets: now.S3Buckets, MaintenanceWindow: now.MaintenanceWindow,
+		}, err
+	}
 	send := func(ctx context.Context) error {
-		_, err := read(c, "upgrade cluster "+cluster.Name, is[clusterProperties](string(cluster.ID)), func(api *service) (*sdk.APIResponse, error) {
-			return raw(api.K8sPut(ctx, string(cluster.ID)).KubernetesCluster(sdk.KubernetesClusterForPut{Properties: &properties}).Execute())
+		properties, err := cloudkit.ReadTwice(ctx, "cluster "+cluster.Name, readProperties)
+		if err != nil {
+			return err
+		}
+		id, body := string(cluster.ID), sdk.KubernetesClusterForPut{Properties: &properties}
+		_, err = read(c, "upgrade cluster "+cluster.Name, is[clusterProperties](id), func(api *service) (*sdk.APIResponse, error) {
+			return raw(api.K8sPut(ctx, id).KubernetesCluster(body).Execute())
 		})
 		return busyIf(err, func() bool {
 			now, err := c.ReadCluster(ctx, cluster)
 			return err == nil && now.State.InFlight()
 		})
 	}
-	return cloudkit.Request{Line: cloudkit.Line("PUT k8s/"+cluster.Name, properties), Send: send}
+	shown := sdk.KubernetesClusterPropertiesForPut{Name: &cluster.Name, K8sVersion: new(string(to))}
+	return cloudkit.Request{Line: cloudkit.Line("PUT k8s/"+cluster.Name, shown) + ", with its other settings as read", Send: send}
 }
 
 var busyWords = regexp.MustCompile(`\b(ACTIVE|UPDATING|BUSY|in progress)\b`)

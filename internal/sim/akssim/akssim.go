@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/time/rate"
 
@@ -33,28 +32,45 @@ const (
 	entraToken  = "-for-clusters"
 )
 
+// The permissions. A PUT also needs one on each resource that its body links to.
+const (
+	action       = "Microsoft.ContainerService/managedClusters/"
+	JoinSubnet   = "Microsoft.Network/virtualNetworks/subnets/join/action"
+	clusterLinks = "Microsoft.ManagedIdentity/userAssignedIdentities/assign/action, Microsoft.OperationalInsights/workspaces/sharedkeys/read"
+)
+
+// The open questions.
+const (
+	ChannelRollsEveryPool     sim.Question = "aks: under an auto-upgrade channel, does a cluster PUT without pools roll them all?"
+	RetiredOSBlocksTheCluster sim.Question = "aks: is a control plane refused a version that one pool's OS cannot take?"
+	October2025SendsTags      sim.Question = "aks: does API version 2025-10-01 return eTags?"
+)
+
+// LockNote, in a cluster's Notes, names a read-only lock on it.
+const LockNote = "lock"
+
 type server struct {
 	*sim.Account
-	// puts is the subscription's allowance of pool PUTs.
-	puts *rate.Limiter
+	// puts holds each pool's allowance of PUTs.
+	puts map[*sim.Pool]*rate.Limiter
 }
 
 // New adds an Azure subscription to the world.
 func New(world *sim.World, name string) *sim.Account {
-	s := server{Account: world.AddAccount(name, traits()), puts: rate.NewLimiter(rate.Every(time.Minute), 20)}
+	s := server{Account: world.AddAccount(name, traits()), puts: map[*sim.Pool]*rate.Limiter{}}
 	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
 		{Pattern: "GET /" + Tenant + "/v2.0/.well-known/openid-configuration", Name: "openid-configuration", Public: true, Serve: s.discovery},
 		{Pattern: "POST /" + Tenant + "/oauth2/v2.0/token", Name: "token", Public: true, Serve: s.token},
-		{Pattern: "GET /subscriptions/" + Subscription + provider, Name: "ManagedClusters_List", Serve: s.listClusters},
-		{Pattern: "GET " + clusterPath, Name: "ManagedClusters_Get", Serve: s.onCluster(func(_ sim.Call, c *sim.Cluster) sim.Reply { return sim.OK(cluster(c)) })},
-		{Pattern: "PUT " + clusterPath, Name: "ManagedClusters_CreateOrUpdate", Write: true, Serve: s.onCluster(putCluster)},
-		{Pattern: "GET " + clusterPath + profilePath, Name: "ManagedClusters_GetUpgradeProfile", Serve: s.onCluster(clusterUpgrades)},
-		{Pattern: "POST " + clusterPath + "/listClusterUserCredential", Name: "ManagedClusters_ListClusterUserCredentials", Serve: s.onCluster(kubeconfig)},
-		{Pattern: "GET " + poolPath, Name: "AgentPools_Get", Serve: s.onPool(func(_ sim.Call, p *sim.Pool) sim.Reply { return sim.OK(pool(p)) })},
-		{Pattern: "PUT " + poolPath, Name: "AgentPools_CreateOrUpdate", Write: true, Serve: s.onPool(s.putPool)},
-		{Pattern: "GET " + poolPath + profilePath, Name: "AgentPools_GetUpgradeProfile", Serve: s.onPool(poolUpgrades)},
-		{Pattern: "POST " + poolPath + "/upgradeNodeImageVersion", Name: "AgentPools_UpgradeNodeImageVersion", Write: true, Serve: s.onPool(upgradeImage)},
-		{Pattern: "POST " + poolPath + "/abort", Name: "AgentPools_AbortLatestOperation", Write: true, Serve: s.onPool(abort)},
+		{Pattern: "GET /subscriptions/" + Subscription + provider, Name: "ManagedClusters_List", Needs: action + "read", Serve: s.listClusters},
+		{Pattern: "GET " + clusterPath, Name: "ManagedClusters_Get", Needs: action + "read", Serve: s.onCluster(getCluster)},
+		{Pattern: "PUT " + clusterPath, Name: "ManagedClusters_CreateOrUpdate", Write: true, Needs: action + "write, " + clusterLinks, Serve: s.onCluster(putCluster)},
+		{Pattern: "GET " + clusterPath + profilePath, Name: "ManagedClusters_GetUpgradeProfile", Needs: action + "upgradeProfiles/read", Serve: s.onCluster(clusterUpgrades)},
+		{Pattern: "POST " + clusterPath + "/listClusterUserCredential", Name: "ManagedClusters_ListClusterUserCredentials", Needs: action + "listClusterUserCredential/action", Serve: s.onCluster(kubeconfig)},
+		{Pattern: "GET " + poolPath, Name: "AgentPools_Get", Needs: action + "agentPools/read", Serve: s.onPool(getPool)},
+		{Pattern: "PUT " + poolPath, Name: "AgentPools_CreateOrUpdate", Write: true, Needs: action + "agentPools/write, " + JoinSubnet, Serve: s.onPool(s.putPool)},
+		{Pattern: "GET " + poolPath + profilePath, Name: "AgentPools_GetUpgradeProfile", Needs: action + "agentPools/upgradeProfiles/read", Serve: s.onPool(poolUpgrades)},
+		{Pattern: "POST " + poolPath + "/upgradeNodeImageVersion", Name: "AgentPools_UpgradeNodeImageVersion", Write: true, Needs: action + "agentPools/upgradeNodeImageVersion/action", Serve: s.onPool(upgradeImage)},
+		{Pattern: "POST " + poolPath + "/abort", Name: "AgentPools_AbortLatestOperation", Write: true, Needs: action + "agentPools/abort/action", Serve: s.onPool(abort)},
 	}}
 	return s.Account
 }
@@ -73,10 +89,11 @@ func traits() *sim.Traits {
 			"mode": `"User"`, "type": `"VirtualMachineScaleSets"`, "nodeLabels": `{"team":"platform"}`,
 			"upgradeSettings": `{"maxSurge":"1"}`, "fieldOfANewerAPI": `{"quota":9007199254740991}`,
 		},
-		LatestImage:  func(model.Version) string { return LatestImage },
-		AcceptsToken: func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken()+entraToken },
-		Group:        scaleSet,
-		MachineID:    func(m *sim.Machine) string { return strconv.Itoa(m.Serial) },
+		LatestImage:   func(model.Version) string { return LatestImage },
+		AcceptsToken:  func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken()+entraToken },
+		Group:         scaleSet,
+		ParksMachines: parksMachines,
+		MachineID:     func(m *sim.Machine) string { return strconv.Itoa(m.Serial) },
 		Node: func(m *sim.Machine) sim.NodeIdentity {
 			set := "/subscriptions/" + Subscription + "/resourceGroups/" + strings.ToLower(nodeResourceGroup(m.Pool.Cluster)) +
 				"/providers/Microsoft.Compute/virtualMachineScaleSets/" + scaleSet(m.Pool)
@@ -90,7 +107,15 @@ func traits() *sim.Traits {
 
 func nodeResourceGroup(c *sim.Cluster) string { return "MC_platform_" + c.Name + "_" + c.Region }
 
-func scaleSet(p *sim.Pool) string { return "aks-" + p.Name + "-" + p.ID[:8] + "-vmss" }
+// scaleSet has eight decimal digits in its name.
+func scaleSet(p *sim.Pool) string {
+	serial, _ := strconv.ParseUint(p.ID[:8], 16, 32)
+	return fmt.Sprintf("aks-%s-%08d-vmss", p.Name, serial%100_000_000)
+}
+
+func parksMachines(p *sim.Pool) bool {
+	return p.Setting("scaleDownMode") == `"Deallocate"` || p.Setting("scaleSetEvictionPolicy") == `"Deallocate"`
+}
 
 func (s server) discovery(sim.Call) sim.Reply {
 	base := s.Address + "/" + Tenant
@@ -122,10 +147,14 @@ func (s server) onCluster(serve func(sim.Call, *sim.Cluster) sim.Reply) func(sim
 		if call.Query("api-version") == "" {
 			return failure(http.StatusBadRequest, "MissingApiVersionParameter", "The api-version query parameter is required.")
 		}
-		if c := s.Cluster(call.PathValue("cluster")); c != nil {
-			return serve(call, c)
+		c := s.Cluster(call.PathValue("cluster"))
+		switch {
+		case c == nil:
+			return failure(http.StatusNotFound, "ResourceNotFound", "The managed cluster was not found.")
+		case c.Notes[LockNote] != "" && call.Method != http.MethodGet:
+			return failure(http.StatusConflict, "ScopeLocked", "The scope cannot be written, because of the lock "+c.Notes[LockNote]+".")
 		}
-		return failure(http.StatusNotFound, "ResourceNotFound", "The managed cluster was not found.")
+		return serve(call, c)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 func (s server) listClusters(call sim.Call) sim.Reply {
 	page, next := sim.Page(s.Account, s.Clusters, call.Query("skipToken"), 50)
-	body := sim.Object{"value": sim.Map(page, cluster)}
+	body := sim.Object{"value": sim.Map(page, func(c *sim.Cluster) sim.Object { return cluster(call, c) })}
 	if next != "" {
 		body["nextLink"] = s.Address + call.URL.Path + "?api-version=" + call.Query("api-version") + "&skipToken=" + next
 	}
@@ -26,20 +26,44 @@ func clusterTag(c *sim.Cluster) string { return strconv.Itoa(len(c.Operations)) 
 // poolTag changes with the cluster's operations too.
 func poolTag(p *sim.Pool) string { return fmt.Sprint(p.Revision, "-", p.Cluster.Version) }
 
-func cluster(c *sim.Cluster) sim.Object {
-	state, asked := "Succeeded", c.Version
-	if upgrade := c.Upgrade(); upgrade.Running() {
-		state, asked = "Upgrading", upgrade.Target.Version
-	}
-	return sim.Object{"id": clusterID(c), "name": c.Name, "location": c.Region, "eTag": clusterTag(c), "properties": sim.Object{
-		"provisioningState": state, "powerState": sim.Object{"code": "Running"}, "kubernetesVersion": asked, "currentKubernetesVersion": c.Version,
+// sendsTags follows recordings, which have no tag up to 2025-08-01 and one from 2025-10-02-preview.
+func sendsTags(call sim.Call, c *sim.Cluster) bool {
+	version := call.Query("api-version")
+	return version > "2025-10-01" || (version == "2025-10-01" && c.Yes(October2025SendsTags))
+}
+
+func provisioningError(o *sim.Operation) sim.Object {
+	return sim.Object{"provisioningError": sim.Object{"code": "UpgradeFailed", "message": o.Failure}}
+}
+
+func getCluster(call sim.Call, c *sim.Cluster) sim.Reply { return sim.OK(cluster(call, c)) }
+func getPool(call sim.Call, p *sim.Pool) sim.Reply       { return sim.OK(pool(call, p)) }
+
+func cluster(call sim.Call, c *sim.Cluster) sim.Object {
+	fields := c.WithSettings(sim.Object{
+		"provisioningState": "Succeeded", "powerState": sim.Object{"code": "Running"},
+		"kubernetesVersion": c.Version, "currentKubernetesVersion": c.Version,
 		"fqdn": strings.TrimPrefix(c.Address, "https://"), "dnsPrefix": c.Name, "nodeResourceGroup": nodeResourceGroup(c),
 		"agentPoolProfiles": sim.Map(c.ManagedPools(), func(p *sim.Pool) sim.Object {
-			profile := properties(p)
+			profile := properties(call, p)
 			profile["name"] = p.Name
 			return profile
 		}),
-	}}
+	})
+	// Both versions change when an upgrade begins, and stay changed if it fails.
+	upgrade := c.Upgrade()
+	if upgrade.Running() || upgrade.Failed() {
+		fields["provisioningState"] = "Upgrading"
+		fields["kubernetesVersion"], fields["currentKubernetesVersion"] = upgrade.Target.Version, upgrade.Target.Version
+	}
+	if upgrade.Failed() {
+		fields["provisioningState"], fields["status"] = "Failed", provisioningError(upgrade)
+	}
+	body := sim.Object{"id": clusterID(c), "name": c.Name, "location": c.Region, "properties": fields}
+	if sendsTags(call, c) {
+		body["eTag"] = clusterTag(c)
+	}
+	return body
 }
 
 // clusterID has resourcegroups in lower case, as Azure's replies do.
@@ -49,8 +73,8 @@ func clusterID(c *sim.Cluster) string {
 
 func poolID(p *sim.Pool) string { return clusterID(p.Cluster) + "/agentPools/" + p.Name }
 
-func pool(p *sim.Pool) sim.Object {
-	return sim.Object{"id": poolID(p), "name": p.Name, "properties": properties(p)}
+func pool(call sim.Call, p *sim.Pool) sim.Object {
+	return sim.Object{"id": poolID(p), "name": p.Name, "properties": properties(call, p)}
 }
 
 func poolState(o *sim.Operation) string {
@@ -75,15 +99,25 @@ func ownFields(p *sim.Pool) sim.Object {
 		"count": p.Desired() + p.Surge(), "enableAutoScaling": p.Bounds.Set, "minCount": p.Bounds.Min, "maxCount": p.Bounds.Max,
 		"orchestratorVersion": p.Aim().Version, "currentOrchestratorVersion": p.Release.Version, "nodeImageVersion": p.Release.Image,
 		"provisioningState": poolState(p.Operation), "powerState": sim.Object{"code": "Running"}, "vmSize": p.MachineType, "eTag": poolTag(p),
+		"status": sim.Object{},
 	}
 }
 
-func properties(p *sim.Pool) sim.Object {
+func properties(call sim.Call, p *sim.Pool) sim.Object {
 	all := p.Settings()
 	maps.Copy(all, ownFields(p))
 	if !p.Bounds.Set {
 		delete(all, "minCount")
 		delete(all, "maxCount")
+	}
+	if p.Stopped {
+		all["count"], all["powerState"] = 0, sim.Object{"code": "Stopped"}
+	}
+	if p.Operation.Failed() && !p.Operation.Cancelled {
+		all["status"] = provisioningError(p.Operation)
+	}
+	if !sendsTags(call, p.Cluster) {
+		delete(all, "eTag")
 	}
 	return all
 }

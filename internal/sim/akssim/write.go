@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -44,8 +47,21 @@ func (u poolUpdate) fault(p *sim.Pool) string {
 		return "Cannot change count and enable autoscaling in one operation."
 	case u.OrchestratorVersion != p.Release.Version && !slices.Contains(poolVersions(p), u.OrchestratorVersion):
 		return "The pool cannot be upgraded to " + string(u.OrchestratorVersion) + "."
+	case osRetired(p, u.OrchestratorVersion):
+		return "The pool's OS SKU is not supported in " + string(u.OrchestratorVersion) + "."
 	}
 	return ""
+}
+
+func osRetired(p *sim.Pool, version model.Version) bool {
+	last := map[string]model.Version{`"Windows2019"`: "1.32", `"Windows2022"`: "1.36", `"Ubuntu2204"`: "1.36"}
+	return last[p.Setting("osSKU")].MinorsBehind(version) > 0
+}
+
+func autoUpgrades(c *sim.Cluster) bool {
+	var profile struct{ UpgradeChannel string }
+	_ = json.Unmarshal([]byte(c.Settings["autoUpgradeProfile"]), &profile)
+	return slices.Contains([]string{"patch", "stable", "rapid"}, profile.UpgradeChannel)
 }
 
 func (s server) putPool(call sim.Call, p *sim.Pool) sim.Reply {
@@ -55,8 +71,13 @@ func (s server) putPool(call sim.Call, p *sim.Pool) sim.Reply {
 		return invalid("The request body is not valid.")
 	}
 	update := typed.Properties
+	if s.puts[p] == nil {
+		s.puts[p] = rate.NewLimiter(rate.Every(time.Minute), 20)
+	}
 	switch {
-	case !s.puts.AllowN(p.Cluster.Now(), 1):
+	case s.Lacks == JoinSubnet && whole.Properties["vnetSubnetID"] != nil:
+		return failure(http.StatusForbidden, "LinkedAuthorizationFailed", "The client may write the pool, but lacks "+JoinSubnet+" on the linked scope.")
+	case !s.puts[p].AllowN(p.Cluster.Now(), 1):
 		reply := failure(http.StatusTooManyRequests, "Throttled", "The PutAgentPoolHandler.PUT request limit has been exceeded.")
 		reply.Header = http.Header{"Retry-After": {"60"}}
 		return reply
@@ -80,7 +101,7 @@ func (s server) putPool(call sim.Call, p *sim.Pool) sim.Reply {
 			p.StartResize()
 		}
 	})
-	return sim.OK(pool(p))
+	return sim.OK(pool(call, p))
 }
 
 // replaceSettings wipes every setting that the PUT left out.
@@ -124,21 +145,40 @@ func putCluster(call sim.Call, c *sim.Cluster) sim.Reply {
 			}
 		}
 	}
-	switch err := json.Unmarshal(call.Payload, &body); {
+	err := json.Unmarshal(call.Payload, &body)
+	to := body.Properties.KubernetesVersion
+	strandsAPool := slices.ContainsFunc(c.ManagedPools(), func(p *sim.Pool) bool { return osRetired(p, to) })
+	switch {
 	case err != nil, body.Location != c.Region, body.Properties.DNSPrefix != c.Name:
 		return invalid("The location and dnsPrefix are required and cannot change.")
 	case c.AnyRunning():
 		return busy()
 	case staleTag(call, clusterTag(c)):
 		return tagMismatch()
-	case !slices.Contains(c.NextVersions(), body.Properties.KubernetesVersion):
-		return invalid("The cluster cannot be upgraded to " + string(body.Properties.KubernetesVersion) + ".")
+	case !slices.Contains(c.NextVersions(), to), strandsAPool && c.Yes(RetiredOSBlocksTheCluster):
+		return invalid("The cluster cannot be upgraded to " + string(to) + ".")
+	case autoUpgrades(c) && !c.Yes(ChannelRollsEveryPool):
+		return failure(http.StatusBadRequest, "NotAllAgentPoolOrchestratorVersionSpecifiedAndUnchanged", "The pools must be upgraded too.")
 	}
 	for _, profile := range body.Properties.AgentPoolProfiles {
 		if p := c.Pool(profile.Name); p != nil {
 			p.Change(sim.Client, "ManagedClusters_CreateOrUpdate", func() { p.SetDesired(profile.Count) })
 		}
 	}
-	c.StartUpgrade(sim.Client, body.Properties.KubernetesVersion)
-	return sim.OK(cluster(c))
+	c.StartUpgrade(sim.Client, to)
+	c.After(c.World.Pace.ControlPlane, func() { reconcilePools(c) })
+	return sim.OK(cluster(call, c))
+}
+
+// reconcilePools follows every upgrade of a control plane. It resumes the rolls that had failed.
+func reconcilePools(c *sim.Cluster) {
+	for _, p := range c.ManagedPools() {
+		switch {
+		case c.Upgrade().Failed():
+		case autoUpgrades(c):
+			p.Change(sim.Cloud, "reconcile", func() { p.StartRoll(p.ReleaseOf(c.Version)) })
+		case p.Operation.Failed():
+			p.Change(sim.Cloud, "reconcile", func() { p.StartRoll(p.Aim()) })
+		}
+	}
 }

@@ -24,6 +24,19 @@ const (
 	groupPath = "/clusters/{cluster}/node-groups/{group}"
 )
 
+// RunInstances is a permission that the caller needs to roll a group with a launch template.
+const RunInstances = "ec2:RunInstances"
+
+// The open questions.
+const (
+	InsightsBlockUpgrades sim.Question = "eks: is a cluster with an ERROR insight refused without force?"
+	OlderImagesAreRefused sim.Question = "eks: is a release that is older than the group's refused?"
+)
+
+// Insights names the insights beside that on deprecated APIs. A cluster's Notes
+// hold the status of each that does not pass.
+var Insights = []string{"Kubelet version skew", "kube-proxy version skew", "EKS add-on version compatibility", "Cluster health issues"}
+
 type server struct{ *sim.Account }
 
 // New adds an AWS account to the world.
@@ -33,19 +46,19 @@ func New(world *sim.World, name string) *sim.Account {
 		return func(call sim.Call) bool { return scopeOf(call).service == service }
 	}
 	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return scopeOf(call).key == AccessKey }, Routes: []sim.Route{
-		{Pattern: "POST /", Name: "DescribeAutoScalingGroups", When: signedFor("autoscaling"), Serve: s.describeScalingGroups},
-		{Pattern: "POST /", Name: "GetParameter", When: signedFor("ssm"), Serve: getParameter},
-		{Pattern: "GET /cluster-versions", Name: "DescribeClusterVersions", Serve: s.describeVersions},
-		{Pattern: "GET /clusters", Name: "ListClusters", Serve: s.listClusters},
-		{Pattern: "GET /clusters/{cluster}", Name: "DescribeCluster", Serve: s.onCluster(describeCluster)},
-		{Pattern: "POST /clusters/{cluster}/insights", Name: "ListInsights", Serve: s.onCluster(listInsights)},
-		{Pattern: "GET /clusters/{cluster}/updates", Name: "ListUpdates", Serve: s.onCluster(listUpdates)},
-		{Pattern: "GET /clusters/{cluster}/updates/{update}", Name: "DescribeUpdate", Serve: s.onCluster(describeUpdate)},
-		{Pattern: "POST /clusters/{cluster}/updates", Name: "UpdateClusterVersion", Write: true, Serve: s.onCluster(updateCluster)},
-		{Pattern: "GET /clusters/{cluster}/node-groups", Name: "ListNodegroups", Serve: s.onCluster(listGroups)},
-		{Pattern: "GET " + groupPath, Name: "DescribeNodegroup", Serve: s.onGroup(describeGroup)},
-		{Pattern: "POST " + groupPath + "/update-config", Name: "UpdateNodegroupConfig", Write: true, Serve: s.onGroup(updateConfig)},
-		{Pattern: "POST " + groupPath + "/update-version", Name: "UpdateNodegroupVersion", Write: true, Serve: s.onGroup(updateVersion)},
+		{Pattern: "POST /", Name: "DescribeAutoScalingGroups", Needs: "autoscaling:DescribeAutoScalingGroups", When: signedFor("autoscaling"), Serve: s.describeScalingGroups},
+		{Pattern: "POST /", Name: "GetParameter", Needs: "ssm:GetParameter", When: signedFor("ssm"), Serve: getParameter},
+		{Pattern: "GET /cluster-versions", Name: "DescribeClusterVersions", Needs: "eks:DescribeClusterVersions", Serve: s.describeVersions},
+		{Pattern: "GET /clusters", Name: "ListClusters", Needs: "eks:ListClusters", Serve: s.listClusters},
+		{Pattern: "GET /clusters/{cluster}", Name: "DescribeCluster", Needs: "eks:DescribeCluster", Serve: s.onCluster(describeCluster)},
+		{Pattern: "POST /clusters/{cluster}/insights", Name: "ListInsights", Needs: "eks:ListInsights", Serve: s.onCluster(listInsights)},
+		{Pattern: "GET /clusters/{cluster}/updates", Name: "ListUpdates", Needs: "eks:ListUpdates", Serve: s.onCluster(listUpdates)},
+		{Pattern: "GET /clusters/{cluster}/updates/{update}", Name: "DescribeUpdate", Needs: "eks:DescribeUpdate", Serve: s.onCluster(describeUpdate)},
+		{Pattern: "POST /clusters/{cluster}/updates", Name: "UpdateClusterVersion", Write: true, Needs: "eks:UpdateClusterVersion", Serve: s.onCluster(updateCluster)},
+		{Pattern: "GET /clusters/{cluster}/node-groups", Name: "ListNodegroups", Needs: "eks:ListNodegroups", Serve: s.onCluster(listGroups)},
+		{Pattern: "GET " + groupPath, Name: "DescribeNodegroup", Needs: "eks:DescribeNodegroup", Serve: s.onGroup(describeGroup)},
+		{Pattern: "POST " + groupPath + "/update-config", Name: "UpdateNodegroupConfig", Write: true, Needs: "eks:UpdateNodegroupConfig", Serve: s.onGroup(updateConfig)},
+		{Pattern: "POST " + groupPath + "/update-version", Name: "UpdateNodegroupVersion", Write: true, Needs: "eks:UpdateNodegroupVersion, ec2:CreateTags, " + RunInstances, Serve: s.onGroup(updateVersion)},
 	}}
 	return s.Account
 }
@@ -141,6 +154,10 @@ func refuse(call sim.Call, status int, message string) sim.Reply {
 	if scopeOf(call).service == "autoscaling" {
 		return scalingError(status, strings.TrimSuffix(code, "Exception"), message)
 	}
+	return failure(status, code, message)
+}
+
+func failure(status int, code, message string) sim.Reply {
 	return sim.Reply{Status: status, Header: http.Header{"X-Amzn-Errortype": {code}}, Body: sim.Object{"__type": code, "message": message}}
 }
 

@@ -1,6 +1,7 @@
 package ekssim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -34,6 +35,9 @@ func listGroups(call sim.Call, c *sim.Cluster) sim.Reply {
 
 func (s server) describeVersions(call sim.Call) sim.Reply {
 	return paged(s.Account, call, "clusterVersions", sim.Map(s.Traits.Versions, func(v model.Version) sim.Object {
+		if v == s.Traits.Versions[0] {
+			return sim.Object{"clusterVersion": v, "versionStatus": "EXTENDED_SUPPORT"}
+		}
 		return sim.Object{"clusterVersion": v, "versionStatus": "STANDARD_SUPPORT"}
 	}))
 }
@@ -64,6 +68,7 @@ func describeGroup(_ sim.Call, p *sim.Pool) sim.Reply {
 	})
 	if p.Release.Template != "" {
 		group["launchTemplate"] = sim.Object{"id": templateID, "name": p.Name, "version": p.Release.Template}
+		group["instanceTypes"] = nil
 	}
 	if p.StockOut != "" && !p.Operation.Running() {
 		group["status"] = "DEGRADED"
@@ -110,18 +115,40 @@ func update(o *sim.Operation) sim.Reply {
 	return sim.OK(sim.Object{"update": body})
 }
 
+func insights(c *sim.Cluster, to model.Version) []sim.Object {
+	insight := func(name, status string) sim.Object {
+		return sim.Object{
+			"id": c.ID, "name": name, "category": "UPGRADE_READINESS", "kubernetesVersion": to,
+			"insightStatus": sim.Object{"status": status, "reason": name + ": " + strings.ToLower(status) + "."},
+		}
+	}
+	all := sim.Map(Insights, func(name string) sim.Object { return insight(name, cmp.Or(c.Notes[name], "PASSING")) })
+	status := "PASSING"
+	if usesRemovedAPI(c, to) {
+		status = "ERROR"
+	}
+	return append(all, insight("Deprecated APIs removed in Kubernetes v"+string(to), status))
+}
+
+func usesRemovedAPI(c *sim.Cluster, to model.Version) bool {
+	return slices.ContainsFunc(c.DeprecatedAPIs, func(api sim.DeprecatedAPI) bool { return api.RemovedIn.Matches(to) })
+}
+
 func listInsights(call sim.Call, c *sim.Cluster) sim.Reply {
 	var body struct {
-		Filter struct{ KubernetesVersions []model.Version }
+		Filter    struct{ KubernetesVersions []model.Version }
+		NextToken string
 	}
 	_ = json.Unmarshal(call.Payload, &body)
-	return sim.OK(sim.Object{"insights": sim.Map(body.Filter.KubernetesVersions, func(v model.Version) sim.Object {
-		verdict := sim.Object{"status": "PASSING", "reason": "No deprecated API usage detected within the last 30 days."}
-		if slices.ContainsFunc(c.DeprecatedAPIs, func(api sim.DeprecatedAPI) bool { return api.RemovedIn.Matches(v) }) {
-			verdict = sim.Object{"status": "ERROR", "reason": "Deprecated API usage detected within the last 30 days."}
-		}
-		return sim.Object{"id": c.ID, "name": "Deprecated APIs removed in Kubernetes v" + v, "category": "UPGRADE_READINESS", "kubernetesVersion": v, "insightStatus": verdict}
-	})})
+	all := []sim.Object{}
+	for _, version := range body.Filter.KubernetesVersions {
+		all = append(all, insights(c, version)...)
+	}
+	page, next := sim.Page(c.Account, all, body.NextToken, 100)
+	if next == "" {
+		return sim.OK(sim.Object{"insights": page})
+	}
+	return sim.OK(sim.Object{"insights": page, "nextToken": next})
 }
 
 func getParameter(call sim.Call) sim.Reply {

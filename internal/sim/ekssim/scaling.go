@@ -22,9 +22,9 @@ type scalingGroup struct {
 }
 
 type instance struct {
-	ID                               string `xml:"InstanceId"`
-	AvailabilityZone, LifecycleState string
-	Template                         string `xml:"LaunchTemplate>Version"`
+	ID                                             string `xml:"InstanceId"`
+	AvailabilityZone, LifecycleState, InstanceType string
+	Template                                       string `xml:"LaunchTemplate>Version"`
 }
 
 func xmlReply(status int, body any) sim.Reply {
@@ -78,7 +78,7 @@ func scalingGroupOf(p *sim.Pool) scalingGroup {
 			if m.Release != p.Aim() {
 				template = "1"
 			}
-			return instance{ID: m.ID, AvailabilityZone: m.ZoneName(), LifecycleState: lifecycle[m.State], Template: template}
+			return instance{ID: m.ID, InstanceType: p.MachineType, AvailabilityZone: m.ZoneName(), LifecycleState: lifecycle[m.State], Template: template}
 		}),
 	}
 }

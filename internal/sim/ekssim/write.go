@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -64,7 +65,8 @@ func updateVersion(call sim.Call, p *sim.Pool) sim.Reply {
 	}
 	custom, template := p.Setting("amiType") == `"CUSTOM"`, body.LaunchTemplate
 	target := p.ReleaseOf(cmp.Or(body.Version, p.Cluster.Version))
-	if target.Image = cmp.Or(body.ReleaseVersion, target.Image); custom {
+	target.Image = cmp.Or(body.ReleaseVersion, target.Image)
+	if custom {
 		target = p.Release
 	}
 	switch {
@@ -76,6 +78,12 @@ func updateVersion(call sim.Call, p *sim.Pool) sim.Reply {
 		return invalid(call, "Requested Nodegroup Kubernetes version %s is invalid", target.Version)
 	case !custom && target.Image != LatestImage(target.Version) && target.Image != OlderImage(target.Version):
 		return invalid(call, "Requested release version %s is not valid for kubernetes version %s", target.Image, target.Version)
+	case strings.HasPrefix(p.Setting("amiType"), `"AL2_`) && target.Version.Compare("1.32") > 0:
+		return invalid(call, "AMI Type %s is only supported for kubernetes versions 1.32 or earlier", p.Setting("amiType"))
+	case model.Version(target.Image).Compare(model.Version(p.Release.Image)) < 0 && p.Cluster.Yes(OlderImagesAreRefused):
+		return invalid(call, "Requested release version %s is older than the node group's", target.Image)
+	case p.Release.Template != "" && p.Cluster.Account.Lacks == RunInstances:
+		return failure(http.StatusBadRequest, "InvalidRequestException", "You are not authorized to launch instances with this launch template.")
 	case template != nil:
 		target.Template = template.Version
 	}
@@ -97,6 +105,10 @@ func updateCluster(call sim.Call, c *sim.Cluster) sim.Reply {
 	}
 	if slices.ContainsFunc(c.ManagedPools(), func(p *sim.Pool) bool { return p.Release.Version != c.Version }) {
 		return invalid(call, "Nodegroups must be updated to match cluster version %s before updating cluster version", c.Version)
+	}
+	notReady := usesRemovedAPI(c, body.Version) || slices.ContainsFunc(Insights, func(name string) bool { return c.Notes[name] == "ERROR" })
+	if notReady && !body.Force && c.Yes(InsightsBlockUpgrades) {
+		return failure(http.StatusBadRequest, "InvalidStateException", "The cluster has upgrade readiness errors.")
 	}
 	upgrade := c.StartUpgrade(sim.Client, body.Version)
 	upgrade.Note = body.ClientRequestToken

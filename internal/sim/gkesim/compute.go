@@ -14,12 +14,19 @@ const computePage = 500
 type group struct {
 	pool *sim.Pool
 	zone int
+	// green marks the second group that a zone has during a blue-green roll.
+	green bool
 }
+
+func inBlueGreen(p *sim.Pool) bool { return p.Rolled != nil && p.Rolled.Phase != "" }
 
 func groupsOf(pools ...*sim.Pool) (groups []group) {
 	for _, p := range pools {
 		for zone := range p.Zones {
-			groups = append(groups, group{p, zone})
+			groups = append(groups, group{pool: p, zone: zone})
+			if inBlueGreen(p) {
+				groups = append(groups, group{pool: p, zone: zone, green: true})
+			}
 		}
 	}
 	return groups
@@ -44,10 +51,19 @@ func (g group) zoneLink() string {
 	return "https://www.googleapis.com/compute/v1/projects/" + Project + "/zones/" + g.zoneName()
 }
 
-func (g group) link() string { return g.zoneLink() + "/instanceGroupManagers/" + g.base() + "-grp" }
+func (g group) link() string { return g.zoneLink() + "/instanceGroupManagers/" + g.name() }
+
+func (g group) name() string {
+	if g.green {
+		return g.base() + "-green-grp"
+	}
+	return g.base() + "-grp"
+}
 
 func (g group) machines() []*sim.Machine {
-	return slices.DeleteFunc(slices.Clone(g.pool.Machines), func(m *sim.Machine) bool { return m.Zone != g.zone })
+	return slices.DeleteFunc(slices.Clone(g.pool.Machines), func(m *sim.Machine) bool {
+		return m.Zone != g.zone || (inBlueGreen(g.pool) && g.green != (m.Release == g.pool.Aim()))
+	})
 }
 
 func template(release sim.Release) string {
@@ -55,15 +71,27 @@ func template(release sim.Release) string {
 }
 
 func (g group) manager() sim.Object {
-	zone := g.pool.Zones[g.zone]
-	stable := !slices.ContainsFunc(g.machines(), func(m *sim.Machine) bool { return m.State != model.MachineRunning })
-	return sim.Object{"selfLink": g.link(), "baseInstanceName": g.base(), "targetSize": zone.Desired + zone.Surge, "instanceTemplate": template(g.pool.Aim()), "status": sim.Object{"isStable": stable}}
+	zone, machines := g.pool.Zones[g.zone], g.machines()
+	stable := !slices.ContainsFunc(machines, func(m *sim.Machine) bool { return m.State != model.MachineRunning })
+	size, release := zone.Desired+zone.Surge, g.pool.Aim()
+	if inBlueGreen(g.pool) {
+		size = len(slices.DeleteFunc(machines, func(m *sim.Machine) bool { return m.State == model.MachineLeaving }))
+	}
+	if inBlueGreen(g.pool) && !g.green {
+		release = g.pool.Release
+	}
+	return sim.Object{
+		"selfLink": g.link(), "baseInstanceName": g.base(), "targetSize": size,
+		"instanceTemplate": template(release), "status": sim.Object{"isStable": stable},
+	}
 }
+
+func getGroup(_ sim.Call, g group) sim.Reply { return sim.OK(g.manager()) }
 
 func (s server) onGroup(serve func(sim.Call, group) sim.Reply) func(sim.Call) sim.Reply {
 	return func(call sim.Call) sim.Reply {
 		for _, g := range s.groups() {
-			if g.zoneName() == call.PathValue("zone") && g.base()+"-grp" == call.PathValue("group") {
+			if g.zoneName() == call.PathValue("zone") && g.name() == call.PathValue("group") {
 				return serve(call, g)
 			}
 		}
@@ -84,13 +112,17 @@ func (s server) listGroups(call sim.Call) sim.Reply {
 func listInstances(call sim.Call, g group) sim.Reply {
 	page, next := sim.Page(g.pool.Cluster.Account, g.machines(), call.Query("pageToken"), computePage)
 	return sim.OK(sim.Object{"nextPageToken": next, "managedInstances": sim.Map(page, func(m *sim.Machine) sim.Object {
-		status, action := "RUNNING", "NONE"
+		instance := sim.Object{
+			"instance": g.zoneLink() + "/instances/" + m.ID, "instanceStatus": "RUNNING", "currentAction": "NONE",
+			"version": sim.Object{"instanceTemplate": template(m.Release)},
+		}
 		switch m.State {
 		case model.MachineStarting:
-			status, action = "", "CREATING"
+			instance["currentAction"] = "CREATING"
+			delete(instance, "instanceStatus")
 		case model.MachineLeaving:
-			action = "DELETING"
+			instance["currentAction"] = "DELETING"
 		}
-		return sim.Object{"instance": g.zoneLink() + "/instances/" + m.ID, "instanceStatus": status, "currentAction": action, "version": sim.Object{"instanceTemplate": template(m.Release)}}
+		return instance
 	})})
 }

@@ -24,6 +24,16 @@ const (
 	groupPath    = "/compute/v1/projects/" + Project + "/zones/{zone}/instanceGroupManagers/{group}"
 )
 
+// The open questions.
+const (
+	ShortLivedRollsRunForDays    sim.Question = "gke: does the operation of a SHORT_LIVED roll last until the nodes expire?"
+	AutopilotPoolsAreProvisioned sim.Question = "gke: does a pool that Autopilot manages also say autoprovisioned?"
+	ConditionsLackTheOldCode     sim.Question = "gke: has the deprecated code of a condition gone?"
+)
+
+// RapidPatch is a patch of 1.33 that only the rapid channel has.
+const RapidPatch model.Version = "1.33.6-gke.1054000"
+
 type server struct{ *sim.Account }
 
 // New adds a Google project to the world.
@@ -31,19 +41,19 @@ func New(world *sim.World, name string) *sim.Account {
 	s := server{world.AddAccount(name, traits())}
 	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
 		{Pattern: "POST " + TokenPath, Name: "token", Public: true, Serve: s.token},
-		{Pattern: "GET " + locationPath + "/clusters", Name: "clusters.list", Serve: s.listClusters},
-		{Pattern: "GET " + locationPath + "/serverConfig", Name: "getServerConfig", Serve: s.serverConfig},
-		{Pattern: "GET " + locationPath + "/operations", Name: "operations.list", Serve: s.listOperations},
-		{Pattern: "POST " + locationPath + "/operations/{operation}:cancel", Name: "operations.cancel", Write: true, Serve: s.cancel},
-		{Pattern: "GET " + clusterPath, Name: "clusters.get", Serve: s.onCluster(func(_ sim.Call, c *sim.Cluster) sim.Reply { return sim.OK(cluster(c)) })},
-		{Pattern: "POST " + clusterPath + ":updateMaster", Name: "clusters.updateMaster", Write: true, Serve: s.onCluster(updateMaster)},
-		{Pattern: "GET " + poolPath, Name: "nodePools.get", Serve: s.onPool(func(_ sim.Call, p *sim.Pool) sim.Reply { return sim.OK(pool(p)) })},
-		{Pattern: "PUT " + poolPath, Name: "nodePools.update", Write: true, Serve: s.onPool(updatePool)},
-		{Pattern: "POST " + poolPath + ":setAutoscaling", Name: "nodePools.setAutoscaling", Write: true, Serve: s.onPool(setAutoscaling)},
-		{Pattern: "POST " + poolPath + ":setSize", Name: "nodePools.setSize", Write: true, Serve: s.onPool(setSize)},
-		{Pattern: "GET /compute/v1/projects/" + Project + "/aggregated/instanceGroupManagers", Name: "instanceGroupManagers.aggregatedList", Serve: s.listGroups},
-		{Pattern: "GET " + groupPath, Name: "instanceGroupManagers.get", Serve: s.onGroup(func(_ sim.Call, g group) sim.Reply { return sim.OK(g.manager()) })},
-		{Pattern: "POST " + groupPath + "/listManagedInstances", Name: "instanceGroupManagers.listManagedInstances", Serve: s.onGroup(listInstances)},
+		{Pattern: "GET " + locationPath + "/clusters", Name: "clusters.list", Needs: "container.clusters.list", Serve: s.listClusters},
+		{Pattern: "GET " + locationPath + "/serverConfig", Name: "getServerConfig", Needs: "container.clusters.list", Serve: s.serverConfig},
+		{Pattern: "GET " + locationPath + "/operations", Name: "operations.list", Needs: "container.operations.list", Serve: s.listOperations},
+		{Pattern: "POST " + locationPath + "/operations/{operation}:cancel", Name: "operations.cancel", Write: true, Needs: "container.clusters.update", Serve: s.cancel},
+		{Pattern: "GET " + clusterPath, Name: "clusters.get", Needs: "container.clusters.get, container.clusters.connect", Serve: s.onCluster(getCluster)},
+		{Pattern: "POST " + clusterPath + ":updateMaster", Name: "clusters.updateMaster", Write: true, Needs: "container.clusters.update", Serve: s.onCluster(updateMaster)},
+		{Pattern: "GET " + poolPath, Name: "nodePools.get", Needs: "container.clusters.get", Serve: s.onPool(getPool)},
+		{Pattern: "PUT " + poolPath, Name: "nodePools.update", Write: true, Needs: "container.clusters.update", Serve: s.onPool(updatePool)},
+		{Pattern: "POST " + poolPath + ":setAutoscaling", Name: "nodePools.setAutoscaling", Write: true, Needs: "container.clusters.update", Serve: s.onPool(setAutoscaling)},
+		{Pattern: "POST " + poolPath + ":setSize", Name: "nodePools.setSize", Write: true, Needs: "container.clusters.update", Serve: s.onPool(setSize)},
+		{Pattern: "GET /compute/v1/projects/" + Project + "/aggregated/instanceGroupManagers", Name: "instanceGroupManagers.aggregatedList", Needs: "compute.instanceGroupManagers.list", Serve: s.listGroups},
+		{Pattern: "GET " + groupPath, Name: "instanceGroupManagers.get", Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(getGroup)},
+		{Pattern: "POST " + groupPath + "/listManagedInstances", Name: "instanceGroupManagers.listManagedInstances", Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(listInstances)},
 	}}
 	return s.Account
 }
@@ -55,7 +65,9 @@ func traits() *sim.Traits {
 		PerZoneBounds: true, Policy: "BALANCED", BoundsLag: true, ForcesDrain: true,
 		Settings:     map[string]string{"management": `{"autoRepair":true}`, "upgradeSettings": `{"maxSurge":1,"strategy":"SURGE"}`},
 		AcceptsToken: func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken() },
-		MachineID:    func(m *sim.Machine) string { return fmt.Sprintf("%s-%04x", group{m.Pool, m.Zone}.base(), m.Serial) },
+		MachineID: func(m *sim.Machine) string {
+			return fmt.Sprintf("%s-%04x", group{pool: m.Pool, zone: m.Zone}.base(), m.Serial)
+		},
 		Node: func(m *sim.Machine) sim.NodeIdentity {
 			return sim.NodeIdentity{
 				Name: m.ID, ProviderID: "gce://" + Project + "/" + m.ZoneName() + "/" + m.ID, Kubelet: "v" + string(m.Release.Version),

@@ -30,7 +30,10 @@ func (s server) listClusters(call sim.Call) sim.Reply {
 func (s server) serverConfig(sim.Call) sim.Reply {
 	newestFirst := slices.Clone(s.Traits.Versions)
 	slices.Reverse(newestFirst)
-	return sim.OK(sim.Object{"validMasterVersions": newestFirst, "validNodeVersions": newestFirst})
+	return sim.OK(sim.Object{"validMasterVersions": newestFirst, "validNodeVersions": newestFirst, "channels": []sim.Object{
+		{"channel": "RAPID", "validVersions": append(slices.Clone(newestFirst), RapidPatch)},
+		{"channel": "REGULAR", "validVersions": newestFirst},
+	}})
 }
 
 // wholeClusterBusy reports whether an operation runs that blocks every other.
@@ -45,17 +48,21 @@ func status(reconciling bool) string {
 	return "RUNNING"
 }
 
+func getCluster(_ sim.Call, c *sim.Cluster) sim.Reply { return sim.OK(cluster(c)) }
+func getPool(_ sim.Call, p *sim.Pool) sim.Reply       { return sim.OK(pool(p)) }
+
 func cluster(c *sim.Cluster) sim.Object {
-	return sim.Object{
+	return c.WithSettings(sim.Object{
 		"name": c.Name, "location": c.Region, "currentMasterVersion": c.Version, "status": status(wholeClusterBusy(c)),
 		"endpoint": strings.TrimPrefix(c.Address, "https://"), "masterAuth": sim.Object{"clusterCaCertificate": sim.EncodedCertificate()},
 		"autopilot": sim.Object{"enabled": c.Kind == "autopilot"}, "nodePools": sim.Map(c.ManagedPools(), pool),
-	}
+	})
 }
 
 // autoscaling has no zeros on the wire.
 type autoscaling struct {
 	Enabled           bool   `json:"enabled,omitempty"`
+	Autoprovisioned   bool   `json:"autoprovisioned,omitempty"`
 	MinNodeCount      int    `json:"minNodeCount,omitempty"`
 	MaxNodeCount      int    `json:"maxNodeCount,omitempty"`
 	TotalMinNodeCount int    `json:"totalMinNodeCount,omitempty"`
@@ -70,6 +77,7 @@ func pool(p *sim.Pool) sim.Object {
 	} else {
 		scaling.TotalMinNodeCount, scaling.TotalMaxNodeCount = p.Bounds.Min, p.Bounds.Max
 	}
+	scaling.Autoprovisioned = p.Setting("autopilotConfig") != "" && p.Cluster.Yes(AutopilotPoolsAreProvisioned)
 	body := p.Settings()
 	maps.Copy(body, sim.Object{
 		// The version changes when a roll begins, and stays changed if it fails.
@@ -80,13 +88,20 @@ func pool(p *sim.Pool) sim.Object {
 		"instanceGroupUrls": sim.Map(groupsOf(p), group.link),
 	})
 	if p.StockOut != "" && !p.Operation.Running() {
-		body["status"], body["conditions"] = "RUNNING_WITH_ERROR", []sim.Object{{"code": "GCE_STOCKOUT", "message": p.StockOut}}
+		condition := sim.Object{"canonicalCode": "RESOURCE_EXHAUSTED", "message": p.StockOut}
+		if !p.Cluster.Yes(ConditionsLackTheOldCode) {
+			condition["code"] = "GCE_STOCKOUT"
+		}
+		body["status"], body["conditions"] = "RUNNING_WITH_ERROR", []sim.Object{condition}
+	}
+	if inBlueGreen(p) {
+		body["updateInfo"] = sim.Object{"blueGreenInfo": sim.Object{"phase": p.Rolled.Phase}}
 	}
 	return body
 }
 
 func (s server) listOperations(call sim.Call) sim.Reply {
-	var all []sim.Object
+	all := []sim.Object{}
 	for _, c := range s.clustersAt(call) {
 		for _, o := range slices.Backward(c.Operations) {
 			all = append(all, operation(c, o))

@@ -1,9 +1,12 @@
 package gkesim
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -23,7 +26,8 @@ func setAutoscaling(call sim.Call, p *sim.Pool) sim.Reply {
 	err := call.Decode(&body)
 	sent, zones := body.Autoscaling, len(p.Zones)
 	bounds := model.Bounds{Set: true, Min: sent.TotalMinNodeCount, Max: sent.TotalMaxNodeCount, Policy: sent.LocationPolicy}
-	if bounds.PerZone = sent.MinNodeCount+sent.MaxNodeCount > 0; bounds.PerZone {
+	bounds.PerZone = sent.MinNodeCount+sent.MaxNodeCount > 0
+	if bounds.PerZone {
 		bounds.Min, bounds.Max = sent.MinNodeCount*zones, sent.MaxNodeCount*zones
 	}
 	switch {
@@ -72,11 +76,39 @@ func updatePool(call sim.Call, p *sim.Pool) sim.Reply {
 		return busy()
 	case body.Etag != "" && body.Etag != strconv.Itoa(p.Revision):
 		return refuse(call, http.StatusConflict, "The etag does not match the node pool's.")
-	case !slices.Contains(p.Cluster.Account.Traits.Versions, body.NodeVersion), body.NodeVersion.Compare(p.Cluster.Version) > 0:
+	case !offers(p.Cluster, body.NodeVersion), body.NodeVersion.Compare(p.Cluster.Version) > 0:
 		return refuse(call, http.StatusBadRequest, "Node version "+string(body.NodeVersion)+" is unsupported, or greater than the master's.")
+	case emulated(p.Cluster).MinorsBehind(body.NodeVersion) > 0:
+		return refuse(call, http.StatusBadRequest, "Nodes cannot be newer than the master's emulated version.")
 	}
-	p.Change(sim.Client, "nodePools.update", func() { p.StartRoll(p.ReleaseOf(body.NodeVersion)) })
+	p.Change(sim.Client, "nodePools.update", func() { startRoll(p, p.ReleaseOf(body.NodeVersion)) })
 	return sim.OK(operation(p.Cluster, p.Operation))
+}
+
+// offers lets a cluster in a release channel take a newer channel's patches of its own minor.
+func offers(c *sim.Cluster, version model.Version) bool {
+	newerPatch := version == RapidPatch && c.Settings["releaseChannel"] != "" && c.Version.MinorsBehind(version) == 0
+	return newerPatch || slices.Contains(c.Account.Traits.Versions, version)
+}
+
+// emulated is empty unless a two-step upgrade of the control plane is soaking.
+func emulated(c *sim.Cluster) model.Version {
+	return model.Version(strings.Trim(c.Settings["currentEmulatedVersion"], `"`))
+}
+
+func startRoll(p *sim.Pool, target sim.Release) {
+	var settings struct{ Strategy string }
+	_ = json.Unmarshal([]byte(p.Setting("upgradeSettings")), &settings)
+	switch {
+	case settings.Strategy == "BLUE_GREEN":
+		p.StartBlueGreen(target)
+	case settings.Strategy != "SHORT_LIVED":
+		p.StartRoll(target)
+	case p.Cluster.Yes(ShortLivedRollsRunForDays):
+		p.StartIdleRoll(target, 7*24*time.Hour)
+	default:
+		p.StartIdleRoll(target, p.Cluster.World.Pace.Operation)
+	}
 }
 
 func updateMaster(call sim.Call, c *sim.Cluster) sim.Reply {
@@ -84,7 +116,10 @@ func updateMaster(call sim.Call, c *sim.Cluster) sim.Reply {
 	if c.AnyRunning() {
 		return busy()
 	}
-	if err := call.Decode(&body); err != nil || !slices.Contains(c.NextVersions(), body.MasterVersion) {
+	err := call.Decode(&body)
+	minors := c.Version.MinorsBehind(body.MasterVersion)
+	soaking := emulated(c).MinorsBehind(c.Version) > 0
+	if err != nil || !offers(c, body.MasterVersion) || body.MasterVersion.Compare(c.Version) <= 0 || minors > 1 || (soaking && minors > 0) {
 		return refuse(call, http.StatusBadRequest, "Master cannot be upgraded to "+string(body.MasterVersion))
 	}
 	return sim.OK(operation(c, c.StartUpgrade(sim.Client, body.MasterVersion)))
@@ -93,7 +128,7 @@ func updateMaster(call sim.Call, c *sim.Cluster) sim.Reply {
 func (s server) cancel(call sim.Call) sim.Reply {
 	for _, c := range s.clustersAt(call) {
 		for _, o := range c.Operations {
-			if "operation-"+o.ID == call.PathValue("operation") && o.Kind == sim.Roll && o.Running() {
+			if "operation-"+o.ID == call.PathValue("operation") && o.Kind == sim.Roll && o.Running() && o.Phase != sim.DeletingBlue {
 				o.Pool.Change(sim.Client, "operations.cancel", func() { o.Cancelled = true })
 				return sim.OK(sim.Object{})
 			}

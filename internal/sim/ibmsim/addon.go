@@ -1,9 +1,11 @@
 package ibmsim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -45,6 +47,9 @@ func changed(p *sim.Pool, by sim.Actor) {
 		}
 	}
 	c := p.Cluster
+	if by == sim.Autoscaler && c.Kind == VPC && p.Desired() < len(p.Machines) && c.Yes(ScaleDownStopsRebalancing) {
+		p.NoRefill = true
+	}
 	if (by != sim.Creation && by != sim.Foreign) || (!p.Bounds.Set && c.ConfigMaps[ConfigMapName] == nil) {
 		return
 	}
@@ -73,8 +78,8 @@ func configMapWritten(c *sim.Cluster, name string) {
 			continue
 		}
 		verdict := "SUCCESS:"
-		if own.Enabled && (own.MinSize < 1 || own.MinSize > own.MaxSize) {
-			verdict = "FAILED CODE: 400, minSize must lie between 1 and maxSize"
+		if own.Enabled && (own.MinSize < lowestMinimum(c) || own.MinSize > own.MaxSize) {
+			verdict = "FAILED CODE: 400, minSize is too low, or above maxSize"
 		} else {
 			p.Change(sim.Client, "update "+ConfigMapName, func() { p.Bounds = own.bounds(p) })
 		}
@@ -93,4 +98,14 @@ func acknowledge(c *sim.Cluster, e entry, verdict string) {
 	verdicts[fmt.Sprintf("%d:%d:%s", e.MinSize, e.MaxSize, e.Name)] = verdict
 	text, _ := json.Marshal(verdicts)
 	stored.Annotations, stored.Revision = map[string]string{statusAnnotation: string(text)}, c.NextRevision()
+}
+
+func addOnVersion(c *sim.Cluster) string { return cmp.Or(c.Notes[AddOnNote], "2.0.0") }
+func oldAddOn(c *sim.Cluster) bool       { return strings.HasPrefix(addOnVersion(c), "1.") }
+
+func lowestMinimum(c *sim.Cluster) int {
+	if oldAddOn(c) {
+		return 1
+	}
+	return 0
 }

@@ -23,6 +23,33 @@ const (
 	resourceGroup = "4f3c2b1a9d8e47f6a5b4c3d2e1f00918"
 )
 
+// The open questions.
+const (
+	RebalancingOffIsOmitted   sim.Question = "ibm: is autobalanceEnabled left out when it is false?"
+	ScaleDownStopsRebalancing sim.Question = "ibm: does the autoscaler's scale-down switch automatic rebalancing off?"
+	OpenShiftSkewIsEnforced   sim.Question = "ibm: is an OpenShift master refused if workers would trail by two minors?"
+	KubeconfigNeedsOperator   sim.Question = "ibm: is a Viewer refused the kubeconfig?"
+)
+
+// AddOnNote, in a cluster's Notes, replaces the version of its autoscaler add-on.
+const AddOnNote = "add-on"
+
+// MakeOpenShift moves a cluster to OpenShift 4.18, and its workers to 4.17.
+func MakeOpenShift(c *sim.Cluster) {
+	versions := []model.Version{"4.17.40_1570_openshift", "4.18.24_1550_openshift", "4.19.12_1530_openshift"}
+	c.Account.Traits.Versions, c.Version = versions, versions[1]
+	for _, worker := range workers(c) {
+		worker.Release.Version = versions[0]
+	}
+}
+
+func platform(version model.Version) string {
+	if strings.HasSuffix(string(version), "_openshift") {
+		return "openshift"
+	}
+	return "kubernetes"
+}
+
 type server struct{ *sim.Account }
 
 // New adds an IBM Cloud account to the world.
@@ -30,20 +57,20 @@ func New(world *sim.World, name string) *sim.Account {
 	s := server{world.AddAccount(name, traits())}
 	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
 		{Pattern: "POST " + tokenPath, Name: "token", Public: true, Serve: s.token},
-		{Pattern: "GET /v1/versions", Name: "versions", Serve: s.versions},
-		{Pattern: "GET /v2/vpc/getClusters", Name: "vpc/getClusters", Serve: s.listClusters(VPC)},
-		{Pattern: "GET /v2/classic/getClusters", Name: "classic/getClusters", Serve: s.listClusters(Classic)},
-		{Pattern: "GET /v2/getCluster", Name: "getCluster", Serve: s.on(getCluster)},
-		{Pattern: "GET /v2/getWorkerPools", Name: "getWorkerPools", Serve: s.on(listPools)},
-		{Pattern: "GET /v2/getWorkerPool", Name: "getWorkerPool", Serve: s.on(getPool)},
-		{Pattern: "GET /v2/getWorkers", Name: "getWorkers", Serve: s.on(listWorkers)},
-		{Pattern: "GET /v2/getRBACStatus", Name: "getRBACStatus", Serve: s.on(rbacStatus)},
-		{Pattern: "GET /v1/clusters/{cluster}/addons", Name: "addons", Serve: s.on(listAddOns)},
-		{Pattern: "POST /v2/applyRBACAndGetKubeconfig", Name: "applyRBACAndGetKubeconfig", Write: true, Serve: s.on(kubeconfig)},
-		{Pattern: "POST /v2/updateMaster", Name: "updateMaster", Write: true, Serve: s.on(updateMaster)},
-		{Pattern: "POST /v2/resizeWorkerPool", Name: "resizeWorkerPool", Write: true, Serve: s.on(resize)},
-		{Pattern: "POST /v2/vpc/replaceWorker", Name: "replaceWorker", Write: true, Serve: s.on(replaceWorker)},
-		{Pattern: "PUT /v1/clusters/{cluster}/workers/{worker}", Name: "updateWorker", Write: true, Serve: s.on(updateWorker)},
+		{Pattern: "GET /v1/versions", Name: "versions", Needs: "Viewer", Serve: s.versions},
+		{Pattern: "GET /v2/vpc/getClusters", Name: "vpc/getClusters", Needs: "Viewer", Serve: s.listClusters(VPC)},
+		{Pattern: "GET /v2/classic/getClusters", Name: "classic/getClusters", Needs: "Viewer", Serve: s.listClusters(Classic)},
+		{Pattern: "GET /v2/getCluster", Name: "getCluster", Needs: "Viewer", Serve: s.on(getCluster)},
+		{Pattern: "GET /v2/getWorkerPools", Name: "getWorkerPools", Needs: "Viewer", Serve: s.on(listPools)},
+		{Pattern: "GET /v2/getWorkerPool", Name: "getWorkerPool", Needs: "Viewer", Serve: s.on(getPool)},
+		{Pattern: "GET /v2/getWorkers", Name: "getWorkers", Needs: "Viewer", Serve: s.on(listWorkers)},
+		{Pattern: "GET /v2/getRBACStatus", Name: "getRBACStatus", Needs: "Viewer", Serve: s.on(rbacStatus)},
+		{Pattern: "GET /v1/clusters/{cluster}/addons", Name: "addons", Needs: "Viewer", Serve: s.on(listAddOns)},
+		{Pattern: "POST /v2/applyRBACAndGetKubeconfig", Name: "applyRBACAndGetKubeconfig", Write: true, Needs: "Operator", Serve: s.on(kubeconfig)},
+		{Pattern: "POST /v2/updateMaster", Name: "updateMaster", Write: true, Needs: "Operator", Serve: s.on(updateMaster)},
+		{Pattern: "POST /v2/resizeWorkerPool", Name: "resizeWorkerPool", Write: true, Needs: "Operator", Serve: s.on(resize)},
+		{Pattern: "POST /v2/vpc/replaceWorker", Name: "replaceWorker", Write: true, Needs: "Operator", Serve: s.on(replaceWorker)},
+		{Pattern: "PUT /v1/clusters/{cluster}/workers/{worker}", Name: "updateWorker", Write: true, Needs: "Operator", Serve: s.on(updateWorker)},
 	}}
 	return s.Account
 }

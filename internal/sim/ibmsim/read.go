@@ -13,7 +13,7 @@ import (
 )
 
 func (s server) versions(sim.Call) sim.Reply {
-	return sim.OK(sim.Object{"kubernetes": sim.Map(s.Traits.Versions, func(v model.Version) sim.Object {
+	return sim.OK(sim.Object{platform(s.Traits.Versions[0]): sim.Map(s.Traits.Versions, func(v model.Version) sim.Object {
 		parts := v.Parts()
 		return sim.Object{"major": parts[0], "minor": parts[1], "patch": parts[2]}
 	})})
@@ -32,14 +32,17 @@ func cluster(c *sim.Cluster) sim.Object {
 	}
 	return sim.Object{
 		"id": clusterID(c), "name": c.Name, "region": c.Region, "resourceGroup": resourceGroup, "provider": c.Kind,
-		"type": "kubernetes", "state": "normal", "masterKubeVersion": version, "masterURL": c.Address,
+		"type": platform(c.Version), "state": "normal", "masterKubeVersion": version, "masterURL": c.Address,
 	}
 }
 
 func getCluster(_ request, c *sim.Cluster) sim.Reply {
 	body, state := cluster(c), "deployed"
-	if c.Upgrade().Running() {
+	switch upgrade := c.Upgrade(); {
+	case upgrade.Running():
 		state = "updating"
+	case upgrade.Failed():
+		state = "update_failed"
 	}
 	body["lifecycle"] = sim.Object{"masterState": state}
 	return sim.OK(body)
@@ -51,7 +54,11 @@ func pool(p *sim.Pool) sim.Object {
 		"id": poolID(p), "poolName": p.Name, "flavor": p.MachineType, "workerCount": p.CopiedSize, "autoscaleEnabled": p.AutoscalerOn(),
 		"lifecycle": sim.Object{"desiredState": "active", "actualState": ""},
 		"zones": sim.Map(p.Zones, func(zone sim.Zone) sim.Object {
-			return sim.Object{"id": zone.Name, "workerCount": zone.Desired, "autobalanceEnabled": p.Cluster.Kind == VPC && !p.NoRefill}
+			fields := sim.Object{"id": zone.Name, "workerCount": zone.Desired}
+			if rebalances := p.Cluster.Kind == VPC && !p.NoRefill; rebalances || !p.Cluster.Yes(RebalancingOffIsOmitted) {
+				fields["autobalanceEnabled"] = rebalances
+			}
+			return fields
 		}),
 	})
 	return body
@@ -82,16 +89,11 @@ func listWorkers(_ request, c *sim.Cluster) sim.Reply {
 		if m.State == model.MachineStarting && m.Registered {
 			state = "reloading"
 		}
-		worker := sim.Object{
+		return sim.Object{
 			"id": m.ID, "poolID": poolID(m.Pool), "poolName": m.Pool.Name, "location": m.ZoneName(),
 			"kubeVersion": sim.Object{"actual": m.Release.Version, "target": c.Version}, "lifecycle": sim.Object{"actualState": state},
+			"networkInterfaces": []sim.Object{{"ipAddress": privateAddress(m), "primary": true}},
 		}
-		if c.Kind == Classic {
-			worker["networkInformation"] = sim.Object{"privateIP": privateAddress(m)}
-		} else {
-			worker["networkInterfaces"] = []sim.Object{{"ipAddress": privateAddress(m), "primary": true}}
-		}
-		return worker
 	}))
 }
 
@@ -99,7 +101,14 @@ func listAddOns(_ request, c *sim.Cluster) sim.Reply {
 	if c.ConfigMaps[ConfigMapName] == nil {
 		return sim.OK([]sim.Object{})
 	}
-	return sim.OK([]sim.Object{{"name": "cluster-autoscaler", "version": "1.2.4", "healthState": "normal", "supportedKubeRange": ">=1.28.0 <1.35.0"}})
+	addOn := sim.Object{
+		"name": "cluster-autoscaler", "version": addOnVersion(c), "healthState": "normal",
+		"supportedKubeRange": ">=1.30.0 <1.36.0", "supportedOCPRange": ">=4.16.0 <4.20.0",
+	}
+	if oldAddOn(c) {
+		addOn["supportedKubeRange"], addOn["supportedOCPRange"] = ">=1.28.0 <1.35.0", ">=4.15.0 <4.19.0"
+	}
+	return sim.OK([]sim.Object{addOn})
 }
 
 func rbacStatus(request, *sim.Cluster) sim.Reply {
@@ -114,7 +123,14 @@ clusters: [{name: %[1]s, cluster: {server: %[2]q, certificate-authority: ca-%[1]
 users: [{name: operator, user: {auth-provider: {name: oidc, config: {id-token: %[3]s}}}}]
 `
 
-func kubeconfig(_ request, c *sim.Cluster) sim.Reply {
+func kubeconfig(r request, c *sim.Cluster) sim.Reply {
+	if c.Account.Lacks == "Operator" && c.Yes(KubeconfigNeedsOperator) {
+		return refuse(r.Call, http.StatusForbidden, "You are not authorized to complete this action.")
+	}
+	text := fmt.Appendf(nil, kubeconfigText, c.Name, c.Address, c.Token)
+	if platform(c.Version) == "openshift" {
+		text, _, _ = bytes.Cut(text, []byte("users:")) // a user comes from `oc login`
+	}
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
 	add := func(name string, text []byte) {
@@ -122,7 +138,7 @@ func kubeconfig(_ request, c *sim.Cluster) sim.Reply {
 		_, _ = file.Write(text)
 	}
 	add("ca-"+c.Name+".pem", sim.Certificate())
-	add("kube-config.yaml", fmt.Appendf(nil, kubeconfigText, c.Name, c.Address, c.Token))
+	add("kube-config.yaml", text)
 	_ = writer.Close()
 	return sim.Reply{Status: http.StatusOK, Header: http.Header{"Content-Type": {"application/zip"}}, Body: archive.Bytes()}
 }

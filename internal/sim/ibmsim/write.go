@@ -13,13 +13,17 @@ func done() sim.Reply { return sim.Reply{Status: http.StatusNoContent} }
 func updateMaster(r request, c *sim.Cluster) sim.Reply {
 	next := c.NextVersions()
 	i := slices.IndexFunc(next, r.body.Version.Matches)
+	skew := 2
+	if platform(c.Version) == "openshift" && c.Yes(OpenShiftSkewIsEnforced) {
+		skew = 1
+	}
 	switch {
 	case c.Upgrade().Running():
 		return refuse(r.Call, http.StatusConflict, "The master is already being updated.")
 	case i < 0:
 		return refuse(r.Call, http.StatusBadRequest, "The master cannot be updated to this version.")
-	case !r.body.Force && slices.ContainsFunc(workers(c), func(m *sim.Machine) bool { return m.Release.Version.MinorsBehind(next[i]) > 2 }):
-		return refuse(r.Call, http.StatusBadRequest, "Workers would be more than two minor versions behind the master.")
+	case !r.body.Force && slices.ContainsFunc(workers(c), func(m *sim.Machine) bool { return m.Release.Version.MinorsBehind(next[i]) > skew }):
+		return refuse(r.Call, http.StatusBadRequest, "Workers would be too many minor versions behind the master.")
 	}
 	c.StartUpgrade(sim.Client, next[i])
 	return done()

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,6 +42,9 @@ func node(m *sim.Machine) *corev1.Node {
 		Spec:   corev1.NodeSpec{ProviderID: id.ProviderID, Unschedulable: m.Cordoned},
 		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{ready}, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet}},
 	}
+	if m.Stopped {
+		n.Spec.Taints = []corev1.Taint{{Key: "node.cloudprovider.kubernetes.io/shutdown", Effect: corev1.TaintEffectNoSchedule}}
+	}
 	if m.Unneeded {
 		n.Spec.Taints = []corev1.Taint{{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}}
 	}
@@ -54,7 +58,7 @@ func (sel selection) hasNode(m *sim.Machine) bool {
 // machines returns the machines that have a node and for which wanted is true.
 func (s *server) machines(wanted func(*sim.Machine) bool) (found []*sim.Machine) {
 	for _, pool := range s.cluster.Pools {
-		for _, m := range pool.Machines {
+		for _, m := range slices.Concat(pool.Machines, pool.Parked) {
 			if m.Registered && wanted(m) {
 				found = append(found, m)
 			}

@@ -26,9 +26,14 @@ type scenario struct {
 	test func(*trial)
 }
 
-// Run runs every scenario on one of cloudtest.Clouds.
-func Run(t *testing.T, cloud string) {
-	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults, replies} {
+// Witness compares an exchange with what the vendor has published. It returns each disagreement.
+type Witness func(cloudtest.Exchange) []error
+
+// Run runs every scenario on one of cloudtest.Clouds, and shows each exchange to the witnesses.
+func Run(t *testing.T, cloud string, witnesses ...Witness) {
+	hearing := newHearing(witnesses)
+	defer hearing.report(t)
+	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults, replies, states, permissions} {
 		for _, s := range scenarios {
 			t.Run(s.name, func(t *testing.T) {
 				if s.spec.Pace == (sim.Pace{}) {
@@ -36,6 +41,7 @@ func Run(t *testing.T, cloud string) {
 					s.spec.Pace.ScaleDown = 3 * time.Second // many chances to shrink within one roll
 				}
 				cloudtest.Run(t, cloud, s.spec, func(b *cloudtest.Bench) {
+					b.Intercept(hearing.hear)
 					s.test(&trial{Bench: b, before: b.Truth(), journal: store.NewDisk(b.T.TempDir())})
 				})
 			})

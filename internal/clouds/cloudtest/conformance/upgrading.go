@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -116,12 +117,14 @@ func interruptedThenAborted(t *trial) {
 }
 
 func wholeCluster(t *trial) {
+	settings := maps.Clone(t.Cluster.Settings)
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
 	cluster := upgrade.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: t.Source.Name + "/prod", Pools: pools}
 	target := model.Target{Version: model.Version(t.Next.Short())}
 	t.Must(t.run(upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: &cluster, Target: target}))
 	equal(t, "control plane", t.Truth().ClusterVersion, t.Next)
+	equal(t, "the cluster's other fields are kept", maps.Equal(t.Cluster.Settings, settings), true)
 	t.To = t.Next
 	for _, t.Pool = range t.Cluster.Pools {
 		t.wantUpgraded()

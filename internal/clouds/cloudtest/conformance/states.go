@@ -1,0 +1,73 @@
+package conformance
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+var states = []scenario{
+	{name: "a failed control plane upgrade is told, and can be sent again", test: failedControlPlane, spec: cloudtest.Spec{UpToDate: true}},
+	{name: "a state that we do not know is quoted and is not ready", test: unknownStates},
+	{name: "an error code that we do not know is quoted", test: unknownErrorCode},
+}
+
+func failedControlPlane(t *trial) {
+	upgrade := func() model.Cluster {
+		t.Must(t.Send(cloudtest.UpgradeControlPlane(t.Next)))
+		time.Sleep(time.Minute)
+		cluster, err := t.Client.ReadCluster(t.context(), t.Known().Cluster)
+		t.Must(err)
+		return cluster
+	}
+	t.World.FailControlPlane(t.Cluster)
+	failed := upgrade()
+	equal(t, "the failure is told", failed.State == model.StateFailed || failed.FailedUpgrade.ID != "", true)
+	recovered := upgrade()
+	equal(t, "state", recovered.State, model.StateReady)
+	equal(t, "failure", recovered.FailedUpgrade, model.FailedUpgrade{})
+	equal(t, "version", t.Truth().ClusterVersion, t.Next)
+}
+
+// healthyState matches each cloud's word for a cluster, a pool or a machine that is well.
+var healthyState = regexp.MustCompile(`"(ACTIVE|READY|RUNNING|Succeeded|Running|deployed)"|>InService<`)
+
+func unknownStates(t *trial) {
+	const word = "HOVERING"
+	t.Known()
+	spoiler := newSpoiler(t)
+	for call, exchange := range spoiler.record(func() { t.Read() }) {
+		for _, at := range healthyState.FindAllIndex(exchange.Reply, -1) {
+			body := slices.Concat(exchange.Reply[:at[0]+1], []byte(word), exchange.Reply[at[1]-1:])
+			spoiler.once(call, falseReply{status: http.StatusOK, body: body})
+			pool := t.Read()
+			field := call + " " + string(exchange.Reply[max(at[0]-20, 0):at[1]])
+			t.WantWords(field+": "+pool.Unrecognized, word)
+			equal(t, field+" keeps a restore waiting", pool.State.InFlight(), false)
+			progress, err := t.Client.Progress(t.context(), pool, model.Target{Version: t.From})
+			t.Must(err)
+			equal(t, field+" counts as done", progress.Reached, false)
+		}
+	}
+}
+
+func unknownErrorCode(t *trial) {
+	known := t.Known()
+	t.Intercept(func(exchange *cloudtest.Exchange) {
+		if exchange.Call != "token" {
+			exchange.Status, exchange.Header = http.StatusBadRequest, http.Header{}
+			exchange.Reply = []byte(map[model.Cloud]string{
+				"ionos": `{"messages":[{"errorCode":"Sideways","message":"no"}]}`, "eks": `{"__type":"Sideways","message":"no"}`,
+				"gke": `{"error":{"status":"Sideways","message":"no"}}`, "ibm": `{"code":"Sideways","description":"no"}`,
+				"aks": `{"error":{"code":"Sideways","message":"no"}}`,
+			}[t.Source.Cloud])
+		}
+	})
+	_, err := t.Client.ReadPool(t.context(), known)
+	t.WantError(err, transport.Rejected, "no [Sideways]")
+}

@@ -1,0 +1,45 @@
+package eks
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// supportedVersions holds those that EKS offers, and those of them that are in standard support.
+type supportedVersions struct{ offered, standard []model.Version }
+
+func (r *region) supported() cloudkit.Lookup[string, supportedVersions] {
+	return cloudkit.Lookup[string, supportedVersions]{Key: r.name, Fetch: func(ctx context.Context) (supportedVersions, error) {
+		versions, err := r.describeVersions(ctx)
+		err = cmp.Or(err, cloudkit.Fields{"a supported version": versions.offered != nil}.Require("the list"))
+		return versions, r.explain("list EKS versions", "eks:DescribeClusterVersions", err)
+	}}
+}
+
+func (r *region) describeVersions(ctx context.Context) (versions supportedVersions, err error) {
+	all, err := collect(func(token *string) (page[types.ClusterVersionInformation], error) {
+		out, err := r.eks.DescribeClusterVersions(ctx, &sdk.DescribeClusterVersionsInput{NextToken: token})
+		if err != nil {
+			return page[types.ClusterVersionInformation]{}, err
+		}
+		return page[types.ClusterVersionInformation]{items: out.ClusterVersions, next: out.NextToken}, nil
+	})
+	for _, info := range all {
+		version := model.Version(aws.ToString(info.ClusterVersion))
+		switch info.VersionStatus {
+		case types.VersionStatusUnsupported:
+		case types.VersionStatusExtendedSupport:
+			versions.offered = append(versions.offered, version)
+		default:
+			versions.offered, versions.standard = append(versions.offered, version), append(versions.standard, version)
+		}
+	}
+	return versions, err
+}

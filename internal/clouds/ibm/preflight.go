@@ -1,0 +1,124 @@
+package ibm
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const (
+	checkReturns model.CheckID = "worker-returns"
+	checkAddOn   model.CheckID = "autoscaler-addon"
+	checkSpecial model.CheckID = "special-workers"
+	checkSkew    model.CheckID = "worker-skew"
+)
+
+func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
+	returns := c.returnsCheck(ctx, pool)
+	addOns, err := c.addOns(ctx, pool.Cluster)
+	if err != nil {
+		return []model.Check{returns, model.NotChecked(checkAddOn, err.Error()), model.NotChecked(checkSpecial, err.Error())}
+	}
+	return []model.Check{returns, addOnCheck(addOns, pool.Cluster, upgrade.Target.Version), specialCheck(pool, addOns)}
+}
+
+func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, pools []model.Pool, to model.Version) []model.Check {
+	skew := skewCheck(cluster, pools, to)
+	addOns, err := c.addOns(ctx, cluster)
+	if err != nil {
+		return []model.Check{model.NotChecked(checkAddOn, err.Error()), skew}
+	}
+	return []model.Check{addOnCheck(addOns, cluster, to), skew}
+}
+
+func (c *client) returnsCheck(ctx context.Context, pool model.Pool) model.Check {
+	if pool.ReplaceBlocked != "" {
+		cause, remedy, _ := strings.Cut(pool.ReplaceBlocked, "; ")
+		return model.Refused(checkReturns, cause, remedy)
+	}
+	if pool.Cluster.Kind == classic {
+		return model.Passed(checkReturns, "a classic worker is reimaged in place")
+	}
+	item, err := c.getPool(ctx, pool)
+	if err != nil {
+		return model.Failed(checkReturns, "it is not known whether a replaced worker comes back: "+err.Error(), "try again")
+	}
+	for _, zone := range item.Zones {
+		if zone.AutobalanceEnabled != model.On {
+			message := "IBM does not say that automatic rebalancing is on in " + zone.ID + ", and without it a replaced worker does not come back"
+			return model.Failed(checkReturns, message, turnRebalancingOn+"; or accept this, and the run stops if a worker does not return")
+		}
+	}
+	return model.Passed(checkReturns, "a replaced worker comes back")
+}
+
+// skewCheck goes by each pool's version, which is that of its oldest worker.
+func skewCheck(cluster model.Cluster, pools []model.Pool, to model.Version) model.Check {
+	allowed := 2
+	if platform(cluster) == openshift {
+		allowed = 1
+	}
+	var behind []string
+	for _, pool := range pools {
+		if pool.Version.MinorsBehind(to) > allowed {
+			behind = append(behind, pool.Name)
+		}
+	}
+	limit := model.Plural(allowed, "minor version")
+	if behind != nil {
+		message := fmt.Sprintf("workers may trail their master by %s, and those of %s would trail further", limit, strings.Join(behind, ", "))
+		return model.Refused(checkSkew, message, "upgrade those pools to "+cluster.Version.Short()+" first")
+	}
+	return model.Passed(checkSkew, "no worker will trail the master by more than "+limit)
+}
+
+type addOn struct{ Name, Version, HealthState, SupportedKubeRange, SupportedOCPRange string }
+
+func (c *client) addOns(ctx context.Context, cluster model.Cluster) (addOns []addOn, err error) {
+	path := "/v1/clusters/" + url.PathEscape(string(cluster.ID)) + "/addons"
+	err = c.do(ctx, call{doing: "list the add-ons of " + cluster.Name, path: path, cluster: cluster}, &addOns)
+	return addOns, err
+}
+
+var upperLimit = regexp.MustCompile(`<\s*(\d[\d.]*)`)
+
+func addOnCheck(addOns []addOn, cluster model.Cluster, to model.Version) model.Check {
+	i := slices.IndexFunc(addOns, func(a addOn) bool { return a.Name == "cluster-autoscaler" })
+	if i < 0 {
+		return model.Passed(checkAddOn, "the cluster has no autoscaler add-on")
+	}
+	scaler := addOns[i]
+	name, supported := "autoscaler add-on "+scaler.Version, scaler.SupportedKubeRange
+	if platform(cluster) == openshift {
+		supported = scaler.SupportedOCPRange
+	}
+	limit := upperLimit.FindStringSubmatch(supported)
+	switch {
+	case scaler.HealthState != "" && scaler.HealthState != "normal":
+		message := "the autoscaler add-on is " + scaler.HealthState + ", so it may not obey a freeze"
+		return model.Failed(checkAddOn, message, "see `ibmcloud ks cluster addon ls`")
+	case limit == nil || !to.Valid():
+		return model.NotChecked(checkAddOn, "it is not known whether "+name+" supports "+to.Short())
+	case to.Compare(model.Version(limit[1])) >= 0:
+		return model.Failed(checkAddOn, name+" supports only "+supported, "run `ibmcloud ks cluster addon update cluster-autoscaler` first")
+	}
+	return model.Passed(checkAddOn, name+" supports "+to.Short())
+}
+
+func specialCheck(pool model.Pool, addOns []addOn) model.Check {
+	if platform(pool.Cluster) == openshift && pool.Cluster.Kind != classic && strings.Contains(pool.MachineType, "metal") {
+		return model.Refused(checkSpecial, "on OpenShift, VPC bare metal workers are updated by a reload and not by replacement",
+			"freeze the pool, and use `ibmcloud oc worker reload`")
+	}
+	if slices.ContainsFunc(addOns, func(a addOn) bool { return a.Name == "openshift-data-foundation" }) {
+		return model.Failed(checkSpecial, "the cluster runs OpenShift Data Foundation, and replacing a storage node can lose data",
+			"follow IBM's own procedure for these workers, or accept this for a pool that holds no storage")
+	}
+	return model.Passed(checkSpecial, "no OpenShift bare metal, and no Data Foundation add-on; Portworx cannot be seen from here")
+}
