@@ -13,12 +13,12 @@ import (
 //
 // The engine reconciles: it reads, sends one write, and reads again until the
 // pool shows the result. So a Writer keeps no state about a run and never waits.
+// It may implement ControlPlanes too.
 type Writer interface {
 	Source
 	PoolReader
 	PoolWriter
 	Upgrader
-	ControlPlanes
 }
 
 // PoolReader reads one pool for a write.

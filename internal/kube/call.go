@@ -62,6 +62,9 @@ func (c *Client) classify(doing string, err error) error {
 	if transport.ClassOf(err) == transport.LoggedOut {
 		c.loggedOut.Store(true)
 	}
+	if transport.ClassOf(err) == transport.Denied && c.deniedAdvice != "" {
+		return fmt.Errorf("%s: %w; %s", doing, err, c.deniedAdvice)
+	}
 	return fmt.Errorf("%s: %w", doing, err)
 }
 

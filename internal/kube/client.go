@@ -51,6 +51,7 @@ type Client struct {
 	authorization authorization.AuthorizationV1Interface
 	metadata      metadata.Interface
 	readOnly      bool
+	deniedAdvice  string
 	loggedOut     atomic.Bool
 }
 
@@ -91,7 +92,7 @@ func newClient(route route, options Options) (*Client, error) {
 	config := rest.CopyConfig(route.config)
 	config.UserAgent, config.QPS, config.WarningHandler = "poolguard", -1, rest.NoWarnings{}
 	httpClient := &http.Client{Transport: roundTripper}
-	client := &Client{Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly}
+	client := &Client{Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice}
 	var errs [5]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)
 	client.policy, errs[1] = policy.NewForConfigAndClient(config, httpClient)

@@ -71,6 +71,8 @@ type route struct {
 	config *rest.Config
 	// context is empty for the cloud's own address and credentials.
 	context string
+	// deniedAdvice is the cloud's, for a 403 from its own address.
+	deniedAdvice string
 	// fallback, if set, logs in when the context's credential plugin fails.
 	fallback func(context.Context) (http.RoundTripper, error)
 }
@@ -92,7 +94,7 @@ func (c *Connector) route(ctx context.Context, cluster model.Cluster) (route, er
 		name = c.options.Kubeconfig.contextAt(access.Address)
 		if name == "" {
 			config := &rest.Config{Host: NormalAddress(access.Address), TLSClientConfig: rest.TLSClientConfig{CAData: access.CA}}
-			return route{config: withCredentials(config, access)}, nil
+			return route{config: withCredentials(config, access), deniedAdvice: access.DeniedAdvice}, nil
 		}
 	}
 	found, err := c.routeThrough(name)

@@ -75,7 +75,8 @@ func (e *Engine) checkTarget(ctx context.Context, plan *Plan, asked model.Target
 	}
 	plan.Target = asked
 	if asked.Version != "" {
-		version, checks := preflight.PoolVersion(asked.Version, pool, targets.Pool, cmp.Or(controlPlane, pool.Cluster.Version), plan.Can)
+		offered := targets.Including(asked.Version).Pool
+		version, checks := preflight.PoolVersion(asked.Version, pool, offered, cmp.Or(controlPlane, pool.Cluster.Version), plan.Can)
 		plan.Target.Version = version
 		plan.addChecks(checks...)
 		return nil
@@ -122,7 +123,7 @@ func (e *Engine) checkControlPlane(ctx context.Context, plan *Plan, state cluste
 		return err
 	}
 	cluster := state.seen.Pool.Cluster
-	version, available := preflight.ControlPlaneVersion(asked, cluster.Version, targets.ControlPlane)
+	version, available := preflight.ControlPlaneVersion(asked, cluster.Version, targets.Including(asked).ControlPlane)
 	plan.Target.Version, plan.After.Version = version, version
 	plan.addChecks(available)
 	if len(plan.Failed()) > 0 || (version == cluster.Version && cluster.State != model.StateFailed && cluster.State != model.StateUnknown) {

@@ -46,7 +46,10 @@ type client struct {
 	images        cloudkit.Catalog[imageKey, string]
 }
 
-var _ clouds.Writer = (*client)(nil)
+var (
+	_ clouds.Writer        = (*client)(nil)
+	_ clouds.ControlPlanes = (*client)(nil)
+)
 
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	c := &client{source: source, env: env, endpoint: strings.TrimRight(cmp.Or(source.Endpoint, publicEndpoint), "/")}

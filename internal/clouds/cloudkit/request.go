@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -28,13 +27,13 @@ func (plan Planner) Describe(pool model.Pool, write model.Write) (string, error)
 	return request.Line, err
 }
 
-// Send implements Writer.Send. No write to a pool gets past it without RefuseShrink.
+// Send implements Writer.Send. No write to a pool gets past it without refuseShrink.
 func (plan Planner) Send(ctx context.Context, pool model.Pool, write model.Write, perZone bool) error {
 	if pool.ReadOnly != "" {
 		return Unsupported("%s cannot be changed: %s", pool.Name, pool.ReadOnly)
 	}
 	if write.Kind != model.WriteControlPlane && write.Kind != model.WriteCancel {
-		if err := clouds.RefuseShrink(pool, write, perZone); err != nil {
+		if err := refuseShrink(pool, write, perZone); err != nil {
 			return err
 		}
 	}

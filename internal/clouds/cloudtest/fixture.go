@@ -111,6 +111,7 @@ func (f *Fixture) addCluster(name string, v variant, spec Spec) {
 // Client is one operator's view of a fixture.
 type Client struct {
 	clouds.Writer
+	clouds.ControlPlanes
 	Kube   *kube.Connector
 	source string
 }
@@ -131,6 +132,7 @@ func (f *Fixture) Open() (*Client, error) {
 		return nil, err
 	}
 	client.Writer = source.(clouds.Writer)
+	client.ControlPlanes, _ = source.(clouds.ControlPlanes)
 	return client, nil
 }
 

@@ -47,7 +47,10 @@ type client struct {
 	finished sync.Map // updateKey to types.Update; an update that has ended never changes
 }
 
-var _ clouds.Writer = (*client)(nil)
+var (
+	_ clouds.Writer        = (*client)(nil)
+	_ clouds.ControlPlanes = (*client)(nil)
+)
 
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	return &client{source: source, env: env}, nil

@@ -46,7 +46,10 @@ type client struct {
 	versions   cloudkit.Catalog[string, *container.ServerConfig]
 }
 
-var _ clouds.Writer = (*client)(nil)
+var (
+	_ clouds.Writer        = (*client)(nil)
+	_ clouds.ControlPlanes = (*client)(nil)
+)
 
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	c := &client{source: source, env: env, login: newLogin(source, env)}

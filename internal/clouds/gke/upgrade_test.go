@@ -1,6 +1,7 @@
 package gke_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -85,9 +87,11 @@ func TestTheDNSEndpointNamesItsPermission(t *testing.T) {
 	cloudtest.Run(t, "gke", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		host := strings.TrimPrefix(b.Cluster.Address, "https://")
 		b.SetOnCluster("controlPlaneEndpointsConfig", `{"dnsEndpointConfig":{"endpoint":"`+host+`","allowExternalTraffic":true}}`)
-		access, err := b.Client.Access(b.T.Context(), b.Known().Cluster)
+		b.Cluster.SetHook(func(sim.Request) sim.Fault { return sim.Fault{Status: http.StatusForbidden} })
+		cluster, err := b.Client.Kube.Client(b.T.Context(), b.Known().Cluster)
 		b.Must(err)
-		b.WantWords(access.DeniedAdvice, "container.clusters.connect")
+		_, _, err = cluster.Nodes(b.T.Context())
+		b.WantError(err, transport.Denied, "container.clusters.connect")
 	})
 }
 

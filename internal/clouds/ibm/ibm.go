@@ -47,7 +47,10 @@ type client struct {
 	noKubeconfig sync.Map
 }
 
-var _ clouds.Writer = (*client)(nil)
+var (
+	_ clouds.Writer        = (*client)(nil)
+	_ clouds.ControlPlanes = (*client)(nil)
+)
 
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	c := &client{source: source, env: env}

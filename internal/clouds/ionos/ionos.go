@@ -37,7 +37,10 @@ type client struct {
 	nodes  cloudkit.Cache[model.PoolID, nodeList]
 }
 
-var _ clouds.Writer = (*client)(nil)
+var (
+	_ clouds.Writer        = (*client)(nil)
+	_ clouds.ControlPlanes = (*client)(nil)
+)
 
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	base := env.Base
