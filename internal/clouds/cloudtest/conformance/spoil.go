@@ -60,16 +60,21 @@ func (s *spoiler) record(do func()) map[string]cloudtest.Exchange {
 	return maps.Clone(s.seen)
 }
 
+// onceChanged makes the next reply to a call from the true one.
+func (s *spoiler) onceChanged(call string, spoil func(truth []byte) falseReply) {
+	s.call, s.spoil = call, spoil
+}
+
 func (s *spoiler) once(call string, reply falseReply) {
-	s.call, s.spoil = call, func([]byte) falseReply { return reply }
+	s.onceChanged(call, func([]byte) falseReply { return reply })
 }
 
 // onceWithout leaves the nth field out of the next reply, which is otherwise true.
 func (s *spoiler) onceWithout(call string, nth int) {
-	s.call, s.spoil = call, func(truth []byte) falseReply {
+	s.onceChanged(call, func(truth []byte) falseReply {
 		replies := withoutEachField(truth)
 		return replies[nth%len(replies)]
-	}
+	})
 }
 
 var xmlLeaf = regexp.MustCompile(`<([A-Z]\w+)>[^<]*</\w+>`)

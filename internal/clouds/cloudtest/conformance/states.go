@@ -42,9 +42,11 @@ func unknownStates(t *trial) {
 	t.Known()
 	spoiler := newSpoiler(t)
 	for call, exchange := range spoiler.record(func() { t.Read() }) {
-		for _, at := range healthyState.FindAllIndex(exchange.Reply, -1) {
-			body := slices.Concat(exchange.Reply[:at[0]+1], []byte(word), exchange.Reply[at[1]-1:])
-			spoiler.once(call, falseReply{status: http.StatusOK, body: body})
+		for nth, at := range healthyState.FindAllIndex(exchange.Reply, -1) {
+			spoiler.onceChanged(call, func(truth []byte) falseReply {
+				at := healthyState.FindAllIndex(truth, -1)[nth]
+				return falseReply{status: http.StatusOK, body: slices.Concat(truth[:at[0]+1], []byte(word), truth[at[1]-1:])}
+			})
 			pool := t.Read()
 			field := call + " " + string(exchange.Reply[max(at[0]-20, 0):at[1]])
 			t.WantWords(field+": "+pool.Unrecognized, word)
