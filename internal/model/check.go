@@ -12,6 +12,7 @@ const (
 	CheckDrainBlocked       CheckID = "drain-blocked"
 	CheckTerraformDownscale CheckID = "terraform-downscale"
 	CheckRemovedAPIs        CheckID = "removed-apis"
+	CheckWorkerReturns      CheckID = "worker-returns"
 	CheckHandover           CheckID = "handover"
 	CheckPodsLost           CheckID = "pods-lost"
 	CheckNodeMissing        CheckID = "node-missing"

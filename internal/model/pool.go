@@ -153,6 +153,8 @@ type Pool struct {
 	MaintenanceWindow string
 	// ReplaceBlocked says why a machine that we delete would not come back, if so.
 	ReplaceBlocked string
+	// ReplaceDoubt says why it is not known that one would. A run goes on only if CheckWorkerReturns was accepted.
+	ReplaceDoubt string
 
 	State State
 	// StateDetail is the cloud's own word for the state.

@@ -74,6 +74,9 @@ func toPool(cluster model.Cluster, item workerPool, workers []worker, config aut
 		if cluster.Kind != classic && zone.AutobalanceEnabled == model.Off {
 			pool.ReplaceBlocked = "automatic rebalancing is off in " + zone.ID + ", so a replaced worker would not come back; " + turnRebalancingOn
 		}
+		if cluster.Kind != classic && zone.AutobalanceEnabled == model.SwitchUnknown {
+			pool.ReplaceDoubt = "IBM does not say that automatic rebalancing is on in " + zone.ID + ", so a replaced worker may not come back"
+		}
 	}
 	pool.Desired = model.Known(desired)
 	if perZone, known := item.WorkerCount.Get(); known && perZone*len(item.Zones) != desired {

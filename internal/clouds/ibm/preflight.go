@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	checkReturns model.CheckID = "worker-returns"
+	checkReturns               = model.CheckWorkerReturns
 	checkAddOn   model.CheckID = "autoscaler-addon"
 	checkSpecial model.CheckID = "special-workers"
 	checkSkew    model.CheckID = "worker-skew"
 )
 
 func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
-	returns := c.returnsCheck(ctx, pool)
+	returns := returnsCheck(pool)
 	addOns, err := c.addOns(ctx, pool.Cluster)
 	if err != nil {
 		return []model.Check{returns, model.NotChecked(checkAddOn, err.Error()), model.NotChecked(checkSpecial, err.Error())}
@@ -37,23 +37,13 @@ func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluste
 	return []model.Check{addOnCheck(addOns, cluster, to), skew}
 }
 
-func (c *client) returnsCheck(ctx context.Context, pool model.Pool) model.Check {
-	if pool.ReplaceBlocked != "" {
+func returnsCheck(pool model.Pool) model.Check {
+	switch {
+	case pool.ReplaceBlocked != "":
 		cause, remedy, _ := strings.Cut(pool.ReplaceBlocked, "; ")
 		return model.Refused(checkReturns, cause, remedy)
-	}
-	if pool.Cluster.Kind == classic {
-		return model.Passed(checkReturns, "a classic worker is reimaged in place")
-	}
-	item, err := c.getPool(ctx, pool)
-	if err != nil {
-		return model.Failed(checkReturns, "it is not known whether a replaced worker comes back: "+err.Error(), "try again")
-	}
-	for _, zone := range item.Zones {
-		if zone.AutobalanceEnabled != model.On {
-			message := "IBM does not say that automatic rebalancing is on in " + zone.ID + ", and without it a replaced worker does not come back"
-			return model.Failed(checkReturns, message, turnRebalancingOn+"; or accept this, and the run stops if a worker does not return")
-		}
+	case pool.ReplaceDoubt != "":
+		return model.Failed(checkReturns, pool.ReplaceDoubt, turnRebalancingOn+"; or accept this, and the run stops if a worker does not return")
 	}
 	return model.Passed(checkReturns, "a replaced worker comes back")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -67,6 +68,9 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 	f := cloudtest.New(s.cloud, cloudtest.Spec{Seed: s.seed, Pace: pace, Pools: s.pools, UpToDate: s.wholeCluster, Clusters: 1})
 	// The judge ties each change to a request, so writes are delayed here and not by the simulator.
 	f.World.Answer(ionossim.BusyPoolQueuesWrites, false)
+	// With these answers the right end is a refusal or an abort, and the operators here only resume.
+	f.World.Answer(ionossim.ResendingDoesNotRestartARoll, false)
+	f.World.Answer(ibmsim.ScaleDownStopsRebalancing, false)
 	address, err := url.Parse(f.Account.Address)
 	if err != nil {
 		return nil, err

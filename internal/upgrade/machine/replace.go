@@ -87,6 +87,9 @@ func (s *step) drain() Action {
 		failure := fmt.Sprintf("machine %s is running and no Node matches it, so it cannot be drained; "+
 			"to replace it anyway, resume with --accept %s", machine.ID, model.CheckNodeMissing)
 		return s.waitAtMost(s.machine.lateWindow(), "a Node for machine "+machine.ID, failure)
+	case s.pool.ReplaceDoubt != "" && !slices.Contains(s.record.Accepted, model.CheckWorkerReturns):
+		failure := fmt.Sprintf("%s; to replace it anyway, resume with --accept %s", s.pool.ReplaceDoubt, model.CheckWorkerReturns)
+		return s.waitAtMost(s.machine.lateWindow(), "the cloud to say that a replaced machine comes back", failure)
 	}
 	return s.write("replace machine "+current.Machine, ReplaceWrite(current.Machine, s.record.Target))
 }
@@ -125,7 +128,8 @@ func (s *step) waitForReplacement() Action {
 // zoneShrank reports whether the zone is idle with all the machines that it
 // still wants, so that the count from before the replacement will never return.
 func (s *step) zoneShrank(current *record.Replacement) bool {
-	return s.pool.ReplaceBlocked == "" && !s.pool.State.InFlight() && slices.ContainsFunc(s.pool.Zones, func(zone model.Zone) bool {
+	refills := s.pool.ReplaceBlocked == "" && s.pool.ReplaceDoubt == ""
+	return refills && !s.pool.State.InFlight() && slices.ContainsFunc(s.pool.Zones, func(zone model.Zone) bool {
 		desired, known := zone.Desired.Get()
 		return zone.Name == current.Zone && known && desired < current.InZone && s.runningIn(zone.Name) >= desired
 	})

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -8,13 +9,16 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 var states = []scenario{
 	{name: "a failed control plane upgrade is told, and can be sent again", test: failedControlPlane, spec: cloudtest.Spec{UpToDate: true}},
 	{name: "a state that we do not know is quoted and is not ready", test: unknownStates},
 	{name: "an error code that we do not know is quoted", test: unknownErrorCode},
+	{name: "a worker that does not return stops the run", test: workerDoesNotReturn},
 }
 
 func failedControlPlane(t *trial) {
@@ -51,9 +55,9 @@ func unknownStates(t *trial) {
 			field := call + " " + string(exchange.Reply[max(at[0]-20, 0):at[1]])
 			t.WantWords(field+": "+pool.Unrecognized, word)
 			equal(t, field+" keeps a restore waiting", pool.State.InFlight(), false)
-			progress, err := t.Client.Progress(t.context(), pool, model.Target{Version: t.From})
+			roll, err := t.Client.Progress(t.context(), pool, model.Target{Version: t.From})
 			t.Must(err)
-			equal(t, field+" counts as done", progress.Reached, false)
+			equal(t, field+" counts as done", roll.Reached, false)
 		}
 	}
 }
@@ -72,4 +76,17 @@ func unknownErrorCode(t *trial) {
 	})
 	_, err := t.Client.ReadPool(t.context(), known)
 	t.WantError(err, transport.Rejected, "no [Sideways]")
+}
+
+func workerDoesNotReturn(t *trial) {
+	if t.Cluster.Kind != ibmsim.VPC {
+		t.T.Skip("only this kind of cluster deletes a worker before it has its replacement")
+	}
+	t.World.Answer(ibmsim.RebalancingOffIsOmitted, true)
+	t.watch = func(progress.Event) { t.World.Do(func() { t.Pool.NoRefill = true }) }
+	t.WantWords(fmt.Sprint(t.upgrade(upgrade.Request{})), "--accept worker-returns")
+	equal(t, "size, when rebalancing went off after preflight", t.Truth().Desired(), t.before.Desired())
+	err := t.run(upgrade.Request{Action: upgrade.ActionResume, Accept: []model.CheckID{model.CheckWorkerReturns}})
+	t.WantWords(fmt.Sprint(err), "still a node short")
+	equal(t, "size, once that was accepted", t.Truth().Desired(), t.before.Desired()-1)
 }
