@@ -67,7 +67,7 @@ func list(t *testing.T, fleet *demo.Fleet) (refs []string) {
 func TestTheMixedFleetListsThroughTheRealClients(t *testing.T) {
 	fleet := start(t, demo.Options{})
 	want := strings.Fields(`aks/crm/apps=6 aks/crm/system=2 eks/shop/checkout=6 eks/shop/general=4 eks/shop/search=2
-		gke/data/api=5 gke/data/etl=3 gke/data/reports=0 gke/rehearsal/blocked=3 gke/rehearsal/failing=3
+		gke/data/api=5 gke/data/etl=3 gke/data/reports=0 gke/drill-1/blocked=3 gke/drill-2/failing=3
 		ibm/bank/ledger=4 ibm/legacy/batch=4
 		ionos/prod/ingress=3 ionos/prod/workers-0=4 ionos/prod/workers-1=5`)
 	if got := list(t, fleet); !slices.Equal(got, want) {

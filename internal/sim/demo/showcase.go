@@ -20,7 +20,7 @@ func showcase(world *sim.World) {
 	showIBM(ibmsim.New(world, "ibm"))
 	showAKS(akssim.New(world, "aks"))
 	showLab(kubesim.SelfManaged(world, "kube"))
-	showRehearsal(gke)
+	showDrills(gke)
 }
 
 // showIONOS has two busy pools that the next apply would cut to 3.
@@ -52,14 +52,15 @@ func showGKE(account *sim.Account) {
 	data.AddPool(sim.PoolSpec{Name: "api", Version: "1.32.9-gke.1108000", Sizes: []int{2, 2, 1}, Min: 3, Max: 12})
 }
 
-// showRehearsal has two upgrades that go wrong, in a cluster of their own: a
-// disruption budget stalls one, and the other's roll fails once, after one node.
-func showRehearsal(account *sim.Account) {
-	rehearsal := account.AddCluster(sim.ClusterSpec{Name: "rehearsal", Version: "1.33.5-gke.1162000"})
-	spec := sim.PoolSpec{Name: "blocked", Version: "1.32.9-gke.1108000", Sizes: []int{3}, Min: 2, Max: 6}
-	account.World.BlockDrains(rehearsal.AddPool(spec), true)
-	spec.Name = "failing"
-	account.World.FailRoll(rehearsal.AddPool(spec), 1)
+// showDrills has two upgrades that go wrong: a disruption budget stalls one, and the other's
+// roll fails once, after one node. Each has its own cluster, since a roll keeps a GKE cluster busy.
+func showDrills(account *sim.Account) {
+	addPool := func(cluster, name string) *sim.Pool {
+		return account.AddCluster(sim.ClusterSpec{Name: cluster, Version: "1.33.5-gke.1162000"}).
+			AddPool(sim.PoolSpec{Name: name, Version: "1.32.9-gke.1108000", Sizes: []int{3}, Min: 2, Max: 6})
+	}
+	account.World.BlockDrains(addPool("drill-1", "blocked"), true)
+	account.World.FailRoll(addPool("drill-2", "failing"), 1)
 }
 
 // showIBM has a pool whose count is ignored while it autoscales, and one whose
