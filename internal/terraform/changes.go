@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // difference is the arguments that cannot change in place and do, or may.
@@ -57,7 +58,7 @@ func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster b
 	}
 }
 
-func (v view) blockChange(fixed catalog.Fixed, old eval.Value) (change model.Change, changed bool) {
+func (v view) blockChange(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
 	change.Setting = v.blockSetting(fixed.Path)
 	recorded, _ := old.Len()
 	added, removed := change.Set && recorded == 0, !change.Set && recorded > 0
@@ -68,7 +69,7 @@ func (v view) blockChange(fixed catalog.Fixed, old eval.Value) (change model.Cha
 	return change, change.Doubt == nil && (added || (removed && removalCounts))
 }
 
-func (v view) valueChange(fixed catalog.Fixed, old eval.Value) (change model.Change, changed bool) {
+func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
 	setting, value := v.setting(fixed.Path)
 	change.Setting = setting
 	if value.Cause != nil && value.Cause.Renewed {
@@ -121,7 +122,7 @@ func sameValues(a, b []string) bool {
 }
 
 // literal writes a plain value or a list of them in HCL.
-func literal(value eval.Value) string {
+func literal(value tfvalue.Value) string {
 	if _, isList := value.Len(); isList {
 		items := value.Strings()
 		for i, item := range items {

@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // generatedPrefix starts the name that a provider makes up when given none.
@@ -98,8 +99,8 @@ func (v view) fromProvider(id *model.Identity, instance *eval.Instance) {
 }
 
 // tags lists the keys and values in which a group's tags may mention Kubernetes.
-func (v view) tags() []eval.Value {
-	var tags []eval.Value
+func (v view) tags() []tfvalue.Value {
+	var tags []tfvalue.Value
 	for _, name := range v.kind.NodeTags {
 		tags = append(tags, v.pool.Attr(name))
 		blocks, _ := v.pool.Blocks(name)
@@ -112,7 +113,7 @@ func (v view) tags() []eval.Value {
 
 // taggedAsNodes reports whether the tags show the machines to be Kubernetes nodes.
 func (v view) taggedAsNodes() bool {
-	return len(v.kind.NodeTags) == 0 || slices.ContainsFunc(v.tags(), func(tag eval.Value) bool {
+	return len(v.kind.NodeTags) == 0 || slices.ContainsFunc(v.tags(), func(tag tfvalue.Value) bool {
 		text := strings.Join(tag.Strings(), "\n")
 		return slices.ContainsFunc(catalog.NodeMarks, func(mark string) bool { return strings.Contains(text, mark) })
 	})

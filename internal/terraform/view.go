@@ -8,6 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // view is one pool inside a resource, as a configuration, a state or a plan has it.
@@ -19,7 +20,7 @@ type view struct {
 	lifecycle eval.Lifecycle
 	loader    *eval.Loader
 	// doubt is set where the number of inline pools is unknown.
-	doubt *eval.Cause
+	doubt *tfvalue.Cause
 	// secret is shared by copies, and set once a sensitive figure has been read.
 	secret *bool
 }
@@ -60,7 +61,7 @@ func (v view) address(resource string) string {
 	return strings.TrimSuffix(resource+"."+spell(v.prefix), ".")
 }
 
-func doubtOf(cause *eval.Cause) *model.Doubt {
+func doubtOf(cause *tfvalue.Cause) *model.Doubt {
 	if cause == nil {
 		return nil
 	}
@@ -81,11 +82,11 @@ func (v view) locate(path string) (block eval.Block, name string, found bool) {
 	return block, name, path != ""
 }
 
-func (v view) value(path string) eval.Value {
+func (v view) value(path string) tfvalue.Value {
 	if block, name, found := v.locate(path); found {
 		return block.Attr(name)
 	}
-	return eval.Value{}
+	return tfvalue.Value{}
 }
 
 func (v view) text(path string) string {
@@ -93,12 +94,12 @@ func (v view) text(path string) string {
 	return text
 }
 
-func (v view) setting(path string) (model.Setting, eval.Value) {
+func (v view) setting(path string) (model.Setting, tfvalue.Value) {
 	if path == "" {
-		return model.Setting{}, eval.Value{}
+		return model.Setting{}, tfvalue.Value{}
 	}
 	block, name, found := v.locate(path)
-	var value eval.Value
+	var value tfvalue.Value
 	at, origin := block.Range(), block.Range()
 	if found {
 		value = block.Attr(name)

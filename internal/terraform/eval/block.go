@@ -6,6 +6,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // Block is the arguments of a resource or of a block nested in one, from a
@@ -35,12 +37,12 @@ func (b Block) Equal(other Block) bool {
 }
 
 // Attr evaluates an argument.
-func (b Block) Attr(name string) Value {
+func (b Block) Attr(name string) tfvalue.Value {
 	marked, ok := b.marked(name)
 	if !ok {
-		return Value{}
+		return tfvalue.Value{}
 	}
-	return newValue(marked)
+	return tfvalue.Of(marked)
 }
 
 func (b Block) marked(name string) (cty.Value, bool) {
@@ -95,7 +97,7 @@ func (b Block) SameExpression(first, second string) bool {
 
 // Blocks returns the nested blocks of a type, with dynamic ones expanded. Where
 // their number is unknown, one stands for them all and the cause is returned.
-func (b Block) Blocks(kind string) (blocks []Block, doubt *Cause) {
+func (b Block) Blocks(kind string) (blocks []Block, doubt *tfvalue.Cause) {
 	written := false
 	if b.syntax != nil {
 		for _, nested := range b.syntax.Body.Blocks {
@@ -117,7 +119,7 @@ func (b Block) Blocks(kind string) (blocks []Block, doubt *Cause) {
 	return b.valueBlocks(kind)
 }
 
-func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *Cause) {
+func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *tfvalue.Cause) {
 	iterator := dynamic.Labels[0]
 	if attr, ok := dynamic.Body.Attributes["iterator"]; ok {
 		iterator = cmp.Or(hcl.ExprAsKeyword(attr.Expr), literalArgument(dynamic.Body, "iterator"))
@@ -125,12 +127,12 @@ func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *Cause) {
 	content := firstBlock(dynamic.Body, "content")
 	marked, ok := b.scope.block(dynamic, b.names).marked("for_each")
 	if content == nil || !ok {
-		return nil, &Cause{Text: "the dynamic block at " + PlaceOf(dynamic.TypeRange).String() + " lacks for_each or content"}
+		return nil, &tfvalue.Cause{Text: "the dynamic block at " + PlaceOf(dynamic.TypeRange).String() + " lacks for_each or content"}
 	}
 	collection, marks := marked.Unmark()
 	if !collection.IsKnown() || collection.IsNull() || !collection.CanIterateElements() || collection.LengthInt() > MaxInstances {
-		doubt := cmp.Or(newValue(marked).Cause, &Cause{Text: "the for_each at " + PlaceOf(dynamic.TypeRange).String() + " is not a usable collection"})
-		unknown := unknownBecause(*doubt)
+		doubt := cmp.Or(tfvalue.Of(marked).Cause, &tfvalue.Cause{Text: "the for_each at " + PlaceOf(dynamic.TypeRange).String() + " is not a usable collection"})
+		unknown := tfvalue.Unknown(*doubt)
 		return []Block{b.scope.block(content, b.names.withElement(iterator, unknown, unknown))}, doubt
 	}
 	var blocks []Block
@@ -142,7 +144,7 @@ func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *Cause) {
 
 // valueBlocks reads blocks that are held as a value: in a state, in a plan, or
 // in the `name = {...}` spelling of Terraform 0.11.
-func (b Block) valueBlocks(kind string) ([]Block, *Cause) {
+func (b Block) valueBlocks(kind string) ([]Block, *tfvalue.Cause) {
 	marked, ok := b.marked(kind)
 	if !ok || marked.IsNull() {
 		return nil, nil
@@ -151,8 +153,8 @@ func (b Block) valueBlocks(kind string) ([]Block, *Cause) {
 	value, marks := marked.Unmark()
 	switch {
 	case !value.IsKnown():
-		return []Block{{object: &marked, at: at}}, newValue(marked).Cause
-	case isKeyed(value.Type()):
+		return []Block{{object: &marked, at: at}}, tfvalue.Of(marked).Cause
+	case tfvalue.IsKeyed(value.Type()):
 		return []Block{{object: &marked, at: at}}, nil
 	case !value.CanIterateElements():
 		return nil, nil

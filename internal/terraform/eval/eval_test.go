@@ -9,6 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // evaluate writes an archive whose comment is main.tf, and expands its "pool" resources.
@@ -37,14 +39,14 @@ func evaluateHere(t *testing.T, options Options) (*Config, error) {
 	return loader.Evaluate(t.Context(), module, options)
 }
 
-func show(value Value) string {
+func show(value tfvalue.Value) string {
 	switch {
 	case !value.Known():
 		return "?"
 	case value.Null():
 		return "null"
 	}
-	text, err := ctyjson.SimpleJSONValue{Value: value.raw}.MarshalJSON()
+	text, err := ctyjson.SimpleJSONValue{Value: value.Raw()}.MarshalJSON()
 	if err != nil {
 		return err.Error()
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // bindings are the names that repetition adds: count, each and the iterators
@@ -54,7 +56,7 @@ type expansion struct {
 	repetition repetition
 	keys       []instanceKey
 	// doubt is set where the keys are unknown. One instance then stands for all.
-	doubt *Cause
+	doubt *tfvalue.Cause
 	err   error
 }
 
@@ -62,9 +64,9 @@ type expansion struct {
 func (e *expansion) gather(value func(i int) cty.Value) cty.Value {
 	switch {
 	case e.err != nil:
-		return unknownBecause(Cause{Text: "it depends on a part that could not be read"})
+		return tfvalue.Unknown(tfvalue.Cause{Text: "it depends on a part that could not be read"})
 	case e.doubt != nil:
-		return unknownBecause(*e.doubt)
+		return tfvalue.Unknown(*e.doubt)
 	case e.repetition == single:
 		return value(0)
 	case e.repetition == byCount:
@@ -117,19 +119,23 @@ func tooMany(attr *hclsyntax.Attribute) *expansion {
 }
 
 func (s *scope) expandCount(attr *hclsyntax.Attribute) *expansion {
-	value := newValue(s.eval(attr.Expr, nil))
-	if value.Known() && value.raw.Type() == cty.Bool && !value.Null() {
+	value := tfvalue.Of(s.eval(attr.Expr, nil))
+	if value.Known() && value.Raw().Type() == cty.Bool && !value.Null() {
 		// Terraform 0.11 took a condition for 1 or 0.
-		value.raw = map[bool]cty.Value{true: cty.NumberIntVal(1), false: cty.Zero}[value.raw.True()]
+		count := cty.Zero
+		if value.True() {
+			count = cty.NumberIntVal(1)
+		}
+		value = tfvalue.Of(count)
 	}
-	if number, err := convert.Convert(value.raw, cty.Number); err == nil && number.IsKnown() && !number.IsNull() &&
+	if number, err := convert.Convert(value.Raw(), cty.Number); err == nil && number.IsKnown() && !number.IsNull() &&
 		number.GreaterThan(cty.NumberIntVal(MaxInstances)).True() {
 		return tooMany(attr)
 	}
 	n, ok := value.Int()
 	if !ok {
-		doubt := cmp.Or(value.Cause, &Cause{Text: "count is not a whole number"})
-		return &expansion{doubt: doubt, keys: []instanceKey{{names: indexBinding(unknownBecause(*doubt))}}}
+		doubt := cmp.Or(value.Cause, &tfvalue.Cause{Text: "count is not a whole number"})
+		return &expansion{doubt: doubt, keys: []instanceKey{{names: indexBinding(tfvalue.Unknown(*doubt))}}}
 	}
 	keys := make([]instanceKey, n)
 	for i := range keys {
@@ -142,7 +148,7 @@ func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 	marked := s.eval(attr.Expr, nil)
 	collection, marks := marked.Unmark()
 	if doubt := forEachDoubt(marked); doubt != nil {
-		unknown := unknownBecause(*doubt)
+		unknown := tfvalue.Unknown(*doubt)
 		return &expansion{doubt: doubt, keys: []instanceKey{{names: (*bindings)(nil).withElement("each", unknown, unknown)}}}
 	}
 	if collection.LengthInt() > MaxInstances {
@@ -159,23 +165,23 @@ func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 }
 
 // forEachDoubt says why a value gives no instance keys, if it does not.
-func forEachDoubt(marked cty.Value) *Cause {
+func forEachDoubt(marked cty.Value) *tfvalue.Cause {
 	collection, _ := marked.Unmark()
 	kind := collection.Type()
 	switch {
 	case !collection.IsKnown(), kind.IsSetType() && !collection.IsWhollyKnown():
-		return newValue(marked).Cause
-	case marked.HasMark(secretMark):
-		return &Cause{Text: "for_each is sensitive, which Terraform refuses"}
+		return tfvalue.Of(marked).Cause
+	case tfvalue.IsSecret(marked):
+		return &tfvalue.Cause{Text: "for_each is sensitive, which Terraform refuses"}
 	case collection.IsNull():
-	case isKeyed(kind):
+	case tfvalue.IsKeyed(kind):
 		return nil
 	case kind.IsSetType() && collection.LengthInt() == 0:
 		return nil
 	case kind.IsSetType() && kind.ElementType() == cty.String && collection.HasElement(cty.NullVal(cty.String)).False():
 		return nil
 	}
-	return &Cause{Text: "for_each is neither a map nor a set of strings"}
+	return &tfvalue.Cause{Text: "for_each is neither a map nor a set of strings"}
 }
 
 // KeySuffix spells a for_each key as an address does.

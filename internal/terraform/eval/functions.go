@@ -1,84 +1,31 @@
 package eval
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 
-	"github.com/hashicorp/go-cty-funcs/cidr"
-	"github.com/hashicorp/go-cty-funcs/crypto"
-	"github.com/hashicorp/go-cty-funcs/encoding"
-	"github.com/hashicorp/go-cty-funcs/filesystem"
+	"github.com/bmatcuk/doublestar"
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/customdecode"
-	yaml "github.com/zclconf/go-cty-yaml"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
-	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/poolguard/poolguard/internal/terraform/funcs"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
-// libraryFunctions behave in their libraries as they do in Terraform.
-var libraryFunctions = map[string]function.Function{
-	"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc, "log": stdlib.LogFunc,
-	"max": stdlib.MaxFunc, "min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "pow": stdlib.PowFunc,
-	"signum": stdlib.SignumFunc,
-
-	"chomp": stdlib.ChompFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
-	"indent": stdlib.IndentFunc, "join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "regex": stdlib.RegexFunc,
-	"regexall": stdlib.RegexAllFunc, "split": stdlib.SplitFunc, "strrev": stdlib.ReverseFunc,
-	"substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc, "trim": stdlib.TrimFunc,
-	"trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc, "trimsuffix": stdlib.TrimSuffixFunc,
-	"upper": stdlib.UpperFunc, "formatdate": stdlib.FormatDateFunc, "timeadd": stdlib.TimeAddFunc,
-
-	"chunklist": stdlib.ChunklistFunc, "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
-	"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc,
-	"keys":  stdlib.KeysFunc,
-	"range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc,
-	"setintersection": stdlib.SetIntersectionFunc, "setsubtract": stdlib.SetSubtractFunc,
-	"setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
-	"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc, "flatten": stdlib.FlattenFunc,
-
-	"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
-
-	"csvdecode": stdlib.CSVDecodeFunc, "jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
-	"yamldecode": yaml.YAMLDecodeFunc, "yamlencode": yaml.YAMLEncodeFunc,
-	"base64decode": encoding.Base64DecodeFunc, "base64encode": encoding.Base64EncodeFunc, "urlencode": encoding.URLEncodeFunc,
-	"md5": crypto.Md5Func, "sha1": crypto.Sha1Func, "sha256": crypto.Sha256Func, "sha512": crypto.Sha512Func,
-	"cidrhost": cidr.HostFunc, "cidrnetmask": cidr.NetmaskFunc, "cidrsubnet": cidr.SubnetFunc, "cidrsubnets": cidr.SubnetsFunc,
-	"basename": filesystem.BasenameFunc, "dirname": filesystem.DirnameFunc,
-}
-
-// ownFunctions are Terraform's own, or differ from the libraries' namesakes.
-var ownFunctions = map[string]function.Function{
-	"try": tryFunc, "can": canFunc,
-	"lookup": shallow(2, lookup), "length": shallow(1, length), "element": shallow(2, element), "coalesce": lenient(1, coalesce),
-	"one": lenient(1, one), "merge": lenient(0, merge),
-	"toset":  collectionCast(cty.Set(cty.DynamicPseudoType)),
-	"tolist": collectionCast(cty.List(cty.DynamicPseudoType)),
-	"tomap":  collectionCast(cty.Map(cty.DynamicPseudoType)),
-	"sum":    strict(1, sum), "index": strict(2, indexOf), "alltrue": strict(1, allTrue), "anytrue": strict(1, anyTrue),
-	"replace": strict(3, replace), "setproduct": lenient(2, setProduct),
-	"startswith": stringTest(strings.HasPrefix), "endswith": stringTest(strings.HasSuffix), "strcontains": stringTest(strings.Contains),
-	"sensitive": lenient(1, func(args []cty.Value) (cty.Value, error) { return Secret(args[0]), nil }),
-	"nonsensitive": lenient(1, func(args []cty.Value) (cty.Value, error) {
-		value, marks := args[0].Unmark()
-		delete(marks, secretMark)
-		return value.WithMarks(marks), nil
-	}),
-	// Terraform 0.11 had no literals for lists and maps inside ${}.
-	"list": lenient(0, func(args []cty.Value) (cty.Value, error) { return cty.TupleVal(args), nil }),
-	"map":  strict(0, legacyMap),
-}
-
 func (r *run) functions() map[string]function.Function {
-	all := maps.Clone(libraryFunctions)
-	maps.Copy(all, ownFunctions)
+	all := funcs.Library(MaxInstances)
 	maps.Copy(all, r.fileFunctions())
 	return all
 }
 
-// declareFunctions makes every function that is not known here return an
-// unknown value. An error would be caught by try(), whose fallback would then
-// pass for a fact.
+// declareFunctions defines each name that is not in the table yet, so that a
+// call to it is not an error.
 func (r *run) declareFunctions(names []string) {
 	for _, name := range names {
 		if _, ok := r.base.Functions[name]; ok {
@@ -86,79 +33,113 @@ func (r *run) declareFunctions(names []string) {
 		}
 		known, ok := r.base.Functions[strings.TrimPrefix(name, "core::")]
 		if !ok {
-			known = lenient(0, func([]cty.Value) (cty.Value, error) {
-				return unknownBecause(Cause{Text: name + "() is evaluated only by Terraform"}), nil
-			})
+			known = funcs.Unsupported(name)
 		}
 		r.base.Functions[name] = known
 	}
 }
 
-type implementation func(args []cty.Value) (cty.Value, error)
-
-// lenient builds a function that sees its arguments as they are: unknown, null or marked.
-func lenient(required int, impl implementation) function.Function {
-	return newFunction(required, impl, function.Parameter{
-		Type: cty.DynamicPseudoType, AllowUnknown: true, AllowNull: true, AllowDynamicType: true, AllowMarked: true,
-	})
+func (r *run) fileFunctions() map[string]function.Function {
+	return map[string]function.Function{
+		"file":         r.onPath(1, r.file),
+		"fileexists":   r.onPath(1, fileExists),
+		"fileset":      r.onPath(2, fileSet),
+		"templatefile": r.onPath(2, r.templateFile),
+		"abspath": r.onPath(1, func(path string, _ []cty.Value) (cty.Value, error) {
+			return cty.StringVal(filepath.ToSlash(path)), nil
+		}),
+	}
 }
 
-// shallow is lenient for functions that touch one element of a collection. cty
-// walks every argument whole, which is quadratic when each instance makes the
-// call, so these take their arguments unevaluated.
-func shallow(required int, impl implementation) function.Function {
-	return newFunction(required, func(closures []cty.Value) (cty.Value, error) {
-		args := make([]cty.Value, len(closures))
-		for i, closure := range closures {
-			var diags hcl.Diagnostics
-			if args[i], diags = customdecode.ExpressionClosureFromVal(closure).Value(); diags.HasErrors() {
-				return cty.NilVal, diags
-			}
+var refusedFile = tfvalue.Unknown(tfvalue.Cause{Text: "it reads a file that is outside the repository, too large or not a regular file"})
+
+// onPath builds a function whose first argument is a path. One that the sandbox
+// refuses gives an unknown value, since Terraform itself would read it.
+func (r *run) onPath(required int, impl func(path string, rest []cty.Value) (cty.Value, error)) function.Function {
+	return funcs.Lenient(required, func(args []cty.Value) (cty.Value, error) {
+		path, ok := tfvalue.Of(args[0]).Text()
+		if !ok {
+			return cty.DynamicVal.WithSameMarks(args[0]), nil
 		}
-		return impl(args)
-	}, closureParameter)
-}
-
-// strict builds a function whose result is unknown if any part of an argument is.
-func strict(required int, impl implementation) function.Function {
-	return newFunction(required, func(args []cty.Value) (cty.Value, error) {
-		if !cty.TupleVal(args).IsWhollyKnown() {
-			return cty.DynamicVal, nil
+		if strings.HasPrefix(path, "~") {
+			return refusedFile, nil
 		}
-		return impl(args)
-	}, function.Parameter{Type: cty.DynamicPseudoType, AllowUnknown: true, AllowDynamicType: true})
-}
-
-func newFunction(required int, impl implementation, parameter function.Parameter) function.Function {
-	parameters := make([]function.Parameter, required)
-	for i := range parameters {
-		parameters[i] = parameter
-	}
-	return function.New(&function.Spec{
-		Params: parameters, VarParam: &parameter, Type: function.StaticReturnType(cty.DynamicPseudoType),
-		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) { return impl(args) },
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(r.root.Dir, path)
+		}
+		resolved, err := r.options.Sandbox.Resolve(path)
+		if err != nil {
+			return refusedFile, nil
+		}
+		value, err := impl(resolved, args[1:])
+		if err != nil {
+			return cty.NilVal, err
+		}
+		return value.WithSameMarks(args[0]), nil
 	})
 }
 
-func stringTest(test func(text, part string) bool) function.Function {
-	return function.New(&function.Spec{
-		Params: []function.Parameter{{Type: cty.String}, {Type: cty.String}},
-		Type:   function.StaticReturnType(cty.Bool),
-		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			return cty.BoolVal(test(args[0].AsString(), args[1].AsString())), nil
-		},
-	})
+func (r *run) file(path string, _ []cty.Value) (cty.Value, error) {
+	r.loader.read[path] = true
+	text, err := ReadText(path, MaxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return cty.NilVal, err
+	}
+	if err != nil {
+		return refusedFile, nil
+	}
+	return cty.StringVal(string(text)), nil
 }
 
-// replace takes a pattern between slashes as a regular expression.
-func replace(args []cty.Value) (cty.Value, error) {
-	var texts [3]cty.Value
-	for i := range texts {
-		texts[i] = conform(args[i], cty.String, nil)
+func fileExists(path string, _ []cty.Value) (cty.Value, error) {
+	info, err := os.Stat(path)
+	return cty.BoolVal(err == nil && info.Mode().IsRegular()), nil
+}
+
+func fileSet(dir string, rest []cty.Value) (cty.Value, error) {
+	pattern, ok := tfvalue.Of(rest[0]).Text()
+	if pattern = filepath.ToSlash(filepath.Clean(pattern)); !ok || !filepath.IsLocal(pattern) {
+		return refusedFile, nil
 	}
-	pattern, _ := newValue(texts[1]).Text()
-	if len(pattern) > 1 && pattern[0] == '/' && pattern[len(pattern)-1] == '/' {
-		return stdlib.RegexReplace(texts[0], cty.StringVal(pattern[1:len(pattern)-1]), texts[2])
+	var names []cty.Value
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		matches, err := doublestar.Match(pattern, name)
+		if matches && !entry.IsDir() {
+			names = append(names, cty.StringVal(name))
+		}
+		return err
+	})
+	return tfvalue.Convert(cty.TupleVal(names), cty.Set(cty.String), nil), err
+}
+
+// maxTemplateDepth stops a template that renders itself.
+const maxTemplateDepth = 8
+
+func (r *run) templateFile(path string, rest []cty.Value) (cty.Value, error) {
+	content, err := r.file(path, nil)
+	variables, marks := rest[0].Unmark()
+	if err != nil || !content.IsKnown() {
+		return content, err
 	}
-	return stdlib.Replace(texts[0], texts[1], texts[2])
+	text := []byte(content.AsString())
+	if !variables.IsKnown() || r.templates >= maxTemplateDepth || tooDeepAt(text) > 0 || longChainEnd(text) > 0 {
+		return cty.DynamicVal.WithMarks(marks), nil
+	}
+	template, diags := hclsyntax.ParseTemplate(text, path, hcl.InitialPos)
+	if diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	r.declareFunctions(r.loader.analyse(template).functions)
+	ctx := r.base.NewChild()
+	ctx.Variables = variables.AsValueMap()
+	r.templates++
+	defer func() { r.templates-- }()
+	rendered, diags := template.Value(ctx)
+	if diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	return rendered.WithMarks(marks), nil
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // Assignment is one --var-file, or else one --var.
@@ -150,7 +152,7 @@ func (r *run) checkInputs() error {
 		if !declared {
 			continue
 		}
-		if kind, _ := variableType(block); !conform(given.value, kind, nil).IsKnown() {
+		if kind, _ := variableType(block); !tfvalue.Convert(given.value, kind, nil).IsKnown() {
 			wrong = append(wrong, fmt.Sprintf("%s: var.%s needs a %s; mend the value", given.from, name, kind.FriendlyNameForConstraint()))
 		}
 	}

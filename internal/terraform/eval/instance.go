@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // Instance is one instance of a managed resource.
@@ -17,7 +18,7 @@ type Instance struct {
 	Address, Type, Name string
 	// Doubt is set under an unknown count or for_each: the instance then stands
 	// for any number of them.
-	Doubt *Cause
+	Doubt *tfvalue.Cause
 }
 
 // Vendor returns the source of the installed or modelled module that holds the

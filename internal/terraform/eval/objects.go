@@ -5,13 +5,9 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
-
-// openAttribute marks an object that has more attributes than are listed, as a
-// resource does. Reading a missing one is unknown, and try() must not catch it.
-const openAttribute = "(computed)"
-
-func isOpen(kind cty.Type) bool { return kind.IsObjectType() && kind.HasAttribute(openAttribute) }
 
 var metaArguments = map[string]bool{"count": true, "for_each": true, "provider": true, "depends_on": true, "lifecycle": true}
 
@@ -26,7 +22,7 @@ func (s *scope) resourceValue(ref *reference) cty.Value {
 	}
 	expanded := s.expand(ref.address)
 	return expanded.gather(func(i int) cty.Value {
-		attributes := map[string]cty.Value{openAttribute: cty.DynamicVal}
+		attributes := map[string]cty.Value{tfvalue.OpenAttribute: cty.DynamicVal}
 		for _, name := range names {
 			if !metaArguments[name] {
 				attributes[name] = s.resourceAttribute(ref.address, block, expanded.keys[i], name)
@@ -47,9 +43,9 @@ func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key in
 		}
 		value := s.computedAttribute(address+key.suffix, s.block(block, key.names), name)
 		if name != "name" && s.run.options.IsCluster(block.Labels[0]) && (name == "id" || name == "self_link") {
-			if cluster := newValue(s.resourceAttribute(address, block, key, "name")); !cluster.Secret {
+			if cluster := tfvalue.Of(s.resourceAttribute(address, block, key, "name")); !cluster.Secret {
 				if text, ok := cluster.Text(); ok {
-					return value.Mark(clusterMark(text))
+					return tfvalue.WithCluster(value, text)
 				}
 			}
 		}
@@ -60,35 +56,35 @@ func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key in
 func (s *scope) computedAttribute(address string, block Block, name string) cty.Value {
 	// A data source is read again at each plan, so its recorded value proves nothing.
 	if block.syntax.Type == "data" {
-		return unknownBecause(Cause{Text: address + " is read only when Terraform plans"})
+		return tfvalue.Unknown(tfvalue.Cause{Text: address + " is read only when Terraform plans"})
 	}
 	if recorded := s.run.options.Recorded; recorded != nil {
 		if value, ok := recorded(s.prefix+address, name); ok {
 			if argument := s.renewedBy(address, block); argument != "" {
-				return unknownBecause(Cause{Text: "a change to " + argument + " replaces " + address, Renewed: true})
+				return tfvalue.Unknown(tfvalue.Cause{Text: "a change to " + argument + " replaces " + address, Renewed: true})
 			}
 			return value
 		}
 	}
-	return unknownBecause(Cause{Text: address + "." + name + " is known only to the provider"})
+	return tfvalue.Unknown(tfvalue.Cause{Text: address + "." + name + " is known only to the provider"})
 }
 
 func (s *scope) moduleValue(ref *reference) cty.Value {
 	call := s.call(ref.address)
 	if call.module == nil && call.doubt == nil {
-		return unknownBecause(Cause{Text: ref.address + " could not be read"})
+		return tfvalue.Unknown(tfvalue.Cause{Text: ref.address + " could not be read"})
 	}
 	return call.gather(func(i int) cty.Value {
 		child := call.children[i]
 		outputs := map[string]cty.Value{}
 		if child.module.standIn {
-			outputs[openAttribute] = cty.DynamicVal
+			outputs[tfvalue.OpenAttribute] = cty.DynamicVal
 		}
 		for _, name := range ref.attributes {
 			if child.module.named["output."+name] != nil {
 				outputs[name] = child.output("output." + name)
 			} else if child.module.standIn {
-				outputs[name] = unknownBecause(Cause{Text: ref.address + " is not installed"})
+				outputs[name] = tfvalue.Unknown(tfvalue.Cause{Text: ref.address + " is not installed"})
 			}
 		}
 		if ref.whole {
@@ -114,7 +110,7 @@ func (s *scope) output(address string) cty.Value {
 func (s *scope) markIfSensitive(block *hclsyntax.Block, value cty.Value) cty.Value {
 	declared := s.block(block, nil)
 	if declared.Attr("sensitive").True() || declared.Attr("ephemeral").True() {
-		return Secret(value)
+		return tfvalue.Secret(value)
 	}
 	return value
 }

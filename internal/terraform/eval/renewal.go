@@ -9,7 +9,7 @@ func (s *scope) renewedBy(address string, block Block) string {
 	}
 	for _, name := range options.Renewing(block.syntax.Labels[0]) {
 		old, ok := options.Recorded(s.prefix+address, name)
-		if ok && departs(block.Attr(name), newValue(old)) && !(&Instance{Block: block}).Lifecycle().mentions(name) {
+		if ok && departs(block.Attr(name), tfvalue.Of(old)) && !(&Instance{Block: block}).Lifecycle().mentions(name) {
 			return name
 		}
 	}
@@ -17,20 +17,20 @@ func (s *scope) renewedBy(address string, block Block) string {
 }
 
 // departs reports whether a known plain value, or one in a map, is not the recorded one.
-func departs(wanted, old Value) bool {
+func departs(wanted, old tfvalue.Value) bool {
 	if text, ok := wanted.Text(); ok {
 		recorded, _ := old.Text()
 		return text != "" && text != recorded
 	}
-	if _, ok := wanted.Len(); !ok || !isKeyed(wanted.raw.Type()) {
+	if _, ok := wanted.Len(); !ok || !tfvalue.IsKeyed(wanted.Raw().Type()) {
 		return false
 	}
-	for key, element := range wanted.raw.Elements() {
-		var recorded Value
+	for key, element := range wanted.Raw().Elements() {
+		var recorded tfvalue.Value
 		if !old.Null() {
-			recorded = BlockOf(old.raw).Attr(key.AsString())
+			recorded = BlockOf(old.Raw()).Attr(key.AsString())
 		}
-		if departs(Value{raw: element}, recorded) {
+		if departs(tfvalue.Shallow(element), recorded) {
 			return true
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // wrap gives a node of ours the unexported methods that HCL needs to walk it.
@@ -55,7 +57,7 @@ func (c *condition) peek(ctx *hcl.EvalContext) cty.Value {
 
 func (b branch) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	marked := b.condition.peek(ctx)
-	if outcome, known := (Value{raw: unmarked(marked)}).Bool(); known && outcome != b.taken {
+	if outcome, known := tfvalue.Shallow(marked).Bool(); known && outcome != b.taken {
 		return cty.DynamicVal, nil
 	}
 	return b.Expression.Value(ctx)
@@ -79,7 +81,7 @@ func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		return cty.DynamicVal, nil
 	}
 	marked, diags := m.Expression.Value(ctx)
-	if collection := unmarked(marked); collection.IsKnown() && !collection.IsNull() && collection.CanIterateElements() {
+	if collection := tfvalue.Unmarked(marked); collection.IsKnown() && !collection.IsNull() && collection.CanIterateElements() {
 		*m.iterations += collection.LengthInt()
 	}
 	return marked, diags

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // scope is one instance of a module. It computes each value on first use.
@@ -23,14 +24,14 @@ type scope struct {
 	// prefix starts every address in the scope; key names it in the manifest.
 	prefix, key string
 	vendored    bool
-	doubt       *Cause
+	doubt       *tfvalue.Cause
 
 	values     map[string]cty.Value
 	expansions map[string]*expansion
 	calls      map[string]*moduleCall
 }
 
-var cycleCause = Cause{Text: "it depends on itself"}
+var cycleCause = tfvalue.Cause{Text: "it depends on itself"}
 
 const (
 	// maxChain bounds how many values may wait on one another.
@@ -52,7 +53,7 @@ func (s *scope) remember(key string, compute func() cty.Value) cty.Value {
 	return value
 }
 
-var cycleValue = unknownBecause(cycleCause)
+var cycleValue = tfvalue.Unknown(cycleCause)
 
 // eval returns an expression's value. What fails in it is unknown.
 func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Value) {
@@ -63,7 +64,7 @@ func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Val
 		return literal.Val
 	}
 	failed := func(reason string) cty.Value {
-		return unknownBecause(Cause{Text: "the expression at " + PlaceOf(s.visible(expr.Range())).String() + " fails: " + reason})
+		return tfvalue.Unknown(tfvalue.Cause{Text: "the expression at " + PlaceOf(s.visible(expr.Range())).String() + " fails: " + reason})
 	}
 	if s.run.depth >= maxChain {
 		return failed("too many values depend on one another")
@@ -138,7 +139,7 @@ func (s *scope) resolve(ref *reference) cty.Value {
 	case ref.address == "terraform.workspace", ref.address == "tofu.workspace":
 		return cty.StringVal(cmp.Or(s.run.options.Workspace, "default"))
 	case s.module.named[ref.address] == nil:
-		return unknownBecause(Cause{Text: ref.address + " is not declared"})
+		return tfvalue.Unknown(tfvalue.Cause{Text: ref.address + " is not declared"})
 	case kind == "module":
 		return s.remember(ref.key, func() cty.Value { return s.moduleValue(ref) })
 	}

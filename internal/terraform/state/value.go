@@ -3,7 +3,7 @@ package state
 import (
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // toValue converts decoded JSON. unknown and sensitive are trees of the same
@@ -30,7 +30,7 @@ func toValue(wire, unknown, sensitive any) cty.Value {
 		value = cty.DynamicVal
 	}
 	if sensitive == true {
-		return eval.Secret(value)
+		return tfvalue.Secret(value)
 	}
 	return value
 }

@@ -1,4 +1,4 @@
-package eval
+package funcs
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 var closureParameter = function.Parameter{Type: customdecode.ExpressionClosureType}
@@ -42,7 +44,7 @@ func attempt(arg cty.Value) (cty.Value, bool) {
 	}
 	for _, traversal := range closure.Expression.Variables() {
 		if reachesOpenObject(traversal, closure.EvalContext, strings.Contains(diags[0].Error(), "Unsupported attribute")) {
-			return unknownBecause(Cause{Text: "it reads an attribute that only the provider knows"}), true
+			return tfvalue.Unknown(tfvalue.Cause{Text: "it reads an attribute that only the provider knows"}), true
 		}
 	}
 	return cty.NilVal, false
@@ -58,7 +60,7 @@ func reachesOpenObject(traversal hcl.Traversal, ctx *hcl.EvalContext, attributeM
 	for _, step := range traversal[1:] {
 		next, diags := step.TraversalStep(value)
 		if diags.HasErrors() {
-			return isOpen(value.Type())
+			return tfvalue.IsOpen(value.Type())
 		}
 		value = next
 	}
@@ -68,15 +70,15 @@ func reachesOpenObject(traversal hcl.Traversal, ctx *hcl.EvalContext, attributeM
 // holdsOpenObject reports whether a type is a resource's, or its instances'.
 func holdsOpenObject(kind cty.Type) bool {
 	switch {
-	case isOpen(kind):
+	case tfvalue.IsOpen(kind):
 		return true
 	case kind.IsCollectionType():
-		return isOpen(kind.ElementType())
+		return tfvalue.IsOpen(kind.ElementType())
 	case kind.IsTupleType():
-		return slices.ContainsFunc(kind.TupleElementTypes(), isOpen)
+		return slices.ContainsFunc(kind.TupleElementTypes(), tfvalue.IsOpen)
 	case kind.IsObjectType():
 		for _, attribute := range kind.AttributeTypes() {
-			if isOpen(attribute) {
+			if tfvalue.IsOpen(attribute) {
 				return true
 			}
 		}

@@ -1,4 +1,6 @@
-package eval
+// Package tfvalue extends cty values with what Terraform's evaluator needs to know
+// about them: why one is unknown, whether it is sensitive, and how to convert it.
+package tfvalue
 
 import (
 	"math/big"
@@ -21,19 +23,42 @@ type Cause struct {
 // clusterMark carries a cluster's name on its id, through variables and outputs.
 type clusterMark string
 
-type secrecy struct{}
-
-var secretMark = secrecy{}
+type sensitiveMark struct{}
 
 // Secret marks a value as sensitive.
-func Secret(value cty.Value) cty.Value { return value.Mark(secretMark) }
+func Secret(value cty.Value) cty.Value { return value.Mark(sensitiveMark{}) }
 
-func unknownBecause(cause Cause) cty.Value { return cty.DynamicVal.Mark(cause) }
+// NotSecret removes the mark that Secret adds, and keeps the others.
+func NotSecret(marked cty.Value) cty.Value {
+	value, marks := marked.Unmark()
+	delete(marks, sensitiveMark{})
+	return value.WithMarks(marks)
+}
 
-func unmarked(value cty.Value) cty.Value {
+// IsSecret reports whether the value itself, rather than a part of it, is sensitive.
+func IsSecret(value cty.Value) bool { return value.HasMark(sensitiveMark{}) }
+
+// WithCluster marks a value as the id of the named cluster.
+func WithCluster(id cty.Value, name string) cty.Value { return id.Mark(clusterMark(name)) }
+
+// Unknown returns an unknown value that carries its cause.
+func Unknown(cause Cause) cty.Value { return cty.DynamicVal.Mark(cause) }
+
+// Unmarked drops a value's own marks. Its elements keep theirs.
+func Unmarked(value cty.Value) cty.Value {
 	bare, _ := value.Unmark()
 	return bare
 }
+
+// OpenAttribute marks an object that has more attributes than are listed, as a
+// resource does. Reading a missing one is unknown, and try() must not catch it.
+const OpenAttribute = "(computed)"
+
+// IsOpen reports whether a type is an object with OpenAttribute.
+func IsOpen(kind cty.Type) bool { return kind.IsObjectType() && kind.HasAttribute(OpenAttribute) }
+
+// IsKeyed reports whether a type is a map or an object.
+func IsKeyed(kind cty.Type) bool { return kind.IsMapType() || kind.IsObjectType() }
 
 // Value is an argument's value. The zero Value is an argument that was left out.
 type Value struct {
@@ -46,7 +71,12 @@ type Value struct {
 	Cluster string
 }
 
-func newValue(marked cty.Value) Value {
+// Shallow wraps a value without walking it, which is cheap for a large collection.
+// Secret, Cause and Cluster are not set, so Known says nothing about the result.
+func Shallow(marked cty.Value) Value { return Value{raw: Unmarked(marked)} }
+
+// Of wraps a value and reads the marks on all of its parts.
+func Of(marked cty.Value) Value {
 	if !marked.IsMarked() && marked.IsKnown() && marked.Type().IsPrimitiveType() {
 		return Value{raw: marked}
 	}
@@ -56,7 +86,7 @@ func newValue(marked cty.Value) Value {
 	var clusters []string
 	for mark := range marks {
 		switch mark := mark.(type) {
-		case secrecy:
+		case sensitiveMark:
 			value.Secret = true
 		case Cause:
 			causes = append(causes, mark)
@@ -93,6 +123,9 @@ func likeliestCause(causes []Cause) *Cause {
 	})
 	return &best
 }
+
+// Raw returns the underlying cty value.
+func (v Value) Raw() cty.Value { return v.raw }
 
 // Known reports whether the whole value is known. Null is known.
 func (v Value) Known() bool { return v.Cause == nil }
@@ -168,7 +201,7 @@ func (v Value) Strings() []string {
 	}
 	var all []string
 	for key, element := range v.raw.Elements() {
-		if isKeyed(v.raw.Type()) {
+		if IsKeyed(v.raw.Type()) {
 			all = append(all, key.AsString())
 		}
 		all = append(all, Value{raw: element}.Strings()...)

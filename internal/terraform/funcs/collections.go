@@ -1,4 +1,4 @@
-package eval
+package funcs
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 var (
@@ -14,22 +16,20 @@ var (
 	errNoElement     = errors.New("no such element")
 )
 
-func isKeyed(kind cty.Type) bool { return kind.IsMapType() || kind.IsObjectType() }
-
 // lookup stays known when another element of the map is not.
 func lookup(args []cty.Value) (cty.Value, error) {
 	collection, key := args[0], args[1]
 	switch {
 	case !collection.IsKnown() || !key.IsKnown():
 		return cty.DynamicVal.WithSameMarks(collection, key), nil
-	case collection.IsNull() || !isKeyed(collection.Type()):
+	case collection.IsNull() || !tfvalue.IsKeyed(collection.Type()):
 		return cty.NilVal, errNotCollection
 	}
 	value, diags := hcl.Index(collection, key, nil)
 	switch {
 	case !diags.HasErrors():
 		return value.WithSameMarks(key), nil
-	case isOpen(collection.Type()):
+	case tfvalue.IsOpen(collection.Type()):
 		return cty.DynamicVal, nil
 	case len(args) > 2:
 		return args[2].WithSameMarks(collection, key), nil
@@ -39,15 +39,15 @@ func lookup(args []cty.Value) (cty.Value, error) {
 
 // element wraps around at either end of a list.
 func element(args []cty.Value) (cty.Value, error) {
-	list, index := args[0], conform(args[1], cty.Number, nil)
+	list, index := args[0], tfvalue.Convert(args[1], cty.Number, nil)
 	if !list.IsKnown() || !args[1].IsKnown() {
 		return cty.DynamicVal.WithSameMarks(list, args[1]), nil
 	}
-	size, _ := Value{raw: unmarked(list)}.Len()
-	if size == 0 || isKeyed(list.Type()) || !index.IsKnown() || index.IsNull() {
+	size, _ := tfvalue.Shallow(list).Len()
+	if size == 0 || tfvalue.IsKeyed(list.Type()) || !index.IsKnown() || index.IsNull() {
 		return cty.NilVal, errNoElement
 	}
-	i, _ := unmarked(index).AsBigFloat().Int64()
+	i, _ := tfvalue.Unmarked(index).AsBigFloat().Int64()
 	value, diags := hcl.Index(list, cty.NumberIntVal((i%int64(size)+int64(size))%int64(size)), nil)
 	if diags.HasErrors() {
 		return cty.NilVal, diags
@@ -58,7 +58,7 @@ func element(args []cty.Value) (cty.Value, error) {
 func length(args []cty.Value) (cty.Value, error) {
 	value, marks := args[0].Unmark()
 	switch {
-	case !value.IsKnown() || isOpen(value.Type()):
+	case !value.IsKnown() || tfvalue.IsOpen(value.Type()):
 		return cty.UnknownVal(cty.Number).WithMarks(marks), nil
 	case value.IsNull():
 		return cty.NilVal, errNotCollection
@@ -75,7 +75,7 @@ func length(args []cty.Value) (cty.Value, error) {
 // coalesce skips empty strings as well as nulls.
 func coalesce(args []cty.Value) (cty.Value, error) {
 	for _, arg := range args {
-		if value := unmarked(arg); !value.IsKnown() || (!value.IsNull() && !value.RawEquals(cty.StringVal(""))) {
+		if value := tfvalue.Unmarked(arg); !value.IsKnown() || (!value.IsNull() && !value.RawEquals(cty.StringVal(""))) {
 			return arg, nil
 		}
 	}
@@ -87,7 +87,7 @@ func one(args []cty.Value) (cty.Value, error) {
 	switch {
 	case !value.IsKnown():
 		return cty.DynamicVal.WithMarks(marks), nil
-	case value.IsNull() || !value.CanIterateElements() || isKeyed(value.Type()) || value.LengthInt() > 1:
+	case value.IsNull() || !value.CanIterateElements() || tfvalue.IsKeyed(value.Type()) || value.LengthInt() > 1:
 		return cty.NilVal, errors.New("a list of at most one element is required")
 	case value.LengthInt() == 0:
 		return cty.NullVal(cty.DynamicPseudoType).WithMarks(marks), nil
@@ -107,7 +107,7 @@ func merge(args []cty.Value) (cty.Value, error) {
 			return cty.DynamicVal.WithSameMarks(args...), nil
 		case value.IsNull():
 			continue
-		case !isKeyed(value.Type()):
+		case !tfvalue.IsKeyed(value.Type()):
 			return cty.NilVal, errNotCollection
 		}
 		for key, element := range value.Elements() {
@@ -118,8 +118,8 @@ func merge(args []cty.Value) (cty.Value, error) {
 }
 
 func collectionCast(kind cty.Type) function.Function {
-	return lenient(1, func(args []cty.Value) (cty.Value, error) {
-		value := conform(args[0], kind, nil)
+	return Lenient(1, func(args []cty.Value) (cty.Value, error) {
+		value := tfvalue.Convert(args[0], kind, nil)
 		if args[0].IsKnown() && !value.IsKnown() {
 			return cty.NilVal, errNotCollection
 		}
@@ -128,19 +128,19 @@ func collectionCast(kind cty.Type) function.Function {
 }
 
 // setProduct refuses a product that would take long to build.
-func setProduct(args []cty.Value) (cty.Value, error) {
+func setProduct(args []cty.Value, limit int) (cty.Value, error) {
 	size := 1
 	for _, arg := range args {
-		n, _ := Value{raw: unmarked(arg)}.Len()
-		if size *= max(n, 1); size > MaxInstances {
-			return unknownBecause(Cause{Text: "setproduct() would pass the limit on instances"}), nil
+		n, _ := tfvalue.Shallow(arg).Len()
+		if size *= max(n, 1); size > limit {
+			return tfvalue.Unknown(tfvalue.Cause{Text: "setproduct() would pass the limit on instances"}), nil
 		}
 	}
 	return stdlib.SetProduct(args...)
 }
 
 func elementsAs(collection cty.Value, kind cty.Type) ([]cty.Value, error) {
-	list := conform(collection, cty.List(kind), nil)
+	list := tfvalue.Convert(collection, cty.List(kind), nil)
 	if !list.IsWhollyKnown() {
 		return nil, errNotCollection
 	}
@@ -192,7 +192,7 @@ func anyTrue(args []cty.Value) (cty.Value, error) {
 func legacyMap(args []cty.Value) (cty.Value, error) {
 	entries := map[string]cty.Value{}
 	for i := 0; i < len(args); i += 2 {
-		key, ok := Value{raw: args[i]}.Text()
+		key, ok := tfvalue.Shallow(args[i]).Text()
 		if !ok || i+1 == len(args) {
 			return cty.NilVal, errors.New("pairs of a key and a value are required")
 		}
