@@ -28,84 +28,6 @@ func newModule(dir string) *Module {
 	return &Module{Dir: dir, named: map[string]*hclsyntax.Block{}, locals: map[string]*hclsyntax.Attribute{}}
 }
 
-// Loader parses each directory once, however often it is called as a module.
-// It is not safe for concurrent use.
-type Loader struct {
-	modules  map[string]loaded
-	texts    map[string][]byte
-	comments map[string][]ignoreComment
-	analysed map[hclsyntax.Expression]*analysis
-	read     map[string]bool
-	// iterations counts the steps of the for expressions in the one being evaluated.
-	iterations int
-}
-
-type loaded struct {
-	module *Module
-	err    error
-}
-
-// NewLoader returns a Loader that has read nothing.
-func NewLoader() *Loader {
-	return &Loader{
-		modules: map[string]loaded{}, texts: map[string][]byte{}, comments: map[string][]ignoreComment{},
-		analysed: map[hclsyntax.Expression]*analysis{}, read: map[string]bool{},
-	}
-}
-
-// Dirs lists the directories that were loaded, or tried.
-func (l *Loader) Dirs() []string { return slices.Sorted(maps.Keys(l.modules)) }
-
-// DataFiles lists the variables files and the files that functions asked for.
-func (l *Loader) DataFiles() []string { return slices.Sorted(maps.Keys(l.read)) }
-
-// Module parses the configuration in dir.
-func (l *Loader) Module(dir string) (*Module, error) {
-	result, ok := l.modules[dir]
-	if !ok {
-		result.module, result.err = l.load(dir)
-		l.modules[dir] = result
-	}
-	return result.module, result.err
-}
-
-func (l *Loader) load(dir string) (*Module, error) {
-	primary, overrides, err := configFiles(dir)
-	if err != nil {
-		return nil, err
-	}
-	module := newModule(dir)
-	for i, path := range slices.Concat(primary, overrides) {
-		text, err := ReadText(path, MaxFileBytes)
-		if err != nil {
-			return nil, err
-		}
-		if err := l.addFile(module, path, text, i >= len(primary)); err != nil {
-			return nil, err
-		}
-	}
-	return module, nil
-}
-
-func (l *Loader) addFile(module *Module, path string, text []byte, override bool) error {
-	parse := ParseNative
-	if isJSON(path) {
-		parse = parseJSON
-	}
-	body, err := parse(path, text)
-	if err != nil {
-		return err
-	}
-	l.texts[path] = text
-	l.comments[path] = ignoreComments(path, text)
-	for _, block := range body.Blocks {
-		if err := module.add(block, override); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (m *Module) add(block *hclsyntax.Block, override bool) error {
 	labels, known := topLevelLabels[block.Type]
 	if !known {
@@ -213,3 +135,34 @@ func (m *Module) Configured() bool {
 	kind, _ := m.Backend()
 	return kind != "local" || len(m.providers) > 0
 }
+
+// overrideBody merges as Terraform does: arguments one by one, nested blocks by
+// replacing all of their type, and lifecycle by argument again.
+func overrideBody(base, override *hclsyntax.Body) {
+	maps.Copy(base.Attributes, override.Attributes)
+	lifecycle := firstBlock(base, "lifecycle")
+	replaced := map[string]bool{}
+	var added hclsyntax.Blocks
+	for _, block := range override.Blocks {
+		if block.Type == "lifecycle" && lifecycle != nil {
+			overrideLifecycle(lifecycle.Body, block.Body)
+			continue
+		}
+		replaced[generatedType(block)] = true
+		added = append(added, block)
+	}
+	base.Blocks = slices.DeleteFunc(base.Blocks, func(block *hclsyntax.Block) bool { return replaced[generatedType(block)] })
+	base.Blocks = append(base.Blocks, added...)
+}
+
+func overrideLifecycle(base, override *hclsyntax.Body) {
+	for name, attr := range override.Attributes {
+		// Terraform takes an empty list for "not given", so it clears nothing.
+		if list, ok := attr.Expr.(*hclsyntax.TupleConsExpr); !ok || len(list.Exprs) > 0 {
+			base.Attributes[name] = attr
+		}
+	}
+}
+
+// Declares reports whether the module has a variable of this name.
+func (m *Module) Declares(variable string) bool { return m.named["var."+variable] != nil }

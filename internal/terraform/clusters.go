@@ -1,0 +1,98 @@
+package terraform
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/catalog"
+	"github.com/poolguard/poolguard/internal/terraform/eval"
+)
+
+// followClusters marks the pools that have resources of their own as replaced
+// where the apply replaces their cluster.
+func (l ledger) followClusters(pools []model.Declared, instances []*eval.Instance) {
+	for _, instance := range instances {
+		kind, record := catalog.KindOf(instance.Type), l.state.At(instance.Address)
+		if kind == nil || len(kind.ClusterFixed) == 0 || record == nil || instance.Modelled() {
+			continue
+		}
+		want := view{kind: kind, resource: instance.Block, lifecycle: instance.Lifecycle(), loader: l.loader}.whole()
+		was := view{kind: kind, resource: eval.BlockOf(record.Value()), loader: l.loader}.whole()
+		var found difference
+		if found.compareCluster(want, was); len(found.changes) == 0 {
+			continue
+		}
+		for i := range pools {
+			if d := &pools[i]; d.Fate == model.FateKept && was.holds(d) {
+				d.Fate, d.Changes, d.Guard = model.FateReplaced, found.changes, cmp.Or(d.Guard, guardOf(want.lifecycle))
+			}
+		}
+	}
+}
+
+// holds reports whether a pool lies in the cluster that a state recorded.
+func (v view) holds(d *model.Declared) bool {
+	if d.Cloud != v.kind.Cloud {
+		return false
+	}
+	if d.ClusterID != "" {
+		return sameValues([]string{string(d.ClusterID)}, []string{v.text("id")})
+	}
+	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
+	cluster := v.identity()
+	return d.ClusterName != "" && d.ClusterName == cluster.ClusterName && agree(d.Region, cluster.Region) && agree(d.Project, cluster.Project)
+}
+
+// addControlPlanes gives each pool the version that its cluster's resource pins.
+func (r *root) addControlPlanes(pools []model.Declared, instances []*eval.Instance) {
+	type cluster struct {
+		cloud model.Cloud
+		name  string
+	}
+	pinned := map[cluster]*model.PinnedVersion{}
+	for _, instance := range instances {
+		plane, ok := catalog.ControlPlaneOf(instance.Type)
+		if !ok {
+			continue
+		}
+		v := view{pool: instance.Block, lifecycle: instance.Lifecycle(), loader: r.loader}
+		key := cluster{plane.Cloud, v.text("name")}
+		setting, value := v.setting(plane.Version)
+		version, _ := value.Text()
+		// Of two clusters with one name, neither is known to be the pool's.
+		if _, namesake := pinned[key]; namesake || key.name == "" || value.Secret || setting.Ignored {
+			pinned[key] = nil
+		} else {
+			pinned[key] = &model.PinnedVersion{Setting: setting, Version: model.Version(version)}
+		}
+	}
+	for i := range pools {
+		pools[i].ControlPlane = pinned[cluster{pools[i].Cloud, pools[i].ClusterName}]
+	}
+}
+
+func hasImplicitPool(kind *catalog.Kind, instance *eval.Instance) bool {
+	return kind.Implicit != nil && !slices.ContainsFunc(kind.NoImplicit, func(name string) bool {
+		value := instance.Attr(name)
+		return value.True() || !value.Known()
+	})
+}
+
+// droppedImplicit returns the recorded pool as destroyed, if it is a cluster's
+// implicit one and the wanted cluster newly asks to be rid of that.
+func (r *root) droppedImplicit(was, cluster view, address string) (model.Declared, bool) {
+	k := was.kind
+	if k.DropsImplicit == "" || was.text(k.Name) != k.Implicit.FixedName || was.whole().value(k.DropsImplicit).True() {
+		return model.Declared{}, false
+	}
+	setting, drops := cluster.setting(k.DropsImplicit)
+	if !drops.True() || setting.Ignored {
+		return model.Declared{}, false
+	}
+	d := r.destroyed(was, address)
+	// The cluster itself stays.
+	d.Behaviour.InCluster = false
+	d.Place, d.Changes = setting.Place, []model.Change{{Setting: setting, Was: "false"}}
+	return d, true
+}
