@@ -23,7 +23,8 @@ func (c *Checker) Patches(findings []model.Finding) (patches []fix.Patch, refusa
 	}
 	for _, sandbox := range order {
 		more, refused := fix.Prepare(sandbox, edits[sandbox])
-		patches, refusals = append(patches, more...), append(refusals, refused...)
+		patches = append(patches, more...)
+		refusals = append(refusals, refused...)
 	}
 	return patches, refusals
 }

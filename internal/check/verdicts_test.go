@@ -67,12 +67,14 @@ func loadCase(t *testing.T, files map[string][]byte) (*Checker, Fleet) {
 	var err error
 	if text, ok := files["fleet.json"]; ok {
 		fleet.Complete = map[model.Cloud]bool{"ionos": true, "eks": true, "gke": true, "ibm": true, "aks": true}
-		if fleet.Pools, _, err = report.ReadFleet(bytes.NewReader(text)); err != nil {
+		fleet.Pools, _, err = report.ReadFleet(bytes.NewReader(text))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
 	if text, ok := files["plan.json"]; ok {
-		if inputs.Plan, err = state.ParsePlan("plan.json", text); err != nil {
+		inputs.Plan, err = state.ParsePlan("plan.json", text)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -44,7 +44,8 @@ func (c *Checker) Watch(ctx context.Context, changed func()) error {
 		case <-settled:
 			c.Load(ctx)
 			before := len(watcher.WatchList())
-			if watched, err = c.subscribe(watcher); err != nil {
+			watched, err = c.subscribe(watcher)
+			if err != nil {
 				return err
 			}
 			// A new directory may have been filled before it was watched.

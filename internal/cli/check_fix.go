@@ -32,7 +32,8 @@ func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, resul
 		}
 		fmt.Fprintln(diffTo, model.PrintableLines(diff))
 	}
-	if !c.fixAgreed(ctx, len(patches)) {
+	confirmed := c.fixAgreed(ctx, len(patches))
+	if !confirmed {
 		return exitWith(exitFailed, errors.New("no file was changed"))
 	}
 	for _, patch := range patches {

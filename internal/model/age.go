@@ -7,7 +7,8 @@ import (
 
 // Age words a length of time in its largest unit: 40s, 12m, 5h, 3d.
 func Age(d time.Duration) string {
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%ds", int(d.Seconds()))
 	case d < 2*time.Hour:

@@ -21,7 +21,7 @@ func (l ledger) detachedZones(instances []*eval.Instance, spots *blindSpots) []s
 	}
 	var ids []string
 	for _, record := range l.state.Resources {
-		if record.Type == catalog.ZoneAttachment && !declared[record] && !l.hidden(record, nil, spots) {
+		if record.Type == catalog.ZoneAttachment && !declared[record] && !l.hidden(record, spots) {
 			ids = append(ids, attachmentID(eval.BlockOf(record.Value())))
 		}
 	}

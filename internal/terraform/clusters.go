@@ -20,12 +20,16 @@ func (l ledger) followClusters(pools []model.Declared, instances []*eval.Instanc
 		want := view{kind: kind, resource: instance.Block, lifecycle: instance.Lifecycle(), loader: l.loader}.whole()
 		was := view{kind: kind, resource: eval.BlockOf(record.Value()), loader: l.loader}.whole()
 		var found difference
-		if found.compareCluster(want, was); len(found.changes) == 0 {
+		found.compareCluster(want, was)
+		if len(found.changes) == 0 {
 			continue
 		}
 		for i := range pools {
-			if d := &pools[i]; d.Fate == model.FateKept && was.holds(d) {
-				d.Fate, d.Changes, d.Guard = model.FateReplaced, found.changes, cmp.Or(d.Guard, guardOf(want.lifecycle))
+			d := &pools[i]
+			if d.Fate == model.FateKept && was.holds(d) {
+				d.Fate = model.FateReplaced
+				d.Changes = found.changes
+				d.Guard = cmp.Or(d.Guard, guardOf(want.lifecycle))
 			}
 		}
 	}

@@ -42,7 +42,8 @@ func (l ledger) leftOver(spots *blindSpots) []model.Declared {
 			continue
 		}
 		views := viewsOf(kind, eval.BlockOf(record.Value()), l.loader)
-		if l.hidden(record, views, spots) {
+		l.flagGaps(record, views, spots)
+		if l.hidden(record, spots) {
 			continue
 		}
 		for _, was := range views {
@@ -54,23 +55,40 @@ func (l ledger) leftOver(spots *blindSpots) []model.Declared {
 	return pools
 }
 
-// hidden reports whether a record lies in a blind spot. A module that hides a
-// pool becomes a warning, whatever its name suggests.
-func (l ledger) hidden(record *state.Resource, views []view, spots *blindSpots) bool {
-	keyless := state.WithoutKeys(record.Address)
-	isPool := slices.ContainsFunc(views, view.taggedAsNodes)
-	hidden := false
-	for _, prefix := range slices.AppendSeq(slices.Collect(state.Prefixes(record.Address)), state.Prefixes(keyless)) {
-		call, modelled := spots.modelled[prefix]
-		// A stand-in is trusted only with addresses that the state was seen to use.
-		unconfirmed := modelled && !l.confirmed[keyless]
-		if _, listed := spots.gapAt[prefix]; unconfirmed && !listed && isPool && views[0].kind.Inline == "" {
-			spots.gapAt[prefix], spots.gaps = len(spots.gaps), append(spots.gaps, l.gapAt(call))
-		}
-		if i, listed := spots.gapAt[prefix]; listed {
-			spots.gaps[i].Suspect = spots.gaps[i].Suspect || isPool
-		}
-		hidden = hidden || unconfirmed || spots.spared[prefix]
+// hidden reports whether a record is in a part of the configuration that was not read.
+func (l ledger) hidden(record *state.Resource, spots *blindSpots) bool {
+	return slices.ContainsFunc(enclosingAddresses(record), func(prefix string) bool {
+		return spots.spared[prefix] || l.unconfirmedStandIn(record, prefix, spots)
+	})
+}
+
+// flagGaps turns each unread module that contains a recorded pool into a
+// warning, whatever the module's name suggests.
+func (l ledger) flagGaps(record *state.Resource, views []view, spots *blindSpots) {
+	if !slices.ContainsFunc(views, view.taggedAsNodes) {
+		return
 	}
-	return hidden
+	for _, prefix := range enclosingAddresses(record) {
+		_, listed := spots.gapAt[prefix]
+		if !listed && l.unconfirmedStandIn(record, prefix, spots) && views[0].kind.Inline == "" {
+			spots.gapAt[prefix] = len(spots.gaps)
+			spots.gaps = append(spots.gaps, l.gapAt(spots.modelled[prefix]))
+		}
+		if i, ok := spots.gapAt[prefix]; ok {
+			spots.gaps[i].Suspect = true
+		}
+	}
+}
+
+// unconfirmedStandIn reports whether the module at prefix is a stand-in that has
+// matched no record at this address. The real module may use other addresses.
+func (l ledger) unconfirmedStandIn(record *state.Resource, prefix string, spots *blindSpots) bool {
+	_, modelled := spots.modelled[prefix]
+	return modelled && !l.confirmed[state.WithoutKeys(record.Address)]
+}
+
+// enclosingAddresses lists the prefixes of a record's address, with and without instance keys.
+func enclosingAddresses(record *state.Resource) []string {
+	withKeys := slices.Collect(state.Prefixes(record.Address))
+	return slices.AppendSeq(withKeys, state.Prefixes(state.WithoutKeys(record.Address)))
 }

@@ -112,7 +112,8 @@ func (r *root) evaluate(ctx context.Context) (*eval.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.providers, err = eval.LockedVersions(r.dir); err != nil {
+	r.providers, err = eval.LockedVersions(r.dir)
+	if err != nil {
 		return nil, err
 	}
 	options := eval.Options{
@@ -170,8 +171,9 @@ func (r *root) readLocalState(module *eval.Module, workspace string) error {
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(text) == 0) {
 		return nil
 	}
-	if err == nil {
-		r.state, err = state.Parse(path, text)
+	if err != nil {
+		return err
 	}
+	r.state, err = state.Parse(path, text)
 	return err
 }

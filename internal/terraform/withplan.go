@@ -153,7 +153,8 @@ func (s step) findChanges(d *model.Declared, provider model.Version) {
 		}
 		return
 	}
-	if d.Changes = s.forced(changes, d.Behaviour.InCluster); len(d.Changes) == 0 {
+	d.Changes = s.forced(changes, d.Behaviour.InCluster)
+	if len(d.Changes) == 0 {
 		d.Changes = changes
 	}
 }

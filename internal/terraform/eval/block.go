@@ -110,7 +110,8 @@ func (b Block) Blocks(kind string) (blocks []Block, doubt *tfvalue.Cause) {
 				continue
 			}
 			generated, cause := b.dynamicBlocks(nested)
-			blocks, doubt = append(blocks, generated...), cmp.Or(doubt, cause)
+			blocks = append(blocks, generated...)
+			doubt = cmp.Or(doubt, cause)
 		}
 	}
 	if written {

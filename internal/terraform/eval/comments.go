@@ -36,7 +36,8 @@ func ignoreComments(path string, text []byte) []ignoreComment {
 			continue
 		}
 		if token.Type != hclsyntax.TokenComment {
-			for codeLine = line; waiting < len(comments); waiting++ {
+			codeLine = line
+			for ; waiting < len(comments); waiting++ {
 				comments[waiting].target = cmp.Or(comments[waiting].target, line)
 			}
 			continue

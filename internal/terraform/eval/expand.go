@@ -109,7 +109,8 @@ func (s *scope) expand(name string) *expansion {
 // spend counts instances against a budget for the whole root module, since
 // nested repetition multiplies.
 func (r *run) spend(block *hclsyntax.Block, n int) {
-	if r.instances += n; r.instances > MaxInstancesInAll && r.exhausted == nil {
+	r.instances += n
+	if r.instances > MaxInstancesInAll && r.exhausted == nil {
 		r.exhausted = errorAt(block.TypeRange, "the configuration expands to more than the limit of %d instances in all; check it in parts", MaxInstancesInAll)
 	}
 }

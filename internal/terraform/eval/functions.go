@@ -98,7 +98,8 @@ func fileExists(path string, _ []cty.Value) (cty.Value, error) {
 
 func fileSet(dir string, rest []cty.Value) (cty.Value, error) {
 	pattern, ok := tfvalue.Of(rest[0]).Text()
-	if pattern = filepath.ToSlash(filepath.Clean(pattern)); !ok || !filepath.IsLocal(pattern) {
+	pattern = filepath.ToSlash(filepath.Clean(pattern))
+	if !ok || !filepath.IsLocal(pattern) {
 		return refusedFile, nil
 	}
 	var names []cty.Value

@@ -134,7 +134,8 @@ func (s *scope) localModule(block *hclsyntax.Block, source string) (*Module, err
 		if caller.module == module {
 			return nil, errorAt(block.TypeRange, "module %q calls a module that called it; remove the cycle", block.Labels[0])
 		}
-		if depth++; depth > MaxModuleDepth {
+		depth++
+		if depth > MaxModuleDepth {
 			return nil, errorAt(block.TypeRange, "modules nest deeper than the limit of %d; look for a cycle", MaxModuleDepth)
 		}
 	}

@@ -17,7 +17,8 @@ func checkDepth(path string, text []byte) error {
 }
 
 func checkNesting(path string, text []byte) error {
-	if line := tooDeepAt(text); line == 0 {
+	line := tooDeepAt(text)
+	if line == 0 {
 		return nil
 	}
 	tokens, _ := hclsyntax.LexConfig(text[:min(len(text), 1<<20)], path, hcl.InitialPos)
@@ -34,7 +35,7 @@ func checkNesting(path string, text []byte) error {
 		}
 	}
 	if len(text) > 1<<20 {
-		return errorAt(hcl.Range{Filename: path, Start: hcl.Pos{Line: tooDeepAt(text)}}, nestingReason, MaxNesting)
+		return errorAt(hcl.Range{Filename: path, Start: hcl.Pos{Line: line}}, nestingReason, MaxNesting)
 	}
 	return nil
 }
@@ -47,7 +48,8 @@ func tooDeepAt(text []byte) int {
 	for i, c := range text {
 		switch c {
 		case '(', '[', '{':
-			if depth++; depth > MaxNesting {
+			depth++
+			if depth > MaxNesting {
 				return bytes.Count(text[:i], []byte("\n")) + 1
 			}
 		case ')', ']', '}':
@@ -89,7 +91,8 @@ func longChainEnd(text []byte) int {
 		case ',', '=':
 			chain = 0
 		case '!', '-', '+', '*', '/', '%', '?', '&', '|':
-			if chain++; chain > 2*(MaxOperators+1) {
+			chain++
+			if chain > 2*(MaxOperators+1) {
 				return i
 			}
 		}

@@ -73,7 +73,7 @@ func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Val
 	defer func() {
 		s.run.depth--
 		// cty panics on operations that a value's type does not allow.
-		if recover() != nil {
+		if panicked := recover(); panicked != nil {
 			result = failed("its types do not fit")
 		}
 	}()

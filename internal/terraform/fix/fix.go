@@ -76,10 +76,12 @@ func prepareFile(target string, edits []model.Edit) (Patch, error) {
 	if err != nil {
 		return patch, err
 	}
-	if patch.mode = info.Mode(); !patch.mode.IsRegular() || patch.mode.Perm()&0o200 == 0 {
+	patch.mode = info.Mode()
+	if !patch.mode.IsRegular() || patch.mode.Perm()&0o200 == 0 {
 		return patch, fmt.Errorf("%s is not changed: it is read-only or not a regular file", patch.File)
 	}
-	if patch.before, err = os.ReadFile(target); err != nil {
+	patch.before, err = os.ReadFile(target)
+	if err != nil {
 		return patch, err
 	}
 	if !utf8.Valid(patch.before) {

@@ -52,7 +52,8 @@ func rewrite(path string, text []byte, edits []model.Edit) ([]byte, error) {
 	var out []byte
 	done := 0
 	for _, s := range splices {
-		out = append(append(out, text[done:s.start]...), s.text...)
+		out = append(out, text[done:s.start]...)
+		out = append(out, s.text...)
 		done = s.end
 	}
 	out = append(out, text[done:]...)
@@ -112,7 +113,8 @@ func (s source) extend(list *hclsyntax.TupleConsExpr, edits []model.Edit) []spli
 		}
 		if i := slices.Index(present, edit.Replace); i >= 0 && edit.Replace != "" {
 			at := list.Exprs[i].Range()
-			splices, present[i] = append(splices, splice{at.Start.Byte, at.End.Byte, entry}), dotted
+			splices = append(splices, splice{at.Start.Byte, at.End.Byte, entry})
+			present[i] = dotted
 		} else {
 			added = append(added, entry)
 		}

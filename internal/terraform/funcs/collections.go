@@ -132,7 +132,8 @@ func setProduct(args []cty.Value, limit int) (cty.Value, error) {
 	size := 1
 	for _, arg := range args {
 		n, _ := tfvalue.Shallow(arg).Len()
-		if size *= max(n, 1); size > limit {
+		size *= max(n, 1)
+		if size > limit {
 			return tfvalue.Unknown(tfvalue.Cause{Text: "setproduct() would pass the limit on instances"}), nil
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/go-cty-funcs/crypto"
 	"github.com/hashicorp/go-cty-funcs/encoding"
 	"github.com/hashicorp/go-cty-funcs/filesystem"
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	yaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
@@ -103,10 +102,11 @@ func shallow(required int, impl Implementation) function.Function {
 	return newFunction(required, func(closures []cty.Value) (cty.Value, error) {
 		args := make([]cty.Value, len(closures))
 		for i, closure := range closures {
-			var diags hcl.Diagnostics
-			if args[i], diags = customdecode.ExpressionClosureFromVal(closure).Value(); diags.HasErrors() {
+			value, diags := customdecode.ExpressionClosureFromVal(closure).Value()
+			if diags.HasErrors() {
 				return cty.NilVal, diags
 			}
+			args[i] = value
 		}
 		return impl(args)
 	}, closureParameter)

@@ -18,8 +18,10 @@ func Prefixes(address string) iter.Seq[string] {
 				i++
 			case c == '"':
 				quoted = !quoted
-			case !quoted && (c == '.' || c == '[') && !yield(address[:i]):
-				return
+			case !quoted && (c == '.' || c == '['):
+				if more := yield(address[:i]); !more {
+					return
+				}
 			}
 		}
 		yield(address)

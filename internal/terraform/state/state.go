@@ -153,8 +153,11 @@ func (r *Resource) Value() cty.Value {
 // plan has, as far as their first step.
 func sensitiveTree(wire json.RawMessage) any {
 	var paths [][]struct{ Value any }
-	if len(wire) > 0 && json.Unmarshal(wire, &paths) != nil {
-		return true
+	if len(wire) > 0 {
+		if err := json.Unmarshal(wire, &paths); err != nil {
+			// Without the list, any attribute may be sensitive.
+			return true
+		}
 	}
 	tree := map[string]any{}
 	for _, path := range paths {

@@ -25,7 +25,8 @@ func TestMove(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if s.Move(c.moves); s.At(c.want) == nil || s.Resources[0].Address != c.want {
+		s.Move(c.moves)
+		if s.At(c.want) == nil || s.Resources[0].Address != c.want {
 			t.Errorf("%v: at %s, want %s", c.moves, s.Resources[0].Address, c.want)
 		}
 	}
@@ -38,8 +39,14 @@ func TestWithoutKeys(t *testing.T) {
 }
 
 func TestWrongInputSaysWhatToPass(t *testing.T) {
-	state := func(text string) error { _, err := Parse("f", []byte(text)); return err }
-	plan := func(text string) error { _, err := ParsePlan("f", []byte(text)); return err }
+	state := func(text string) error {
+		_, err := Parse("f", []byte(text))
+		return err
+	}
+	plan := func(text string) error {
+		_, err := ParsePlan("f", []byte(text))
+		return err
+	}
 	for want, err := range map[string]error{
 		"f: is empty":                   state(" \n"),
 		"f:2: is cut short":             state("{\n\"password\": hunter2"),

@@ -24,9 +24,10 @@ func Convert(marked cty.Value, kind cty.Type, defaults *typeexpr.Defaults) cty.V
 		value = cty.NullVal(kind.WithoutOptionalAttributesDeep())
 	case !value.IsKnown(), kind.IsPrimitiveType():
 		converted, err := convert.Convert(value, kind)
-		if value = converted; err != nil {
-			value = typeMismatch
+		if err != nil {
+			return typeMismatch.WithMarks(marks)
 		}
+		value = converted
 	case !value.CanIterateElements(), IsKeyed(value.Type()) != IsKeyed(kind):
 		value = typeMismatch
 	case kind.IsObjectType():
