@@ -140,7 +140,8 @@ func (s *snapshot) checkSilences(drop bool) {
 		for _, silence := range *silences {
 			if rules.Summaries[silence.Rule] == "" && !noted[silence.Place] {
 				noted[silence.Place] = true
-				s.Notes = append(s.Notes, fmt.Sprintf("%s: poolguard:ignore names %s, which is not a rule, so it silences nothing", silence.Place, silence.Rule))
+				note := fmt.Sprintf("%s: poolguard:ignore names %s, which is not a rule, so it silences nothing", silence.Place, silence.Rule)
+				s.Notes = append(s.Notes, note)
 			}
 		}
 		if drop {

@@ -70,6 +70,12 @@ func (tr trial) named(text string) string {
 	return strings.ReplaceAll(text, "NAME", tr.label())
 }
 
+const (
+	stateFormat  = `{"version": 4, "terraform_version": "1.6.0", "serial": 1, "lineage": "test", "resources": [%s]}`
+	recordFormat = `{"mode": "managed", "type": %q, "name": %q, "provider": "provider[\"registry.terraform.io/hashicorp/%s\"]",
+		"instances": [{"schema_version": %d, "attributes": {%s}}]}`
+)
+
 func writeTrials(t testing.TB, dir string, trials []trial) (fleet Fleet) {
 	var records []string
 	for i := range trials {
@@ -78,13 +84,12 @@ func writeTrials(t testing.TB, dir string, trials []trial) (fleet Fleet) {
 		writeFile(t, tr.file, fmt.Sprintf("resource %q %q {\n%s}\n", tr.kind, tr.label(), tr.named(tr.body)))
 		provider, _, _ := strings.Cut(tr.kind, "_")
 		schema := map[string]int{"google_container_node_pool": 1, "google_container_cluster": 2, "aws_autoscaling_group": 1}[tr.kind]
-		records = append(records, fmt.Sprintf(`{"mode": "managed", "type": %q, "name": %q, "provider": "provider[\"registry.terraform.io/hashicorp/%s\"]",
-			"instances": [{"schema_version": %d, "attributes": {%s}}]}`, tr.kind, tr.label(), provider, schema, tr.named(tr.state)))
+		records = append(records, fmt.Sprintf(recordFormat, tr.kind, tr.label(), provider, schema, tr.named(tr.state)))
 		pool := tr.live
 		pool.ID, pool.Ref = model.PoolID(tr.named(string(pool.ID))), tr.label()
 		fleet.Pools = append(fleet.Pools, pool)
 	}
-	writeFile(t, filepath.Join(dir, "terraform.tfstate"), `{"version": 4, "terraform_version": "1.6.0", "serial": 1, "lineage": "test", "resources": [`+strings.Join(records, ",\n")+"]}")
+	writeFile(t, filepath.Join(dir, "terraform.tfstate"), fmt.Sprintf(stateFormat, strings.Join(records, ",\n")))
 	return fleet
 }
 

@@ -63,9 +63,10 @@ var shapes = map[string]func(n int) map[string]string{
 			return fmt.Sprintf(`,{"index_key": %d, "attributes": {"arn": "id%[1]d", "cluster_name": "prod", "node_group_name": "p%[1]d",
 				"scaling_config": [{"desired_size": 4, "min_size": 1, "max_size": 9}]}}`, i)
 		})
+		resource := `{"mode": "managed", "type": "aws_eks_node_group", "name": "w", "instances": [` + instances[1:] + "]}"
 		return map[string]string{
 			"main.tf":           nodeGroup("w", fmt.Sprint("count = ", n), `"p${count.index}"`, "2"),
-			"terraform.tfstate": `{"version": 4, "resources": [{"mode": "managed", "type": "aws_eks_node_group", "name": "w", "instances": [` + instances[1:] + "]}]}",
+			"terraform.tfstate": `{"version": 4, "resources": [` + resource + "]}",
 		}
 	},
 }

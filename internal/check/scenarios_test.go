@@ -89,7 +89,8 @@ func gkeScenario(name, arguments string, printedOnly bool) scenario {
 		body: "  name = \"NAME\"\n  cluster = \"prod\"\n  location = \"europe-west1\"\n" + gkeBounds + arguments,
 		state: `"id": "` + id + `", "name": "NAME", "cluster": "prod", "location": "europe-west1", "project": "acme", ` + gkePoolState + `,
 			"node_config": [{"machine_type": "e2-medium", "spot": false, "preemptible": false, "service_account": "default", "local_ssd_count": 0,
-				"oauth_scopes": ["https://www.googleapis.com/auth/monitoring"], "metadata": {"disable-legacy-endpoints": "true"}, "boot_disk_kms_key": "",
+				"oauth_scopes": ["https://www.googleapis.com/auth/monitoring"], "metadata": {"disable-legacy-endpoints": "true"},
+				"boot_disk_kms_key": "",
 				"shielded_instance_config": [{"enable_secure_boot": false, "enable_integrity_monitoring": true}]}], "placement_policy": []`,
 		live: livePool("gke", id, 3, 12, 3, 15), count: []string{"node_count"},
 	}

@@ -46,10 +46,13 @@ func pullState(ctx context.Context, dir config.Terraform) (*state.State, error) 
 	ctx, cancel := context.WithTimeoutCause(ctx, stateCommandTimeout, fmt.Errorf("no answer within %s", stateCommandTimeout))
 	defer cancel()
 
-	stdout := &cappedBuffer{limit: state.MaxBytes, full: func() { stop(fmt.Errorf("more output than the limit of %d MiB", state.MaxBytes>>20)) }}
+	errTooLarge := fmt.Errorf("more output than the limit of %d MiB", state.MaxBytes>>20)
+	stdout := &cappedBuffer{limit: state.MaxBytes, full: func() { stop(errTooLarge) }}
 	stderr := &cappedBuffer{limit: stderrKept, full: func() {}}
 	command := exec.CommandContext(ctx, dir.StateCommand[0], dir.StateCommand[1:]...)
-	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir.Dir, stdout, stderr, time.Second
+	command.Dir = dir.Dir
+	command.Stdout, command.Stderr = stdout, stderr
+	command.WaitDelay = time.Second
 	if dir.Workspace != "" {
 		command.Env = append(os.Environ(), "TF_WORKSPACE="+dir.Workspace)
 	}
@@ -57,8 +60,9 @@ func pullState(ctx context.Context, dir config.Terraform) (*state.State, error) 
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		return nil, &model.InputError{Place: model.Place{File: dir.Dir}, Err: err, Reason: fmt.Sprintf(
-			"stateCommand %s failed (%v%s), so the state is not used; run it there by hand", dir.StateCommand[0], err, errorLine(stderr.kept.String()))}
+		detail := err.Error() + errorLine(stderr.kept.String())
+		reason := fmt.Sprintf("stateCommand %s failed (%s), so the state is not used; run it there by hand", dir.StateCommand[0], detail)
+		return nil, &model.InputError{Place: model.Place{File: dir.Dir}, Err: err, Reason: reason}
 	}
 	name := dir.Dir + " (stateCommand)"
 	text, err := eval.ReadStream(name, &stdout.kept, state.MaxBytes)

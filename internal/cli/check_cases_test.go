@@ -23,7 +23,8 @@ func checkJSON(t testing.TB, args ...string) (report.Check, int) {
 		t.Fatal(err)
 	}
 	var out, errs bytes.Buffer
-	code := Run(append([]string{"check", "-o", "json", "--config", settings}, args...), Streams{In: strings.NewReader(""), Out: &out, Err: &errs}, nil)
+	streams := Streams{In: strings.NewReader(""), Out: &out, Err: &errs}
+	code := Run(append([]string{"check", "-o", "json", "--config", settings}, args...), streams, nil)
 	var document report.Check
 	if err := json.Unmarshal(out.Bytes(), &document); err != nil || code == exitUsage {
 		t.Fatalf("exit %d: %v\n%s%s", code, err, &out, &errs)
@@ -86,7 +87,8 @@ func runCheckCase(t *testing.T, path string, windows bool) {
 		}
 	}
 	for _, f := range got.Findings {
-		if f.Severity != model.SeverityInfo && !slices.ContainsFunc(expected.Findings, func(want report.Finding) bool { return satisfies(f, want) }) {
+		isExpected := slices.ContainsFunc(expected.Findings, func(want report.Finding) bool { return satisfies(f, want) })
+		if f.Severity != model.SeverityInfo && !isExpected {
 			t.Errorf("unexpected %+v", f)
 		}
 	}

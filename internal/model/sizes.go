@@ -16,7 +16,8 @@ type Sizes struct {
 
 // Sizes returns the pool's own.
 func (p Pool) Sizes() Sizes {
-	return Sizes{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}}
+	target := Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}
+	return Sizes{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: target}
 }
 
 // After returns the pool as a write would leave it.
@@ -49,15 +50,15 @@ func (f Sizes) BoundsText() string {
 // ChangeTo words what differs in after: "size 4 → 6, bounds 3..7 → 6..9".
 func (f Sizes) ChangeTo(after Sizes) string {
 	var changes []string
-	for _, part := range [][3]string{
+	for _, part := range []struct{ name, from, to string }{
 		{"size", f.Desired.String(), after.Desired.String()},
 		{"bounds", f.BoundsText(), after.BoundsText()},
 		{"version", string(f.Version), string(after.Version)},
 		{"image", f.Image, after.Image},
 		{"launch template", f.TemplateVersion, after.TemplateVersion},
 	} {
-		if part[1] != part[2] && part[2] != "" {
-			changes = append(changes, part[0]+" "+cmp.Or(part[1], "?")+" → "+part[2])
+		if part.from != part.to && part.to != "" {
+			changes = append(changes, part.name+" "+cmp.Or(part.from, "?")+" → "+part.to)
 		}
 	}
 	return strings.Join(changes, ", ")

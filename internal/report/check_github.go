@@ -13,7 +13,11 @@ import (
 var (
 	annotationText     = strings.NewReplacer("%", "%25", "\n", "%0A")
 	annotationProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
-	annotationLevels   = map[model.Severity]string{model.SeverityError: "error", model.SeverityWarning: "warning", model.SeverityInfo: "notice"}
+	annotationLevels   = map[model.Severity]string{
+		model.SeverityError:   "error",
+		model.SeverityWarning: "warning",
+		model.SeverityInfo:    "notice",
+	}
 )
 
 // WriteGitHub prints workflow commands, which GitHub Actions shows on the lines

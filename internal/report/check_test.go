@@ -17,7 +17,8 @@ var awkwardCheck = Checked{
 		Rule: "count-resets", Severity: model.SeverityError, Address: "t.a[\"\x1b[2J\"]", Place: model.Place{File: "a b,c:d.tf", Line: 3},
 		From: model.Known(5), To: model.Known(3), Message: "100%\r\n::error::forged", Silenced: "",
 	}, {
-		Rule: "count-resets", Severity: model.SeverityWarning, Address: "t.b", Place: model.Place{File: "plan.json"}, Message: "m", Silenced: "on purpose",
+		Rule: "count-resets", Severity: model.SeverityWarning, Address: "t.b", Place: model.Place{File: "plan.json"},
+		Message: "m", Silenced: "on purpose",
 	}},
 	Problems:  []error{errors.New("unreadable")},
 	Summaries: map[model.Rule]string{"count-resets": "summary"},
@@ -43,7 +44,8 @@ func TestCheckTextKeepsFileTextOnItsLine(t *testing.T) {
 
 func TestCheckGitHubEscapes(t *testing.T) {
 	got, _, _ := strings.Cut(printedCheck(t, awkwardCheck.WriteGitHub), "\n")
-	want := "::error file=a b%2Cc%3Ad.tf,line=3,title=poolguard count-resets::t.a[\"\ufffd[2J\"]: 5 → 3, removes 2 nodes: 100%25%0A::error::forged"
+	const command = "::error file=a b%2Cc%3Ad.tf,line=3,title=poolguard count-resets::"
+	want := command + "t.a[\"\ufffd[2J\"]: 5 → 3, removes 2 nodes: 100%25%0A::error::forged"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -58,7 +60,8 @@ func TestCheckSARIFIsValid(t *testing.T) {
 		t.Error(err)
 	}
 	results := log.Runs[0].Results
-	if uri := *results[0].Locations[0].PhysicalLocation.ArtifactLocation.URI; uri != "./a%20b,c:d.tf" || results[0].Level != "error" || len(results[1].Suppressions) != 1 {
+	uri := *results[0].Locations[0].PhysicalLocation.ArtifactLocation.URI
+	if uri != "./a%20b,c:d.tf" || results[0].Level != "error" || len(results[1].Suppressions) != 1 {
 		t.Errorf("uri %s, results %+v %+v", uri, results[0], results[1])
 	}
 }

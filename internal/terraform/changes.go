@@ -50,6 +50,7 @@ func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster b
 	change.TakesCluster, change.Hidden = takesCluster, fixed.Hidden
 	switch {
 	case change.Ignored:
+		return
 	case changed:
 		d.changes = append(d.changes, change)
 		d.guarded = d.guarded || fixed.Guarded

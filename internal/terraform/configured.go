@@ -29,7 +29,9 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 	for i, v := range views {
 		v.lifecycle = lifecycle
 		d := v.declare()
-		d.Address, d.Root, d.Evidence = v.address(instance.Address), r.dir, model.EvidenceConfig
+		d.Address = v.address(instance.Address)
+		d.Root = r.dir
+		d.Evidence = model.EvidenceConfig
 		d.ResourceAddress = instance.Address
 		d.Behaviour = kind.BehaviourAt(r.providerVersion(kind))
 		d.Keys = doubtOf(cmp.Or(instance.Doubt, v.doubt))
@@ -69,7 +71,8 @@ var countWord = regexp.MustCompile(`(?i)(^|\.)(node_?count|desired_?(size|capaci
 func (v view) sortIgnores(d *model.Declared) {
 	for _, entry := range v.lifecycle.Ignored {
 		if d.Count.Tracked() && countWord.MatchString(entry.Path) && !v.reachesSibling(entry.Path) {
-			d.Misses = append(d.Misses, model.IgnoreEntry{Path: entry.Path, Place: eval.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)})
+			miss := model.IgnoreEntry{Path: entry.Path, Place: eval.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)}
+			d.Misses = append(d.Misses, miss)
 		} else {
 			d.Ignores = append(d.Ignores, entry.Text)
 		}

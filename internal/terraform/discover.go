@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 )
 
@@ -36,7 +35,7 @@ func search(ctx context.Context, top string) (tree, error) {
 		case entry.IsDir() && name != "." && Skipped(entry.Name()):
 			return fs.SkipDir
 		case entry.IsDir() && len(found.all) >= MaxDirectories:
-			return &model.InputError{Place: model.Place{File: top}, Reason: "holds more than the limit of 100,000 directories; name the Terraform directories themselves"}
+			return dirError(top, "holds more than the limit of 100,000 directories; name the Terraform directories themselves")
 		case entry.IsDir():
 			found.all = append(found.all, path)
 		case entry.Name() == "terragrunt.hcl":
@@ -65,11 +64,13 @@ func (t tree) roots(top string, loader *eval.Loader) (roots, libraries []string)
 	for _, dir := range t.configured {
 		module, err := loader.Module(dir)
 		inside, _ := filepath.Rel(top, dir)
+		underModules := slices.Contains(strings.Split(filepath.ToSlash(inside), "/"), "modules")
 		switch {
 		case dir == top:
 			roots = append(roots, dir)
 		case called[dir]:
-		case err == nil && !module.Configured() && slices.Contains(strings.Split(filepath.ToSlash(inside), "/"), "modules"):
+			// Read as a part of its caller.
+		case err == nil && !module.Configured() && underModules:
 			libraries = append(libraries, dir)
 		default:
 			roots = append(roots, dir)

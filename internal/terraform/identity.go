@@ -52,15 +52,16 @@ func (v view) name(id *model.Identity) {
 		return
 	}
 	id.Prefix, _ = prefix.Text()
-	switch {
-	case id.Prefix != "":
-	case name.Known() && prefix.Known():
+	if id.Prefix != "" {
+		return
+	}
+	if name.Known() && prefix.Known() {
 		id.Prefix, id.PrefixGuessed = generatedPrefix, true
-	default:
-		id.NameDoubt = doubtOf(cmp.Or(name.Cause, prefix.Cause))
-		if start := cmp.Or(name.Prefix(), prefix.Prefix()); len(start) >= shortestGuess {
-			id.Prefix, id.PrefixGuessed = start, true
-		}
+		return
+	}
+	id.NameDoubt = doubtOf(cmp.Or(name.Cause, prefix.Cause))
+	if start := cmp.Or(name.Prefix(), prefix.Prefix()); len(start) >= shortestGuess {
+		id.Prefix, id.PrefixGuessed = start, true
 	}
 }
 

@@ -46,7 +46,9 @@ func (r *root) read(ctx context.Context) error {
 	switch {
 	case r.request.Plan != nil:
 		pools, gaps = r.withPlan(r.request.Plan, r.withConfigAlone(config))
-		evidence, config = model.EvidencePlan, &eval.Config{}
+		evidence = model.EvidencePlan
+		// The plan is complete, so the configuration's problems and assumptions do not apply.
+		config = &eval.Config{}
 	case r.state != nil:
 		pools, gaps = r.withState(config, gaps)
 		evidence = model.EvidenceState
@@ -68,7 +70,8 @@ func (r *root) read(ctx context.Context) error {
 
 func (r *root) noteAssumptions(config *eval.Config) {
 	if len(config.UnreadVarFiles) > 0 {
-		r.inventory.notef("not read, as Terraform does not read them by itself: %s; if your applies use one, pass it with --var-file", abridge(config.UnreadVarFiles))
+		files := abridge(config.UnreadVarFiles)
+		r.inventory.notef("not read, as Terraform does not read them by itself: %s; if your applies use one, pass it with --var-file", files)
 	}
 	var empty, modelled []string
 	for _, unused := range config.Empty {
@@ -83,10 +86,12 @@ func (r *root) noteAssumptions(config *eval.Config) {
 		modelled = append(modelled, call.Address)
 	}
 	if len(modelled) > 0 {
-		r.inventory.notef("%s: judged from inputs alone, as not installed: %s; after terraform init the real code is read", r.dir, abridge(modelled))
+		modules := abridge(modelled)
+		r.inventory.notef("%s: judged from inputs alone, as not installed: %s; after terraform init the real code is read", r.dir, modules)
 	}
 	if i := slices.IndexFunc(config.Instances, r.versionMatters); i >= 0 {
-		r.inventory.notef("%s: no lock file gives the version of provider %s, so a current one is assumed", r.dir, catalog.KindOf(config.Instances[i].Type).Provider)
+		provider := catalog.KindOf(config.Instances[i].Type).Provider
+		r.inventory.notef("%s: no lock file gives the version of provider %s, so a current one is assumed", r.dir, provider)
 	}
 }
 

@@ -21,9 +21,10 @@ func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []mod
 			twins[state.WithoutKeys(written[i].Address)] = &written[i]
 		}
 	}
+	planFile := model.Place{File: plan.Name}
 	for _, change := range plan.Changes {
 		if provider := catalog.OtherProvider(change.Type); provider != "" {
-			gaps = append(gaps, model.Gap{Address: change.Address, Root: r.dir, Place: model.Place{File: plan.Name}, Kind: model.GapOtherProvider, Detail: provider})
+			gaps = append(gaps, model.Gap{Address: change.Address, Root: r.dir, Place: planFile, Kind: model.GapOtherProvider, Detail: provider})
 		}
 		kind := catalog.KindOf(change.Type)
 		if kind == nil {
@@ -33,8 +34,11 @@ func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []mod
 			address := step.either().address(change.Address)
 			twin := cmp.Or(twins[address], twins[state.WithoutKeys(address)])
 			d := step.declare(r, twin)
-			d.Address, d.ResourceAddress, d.Root, d.Evidence = address, change.Address, r.dir, model.EvidencePlan
-			d.Place = cmp.Or(d.Place, model.Place{File: plan.Name})
+			d.Address = address
+			d.ResourceAddress = change.Address
+			d.Root = r.dir
+			d.Evidence = model.EvidencePlan
+			d.Place = cmp.Or(d.Place, planFile)
 			pools = append(pools, d)
 		}
 	}
@@ -129,9 +133,15 @@ func (s step) declare(r *root, twin *model.Declared) model.Declared {
 
 func borrowSource(d, twin *model.Declared) {
 	d.Place, d.SourceLine = twin.Place, twin.SourceLine
-	d.Vendor, d.Resource, d.Silences, d.BoundsWriter = twin.Vendor, twin.Resource, twin.Silences, twin.BoundsWriter
-	d.Ignores, d.HasLifecycle, d.Misses = twin.Ignores, twin.HasLifecycle, twin.Misses
-	d.Secret, d.OnlyIfLive = d.Secret || twin.Secret, d.OnlyIfLive && twin.OnlyIfLive
+	d.Vendor = twin.Vendor
+	d.Resource = twin.Resource
+	d.Silences = twin.Silences
+	d.BoundsWriter = twin.BoundsWriter
+	d.Ignores = twin.Ignores
+	d.HasLifecycle = twin.HasLifecycle
+	d.Misses = twin.Misses
+	d.Secret = d.Secret || twin.Secret
+	d.OnlyIfLive = d.OnlyIfLive && twin.OnlyIfLive
 	d.ClusterName = cmp.Or(d.ClusterName, twin.ClusterName)
 	for to, from := range map[*model.Setting]model.Setting{
 		&d.Count.Setting: twin.Count.Setting, &d.Initial.Setting: twin.Initial.Setting, &d.Min.Setting: twin.Min.Setting,
@@ -164,7 +174,8 @@ func (s step) forced(known []model.Change, takesCluster bool) []model.Change {
 	var changes []model.Change
 	for _, path := range s.change.Forced {
 		change := model.Change{Setting: model.Setting{Name: spell(path)}}
-		if i := slices.IndexFunc(known, func(c model.Change) bool { return c.Path == change.Name || strings.HasPrefix(change.Name, c.Path+"[") }); i >= 0 {
+		coversPath := func(c model.Change) bool { return c.Path == change.Name || strings.HasPrefix(change.Name, c.Path+"[") }
+		if i := slices.IndexFunc(known, coversPath); i >= 0 {
 			change = known[i]
 		}
 		change.Hidden, change.TakesCluster = false, takesCluster

@@ -85,15 +85,19 @@ func (l ledger) against(instance *eval.Instance, kind *catalog.Kind, wanted []co
 	var pools []model.Declared
 	for i, want := range wanted {
 		d := want.Declared
-		d.Address, d.Evidence, d.Fate = want.view.address(address), model.EvidenceState, model.FateCreated
+		d.Address = want.view.address(address)
 		d.ResourceAddress = address
-		if i < len(recorded) && want.view.doubt == nil {
+		d.Evidence = model.EvidenceState
+		switch {
+		case want.view.doubt != nil:
+			d.Fate = model.FateUnknown
+		case i >= len(recorded):
+			d.Fate = model.FateCreated
+		default:
 			l.compare(&d, want.view, recorded[i])
 			if record.Tainted {
 				d.Fate = model.FateReplaced
 			}
-		} else if want.view.doubt != nil {
-			d.Fate = model.FateUnknown
 		}
 		pools = append(pools, d)
 	}
@@ -148,11 +152,14 @@ func (l ledger) inlineCountChanged(pools []model.Declared, first configured, rec
 	if first.view.doubt != nil || first.view.lifecycle.Ignores(inline) || len(recorded) == 0 {
 		return pools
 	}
-	change := model.Change{Setting: model.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}, TakesCluster: true}
+	blockCount := model.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}
+	change := model.Change{Setting: blockCount, TakesCluster: true}
 	for i, was := range recorded {
 		if i >= len(pools) {
 			gone := l.destroyed(was, address)
-			gone.Place, gone.SourceLine, gone.Guard, gone.Silences = first.Place, first.SourceLine, first.Guard, first.Silences
+			gone.Place, gone.SourceLine = first.Place, first.SourceLine
+			gone.Guard = first.Guard
+			gone.Silences = first.Silences
 			pools = append(pools, gone)
 		} else {
 			pools[i].Fate = model.FateReplaced

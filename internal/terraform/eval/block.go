@@ -126,19 +126,22 @@ func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *tfvalue.Cause)
 		iterator = cmp.Or(hcl.ExprAsKeyword(attr.Expr), literalArgument(dynamic.Body, "iterator"))
 	}
 	content := firstBlock(dynamic.Body, "content")
+	place := PlaceOf(dynamic.TypeRange)
 	marked, ok := b.scope.block(dynamic, b.names).marked("for_each")
 	if content == nil || !ok {
-		return nil, &tfvalue.Cause{Text: "the dynamic block at " + PlaceOf(dynamic.TypeRange).String() + " lacks for_each or content"}
+		return nil, &tfvalue.Cause{Text: "the dynamic block at " + place.String() + " lacks for_each or content"}
+	}
+	if size, ok := tfvalue.Shallow(marked).Len(); !ok || size > MaxInstances {
+		unusable := &tfvalue.Cause{Text: "the for_each at " + place.String() + " is not a usable collection"}
+		cause := cmp.Or(tfvalue.Of(marked).Cause, unusable)
+		unknown := tfvalue.Unknown(*cause)
+		return []Block{b.scope.block(content, b.names.withElement(iterator, unknown, unknown))}, cause
 	}
 	collection, marks := marked.Unmark()
-	if !collection.IsKnown() || collection.IsNull() || !collection.CanIterateElements() || collection.LengthInt() > MaxInstances {
-		doubt := cmp.Or(tfvalue.Of(marked).Cause, &tfvalue.Cause{Text: "the for_each at " + PlaceOf(dynamic.TypeRange).String() + " is not a usable collection"})
-		unknown := tfvalue.Unknown(*doubt)
-		return []Block{b.scope.block(content, b.names.withElement(iterator, unknown, unknown))}, doubt
-	}
 	var blocks []Block
 	for key, value := range collection.Elements() {
-		blocks = append(blocks, b.scope.block(content, b.names.withElement(iterator, key.WithMarks(marks), value.WithMarks(marks))))
+		names := b.names.withElement(iterator, key.WithMarks(marks), value.WithMarks(marks))
+		blocks = append(blocks, b.scope.block(content, names))
 	}
 	return blocks, nil
 }

@@ -195,7 +195,10 @@ func TestVariableSourcesInOrderOfPrecedence(t *testing.T) {
 
 func TestStructure(t *testing.T) {
 	for name, c := range map[string]struct{ files, want string }{
-		"for_each":                     {"resource \"pool\" \"p\" {\n for_each = { a = 1, \"b\\\"\" = other.x.id }\n size = each.value\n}", `pool.p["a"]=1 pool.p["b\""]=?`},
+		"for_each": {`resource "pool" "p" {
+		  for_each = { a = 1, "b\"" = other.x.id }
+		  size     = each.value
+		}`, `pool.p["a"]=1 pool.p["b\""]=?`},
 		"unknown count is judged once": {"variable \"n\" {}\nresource \"pool\" \"p\" {\n count = var.n\n size = 3\n}", `pool.p=3`},
 		"0.11 count":                   {"resource \"pool\" \"p\" {\n count = \"${true}\"\n size = \"3\"\n}", `pool.p[0]="3"`},
 		"nested modules and outputs": {`module "a" {
@@ -257,10 +260,14 @@ func TestEverySpellingOfIgnoreChanges(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	const (
+		moduleCycle  = "module \"a\" { source = \"./a\" }\n-- a/main.tf --\nmodule \"up\" { source = \"../\" }"
+		nestedCounts = "module \"a\" {\n source = \"./a\"\n count = 1000\n}\n-- a/main.tf --\nresource \"pool\" \"p\" { count = 100000 }"
+	)
 	for want, files := range map[string]string{
 		"main.tf:2: Invalid expression":                  "locals {\n a = \n}",
 		"main.tf:1: count asks for more than the limit":  `resource "pool" "p" { count = 1e9 }`,
-		"a/main.tf:1: module \"up\" calls a module that": "module \"a\" { source = \"./a\" }\n-- a/main.tf --\nmodule \"up\" { source = \"../\" }",
+		"a/main.tf:1: module \"up\" calls a module that": moduleCycle,
 		"main.tf:1: brackets nest deeper":                "locals { a = " + strings.Repeat("(", 5000),
 		"main.tf:1: an expression has more than":         "locals { a = " + strings.Repeat("!", 3_000_000) + "true }",
 		"a.tf.json:1: an expression has more than":       "-- a.tf.json --\n" + `{"locals": {"a": "${` + strings.Repeat("-", 30_000) + `1}"}}`,
@@ -268,7 +275,7 @@ func TestRefusals(t *testing.T) {
 		"main.tf:2: pool.p is already declared":          "resource \"pool\" \"p\" {}\nresource \"pool\" \"p\" {}",
 		"terraform.tfvars:1: var.n needs a number":       "variable \"n\" { type = number }\n-- terraform.tfvars --\nn = \"many\"",
 		"terraform.tfvars: is not text":                  "-- terraform.tfvars --\n\x00GITCRYPT",
-		"instances in all":                               "module \"a\" {\n source = \"./a\"\n count = 1000\n}\n-- a/main.tf --\nresource \"pool\" \"p\" { count = 100000 }",
+		"instances in all":                               nestedCounts,
 	} {
 		config, err := evaluate(t, files, Options{})
 		if err == nil && len(config.Problems) > 0 {

@@ -117,22 +117,28 @@ func (r *run) walk(ctx context.Context, s *scope) {
 		}
 	}
 	for _, name := range s.module.calls {
-		call := s.call(name)
-		switch {
-		case call.err != nil:
-			r.refuse(s.prefix+name, call.err)
-			continue
-		case call.module == nil && len(call.keys) > 0:
-			r.config.Missing = append(r.config.Missing, r.describeCall(s, name, call))
-		}
-		if call.doubt != nil || (call.module == nil && len(call.keys) > 0) {
-			r.config.Open = append(r.config.Open, s.prefix+name)
-		} else if len(call.keys) > 0 && call.module.standIn && !s.module.standIn {
-			r.config.Modelled = append(r.config.Modelled, r.describeCall(s, name, call))
-		}
-		for _, child := range call.children {
-			r.walk(ctx, child)
-		}
+		r.walkCall(ctx, s, name)
+	}
+}
+
+func (r *run) walkCall(ctx context.Context, s *scope, name string) {
+	call := s.call(name)
+	if call.err != nil {
+		r.refuse(s.prefix+name, call.err)
+		return
+	}
+	hasInstances := len(call.keys) > 0
+	missing := hasInstances && call.module == nil
+	if missing {
+		r.config.Missing = append(r.config.Missing, r.describeCall(s, name, call))
+	}
+	if missing || call.doubt != nil {
+		r.config.Open = append(r.config.Open, s.prefix+name)
+	} else if hasInstances && call.module.standIn && !s.module.standIn {
+		r.config.Modelled = append(r.config.Modelled, r.describeCall(s, name, call))
+	}
+	for _, child := range call.children {
+		r.walk(ctx, child)
 	}
 }
 

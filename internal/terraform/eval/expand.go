@@ -33,6 +33,11 @@ func (b *bindings) withElement(name string, key, value cty.Value) *bindings {
 	return &bindings{name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": value}), b}
 }
 
+func eachBinding(key, value cty.Value) *bindings {
+	var none *bindings
+	return none.withElement("each", key, value)
+}
+
 func indexBinding(index cty.Value) *bindings {
 	return &bindings{name: "count", value: cty.ObjectVal(map[string]cty.Value{"index": index})}
 }
@@ -111,7 +116,8 @@ func (s *scope) expand(name string) *expansion {
 func (r *run) spend(block *hclsyntax.Block, n int) {
 	r.instances += n
 	if r.instances > MaxInstancesInAll && r.exhausted == nil {
-		r.exhausted = errorAt(block.TypeRange, "the configuration expands to more than the limit of %d instances in all; check it in parts", MaxInstancesInAll)
+		const reason = "the configuration expands to more than the limit of %d instances in all; check it in parts"
+		r.exhausted = errorAt(block.TypeRange, reason, MaxInstancesInAll)
 	}
 }
 
@@ -129,8 +135,7 @@ func (s *scope) expandCount(attr *hclsyntax.Attribute) *expansion {
 		}
 		value = tfvalue.Of(count)
 	}
-	if number, err := convert.Convert(value.Raw(), cty.Number); err == nil && number.IsKnown() && !number.IsNull() &&
-		number.GreaterThan(cty.NumberIntVal(MaxInstances)).True() {
+	if exceedsMaxInstances(value.Raw()) {
 		return tooMany(attr)
 	}
 	n, ok := value.Int()
@@ -145,12 +150,20 @@ func (s *scope) expandCount(attr *hclsyntax.Attribute) *expansion {
 	return &expansion{repetition: byCount, keys: keys}
 }
 
+func exceedsMaxInstances(count cty.Value) bool {
+	number, err := convert.Convert(count, cty.Number)
+	if err != nil || !number.IsKnown() || number.IsNull() {
+		return false
+	}
+	return number.GreaterThan(cty.NumberIntVal(MaxInstances)).True()
+}
+
 func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 	marked := s.eval(attr.Expr, nil)
 	collection, marks := marked.Unmark()
 	if doubt := forEachDoubt(marked); doubt != nil {
 		unknown := tfvalue.Unknown(*doubt)
-		return &expansion{doubt: doubt, keys: []instanceKey{{names: (*bindings)(nil).withElement("each", unknown, unknown)}}}
+		return &expansion{doubt: doubt, keys: []instanceKey{{names: eachBinding(unknown, unknown)}}}
 	}
 	if collection.LengthInt() > MaxInstances {
 		return tooMany(attr)
@@ -159,7 +172,7 @@ func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 	for key, value := range collection.Elements() {
 		result.keys = append(result.keys, instanceKey{
 			suffix: KeySuffix(key.AsString()), name: key.AsString(),
-			names: (*bindings)(nil).withElement("each", key, value.WithMarks(marks)),
+			names: eachBinding(key, value.WithMarks(marks)),
 		})
 	}
 	return result
@@ -175,6 +188,7 @@ func forEachDoubt(marked cty.Value) *tfvalue.Cause {
 	case tfvalue.IsSecret(marked):
 		return &tfvalue.Cause{Text: "for_each is sensitive, which Terraform refuses"}
 	case collection.IsNull():
+		// Reported below.
 	case tfvalue.IsKeyed(kind):
 		return nil
 	case kind.IsSetType() && collection.LengthInt() == 0:

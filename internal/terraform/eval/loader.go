@@ -122,9 +122,10 @@ func configFiles(dir string) (primary, overrides []string, err error) {
 	}
 	for _, entry := range entries {
 		stem, suffix, ok := configStem(entry.Name())
-		tofuTwin := stem + strings.Replace(suffix, ".tf", ".tofu", 1)
+		tofuName := stem + strings.Replace(suffix, ".tf", ".tofu", 1)
 		switch {
-		case !ok, entry.IsDir(), strings.HasPrefix(suffix, ".tf") && present[tofuTwin]:
+		case !ok, entry.IsDir(), strings.HasPrefix(suffix, ".tf") && present[tofuName]:
+			continue
 		case stem == "override", strings.HasSuffix(stem, "_override"):
 			overrides = append(overrides, filepath.Join(dir, entry.Name()))
 		default:

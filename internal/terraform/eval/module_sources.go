@@ -36,7 +36,9 @@ var (
 // outdatedBy reports whether the call now asks for other code than was installed.
 // Terraform rewrites sources outside a registry, so of those only the ref is compared.
 func (i installation) outdatedBy(source, constraint string) bool {
-	if installed, wanted := registrySource.FindStringSubmatch(i.Source), registrySource.FindStringSubmatch(source); installed != nil && wanted != nil {
+	installed := registrySource.FindStringSubmatch(i.Source)
+	wanted := registrySource.FindStringSubmatch(source)
+	if installed != nil && wanted != nil {
 		return !strings.EqualFold(path.Clean(installed[1]), path.Clean(wanted[1])) || excludes(constraint, i.Version)
 	}
 	return i.Source != "" && source != "" && refOf(i.Source) != refOf(source)

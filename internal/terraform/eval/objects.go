@@ -42,12 +42,13 @@ func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key in
 			}
 		}
 		value := s.computedAttribute(address+key.suffix, s.block(block, key.names), name)
-		if name != "name" && s.run.options.IsCluster(block.Labels[0]) && (name == "id" || name == "self_link") {
-			if cluster := tfvalue.Of(s.resourceAttribute(address, block, key, "name")); !cluster.Secret {
-				if text, ok := cluster.Text(); ok {
-					return tfvalue.WithCluster(value, text)
-				}
-			}
+		isClusterID := (name == "id" || name == "self_link") && s.run.options.IsCluster(block.Labels[0])
+		if !isClusterID {
+			return value
+		}
+		clusterName := tfvalue.Of(s.resourceAttribute(address, block, key, "name"))
+		if text, ok := clusterName.Text(); ok && !clusterName.Secret {
+			return tfvalue.WithCluster(value, text)
 		}
 		return value
 	})

@@ -52,9 +52,13 @@ func (s Sandbox) Resolve(path string) (string, error) {
 		return "", err
 	}
 	inside, err := filepath.Rel(s.root, resolved)
-	isGit := func(name string) bool { return strings.EqualFold(name, ".git") }
-	if s.root == "" || err != nil || !filepath.IsLocal(inside) || slices.ContainsFunc(strings.Split(inside, string(filepath.Separator)), isGit) {
+	if s.root == "" || err != nil || !filepath.IsLocal(inside) || insideGitDir(inside) {
 		return "", ErrOutside
 	}
 	return resolved, nil
+}
+
+func insideGitDir(path string) bool {
+	names := strings.Split(path, string(filepath.Separator))
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, ".git") })
 }

@@ -90,7 +90,8 @@ func (r *run) assign(assignment Assignment) error {
 	for _, attr := range attributes {
 		value, diags := attr.Expr.Value(nil)
 		if diags.HasErrors() {
-			return errorAt(attr.NameRange, "the value of %s must be a constant (%s); put text in double quotes", attr.Name, strings.ToLower(diags[0].Summary))
+			summary := strings.ToLower(diags[0].Summary)
+			return errorAt(attr.NameRange, "the value of %s must be a constant (%s); put text in double quotes", attr.Name, summary)
 		}
 		r.inputs[attr.Name] = input{value, attr, PlaceOf(attr.NameRange).String()}
 	}
@@ -106,7 +107,8 @@ func readVarFile(path string) ([]*hclsyntax.Attribute, error) {
 	if isJSON(path) {
 		pairs, err := parseJSONObject(path, text)
 		for _, pair := range pairs {
-			attributes = append(attributes, &hclsyntax.Attribute{Name: jsonKey(pair), Expr: jsonExpression(pair.Value, false), NameRange: pair.Key.Range()})
+			attr := &hclsyntax.Attribute{Name: jsonKey(pair), Expr: jsonExpression(pair.Value, false), NameRange: pair.Key.Range()}
+			attributes = append(attributes, attr)
 		}
 		return attributes, err
 	}

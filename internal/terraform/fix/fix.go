@@ -44,6 +44,7 @@ func Prepare(sandbox eval.Sandbox, edits []model.Edit) (patches []Patch, refusal
 		}
 		switch {
 		case seen[key]:
+			continue
 		case err != nil:
 			refusals = append(refusals, fmt.Errorf("%s is not changed: %w", edit.File, err))
 		default:

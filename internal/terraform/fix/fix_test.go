@@ -85,7 +85,8 @@ func TestFilesThatAreNotTheUsersAreRefused(t *testing.T) {
 	for _, name := range []string{".terraform/modules/m/main.tf", ".git/main.tf", "../outside.tf"} {
 		path := filepath.Join(dir, "repo", name)
 		write(t, path, "resource \"t\" \"n\" {}\n")
-		if patches, refusals := Prepare(eval.SandboxOf(filepath.Join(dir, "repo")), []model.Edit{edit(path, "b", "")}); len(patches) != 0 || len(refusals) != 1 {
+		patches, refusals := Prepare(eval.SandboxOf(filepath.Join(dir, "repo")), []model.Edit{edit(path, "b", "")})
+		if len(patches) != 0 || len(refusals) != 1 {
 			t.Errorf("%s: %d patches, refusals %v", name, len(patches), refusals)
 		}
 	}

@@ -63,7 +63,7 @@ func ParsePlan(name string, text []byte) (*Plan, error) {
 	}
 	plan := &Plan{Name: name}
 	for _, change := range wire.ResourceChanges {
-		if change == nil || change.Change == nil || change.Mode == tfjson.DataResourceMode || change.DeposedKey != "" || change.Change.Actions.Forget() {
+		if !isManagedChange(change) {
 			continue
 		}
 		plan.Changes = append(plan.Changes, Change{
@@ -72,6 +72,14 @@ func ParsePlan(name string, text []byte) (*Plan, error) {
 		})
 	}
 	return plan, nil
+}
+
+// isManagedChange is false for data sources, deposed objects and resources that Terraform only forgets.
+func isManagedChange(change *tfjson.ResourceChange) bool {
+	if change == nil || change.Change == nil {
+		return false
+	}
+	return change.Mode != tfjson.DataResourceMode && change.DeposedKey == "" && !change.Change.Actions.Forget()
 }
 
 func fateOf(actions tfjson.Actions) model.Fate {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestMove(t *testing.T) {
+	const stateFormat = `{"version": 4, "resources": [{"module": %q, "type": "t", "name": "a", "instances": [{"index_key": %s}]}]}`
 	for _, c := range []struct {
 		module, key string
 		moves       []eval.Move
@@ -21,7 +22,7 @@ func TestMove(t *testing.T) {
 		{"module.m", "0", []eval.Move{{From: "module.m", To: "module.n[0]"}}, "module.n[0].t.a[0]"},
 		{"module.mm", "0", []eval.Move{{From: "module.m", To: "module.n"}}, "module.mm.t.a[0]"},
 	} {
-		s, err := Parse("state", fmt.Appendf(nil, `{"version": 4, "resources": [{"module": %q, "type": "t", "name": "a", "instances": [{"index_key": %s}]}]}`, c.module, c.key))
+		s, err := Parse("state", fmt.Appendf(nil, stateFormat, c.module, c.key))
 		if err != nil {
 			t.Fatal(err)
 		}
