@@ -45,7 +45,7 @@ type snapshot struct {
 	sandboxes map[string]eval.Sandbox
 }
 
-// Fleet is the live side of a judgement.
+// Fleet is the live pools that the declared ones are compared with.
 type Fleet = rules.Fleet
 
 // Result is what the next apply would do.
@@ -156,7 +156,7 @@ func (s *snapshot) checkSilences(drop bool) {
 	}
 }
 
-// Judge holds the declared pools against the fleet. It does no I/O and is safe
+// Judge compares the declared pools with the fleet. It does no I/O and is safe
 // for concurrent use.
 func (c *Checker) Judge(fleet Fleet) Result {
 	s := c.loaded.Load()

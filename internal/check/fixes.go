@@ -6,7 +6,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/fix"
 )
 
-// Patches prepares the changes that mend the findings which are not silenced.
+// Patches prepares the changes that fix the findings which are not silenced.
 func (c *Checker) Patches(findings []model.Finding) (patches []fix.Patch, refusals []error) {
 	sandboxes := c.loaded.Load().sandboxes
 	var order []eval.Sandbox

@@ -58,7 +58,7 @@ func (tf tofu) run(t testing.TB, dir string, args ...string) []byte {
 	return out
 }
 
-// trial is a scenario in one of three states of repair. One plan covers them all.
+// trial is a scenario as written, after --fix, or after its printed fix. One plan covers them all.
 type trial struct {
 	scenario
 	repair, file string
@@ -136,8 +136,8 @@ func planned(t *testing.T, plan *tfjson.Plan, tr trial) outcome {
 
 var ignoreLine = regexp.MustCompile(`ignore_changes = .*`)
 
-// typeIn does what a person would do with a finding's printed lines.
-func typeIn(t *testing.T, f model.Finding) {
+// applyPrintedFix does what a person would do with a finding's printed lines.
+func applyPrintedFix(t *testing.T, f model.Finding) {
 	text := readFile(t, f.File)
 	switch first, _, _ := strings.Cut(f.Fix, "\n"); {
 	case strings.HasPrefix(first, "# in the resource's lifecycle block"):
@@ -161,7 +161,7 @@ func repair(t *testing.T, checker *Checker, findings []model.Finding) {
 		if strings.HasSuffix(f.Pool, "-fixed") {
 			automatic = append(automatic, f)
 		} else if strings.HasSuffix(f.Pool, "-typed") && f.Severity == model.SeverityError {
-			typeIn(t, f)
+			applyPrintedFix(t, f)
 		}
 	}
 	patches, refusals := checker.Patches(automatic)

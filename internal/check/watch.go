@@ -14,8 +14,8 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 )
 
-// settleTime lets an editor's save or a git checkout finish before a reload.
-const settleTime = 200 * time.Millisecond
+// debounceDelay lets an editor's save or a git checkout finish before a reload.
+const debounceDelay = 200 * time.Millisecond
 
 // Watch reloads whenever a file that matters changes, then calls changed. It
 // blocks until ctx ends, and expects a first Load to have run.
@@ -29,19 +29,19 @@ func (c *Checker) Watch(ctx context.Context, changed func()) error {
 	if err != nil {
 		return err
 	}
-	var settled <-chan time.Time
+	var reload <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case event := <-watcher.Events:
-			if watched.concerns(event) {
-				settled = time.After(settleTime)
+			if watched.affectedBy(event) {
+				reload = time.After(debounceDelay)
 			}
 		case <-watcher.Errors:
 			// Events were lost, so anything may have changed.
-			settled = time.After(settleTime)
-		case <-settled:
+			reload = time.After(debounceDelay)
+		case <-reload:
 			c.Load(ctx)
 			before := len(watcher.WatchList())
 			watched, err = c.subscribe(watcher)
@@ -50,7 +50,7 @@ func (c *Checker) Watch(ctx context.Context, changed func()) error {
 			}
 			// A new directory may have been filled before it was watched.
 			if len(watcher.WatchList()) > before {
-				settled = time.After(settleTime)
+				reload = time.After(debounceDelay)
 			}
 			changed()
 		}
@@ -103,7 +103,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (w watchSet) concerns(event fsnotify.Event) bool {
+func (w watchSet) affectedBy(event fsnotify.Event) bool {
 	name := filepath.Base(event.Name)
 	switch {
 	case event.Op == fsnotify.Chmod:

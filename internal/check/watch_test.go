@@ -31,7 +31,7 @@ func TestWatchReloadsWhenAModuleOutsideTheDirectoryChanges(t *testing.T) {
 		})
 	}()
 	// The watch starts at some moment after this, so keep saving until it answers.
-	for saves := time.Tick(2 * settleTime); ctx.Err() == nil; {
+	for saves := time.Tick(2 * debounceDelay); ctx.Err() == nil; {
 		writeFile(t, module, nodeGroup("w", "", `"w"`, "2"))
 		select {
 		case <-saves:

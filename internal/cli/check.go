@@ -84,7 +84,7 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	if err := c.print(format, result, live); err != nil {
 		return exitWith(exitFailed, err)
 	}
-	return c.verdict(result, live)
+	return c.exitStatus(result, live)
 }
 
 func (c *checkRun) checker(args []string) (*check.Checker, error) {
@@ -176,25 +176,25 @@ func (c *checkRun) print(format string, result check.Result, live liveData) erro
 	return checked.WriteText(c.Out)
 }
 
-// evidenceNotes say what could not be checked for want of evidence.
+// evidenceNotes say what could not be checked without live data, a state or a plan.
 func evidenceNotes(result check.Result, live liveData) []string {
 	var notes []string
-	blind := 0
+	configOnly := 0
 	for _, examined := range result.Examined {
 		if examined.Evidence == model.EvidenceConfig {
-			blind++
+			configOnly++
 		}
 	}
 	if !live.present && len(result.Examined) > 0 {
 		notes = append(notes, live.whyAbsent+", so live sizes, bounds and versions are not checked")
 	}
-	if blind > 0 {
-		notes = append(notes, "replacement is not checked for "+model.Plural(blind, "pool")+": that needs --state, --plan or a stateCommand")
+	if configOnly > 0 {
+		notes = append(notes, "replacement is not checked for "+model.Plural(configOnly, "pool")+": that needs --state, --plan or a stateCommand")
 	}
 	return notes
 }
 
-func (c *checkRun) verdict(result check.Result, live liveData) error {
+func (c *checkRun) exitStatus(result check.Result, live liveData) error {
 	fails := func(f model.Finding) bool {
 		return f.Silenced == "" && f.Severity.Rank() >= model.Severity(c.failOn).Rank()
 	}

@@ -32,7 +32,7 @@ func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, resul
 		}
 		fmt.Fprintln(diffTo, model.PrintableLines(diff))
 	}
-	confirmed := c.fixAgreed(ctx, len(patches))
+	confirmed := c.confirmFix(ctx, len(patches))
 	if !confirmed {
 		return exitWith(exitFailed, errors.New("no file was changed"))
 	}
@@ -45,8 +45,8 @@ func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, resul
 	return nil
 }
 
-// fixAgreed asks at a terminal. Elsewhere, as in a pre-commit hook, --fix is the answer.
-func (c *checkRun) fixAgreed(ctx context.Context, files int) bool {
+// confirmFix asks at a terminal. Elsewhere, as in a pre-commit hook, --fix is enough.
+func (c *checkRun) confirmFix(ctx context.Context, files int) bool {
 	if c.yes || !isTerminal(c.In) {
 		return true
 	}

@@ -83,7 +83,7 @@ func readPipe(path string) ([]byte, error) {
 	return eval.ReadStream(path, pipe, state.MaxBytes)
 }
 
-// liveData is the fleet that a check is held against.
+// liveData is the fleet that the declared pools are compared with.
 type liveData struct {
 	fleet            check.Fleet
 	present, partial bool
@@ -112,13 +112,13 @@ func (c *checkRun) liveData(ctx context.Context) (liveData, error) {
 			live.present = true
 			continue
 		}
-		live.noteSilentSource(source.Name, source.Error)
+		live.noteFailedSource(source.Name, source.Error)
 		fmt.Fprintln(c.Err, "poolguard:", model.Printable(source.Name+": "+source.Error))
 	}
 	return live, nil
 }
 
-func (l *liveData) noteSilentSource(name, reason string) {
+func (l *liveData) noteFailedSource(name, reason string) {
 	l.partial, l.whyAbsent = true, "no source answered"
 	l.notes = append(l.notes, "source "+name+" did not answer, so the result is partial: "+reason)
 }
@@ -139,7 +139,7 @@ func savedFleet(name string, text []byte) (liveData, error) {
 	for _, source := range sources {
 		if !source.OK {
 			live.fleet.Complete[source.Cloud] = false
-			live.noteSilentSource(source.Name, source.Error)
+			live.noteFailedSource(source.Name, source.Error)
 		}
 	}
 	return live, nil

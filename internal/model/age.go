@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Age words a length of time in its largest unit: 40s, 12m, 5h, 3d.
+// Age formats a duration in its largest unit: 40s, 12m, 5h, 3d.
 func Age(d time.Duration) string {
 	d = max(d, 0)
 	switch {

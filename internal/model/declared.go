@@ -16,7 +16,7 @@ type Setting struct {
 	Doubt *Doubt
 }
 
-// Tracked reports whether an apply steers the pool to the argument.
+// Tracked reports whether an apply sets the pool to the argument's value.
 func (s Setting) Tracked() bool { return s.Set && !s.Ignored }
 
 // Doubt is why a value could not be read.
@@ -51,7 +51,7 @@ type Identity struct {
 	NameDoubt *Doubt
 }
 
-// Evidence is what a verdict rests on, besides the live pool.
+// Evidence is what a verdict is based on, besides the live pool.
 type Evidence string
 
 // The kinds of evidence, weakest first.
@@ -136,14 +136,14 @@ type Declared struct {
 	VersionAt     Setting
 	// ControlPlane is the version that the same root module pins for the pool's cluster, or nil.
 	ControlPlane *PinnedVersion
-	// BoundsWriter is a resource that writes bounds which the pool's own cannot hold.
+	// BoundsWriter is a resource that writes the bounds, where the pool's own resource has none.
 	BoundsWriter Place
 	// AllAtOnce is set where an update replaces all workers without waiting.
 	AllAtOnce Setting
 	// Ignores are the resource's ignore_changes as written, without the Misses.
 	Ignores      []string
 	HasLifecycle bool
-	// Misses are the entries of ignore_changes that seem meant for the count and miss it.
+	// Misses are the entries of ignore_changes that seem meant for the count but have the wrong path.
 	Misses []IgnoreEntry
 
 	Fate     Fate

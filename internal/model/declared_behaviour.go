@@ -29,7 +29,7 @@ type Behaviour struct {
 	CountOptional bool
 	// CountAtCreationOnly means that the provider never sends a changed count.
 	CountAtCreationOnly bool
-	// SuppressesCount means that a changed count is dropped while the pool autoscales.
+	// SuppressesCount means that a changed count is ignored while the pool autoscales.
 	SuppressesCount bool
 	// RefusesCount means that a changed count fails the apply while the pool autoscales.
 	RefusesCount bool

@@ -54,14 +54,14 @@ type Finding struct {
 	// Pool is the matched pool's ref, and PoolID its id. Both are empty without a match.
 	Pool   string
 	PoolID PoolID
-	// Assumed means that the match rests on the pool's name alone.
+	// Assumed means that the match is based on the pool's name alone.
 	Assumed bool
 	// From and To are total sizes before and after the apply.
 	From, To Count
 	// Shrinks means that the next apply would take nodes from the matched pool.
 	Shrinks bool
 	Message string
-	// Fix is the lines or the command that mend it.
+	// Fix is the lines or the command that fix it.
 	Fix string
 	// Silenced is the reason that a poolguard:ignore comment gives; never empty if there is one.
 	Silenced string

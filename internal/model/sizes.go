@@ -14,7 +14,7 @@ type Sizes struct {
 	Target
 }
 
-// Sizes returns the pool's own.
+// Sizes returns the pool's current sizes and target.
 func (p Pool) Sizes() Sizes {
 	target := Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}
 	return Sizes{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: target}
@@ -40,22 +40,22 @@ func (p Pool) After(write Write) Pool {
 }
 
 // BoundsText is the bounds in a few words.
-func (f Sizes) BoundsText() string {
-	if !f.Min.IsKnown() {
+func (s Sizes) BoundsText() string {
+	if !s.Min.IsKnown() {
 		return "autoscaling off"
 	}
-	return f.Min.String() + ".." + f.Max.String()
+	return s.Min.String() + ".." + s.Max.String()
 }
 
-// ChangeTo words what differs in after: "size 4 → 6, bounds 3..7 → 6..9".
-func (f Sizes) ChangeTo(after Sizes) string {
+// ChangeTo describes what differs in after: "size 4 → 6, bounds 3..7 → 6..9".
+func (s Sizes) ChangeTo(after Sizes) string {
 	var changes []string
 	for _, part := range []struct{ name, from, to string }{
-		{"size", f.Desired.String(), after.Desired.String()},
-		{"bounds", f.BoundsText(), after.BoundsText()},
-		{"version", string(f.Version), string(after.Version)},
-		{"image", f.Image, after.Image},
-		{"launch template", f.TemplateVersion, after.TemplateVersion},
+		{"size", s.Desired.String(), after.Desired.String()},
+		{"bounds", s.BoundsText(), after.BoundsText()},
+		{"version", string(s.Version), string(after.Version)},
+		{"image", s.Image, after.Image},
+		{"launch template", s.TemplateVersion, after.TemplateVersion},
 	} {
 		if part.from != part.to && part.to != "" {
 			changes = append(changes, part.name+" "+cmp.Or(part.from, "?")+" → "+part.to)
@@ -64,13 +64,13 @@ func (f Sizes) ChangeTo(after Sizes) string {
 	return strings.Join(changes, ", ")
 }
 
-func (f Sizes) String() string {
-	if !f.Desired.IsKnown() {
-		return f.Target.String()
+func (s Sizes) String() string {
+	if !s.Desired.IsKnown() {
+		return s.Target.String()
 	}
-	bounds := f.BoundsText()
-	if f.Min.IsKnown() {
+	bounds := s.BoundsText()
+	if s.Min.IsKnown() {
 		bounds = "bounds " + bounds
 	}
-	return strings.TrimSuffix(Plural(f.Desired.Or(0), "node")+", "+bounds+", "+f.Target.String(), ", ")
+	return strings.TrimSuffix(Plural(s.Desired.Or(0), "node")+", "+bounds+", "+s.Target.String(), ", ")
 }

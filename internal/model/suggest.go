@@ -8,7 +8,7 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-const mostSuggestions = 3
+const maxSuggestions = 3
 
 // Nearest returns the few names that a mistyped word may have meant, best
 // first. A name with slashes is also compared by each of its tails.
@@ -23,10 +23,10 @@ func Nearest(word string, names []string) []string {
 		}
 	}
 	slices.SortFunc(near, func(a, b string) int { return cmp.Or(distances[a]-distances[b], strings.Compare(a, b)) })
-	return near[:min(len(near), mostSuggestions)]
+	return near[:min(len(near), maxSuggestions)]
 }
 
-// Suggest words the result of Nearest, or returns otherwise if there is none.
+// Suggest formats the result of Nearest, or returns otherwise if there is none.
 func Suggest(word string, names []string, otherwise string) string {
 	if near := Nearest(word, names); len(near) > 0 {
 		return "did you mean " + strings.Join(near, " or ") + "?"

@@ -15,7 +15,7 @@ type Checked struct {
 	Roots    []model.RootModule
 	Notes    []string
 	Problems []error
-	// Live means that the pools were held against a fleet.
+	// Live means that the pools were compared with a fleet.
 	Live bool
 	// Summaries describes each rule in a line.
 	Summaries map[model.Rule]string

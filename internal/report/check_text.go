@@ -34,14 +34,14 @@ func (c Checked) WriteText(to io.Writer) error {
 		flagged[[2]string{f.Root, f.Address}] = true
 		writeFinding(w, f)
 	}
-	quiet := 0
+	withoutFindings := 0
 	for _, e := range c.Examined {
 		if !flagged[[2]string{e.Root, e.Address}] {
-			quiet++
+			withoutFindings++
 			writeLine(w, "no finding: %s at %s%s", e.Address, e.Place, c.matchOf(e))
 		}
 	}
-	if quiet > 0 {
+	if withoutFindings > 0 {
 		writeLine(w, "")
 	}
 	for _, note := range c.Notes {
@@ -115,7 +115,7 @@ func (c Checked) summary() string {
 			fixable++
 		}
 	}
-	unless := func(n int, text string) string {
+	ifAny := func(n int, text string) string {
 		if n == 0 {
 			return ""
 		}
@@ -123,10 +123,10 @@ func (c Checked) summary() string {
 	}
 	tally := joinWords(", ",
 		model.Plural(counts[model.SeverityError], "error"), model.Plural(counts[model.SeverityWarning], "warning"),
-		unless(counts[model.SeverityInfo], fmt.Sprintf("%d info", counts[model.SeverityInfo])),
-		unless(silenced, fmt.Sprintf("%d silenced", silenced)),
-		unless(len(c.Problems), model.Plural(len(c.Problems), "input")+" not read"),
+		ifAny(counts[model.SeverityInfo], fmt.Sprintf("%d info", counts[model.SeverityInfo])),
+		ifAny(silenced, fmt.Sprintf("%d silenced", silenced)),
+		ifAny(len(c.Problems), model.Plural(len(c.Problems), "input")+" not read"),
 	)
 	return fmt.Sprintf("%s in %s: %s.%s", model.Plural(len(c.Examined), "pool"), model.Plural(len(c.Roots), "root module"), tally,
-		unless(fixable, fmt.Sprintf(" --fix mends %d.", fixable)))
+		ifAny(fixable, fmt.Sprintf(" --fix mends %d.", fixable)))
 }

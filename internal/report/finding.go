@@ -3,7 +3,7 @@ package report
 
 import "github.com/poolguard/poolguard/internal/model"
 
-// Finding is a model.Finding as the JSON contract spells it.
+// Finding is a model.Finding in the JSON contract.
 type Finding struct {
 	Rule     model.Rule     `json:"rule"`
 	Severity model.Severity `json:"severity"`

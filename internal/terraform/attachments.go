@@ -12,16 +12,16 @@ import (
 
 // detachedZones lists the ids of the state's zone attachments that the
 // configuration no longer declares.
-func (l ledger) detachedZones(instances []*eval.Instance, spots *blindSpots) []string {
+func (m stateMatcher) detachedZones(instances []*eval.Instance, unread *unreadParts) []string {
 	declared := map[*state.Resource]bool{}
 	for _, instance := range instances {
 		if instance.Type == catalog.ZoneAttachment {
-			declared[l.state.At(instance.Address)] = true
+			declared[m.state.At(instance.Address)] = true
 		}
 	}
 	var ids []string
-	for _, record := range l.state.Resources {
-		if record.Type == catalog.ZoneAttachment && !declared[record] && !l.hidden(record, spots) {
+	for _, record := range m.state.Resources {
+		if record.Type == catalog.ZoneAttachment && !declared[record] && !m.inUnreadPart(record, unread) {
 			ids = append(ids, attachmentID(eval.BlockOf(record.Value())))
 		}
 	}

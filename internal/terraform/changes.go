@@ -33,7 +33,7 @@ func (v view) differences(was view, provider model.Version) difference {
 
 func (d *difference) compareCluster(want, was view) {
 	for _, fixed := range want.kind.ClusterFixed {
-		d.compare(want.whole(), was.whole(), fixed, true)
+		d.compare(want.resourceView(), was.resourceView(), fixed, true)
 	}
 }
 
@@ -73,7 +73,7 @@ func (v view) blockChange(fixed catalog.Fixed, old tfvalue.Value) (change model.
 func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
 	setting, value := v.setting(fixed.Path)
 	change.Setting = setting
-	if value.Cause != nil && value.Cause.Renewed {
+	if value.Cause != nil && value.Cause.Replaced {
 		return change, true
 	}
 	wanted := value.Strings()
@@ -96,7 +96,7 @@ func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change model.
 	return change, !sameValues(wanted, old.Strings())
 }
 
-// hasNewEntry passes over a short name among recorded URLs, as the provider
+// hasNewEntry skips a short name among recorded URLs, as the provider
 // expands such aliases by a table of its own.
 func hasNewEntry(wanted, recorded []string) bool {
 	isURL := func(text string) bool { return strings.HasPrefix(text, "https://") }
@@ -140,8 +140,8 @@ func literal(value tfvalue.Value) string {
 
 func quote(text string) string { return strings.Trim(eval.KeySuffix(text), "[]") }
 
-// settle records a difference on the pool.
-func (d difference) settle(pool *model.Declared, want view) {
+// applyTo records a difference on the pool.
+func (d difference) applyTo(pool *model.Declared, want view) {
 	pool.Changes, pool.Unsure = d.changes, d.unsure
 	if len(d.changes) == 0 {
 		return

@@ -9,16 +9,16 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 )
 
-// followClusters marks the pools that have resources of their own as replaced
+// markReplacedWithCluster marks the pools that have resources of their own as replaced
 // where the apply replaces their cluster.
-func (l ledger) followClusters(pools []model.Declared, instances []*eval.Instance) {
+func (m stateMatcher) markReplacedWithCluster(pools []model.Declared, instances []*eval.Instance) {
 	for _, instance := range instances {
-		kind, record := catalog.KindOf(instance.Type), l.state.At(instance.Address)
+		kind, record := catalog.KindOf(instance.Type), m.state.At(instance.Address)
 		if kind == nil || len(kind.ClusterFixed) == 0 || record == nil || instance.Modelled() {
 			continue
 		}
-		want := view{kind: kind, resource: instance.Block, lifecycle: instance.Lifecycle(), loader: l.loader}.whole()
-		was := view{kind: kind, resource: eval.BlockOf(record.Value()), loader: l.loader}.whole()
+		want := view{kind: kind, resource: instance.Block, lifecycle: instance.Lifecycle(), loader: m.loader}.resourceView()
+		was := view{kind: kind, resource: eval.BlockOf(record.Value()), loader: m.loader}.resourceView()
 		var found difference
 		found.compareCluster(want, was)
 		if len(found.changes) == 0 {
@@ -26,7 +26,7 @@ func (l ledger) followClusters(pools []model.Declared, instances []*eval.Instanc
 		}
 		for i := range pools {
 			d := &pools[i]
-			if d.Fate == model.FateKept && was.holds(d) {
+			if d.Fate == model.FateKept && was.containsPool(d) {
 				d.Fate = model.FateReplaced
 				d.Changes = found.changes
 				d.Guard = cmp.Or(d.Guard, guardOf(want.lifecycle))
@@ -35,8 +35,8 @@ func (l ledger) followClusters(pools []model.Declared, instances []*eval.Instanc
 	}
 }
 
-// holds reports whether a pool lies in the cluster that a state recorded.
-func (v view) holds(d *model.Declared) bool {
+// containsPool reports whether a pool is in the cluster that a state recorded.
+func (v view) containsPool(d *model.Declared) bool {
 	if d.Cloud != v.kind.Cloud {
 		return false
 	}
@@ -65,7 +65,7 @@ func (r *root) addControlPlanes(pools []model.Declared, instances []*eval.Instan
 		setting, value := v.setting(plane.Version)
 		version, _ := value.Text()
 		// Of two clusters with one name, neither is known to be the pool's.
-		if _, namesake := pinned[key]; namesake || key.name == "" || value.Secret || setting.Ignored {
+		if _, sameName := pinned[key]; sameName || key.name == "" || value.Secret || setting.Ignored {
 			pinned[key] = nil
 		} else {
 			pinned[key] = &model.PinnedVersion{Setting: setting, Version: model.Version(version)}
@@ -84,10 +84,10 @@ func hasImplicitPool(kind *catalog.Kind, instance *eval.Instance) bool {
 }
 
 // droppedImplicit returns the recorded pool as destroyed, if it is a cluster's
-// implicit one and the wanted cluster newly asks to be rid of that.
+// implicit one and the wanted cluster now asks to remove it.
 func (r *root) droppedImplicit(was, cluster view, address string) (model.Declared, bool) {
 	k := was.kind
-	if k.DropsImplicit == "" || was.text(k.Name) != k.Implicit.FixedName || was.whole().value(k.DropsImplicit).True() {
+	if k.DropsImplicit == "" || was.text(k.Name) != k.Implicit.FixedName || was.resourceView().value(k.DropsImplicit).True() {
 		return model.Declared{}, false
 	}
 	setting, drops := cluster.setting(k.DropsImplicit)

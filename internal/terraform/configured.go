@@ -34,13 +34,13 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		d.Evidence = model.EvidenceConfig
 		d.ResourceAddress = instance.Address
 		d.Behaviour = kind.BehaviourAt(r.providerVersion(kind))
-		d.Keys = doubtOf(cmp.Or(instance.Doubt, v.doubt))
+		d.Keys = doubtOf(cmp.Or(instance.UnknownKeys, v.unknownCount))
 		d.Vendor, d.Modelled = redact(instance.Vendor()), instance.Modelled()
 		d.Silences = instance.Silences(v.pool)
 		d.OnlyIfLive = !v.taggedAsNodes() && !slices.ContainsFunc(catalog.NodeMarks, instance.Mentions)
 		d.HasLifecycle = lifecycle.Exists
 		v.fromProvider(&d.Identity, instance)
-		v.sortIgnores(&d)
+		v.classifyIgnores(&d)
 		if kind.BoundsInConfigMap {
 			d.BoundsWriter = r.boundsWriter
 		}
@@ -49,7 +49,7 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		}
 		d.Guard = guardOf(lifecycle)
 		// With an unknown number of inline pools, no index is sure to be the right one.
-		if d.Vendor == "" && v.doubt == nil && !strings.HasSuffix(strings.ToLower(lifecycle.File), ".json") {
+		if d.Vendor == "" && v.unknownCount == nil && !strings.HasSuffix(strings.ToLower(lifecycle.File), ".json") {
 			d.Resource = model.Resource{File: lifecycle.File, Type: instance.Type, Name: instance.Name}
 		}
 		pools[i] = configured{d, v, instance}
@@ -66,11 +66,11 @@ func guardOf(lifecycle eval.Lifecycle) string {
 
 var countWord = regexp.MustCompile(`(?i)(^|\.)(node_?count|desired_?(size|capacity|count)|worker_?count|size_per_zone|default_pool_size)$`)
 
-// sortIgnores parts the entries of ignore_changes that seem meant for the count
-// but miss it from the others.
-func (v view) sortIgnores(d *model.Declared) {
+// classifyIgnores separates the entries of ignore_changes that seem meant for
+// the count, but have the wrong path, from the others.
+func (v view) classifyIgnores(d *model.Declared) {
 	for _, entry := range v.lifecycle.Ignored {
-		if d.Count.Tracked() && countWord.MatchString(entry.Path) && !v.reachesSibling(entry.Path) {
+		if d.Count.Tracked() && countWord.MatchString(entry.Path) && !v.isSiblingCount(entry.Path) {
 			miss := model.IgnoreEntry{Path: entry.Path, Place: eval.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)}
 			d.Misses = append(d.Misses, miss)
 		} else {
@@ -79,8 +79,8 @@ func (v view) sortIgnores(d *model.Declared) {
 	}
 }
 
-// reachesSibling reports whether a path is the count of another inline pool.
-func (v view) reachesSibling(path string) bool {
+// isSiblingCount reports whether a path is the count of another inline pool.
+func (v view) isSiblingCount(path string) bool {
 	return v.kind.Inline != "" && indexStep.ReplaceAllString(path, "[]") == v.kind.Inline+"[]."+v.kind.Count
 }
 

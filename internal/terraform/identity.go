@@ -15,8 +15,8 @@ import (
 // generatedPrefix starts the name that a provider makes up when given none.
 const generatedPrefix = "terraform-"
 
-// shortestGuess is the least of an unknown name that is worth matching on.
-const shortestGuess = 3
+// minGuessedPrefix is the shortest known start of an unknown name that is worth matching on.
+const minGuessedPrefix = 3
 
 var (
 	locationPath = regexp.MustCompile(`projects/([^/]+)/(?:locations|zones)/([^/]+)/`)
@@ -24,7 +24,7 @@ var (
 )
 
 func (v view) identity() model.Identity {
-	k, resource := v.kind, v.whole()
+	k, resource := v.kind, v.resourceView()
 	id := model.Identity{Region: resource.text(k.Region), Project: resource.text(k.Project)}
 	v.name(&id)
 	cluster := resource.value(k.Cluster)
@@ -60,7 +60,7 @@ func (v view) name(id *model.Identity) {
 		return
 	}
 	id.NameDoubt = doubtOf(cmp.Or(name.Cause, prefix.Cause))
-	if start := cmp.Or(name.Prefix(), prefix.Prefix()); len(start) >= shortestGuess {
+	if start := cmp.Or(name.Prefix(), prefix.Prefix()); len(start) >= minGuessedPrefix {
 		id.Prefix, id.PrefixGuessed = start, true
 	}
 }
@@ -74,7 +74,7 @@ func (v view) recordedIdentity(configured model.Identity) model.Identity {
 	if id.Name == "" {
 		return configured
 	}
-	own := v.whole().text(v.kind.ID)
+	own := v.resourceView().text(v.kind.ID)
 	if own != "" && v.kind.IDInfix != "" {
 		own += v.kind.IDInfix + id.Name
 	}
@@ -91,10 +91,10 @@ func (v view) recordedIdentity(configured model.Identity) model.Identity {
 func (v view) fromProvider(id *model.Identity, instance *eval.Instance) {
 	k := v.kind
 	provider := instance.Provider()
-	if k.ProviderRegion != "" && v.whole().value(k.Region).Null() {
+	if k.ProviderRegion != "" && v.resourceView().value(k.Region).Null() {
 		id.Region, _ = provider.Attr(k.ProviderRegion).Text()
 	}
-	if k.ProviderProject != "" && id.Project == "" && v.whole().value(k.Project).Null() {
+	if k.ProviderProject != "" && id.Project == "" && v.resourceView().value(k.Project).Null() {
 		id.Project, _ = provider.Attr(k.ProviderProject).Text()
 	}
 }

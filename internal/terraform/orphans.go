@@ -9,82 +9,82 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
-// blindSpots are the addresses under which the configuration may declare more
+// unreadParts are the addresses under which the configuration may declare more
 // than was seen.
-type blindSpots struct {
-	spared   map[string]bool
+type unreadParts struct {
+	skipped  map[string]bool
 	modelled map[string]eval.Call
 	gaps     []model.Gap
-	gapAt    map[string]int
+	gapIndex map[string]int
 }
 
-func newBlindSpots(config *eval.Config, gaps []model.Gap) *blindSpots {
-	b := &blindSpots{spared: map[string]bool{}, modelled: map[string]eval.Call{}, gaps: gaps, gapAt: map[string]int{}}
+func newUnreadParts(config *eval.Config, gaps []model.Gap) *unreadParts {
+	unread := &unreadParts{skipped: map[string]bool{}, modelled: map[string]eval.Call{}, gaps: gaps, gapIndex: map[string]int{}}
 	for _, address := range slices.Concat(config.Open, config.Forgotten) {
-		b.spared[address] = true
+		unread.skipped[address] = true
 	}
 	for _, call := range config.Modelled {
-		b.modelled[call.Address] = call
+		unread.modelled[call.Address] = call
 	}
 	for i, gap := range gaps {
-		b.gapAt[gap.Address] = i
+		unread.gapIndex[gap.Address] = i
 	}
-	return b
+	return unread
 }
 
-// leftOver reports the state's pools that no resource claimed: they are
-// destroyed, unless they lie in a part that could not be read.
-func (l ledger) leftOver(spots *blindSpots) []model.Declared {
+// orphanedPools reports the state's pools that no resource claimed: they are
+// destroyed, unless they are in a part that could not be read.
+func (m stateMatcher) orphanedPools(unread *unreadParts) []model.Declared {
 	var pools []model.Declared
-	for _, record := range l.state.Resources {
+	for _, record := range m.state.Resources {
 		kind := catalog.KindOf(record.Type)
-		if kind == nil || l.claimed[record] {
+		if kind == nil || m.claimed[record] {
 			continue
 		}
-		views := viewsOf(kind, eval.BlockOf(record.Value()), l.loader)
-		l.flagGaps(record, views, spots)
-		if l.hidden(record, spots) {
+		views := viewsOf(kind, eval.BlockOf(record.Value()), m.loader)
+		m.flagGaps(record, views, unread)
+		if m.inUnreadPart(record, unread) {
 			continue
 		}
 		for _, was := range views {
-			d := l.destroyed(was, record.Address)
-			d.Place = model.Place{File: l.state.Name}
+			d := m.destroyed(was, record.Address)
+			d.Place = model.Place{File: m.state.Name}
 			pools = append(pools, d)
 		}
 	}
 	return pools
 }
 
-// hidden reports whether a record is in a part of the configuration that was not read.
-func (l ledger) hidden(record *state.Resource, spots *blindSpots) bool {
+// inUnreadPart reports whether a record is in a part of the configuration that was not read.
+func (m stateMatcher) inUnreadPart(record *state.Resource, unread *unreadParts) bool {
 	return slices.ContainsFunc(enclosingAddresses(record), func(prefix string) bool {
-		return spots.spared[prefix] || l.unconfirmedStandIn(record, prefix, spots)
+		return unread.skipped[prefix] || m.unconfirmedStandIn(record, prefix, unread)
 	})
 }
 
 // flagGaps turns each unread module that contains a recorded pool into a
 // warning, whatever the module's name suggests.
-func (l ledger) flagGaps(record *state.Resource, views []view, spots *blindSpots) {
+func (m stateMatcher) flagGaps(record *state.Resource, views []view, unread *unreadParts) {
 	if !slices.ContainsFunc(views, view.taggedAsNodes) {
 		return
 	}
 	for _, prefix := range enclosingAddresses(record) {
-		_, listed := spots.gapAt[prefix]
-		if !listed && l.unconfirmedStandIn(record, prefix, spots) && views[0].kind.Inline == "" {
-			spots.gapAt[prefix] = len(spots.gaps)
-			spots.gaps = append(spots.gaps, l.gapAt(spots.modelled[prefix]))
+		_, listed := unread.gapIndex[prefix]
+		if !listed && m.unconfirmedStandIn(record, prefix, unread) && views[0].kind.Inline == "" {
+			unread.gapIndex[prefix] = len(unread.gaps)
+			unread.gaps = append(unread.gaps, m.gapAt(unread.modelled[prefix]))
 		}
-		if i, ok := spots.gapAt[prefix]; ok {
-			spots.gaps[i].Suspect = true
+		if i, ok := unread.gapIndex[prefix]; ok {
+			unread.gaps[i].Suspect = true
 		}
 	}
 }
 
 // unconfirmedStandIn reports whether the module at prefix is a stand-in that has
 // matched no record at this address. The real module may use other addresses.
-func (l ledger) unconfirmedStandIn(record *state.Resource, prefix string, spots *blindSpots) bool {
-	_, modelled := spots.modelled[prefix]
-	return modelled && !l.confirmed[state.WithoutKeys(record.Address)]
+func (m stateMatcher) unconfirmedStandIn(record *state.Resource, prefix string, unread *unreadParts) bool {
+	_, modelled := unread.modelled[prefix]
+	return modelled && !m.confirmed[state.WithoutKeys(record.Address)]
 }
 
 // enclosingAddresses lists the prefixes of a record's address, with and without instance keys.

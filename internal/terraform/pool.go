@@ -87,9 +87,9 @@ func (v view) zones() model.Number {
 		return model.Number{}
 	}
 	setting, _ := v.setting(name)
-	blocks, doubt := v.pool.Blocks(name)
-	setting.Set, setting.Doubt = len(blocks) > 0, doubtOf(doubt)
-	if doubt != nil || len(blocks) == 0 {
+	blocks, unknownCount := v.pool.Blocks(name)
+	setting.Set, setting.Doubt = len(blocks) > 0, doubtOf(unknownCount)
+	if unknownCount != nil || len(blocks) == 0 {
 		return model.Number{Setting: setting}
 	}
 	return model.Number{Setting: setting, Value: model.Known(len(blocks))}

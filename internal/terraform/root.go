@@ -70,7 +70,7 @@ func (r *root) read(ctx context.Context) error {
 
 func (r *root) noteAssumptions(config *eval.Config) {
 	if len(config.UnreadVarFiles) > 0 {
-		files := abridge(config.UnreadVarFiles)
+		files := shortList(config.UnreadVarFiles)
 		r.inventory.notef("not read, as Terraform does not read them by itself: %s; if your applies use one, pass it with --var-file", files)
 	}
 	var empty, modelled []string
@@ -80,13 +80,13 @@ func (r *root) noteAssumptions(config *eval.Config) {
 		}
 	}
 	if len(empty) > 0 {
-		r.inventory.notef("%s: no instances with these variables: %s", r.dir, abridge(empty))
+		r.inventory.notef("%s: no instances with these variables: %s", r.dir, shortList(empty))
 	}
 	for _, call := range config.Modelled {
 		modelled = append(modelled, call.Address)
 	}
 	if len(modelled) > 0 {
-		modules := abridge(modelled)
+		modules := shortList(modelled)
 		r.inventory.notef("%s: judged from inputs alone, as not installed: %s; after terraform init the real code is read", r.dir, modules)
 	}
 	if i := slices.IndexFunc(config.Instances, r.versionMatters); i >= 0 {
@@ -123,7 +123,7 @@ func (r *root) evaluate(ctx context.Context) (*eval.Config, error) {
 	}
 	options := eval.Options{
 		Assignments: r.request.Assignments, Environ: r.request.Environ, Workspace: r.workspace(), Sandbox: r.sandbox,
-		Wanted: catalog.Wanted, IsCluster: catalog.IsCluster, StandIn: catalog.StandIn, Renewing: catalog.Renewing,
+		Wanted: catalog.Wanted, IsCluster: catalog.IsCluster, StandIn: catalog.StandIn, ForceNew: catalog.Renewing,
 	}
 	if r.state == nil && r.request.Plan == nil {
 		if err := r.readLocalState(module, options.Workspace); err != nil {

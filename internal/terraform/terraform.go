@@ -72,7 +72,7 @@ func Read(ctx context.Context, request Request) Inventory {
 		readAll(libraries)
 		dirs = append(dirs, libraries...)
 	} else if len(libraries) > 0 {
-		inventory.notef("not checked, as no root module here calls them: %s; name one to check it alone", abridge(libraries))
+		inventory.notef("not checked, as no root module here calls them: %s; name one to check it alone", shortList(libraries))
 	}
 	inventory.checkVariableNames(request, dirs, loader)
 	inventory.Dirs = append(inventory.Dirs, loader.Dirs()...)
@@ -132,18 +132,18 @@ func (inv *Inventory) findRoots(ctx context.Context, request Request, loader *ev
 	inv.Dirs = found.all
 	roots, libraries = found.roots(top, loader)
 	if len(found.terragrunt) > 0 {
-		inv.notef("Terragrunt is not evaluated (%s); check each unit's saved plan with --plan", abridge(found.terragrunt))
+		inv.notef("Terragrunt is not evaluated (%s); check each unit's saved plan with --plan", shortList(found.terragrunt))
 	}
 	switch {
 	case len(roots) == 0 && len(found.terragrunt) == 0:
 		return nil, nil, dirError(top, "holds no Terraform files; name a directory with .tf files, or pass --plan")
 	case len(roots) > 1 && request.State != nil:
-		return nil, nil, dirError(top, "holds several root modules ("+abridge(roots)+"), and a state belongs to one; name that one")
+		return nil, nil, dirError(top, "holds several root modules ("+shortList(roots)+"), and a state belongs to one; name that one")
 	}
 	return roots, libraries, nil
 }
 
-func abridge(paths []string) string {
+func shortList(paths []string) string {
 	const shown = 3
 	if len(paths) <= shown {
 		return strings.Join(paths, ", ")

@@ -19,9 +19,9 @@ type view struct {
 	prefix    string
 	lifecycle eval.Lifecycle
 	loader    *eval.Loader
-	// doubt is set where the number of inline pools is unknown.
-	doubt *tfvalue.Cause
-	// secret is shared by copies, and set once a sensitive figure has been read.
+	// unknownCount is set where the number of inline pools is unknown.
+	unknownCount *tfvalue.Cause
+	// secret is shared by copies, and set once a sensitive number has been read.
 	secret *bool
 }
 
@@ -30,27 +30,27 @@ func viewsOf(kind *catalog.Kind, resource eval.Block, loader *eval.Loader) []vie
 	if kind.Inline == "" {
 		return []view{{kind: kind, resource: resource, pool: resource, loader: loader, secret: new(bool)}}
 	}
-	blocks, doubt := resource.Blocks(kind.Inline)
+	blocks, unknownCount := resource.Blocks(kind.Inline)
 	views := make([]view, len(blocks))
 	for i, block := range blocks {
 		views[i] = view{
 			kind: kind, resource: resource, pool: block, loader: loader, secret: new(bool),
-			prefix: kind.Inline + "." + strconv.Itoa(i) + ".", doubt: doubt,
+			prefix: kind.Inline + "." + strconv.Itoa(i) + ".", unknownCount: unknownCount,
 		}
 	}
 	return views
 }
 
-// whole views the resource itself, for the arguments beside an inline pool.
-func (v view) whole() view {
+// resourceView views the resource itself, for the arguments beside an inline pool.
+func (v view) resourceView() view {
 	v.pool, v.prefix = v.resource, ""
 	return v
 }
 
 var indexStep = regexp.MustCompile(`\.(\d+)`)
 
-// spell writes a dotted path as HCL does.
-func spell(path string) string {
+// hclPath writes a dotted path as HCL does.
+func hclPath(path string) string {
 	if !strings.Contains(path, ".") {
 		return path
 	}
@@ -58,7 +58,7 @@ func spell(path string) string {
 }
 
 func (v view) address(resource string) string {
-	return strings.TrimSuffix(resource+"."+spell(v.prefix), ".")
+	return strings.TrimSuffix(resource+"."+hclPath(v.prefix), ".")
 }
 
 func doubtOf(cause *tfvalue.Cause) *model.Doubt {
@@ -106,7 +106,7 @@ func (v view) setting(path string) (model.Setting, tfvalue.Value) {
 		at, origin = block.Where(name)
 	}
 	setting := model.Setting{
-		Name: name, Path: spell(v.prefix + path), Place: eval.PlaceOf(at), Origin: eval.PlaceOf(origin),
+		Name: name, Path: hclPath(v.prefix + path), Place: eval.PlaceOf(at), Origin: eval.PlaceOf(origin),
 		Set: !value.Null(), Ignored: v.lifecycle.Ignores(v.prefix + path), Doubt: doubtOf(value.Cause),
 	}
 	if !value.Secret {
@@ -117,14 +117,14 @@ func (v view) setting(path string) (model.Setting, tfvalue.Value) {
 
 // blockSetting is setting for a block nested in the pool's own.
 func (v view) blockSetting(name string) model.Setting {
-	blocks, doubt := v.pool.Blocks(name)
+	blocks, unknownCount := v.pool.Blocks(name)
 	where := v.pool.Range()
 	if len(blocks) > 0 {
 		where = blocks[0].Range()
 	}
 	return model.Setting{
-		Name: name, Path: spell(v.prefix + name), Place: eval.PlaceOf(where), Origin: eval.PlaceOf(where), SourceLine: v.loader.Line(where),
-		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + name), Doubt: doubtOf(doubt),
+		Name: name, Path: hclPath(v.prefix + name), Place: eval.PlaceOf(where), Origin: eval.PlaceOf(where), SourceLine: v.loader.Line(where),
+		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + name), Doubt: doubtOf(unknownCount),
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
-// ledger pairs the configuration's resources with the state's.
-type ledger struct {
+// stateMatcher pairs the configuration's resources with the state's.
+type stateMatcher struct {
 	*root
 	claimed map[*state.Resource]bool
 	// siblings holds the state's pool resources by their address without keys.
@@ -21,42 +21,42 @@ type ledger struct {
 
 func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declared, []model.Gap) {
 	r.state.Move(config.Moves)
-	l := ledger{root: r, claimed: map[*state.Resource]bool{}, siblings: map[string][]*state.Resource{}, confirmed: map[string]bool{}}
+	m := stateMatcher{root: r, claimed: map[*state.Resource]bool{}, siblings: map[string][]*state.Resource{}, confirmed: map[string]bool{}}
 	for _, resource := range r.state.Resources {
 		if catalog.KindOf(resource.Type) != nil {
 			keyless := state.WithoutKeys(resource.Address)
-			l.siblings[keyless] = append(l.siblings[keyless], resource)
+			m.siblings[keyless] = append(m.siblings[keyless], resource)
 		}
 	}
 	pools := make([]model.Declared, 0, len(config.Instances))
-	// Instances with certain keys choose first.
+	// Instances with known keys claim their records first.
 	for _, uncertain := range []bool{false, true} {
 		for _, instance := range config.Instances {
-			if kind := catalog.KindOf(instance.Type); kind != nil && (instance.Doubt != nil) == uncertain {
-				pools = append(pools, l.pair(instance, kind)...)
+			if kind := catalog.KindOf(instance.Type); kind != nil && (instance.UnknownKeys != nil) == uncertain {
+				pools = append(pools, m.pair(instance, kind)...)
 			}
 		}
 	}
-	spots := newBlindSpots(config, gaps)
-	pools = withoutEchoes(append(pools, l.leftOver(spots)...))
-	l.followClusters(pools, config.Instances)
-	dropZones(pools, l.detachedZones(config.Instances, spots))
-	return pools, spots.gaps
+	unread := newUnreadParts(config, gaps)
+	pools = withoutDuplicates(append(pools, m.orphanedPools(unread)...))
+	m.markReplacedWithCluster(pools, config.Instances)
+	dropZones(pools, m.detachedZones(config.Instances, unread))
+	return pools, unread.gaps
 }
 
-func (l ledger) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declared {
-	wanted := l.configuredPools(instance, kind)
+func (m stateMatcher) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declared {
+	wanted := m.configuredPools(instance, kind)
 	keyless := state.WithoutKeys(instance.Address)
-	records := []*state.Resource{l.state.At(instance.Address)}
-	if instance.Doubt != nil {
-		// The state knows the keys that the configuration does not tell.
-		records = l.siblings[keyless]
+	records := []*state.Resource{m.state.At(instance.Address)}
+	if instance.UnknownKeys != nil {
+		// The state knows the keys that are unknown in the configuration.
+		records = m.siblings[keyless]
 	}
 	var pools []model.Declared
 	for _, record := range records {
-		if record != nil && !l.claimed[record] {
-			l.claimed[record], l.confirmed[keyless] = true, true
-			pools = append(pools, l.against(instance, kind, wanted, record)...)
+		if record != nil && !m.claimed[record] {
+			m.claimed[record], m.confirmed[keyless] = true, true
+			pools = append(pools, m.compareWithRecord(instance, kind, wanted, record)...)
 		}
 	}
 	if len(pools) > 0 {
@@ -72,14 +72,16 @@ func (l ledger) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declar
 	return pools
 }
 
-// against holds one resource's pools against its record.
-func (l ledger) against(instance *eval.Instance, kind *catalog.Kind, wanted []configured, record *state.Resource) []model.Declared {
+// compareWithRecord compares one resource's pools with its record in the state.
+func (m stateMatcher) compareWithRecord(
+	instance *eval.Instance, kind *catalog.Kind, wanted []configured, record *state.Resource,
+) []model.Declared {
 	if len(wanted) > 0 {
 		kind = wanted[0].view.kind
 	}
-	recorded := viewsOf(kind, eval.BlockOf(record.Value()), l.loader)
+	recorded := viewsOf(kind, eval.BlockOf(record.Value()), m.loader)
 	address := instance.Address
-	if instance.Doubt != nil {
+	if instance.UnknownKeys != nil {
 		address = record.Address
 	}
 	var pools []model.Declared
@@ -89,12 +91,12 @@ func (l ledger) against(instance *eval.Instance, kind *catalog.Kind, wanted []co
 		d.ResourceAddress = address
 		d.Evidence = model.EvidenceState
 		switch {
-		case want.view.doubt != nil:
+		case want.view.unknownCount != nil:
 			d.Fate = model.FateUnknown
 		case i >= len(recorded):
 			d.Fate = model.FateCreated
 		default:
-			l.compare(&d, want.view, recorded[i])
+			m.compare(&d, want.view, recorded[i])
 			if record.Tainted {
 				d.Fate = model.FateReplaced
 			}
@@ -102,29 +104,29 @@ func (l ledger) against(instance *eval.Instance, kind *catalog.Kind, wanted []co
 		pools = append(pools, d)
 	}
 	if len(wanted) == 0 {
-		cluster := view{pool: instance.Block, lifecycle: instance.Lifecycle(), loader: l.loader}
+		cluster := view{pool: instance.Block, lifecycle: instance.Lifecycle(), loader: m.loader}
 		for _, was := range recorded {
-			if d, dropped := l.droppedImplicit(was, cluster, address); dropped {
+			if d, dropped := m.droppedImplicit(was, cluster, address); dropped {
 				d.Silences = instance.Silences(instance.Block)
 				pools = append(pools, d)
 			}
 		}
 	}
 	if kind.Inline != "" && len(wanted) > 0 && len(wanted) != len(recorded) {
-		pools = l.inlineCountChanged(pools, wanted[0], recorded, address)
+		pools = m.inlineCountChanged(pools, wanted[0], recorded, address)
 	}
 	return pools
 }
 
-func (l ledger) compare(d *model.Declared, want, was view) {
+func (m stateMatcher) compare(d *model.Declared, want, was view) {
 	d.Fate, d.Keys = model.FateKept, nil
 	d.Identity, d.Recorded = was.recordedIdentity(d.Identity), was.recorded()
 	d.OnlyIfLive = d.OnlyIfLive && !was.taggedAsNodes()
 	d.Secret = d.Secret || *was.secret
-	found := want.differences(was, l.providerVersion(want.kind))
+	found := want.differences(was, m.providerVersion(want.kind))
 	if d.Modelled {
-		// A stand-in's names are good enough to match by, but not to call a
-		// change, and what it leaves out the real module may well set.
+		// A stand-in's names are good enough to match by, but not to report a
+		// change, and the real module may set what the stand-in leaves out.
 		k := want.kind
 		found.changes = slices.DeleteFunc(found.changes, func(c model.Change) bool {
 			return !c.Set || slices.Contains([]string{k.Name, k.Prefix, k.Cluster, k.Region, k.Project}, c.Name)
@@ -133,11 +135,11 @@ func (l ledger) compare(d *model.Declared, want, was view) {
 	}
 	if at := want.lifecycle.ReplaceTriggers; at.Filename != "" {
 		found.unsure = append(found.unsure, model.Change{Setting: model.Setting{
-			Name: "what replace_triggered_by lists", Place: eval.PlaceOf(at), SourceLine: l.loader.Line(at),
+			Name: "what replace_triggered_by lists", Place: eval.PlaceOf(at), SourceLine: m.loader.Line(at),
 			Doubt: &model.Doubt{Reason: "it is known only when Terraform plans"},
 		}})
 	}
-	found.settle(d, want)
+	found.applyTo(d, want)
 	// The flag hides the autoscaler's changes, but an edited count is still sent.
 	if k := want.kind; want.value(k.DriftFlag).True() && !want.lifecycle.Ignores(want.prefix+k.Count) {
 		edited := want.text(k.Count)
@@ -147,16 +149,16 @@ func (l ledger) compare(d *model.Declared, want, was view) {
 
 // inlineCountChanged handles an inline pool that was added or taken away, which
 // replaces the cluster and every pool in it.
-func (l ledger) inlineCountChanged(pools []model.Declared, first configured, recorded []view, address string) []model.Declared {
+func (m stateMatcher) inlineCountChanged(pools []model.Declared, first configured, recorded []view, address string) []model.Declared {
 	inline := first.view.kind.Inline
-	if first.view.doubt != nil || first.view.lifecycle.Ignores(inline) || len(recorded) == 0 {
+	if first.view.unknownCount != nil || first.view.lifecycle.Ignores(inline) || len(recorded) == 0 {
 		return pools
 	}
 	blockCount := model.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}
 	change := model.Change{Setting: blockCount, TakesCluster: true}
 	for i, was := range recorded {
 		if i >= len(pools) {
-			gone := l.destroyed(was, address)
+			gone := m.destroyed(was, address)
 			gone.Place, gone.SourceLine = first.Place, first.SourceLine
 			gone.Guard = first.Guard
 			gone.Silences = first.Silences

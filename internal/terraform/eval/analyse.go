@@ -43,7 +43,7 @@ func (l *Loader) analyse(expr hclsyntax.Expression) *analysis {
 		case *hclsyntax.ConditionalExpr:
 			shortCircuit(node)
 		case *hclsyntax.ForExpr:
-			l.meter(node)
+			l.limitIterations(node)
 		case *hclsyntax.RelativeTraversalExpr:
 			if index, ok := node.Source.(*hclsyntax.IndexExpr); ok {
 				noteAttribute(afterIndex, index.Collection, node.Traversal)

@@ -68,7 +68,7 @@ func (b Block) Range() hcl.Range {
 	if b.syntax == nil {
 		return b.at
 	}
-	return b.scope.visible(b.syntax.TypeRange)
+	return b.scope.editableRange(b.syntax.TypeRange)
 }
 
 // Where returns the place of an argument, and of the literal behind it.
@@ -97,7 +97,7 @@ func (b Block) SameExpression(first, second string) bool {
 
 // Blocks returns the nested blocks of a type, with dynamic ones expanded. Where
 // their number is unknown, one stands for them all and the cause is returned.
-func (b Block) Blocks(kind string) (blocks []Block, doubt *tfvalue.Cause) {
+func (b Block) Blocks(kind string) (blocks []Block, unknownCount *tfvalue.Cause) {
 	written := false
 	if b.syntax != nil {
 		for _, nested := range b.syntax.Body.Blocks {
@@ -111,11 +111,11 @@ func (b Block) Blocks(kind string) (blocks []Block, doubt *tfvalue.Cause) {
 			}
 			generated, cause := b.dynamicBlocks(nested)
 			blocks = append(blocks, generated...)
-			doubt = cmp.Or(doubt, cause)
+			unknownCount = cmp.Or(unknownCount, cause)
 		}
 	}
 	if written {
-		return blocks, doubt
+		return blocks, unknownCount
 	}
 	return b.valueBlocks(kind)
 }

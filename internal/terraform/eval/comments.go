@@ -29,7 +29,7 @@ func ignoreComments(path string, text []byte) []ignoreComment {
 	}
 	tokens, _ := hclsyntax.LexConfig(text, path, hcl.InitialPos)
 	var comments []ignoreComment
-	codeLine, waiting := 0, 0
+	codeLine, firstUntargeted := 0, 0
 	for _, token := range tokens {
 		line := token.Range.Start.Line
 		if token.Type == hclsyntax.TokenNewline {
@@ -37,8 +37,8 @@ func ignoreComments(path string, text []byte) []ignoreComment {
 		}
 		if token.Type != hclsyntax.TokenComment {
 			codeLine = line
-			for ; waiting < len(comments); waiting++ {
-				comments[waiting].target = cmp.Or(comments[waiting].target, line)
+			for ; firstUntargeted < len(comments); firstUntargeted++ {
+				comments[firstUntargeted].target = cmp.Or(comments[firstUntargeted].target, line)
 			}
 			continue
 		}

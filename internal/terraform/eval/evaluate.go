@@ -19,15 +19,15 @@ type Options struct {
 	Assignments []Assignment
 	Environ     []string
 	Workspace   string
-	// Sandbox limits what file() and its kin may read.
+	// Sandbox limits what file() and related functions may read.
 	Sandbox Sandbox
 	// Wanted picks the resource types to expand.
 	Wanted func(resourceType string) bool
 	// IsCluster picks the types whose id stands for their name argument.
 	IsCluster func(resourceType string) bool
-	// Renewing lists the arguments whose change replaces a resource of a type. It may be nil.
-	Renewing func(resourceType string) []string
-	// StandIn returns a model of a module that is not installed, or no name.
+	// ForceNew lists the arguments whose change replaces a resource of a type. It may be nil.
+	ForceNew func(resourceType string) []string
+	// StandIn returns simplified HCL for a well-known module that is not installed, or an empty name.
 	StandIn func(source string) (name string, text []byte)
 	// Recorded returns a resource's attribute from the state. It may be nil.
 	Recorded func(address, attribute string) (cty.Value, bool)
@@ -36,19 +36,19 @@ type Options struct {
 // Config is what a root module declares.
 type Config struct {
 	Instances []*Instance
-	// Missing are the calls to modules whose code is not at hand, and Modelled
-	// those that a stand-in answered.
+	// Missing are the calls to modules whose code is not available, and Modelled
+	// those that were evaluated with a stand-in.
 	Missing, Modelled []Call
 	Moves             []Move
 	// Forgotten holds the addresses that removed blocks drop without destroying.
 	Forgotten []string
-	// Open holds the addresses under which there may be more than was seen.
+	// Open lists the addresses that may have more instances than were found.
 	Open []string
 	// Problems are the modules and resources that had to be left out.
 	Problems []error
 	// Empty holds the user's own wanted resources whose count or for_each gives no instance.
 	Empty []Unused
-	// UnreadVarFiles lie beside the configuration, but Terraform reads them only when told to.
+	// UnreadVarFiles are next to the configuration, but Terraform reads them only when told to.
 	UnreadVarFiles []string
 }
 
@@ -75,7 +75,7 @@ type run struct {
 	base      *hcl.EvalContext
 	config    Config
 	instances int
-	exhausted error
+	limitErr  error
 	depth     int
 	templates int
 	reported  map[string]bool
@@ -94,11 +94,11 @@ func (l *Loader) Evaluate(ctx context.Context, root *Module, options Options) (*
 		return nil, err
 	}
 	r.walk(ctx, &scope{run: r, module: root})
-	return &r.config, cmp.Or(r.exhausted, ctx.Err())
+	return &r.config, cmp.Or(r.limitErr, ctx.Err())
 }
 
-// refuse records a problem once, and that nothing is known under the address.
-func (r *run) refuse(address string, err error) {
+// addProblem records a problem once, and that nothing is known under the address.
+func (r *run) addProblem(address string, err error) {
 	r.config.Open = append(r.config.Open, address)
 	if !r.reported[err.Error()] {
 		r.reported[err.Error()] = true
@@ -107,7 +107,7 @@ func (r *run) refuse(address string, err error) {
 }
 
 func (r *run) walk(ctx context.Context, s *scope) {
-	if ctx.Err() != nil || r.exhausted != nil {
+	if ctx.Err() != nil || r.limitErr != nil {
 		return
 	}
 	r.collectMoves(s)
@@ -124,7 +124,7 @@ func (r *run) walk(ctx context.Context, s *scope) {
 func (r *run) walkCall(ctx context.Context, s *scope, name string) {
 	call := s.call(name)
 	if call.err != nil {
-		r.refuse(s.prefix+name, call.err)
+		r.addProblem(s.prefix+name, call.err)
 		return
 	}
 	hasInstances := len(call.keys) > 0
@@ -132,7 +132,7 @@ func (r *run) walkCall(ctx context.Context, s *scope, name string) {
 	if missing {
 		r.config.Missing = append(r.config.Missing, r.describeCall(s, name, call))
 	}
-	if missing || call.doubt != nil {
+	if missing || call.unknownKeys != nil {
 		r.config.Open = append(r.config.Open, s.prefix+name)
 	} else if hasInstances && call.module.standIn && !s.module.standIn {
 		r.config.Modelled = append(r.config.Modelled, r.describeCall(s, name, call))
@@ -145,10 +145,10 @@ func (r *run) walkCall(ctx context.Context, s *scope, name string) {
 func (r *run) addInstances(s *scope, name string, block *hclsyntax.Block) {
 	expanded := s.expand(name)
 	if expanded.err != nil {
-		r.refuse(s.prefix+name, expanded.err)
+		r.addProblem(s.prefix+name, expanded.err)
 		return
 	}
-	if expanded.doubt != nil {
+	if expanded.unknownKeys != nil {
 		r.config.Open = append(r.config.Open, s.prefix+name)
 	}
 	if len(expanded.keys) == 0 && !s.vendored {
@@ -157,7 +157,7 @@ func (r *run) addInstances(s *scope, name string, block *hclsyntax.Block) {
 	for _, key := range expanded.keys {
 		r.config.Instances = append(r.config.Instances, &Instance{
 			Block: s.block(block, key.names), Address: s.prefix + name + key.suffix,
-			Type: block.Labels[0], Name: block.Labels[1], Doubt: cmp.Or(expanded.doubt, s.doubt),
+			Type: block.Labels[0], Name: block.Labels[1], UnknownKeys: cmp.Or(expanded.unknownKeys, s.unknownKeys),
 		})
 	}
 }
@@ -167,7 +167,7 @@ func (r *run) describeCall(s *scope, name string, call *moduleCall) Call {
 	return Call{
 		Address: s.prefix + name, Name: block.Labels[0], Source: call.source, Local: isLocalSource(call.source),
 		Inputs:   slices.Sorted(maps.Keys(block.Body.Attributes)),
-		Range:    s.visible(block.TypeRange),
+		Range:    s.editableRange(block.TypeRange),
 		Silences: append(r.loader.silencesIn(block.Range()), s.callSilences()...),
 	}
 }

@@ -43,7 +43,7 @@ func indexBinding(index cty.Value) *bindings {
 }
 
 type instanceKey struct {
-	// suffix is the key as an address spells it, and name a for_each key as it is.
+	// suffix is the key as written in an address, and name a for_each key as it is.
 	suffix, name string
 	names        *bindings
 }
@@ -60,18 +60,18 @@ const (
 type expansion struct {
 	repetition repetition
 	keys       []instanceKey
-	// doubt is set where the keys are unknown. One instance then stands for all.
-	doubt *tfvalue.Cause
-	err   error
+	// unknownKeys is set where the keys are unknown. One instance then stands for all.
+	unknownKeys *tfvalue.Cause
+	err         error
 }
 
-// gather puts one value for each instance in the shape that a reference gives.
-func (e *expansion) gather(value func(i int) cty.Value) cty.Value {
+// collect puts one value for each instance in the shape that a reference gives.
+func (e *expansion) collect(value func(i int) cty.Value) cty.Value {
 	switch {
 	case e.err != nil:
 		return tfvalue.Unknown(tfvalue.Cause{Text: "it depends on a part that could not be read"})
-	case e.doubt != nil:
-		return tfvalue.Unknown(*e.doubt)
+	case e.unknownKeys != nil:
+		return tfvalue.Unknown(*e.unknownKeys)
 	case e.repetition == single:
 		return value(0)
 	case e.repetition == byCount:
@@ -92,13 +92,13 @@ func (s *scope) expand(name string) *expansion {
 	if done, ok := s.expansions[name]; ok {
 		return done
 	}
-	if s.run.exhausted != nil {
-		return &expansion{err: s.run.exhausted}
+	if s.run.limitErr != nil {
+		return &expansion{err: s.run.limitErr}
 	}
 	if s.expansions == nil {
 		s.expansions = map[string]*expansion{}
 	}
-	s.expansions[name] = &expansion{doubt: &cycleCause}
+	s.expansions[name] = &expansion{unknownKeys: &cycleCause}
 	block := s.module.named[name]
 	result := &expansion{keys: []instanceKey{{}}}
 	if attr, ok := block.Body.Attributes["count"]; ok {
@@ -106,18 +106,18 @@ func (s *scope) expand(name string) *expansion {
 	} else if attr, ok := block.Body.Attributes["for_each"]; ok {
 		result = s.expandForEach(attr)
 	}
-	s.run.spend(block, len(result.keys))
+	s.run.countInstances(block, len(result.keys))
 	s.expansions[name] = result
 	return result
 }
 
-// spend counts instances against a budget for the whole root module, since
+// countInstances counts instances against a budget for the whole root module, since
 // nested repetition multiplies.
-func (r *run) spend(block *hclsyntax.Block, n int) {
+func (r *run) countInstances(block *hclsyntax.Block, n int) {
 	r.instances += n
-	if r.instances > MaxInstancesInAll && r.exhausted == nil {
+	if r.instances > MaxInstancesInAll && r.limitErr == nil {
 		const reason = "the configuration expands to more than the limit of %d instances in all; check it in parts"
-		r.exhausted = errorAt(block.TypeRange, reason, MaxInstancesInAll)
+		r.limitErr = errorAt(block.TypeRange, reason, MaxInstancesInAll)
 	}
 }
 
@@ -140,8 +140,8 @@ func (s *scope) expandCount(attr *hclsyntax.Attribute) *expansion {
 	}
 	n, ok := value.Int()
 	if !ok {
-		doubt := cmp.Or(value.Cause, &tfvalue.Cause{Text: "count is not a whole number"})
-		return &expansion{doubt: doubt, keys: []instanceKey{{names: indexBinding(tfvalue.Unknown(*doubt))}}}
+		cause := cmp.Or(value.Cause, &tfvalue.Cause{Text: "count is not a whole number"})
+		return &expansion{unknownKeys: cause, keys: []instanceKey{{names: indexBinding(tfvalue.Unknown(*cause))}}}
 	}
 	keys := make([]instanceKey, n)
 	for i := range keys {
@@ -161,9 +161,9 @@ func exceedsMaxInstances(count cty.Value) bool {
 func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 	marked := s.eval(attr.Expr, nil)
 	collection, marks := marked.Unmark()
-	if doubt := forEachDoubt(marked); doubt != nil {
-		unknown := tfvalue.Unknown(*doubt)
-		return &expansion{doubt: doubt, keys: []instanceKey{{names: eachBinding(unknown, unknown)}}}
+	if cause := forEachProblem(marked); cause != nil {
+		unknown := tfvalue.Unknown(*cause)
+		return &expansion{unknownKeys: cause, keys: []instanceKey{{names: eachBinding(unknown, unknown)}}}
 	}
 	if collection.LengthInt() > MaxInstances {
 		return tooMany(attr)
@@ -178,8 +178,8 @@ func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 	return result
 }
 
-// forEachDoubt says why a value gives no instance keys, if it does not.
-func forEachDoubt(marked cty.Value) *tfvalue.Cause {
+// forEachProblem says why a value gives no instance keys, if it does not.
+func forEachProblem(marked cty.Value) *tfvalue.Cause {
 	collection, _ := marked.Unmark()
 	kind := collection.Type()
 	switch {
@@ -199,7 +199,7 @@ func forEachDoubt(marked cty.Value) *tfvalue.Cause {
 	return &tfvalue.Cause{Text: "for_each is neither a map nor a set of strings"}
 }
 
-// KeySuffix spells a for_each key as an address does.
+// KeySuffix formats a for_each key as in a resource address.
 func KeySuffix(key string) string {
 	for _, c := range []byte(key) {
 		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '{' {
@@ -223,7 +223,7 @@ func (s *scope) call(name string) *moduleCall {
 	if s.calls == nil {
 		s.calls = map[string]*moduleCall{}
 	}
-	s.calls[name] = &moduleCall{expansion: expansion{doubt: &cycleCause}}
+	s.calls[name] = &moduleCall{expansion: expansion{unknownKeys: &cycleCause}}
 	block := s.module.named[name]
 	call := &moduleCall{expansion: *s.expand(name)}
 	if call.err == nil {
@@ -243,7 +243,7 @@ func (s *scope) child(block *hclsyntax.Block, call *moduleCall, key instanceKey)
 	child := &scope{
 		run: s.run, module: call.module, parent: s, caller: s.block(block, key.names),
 		prefix: s.prefix + "module." + name + key.suffix + ".", key: name,
-		vendored: call.vendored, doubt: cmp.Or(call.doubt, s.doubt),
+		vendored: call.vendored, unknownKeys: cmp.Or(call.unknownKeys, s.unknownKeys),
 	}
 	if s.key != "" {
 		child.key = s.key + "." + name

@@ -51,7 +51,7 @@ func (r *run) fileFunctions() map[string]function.Function {
 	}
 }
 
-var refusedFile = tfvalue.Unknown(tfvalue.Cause{Text: "it reads a file that is outside the repository, too large or not a regular file"})
+var unreadableFile = tfvalue.Unknown(tfvalue.Cause{Text: "it reads a file that is outside the repository, too large or not a regular file"})
 
 // onPath builds a function whose first argument is a path. One that the sandbox
 // refuses gives an unknown value, since Terraform itself would read it.
@@ -62,14 +62,14 @@ func (r *run) onPath(required int, impl func(path string, rest []cty.Value) (cty
 			return cty.DynamicVal.WithSameMarks(args[0]), nil
 		}
 		if strings.HasPrefix(path, "~") {
-			return refusedFile, nil
+			return unreadableFile, nil
 		}
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(r.root.Dir, path)
 		}
 		resolved, err := r.options.Sandbox.Resolve(path)
 		if err != nil {
-			return refusedFile, nil
+			return unreadableFile, nil
 		}
 		value, err := impl(resolved, args[1:])
 		if err != nil {
@@ -86,7 +86,7 @@ func (r *run) file(path string, _ []cty.Value) (cty.Value, error) {
 		return cty.NilVal, err
 	}
 	if err != nil {
-		return refusedFile, nil
+		return unreadableFile, nil
 	}
 	return cty.StringVal(string(text)), nil
 }
@@ -100,7 +100,7 @@ func fileSet(dir string, rest []cty.Value) (cty.Value, error) {
 	pattern, ok := tfvalue.Of(rest[0]).Text()
 	pattern = filepath.ToSlash(filepath.Clean(pattern))
 	if !ok || !filepath.IsLocal(pattern) {
-		return refusedFile, nil
+		return unreadableFile, nil
 	}
 	var names []cty.Value
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -16,15 +16,15 @@ import (
 type Instance struct {
 	Block
 	Address, Type, Name string
-	// Doubt is set under an unknown count or for_each: the instance then stands
+	// UnknownKeys is set under an unknown count or for_each: the instance then stands
 	// for any number of them.
-	Doubt *tfvalue.Cause
+	UnknownKeys *tfvalue.Cause
 }
 
 // Vendor returns the source of the installed or modelled module that holds the
 // resource, or "" for the user's own code.
 func (i *Instance) Vendor() string {
-	entry := i.scope.entry()
+	entry := i.scope.vendorEntry()
 	if entry == nil {
 		return ""
 	}
@@ -41,7 +41,7 @@ func (i *Instance) Mentions(text string) bool {
 }
 
 // Provider returns the root module's block for the resource's provider, or no
-// block where aliases or nested provider blocks leave doubt.
+// block where aliases or nested provider blocks make it ambiguous.
 func (i *Instance) Provider() Block {
 	if i.attribute("provider") != nil {
 		return Block{}
@@ -83,7 +83,7 @@ type Lifecycle struct {
 	IgnoreAll      bool
 	Ignored        []IgnoredPath
 	PreventDestroy bool
-	// ReplaceTriggers is where replace_triggered_by stands, or zero.
+	// ReplaceTriggers is the position of replace_triggered_by, or zero.
 	ReplaceTriggers hcl.Range
 	// File holds the ignore_changes that counts, or the resource if it has none.
 	File string
@@ -123,7 +123,7 @@ func (i *Instance) Lifecycle() Lifecycle {
 	result.Exists = true
 	result.PreventDestroy = i.scope.block(block, i.names).Attr("prevent_destroy").True()
 	if triggers, ok := block.Body.Attributes["replace_triggered_by"]; ok {
-		result.ReplaceTriggers = i.scope.visible(triggers.NameRange)
+		result.ReplaceTriggers = i.scope.editableRange(triggers.NameRange)
 	}
 	attr, ok := block.Body.Attributes["ignore_changes"]
 	if !ok {
@@ -139,7 +139,7 @@ func (i *Instance) Lifecycle() Lifecycle {
 	for _, entry := range list.Exprs {
 		path := DottedPath(entry, text)
 		result.IgnoreAll = result.IgnoreAll || path == "*"
-		result.Ignored = append(result.Ignored, IgnoredPath{path, string(entry.Range().SliceBytes(text)), i.scope.visible(entry.Range())})
+		result.Ignored = append(result.Ignored, IgnoredPath{path, string(entry.Range().SliceBytes(text)), i.scope.editableRange(entry.Range())})
 	}
 	return result
 }

@@ -86,7 +86,7 @@ func readManifest(root string) (map[string]installation, error) {
 	return byKey, nil
 }
 
-// callee is the code behind a module block. Its module is nil where that is not at hand.
+// callee is the code behind a module block. Its module is nil where that is not available.
 type callee struct {
 	module *Module
 	source string

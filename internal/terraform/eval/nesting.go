@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// checkDepth keeps the recursive parsers within their stack. Counting bytes
-// clears nearly every file; the lexer decides the rest, as it knows strings.
+// checkDepth keeps the recursive parsers within their stack. A cheap byte count
+// passes nearly every file; the rest are lexed, so that strings do not count.
 func checkDepth(path string, text []byte) error {
 	if err := checkNesting(path, text); err != nil {
 		return err

@@ -21,7 +21,7 @@ func (s *scope) resourceValue(ref *reference) cty.Value {
 		}
 	}
 	expanded := s.expand(ref.address)
-	return expanded.gather(func(i int) cty.Value {
+	return expanded.collect(func(i int) cty.Value {
 		attributes := map[string]cty.Value{tfvalue.OpenAttribute: cty.DynamicVal}
 		for _, name := range names {
 			if !metaArguments[name] {
@@ -34,7 +34,7 @@ func (s *scope) resourceValue(ref *reference) cty.Value {
 
 // resourceAttribute is a configured argument, else what the state recorded.
 func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key instanceKey, name string) cty.Value {
-	return s.remember(address+key.suffix+"."+name, func() cty.Value {
+	return s.cached(address+key.suffix+"."+name, func() cty.Value {
 		if attr, ok := block.Body.Attributes[name]; ok {
 			// A provider may fill in an argument that is null.
 			if value := s.eval(attr.Expr, key.names); !value.IsNull() {
@@ -61,8 +61,8 @@ func (s *scope) computedAttribute(address string, block Block, name string) cty.
 	}
 	if recorded := s.run.options.Recorded; recorded != nil {
 		if value, ok := recorded(s.prefix+address, name); ok {
-			if argument := s.renewedBy(address, block); argument != "" {
-				return tfvalue.Unknown(tfvalue.Cause{Text: "a change to " + argument + " replaces " + address, Renewed: true})
+			if argument := s.replacedBy(address, block); argument != "" {
+				return tfvalue.Unknown(tfvalue.Cause{Text: "a change to " + argument + " replaces " + address, Replaced: true})
 			}
 			return value
 		}
@@ -72,10 +72,10 @@ func (s *scope) computedAttribute(address string, block Block, name string) cty.
 
 func (s *scope) moduleValue(ref *reference) cty.Value {
 	call := s.call(ref.address)
-	if call.module == nil && call.doubt == nil {
+	if call.module == nil && call.unknownKeys == nil {
 		return tfvalue.Unknown(tfvalue.Cause{Text: ref.address + " could not be read"})
 	}
-	return call.gather(func(i int) cty.Value {
+	return call.collect(func(i int) cty.Value {
 		child := call.children[i]
 		outputs := map[string]cty.Value{}
 		if child.module.standIn {
@@ -98,7 +98,7 @@ func (s *scope) moduleValue(ref *reference) cty.Value {
 }
 
 func (s *scope) output(address string) cty.Value {
-	return s.remember(address, func() cty.Value {
+	return s.cached(address, func() cty.Value {
 		block := s.module.named[address]
 		attr, ok := block.Body.Attributes["value"]
 		if !ok {
@@ -116,24 +116,24 @@ func (s *scope) markIfSensitive(block *hclsyntax.Block, value cty.Value) cty.Val
 	return value
 }
 
-// renewedBy names an argument whose change replaces a recorded resource, and
-// so makes all that the state knows of it void.
-func (s *scope) renewedBy(address string, block Block) string {
+// replacedBy names an argument whose change replaces a recorded resource, and
+// so makes its attributes in the state out of date.
+func (s *scope) replacedBy(address string, block Block) string {
 	options := s.run.options
-	if options.Renewing == nil {
+	if options.ForceNew == nil {
 		return ""
 	}
-	for _, name := range options.Renewing(block.syntax.Labels[0]) {
+	for _, name := range options.ForceNew(block.syntax.Labels[0]) {
 		old, ok := options.Recorded(s.prefix+address, name)
-		if ok && departs(block.Attr(name), tfvalue.Of(old)) && !(&Instance{Block: block}).Lifecycle().mentions(name) {
+		if ok && differs(block.Attr(name), tfvalue.Of(old)) && !(&Instance{Block: block}).Lifecycle().mentions(name) {
 			return name
 		}
 	}
 	return ""
 }
 
-// departs reports whether a known plain value, or one in a map, is not the recorded one.
-func departs(wanted, old tfvalue.Value) bool {
+// differs reports whether a known plain value, or one in a map, is not the recorded one.
+func differs(wanted, old tfvalue.Value) bool {
 	if text, ok := wanted.Text(); ok {
 		recorded, _ := old.Text()
 		return text != "" && text != recorded
@@ -146,7 +146,7 @@ func departs(wanted, old tfvalue.Value) bool {
 		if !old.Null() {
 			recorded = BlockOf(old.Raw()).Attr(key.AsString())
 		}
-		if departs(tfvalue.Shallow(element), recorded) {
+		if differs(tfvalue.Shallow(element), recorded) {
 			return true
 		}
 	}

@@ -40,7 +40,7 @@ func shortCircuit(node *hclsyntax.ConditionalExpr) {
 	node.FalseResult = branch{wrap(node.FalseResult), shared, false}
 }
 
-// Value hands the kept value to HCL, which asks last, and forgets it.
+// Value returns the cached value and clears it, since HCL evaluates the condition after both branches.
 func (c *condition) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	c.peek(ctx)
 	c.ctx = nil
@@ -63,20 +63,20 @@ func (b branch) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return b.Expression.Value(ctx)
 }
 
-// metered is the collection of a for expression. Nested ones multiply, so all
+// limitedCollection is the collection of a for expression. Nested ones multiply, so all
 // those of one expression share a budget.
-type metered struct {
+type limitedCollection struct {
 	*hclsyntax.ParenthesesExpr
 	iterations *int
 }
 
-func (l *Loader) meter(node *hclsyntax.ForExpr) {
-	if _, done := node.CollExpr.(metered); !done {
-		node.CollExpr = metered{wrap(node.CollExpr), &l.iterations}
+func (l *Loader) limitIterations(node *hclsyntax.ForExpr) {
+	if _, done := node.CollExpr.(limitedCollection); !done {
+		node.CollExpr = limitedCollection{wrap(node.CollExpr), &l.iterations}
 	}
 }
 
-func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func (m limitedCollection) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if *m.iterations > MaxIterations {
 		return cty.DynamicVal, nil
 	}

@@ -24,7 +24,7 @@ type scope struct {
 	// prefix starts every address in the scope; key names it in the manifest.
 	prefix, key string
 	vendored    bool
-	doubt       *tfvalue.Cause
+	unknownKeys *tfvalue.Cause
 
 	values     map[string]cty.Value
 	expansions map[string]*expansion
@@ -40,7 +40,7 @@ const (
 	maxValueSize = 2 * MaxFileBytes
 )
 
-func (s *scope) remember(key string, compute func() cty.Value) cty.Value {
+func (s *scope) cached(key string, compute func() cty.Value) cty.Value {
 	if value, ok := s.values[key]; ok {
 		return value
 	}
@@ -64,7 +64,7 @@ func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Val
 		return literal.Val
 	}
 	failed := func(reason string) cty.Value {
-		return tfvalue.Unknown(tfvalue.Cause{Text: "the expression at " + PlaceOf(s.visible(expr.Range())).String() + " fails: " + reason})
+		return tfvalue.Unknown(tfvalue.Cause{Text: "the expression at " + PlaceOf(s.editableRange(expr.Range())).String() + " fails: " + reason})
 	}
 	if s.run.depth >= maxChain {
 		return failed("too many values depend on one another")
@@ -131,9 +131,9 @@ func (s *scope) resolve(ref *reference) cty.Value {
 		}
 		return cty.ObjectVal(members)
 	case kind == "var":
-		return s.remember(ref.address, func() cty.Value { return s.variable(name) })
+		return s.cached(ref.address, func() cty.Value { return s.variable(name) })
 	case kind == "local" && s.module.locals[name] != nil:
-		return s.remember(ref.address, func() cty.Value { return s.eval(s.module.locals[name].Expr, nil) })
+		return s.cached(ref.address, func() cty.Value { return s.eval(s.module.locals[name].Expr, nil) })
 	case kind == "path":
 		return s.path(name)
 	case ref.address == "terraform.workspace", ref.address == "tofu.workspace":
@@ -141,9 +141,9 @@ func (s *scope) resolve(ref *reference) cty.Value {
 	case s.module.named[ref.address] == nil:
 		return tfvalue.Unknown(tfvalue.Cause{Text: ref.address + " is not declared"})
 	case kind == "module":
-		return s.remember(ref.key, func() cty.Value { return s.moduleValue(ref) })
+		return s.cached(ref.key, func() cty.Value { return s.moduleValue(ref) })
 	}
-	return s.remember(ref.key, func() cty.Value { return s.resourceValue(ref) })
+	return s.cached(ref.key, func() cty.Value { return s.resourceValue(ref) })
 }
 
 // path answers as Terraform would if it ran in the root module's directory.
@@ -166,9 +166,9 @@ func (s *scope) path(name string) cty.Value {
 	return cty.DynamicVal
 }
 
-// entry is the scope through which the user's own code calls vendored code,
+// vendorEntry is the scope through which the user's own code calls vendored code,
 // or nil if this is the user's own.
-func (s *scope) entry() *scope {
+func (s *scope) vendorEntry() *scope {
 	if !s.vendored {
 		return nil
 	}
@@ -178,9 +178,9 @@ func (s *scope) entry() *scope {
 	return s
 }
 
-// visible moves a range in vendored code to the call that the user can edit.
-func (s *scope) visible(r hcl.Range) hcl.Range {
-	if entry := s.entry(); entry != nil {
+// editableRange moves a range in vendored code to the call that the user can edit.
+func (s *scope) editableRange(r hcl.Range) hcl.Range {
+	if entry := s.vendorEntry(); entry != nil {
 		return entry.caller.syntax.TypeRange
 	}
 	return r
@@ -211,7 +211,7 @@ func (s *scope) origin(attr *hclsyntax.Attribute) hcl.Range {
 		}
 		attr, s = next, where
 	}
-	return s.visible(attr.NameRange)
+	return s.editableRange(attr.NameRange)
 }
 
 // definition is the argument that gives a reference its value, and its scope.

@@ -1,6 +1,6 @@
 // Package eval reads Terraform configurations and evaluates as much of them as
 // a caller asks for. A value that cannot be known is unknown, never an error,
-// and spoils only what depends on it.
+// and affects only what depends on it.
 package eval
 
 import (

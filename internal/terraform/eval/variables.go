@@ -56,7 +56,7 @@ func (r *run) readInputs() error {
 }
 
 // varFilesIn returns the files that Terraform reads by itself, in order, and
-// the others that lie in dir or one level down.
+// the others that are in dir or one level down.
 func varFilesIn(dir string) (automatic, others []string) {
 	entries, _ := os.ReadDir(dir)
 	var named []string

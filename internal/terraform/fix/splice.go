@@ -93,7 +93,7 @@ func (s source) ignore(resource *hclsyntax.Block, edits []model.Edit) []splice {
 
 var indexStep = regexp.MustCompile(`\[(\d+)\]`)
 
-// extend puts each path in the place of the entry that missed it, or else at the end.
+// extend replaces the mistaken entry for each path, or else adds the path to the list.
 func (s source) extend(list *hclsyntax.TupleConsExpr, edits []model.Edit) []splice {
 	present := make([]string, len(list.Exprs))
 	quoted := len(list.Exprs) > 0

@@ -50,7 +50,7 @@ var libraryFunctions = map[string]function.Function{
 	"basename": filesystem.BasenameFunc, "dirname": filesystem.DirnameFunc,
 }
 
-// ownFunctions are Terraform's own, or differ from the libraries' namesakes.
+// ownFunctions are Terraform's own, or differ from the library functions of the same name.
 var ownFunctions = map[string]function.Function{
 	"try": tryFunc, "can": canFunc,
 	"lookup": shallow(2, lookup), "length": shallow(1, length), "element": shallow(2, element), "coalesce": Lenient(1, coalesce),

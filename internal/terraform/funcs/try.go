@@ -16,10 +16,10 @@ import (
 var closureParameter = function.Parameter{Type: customdecode.ExpressionClosureType}
 
 // tryFunc differs from HCL's in returning an object that is only partly known,
-// so that one unknown field does not spoil its neighbours.
+// so that one unknown field does not make the others unknown.
 var tryFunc = newFunction(1, func(args []cty.Value) (cty.Value, error) {
 	for _, arg := range args {
-		if value, ok := attempt(arg); ok {
+		if value, ok := tryEvaluate(arg); ok {
 			return value, nil
 		}
 	}
@@ -27,16 +27,16 @@ var tryFunc = newFunction(1, func(args []cty.Value) (cty.Value, error) {
 }, closureParameter)
 
 var canFunc = newFunction(1, func(args []cty.Value) (cty.Value, error) {
-	value, ok := attempt(args[0])
+	value, ok := tryEvaluate(args[0])
 	if ok && !value.IsKnown() {
 		return cty.UnknownVal(cty.Bool).WithSameMarks(value), nil
 	}
 	return cty.BoolVal(ok), nil
 }, closureParameter)
 
-// attempt evaluates a closure. It fails only where Terraform's would: an
+// tryEvaluate evaluates a closure. It fails only where Terraform's would: an
 // attribute that is missing from an open object is merely unknown.
-func attempt(arg cty.Value) (cty.Value, bool) {
+func tryEvaluate(arg cty.Value) (cty.Value, bool) {
 	closure := customdecode.ExpressionClosureFromVal(arg)
 	value, diags := closure.Value()
 	if !diags.HasErrors() {
@@ -50,7 +50,7 @@ func attempt(arg cty.Value) (cty.Value, bool) {
 	return cty.NilVal, false
 }
 
-// reachesOpenObject reports whether a reference breaks off at an open object
+// reachesOpenObject reports whether a reference fails at an open object
 // or, if an attribute was missing further on, yields one.
 func reachesOpenObject(traversal hcl.Traversal, ctx *hcl.EvalContext, attributeMissing bool) bool {
 	value, diags := traversal[:1].TraverseAbs(ctx)
@@ -64,11 +64,11 @@ func reachesOpenObject(traversal hcl.Traversal, ctx *hcl.EvalContext, attributeM
 		}
 		value = next
 	}
-	return attributeMissing && holdsOpenObject(value.Type())
+	return attributeMissing && containsOpenObject(value.Type())
 }
 
-// holdsOpenObject reports whether a type is a resource's, or its instances'.
-func holdsOpenObject(kind cty.Type) bool {
+// containsOpenObject reports whether a type is a resource's, or its instances'.
+func containsOpenObject(kind cty.Type) bool {
 	switch {
 	case tfvalue.IsOpen(kind):
 		return true

@@ -11,7 +11,7 @@ import (
 var typeMismatch = Unknown(Cause{Text: "a value does not fit its variable's type"})
 
 // Convert converts a value to a type and fills in optional attributes. Unlike
-// cty's conversion it works piece by piece: a bad field spoils only itself, and
+// cty's conversion it works piece by piece: only a bad field becomes unknown, and
 // the cost is linear in the size of a collection.
 func Convert(marked cty.Value, kind cty.Type, defaults *typeexpr.Defaults) cty.Value {
 	value, marks := marked.Unmark()

@@ -16,8 +16,8 @@ type Cause struct {
 	Text string
 	// Variable is the root variable that was given no value, if that is why.
 	Variable string
-	// Renewed means that the value comes from a resource that the apply replaces.
-	Renewed bool
+	// Replaced means that the value comes from a resource that the apply replaces.
+	Replaced bool
 }
 
 // clusterMark carries a cluster's name on its id, through variables and outputs.
@@ -98,14 +98,14 @@ func Of(marked cty.Value) Value {
 		value.Cluster = clusters[0]
 	}
 	if !raw.IsWhollyKnown() {
-		value.Cause = likeliestCause(causes)
+		value.Cause = mostUsefulCause(causes)
 	}
 	return value
 }
 
-// likeliestCause prefers what the user can mend, and is stable between runs.
-// A renewal comes last, as it proves a change only where nothing else is unknown.
-func likeliestCause(causes []Cause) *Cause {
+// mostUsefulCause prefers what the user can fix, and is stable between runs.
+// A replacement comes last, as it proves a change only where nothing else is unknown.
+func mostUsefulCause(causes []Cause) *Cause {
 	if len(causes) == 0 {
 		return &Cause{Text: "it is known only when Terraform plans"}
 	}
@@ -114,9 +114,9 @@ func likeliestCause(causes []Cause) *Cause {
 			return len(b.Variable) - len(a.Variable)
 		}
 		switch {
-		case a.Renewed == b.Renewed:
+		case a.Replaced == b.Replaced:
 			return strings.Compare(a.Text, b.Text)
-		case a.Renewed:
+		case a.Replaced:
 			return 1
 		}
 		return -1
