@@ -128,5 +128,5 @@ func (c Checked) summary() string {
 		ifAny(len(c.Problems), model.Plural(len(c.Problems), "input")+" not read"),
 	)
 	return fmt.Sprintf("%s in %s: %s.%s", model.Plural(len(c.Examined), "pool"), model.Plural(len(c.Roots), "root module"), tally,
-		ifAny(fixable, fmt.Sprintf(" --fix mends %d.", fixable)))
+		ifAny(fixable, fmt.Sprintf(" --fix can fix %d.", fixable)))
 }

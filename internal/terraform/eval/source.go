@@ -116,7 +116,7 @@ func syntaxError(path string, diags hcl.Diagnostics) error {
 	}
 	quotesInput := first.Summary == "Invalid JSON keyword" || first.Summary == "Invalid escape sequence"
 	if first.Detail == "" || quotesInput {
-		return errorAt(at, "%s; mend the syntax there", first.Summary)
+		return errorAt(at, "%s; fix the syntax there", first.Summary)
 	}
 	return errorAt(at, "%s: %s", first.Summary, strings.Join(strings.Fields(first.Detail), " "))
 }

@@ -156,7 +156,7 @@ func (r *run) checkInputs() error {
 			continue
 		}
 		if kind, _ := variableType(block); !tfvalue.Convert(given.value, kind, nil).IsKnown() {
-			wrong = append(wrong, fmt.Sprintf("%s: var.%s needs a %s; mend the value", given.from, name, kind.FriendlyNameForConstraint()))
+			wrong = append(wrong, fmt.Sprintf("%s: var.%s needs a %s; fix the value", given.from, name, kind.FriendlyNameForConstraint()))
 		}
 	}
 	if len(wrong) > 0 {

@@ -59,7 +59,7 @@ func ParsePlan(name string, text []byte) (*Plan, error) {
 	case (&tfjson.Plan{FormatVersion: wire.FormatVersion}).Validate() != nil:
 		return nil, inputError(name, 0, "has a plan format that this poolguard does not read; upgrade poolguard")
 	case wire.Errored:
-		return nil, inputError(name, 0, "is a plan that failed part way, so it proves nothing; mend the error and plan again")
+		return nil, inputError(name, 0, "is a plan that failed part way, so it proves nothing; fix the error and plan again")
 	}
 	plan := &Plan{Name: name}
 	for _, change := range wire.ResourceChanges {
