@@ -14,10 +14,9 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/textfile"
 )
 
 // The limits on a configuration. Input past one is refused.
@@ -68,7 +67,7 @@ func ReadStream(name string, r io.Reader, limit int64) ([]byte, error) {
 	if int64(len(raw)) > limit {
 		return nil, tooLarge(name, limit)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	text, _, err := textfile.Decode(raw)
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
