@@ -96,9 +96,6 @@ func ParseNative(path string, text []byte) (*hclsyntax.Body, error) {
 		return nil, err
 	}
 	file, diags := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
-	if diags.HasErrors() && bytes.ContainsRune(text, '\r') && !bytes.ContainsRune(text, '\n') {
-		return nil, errorAt(hcl.Range{Filename: path}, "ends its lines with CR alone, which Terraform refuses; save it with LF or CRLF")
-	}
 	if diags.HasErrors() {
 		return nil, syntaxError(path, diags)
 	}
