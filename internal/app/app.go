@@ -45,8 +45,6 @@ type Options struct {
 type App struct {
 	Config  config.Config
 	Refresh time.Duration
-	// Waiting, if set, is told what a slow Plan is waiting for.
-	Waiting func(what string)
 
 	sources []fleet.Source
 	fleet   *fleet.Fleet

@@ -9,12 +9,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -95,7 +97,6 @@ func (c *change) findSubject(ctx context.Context, opened *app.App, args []string
 
 func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
 	surviveClosedOutput()
-	opened.Waiting = func(what string) { c.tell("Waiting for %s to answer.", what) }
 	if c.request.Action == upgrade.ActionUpgrade {
 		if err := c.readNamedTerraform(ctx); err != nil {
 			return err
@@ -104,7 +105,7 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 	if err := c.findSubject(ctx, opened, args); err != nil {
 		return err
 	}
-	plan, err := opened.Plan(ctx, c.request)
+	plan, err := opened.Plan(c.withWaitNotice(ctx), c.request)
 	if err != nil {
 		return err
 	}
@@ -120,9 +121,16 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 			return refused(err)
 		}
 	}
-	opened.Waiting = nil // from here on, nothing may wait for the output
 	result, err := c.execute(ctx, opened, plan, approval, asJSON && c.long())
 	return c.conclude(result, err, asJSON)
+}
+
+// withWaitNotice says once what a plan is waiting for.
+func (s *session) withWaitNotice(ctx context.Context) context.Context {
+	var once sync.Once
+	return transport.WithWaitNotice(ctx, func(what string) {
+		once.Do(func() { s.tell("Waiting for %s to answer.", what) })
+	})
 }
 
 func refused(err error) error {

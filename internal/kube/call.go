@@ -15,10 +15,10 @@ import (
 // call runs one request under a timeout and classifies its error.
 func call[T any](
 	ctx context.Context, c *Client, timeout time.Duration, doing string, request func(context.Context) (T, error),
-) (T, error) {
+) (result T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, err := request(ctx)
+	transport.Await(ctx, "the cluster's Kubernetes API", func() { result, err = request(ctx) })
 	return result, c.classify(doing, err)
 }
 

@@ -169,7 +169,7 @@ func (c *clusterRun) runPoolWhenSettled(ctx context.Context) (Result, error) {
 func (c *clusterRun) runPool(ctx context.Context) (result Result, temporary bool, err error) {
 	// A colleague finds a frozen pool by the cluster's record, so that must name it first.
 	if err := c.driver.claim.Confirm(ctx); err != nil {
-		return Result{}, !errors.Is(err, store.ErrTakenOver), err
+		return Result{}, !errors.Is(err, store.ErrTakenOver), c.driver.orDeleted(ctx, err)
 	}
 	plan, err := c.run.engine.planNextPool(ctx, c.cluster, c.driver.state.Record)
 	if err != nil || plan == nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
-	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -34,15 +33,13 @@ func (d *sleepyDisk) Append(r record.Record) error {
 
 // withOwnNetwork returns the first operator again, behind a switch that cuts only it off.
 func (r *rig) withOwnNetwork() (*rig, *atomic.Bool) {
-	cutOff, network := new(atomic.Bool), r.Env.Base
-	r.Env.Base = transport.Func(func(request *http.Request) (*http.Response, error) {
+	cutOff := new(atomic.Bool)
+	return r.behindProxy(func(p passage) (*http.Response, error) {
 		if cutOff.Load() {
 			return nil, io.ErrUnexpectedEOF
 		}
-		return network.RoundTrip(request)
-	})
-	defer func() { r.Env.Base = network }()
-	return newRig(r.Bench, "first"), cutOff
+		return p.forward()
+	}), cutOff
 }
 
 func (r *rig) journal() *record.Record {

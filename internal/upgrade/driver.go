@@ -63,7 +63,7 @@ func (r *Run) newDriver(plan *Plan, claim *store.Claim, parent *driver) *driver 
 	reporter := progress.NewReporter(r.observer, plan.Ref, &r.timeline)
 	return &driver{
 		engine: r.engine, run: r, action: plan.Action, claim: claim, reporter: reporter, parent: parent,
-		poller:    poller{engine: r.engine, known: plan.Pool, access: plan.basis.access, waiting: waitingNotice(reporter)},
+		poller:    poller{engine: r.engine, known: plan.Pool, access: plan.basis.access},
 		last:      observation{seen: machine.Observation{Pool: plan.Pool}},
 		evictions: map[string]record.Entry{},
 	}
@@ -187,6 +187,17 @@ func (d *driver) handleReadError(ctx context.Context, err error) (time.Duration,
 	d.reporter.Paused("the cloud", d.engine.withLoginHint(err))
 	d.repairCopies(ctx)
 	return d.engine.delay(err), nil
+}
+
+// orDeleted replaces an outage of the cluster with the cloud's answer, if that is that it no longer exists.
+func (d *driver) orDeleted(ctx context.Context, err error) error {
+	if !transport.IsOutage(err) {
+		return err
+	}
+	if _, readErr := d.engine.readSubject(ctx, d.poller.known); transport.ClassOf(readErr) == transport.NotFound {
+		return fmt.Errorf("it no longer exists: %w", readErr)
+	}
+	return err
 }
 
 func (e *Engine) withLoginHint(err error) error {

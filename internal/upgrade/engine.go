@@ -27,8 +27,6 @@ type Engine struct {
 	Refresh time.Duration
 	// Terraform may be nil, and then nothing is known of it.
 	Terraform Terraform
-	// Waiting, if set, is told what a slow Plan is waiting for.
-	Waiting func(what string)
 }
 
 // Terraform answers for the known directories, given a pool as just read.

@@ -15,12 +15,8 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
-const (
-	// mostReads limits the search for two reads in a row that agree.
-	mostReads = 5
-	// slowRead is how long a read may take before the operator is told what it waits for.
-	slowRead = 3 * time.Second
-)
+// mostReads limits the search for two reads in a row that agree.
+const mostReads = 5
 
 // observation is one read of a pool or a control plane, with how its cluster answered.
 type observation struct {
@@ -47,9 +43,7 @@ type poller struct {
 	// known names the subject. It has no ID for a control plane.
 	known  model.Pool
 	access clusterAccess
-	// waiting may be nil.
-	waiting func(what string)
-	last    fingerprint
+	last   fingerprint
 }
 
 // poll returns a read that agrees with the one before it. Anything new is read
@@ -81,10 +75,10 @@ func (p *poller) read(ctx context.Context, target *model.Target, clusterDown err
 	read := observation{clusterErr: clusterDown, access: p.access}
 	var nodes []model.Node
 	if clusterDown == nil {
-		p.whileWaitingFor("the cluster's Kubernetes API", func() { nodes = p.listNodes(ctx, &read) })
+		nodes = p.listNodes(ctx, &read)
 	}
 	var err error
-	p.whileWaitingFor("the cloud's API", func() { read.seen.Pool, err = p.engine.readSubject(ctx, p.known) })
+	transport.Await(ctx, "the cloud's API", func() { read.seen.Pool, err = p.engine.readSubject(ctx, p.known) })
 	if err != nil {
 		return observation{}, err
 	}
@@ -99,22 +93,6 @@ func (p *poller) read(ctx context.Context, target *model.Target, clusterDown err
 	}
 	read.seen.At = time.Now().UTC()
 	return read, err
-}
-
-func (p *poller) whileWaitingFor(what string, call func()) {
-	if p.waiting == nil {
-		call()
-		return
-	}
-	told := make(chan struct{})
-	timer := time.AfterFunc(slowRead, func() {
-		p.waiting(what)
-		close(told)
-	})
-	call()
-	if stopped := timer.Stop(); !stopped {
-		<-told
-	}
 }
 
 // listNodes sets the read's client or its clusterErr. It lists no nodes for a control plane.

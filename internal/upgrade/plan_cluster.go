@@ -28,7 +28,7 @@ type clusterState struct {
 
 func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterState, error) {
 	readAt := time.Now().Round(0)
-	poller := poller{engine: e, known: known.asPool(), waiting: e.Waiting}
+	poller := poller{engine: e, known: known.asPool()}
 	read, err := poller.poll(ctx, nil)
 	if err != nil {
 		return clusterState{}, err
@@ -44,7 +44,7 @@ func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterSt
 		}
 	}
 	if read.clusterErr == nil {
-		poller.whileWaitingFor("the cluster's Kubernetes API", func() { state.nodes, read.clusterErr = listOwnNodes(ctx, read.client, state.pools) })
+		state.nodes, read.clusterErr = listOwnNodes(ctx, read.client, state.pools)
 		read.access.address = read.client.Address
 	}
 	if read.clusterErr != nil {

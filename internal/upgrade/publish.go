@@ -43,9 +43,11 @@ func (d *driver) publishRecord(ctx context.Context) error {
 		if err == nil {
 			break
 		}
+		err = d.orDeleted(ctx, err)
 		refusals.note(err)
 		if refusals.isPermanent() {
-			return fmt.Errorf("the cluster does not take the record: %w", err)
+			d.state.Fail("the cluster does not take the record: " + err.Error())
+			return d.save(ctx)
 		}
 		if err := sleep(ctx, d.engine.delay(err)); err != nil {
 			return err

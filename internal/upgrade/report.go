@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
@@ -75,15 +77,18 @@ func (d *driver) reportBlocker(blocker error) {
 	d.reporter.Emit(progress.EventStatus, "")
 }
 
-// waitingNotice reports a read that takes long, unless the run is known to be paused.
-func waitingNotice(reporter *progress.Reporter) func(what string) {
+// withWaitNotice reports a request that takes long, unless the run is known to be paused.
+func withWaitNotice(ctx context.Context, reporter *progress.Reporter) context.Context {
+	var mu sync.Mutex
 	var toldAt time.Time
-	return func(what string) {
+	return transport.WithWaitNotice(ctx, func(what string) {
+		mu.Lock()
+		defer mu.Unlock()
 		if reporter.Status.Paused == "" && time.Since(toldAt) > time.Minute {
 			toldAt, reporter.Status.Waiting = time.Now(), what+" to answer"
 			reporter.Emit(progress.EventProgress, "waiting for "+reporter.Status.Waiting)
 		}
-	}
+	})
 }
 
 func describePhase(r *record.Record) string {

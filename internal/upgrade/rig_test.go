@@ -22,9 +22,10 @@ import (
 type rig struct {
 	*cloudtest.Bench
 	*upgrade.Engine
-	disk   *store.Disk
-	pool   model.Pool
-	events []progress.Event
+	context context.Context
+	disk    *store.Disk
+	pool    model.Pool
+	events  []progress.Event
 	// on, if set, is told of each event as it happens.
 	on func(progress.Event)
 }
@@ -46,13 +47,13 @@ func newRig(b *cloudtest.Bench, machine string) *rig {
 	b.Must(err)
 	disk := store.NewDisk(b.T.TempDir())
 	engine := &upgrade.Engine{Cloud: client.Writer, Clusters: client.Kube, Local: disk, Operator: "oncall@" + machine, Refresh: 2 * time.Second}
-	return &rig{Bench: b, Engine: engine, disk: disk, pool: b.Known()}
+	return &rig{Bench: b, Engine: engine, context: b.T.Context(), disk: disk, pool: b.Known()}
 }
 
 // colleague is another operator, on a machine with no journal.
 func (r *rig) colleague() *rig { return newRig(r.Bench, "second") }
 
-func (r *rig) ctx() context.Context { return r.T.Context() }
+func (r *rig) ctx() context.Context { return r.context }
 
 func (r *rig) observe(event progress.Event) {
 	r.events = append(r.events, event)
@@ -219,4 +220,14 @@ func (r *rig) wantUpgraded(pool *sim.Pool, before sim.Snapshot) {
 
 func checkOf(plan *upgrade.Plan, id model.CheckID) model.Check {
 	return plan.Checks[slices.IndexFunc(plan.Checks, func(c model.Check) bool { return c.ID == id })]
+}
+
+func (r *rig) wantEstimateInPool(number, count int) {
+	r.T.Helper()
+	end := r.events[len(r.events)-1].At
+	found := slices.ContainsFunc(r.events, func(e progress.Event) bool {
+		left := end.Sub(e.At)
+		return e.PoolNumber == number && e.PoolCount == count && e.Remaining > left/2 && e.Remaining < 2*left
+	})
+	want(r, "an estimate is within a factor of two", found, true)
 }

@@ -95,6 +95,7 @@ func (r *Run) executeJob(ctx context.Context, plan *Plan, confirmed bool, parent
 	}
 	defer claim.Release(ctx)
 	driver := r.newDriver(plan, claim, parent)
+	ctx = withWaitNotice(ctx, driver.reporter)
 	switch plan.job {
 	case jobPool:
 		return r.runPool(ctx, plan, driver)
@@ -192,7 +193,8 @@ func (r *Run) closeRecord(ctx context.Context, plan *Plan, driver *driver) (Resu
 func (r *Run) watch(ctx context.Context, request Request) (Result, error) {
 	engine, ref, deadline := r.engine, request.Pool.Ref, time.Now().Add(request.Timeout)
 	reporter := progress.NewReporter(r.observer, ref, &r.timeline)
-	watch, poller := progress.NewWatch(reporter), poller{engine: engine, known: request.Pool, waiting: waitingNotice(reporter)}
+	watch, poller := progress.NewWatch(reporter), poller{engine: engine, known: request.Pool}
+	ctx = withWaitNotice(ctx, reporter)
 	var lasting errorStreak
 	for polls := 0; ; polls++ {
 		read, err := poller.poll(ctx, &model.Target{})

@@ -36,7 +36,7 @@ type basis struct {
 // readState reads a pool and its record.
 func (e *Engine) readState(ctx context.Context, known model.Pool) (poolState, error) {
 	readAt := time.Now().Round(0)
-	poller := poller{engine: e, known: known, waiting: e.Waiting}
+	poller := poller{engine: e, known: known}
 	read, err := poller.poll(ctx, nil)
 	if err != nil {
 		return poolState{}, err

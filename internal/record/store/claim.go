@@ -107,7 +107,7 @@ func (c *Claim) takeLease(ctx context.Context) error {
 		lease, err := acquire(ctx, c.stores.Connect, c.stores.Subject.Key(), holder)
 		if err == nil {
 			c.lease, c.LeaseErr, c.renewing = lease, nil, make(chan struct{})
-			go c.keepRenewing(ctx)
+			go c.keepRenewing(transport.WithWaitNotice(ctx, nil)) // a notice is for the run's own goroutine
 			return nil
 		}
 		if _, held := errors.AsType[*HeldError](err); held || ctx.Err() != nil {

@@ -96,7 +96,7 @@ func (j *judge) noteUndrained(x *exchange) {
 	j.w.World.Do(func() {
 		for _, pool := range j.w.Cluster.Pools {
 			for _, m := range pool.Machines {
-				named := x.toCloud && (strings.Contains(x.Path, m.ID) || bytes.Contains(x.body, []byte(m.ID)))
+				named := x.toCloud && pool.FollowsControlPlane && (strings.Contains(x.Path, m.ID) || bytes.Contains(x.body, []byte(m.ID)))
 				if named && m.State == model.MachineRunning && (!m.Cordoned || m.Evicted&workloadPods != workloadPods) {
 					x.sent.undrained = m.ID
 				}

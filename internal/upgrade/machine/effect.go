@@ -13,7 +13,7 @@ func (s *step) tookEffect(pending record.PendingWrite) bool {
 	case model.WriteSize:
 		// A size that is still off after the bounds have landed is the next write's job.
 		boundsMoved := pending.Write.Bounds != pending.Before
-		return s.bounds == pending.Write.Bounds && (boundsMoved || s.showsSize(pending)) && s.pool.State != model.StateBusy
+		return s.bounds == pending.Write.Bounds && (boundsMoved || s.state.writes.sawSize) && s.pool.State != model.StateBusy
 	case model.WriteRoll:
 		// watchRoll gives an accepted roll time to begin.
 		return pending.Accepted || s.rolling() || s.progress.Reached ||
@@ -28,6 +28,9 @@ func (s *step) tookEffect(pending record.PendingWrite) bool {
 }
 
 func (s *step) showsSize(pending record.PendingWrite) bool {
+	if s.bounds != pending.Write.Bounds {
+		return false
+	}
 	if pending.Write.AllowShrink && pending.Write.Desired.IsKnown() {
 		return s.pool.Desired == pending.Write.Desired || s.pool.Desired.Below(pending.Desired)
 	}
@@ -36,7 +39,8 @@ func (s *step) showsSize(pending record.PendingWrite) bool {
 
 func (s *step) markLanded(kind model.WriteKind) {
 	r := s.record
-	r.PendingWrite, s.state.writes, s.landed = nil, writeTracker{}, true
+	s.landed, s.sizeLanded = true, s.state.writes.sawSize
+	r.PendingWrite, s.state.writes = nil, writeTracker{}
 	switch {
 	case kind == model.WriteRoll:
 		r.Phase = model.PhaseWatch
@@ -55,16 +59,22 @@ func (s *step) trackLostNodes(pending record.PendingWrite) {
 	if write.AllowShrink || (write.Kind != model.WriteSize && write.Kind != model.WriteRoll) {
 		return
 	}
+	shown := s.bounds == write.Bounds
+	if write.Kind == model.WriteRoll {
+		shown = s.rolling()
+	}
+	if !shown {
+		tracker.sizeMeanwhile = s.desired
+		return
+	}
 	size := 0
-	if write.Kind == model.WriteSize && s.bounds == write.Bounds {
+	if write.Kind == model.WriteSize {
 		size = sizeBeforeLoss(s.pool, pending.Machines)
 	}
-	if s.desired < tracker.peak && (write.Kind == model.WriteRoll || s.bounds == write.Bounds) && s.desired >= pending.Desired.Or(0) {
-		size = max(size, tracker.peak)
+	if tracker.sizeMeanwhile > max(s.desired, pending.Desired.Or(0)) {
+		size = max(size, tracker.sizeMeanwhile)
 	}
-	if !s.rolling() {
-		tracker.peak = max(tracker.peak, s.desired)
-	}
+	tracker.sizeMeanwhile = 0
 	if size > s.record.SizeToRestore {
 		s.record.SizeToRestore = size
 		s.note("the pool grew to %d just as our write set it to %d; adding the difference again", size, s.desired)

@@ -83,7 +83,8 @@ type step struct {
 	desired  int
 
 	notices []string
-	landed  bool
+	// landed means that this step found the last write, and sizeLanded that a poll has shown its size.
+	landed, sizeLanded bool
 }
 
 // Step advances a run by one observation. It does not change what from refers to.

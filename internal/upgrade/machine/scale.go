@@ -6,7 +6,6 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/record"
 )
 
 // WhyScale is the Action.Why of a scale's writes.
@@ -34,7 +33,7 @@ func (s *step) scale() Action {
 		return action
 	}
 	request := s.scaleRequest()
-	if s.landed && s.autoscalerMovedOn(*pending) {
+	if s.sizeLanded && s.autoscalerMovedOn(pending.Write) {
 		s.note("the autoscaler has since moved the size from %s to %d", pending.Write.Desired, s.desired)
 		return s.enter(model.PhaseClosed)
 	}
@@ -70,16 +69,9 @@ func (s *step) scaleRequest() ScaleRequest {
 	return request
 }
 
-// autoscalerMovedOn reports whether a write that set the size has landed, and the pool has gone past that size since.
-func (s *step) autoscalerMovedOn(landed record.PendingWrite) bool {
-	asked := landed.Write.Desired
-	if !asked.IsKnown() || s.bounds.Pinned() || s.record.SizeToRestore > s.desired {
-		return false
-	}
-	if landed.Write.AllowShrink {
-		return s.pool.Desired.Below(asked)
-	}
-	return asked.Below(s.pool.Desired)
+// autoscalerMovedOn reports whether the pool has left the size that a write gave it.
+func (s *step) autoscalerMovedOn(landed model.Write) bool {
+	return landed.Desired.IsKnown() && landed.Desired != s.pool.Desired && !s.bounds.Pinned() && s.record.SizeToRestore <= s.desired
 }
 
 // Shows reports whether the pool has the bounds and the size of a write.

@@ -34,8 +34,10 @@ type writeTracker struct {
 	polls      int
 	// newBounds means that the write added its bounds to the record's SentBounds.
 	newBounds bool
-	// peak is the highest desired size seen while the write was on its way.
-	peak int
+	// sizeMeanwhile is the desired size as last seen before the write showed.
+	sizeMeanwhile int
+	// sawSize means that a poll has shown the size that the write set. The autoscaler may have moved it since.
+	sawSize bool
 	// sawOperation means that the control plane has been busy since the write.
 	sawOperation bool
 
@@ -77,7 +79,7 @@ func (s *step) write(why string, write model.Write) Action {
 		Write: s.withToken(write), Before: s.bounds, Desired: s.pool.Desired, Machines: len(s.pool.Machines), Version: s.pool.Version,
 	}
 	tracker.answer, tracker.answeredAt = Answer{}, time.Time{}
-	tracker.polls, tracker.peak, tracker.sawOperation = 0, 0, false
+	tracker.polls, tracker.sizeMeanwhile, tracker.sawSize, tracker.sawOperation = 0, 0, false, false
 	tracker.newBounds = write.Kind == model.WriteSize && !s.sentByUs(write.Bounds)
 	if tracker.newBounds {
 		s.record.SentBounds = append(slices.Clone(s.record.SentBounds), write.Bounds)
@@ -108,6 +110,7 @@ func (s *step) followPendingWrite() (action Action, unresolved bool) {
 		tracker.answeredAt = s.now // an earlier process sent it
 	}
 	tracker.countTime(s.now)
+	tracker.sawSize = tracker.sawSize || s.showsSize(*pending)
 	s.trackLostNodes(*pending)
 	if s.tookEffect(*pending) {
 		s.markLanded(pending.Write.Kind)
