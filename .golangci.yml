@@ -10,7 +10,9 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -18,7 +20,16 @@ linters:
     - unparam
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: internal/upgrade/machine/}
   settings:
+    lll: {line-length: 140, tab-width: 4}
+    forbidigo:
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: the machine has no clock; the driver passes the time in
+        - pattern: ^fmt\.F?[Pp]rint
+          msg: the machine does no I/O
     revive:
       rules:
         - name: context-as-argument
@@ -93,10 +104,10 @@ linters:
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/rules
             - github.com/poolguard/poolguard/internal/terraform
-            - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/report
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/kube
+            - github.com/poolguard/poolguard/internal/record
           deny: *ours
         each-cloud:
           list-mode: lax
@@ -105,6 +116,7 @@ linters:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
             - github.com/poolguard/poolguard/internal/parallel
+            - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/clouds/cloudkit
@@ -122,7 +134,23 @@ linters:
             - github.com/poolguard/poolguard/internal/kube
             - github.com/poolguard/poolguard/internal/record
             - github.com/poolguard/poolguard/internal/check
+            - github.com/poolguard/poolguard/internal/upgrade/
           deny: *ours
+        machine-is-pure:
+          list-mode: strict
+          files: ["**/internal/upgrade/machine/**", "!$test"]
+          allow:
+            - cmp
+            - errors
+            - fmt
+            - maps
+            - slices
+            - strings
+            - time
+            - github.com/cenkalti/backoff
+            - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/clouds$
+            - github.com/poolguard/poolguard/internal/record$
         app:
           list-mode: lax
           files: ["**/internal/app/**", "!$test"]

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// These tests hold the two rules of style that no linter has.
+
+const maxFilesInPackage = 22
+
+func goFiles(t *testing.T) []string {
+	t.Helper()
+	var paths []string
+	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
+		if entry.IsDir() && (hidden || entry.Name() == "testdata") {
+			return filepath.SkipDir
+		}
+		if strings.HasSuffix(path, ".go") {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths
+}
+
+func TestHeadersHideNoWork(t *testing.T) {
+	files := token.NewFileSet()
+	for _, path := range goFiles(t) {
+		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			statement := headerStatement(node)
+			if statement != nil && !onlyDeclares(statement) {
+				t.Errorf("%s: move this statement out of the header; only := and err = belong there", files.Position(statement.Pos()))
+			}
+		}
+	}
+}
+
+func headerStatement(node ast.Node) ast.Stmt {
+	switch node := node.(type) {
+	case *ast.IfStmt:
+		return node.Init
+	case *ast.SwitchStmt:
+		return node.Init
+	case *ast.TypeSwitchStmt:
+		return node.Init
+	}
+	return nil
+}
+
+func onlyDeclares(statement ast.Stmt) bool {
+	assignment, ok := statement.(*ast.AssignStmt)
+	if !ok {
+		return false
+	}
+	if assignment.Tok == token.DEFINE {
+		return true
+	}
+	for _, target := range assignment.Lhs {
+		name, ok := target.(*ast.Ident)
+		if !ok || (name.Name != "err" && name.Name != "_") {
+			return false
+		}
+	}
+	return true
+}
+
+func TestPackagesStaySmall(t *testing.T) {
+	counts := map[string]int{}
+	for _, path := range goFiles(t) {
+		if !strings.HasSuffix(path, "_test.go") {
+			counts[filepath.Dir(path)]++
+		}
+	}
+	for dir, count := range counts {
+		if count > maxFilesInPackage {
+			t.Errorf("%s has %d source files; move a job into a package of its own", dir, count)
+		}
+	}
+}
