@@ -67,7 +67,7 @@ func ReadStream(name string, r io.Reader, limit int64) ([]byte, error) {
 	if int64(len(raw)) > limit {
 		return nil, tooLarge(name, limit)
 	}
-	text, _, err := textfile.Decode(raw)
+	text, err := textfile.Decode(raw)
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
