@@ -11,6 +11,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
