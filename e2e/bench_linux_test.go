@@ -117,7 +117,8 @@ func BenchmarkFiveThousandNodes(b *testing.B) {
 			writeFile(b, filepath.Join(home, "config.yaml"), "k9s:\n  skipLatestRevCheck: true\n")
 			command := exec.Command("k9s", "--readonly", "--splashless", "-c", "nodes")
 			command.Env = []string{
-				"HOME=" + home, "K9S_CONFIG_DIR=" + home, "KUBECONFIG=" + server.Kubeconfig, "TERM=xterm-256color", "LANG=C.UTF-8", "USER=oncall",
+				"HOME=" + home, "K9S_CONFIG_DIR=" + home, "KUBECONFIG=" + server.Kubeconfig,
+				"TERM=xterm-256color", "LANG=C.UTF-8", "USER=oncall",
 			}
 			startAndIdle(b, command, report, `node-\d{5}`, "").kill()
 		})

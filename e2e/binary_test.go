@@ -15,8 +15,8 @@ import (
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
 
-// patience is how long a test waits for a condition on a loaded machine.
-const patience = 60 * time.Second
+// waitTimeout is how long a test waits for a condition on a loaded machine.
+const waitTimeout = 60 * time.Second
 
 var buildDir string
 
@@ -30,7 +30,8 @@ var build = sync.OnceValues(func() (string, error) {
 
 func TestMain(m *testing.M) {
 	var err error
-	if buildDir, err = os.MkdirTemp("", "poolguard-e2e-"); err != nil {
+	buildDir, err = os.MkdirTemp("", "poolguard-e2e-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(buildDir)
@@ -46,7 +47,8 @@ func poolguard(t testing.TB, env []string, args ...string) *exec.Cmd {
 		t.Fatal(err)
 	}
 	command := exec.Command(binary, args...)
-	command.Env = slices.Concat([]string{"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "USER=oncall", "LANG=C.UTF-8", "TERM=xterm-256color"}, env)
+	base := []string{"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "USER=oncall", "LANG=C.UTF-8", "TERM=xterm-256color"}
+	command.Env = slices.Concat(base, env)
 	return command
 }
 

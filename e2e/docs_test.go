@@ -72,7 +72,8 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(?:#([^)]+))?\)`).FindAllStringSubmatch(readFile(t, page), -1) {
 			target := strings.ToLower(readFile(t, filepath.Join(filepath.Dir(page), link[1])))
-			if heading := strings.ReplaceAll(link[2], "-", " "); heading != "" && !strings.Contains(strings.ReplaceAll(target, "-", " "), "# "+heading+"\n") {
+			heading := strings.ReplaceAll(link[2], "-", " ")
+			if heading != "" && !strings.Contains(strings.ReplaceAll(target, "-", " "), "# "+heading+"\n") {
 				t.Errorf("%s: %s has no heading %q", page, link[1], heading)
 			}
 		}
@@ -97,7 +98,8 @@ func serveDemo(t *testing.T) (env []string) {
 func TestTheCommandsOfTheReadmeRun(t *testing.T) {
 	t.Parallel()
 	env := serveDemo(t)
-	configPath := strings.TrimPrefix(env[slices.IndexFunc(env, func(v string) bool { return strings.HasPrefix(v, "POOLGUARD_CONFIG=") })], "POOLGUARD_CONFIG=")
+	setting := env[slices.IndexFunc(env, func(v string) bool { return strings.HasPrefix(v, "POOLGUARD_CONFIG=") })]
+	configPath := strings.TrimPrefix(setting, "POOLGUARD_CONFIG=")
 	expected := map[string]struct {
 		code int
 		says string
@@ -121,7 +123,8 @@ func TestTheCommandsOfTheReadmeRun(t *testing.T) {
 			continue
 		}
 		out, err := command.CombinedOutput()
-		if _, exited := errors.AsType[*exec.ExitError](err); (err != nil && !exited) || command.ProcessState.ExitCode() != want.code || !regexp.MustCompile(want.says).Match(out) {
+		_, exited := errors.AsType[*exec.ExitError](err)
+		if (err != nil && !exited) || command.ProcessState.ExitCode() != want.code || !regexp.MustCompile(want.says).Match(out) {
 			t.Errorf("poolguard %v: %v\n%s", args, err, out)
 		}
 	}

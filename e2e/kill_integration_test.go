@@ -57,7 +57,8 @@ func (s shiftChange) play(t *testing.T, point killPoint) (writes int) {
 
 	for lapses := s.leaseEnd(t, key); time.Now().Before(lapses); lapses = s.leaseEnd(t, key) {
 		// On a slow machine the term may end before the command does.
-		if output, _ := second("resume", "--dry-run").CombinedOutput(); time.Now().Before(lapses) && !strings.Contains(string(output), "holds its Lease") {
+		output, _ := second("resume", "--dry-run").CombinedOutput()
+		if time.Now().Before(lapses) && !strings.Contains(string(output), "holds its Lease") {
 			t.Fatalf("a colleague was not refused:\n%s", output)
 		}
 		time.Sleep(time.Until(lapses))
@@ -99,7 +100,8 @@ func (s shiftChange) leaseEnd(t *testing.T, key string) time.Time {
 	if apierrors.IsNotFound(err) {
 		return time.Time{}
 	}
-	if must(t, err); *lease.Spec.HolderIdentity == "" {
+	must(t, err)
+	if *lease.Spec.HolderIdentity == "" {
 		return time.Time{}
 	}
 	return lease.Spec.RenewTime.Add(store.LeaseLength)

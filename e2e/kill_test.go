@@ -91,7 +91,8 @@ func (k *killer) run(t *testing.T, command *exec.Cmd, poolWrites int, records bo
 func mustSay(t *testing.T, command *exec.Cmd, code int, words ...string) {
 	t.Helper()
 	output, err := command.CombinedOutput()
-	if command.ProcessState.ExitCode() != code || slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(output, []byte(word)) }) {
+	isMissing := func(word string) bool { return !bytes.Contains(output, []byte(word)) }
+	if command.ProcessState.ExitCode() != code || slices.ContainsFunc(words, isMissing) {
 		t.Fatalf("%v: got %v, want exit code %d and %q in:\n%s", command.Args[1:], err, code, words, output)
 	}
 }
@@ -155,7 +156,8 @@ func (u demoUpgrade) killAndResume(t *testing.T, point killPoint) (writes int) {
 	before := fleet.World.Snapshot(pool)
 	fleet.World.Do(func() { pool.DemandOnceWritten = model.Known(0) })
 	upgrade := func() *exec.Cmd {
-		return poolguard(t, fleet.Env(), "upgrade", ref, "--to", string(u.to), "--accept", "terraform-downscale", "--yes", "--refresh", "100ms")
+		args := []string{"upgrade", ref, "--to", string(u.to), "--accept", "terraform-downscale", "--yes", "--refresh", "100ms"}
+		return poolguard(t, fleet.Env(), args...)
 	}
 	k := newKiller(point)
 	for gate, toCloud := range map[*sim.Gate]bool{&pool.Cluster.Account.Gate: true, &pool.Cluster.Gate: false} {

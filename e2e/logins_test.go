@@ -66,7 +66,8 @@ func TestAnAWSCABundleIsTrusted(t *testing.T) {
 	writeFile(t, profiles, "[default]\nca_bundle = "+bundle+"\n")
 	configuration := "sources: [{cloud: eks, regions: [eu-west-1], endpoint: '" + server.URL + "'}]"
 	for setting, want := range map[string]int{"NO_BUNDLE=1": 3, "AWS_CA_BUNDLE=" + bundle: 0, "AWS_CONFIG_FILE=" + profiles: 0} {
-		out, code := statusWith(t, configuration, "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=key", "AWS_EC2_METADATA_DISABLED=true", setting)
+		env := []string{"AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=key", "AWS_EC2_METADATA_DISABLED=true", setting}
+		out, code := statusWith(t, configuration, env...)
 		if code != want {
 			t.Errorf("with %s: exit %d, want %d\n%s", setting, code, want, out)
 		}
@@ -87,7 +88,8 @@ func TestAnotherCloudsLoginKeyStopsThatSourceAlone(t *testing.T) {
 		if code != 3 || server.requests.Load() != 1 {
 			t.Errorf("%s: exit %d after %d requests\n%s", cloud, code, server.requests.Load(), out)
 		}
-		for _, want := range []string{"line 3: " + key + " is not a key of " + cloud, "line 2: regions is not a key", `clusterContexts names "typo"`} {
+		wanted := []string{"line 3: " + key + " is not a key of " + cloud, "line 2: regions is not a key", `clusterContexts names "typo"`}
+		for _, want := range wanted {
 			if !strings.Contains(out, want) {
 				t.Errorf("%s: the output does not say %q\n%s", cloud, want, out)
 			}

@@ -89,7 +89,7 @@ func TestAReaderThatStopsReadingDoesNotHoldBackTheRestore(t *testing.T) {
 	// More than any pipe holds, so that every later line blocks.
 	u.atFirstWrite(func() { go writer.Write(bytes.Repeat([]byte{'\n'}, 4<<20)) }) //nolint:errcheck // it ends when the pipe is closed
 	must(t, u.command.Start())
-	for deadline := time.Now().Add(patience); !u.isDone() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(waitTimeout); !u.isDone() && time.Now().Before(deadline); {
 		time.Sleep(20 * time.Millisecond)
 	}
 	if !u.isDone() {

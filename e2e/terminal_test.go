@@ -106,7 +106,7 @@ func (term *terminal) shows(patterns ...string) {
 // waitFor asks after each piece of output, until nothing is missing.
 func (term *terminal) waitFor(missing func() string) {
 	term.t.Helper()
-	for deadline := time.After(patience); missing() != ""; {
+	for deadline := time.After(waitTimeout); missing() != ""; {
 		select {
 		case <-term.wrote:
 		case <-deadline:
@@ -138,7 +138,7 @@ func (term *terminal) exits(code int) {
 	term.t.Helper()
 	select {
 	case <-term.drained:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		term.t.Fatalf("it has not exited, and the screen is:\n%s", term.text())
 	}
 	_ = term.command.Wait()

@@ -61,7 +61,8 @@ func mixedFleet() *cloudtest.Fixture {
 func newDriver(t testing.TB, fixture *cloudtest.Fixture, profile termenv.Profile) *driver {
 	t.Helper()
 	settings := config.Config{
-		Sources: []config.Source{fixture.Source}, Terraform: []config.Terraform{{Dir: "testdata/infra"}}, Refresh: config.Duration(time.Second),
+		Sources: []config.Source{fixture.Source}, Terraform: []config.Terraform{{Dir: "testdata/infra"}},
+		Refresh: config.Duration(time.Second),
 	}
 	opened, err := app.Open(settings, app.Options{Env: &fixture.Env, StateDir: t.TempDir(), Kubeconfig: os.DevNull})
 	if err != nil {

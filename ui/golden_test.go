@@ -103,7 +103,8 @@ func TestGoldenScreens(t *testing.T) {
 					d.resize(size[0], size[1])
 					fmt.Fprintf(&got, "-- %dx%d --\n%s\n", size[0], size[1], d.View())
 				}
-				compare(t, filepath.Join("testdata", "golden", name+".txt"), regexp.MustCompile(`(?m) +$`).ReplaceAllString(got.String(), ""))
+				trimmed := regexp.MustCompile(`(?m) +$`).ReplaceAllString(got.String(), "")
+				compare(t, filepath.Join("testdata", "golden", name+".txt"), trimmed)
 			})
 		})
 	}

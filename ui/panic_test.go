@@ -35,7 +35,8 @@ func runUntilPanic() int {
 		}
 		return network.RoundTrip(request)
 	})
-	opened, err := app.Open(config.Config{Sources: []config.Source{fixture.Source}}, app.Options{Env: &fixture.Env, StateDir: os.Getenv(panicVariable), Kubeconfig: os.DevNull})
+	options := app.Options{Env: &fixture.Env, StateDir: os.Getenv(panicVariable), Kubeconfig: os.DevNull}
+	opened, err := app.Open(config.Config{Sources: []config.Source{fixture.Source}}, options)
 	if err == nil {
 		_, err = Run(context.Background(), opened)
 	}
@@ -54,7 +55,8 @@ func TestAPanicGivesTheTerminalBackAndNoLogReachesIt(t *testing.T) {
 	output, _ := io.ReadAll(terminal) // a pty ends in an error
 	_ = child.Wait()
 	during, after, left := strings.Cut(string(output), ansi.ResetModeAltScreenSaveCursor)
-	if !left || strings.Contains(during, "noise") || !strings.Contains(after, "deep in a poll") || !strings.Contains(after, "panic_test.go") {
+	tellsWhere := strings.Contains(after, "deep in a poll") && strings.Contains(after, "panic_test.go")
+	if !left || strings.Contains(during, "noise") || !tellsWhere {
 		t.Errorf("got %q", output)
 	}
 }

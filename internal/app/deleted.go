@@ -25,7 +25,9 @@ func (a *App) FindDeleted(ctx context.Context, word string, wantCluster bool) (m
 		id := cmp.Or(string(open.Pool), string(open.Cluster.ID))
 		named := word == id || strings.HasSuffix(strings.ToLower("/"+open.Ref), strings.ToLower("/"+word))
 		if named && wantCluster == (open.Pool == "") && slices.ContainsFunc(a.sources, isSource) {
-			found[open.Key()] = model.Pool{ID: open.Pool, Name: open.Name, Source: source, Cloud: open.Cloud, Cluster: open.Cluster, Ref: open.Ref}
+			found[open.Key()] = model.Pool{
+				ID: open.Pool, Name: open.Name, Source: source, Cloud: open.Cloud, Cluster: open.Cluster, Ref: open.Ref,
+			}
 		}
 	}
 	if len(found) != 1 {
@@ -46,7 +48,8 @@ func (a *App) openRecords(ctx context.Context) []record.Subject {
 		records, err := store.InCluster(ctx, client, cluster.ID)
 		for _, shared := range records {
 			if r := shared.Record; r.Open() && r.Pool != "" {
-				subject := record.Subject{Cloud: cluster.Cloud, Cluster: cluster.Cluster, Pool: r.Pool, Name: r.Name, Ref: cluster.Ref + "/" + r.Name}
+				ref := cluster.Ref + "/" + r.Name
+				subject := record.Subject{Cloud: cluster.Cloud, Cluster: cluster.Cluster, Pool: r.Pool, Name: r.Name, Ref: ref}
 				inClusters[i] = append(inClusters[i], subject)
 			}
 		}

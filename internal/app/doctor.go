@@ -63,7 +63,8 @@ func diagnoseListing(source model.SourceStatus, clusters []*fleet.Cluster) []mod
 		credentials = model.Failed(checkCredentials, strings.TrimSuffix(source.Error, "; "+source.LoginHint), remedy)
 		listing = model.NotChecked(checkListing, "it needs a login")
 	case !source.OK():
-		listing = model.Failed(checkListing, source.Error, "Check the source's endpoint, your network, and the permissions in docs/clouds.md.")
+		const remedy = "Check the source's endpoint, your network, and the permissions in docs/clouds.md."
+		listing = model.Failed(checkListing, source.Error, remedy)
 		if pools == 0 {
 			credentials = model.NotChecked(checkCredentials, "no request got through")
 		}

@@ -16,7 +16,9 @@ const DefaultWatch = 10 * time.Minute
 
 // ClusterOf names a cluster and the cloud's pools in it, for a request.
 func ClusterOf(cluster *fleet.Cluster) *upgrade.Cluster {
-	named := &upgrade.Cluster{Cluster: cluster.Cluster, Source: cluster.Source, Cloud: cluster.Cloud, Ref: cluster.Ref, ListError: cluster.ListError}
+	named := &upgrade.Cluster{
+		Cluster: cluster.Cluster, Source: cluster.Source, Cloud: cluster.Cloud, Ref: cluster.Ref, ListError: cluster.ListError,
+	}
 	for _, row := range cluster.Rows[:cluster.CloudPools] {
 		named.Pools = append(named.Pools, row.Pool)
 	}
@@ -60,6 +62,8 @@ func (a *App) UpgradeTargets(ctx context.Context, pool model.Pool) (model.Pool, 
 }
 
 // Execute runs a plan to its end.
-func (a *App) Execute(ctx context.Context, plan *upgrade.Plan, approval upgrade.Approval, observer progress.Observer) (upgrade.Result, error) {
+func (a *App) Execute(
+	ctx context.Context, plan *upgrade.Plan, approval upgrade.Approval, observer progress.Observer,
+) (upgrade.Result, error) {
 	return a.engine(plan.Pool.Source).Start(ctx, plan, approval, observer).Wait()
 }

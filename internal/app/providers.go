@@ -27,7 +27,8 @@ func SourceKinds() []config.Kind {
 	for _, provider := range Providers {
 		kinds = append(kinds, config.Kind{Cloud: provider.Cloud, Keys: provider.Keys, Sample: provider.Sample})
 	}
-	return append(kinds, config.Kind{Cloud: kube.Cloud, Keys: []string{"contexts"}, Sample: "{cloud: kube, contexts: [lab]}", NeverWrites: true})
+	kubeconfig := config.Kind{Cloud: kube.Cloud, Keys: []string{"contexts"}, Sample: "{cloud: kube, contexts: [lab]}", NeverWrites: true}
+	return append(kinds, kubeconfig)
 }
 
 // Clouds lists the names of SourceKinds.

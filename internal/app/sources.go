@@ -114,7 +114,8 @@ func unusedContexts(source config.Source, snapshot *fleet.Snapshot) (warnings []
 	for _, name := range slices.Sorted(maps.Keys(source.ClusterContexts)) {
 		if !slices.Contains(names, name) {
 			advice := model.Suggest(name, names, "correct or remove the entry")
-			warnings = append(warnings, fmt.Sprintf("clusterContexts names %q, and source %s has no such cluster; %s", name, source.Name, advice))
+			warning := fmt.Sprintf("clusterContexts names %q, and source %s has no such cluster; %s", name, source.Name, advice)
+			warnings = append(warnings, warning)
 		}
 	}
 	return warnings

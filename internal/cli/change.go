@@ -76,7 +76,8 @@ func (c *change) findSubject(ctx context.Context, opened *app.App, args []string
 		c.request.Pool, err = opened.FindPool(ctx, args[0], app.ToWrite)
 	} else {
 		var cluster *fleet.Cluster
-		if cluster, err = opened.FindCluster(ctx, c.cluster, app.ToWrite); err == nil {
+		cluster, err = opened.FindCluster(ctx, c.cluster, app.ToWrite)
+		if err == nil {
 			c.request.Cluster = app.ClusterOf(cluster)
 		}
 	}
@@ -117,7 +118,8 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 	}
 	var approval upgrade.Approval
 	if plan.Nothing == "" {
-		if approval, err = c.confirm(ctx, plan); err != nil {
+		approval, err = c.confirm(ctx, plan)
+		if err != nil {
 			return refused(err)
 		}
 	}
@@ -162,7 +164,8 @@ func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) (upgrade.Appro
 	case c.yes && reason == "":
 		return upgrade.Approval{}, nil
 	case !interactive && reason != "":
-		return upgrade.Approval{}, errors.New(reason + ". Nothing was changed: that needs a confirmation at a terminal, which --yes does not give")
+		return upgrade.Approval{}, errors.New(reason + ". Nothing was changed: " +
+			"that needs a confirmation at a terminal, which --yes does not give")
 	case !interactive:
 		return upgrade.Approval{}, errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
 	}

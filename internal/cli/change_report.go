@@ -44,7 +44,9 @@ type resultEvent struct {
 
 // execute runs a plan and prints its events. They are queued, so that output which is slow,
 // blocked or closed cannot hold up the run. Past the queue's length, they are dropped.
-func (s *session) execute(ctx context.Context, opened *app.App, plan *upgrade.Plan, approval upgrade.Approval, asJSON bool) (upgrade.Result, error) {
+func (s *session) execute(
+	ctx context.Context, opened *app.App, plan *upgrade.Plan, approval upgrade.Approval, asJSON bool,
+) (upgrade.Result, error) {
 	queue, dropped := make(chan *progress.Event, queuedEvents), 0
 	var printing sync.WaitGroup
 	printing.Go(func() {
@@ -78,7 +80,8 @@ func (s *session) printEvent(event progress.Event, asJSON bool) {
 	}
 	message := event.Message
 	if event.Kind == progress.EventProgress && event.Phase == model.PhaseWatch && event.Remaining > 0 {
-		message += fmt.Sprintf(" (%s%s so far, about %s left)", poolOf(event.Status), model.Age(event.At.Sub(event.Started)), model.Age(event.Remaining))
+		elapsed := model.Age(event.At.Sub(event.Started))
+		message += fmt.Sprintf(" (%s%s so far, about %s left)", poolOf(event.Status), elapsed, model.Age(event.Remaining))
 	}
 	s.tell("%s  %-8s  %s", event.At.Local().Format(time.TimeOnly), event.Kind, message)
 }

@@ -119,7 +119,9 @@ func clustersFor(action upgrade.Action) completer {
 }
 
 // targetsOf reads what the pool or the cluster on the command line can be upgraded to.
-func (c *change) targetsOf(ctx context.Context, opened *app.App, args []string) (pool model.Pool, targets clouds.UpgradeTargets, ofCluster bool) {
+func (c *change) targetsOf(
+	ctx context.Context, opened *app.App, args []string,
+) (pool model.Pool, targets clouds.UpgradeTargets, ofCluster bool) {
 	snapshot, word := opened.List(ctx), cmp.Or(c.cluster, cmp.Or(args...))
 	if row, _, err := snapshot.FindPool(word); err == nil && c.cluster == "" {
 		pool, targets, _ = opened.UpgradeTargets(ctx, row.Pool) // after an error, nothing is offered

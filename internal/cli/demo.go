@@ -22,7 +22,8 @@ func newDemoCommand(s *session) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := s.needTerminal(); err != nil {
-				return usageErrorf("the demo's dashboard needs a terminal; `poolguard demo serve` runs the simulated fleet for the other commands")
+				return usageErrorf("the demo's dashboard needs a terminal; " +
+					"`poolguard demo serve` runs the simulated fleet for the other commands")
 			}
 			return withDemo(options, func(fleet *demo.Fleet) error { return s.showDemo(command.Context(), fleet) })
 		},
@@ -48,7 +49,8 @@ func withDemo(options demo.Options, use func(*demo.Fleet) error) (err error) {
 	if !(options.Speed >= 0.01 && options.Speed <= 1000) {
 		return usageErrorf("--speed must be from 0.01 to 1000")
 	}
-	if options.Dir, err = os.MkdirTemp("", "poolguard-demo-"); err != nil {
+	options.Dir, err = os.MkdirTemp("", "poolguard-demo-")
+	if err != nil {
 		return exitWith(exitFailed, err)
 	}
 	defer os.RemoveAll(options.Dir)
@@ -100,7 +102,10 @@ func (s *session) serveDemo(ctx context.Context, fleet *demo.Fleet) error {
 		return failure(err)
 	}
 	s.tell("# The simulated fleet is up. Paste the lines above into another shell, and try\n" +
-		"#   poolguard status\n#   poolguard check\n#   poolguard upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n# Ctrl-C stops it.")
+		"#   poolguard status\n" +
+		"#   poolguard check\n" +
+		"#   poolguard upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n" +
+		"# Ctrl-C stops it.")
 	<-ctx.Done()
 	return nil
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
 
-// patience is how long a script waits for a condition, on a machine that may be very busy.
-const patience = 2 * time.Minute
+// waitTimeout is how long a script waits for a condition, on a machine that may be very busy.
+const waitTimeout = 2 * time.Minute
 
 type worldKey struct{}
 
@@ -81,7 +81,7 @@ func pool(ts *testscript.TestScript, negated bool, args []string) {
 		"fail-roll":    func() bool { w.FailRoll(p, n); return true },
 		"block-drains": func() bool { w.BlockDrains(p, !negated); return true },
 	}
-	for deadline := time.Now().Add(patience); !tries[args[1]](); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !tries[args[1]](); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up; the simulator shows %q", last)
 		}
@@ -90,7 +90,7 @@ func pool(ts *testscript.TestScript, negated bool, args []string) {
 
 // await FILE TEXT waits until a command in the background has written the text.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		if text, _ := os.ReadFile(ts.MkAbs(args[0])); strings.Contains(string(text), args[1]) {
 			return
 		}

@@ -18,9 +18,10 @@ func newInitCommand(s *session) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init",
 		Short: "Write a first configuration file from this machine's profiles and contexts",
-		Long:  "Write a first configuration file from the profiles, projects and contexts on this machine.\nIt holds no secret, sends no request, and never replaces a file that exists.",
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return s.writeFirstConfig() },
+		Long: "Write a first configuration file from the profiles, projects and contexts on this machine.\n" +
+			"It holds no secret, sends no request, and never replaces a file that exists.",
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return s.writeFirstConfig() },
 	}
 	// A new file changes nothing that exists, so init does not ask; scripts may still say yes.
 	command.Flags().BoolP("yes", "y", false, "has no effect, since init asks nothing")
@@ -38,7 +39,8 @@ func (s *session) writeFirstConfig() error {
 	}
 	first := config.Config{Version: config.FormatVersion, Sources: app.Detect(s.options()), ReadOnly: s.readOnly}
 	for _, dir := range s.terraformDirs {
-		if dir, err = filepath.Abs(dir); err != nil {
+		dir, err := filepath.Abs(dir)
+		if err != nil {
 			return exitWith(exitUsage, err)
 		}
 		first.Terraform = append(first.Terraform, config.Terraform{Dir: dir})

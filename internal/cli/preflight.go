@@ -59,7 +59,9 @@ func newPreflightCommand(s *session) *cobra.Command {
 }
 
 // requestsFor repeats a request for each pool or cluster that words name or, without any, for every cluster.
-func requestsFor(ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, words []string, asked upgrade.Request) ([]upgrade.Request, error) {
+func requestsFor(
+	ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, words []string, asked upgrade.Request,
+) ([]upgrade.Request, error) {
 	var requests []upgrade.Request
 	addPool := func(pool model.Pool) {
 		requests = append(requests, asked)

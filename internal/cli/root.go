@@ -62,7 +62,8 @@ unreadable input; 3 a source did not answer, so the result is partial.`,
 	root.SetErr(s.Err)
 	s.bindFlags(root)
 	addGroup(root, "Look:", newStatusCommand(s), newCheckCommand(s), newPreflightCommand(s), newWatchCommand(s), newHistoryCommand(s))
-	addGroup(root, "Change:", newUpgradeCommand(s), newResumeCommand(s), newAbortCommand(s), newFreezeCommand(s), newThawCommand(s), newScaleCommand(s))
+	addGroup(root, "Change:",
+		newUpgradeCommand(s), newResumeCommand(s), newAbortCommand(s), newFreezeCommand(s), newThawCommand(s), newScaleCommand(s))
 	addGroup(root, "Set up:", newDemoCommand(s), newInitCommand(s), newDoctorCommand(s), newVersionCommand(s))
 	return root
 }

@@ -21,9 +21,10 @@ func newScaleCommand(s *session) *cobra.Command {
 		return nil
 	}
 	command := c.attach(&cobra.Command{
-		Use:     "scale POOL",
-		Short:   "Set a pool's size or bounds",
-		Long:    "Set a pool's size or bounds. Each figure is a total over the pool's zones.\nNew bounds take the desired size along where they must. Any shrink needs --allow-shrink.",
+		Use:   "scale POOL",
+		Short: "Set a pool's size or bounds",
+		Long: "Set a pool's size or bounds. Each figure is a total over the pool's zones.\n" +
+			"New bounds take the desired size along where they must. Any shrink needs --allow-shrink.",
 		Example: "  poolguard scale prod/workers --max 12\n  poolguard scale prod/workers --desired 3 --allow-shrink",
 	})
 	flags := command.Flags()

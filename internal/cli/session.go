@@ -36,7 +36,8 @@ type session struct {
 
 func (s *session) bindFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVar(&s.configPath, "config", "", "configuration `file` (default $POOLGUARD_CONFIG, else poolguard/config.yaml in your configuration folder)")
+	flags.StringVar(&s.configPath, "config", "",
+		"configuration `file` (default $POOLGUARD_CONFIG, else poolguard/config.yaml in your configuration folder)")
 	flags.StringArrayVar(&s.terraformDirs, "terraform", nil, "Terraform `dir`ectory to compare with the pools; repeatable")
 	flags.BoolVar(&s.readOnly, "read-only", false, "send no write, whatever is asked")
 	flags.DurationVar(&s.refresh, "refresh", 0, "how often clouds are polled, in an upgrade too (default 15s)")

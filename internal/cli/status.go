@@ -12,8 +12,11 @@ import (
 	"github.com/poolguard/poolguard/internal/report"
 )
 
+// appCommand is the body of a command that needs the sources.
+type appCommand func(ctx context.Context, opened *app.App, args []string, asJSON bool) error
+
 // withApp is the start of most commands: it checks -o and opens the sources.
-func (s *session) withApp(run func(ctx context.Context, opened *app.App, args []string, asJSON bool) error) func(*cobra.Command, []string) error {
+func (s *session) withApp(run appCommand) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		asJSON, err := s.wantsJSON()
 		if err != nil {
@@ -35,8 +38,9 @@ func newStatusCommand(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
 		Short: "Poll every source once and print its pools, worst first",
-		Long:  "Poll every source once and print its pools, worst first.\nIt exits 3 if a source did not answer. Unhealthy pools do not change the exit code.",
-		Args:  cobra.NoArgs,
+		Long: "Poll every source once and print its pools, worst first.\n" +
+			"It exits 3 if a source did not answer. Unhealthy pools do not change the exit code.",
+		Args: cobra.NoArgs,
 		RunE: s.withApp(func(ctx context.Context, opened *app.App, _ []string, asJSON bool) (err error) {
 			snapshot := opened.Poll(ctx)
 			switch {

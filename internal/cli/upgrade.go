@@ -18,7 +18,8 @@ func (c *change) bindTarget(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar((*string)(&c.request.Target.Version), "to", "", "Kubernetes `VERSION`; 1.31 means the newest 1.31 on offer")
 	flags.StringVar(&c.request.Target.Image, "image", "", "node image, latest or an `ID`, where the cloud has that")
-	flags.StringVar(&c.request.Target.TemplateVersion, "launch-template-version", "", "launch template version `N`, where the cloud has that")
+	flags.StringVar(&c.request.Target.TemplateVersion, "launch-template-version", "",
+		"launch template version `N`, where the cloud has that")
 	refuseRepeats(flags, "to", "image", "launch-template-version")
 	completeFlag(command, "to", c.complete(c.versions))
 	completeFlag(command, "image", c.complete(c.images))
@@ -50,12 +51,13 @@ func (c *change) checkRequest() error {
 	for _, id := range c.accept {
 		id = strings.ToLower(strings.TrimSpace(id))
 		if known := checkNames(); !slices.Contains(known, id) {
-			return fmt.Errorf("--accept %s: there is no such check; %s", id, model.Suggest(id, known, "the checks are "+strings.Join(known, ", ")))
+			advice := model.Suggest(id, known, "the checks are "+strings.Join(known, ", "))
+			return fmt.Errorf("--accept %s: there is no such check; %s", id, advice)
 		}
 		c.request.Accept = append(c.request.Accept, model.CheckID(id))
 	}
-	if c.request.Headroom < 0 || c.request.Headroom > upgrade.MostHeadroom {
-		return fmt.Errorf("--headroom must be from 0 to %d", upgrade.MostHeadroom)
+	if c.request.Headroom < 0 || c.request.Headroom > upgrade.MaxHeadroom {
+		return fmt.Errorf("--headroom must be from 0 to %d", upgrade.MaxHeadroom)
 	}
 	return nil
 }
@@ -83,7 +85,9 @@ func newUpgradeCommand(s *session) *cobra.Command {
 		Short: "Upgrade a pool while it is frozen at its live size",
 		Long: "Check, record the bounds, freeze the pool at its live size, upgrade it, and restore the bounds.\n" +
 			"With --cluster it takes the control plane and then each pool. If it is interrupted, `resume` carries on.",
-		Example: "  poolguard upgrade prod/workers --to 1.31.4\n  poolguard upgrade prod/workers --image latest --allow-growth\n  poolguard upgrade --cluster prod --to 1.32 --dry-run",
+		Example: "  poolguard upgrade prod/workers --to 1.31.4\n" +
+			"  poolguard upgrade prod/workers --image latest --allow-growth\n" +
+			"  poolguard upgrade --cluster prod --to 1.32 --dry-run",
 	})
 	c.bindTarget(command)
 	c.bindAccept(command)

@@ -37,7 +37,10 @@ func buildInfo() build {
 			}
 		}
 	}
-	return build{Schema: schema, Version: cmp.Or(version, stamped.Version, "devel"), Commit: cmp.Or(commit, stamped.Commit, "unknown"), Go: runtime.Version()}
+	return build{
+		Schema: schema, Version: cmp.Or(version, stamped.Version, "devel"),
+		Commit: cmp.Or(commit, stamped.Commit, "unknown"), Go: runtime.Version(),
+	}
 }
 
 func (b build) String() string {

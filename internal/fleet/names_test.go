@@ -98,7 +98,10 @@ func TestTheAutoscalersGroupsFindTheirPools(t *testing.T) {
 		"nodes.prod.example.com":                                 {Pool: "nodes"},
 		"0f1e2d":                                                 {Pool: "main", Group: "0f1e2d"},
 	} {
-		rows := []*model.Row{{Pool: model.Pool{Name: node.Pool}, Nodes: []model.Node{node}}, {Pool: model.Pool{Name: "web"}, Nodes: []model.Node{{}}}}
+		rows := []*model.Row{
+			{Pool: model.Pool{Name: node.Pool}, Nodes: []model.Node{node}},
+			{Pool: model.Pool{Name: "web"}, Nodes: []model.Node{{}}},
+		}
 		empty := model.AutoscalerGroup{Name: "web-spare-asg", Target: model.Known(0)}
 		left := assignGroups(rows, []model.AutoscalerGroup{{Name: group, Target: model.Known(2)}, empty})
 		if len(rows[0].Autoscaler) != 1 || len(rows[1].Autoscaler) != 0 || len(left) != 1 {

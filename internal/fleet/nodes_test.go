@@ -163,7 +163,8 @@ func TestNothingIsShownOfAnotherClusterWithAPoolOfTheSameName(t *testing.T) {
 			if cluster.Answered || !strings.Contains(row.ClusterError, "belongs to another cluster") {
 				t.Errorf("%s: answered %t, error %q", cloud, cluster.Answered, row.ClusterError)
 			}
-			if row.Nodes != nil || row.Ready.IsKnown() || cluster.Pending != nil || row.Max.IsKnown() || row.Autoscaling != model.SwitchUnknown {
+			showsBounds := row.Max.IsKnown() || row.Autoscaling != model.SwitchUnknown
+			if row.Nodes != nil || row.Ready.IsKnown() || cluster.Pending != nil || showsBounds {
 				t.Errorf("%s: the twin shows through: %+v, %d pods", cloud, row.Size, len(cluster.Pending))
 			}
 			if own := r.after(0, "prod-1/workers"); !own.Ready.IsKnown() || !own.Max.IsKnown() {

@@ -20,9 +20,9 @@ import (
 const (
 	// pollTimeout is long because a rate limit can stretch the poll of a large
 	// account; each request has a short timeout of its own.
-	pollTimeout    = 10 * time.Minute
-	longestBackoff = 2 * time.Minute
-	jitter         = 0.1
+	pollTimeout = 10 * time.Minute
+	maxBackoff  = 2 * time.Minute
+	jitter      = 0.1
 )
 
 type sourceState struct {
@@ -37,7 +37,7 @@ type sourceState struct {
 func (f *Fleet) backoff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{
 		InitialInterval: f.refresh, RandomizationFactor: jitter, Multiplier: 2,
-		MaxInterval: max(f.refresh, min(8*f.refresh, longestBackoff)),
+		MaxInterval: max(f.refresh, min(8*f.refresh, maxBackoff)),
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 const (
 	// A watch that lasted healthyWatch was working. One that ends sooner without an event was cut.
 	healthyWatch = 30 * time.Second
-	// shortestPause keeps a server that ends every request at once from being flooded.
-	shortestPause = time.Second
+	// minPause keeps a server that ends every request at once from being flooded.
+	minPause = time.Second
 )
 
 // keepNodesCurrent lists the nodes and then watches them, until ctx ends. While
@@ -37,7 +37,7 @@ func (f *Fleet) keepNodesCurrent(ctx context.Context, source *sourceState, clust
 				watchBackoff.Reset()
 			}
 			nextWatch = listedAt.Add(watchBackoff.NextBackOff())
-			pause = max(pause-lasted, shortestPause, transport.RetryAfterOf(err))
+			pause = max(pause-lasted, minPause, transport.RetryAfterOf(err))
 		}
 		if !f.wait(ctx, pause, woken) {
 			return
@@ -61,7 +61,7 @@ func (f *Fleet) watchNodes(ctx context.Context, cluster *clusterState, client *k
 			return err
 		}
 		version = next
-		if err := transport.Sleep(ctx, shortestPause-time.Since(began)); err != nil {
+		if err := transport.Sleep(ctx, minPause-time.Since(began)); err != nil {
 			return err
 		}
 	}

@@ -85,6 +85,11 @@ func (c *Client) PutOwnConfigMap(ctx context.Context, own clouds.ConfigMap) (str
 	if err != nil {
 		return "", err
 	}
+	for key, value := range own.Data {
+		if stored.Data[key] != value {
+			return "", transport.Errorf(transport.Unavailable, "writing ConfigMap %s: the reply does not hold what was sent", own.Name)
+		}
+	}
 	return stored.ResourceVersion, nil
 }
 

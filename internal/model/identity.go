@@ -21,7 +21,8 @@ func CheckClusterIdentity(pools []Pool, nodes []Node) (proven bool, err error) {
 	}
 	for _, node := range nodes {
 		if members.isForeign(pools, node) {
-			return false, fmt.Errorf("%w: its Node %s is not a machine of cluster %s; correct the context under clusterContexts, or in the kubeconfig",
+			return false, fmt.Errorf("%w: its Node %s is not a machine of cluster %s; "+
+				"correct the context under clusterContexts, or in the kubeconfig",
 				ErrWrongCluster, node.Name, members.cluster.Name)
 		}
 	}

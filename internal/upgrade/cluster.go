@@ -77,7 +77,7 @@ func (c *clusterRun) drive(ctx context.Context) error {
 
 // recheckControlPlane comes before the one write that cannot be undone.
 func (c *clusterRun) recheckControlPlane(ctx context.Context) error {
-	if time.Since(c.checkedAt) <= planLife {
+	if time.Since(c.checkedAt) <= maxPlanAge {
 		return nil
 	}
 	engine := c.run.engine
@@ -217,7 +217,8 @@ func (c *clusterRun) result(stopped error) (Result, error) {
 	r := &c.driver.state.Record
 	result := Result{
 		Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), Pools: c.results,
-		After: model.Sizes{Target: model.Target{Version: c.driver.last.seen.Pool.Version}}, Notes: slices.Concat(r.Notes, c.driver.copyNotes()),
+		After: model.Sizes{Target: model.Target{Version: c.driver.last.seen.Pool.Version}},
+		Notes: slices.Concat(r.Notes, c.driver.copyNotes()),
 	}
 	switch {
 	case stopped != nil || r.Failure != "":

@@ -19,7 +19,8 @@ var twoPools = cloudtest.Spec{UpToDate: true, Pools: []sim.PoolSpec{{Name: "a"},
 func (r *rig) cluster() upgrade.Cluster {
 	pools, err := r.Client.Pools(r.ctx())
 	r.Must(err)
-	return upgrade.Cluster{Cluster: pools[0].Cluster, Source: r.pool.Source, Cloud: r.pool.Cloud, Ref: r.pool.Source + "/prod", Pools: pools}
+	ref := r.pool.Source + "/prod"
+	return upgrade.Cluster{Cluster: pools[0].Cluster, Source: r.pool.Source, Cloud: r.pool.Cloud, Ref: ref, Pools: pools}
 }
 
 func (r *rig) planCluster() *upgrade.Plan {
@@ -34,7 +35,8 @@ func TestRemovedAPIsStopAControlPlanesUpgrade(t *testing.T) {
 			run(t, cloud, twoPools, func(r *rig) {
 				use := func(removedIn model.Version) {
 					r.World.Do(func() {
-						r.Cluster.DeprecatedAPIs = []sim.DeprecatedAPI{{Group: "batch", Version: "v1beta1", Resource: "cronjobs", RemovedIn: removedIn}}
+						cronJobs := sim.DeprecatedAPI{Group: "batch", Version: "v1beta1", Resource: "cronjobs", RemovedIn: removedIn}
+						r.Cluster.DeprecatedAPIs = []sim.DeprecatedAPI{cronJobs}
 					})
 				}
 				use("1.99")

@@ -37,7 +37,10 @@ func TestNothingIsWrittenThroughAContextThatLeadsToAnotherCluster(t *testing.T) 
 				cluster.Cluster, cluster.Pools = r.pool.Cluster, []model.Pool{r.pool}
 				target := model.Target{Version: r.To}
 				for _, request := range []upgrade.Request{
-					{Action: upgrade.ActionUpgrade, Target: target, Accept: []model.CheckID{model.CheckClusterUnreachable, model.CheckPoolUnsettled}},
+					{
+						Action: upgrade.ActionUpgrade, Target: target,
+						Accept: []model.CheckID{model.CheckClusterUnreachable, model.CheckPoolUnsettled},
+					},
 					{Action: upgrade.ActionUpgrade, Target: target, Cluster: &cluster},
 					{Action: upgrade.ActionFreeze},
 					{Action: upgrade.ActionScale, Scale: upgrade.ScaleRequest{Max: model.Known(12)}},
@@ -163,7 +166,8 @@ func TestARunListsOnlyItsPoolsNodesAndPreflightListsPodsOnce(t *testing.T) {
 func TestAControlPlaneIsNotUpgradedOnOldChecks(t *testing.T) {
 	useRemovedAPI := func(r *rig) {
 		r.World.Do(func() {
-			r.Cluster.DeprecatedAPIs = []sim.DeprecatedAPI{{Group: "batch", Version: "v1beta1", Resource: "cronjobs", RemovedIn: r.Next.Minor()}}
+			cronJobs := sim.DeprecatedAPI{Group: "batch", Version: "v1beta1", Resource: "cronjobs", RemovedIn: r.Next.Minor()}
+			r.Cluster.DeprecatedAPIs = []sim.DeprecatedAPI{cronJobs}
 		})
 		time.Sleep(time.Minute)
 	}

@@ -152,7 +152,8 @@ func TestAStallNamesTheNodeThePodAndTheBudget(t *testing.T) {
 			}
 			r.World.Do(func() {
 				draining := r.Pool.Machines[slices.IndexFunc(r.Pool.Machines, func(m *sim.Machine) bool { return m.Cordoned })]
-				r.wantLine([]string{event.Message}, r.Account.Traits.Node(draining).Name, fmt.Sprintf("apps/workers-app-%05x", draining.Serial), event.Blockers[0].Budget)
+				pod := fmt.Sprintf("apps/workers-app-%05x", draining.Serial)
+				r.wantLine([]string{event.Message}, r.Account.Traits.Node(draining).Name, pod, event.Blockers[0].Budget)
 			})
 			want(r, "the budget has a name", event.Blockers[0].Budget != "", true)
 			r.World.BlockDrains(r.Pool, false)

@@ -50,7 +50,8 @@ func TestACopyThatIsDeletedDuringARollIsPutBack(t *testing.T) {
 func (r *rig) withRecordsRefused() *rig {
 	return r.behindProxy(func(p passage) (*http.Response, error) {
 		if p.writesRecord() && p.Method == http.MethodPut {
-			return p.answer(http.StatusForbidden, `{"kind":"Status","apiVersion":"v1","status":"Failure","code":403,"message":"denied by policy"}`)
+			const denied = `{"kind":"Status","apiVersion":"v1","status":"Failure","code":403,"message":"denied by policy"}`
+			return p.answer(http.StatusForbidden, denied)
 		}
 		return p.forward()
 	})

@@ -15,8 +15,8 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
-// mostReads limits the search for two reads in a row that agree.
-const mostReads = 5
+// maxReads limits the search for two reads in a row that agree.
+const maxReads = 5
 
 // observation is one read of a pool or a control plane, with how its cluster answered.
 type observation struct {
@@ -52,7 +52,7 @@ type poller struct {
 func (p *poller) poll(ctx context.Context, target *model.Target) (observation, error) {
 	previous := p.last
 	var clusterDown error
-	for range mostReads {
+	for range maxReads {
 		read, err := p.read(ctx, target, clusterDown)
 		if err != nil {
 			return observation{}, err
@@ -195,7 +195,8 @@ type fingerprint struct {
 func fingerprintOf(read observation) fingerprint {
 	seen := read.seen
 	taken := fingerprint{
-		pool: settingsOf(seen.Pool), progress: seen.Progress, clusterErr: transport.ClassOf(read.clusterErr), reachable: read.clusterErr == nil,
+		pool: settingsOf(seen.Pool), progress: seen.Progress,
+		clusterErr: transport.ClassOf(read.clusterErr), reachable: read.clusterErr == nil,
 	}
 	// The nodes of a large pool never hold still during a roll, and nothing is decided on them until it ends.
 	if seen.Pool.State == model.StateUpgrading {
@@ -203,7 +204,8 @@ func fingerprintOf(read observation) fingerprint {
 		return taken
 	}
 	taken.nodes = seen.Nodes
-	taken.machines = slices.SortedFunc(slices.Values(seen.Pool.Machines), func(a, b model.Machine) int { return strings.Compare(a.ID, b.ID) })
+	byID := func(a, b model.Machine) int { return strings.Compare(a.ID, b.ID) }
+	taken.machines = slices.SortedFunc(slices.Values(seen.Pool.Machines), byID)
 	return taken
 }
 

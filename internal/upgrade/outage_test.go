@@ -63,7 +63,10 @@ func TestAnUpgradeKeepsBusyPoolsWholeAgainstTheAutoscaler(t *testing.T) {
 			want(r, "lowest size of "+pool.Name+" up to the last write", lowest, sim.Lows{Desired: size, Live: size})
 			want(r, "restored", result.Restored, true)
 			want(r, "bounds", before.Bounds, model.Bounds{Set: true, Min: 3, Max: 7})
-			r.Eventually("the autoscaler has its way, once the pool is given back", func() bool { return r.World.Snapshot(pool).Desired() == 3 && r.World.Snapshot(pool).Cordoned == 0 })
+			r.Eventually("the autoscaler has its way, once the bounds are restored", func() bool {
+				now := r.World.Snapshot(pool)
+				return now.Desired() == 3 && now.Cordoned == 0
+			})
 			r.wantUpgraded(pool, before)
 		}
 	})

@@ -60,7 +60,7 @@ func listOwnNodes(ctx context.Context, client *kube.Client, pools []model.Pool) 
 		listed, proven, foreign bool
 	}
 	var previous *verdict
-	for range mostReads {
+	for range maxReads {
 		nodes, _, err := client.Nodes(ctx)
 		if transport.IsOutage(err) {
 			return nil, err
@@ -99,14 +99,16 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 	if err := plan.basis.refuseOpen(); err != nil && !request.checksOnly {
 		return err
 	}
-	if request.Target.Version == "" || request.Target != (model.Target{Version: request.Target.Version}) || !record.ValidTarget(request.Target) {
+	onlyVersion := request.Target.Version != "" && request.Target == model.Target{Version: request.Target.Version}
+	if !onlyVersion || !record.ValidTarget(request.Target) {
 		return errors.New("a cluster is upgraded to a version, with --to; an image or a launch template is set on one pool")
 	}
 	if err := e.checkControlPlane(ctx, plan, state, request.Target.Version); err != nil {
 		return err
 	}
 	plan.draft = record.Record{
-		Kind: record.KindCluster, Subject: plan.basis.subject, Phase: model.PhaseControlPlane, From: plan.Before.Target, Target: plan.Target,
+		Kind: record.KindCluster, Subject: plan.basis.subject, Phase: model.PhaseControlPlane,
+		From: plan.Before.Target, Target: plan.Target,
 		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom,
 	}
 	if !slices.ContainsFunc(plan.Failed(), isFinal) {
@@ -256,7 +258,8 @@ func (e *Engine) planNextPool(ctx context.Context, cluster Cluster, r record.Rec
 	// record ends the one in its journal, and the Lease stops it if it was only asleep.
 	if err == nil && plan.Nothing != "" && !last.Open() && len(r.Drivers) > 1 {
 		plan.job, plan.draft = jobCloseRecord, draftRecord(record.KindUpgrade, plan)
-		plan.draft.Target, plan.draft.Phase, plan.draft.Outcome, plan.draft.Parent = request.Target, model.PhaseClosed, record.Unchanged, r.Run
+		plan.draft.Target, plan.draft.Parent = request.Target, r.Run
+		plan.draft.Phase, plan.draft.Outcome = model.PhaseClosed, record.Unchanged
 	}
 	return plan, err
 }
@@ -271,5 +274,6 @@ func (e *Engine) planDeletedPool(ctx context.Context, pool model.Pool, readErr e
 
 // member names a pool of a cluster's record.
 func (c Cluster) member(member record.Member) model.Pool {
-	return model.Pool{ID: member.ID, Name: member.Name, Source: c.Source, Cloud: c.Cloud, Cluster: c.Cluster, Ref: c.Ref + "/" + member.Name}
+	ref := c.Ref + "/" + member.Name
+	return model.Pool{ID: member.ID, Name: member.Name, Source: c.Source, Cloud: c.Cloud, Cluster: c.Cluster, Ref: ref}
 }

@@ -78,7 +78,8 @@ func (e *Engine) planAbort(ctx context.Context, plan *Plan, state poolState) err
 	// The real step says which bounds are restored, since someone may have changed one.
 	after, _ := e.machine().Step(machine.State{Record: *draft}, machine.Observation{Pool: plan.Pool, Progress: progress})
 	if after.Record.Saved != draft.Saved {
-		plan.warnf("Someone has changed the bounds since the freeze, so %s will be restored in place of %s.", after.Record.Saved, draft.Saved)
+		plan.warnf("Someone has changed the bounds since the freeze, so %s will be restored in place of %s.",
+			after.Record.Saved, draft.Saved)
 	}
 	plan.job = jobPool
 	return e.previewRestore(plan, plan.Pool, after.Record.Saved)
@@ -95,7 +96,8 @@ func (e *Engine) explainAbort(plan *Plan, progress clouds.Progress) (err error) 
 	case r.Replacing != nil:
 		plan.notef("The drain of node %s will end, and it will be uncordoned. The pool may keep mixed versions.", r.Replacing.Node)
 	case running && machine.Cancels(plan.Can, progress) && r.Kind == record.KindUpgrade:
-		plan.warnf("The roll will be cancelled. Nodes in flight will finish and none will be rolled back, so the pool may keep mixed versions.")
+		plan.warnf("The roll will be cancelled. Nodes in flight will finish and none will be rolled back, " +
+			"so the pool may keep mixed versions.")
 		if progress.CancelWarning != "" {
 			plan.warnf("%s", progress.CancelWarning)
 		}
@@ -103,11 +105,14 @@ func (e *Engine) explainAbort(plan *Plan, progress clouds.Progress) (err error) 
 	case running && progress.CannotCancel:
 		plan.warnf("The roll is too far along to be cancelled. The bounds will be restored when it has ended.")
 	case running && plan.Can.Cancel:
-		plan.warnf("The roll will not be cancelled, since restoring the bounds would start it again. They will be restored when it has ended.")
+		plan.warnf("The roll will not be cancelled, since restoring the bounds would start it again. " +
+			"They will be restored when it has ended.")
 	case running:
-		plan.warnf("The cloud cannot stop a running roll: every node will still be replaced. The bounds will be restored when it has ended.")
+		plan.warnf("The cloud cannot stop a running roll: every node will still be replaced. " +
+			"The bounds will be restored when it has ended.")
 	case progress.State == clouds.RollFailed && plan.Can.WriteRestartsRoll:
-		plan.warnf("On this cloud any write restarts a failed roll. Restoring the bounds will start it again, with the pool no longer frozen.")
+		plan.warnf("On this cloud any write restarts a failed roll. " +
+			"Restoring the bounds will start it again, with the pool no longer frozen.")
 	case !r.RollAsked.IsZero() && !progress.Reached:
 		plan.notef("Nodes that were replaced will stay as they are, so the pool may keep mixed versions.")
 	}
@@ -124,7 +129,8 @@ func (p *Plan) loadOpenRecord() error {
 	case last == nil:
 		return fmt.Errorf("%s has no unfinished run here or in its cluster, so there is nothing to %s", p.Ref, p.Action)
 	case !last.Open():
-		p.Nothing = fmt.Sprintf("the last run on %s is over (%s, by %s), so there is nothing to %s", p.Ref, last.Outcome, last.Operator, p.Action)
+		p.Nothing = fmt.Sprintf("the last run on %s is over (%s, by %s), so there is nothing to %s",
+			p.Ref, last.Outcome, last.Operator, p.Action)
 		p.job = jobSyncRecord
 		return nil
 	case view.Superseded:
@@ -144,7 +150,8 @@ func (p *Plan) loadOpenRecord() error {
 		p.notef("The run: %s.", describeRecord(last))
 	}
 	if last.Shared && view.Unreachable != nil {
-		p.addChecks(model.Failed(model.CheckClusterUnreachable, fmt.Sprintf("the cluster's copy of the record cannot be read: %v", view.Unreachable),
+		message := fmt.Sprintf("the cluster's copy of the record cannot be read: %v", view.Unreachable)
+		p.addChecks(model.Failed(model.CheckClusterUnreachable, message,
 			"Restore access to the cluster. Accept this only if you know that no colleague has taken the run over."))
 	}
 	return nil
@@ -193,7 +200,8 @@ func growthInCopy(r *record.Record, size int) string {
 // exists. For any other case it returns readErr.
 func (e *Engine) planDeleted(ctx context.Context, request Request, readErr error) (*Plan, error) {
 	known := request.Subject()
-	if transport.ClassOf(readErr) != transport.NotFound || !slices.Contains([]Action{ActionAbort, ActionThaw, ActionResume}, request.Action) {
+	closesRecord := slices.Contains([]Action{ActionAbort, ActionThaw, ActionResume}, request.Action)
+	if transport.ClassOf(readErr) != transport.NotFound || !closesRecord {
 		return nil, readErr
 	}
 	if err := e.confirmDeleted(ctx, known); err != nil {

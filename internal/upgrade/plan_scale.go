@@ -29,11 +29,13 @@ func (e *Engine) planScale(plan *Plan, state poolState) error {
 	}
 	if plan.Can.SizePerZone && !pool.HasBounds(write.Bounds) && write.Desired.IsKnown() {
 		boundsAlone := model.Write{Kind: model.WriteSize, Bounds: write.Bounds, AllowShrink: write.AllowShrink}
-		if pool, err = plan.expect(e.Cloud, pool, "set the bounds", boundsAlone); err != nil {
+		pool, err = plan.expect(e.Cloud, pool, "set the bounds", boundsAlone)
+		if err != nil {
 			return err
 		}
 	}
-	if pool, err = plan.expect(e.Cloud, pool, machine.WhyScale, write); err != nil {
+	pool, err = plan.expect(e.Cloud, pool, machine.WhyScale, write)
+	if err != nil {
 		return err
 	}
 	plan.job, plan.After, plan.Shrinks = jobScale, pool.Sizes(), write.AllowShrink

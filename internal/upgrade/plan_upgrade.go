@@ -12,7 +12,7 @@ import (
 )
 
 // A freeze is a few writes; more would mean that the steps do not converge.
-const mostPreviewSteps = 8
+const maxPreviewSteps = 8
 
 // poolOptions is what a cluster's run adds to the upgrade of one of its pools.
 type poolOptions struct {
@@ -116,8 +116,8 @@ func draftRecord(kind record.Kind, plan *Plan) record.Record {
 // obeys. It returns the frozen pool, and the bounds to restore.
 func (e *Engine) previewFreeze(plan *Plan) (model.Pool, model.SavedBounds, error) {
 	state, pool := machine.State{Record: plan.draft}, plan.Pool
-	if headroom := plan.draft.Headroom; headroom < 0 || headroom > MostHeadroom {
-		return pool, model.Bounds{}, fmt.Errorf("headroom must be from 0 to %d", MostHeadroom)
+	if headroom := plan.draft.Headroom; headroom < 0 || headroom > MaxHeadroom {
+		return pool, model.Bounds{}, fmt.Errorf("headroom must be from 0 to %d", MaxHeadroom)
 	}
 	if plan.draft.Headroom > 0 && !plan.Can.Headroom() {
 		return pool, model.Bounds{}, fmt.Errorf("%s cannot be given headroom: %s", plan.Ref, plan.Can.NoDesired)
@@ -126,7 +126,7 @@ func (e *Engine) previewFreeze(plan *Plan) (model.Pool, model.SavedBounds, error
 		plan.notef("The pool is busy, so the freeze will wait for that to end and read the size then.")
 		pool.State = model.StateReady
 	}
-	for range mostPreviewSteps {
+	for range maxPreviewSteps {
 		var next machine.Decision
 		state, next = e.machine().Step(state, machine.Observation{Pool: pool})
 		if state.Record.Failure != "" {

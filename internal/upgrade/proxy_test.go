@@ -70,7 +70,8 @@ var readsByPost = regexp.MustCompile(`^/?$|/token$|Kubeconfig$|/list\w+$|/insigh
 
 // changesPool is true of a write to a pool or a control plane, whichever API takes it.
 func (p passage) changesPool() bool {
-	return p.Method != http.MethodGet && !readsByPost.MatchString(p.URL.Path) && (p.toCloud || strings.HasSuffix(p.URL.Path, "/iks-ca-configmap"))
+	isWrite := p.Method != http.MethodGet && !readsByPost.MatchString(p.URL.Path)
+	return isWrite && (p.toCloud || strings.HasSuffix(p.URL.Path, "/iks-ca-configmap"))
 }
 
 func (p passage) writesRecord() bool {

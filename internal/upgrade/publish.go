@@ -100,7 +100,8 @@ func (d *driver) describeCopyProblem(problem error) string {
 	if r.Open() {
 		text += ", so colleagues may not see this run, and only this machine is sure to be able to resume it"
 	} else if r.Shared {
-		text += fmt.Sprintf(", so colleagues may still see this run as unfinished; run `%s` here once it can be written", command(ActionResume, r.Subject))
+		resume := command(ActionResume, r.Subject)
+		text += fmt.Sprintf(", so colleagues may still see this run as unfinished; run `%s` here once it can be written", resume)
 	}
 	if r.Kind == record.KindCluster {
 		return text

@@ -21,8 +21,8 @@ const (
 	ActionWatch   Action = "watch"
 )
 
-// MostHeadroom keeps a typing mistake from adding hundreds of nodes.
-const MostHeadroom = 100
+// MaxHeadroom keeps a typing mistake from adding hundreds of nodes.
+const MaxHeadroom = 100
 
 // ScaleRequest holds the totals to set. An unknown count is left as it is.
 type ScaleRequest = machine.ScaleRequest

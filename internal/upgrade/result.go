@@ -162,7 +162,9 @@ func (e *Engine) scaleResult(plan *Plan, d *driver, stopped error) (Result, erro
 }
 
 func watchResult(watch *progress.Watch, pool model.Pool, timeout time.Duration) (Result, error) {
-	result := Result{After: pool.Sizes(), FirstDesired: watch.FirstDesired, LowestDesired: watch.LowestDesired, LowestLive: watch.LowestLive}
+	result := Result{
+		After: pool.Sizes(), FirstDesired: watch.FirstDesired, LowestDesired: watch.LowestDesired, LowestLive: watch.LowestLive,
+	}
 	if !watch.Began.IsZero() {
 		result.Seconds = secondsSince(watch.Began)
 	}
@@ -171,7 +173,8 @@ func watchResult(watch *progress.Watch, pool model.Pool, timeout time.Duration) 
 	case err != nil:
 		result.Outcome, result.Summary = OutcomeFailed, err.Error()
 	case watch.Began.IsZero():
-		result.Outcome, result.Summary = OutcomeNothing, fmt.Sprintf("no roll of %s began within %s, and it has not shrunk", pool.Ref, timeout)
+		result.Outcome = OutcomeNothing
+		result.Summary = fmt.Sprintf("no roll of %s began within %s, and it has not shrunk", pool.Ref, timeout)
 	default:
 		result.Outcome = OutcomeUpgraded
 		result.Summary = fmt.Sprintf("the roll of %s has ended on %s, with %s nodes", pool.Ref, pool.Version, pool.Desired)

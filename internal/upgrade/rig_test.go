@@ -46,7 +46,9 @@ func newRig(b *cloudtest.Bench, machine string) *rig {
 	client, err := b.Open()
 	b.Must(err)
 	disk := store.NewDisk(b.T.TempDir())
-	engine := &upgrade.Engine{Cloud: client.Writer, Clusters: client.Kube, Local: disk, Operator: "oncall@" + machine, Refresh: 2 * time.Second}
+	engine := &upgrade.Engine{
+		Cloud: client.Writer, Clusters: client.Kube, Local: disk, Operator: "oncall@" + machine, Refresh: 2 * time.Second,
+	}
 	return &rig{Bench: b, Engine: engine, context: b.T.Context(), disk: disk, pool: b.Known()}
 }
 

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// planLife is how old the reads behind a check may be when it is acted on.
-	planLife = 30 * time.Second
+	// maxPlanAge is how old the reads behind a check may be when it is acted on.
+	maxPlanAge = 30 * time.Second
 	// scaleTimeout is how long a scale waits for the cloud to show it.
 	scaleTimeout = 10 * time.Minute
 )
@@ -114,7 +114,7 @@ func (r *Run) executeJob(ctx context.Context, plan *Plan, confirmed bool, parent
 
 // recheck runs an upgrade's checks again if they have grown old at the prompt. It returns the plan to go by.
 func (e *Engine) recheck(ctx context.Context, plan *Plan) (*Plan, error) {
-	if plan.Action != ActionUpgrade || plan.Nothing != "" || time.Since(plan.basis.readAt) <= planLife {
+	if plan.Action != ActionUpgrade || plan.Nothing != "" || time.Since(plan.basis.readAt) <= maxPlanAge {
 		return plan, nil
 	}
 	request := plan.request
@@ -173,12 +173,14 @@ func (r *Run) closeRecord(ctx context.Context, plan *Plan, driver *driver) (Resu
 		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
 	}
 	driver.publishFinalRecord(ctx)
-	result := Result{Outcome: OutcomeAborted, Summary: plan.Ref + " no longer exists, and its record is closed", Notes: driver.copyNotes(), deleted: true}
+	summary := plan.Ref + " no longer exists, and its record is closed"
+	result := Result{Outcome: OutcomeAborted, Summary: summary, Notes: driver.copyNotes(), deleted: true}
 	if !plan.OfCluster {
 		return result, nil
 	}
 	for _, member := range plan.draft.Pools {
-		poolPlan, err := r.engine.planDeletedPool(ctx, plan.request.Cluster.member(member), transport.Errorf(transport.NotFound, "it is gone"))
+		gone := transport.Errorf(transport.NotFound, "it is gone")
+		poolPlan, err := r.engine.planDeletedPool(ctx, plan.request.Cluster.member(member), gone)
 		if err == nil && poolPlan != nil {
 			_, err = r.execute(ctx, poolPlan, false, nil)
 		}

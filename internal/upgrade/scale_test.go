@@ -20,7 +20,8 @@ func (r *rig) planScale(request upgrade.ScaleRequest) *upgrade.Plan {
 // failWrites gives the first so many writes to the pool a fault, whichever API takes them.
 func (r *rig) failWrites(n int, fault sim.Fault) {
 	hook := func(request sim.Request) sim.Fault {
-		ofPool := request.Write && request.Call != "applyRBACAndGetKubeconfig" && request.Call != "create lease" && request.Call != "update lease"
+		ofPool := request.Write && request.Call != "applyRBACAndGetKubeconfig" &&
+			request.Call != "create lease" && request.Call != "update lease"
 		if !ofPool || n == 0 {
 			return sim.Fault{}
 		}

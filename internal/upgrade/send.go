@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// oldestRead is how long ago a read may have begun whose figures a write carries.
-	oldestRead = 30 * time.Second
-	// longestPollPause limits how long a Retry-After delays the check of a write's effect.
-	longestPollPause = time.Minute
+	// maxReadAge is how long ago a read may have begun whose figures a write carries.
+	maxReadAge = 30 * time.Second
+	// maxPollPause limits how long a Retry-After delays the check of a write's effect.
+	maxPollPause = time.Minute
 )
 
 var (
@@ -51,7 +51,7 @@ func (d *driver) write(ctx context.Context, write model.Write, why string) (dela
 		return d.engine.delay(err), err
 	}
 	// The next poll comes at once, while a node that the write cost can still be seen.
-	return min(answer.RetryAfter, longestPollPause), nil
+	return min(answer.RetryAfter, maxPollPause), nil
 }
 
 // answerOf sorts the outcome of a write for the machine.
@@ -99,8 +99,8 @@ func (d *driver) send(ctx context.Context, write model.Write, why string) error 
 	entry := d.historyEntry(why, request)
 	entry.After = pool.After(write).Sizes()
 	err = d.logAndSend(ctx, &entry, func(ctx context.Context) error {
-		if time.Since(readAt) > oldestRead {
-			return fmt.Errorf("%w: the pool was read more than %s ago", errNotSent, oldestRead)
+		if time.Since(readAt) > maxReadAge {
+			return fmt.Errorf("%w: the pool was read more than %s ago", errNotSent, maxReadAge)
 		}
 		return d.engine.Cloud.Send(ctx, pool, write)
 	})

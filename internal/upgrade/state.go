@@ -94,7 +94,8 @@ func (s poolState) boundsInUncheckedCluster() error {
 	if !s.seen.Pool.BoundsInCluster || s.clusterErr == nil {
 		return nil
 	}
-	return fmt.Errorf("refusing to change %s: its bounds are kept in the cluster, whose Nodes cannot be read: %w", s.seen.Pool.Ref, s.clusterErr)
+	const problem = "its bounds are kept in the cluster, whose Nodes cannot be read"
+	return fmt.Errorf("refusing to change %s: %s: %w", s.seen.Pool.Ref, problem, s.clusterErr)
 }
 
 // refuseNewChange keeps a freeze from ever being saved as the original bounds, and an unknown state from being changed.

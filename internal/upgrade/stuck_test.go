@@ -168,7 +168,8 @@ func TestTheHistoryHasEveryCordonEvictionAndUncordon(t *testing.T) {
 
 func TestAClusterRunsReportNamesWhatItLeftAndItsProgressHasAnEstimate(t *testing.T) {
 	spec := twoPools
-	spec.Pools = append(slices.Clone(spec.Pools), sim.PoolSpec{Name: "spot", Sizes: []int{2}, Labels: map[string]string{"karpenter.sh/nodepool": "spot"}})
+	spot := sim.PoolSpec{Name: "spot", Sizes: []int{2}, Labels: map[string]string{"karpenter.sh/nodepool": "spot"}}
+	spec.Pools = append(slices.Clone(spec.Pools), spot)
 	run(t, "eks", spec, func(r *rig) {
 		r.wantLine(r.do(r.planCluster(), nil).Notes, "did not upgrade 2 nodes of spot")
 		r.wantEstimateInPool(1, 2)

@@ -70,7 +70,8 @@ func (c *Claim) open(ctx context.Context) error {
 	if c.lease != nil {
 		backup = c.lease.currentBackup()
 	}
-	if c.View, err = c.stores.view(ctx, client, err, backup); err != nil {
+	c.View, err = c.stores.view(ctx, client, err, backup)
+	if err != nil {
 		return err
 	}
 	c.CopyErr, c.resourceVersion = cmp.Or(c.LeaseErr, c.View.Unreachable), c.View.cluster.resourceVersion

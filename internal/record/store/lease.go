@@ -22,8 +22,8 @@ const (
 	renewEvery = 6 * time.Second
 	// leaseMargin is left for a request to arrive, and for clocks that differ.
 	leaseMargin = 2 * time.Second
-	// mostLeaseReads limits the search for two reads in a row that agree.
-	mostLeaseReads = 4
+	// maxLeaseReads limits the search for two reads in a row that agree.
+	maxLeaseReads = 4
 )
 
 // ErrTakenOver means that someone else drives the run now, so we must not write.
@@ -74,7 +74,7 @@ func heldByOther(lease kube.Lease, machine string) error {
 func readLease(ctx context.Context, client *kube.Client, key record.Key) (kube.Lease, error) {
 	last, err := client.Lease(ctx, string(key))
 	for reads := 1; err == nil && last.Exists(); reads++ {
-		if reads == mostLeaseReads {
+		if reads == maxLeaseReads {
 			return kube.Lease{}, transport.Errorf(transport.Unavailable, "the Lease changes from one read to the next")
 		}
 		previous := last

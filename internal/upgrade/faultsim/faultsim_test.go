@@ -32,7 +32,8 @@ func run(t *testing.T, s story) (w *world) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var err error
-		if w, err = newWorld(t.Context(), s); err != nil {
+		w, err = newWorld(t.Context(), s)
+		if err != nil {
 			t.Fatalf("seed %d: %v", s.seed, err)
 		}
 		w.play(t.Context())

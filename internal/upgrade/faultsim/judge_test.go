@@ -231,7 +231,7 @@ func (j *judge) exited(p *process, result upgrade.Result, err, stopped error) {
 	j.catchUp(nil)
 	j.w.seen["outcome "+string(result.Outcome)]++
 	if errors.Is(stopped, context.DeadlineExceeded) {
-		j.breach(everyRunEnds, "%s was still running after %s", p.name, longestVisit)
+		j.breach(everyRunEnds, "%s was still running after %s", p.name, maxVisit)
 	}
 	if err == nil {
 		j.succeeded(p, result)
@@ -240,7 +240,8 @@ func (j *judge) exited(p *process, result upgrade.Result, err, stopped error) {
 	if result.Outcome != upgrade.OutcomeFailed || j.w.scale {
 		return
 	}
-	if last := p.machine.last(j.w.subjectKey()); !last.Open() || last.Phase != model.PhaseFailed || last.Failure == "" || len(result.Next) == 0 {
+	last := p.machine.last(j.w.subjectKey())
+	if !last.Open() || last.Phase != model.PhaseFailed || last.Failure == "" || len(result.Next) == 0 {
 		j.breach(8, "%s failed without a record that says so", p.name)
 	}
 	if !j.w.failRoll && !j.w.wholeCluster && !j.w.misled && !j.w.deleted {

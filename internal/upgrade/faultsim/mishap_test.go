@@ -45,7 +45,9 @@ const (
 
 var (
 	errorStatuses = []int{400, 401, 403, 404, 409, 412, 422, 429, 500, 502, 503}
-	falseReplies  = []reply{emptyObject, emptyList, htmlPage, missingField, missingField, missingField, otherObject, repeatedToken, cutConnection}
+	falseReplies  = []reply{
+		emptyObject, emptyList, htmlPage, missingField, missingField, missingField, otherObject, repeatedToken, cutConnection,
+	}
 )
 
 // needsTruth reports whether a reply is made from the true one.

@@ -16,8 +16,8 @@ import (
 const (
 	// calmVisits is how many commands may be needed once the faults have stopped.
 	calmVisits = 6
-	// longestVisit is far more than a run takes here, and less than the engine waits for a node.
-	longestVisit = 25 * time.Minute
+	// maxVisit is far more than a run takes here, and less than the engine waits for a node.
+	maxVisit = 25 * time.Minute
 )
 
 // visit is one operator running one command.
@@ -33,22 +33,22 @@ func (w *world) play(ctx context.Context) {
 	w.running.Go(w.stir)
 	for calm := 0; calm < calmVisits && !w.overAndQuiet(); {
 		var next visit
-		var patience, gap time.Duration
+		var waitTimeout, gap time.Duration
 		w.locked(func() {
-			next, patience, gap = w.nextVisit(), longestVisit, w.dice.between(time.Second, 25*time.Second)
+			next, waitTimeout, gap = w.nextVisit(), maxVisit, w.dice.between(time.Second, 25*time.Second)
 			if !w.stormy() {
 				calm++
 				gap += store.LeaseLength / 2
 				w.discardTampered()
 			} else if w.dice.chance(w.odds.overlap) {
-				patience = w.dice.between(time.Second, 40*time.Second)
+				waitTimeout = w.dice.between(time.Second, 40*time.Second)
 			}
 		})
 		p := w.start(ctx, next)
 		select {
 		case <-p.exited:
 		case <-p.stalled:
-		case <-time.After(patience):
+		case <-time.After(waitTimeout):
 		}
 		if w.over() {
 			continue
@@ -147,7 +147,8 @@ func (w *world) nextVisit() visit {
 // freezeLooksUnfinished is true for a colleague if the cluster was never told of a freeze's last step.
 func (w *world) freezeLooksUnfinished(last *record.Record, from *machine) bool {
 	shared := w.sharedRecord(w.subjectKey())
-	return !w.stormy() && from != w.judge.lastDriver && last.Open() && last.Phase == model.PhaseFrozen && shared.Open() && shared.Phase != model.PhaseFrozen
+	outdated := last.Open() && last.Phase == model.PhaseFrozen && shared.Open() && shared.Phase != model.PhaseFrozen
+	return !w.stormy() && from != w.judge.lastDriver && outdated
 }
 
 // upgradeLooksUnbegun is true for a colleague if the cluster was never told that an upgrade took a freeze over.
@@ -157,7 +158,7 @@ func (w *world) upgradeLooksUnbegun(from *machine) bool {
 }
 
 func (w *world) start(ctx context.Context, v visit) *process {
-	ctx, cancel := context.WithTimeout(ctx, longestVisit)
+	ctx, cancel := context.WithTimeout(ctx, maxVisit)
 	p := &process{
 		visit: v, w: w, cancel: cancel, began: time.Now(), misled: map[string]bool{},
 		stalled: make(chan struct{}, 1), exited: make(chan struct{}), sizeReads: map[string]time.Time{},

@@ -47,7 +47,8 @@ func (w *world) reply(x *exchange, got outcome) outcome {
 		return outcome{err: io.ErrUnexpectedEOF}
 	case htmlPage:
 		status := oneOf(w.dice, http.StatusOK, http.StatusNotFound, http.StatusForbidden)
-		return outcome{status: status, header: http.Header{"Content-Type": {"text/html"}}, body: []byte("<html><body>Please sign in</body></html>")}
+		page := []byte("<html><body>Please sign in</body></html>")
+		return outcome{status: status, header: http.Header{"Content-Type": {"text/html"}}, body: page}
 	case otherObject:
 		if i := slices.IndexFunc(w.replies[x.Call], func(r earlierReply) bool { return r.key != x.key }); i >= 0 {
 			other := w.replies[x.Call][i].outcome

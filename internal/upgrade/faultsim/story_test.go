@@ -111,7 +111,8 @@ func drawPool(d dice, cloud, name string) sim.PoolSpec {
 		sizes = sizes[:1]
 	}
 	zones := len(sizes)
-	pool := sim.PoolSpec{Name: name, Sizes: sizes, Min: zones, Max: (sizes[0] + oneOf(d, 0, 1, 2, 2)) * zones, TotalBounds: cloud == "gke" && d.chance(0.3)}
+	pool := sim.PoolSpec{Name: name, Sizes: sizes, Min: zones, Max: (sizes[0] + oneOf(d, 0, 1, 2, 2)) * zones}
+	pool.TotalBounds = cloud == "gke" && d.chance(0.3)
 	if cloud != "eks" && d.chance(0.07) {
 		pool.Min, pool.Max = 0, 0
 	}
@@ -124,6 +125,7 @@ func (s story) String() string {
 		text += fmt.Sprintf(", %s %v in %d..%d", pool.Name, pool.Sizes, pool.Min, pool.Max)
 	}
 	text += fmt.Sprintf("; cluster %t, freeze first %t, thaw %t, scale %t", s.wholeCluster, s.freezeFirst, s.thaw, s.scale)
-	text += fmt.Sprintf(", growth %t, headroom %d, failing roll %t, no providerID %t", s.allowGrowth, s.headroom, s.failRoll, s.noProviderID)
+	text += fmt.Sprintf(", growth %t, headroom %d", s.allowGrowth, s.headroom)
+	text += fmt.Sprintf(", failing roll %t, no providerID %t", s.failRoll, s.noProviderID)
 	return text + fmt.Sprintf("; storm %s, odds %+v", s.storm.Round(time.Second), s.odds)
 }

@@ -129,7 +129,8 @@ func (w *world) tamper() {
 	w.tampered[key] = true
 	w.World.Do(func() {
 		labels := w.Cluster.ConfigMaps[string(key)].Labels
-		w.Cluster.ConfigMaps[string(key)] = &sim.ConfigMap{Revision: w.Cluster.NextRevision(), Labels: labels, Data: map[string]string{copyField: string(text)}}
+		data := map[string]string{copyField: string(text)}
+		w.Cluster.ConfigMaps[string(key)] = &sim.ConfigMap{Revision: w.Cluster.NextRevision(), Labels: labels, Data: data}
 	})
 }
 

@@ -63,14 +63,16 @@ func (v *poolVerdict) succeeded(p *process, result upgrade.Result, upgraded bool
 	v.w.World.Do(func() {
 		for _, m := range v.pool.Machines {
 			if upgraded && m.State != model.MachineLeaving && !m.Release.Version.Matches(v.w.target) {
-				v.breach(exitZeroIsTrue, "%s ended as %s, and a machine of %s runs %s", p.name, result.Outcome, v.pool.Name, m.Release.Version)
+				v.breach(exitZeroIsTrue, "%s ended as %s, and a machine of %s runs %s",
+					p.name, result.Outcome, v.pool.Name, m.Release.Version)
 			}
 		}
 	})
 	switch result.Outcome {
 	case upgrade.OutcomeUpgraded, upgrade.OutcomeAborted, upgrade.OutcomeThawed:
 		if !v.isRightful(now.Bounds) && !v.keptAtSize(now.Bounds) {
-			v.breach(exitZeroIsTrue, "%s ended as %s, and %s has %s, not one of %v", p.name, result.Outcome, v.pool.Name, now.Bounds, v.rightful)
+			v.breach(exitZeroIsTrue, "%s ended as %s, and %s has %s, not one of %v",
+				p.name, result.Outcome, v.pool.Name, now.Bounds, v.rightful)
 		}
 	case upgrade.OutcomeFrozen:
 		if !keeps(now.Bounds, result.Hold.Or(0)) && !v.floorLost {
@@ -78,14 +80,17 @@ func (v *poolVerdict) succeeded(p *process, result upgrade.Result, upgraded bool
 		}
 	}
 	if p.action == upgrade.ActionScale && !v.isScaled(now) {
-		v.breach(exitZeroIsTrue, "%s ended as %s, and %s has %d nodes in %s", p.name, result.Outcome, v.pool.Name, now.Desired(), now.Bounds)
+		v.breach(exitZeroIsTrue, "%s ended as %s, and %s has %d nodes in %s",
+			p.name, result.Outcome, v.pool.Name, now.Desired(), now.Bounds)
 	}
 }
 
 // isScaled allows for an autoscaler that has moved the pool since it had the size that was asked for.
 func (v *poolVerdict) isScaled(now sim.Snapshot) bool {
 	asked := v.w.scaleTo
-	reached := slices.ContainsFunc(v.w.World.Ledger(), func(e sim.Entry) bool { return e.Pool == v.pool && e.After.Desired() >= asked.Desired.Or(0) })
+	reached := slices.ContainsFunc(v.w.World.Ledger(), func(e sim.Entry) bool {
+		return e.Pool == v.pool && e.After.Desired() >= asked.Desired.Or(0)
+	})
 	return reached && now.Bounds.Max == asked.Max.Or(now.Bounds.Max) && now.Bounds.Min == v.original.Bounds.Min
 }
 
@@ -112,7 +117,8 @@ func (j *judge) watchLostCopy(key record.Key) {
 	j.w.running.Go(func() {
 		time.Sleep(4 * refresh)
 		j.w.locked(func() {
-			driving := driver != nil && !driver.dead && j.drivers[key] == driver && j.records[key].Open() && driver.wakesAt.Before(deletedAt)
+			awake := driver != nil && !driver.dead && driver.wakesAt.Before(deletedAt)
+			driving := awake && j.drivers[key] == driver && j.records[key].Open()
 			undisturbed := j.pools[0].disturbed.Before(deletedAt) && !j.deletedAt[key].After(deletedAt)
 			if driving && undisturbed && j.w.sharedRecord(key) == nil && !driver.toldOfCopy {
 				j.breach(copyIsKept, "%s neither put back the deleted copy nor said so", driver.name)

@@ -10,8 +10,8 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 )
 
-// oldestRead is the most time that may pass between a read of the size and the write that carries it.
-const oldestRead = 31 * time.Second
+// maxReadAge is the most time that may pass between a read of the size and the write that carries it.
+const maxReadAge = 31 * time.Second
 
 // poolVerdict is the judge's part for one pool.
 type poolVerdict struct {
@@ -126,7 +126,7 @@ func (v *poolVerdict) judgeSize(e sim.Entry, readAt time.Time) {
 		return
 	}
 	undisturbed := v.disturbed.Before(readAt)
-	if readAt.IsZero() || v.grown.Before(readAt) || (undisturbed && (v.w.cloud == "aks" || e.At.Sub(readAt) > oldestRead)) {
+	if readAt.IsZero() || v.grown.Before(readAt) || (undisturbed && (v.w.cloud == "aks" || e.At.Sub(readAt) > maxReadAge)) {
 		v.breach(1, "%s took %s from %v to %v", e.Call, v.pool.Name, e.Before.Zones, e.After.Zones)
 		return
 	}

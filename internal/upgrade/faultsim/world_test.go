@@ -116,7 +116,8 @@ func (w *world) list(ctx context.Context) error {
 	twin := listed[slices.IndexFunc(listed, func(pool model.Pool) bool { return pool.Cluster.Name == w.twin.Name })]
 	listed = slices.DeleteFunc(listed, func(pool model.Pool) bool { return pool.Cluster.Name == w.twin.Name })
 	first := listed[0]
-	w.known = upgrade.Cluster{Cluster: first.Cluster, Source: first.Source, Cloud: first.Cloud, Ref: first.Source + "/" + first.Cluster.Name}
+	ref := first.Source + "/" + first.Cluster.Name
+	w.known = upgrade.Cluster{Cluster: first.Cluster, Source: first.Source, Cloud: first.Cloud, Ref: ref}
 	for _, truth := range w.Cluster.Pools {
 		for _, pool := range listed {
 			if pool.Name == truth.Name {

@@ -57,7 +57,7 @@ func (s *step) controlPlaneFailed() bool {
 	if id := cluster.FailedUpgrade.ID; id != "" && id != s.record.PreviousRoll {
 		return true
 	}
-	hadTime := pending.Accepted && tracker.polls >= fewestPolls && s.now.Sub(tracker.answeredAt) > s.machine.lateWindow()
+	hadTime := pending.Accepted && tracker.polls >= minPolls && s.now.Sub(tracker.answeredAt) > s.machine.lateWindow()
 	return cluster.State == model.StateFailed && (tracker.sawOperation || cluster.Version != pending.Version || hadTime)
 }
 

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -77,7 +78,7 @@ func (s *step) trackLostNodes(pending record.PendingWrite) {
 	tracker.sizeMeanwhile = 0
 	if size > s.record.SizeToRestore {
 		s.record.SizeToRestore = size
-		s.note("the pool grew to %d just as our write set it to %d; adding the difference again", size, s.desired)
+		s.noteAgain(fmt.Sprintf("the pool grew to %d just as our write set it to %d; adding the difference again", size, s.desired))
 	}
 }
 

@@ -151,10 +151,15 @@ func (s *step) notice(format string, args ...any) {
 
 // note is a notice that the final report repeats. It is given once.
 func (s *step) note(format string, args ...any) {
-	text, notes := fmt.Sprintf(format, args...), s.record.Notes
-	if slices.Contains(notes, text) {
-		return
+	text := fmt.Sprintf(format, args...)
+	if !slices.Contains(s.record.Notes, text) {
+		s.noteAgain(text)
 	}
+}
+
+// noteAgain is note for what may happen twice in the same words.
+func (s *step) noteAgain(text string) {
+	notes := s.record.Notes
 	s.record.Notes = append(slices.Clone(notes[max(0, len(notes)-notesKept):]), text)
 	s.notice("%s", text)
 }

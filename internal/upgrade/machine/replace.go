@@ -109,7 +109,8 @@ func (s *step) waitForReplacement() Action {
 		return s.endReplacement()
 	}
 	what := "the replacement of machine " + current.Machine
-	failed := slices.IndexFunc(s.pool.Machines, func(m model.Machine) bool { return m.State == model.MachineFailed && m.Zone == current.Zone })
+	failedInZone := func(m model.Machine) bool { return m.State == model.MachineFailed && m.Zone == current.Zone }
+	failed := slices.IndexFunc(s.pool.Machines, failedInZone)
 	switch {
 	case failed < 0 && s.waited(what) > zoneShrinkTimeout && s.zoneShrank(current):
 		s.note("zone %s was made smaller while machine %s was being replaced, and not by a write of ours", current.Zone, current.Machine)

@@ -64,7 +64,8 @@ func (s *step) watchRoll() Action {
 	case s.rollFailed() && (s.progress.Roll != s.record.PreviousRoll || !mayStillBegin):
 		return s.fail("the roll failed: %s", cmp.Or(s.progress.Message, s.pool.StateDetail, "the cloud gives no reason"))
 	}
-	return s.waitAtMost(RollStartTimeout, rollToBegin, s.withNoRollAdvice("no roll is running, and the pool has not reached "+s.record.Target.String()))
+	failure := s.withNoRollAdvice("no roll is running, and the pool has not reached " + s.record.Target.String())
+	return s.waitAtMost(RollStartTimeout, rollToBegin, failure)
 }
 
 func (s *step) withNoRollAdvice(failure string) string {

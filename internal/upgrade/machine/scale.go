@@ -116,7 +116,8 @@ func requestedBounds(pool model.Pool, request ScaleRequest) (model.Bounds, error
 		return bounds, nil
 	}
 	if !bounds.Set && (!request.Min.IsKnown() || !request.Max.IsKnown()) {
-		return bounds, fmt.Errorf("%s has no bounds; pass both --min and --max to switch autoscaling on, or --desired to resize it", pool.Ref)
+		const advice = "pass both --min and --max to switch autoscaling on, or --desired to resize it"
+		return bounds, fmt.Errorf("%s has no bounds; %s", pool.Ref, advice)
 	}
 	if !bounds.Set {
 		bounds = model.Bounds{Set: true, PerZone: pool.PerZoneBounds, Policy: pool.Policy}

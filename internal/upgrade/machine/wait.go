@@ -12,10 +12,10 @@ const (
 	// zoneShrinkTimeout outlasts a count that only dips while a machine is replaced.
 	zoneShrinkTimeout = 2 * time.Minute
 
-	// fewestPolls must pass before anything counts as missing, since one read can be stale.
-	fewestPolls = 3
+	// minPolls must pass before anything counts as missing, since one read can be stale.
+	minPolls = 3
 	// A write may take effect up to two polls late. These limit that window.
-	shortestWindow, longestWindow = 2 * time.Second, time.Minute
+	minWindow, maxWindow = 2 * time.Second, time.Minute
 )
 
 // wait is what the run has been waiting for, since when, and over how many polls.
@@ -50,7 +50,7 @@ func (s *step) waited(what string) time.Duration {
 
 // timedOut reports whether the wait for what has outlasted timeout, over enough polls.
 func (s *step) timedOut(what string, timeout time.Duration) bool {
-	return s.waited(what) > timeout && s.state.wait.polls >= fewestPolls
+	return s.waited(what) > timeout && s.state.wait.polls >= minPolls
 }
 
 // waitAtMost waits for what, and fails the run after timeout.
@@ -63,5 +63,5 @@ func (s *step) waitAtMost(timeout time.Duration, what, failure string) Action {
 
 // lateWindow is how long after its answer a write may still take effect.
 func (m Machine) lateWindow() time.Duration {
-	return min(max(2*m.Refresh, shortestWindow), longestWindow)
+	return min(max(2*m.Refresh, minWindow), maxWindow)
 }

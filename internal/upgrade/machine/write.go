@@ -18,12 +18,12 @@ import (
 
 const (
 	// retryTimeout is how long a write may keep failing. Outages and the cloud's own operations do not count.
-	retryTimeout   = 30 * time.Minute
-	longestBackoff = 2 * time.Minute
-	// mostRefusals allows for clouds that call a request invalid when the pool has only just changed.
-	mostRefusals = 3
-	// mostScaleAttempts is low because a scale leaves nothing frozen, and someone is waiting for it.
-	mostScaleAttempts = 7
+	retryTimeout = 30 * time.Minute
+	maxBackoff   = 2 * time.Minute
+	// maxRefusals allows for clouds that call a request invalid when the pool has only just changed.
+	maxRefusals = 3
+	// maxScaleAttempts is low because a scale leaves nothing frozen, and someone is waiting for it.
+	maxScaleAttempts = 7
 )
 
 // writeTracker follows the pending write, and the attempts before it that had no effect.
@@ -123,7 +123,7 @@ func (s *step) followPendingWrite() (action Action, unresolved bool) {
 	tracker.polls++
 	waited := s.now.Sub(tracker.answeredAt)
 	switch {
-	case tracker.polls <= fewestPolls || waited <= s.machine.lateWindow():
+	case tracker.polls <= minPolls || waited <= s.machine.lateWindow():
 		return Action{Waiting: "the last write to show", Pace: Soon}, true
 	case pending.Accepted && waited <= acceptedTimeout(pending.Write.Kind):
 		return waitFor("the last write to show"), true
@@ -158,14 +158,15 @@ func (s *step) countFailure(pending record.PendingWrite) (failure string) {
 		tracker.refusals++
 	}
 	switch {
-	case answer.Kind == Refused && (answer.Final || tracker.refusals >= mostRefusals):
+	case answer.Kind == Refused && (answer.Final || tracker.refusals >= maxRefusals):
 		return fmt.Sprintf("the request to %s was refused: %s", why, answer.Message)
-	case tracker.failingFor >= retryTimeout, s.state.Scale != nil && tracker.attempts >= mostScaleAttempts:
-		return fmt.Sprintf("%d requests to %s failed in %s: %s", tracker.attempts, why, tracker.failingFor.Round(time.Second), answer.Message)
+	case tracker.failingFor >= retryTimeout, s.state.Scale != nil && tracker.attempts >= maxScaleAttempts:
+		took := tracker.failingFor.Round(time.Second)
+		return fmt.Sprintf("%d requests to %s failed in %s: %s", tracker.attempts, why, took, answer.Message)
 	}
 	if tracker.backoff.Multiplier == 0 {
 		// No jitter, so that a seeded simulation replays exactly.
-		tracker.backoff = backoff.ExponentialBackOff{InitialInterval: shortestWindow, Multiplier: 2, MaxInterval: longestBackoff}
+		tracker.backoff = backoff.ExponentialBackOff{InitialInterval: minWindow, Multiplier: 2, MaxInterval: maxBackoff}
 	}
 	tracker.notBefore = tracker.answeredAt.Add(max(tracker.backoff.NextBackOff(), answer.RetryAfter))
 	if pause := tracker.notBefore.Sub(s.now).Round(time.Second); pause > 0 {
@@ -188,7 +189,7 @@ func (s *step) countIgnored(pending record.PendingWrite, why string) (failure st
 	if pending.Write.Kind == model.WriteControlPlane {
 		return s.controlPlaneState() + fmt.Sprintf(", %s after the cloud accepted the upgrade", controlPlaneTimeout)
 	}
-	if tracker.refusals >= mostRefusals {
+	if tracker.refusals >= maxRefusals {
 		return fmt.Sprintf("the cloud accepted %d requests to %s, and none took effect", tracker.refusals, why)
 	}
 	return ""

@@ -58,5 +58,6 @@ func (c ControlPlane) removedAPIs() model.Check {
 	case c.RemovedAPIsErr != nil:
 		return model.NotChecked(model.CheckRemovedAPIs, c.RemovedAPIsErr.Error())
 	}
-	return model.Passed(model.CheckRemovedAPIs, "since it started, this API server has seen no use of an API that "+c.Target.Short()+" removes")
+	message := "since it started, this API server has seen no use of an API that " + c.Target.Short() + " removes"
+	return model.Passed(model.CheckRemovedAPIs, message)
 }

@@ -65,5 +65,6 @@ func (d Drain) podsLost() model.Check {
 	if len(losses) == 0 {
 		return model.Passed(model.CheckPodsLost, "every pod has a controller, and none has an emptyDir volume")
 	}
-	return model.Warning(model.CheckPodsLost, strings.Join(losses, "; "), "Save what you need from them first, and create bare pods again afterwards.")
+	const remedy = "Save what you need from them first, and create bare pods again afterwards."
+	return model.Warning(model.CheckPodsLost, strings.Join(losses, "; "), remedy)
 }

@@ -20,7 +20,10 @@ func PoolVersion(
 ) (model.Version, []model.Check) {
 	ahead := func(v model.Version) bool { return Ahead(v, controlPlane, can) }
 	version, found := pick(asked, append([]model.Version{pool.Version}, available...), ahead)
-	return version, []model.Check{checkAvailable(asked, version, found, pool.Version, available), checkSkew(version, controlPlane, pool, can)}
+	return version, []model.Check{
+		checkAvailable(asked, version, found, pool.Version, available),
+		checkSkew(version, controlPlane, pool, can),
+	}
 }
 
 // ControlPlaneVersion resolves the version that was asked for a control plane, and checks it.
@@ -32,7 +35,10 @@ func ControlPlaneVersion(asked, current model.Version, available []model.Version
 // Ahead reports whether a pool at version would lead its control plane.
 // Machines that we replace take the cloud's newest patch, which may.
 func Ahead(version, controlPlane model.Version, can clouds.Capabilities) bool {
-	return controlPlane.Valid() && (version.MinorsBehind(controlPlane) < 0 || (version.Compare(controlPlane) > 0 && !can.ClientReplacesNodes))
+	if !controlPlane.Valid() {
+		return false
+	}
+	return version.MinorsBehind(controlPlane) < 0 || (version.Compare(controlPlane) > 0 && !can.ClientReplacesNodes)
 }
 
 // pick returns the newest available version that asked can mean, preferring one
@@ -58,7 +64,8 @@ func checkAvailable(asked, version model.Version, found bool, current model.Vers
 	if found && version.Compare(current) >= 0 {
 		return model.Passed(model.CheckVersionUnavailable, fmt.Sprintf("%s is on offer", version))
 	}
-	check := model.Refused(model.CheckVersionUnavailable, fmt.Sprintf("%s is not on offer", asked), "The cloud offers no newer version for it now.")
+	message := fmt.Sprintf("%s is not on offer", asked)
+	check := model.Refused(model.CheckVersionUnavailable, message, "The cloud offers no newer version for it now.")
 	if version.Compare(current) < 0 {
 		check.Message = fmt.Sprintf("%s would be a downgrade from %s", asked, current)
 	}

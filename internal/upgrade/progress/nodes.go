@@ -80,7 +80,8 @@ func (r Roll) stages(pool model.Pool, nodes []model.Node) []Node {
 		machine, _ := pool.MachineOf(node)
 		joined[machine.ID] = true
 		outdated := r.isOutdated(cmp.Or(machine.ID, node.MachineID()), node.Version, node.Created)
-		stages = append(stages, Node{Name: node.Name, Version: node.Version, Stage: stageOf(outdated, node.Cordoned || node.Leaving, node.Ready)})
+		stage := stageOf(outdated, node.Cordoned || node.Leaving, node.Ready)
+		stages = append(stages, Node{Name: node.Name, Version: node.Version, Stage: stage})
 	}
 	for _, machine := range pool.Machines {
 		node := Node{Name: cmp.Or(machine.Name, machine.ID), Version: machine.Version, Stage: NodeStarting}

@@ -25,7 +25,8 @@ func AddNodes(doc *layout.Document, ctx *page.Context, row *model.Row, most int)
 		total = len(row.Machines)
 		for _, machine := range row.Machines[:min(total, most)] {
 			name, status := styles.Plain(cmp.Or(machine.Name, machine.ID)), styles.Dim(string(machine.State)+", ready ?")
-			rows = append(rows, layout.Texts(name, status, styles.Plain(words.Version(machine.Version)), styles.Dim("?"), styles.Dim(machine.Zone)))
+			version := styles.Plain(words.Version(machine.Version))
+			rows = append(rows, layout.Texts(name, status, version, styles.Dim("?"), styles.Dim(machine.Zone)))
 		}
 	}
 	if total == 0 {

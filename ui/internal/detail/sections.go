@@ -19,7 +19,7 @@ const (
 )
 
 // AddSummary adds a pool's health, sizes, findings, pending pods and at most so many nodes.
-func AddSummary(doc *layout.Document, ctx *page.Context, row *model.Row, mostNodes int) {
+func AddSummary(doc *layout.Document, ctx *page.Context, row *model.Row, maxNodes int) {
 	AddHealth(doc, row)
 	doc.Gap()
 	addSize(doc, row)
@@ -33,7 +33,7 @@ func AddSummary(doc *layout.Document, ctx *page.Context, row *model.Row, mostNod
 		AddFinding(doc, finding)
 	}
 	addPending(doc, ctx, row)
-	AddNodes(doc, ctx, row, mostNodes)
+	AddNodes(doc, ctx, row, maxNodes)
 }
 
 // AddHealth adds each of a pool's reasons in full.
@@ -85,7 +85,8 @@ func addSize(doc *layout.Document, row *model.Row) {
 func addFacts(doc *layout.Document, ctx *page.Context, row *model.Row) {
 	controlPlane := "control plane " + cmp.Or(string(row.Cluster.Version), "?")
 	doc.Field("Version", styles.Plain(words.Join(cmp.Or(string(row.Version), "?"), controlPlane, words.Labelled("image ", row.Image))))
-	doc.Field("Cloud", styles.Plain(words.Join(string(row.Cloud), row.Cluster.Project, row.Cluster.Region, row.MachineType, row.StateDetail)))
+	cloud := words.Join(string(row.Cloud), row.Cluster.Project, row.Cluster.Region, row.MachineType, row.StateDetail)
+	doc.Field("Cloud", styles.Plain(cloud))
 	if row.Declared() {
 		label := doc.Label("Terraform")
 		doc.Line(label, doc.Theme.Tail(styles.Plain(row.DeclaredAt.String()), doc.Width-doc.Theme.Width(label)))

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// longestProse keeps paragraphs readable on a very wide screen.
-	longestProse = 130
-	labelWidth   = 13
-	columnGap    = 2
-	margin       = " "
+	// maxProse keeps paragraphs readable on a very wide screen.
+	maxProse   = 130
+	labelWidth = 13
+	columnGap  = 2
+	margin     = " "
 )
 
 // Document gathers the lines of a pane. It takes raw text, and styles it with its theme.
@@ -72,7 +72,7 @@ func (d *Document) Wrap(text styles.Text, prefix ...styles.Text) {
 		return
 	}
 	indent := d.Theme.Width(prefix...)
-	room := max(min(d.Width, longestProse)-indent, 10)
+	room := max(min(d.Width, maxProse)-indent, 10)
 	for paragraph := range strings.SplitSeq(model.PrintableLines(text.Value), "\n") {
 		for line := range strings.SplitSeq(wrapWords(d.Theme.Clean(paragraph), room), "\n") {
 			d.Line(append(slices.Clip(prefix), text.Tone.Text(line))...)

@@ -15,7 +15,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
-const longestInput = 200
+const maxInput = 200
 
 // Input is a line of text being edited.
 type Input struct {
@@ -27,7 +27,7 @@ type Input struct {
 // NewInput returns an empty input.
 func NewInput(theme *styles.Theme) *Input {
 	input := textinput.New()
-	input.Prompt, input.CharLimit = "", longestInput
+	input.Prompt, input.CharLimit = "", maxInput
 	input.TextStyle, input.Cursor.Style = theme.Style(styles.ToneStrong), theme.Style(styles.ToneAccent)
 	input.KeyMap.Paste.SetEnabled(false) // it would run a clipboard program
 	input.Cursor.SetMode(cursor.CursorStatic)

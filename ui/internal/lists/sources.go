@@ -54,11 +54,15 @@ func sourceEntry(ctx *page.Context, source model.SourceStatus, pools int) entry 
 		count = strconv.Itoa(pools)
 	}
 	snippets := []page.Snippet{
-		{Kind: "command", Text: app.CommandLine(source.LoginCommand)}, {Kind: "error", Text: source.Error}, {Kind: "source", Text: source.Name},
+		{Kind: "command", Text: app.CommandLine(source.LoginCommand)},
+		{Kind: "error", Text: source.Error},
+		{Kind: "source", Text: source.Name},
 	}
 	return entry{
 		id: source.Name, mark: mark, title: source.Name, selection: page.Selection{Source: &source, Copy: snippets},
-		cells: layout.Texts(styles.Strong(source.Name), styles.Dim(string(source.Cloud)), styles.Plain(count), styles.Plain(answered), state),
+		cells: layout.Texts(
+			styles.Strong(source.Name), styles.Dim(string(source.Cloud)), styles.Plain(count), styles.Plain(answered), state,
+		),
 		explain: func(doc *layout.Document) {
 			explainSourceError(doc, ctx, source)
 			addClusters(doc, ctx.Snapshot, source.Name)

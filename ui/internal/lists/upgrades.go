@@ -104,7 +104,9 @@ func clusterEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 }
 
 func poolEntry(ctx *page.Context, row *model.Row) entry {
-	cells := layout.Texts(styles.Strong(row.Ref), styles.Plain("roll"), styles.Dim("not poolguard"), styles.Dim("?"), styles.Accent("rolling"))
+	cells := layout.Texts(
+		styles.Strong(row.Ref), styles.Plain("roll"), styles.Dim("not poolguard"), styles.Dim("?"), styles.Accent("rolling"),
+	)
 	var target model.Version
 	if row.Run != nil {
 		cells, target = recordCells(ctx, row.Ref, row.Run), row.Run.Target.Version

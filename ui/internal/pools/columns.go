@@ -38,15 +38,15 @@ const (
 type widestCells struct{ ref, count, state int }
 
 func measure(theme *styles.Theme, rows []*model.Row) widestCells {
-	longestRef, largest, state := "POOL  ", 0, len("STATE")
+	maxRef, largest, state := "POOL  ", 0, len("STATE")
 	for _, row := range rows {
-		if len(row.Ref) > len(longestRef) {
-			longestRef = row.Ref
+		if len(row.Ref) > len(maxRef) {
+			maxRef = row.Ref
 		}
 		largest = max(largest, row.Desired.Or(0), row.Max.Or(0), row.Live.Or(0))
 		state = max(state, len(row.StateWord()))
 	}
-	return widestCells{ref: theme.Width(styles.Plain(longestRef)), count: len(strconv.Itoa(largest)), state: min(state, widestState)}
+	return widestCells{ref: theme.Width(styles.Plain(maxRef)), count: len(strconv.Itoa(largest)), state: min(state, widestState)}
 }
 
 // column is one of those between the ref and the health.
@@ -80,12 +80,15 @@ func middleColumns(widest widestCells, width int) []column {
 	middle := []column{
 		countColumn("DESIRED", digits, func(r *model.Row) (string, bool) { return r.Desired.String(), false }),
 		countColumn("MIN", digits, func(r *model.Row) (string, bool) { return r.BoundText(r.Min), r.Desired.Below(r.Min) }),
-		countColumn("MAX", digits, func(r *model.Row) (string, bool) { return r.BoundText(r.Max), r.Min.Below(r.Max) && r.Desired == r.Max }),
+		countColumn("MAX", digits, func(r *model.Row) (string, bool) {
+			return r.BoundText(r.Max), r.Min.Below(r.Max) && r.Desired == r.Max
+		}),
 		countColumn("LIVE", digits, func(r *model.Row) (string, bool) { return r.Live.String(), r.Live.Below(r.Desired) }),
 	}
 	if width >= readyColumnFrom {
 		state = max(state, stateWidth)
-		middle = append(middle, countColumn("READY", digits, func(r *model.Row) (string, bool) { return r.Ready.String(), r.Ready.Below(r.Live) }))
+		ready := func(r *model.Row) (string, bool) { return r.Ready.String(), r.Ready.Below(r.Live) }
+		middle = append(middle, countColumn("READY", digits, ready))
 	}
 	if width >= gaugeColumnFrom {
 		gauge := func(r *model.Row) []styles.Text { return detail.Gauge(r, gaugeWidth) }

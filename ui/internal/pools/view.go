@@ -19,9 +19,9 @@ const (
 	// From this width on, the selected pool's detail stands beside the list.
 	sideBySideFrom = 150
 	widestPreview  = 90
-	// shortestPreview is the frame and two lines, and shortestList the frame, the headings and three rows.
-	shortestPreview = layout.FrameSize + 2
-	shortestList    = layout.FrameSize + 4
+	// minPreview is the frame and two lines, and minList the frame, the headings and three rows.
+	minPreview = layout.FrameSize + 2
+	minList    = layout.FrameSize + 4
 	// A preview of this height has room for more than the pool's health.
 	fullPreviewFrom = 9
 )
@@ -51,9 +51,9 @@ func (p *Page) listPane() layout.Pane {
 	}
 	if p.ctx.Width >= sideBySideFrom {
 		pane.Width -= min(p.ctx.Width/3, widestPreview)
-	} else if p.ctx.Height >= shortestList+shortestPreview {
+	} else if p.ctx.Height >= minList+minPreview {
 		wanted := p.linesAboveRows() + max(len(p.all), len(shown)) + 1
-		pane.Height = min(wanted, p.ctx.Height-max(shortestPreview, p.ctx.Height/5))
+		pane.Height = min(wanted, p.ctx.Height-max(minPreview, p.ctx.Height/5))
 	}
 	return pane
 }

@@ -38,12 +38,12 @@ func addFacts(doc *layout.Document, result upgrade.Result) {
 }
 
 // AddEvents fills at most so many lines with the latest events. Only those that warn are shown in full.
-func AddEvents(doc *layout.Document, events []progress.Event, mostLines int) {
-	if mostLines <= 0 || len(events) == 0 {
+func AddEvents(doc *layout.Document, events []progress.Event, maxLines int) {
+	if maxLines <= 0 || len(events) == 0 {
 		return
 	}
 	log := doc.Sibling()
-	for _, event := range events[max(len(events)-mostLines, 0):] {
+	for _, event := range events[max(len(events)-maxLines, 0):] {
 		stamp := styles.Dim(event.At.Local().Format(time.TimeOnly) + "  ")
 		switch event.Kind {
 		case progress.EventNotice, progress.EventPaused, progress.EventStalled, progress.EventPending:
@@ -55,5 +55,5 @@ func AddEvents(doc *layout.Document, events []progress.Event, mostLines int) {
 		}
 	}
 	doc.Gap()
-	doc.Append(log, mostLines)
+	doc.Append(log, maxLines)
 }

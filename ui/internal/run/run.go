@@ -18,10 +18,10 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
-// The list of nodes leaves eventLines for the log, but is never shorter than fewestNodes.
+// The list of nodes leaves eventLines for the log, but is never shorter than minNodes.
 const (
-	eventLines  = 6
-	fewestNodes = 4
+	eventLines = 6
+	minNodes   = 4
 )
 
 // Page follows one run. Leaving it leaves the run going.
@@ -121,7 +121,7 @@ func (p *Page) View() string {
 	height := p.ctx.Height - layout.FrameSize - head.Len()
 	if run.Result == nil {
 		AddStatus(doc, p.ctx, run)
-		addNodes(doc, run.Status.Nodes, max(height-doc.Len()-eventLines, fewestNodes))
+		addNodes(doc, run.Status.Nodes, max(height-doc.Len()-eventLines, minNodes))
 	} else {
 		AddReport(doc, run)
 		events = slices.DeleteFunc(slices.Clone(events), func(event progress.Event) bool {

@@ -133,17 +133,17 @@ var nodeStages = []struct {
 	{progress.NodeDone, styles.MarkDone},
 }
 
-func addNodes(doc *layout.Document, nodes []progress.Node, mostLines int) {
+func addNodes(doc *layout.Document, nodes []progress.Node, maxLines int) {
 	if len(nodes) == 0 {
 		return
 	}
-	if len(nodes) > mostLines {
-		mostLines--
+	if len(nodes) > maxLines {
+		maxLines--
 	}
 	var rows [][]styles.Text
 	for _, kind := range nodeStages {
 		for _, node := range nodes {
-			if node.Stage == kind.stage && len(rows) < mostLines {
+			if node.Stage == kind.stage && len(rows) < maxLines {
 				version, stage := styles.Dim(words.Version(node.Version)), kind.mark.Tone.Text(string(node.Stage))
 				rows = append(rows, layout.Texts(kind.mark, styles.Plain(node.Name), version, stage))
 			}

@@ -46,7 +46,7 @@ func (s *freezeStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 	case key.Matches(pressed, keys.MoreHeadroom) && !s.draft.can.Headroom():
 		return stay, page.Flash(styles.Warn("No headroom here: " + s.draft.can.NoDesired))
 	case key.Matches(pressed, keys.MoreHeadroom):
-		request.Headroom = min(request.Headroom+1, upgrade.MostHeadroom)
+		request.Headroom = min(request.Headroom+1, upgrade.MaxHeadroom)
 	case key.Matches(pressed, keys.LessHeadroom):
 		request.Headroom = max(request.Headroom-1, 0)
 	default:

@@ -63,7 +63,8 @@ func poolChoices(d *draft, targets clouds.UpgradeTargets) (choices []choice) {
 		choices = append(choices, choice{model.Target{Version: version}, false, note})
 	}
 	if d.can.Images && d.pool.NewerImage+targets.Image != "" && targets.Image != d.pool.Image {
-		choices = append(choices, choice{model.Target{Image: model.LatestImage}, false, words.Join("this pool, at the same version", targets.Image)})
+		note := words.Join("this pool, at the same version", targets.Image)
+		choices = append(choices, choice{model.Target{Image: model.LatestImage}, false, note})
 	}
 	return choices
 }
