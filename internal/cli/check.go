@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/check"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
@@ -18,15 +19,15 @@ import (
 
 // checkRun is one run of `poolguard check`.
 type checkRun struct {
-	*session
+	*session.Session
 	statePath, planPath, fleetPath string
 	failOn, workspace              string
 	assignments                    []eval.Assignment
 	offline, fix, yes, noIgnores   bool
 }
 
-func newCheckCommand(s *session) *cobra.Command {
-	c := &checkRun{session: s}
+func newCheckCommand(s *session.Session) *cobra.Command {
+	c := &checkRun{Session: s}
 	command := &cobra.Command{
 		Use:   "check [DIR...]",
 		Short: "Say what the next Terraform apply would do to pool sizes",
@@ -57,7 +58,7 @@ directories of the configuration file, or else the current one.`,
 }
 
 func (c *checkRun) run(ctx context.Context, args []string) error {
-	format, err := c.format("sarif", "github")
+	format, err := c.OutputFormat("sarif", "github")
 	if err != nil {
 		return err
 	}
@@ -79,16 +80,16 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 		result = checker.Judge(live.fleet)
 	}
 	if ctx.Err() != nil {
-		return exitWith(exitFailed, ctx.Err())
+		return session.ExitWith(session.ExitFailed, ctx.Err())
 	}
 	if err := c.print(format, result, live); err != nil {
-		return exitWith(exitFailed, err)
+		return session.ExitWith(session.ExitFailed, err)
 	}
 	return c.exitStatus(result, live)
 }
 
 func (c *checkRun) checker(args []string) (*check.Checker, error) {
-	settings, err := c.config()
+	settings, err := c.LoadConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (c *checkRun) checker(args []string) (*check.Checker, error) {
 	}
 	inputs, err := c.inputs()
 	if err != nil {
-		return nil, exitWith(exitUsage, err)
+		return nil, session.ExitWith(session.ExitUsage, err)
 	}
 	return check.NewWith(dirs, inputs), nil
 }
@@ -106,8 +107,8 @@ func (c *checkRun) checker(args []string) (*check.Checker, error) {
 // directories picks what to read. A directory that is named on the command line
 // keeps the settings that the configuration file gives it.
 func (c *checkRun) directories(args []string, configured []config.Terraform) []config.Terraform {
-	named := slices.Concat(args, c.terraformDirs)
-	fromFile := configured[:len(configured)-len(c.terraformDirs)]
+	named := slices.Concat(args, c.TerraformDirs)
+	fromFile := configured[:len(configured)-len(c.TerraformDirs)]
 	if len(named) == 0 && (len(fromFile) == 0 || c.planPath != "" || (c.statePath != "" && len(fromFile) > 1)) {
 		named = []string{"."}
 	}
@@ -140,17 +141,17 @@ func (c *checkRun) checkFlags(dirs int, readOnly bool) error {
 	c.failOn = strings.ToLower(c.failOn)
 	switch {
 	case c.failOn != string(model.SeverityError) && c.failOn != string(model.SeverityWarning):
-		return usageErrorf("--fail-on takes error or warning, not %s", c.failOn)
+		return session.UsageErrorf("--fail-on takes error or warning, not %s", c.failOn)
 	case c.statePath != "" && c.planPath != "":
-		return usageErrorf("a plan holds its own state; pass --plan or --state, not both")
+		return session.UsageErrorf("a plan holds its own state; pass --plan or --state, not both")
 	case dirs > 1 && c.statePath+c.planPath != "":
-		return usageErrorf("a state or a plan belongs to one root module; name only that directory")
+		return session.UsageErrorf("a state or a plan belongs to one root module; name only that directory")
 	case c.fix && c.planPath != "":
-		return usageErrorf("--fix changes the configuration, which makes a saved plan stale; run it without --plan, then plan again")
+		return session.UsageErrorf("--fix changes the configuration, which makes a saved plan stale; run it without --plan, then plan again")
 	case c.fleetPath == "-" && c.statePath+c.planPath == "-":
-		return usageErrorf("only one input can come from standard input; save the other to a file")
+		return session.UsageErrorf("only one input can come from standard input; save the other to a file")
 	case c.fix && readOnly:
-		return exitWith(exitFailed, fmt.Errorf("--fix writes files, and read-only mode is on; run without --fix to see the lines to change"))
+		return session.ExitWith(session.ExitFailed, fmt.Errorf("--fix writes files, and read-only mode is on; run without --fix to see the lines to change"))
 	}
 	return nil
 }
@@ -165,7 +166,7 @@ func (c *checkRun) print(format string, result check.Result, live liveData) erro
 	}
 	switch {
 	case format == "json":
-		return c.printJSON(checked.JSON())
+		return c.PrintJSON(checked.JSON())
 	case format == "sarif":
 		return checked.WriteSARIF(c.Out)
 	case format == "github":
@@ -200,11 +201,11 @@ func (c *checkRun) exitStatus(result check.Result, live liveData) error {
 	}
 	switch {
 	case len(result.Problems) > 0:
-		return exitWith(exitUsage, nil)
+		return session.ExitWith(session.ExitUsage, nil)
 	case slices.ContainsFunc(result.Findings, fails):
-		return exitWith(exitFailed, nil)
+		return session.ExitWith(session.ExitFailed, nil)
 	case live.partial:
-		return exitWith(exitPartial, nil)
+		return session.ExitWith(session.ExitPartial, nil)
 	}
 	return nil
 }

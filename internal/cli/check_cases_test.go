@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
 )
@@ -26,7 +27,7 @@ func checkJSON(t testing.TB, args ...string) (report.Check, int) {
 	streams := Streams{In: strings.NewReader(""), Out: &out, Err: &errs}
 	code := Run(append([]string{"check", "-o", "json", "--config", settings}, args...), streams, nil)
 	var document report.Check
-	if err := json.Unmarshal(out.Bytes(), &document); err != nil || code == exitUsage {
+	if err := json.Unmarshal(out.Bytes(), &document); err != nil || code == session.ExitUsage {
 		t.Fatalf("exit %d: %v\n%s%s", code, err, &out, &errs)
 	}
 	return document, code
@@ -83,7 +84,7 @@ func runCheckCase(t *testing.T, path string, windows bool) {
 			t.Errorf("missing %+v\nin %+v", want, got.Findings)
 		}
 		if want.Severity != model.SeverityInfo {
-			wantCode = exitFailed
+			wantCode = session.ExitFailed
 		}
 	}
 	for _, f := range got.Findings {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/check"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -28,17 +29,17 @@ func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, resul
 	for _, patch := range patches {
 		diff, err := patch.Diff()
 		if err != nil {
-			return exitWith(exitFailed, err)
+			return session.ExitWith(session.ExitFailed, err)
 		}
 		fmt.Fprintln(diffTo, model.PrintableLines(diff))
 	}
 	confirmed := c.confirmFix(ctx, len(patches))
 	if !confirmed {
-		return exitWith(exitFailed, errors.New("no file was changed"))
+		return session.ExitWith(session.ExitFailed, errors.New("no file was changed"))
 	}
 	for _, patch := range patches {
 		if err := patch.Write(); err != nil {
-			return exitWith(exitFailed, err)
+			return session.ExitWith(session.ExitFailed, err)
 		}
 		fmt.Fprintln(c.Err, "Changed", model.Printable(patch.File))
 	}
@@ -47,9 +48,9 @@ func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, resul
 
 // confirmFix asks at a terminal. Elsewhere, as in a pre-commit hook, --fix is enough.
 func (c *checkRun) confirmFix(ctx context.Context, files int) bool {
-	if c.yes || !isTerminal(c.In) {
+	if c.yes || !session.IsTerminal(c.In) {
 		return true
 	}
-	answer, err := c.ask(ctx, "Change "+model.Plural(files, "file")+"? [y/N] ")
+	answer, err := c.Ask(ctx, "Change "+model.Plural(files, "file")+"? [y/N] ")
 	return err == nil && (strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"))
 }

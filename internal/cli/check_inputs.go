@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/check"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
@@ -95,14 +96,14 @@ func (c *checkRun) liveData(ctx context.Context) (liveData, error) {
 	if c.fleetPath != "" {
 		live, err := parseInput(c, c.fleetPath, savedFleet)
 		if err != nil {
-			return live, exitWith(exitUsage, err)
+			return live, session.ExitWith(session.ExitUsage, err)
 		}
 		return live, nil
 	}
 	if c.offline {
 		return liveData{whyAbsent: "--offline is set"}, nil
 	}
-	fleet, sources, err := c.pollFleet(ctx)
+	fleet, sources, err := c.PollFleet(ctx)
 	if err != nil {
 		return liveData{}, err
 	}

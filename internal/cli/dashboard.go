@@ -4,35 +4,36 @@ import (
 	"context"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
-func (s *session) showDashboard(ctx context.Context) error {
-	opened, err := s.open()
+func showDashboard(ctx context.Context, s *session.Session) error {
+	opened, err := s.Open()
 	if err != nil {
 		return err
 	}
-	if err := s.needTerminal(); err != nil {
+	if err := needTerminal(s); err != nil {
 		return err
 	}
-	runs, err := s.dashboard(ctx, opened)
+	runs, err := s.Dashboard(ctx, opened)
 	if err != nil {
-		err = exitWith(exitFailed, err)
+		err = session.ExitWith(session.ExitFailed, err)
 	}
-	return s.tellUnfinished(runs, err)
+	return printUnfinished(s, runs, err)
 }
 
-func (s *session) needTerminal() error {
-	if asJSON, err := s.wantsJSON(); err != nil {
+func needTerminal(s *session.Session) error {
+	if asJSON, err := s.WantsJSON(); err != nil {
 		return err
-	} else if asJSON || !isTerminal(s.In) || !isTerminal(s.Out) {
-		return usageErrorf("the dashboard needs a terminal; for text or JSON use `poolguard status`")
+	} else if asJSON || !session.IsTerminal(s.In) || !session.IsTerminal(s.Out) {
+		return session.UsageErrorf("the dashboard needs a terminal; for text or JSON use `poolguard status`")
 	}
 	return nil
 }
 
-// tellUnfinished leaves the commands that carry on in the terminal's scrollback.
-func (s *session) tellUnfinished(runs []app.Run, exit error) error {
+// printUnfinished leaves the commands that carry on in the terminal's scrollback.
+func printUnfinished(s *session.Session, runs []app.Run, exit error) error {
 	last := map[string]app.RunID{}
 	for _, run := range runs {
 		last[run.Plan.Ref] = run.ID
@@ -42,9 +43,9 @@ func (s *session) tellUnfinished(runs []app.Run, exit error) error {
 			continue
 		}
 		if outcome := run.Result.Outcome; outcome == upgrade.OutcomeInterrupted || outcome == upgrade.OutcomeFailed {
-			s.tell("poolguard: %s", run.Error)
+			s.Infof("poolguard: %s", run.Error)
 			if exit == nil {
-				exit = exitWith(exitFailed, nil)
+				exit = session.ExitWith(session.ExitFailed, nil)
 			}
 		}
 	}

@@ -8,11 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
 
-func newDemoCommand(s *session) *cobra.Command {
+func newDemoCommand(s *session.Session) *cobra.Command {
 	var options demo.Options
 	command := &cobra.Command{
 		Use:   "demo",
@@ -21,11 +22,11 @@ func newDemoCommand(s *session) *cobra.Command {
 			"It touches no real credentials or state, and everything in it may be upgraded, scaled and frozen.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := s.needTerminal(); err != nil {
-				return usageErrorf("the demo's dashboard needs a terminal; " +
+			if err := needTerminal(s); err != nil {
+				return session.UsageErrorf("the demo's dashboard needs a terminal; " +
 					"`poolguard demo serve` runs the simulated fleet for the other commands")
 			}
-			return withDemo(options, func(fleet *demo.Fleet) error { return s.showDemo(command.Context(), fleet) })
+			return withDemo(options, func(fleet *demo.Fleet) error { return showDemo(command.Context(), s, fleet) })
 		},
 	}
 	command.PersistentFlags().IntVar(&options.Pools, "pools", 0, "simulate `N` generated pools in place of the mixed fleet")
@@ -36,7 +37,7 @@ func newDemoCommand(s *session) *cobra.Command {
 		Long:  "Run the simulated fleet until interrupted, and print the variables that point every other command at it.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return withDemo(options, func(fleet *demo.Fleet) error { return s.serveDemo(command.Context(), fleet) })
+			return withDemo(options, func(fleet *demo.Fleet) error { return serveDemo(command.Context(), s, fleet) })
 		},
 	})
 	return command
@@ -44,45 +45,45 @@ func newDemoCommand(s *session) *cobra.Command {
 
 func withDemo(options demo.Options, use func(*demo.Fleet) error) (err error) {
 	if options.Pools < 0 || options.Pools > demo.MaxPools {
-		return usageErrorf("--pools must be from 1 to %d", demo.MaxPools)
+		return session.UsageErrorf("--pools must be from 1 to %d", demo.MaxPools)
 	}
 	if !(options.Speed >= 0.01 && options.Speed <= 1000) {
-		return usageErrorf("--speed must be from 0.01 to 1000")
+		return session.UsageErrorf("--speed must be from 0.01 to 1000")
 	}
 	options.Dir, err = os.MkdirTemp("", "poolguard-demo-")
 	if err != nil {
-		return exitWith(exitFailed, err)
+		return session.ExitWith(session.ExitFailed, err)
 	}
 	defer os.RemoveAll(options.Dir)
 	fleet, err := demo.Start(options)
 	if err != nil {
-		return exitWith(exitFailed, fmt.Errorf("cannot start the simulated fleet: %w", err))
+		return session.ExitWith(session.ExitFailed, fmt.Errorf("cannot start the simulated fleet: %w", err))
 	}
 	defer fleet.Close()
 	return use(fleet)
 }
 
-func (s *session) showDemo(ctx context.Context, fleet *demo.Fleet) error {
+func showDemo(ctx context.Context, s *session.Session, fleet *demo.Fleet) error {
 	for _, setting := range fleet.Env() {
 		name, value, _ := strings.Cut(setting, "=")
 		if err := os.Setenv(name, value); err != nil {
-			return exitWith(exitFailed, err)
+			return session.ExitWith(session.ExitFailed, err)
 		}
 	}
-	s.configPath, s.kubeconfig, s.kubeContext = fleet.ConfigPath, "", ""
-	opened, err := s.open()
+	s.ConfigPath, s.Kubeconfig, s.KubeContext = fleet.ConfigPath, "", ""
+	opened, err := s.Open()
 	if err != nil {
 		return err
 	}
 	// The runs end with the fleet that they ran on, so there is nothing to resume.
-	if _, err := s.dashboard(ctx, opened); err != nil {
-		return exitWith(exitFailed, err)
+	if _, err := s.Dashboard(ctx, opened); err != nil {
+		return session.ExitWith(session.ExitFailed, err)
 	}
 	return nil
 }
 
-func (s *session) serveDemo(ctx context.Context, fleet *demo.Fleet) error {
-	asJSON, err := s.wantsJSON()
+func serveDemo(ctx context.Context, s *session.Session, fleet *demo.Fleet) error {
+	asJSON, err := s.WantsJSON()
 	if err != nil {
 		return err
 	}
@@ -94,14 +95,14 @@ func (s *session) serveDemo(ctx context.Context, fleet *demo.Fleet) error {
 		fmt.Fprintf(&exports, "export %s=%s\n", name, model.ShellWord(value))
 	}
 	if asJSON {
-		err = s.printJSONLine(map[string]any{"schema": schema, "env": variables})
+		err = s.PrintJSONLine(map[string]any{"schema": session.Schema, "env": variables})
 	} else {
 		_, err = fmt.Fprint(s.Out, exports.String())
 	}
 	if err != nil {
-		return failure(err)
+		return session.Failure(err)
 	}
-	s.tell("# The simulated fleet is up. Paste the lines above into another shell, and try\n" +
+	s.Infof("# The simulated fleet is up. Paste the lines above into another shell, and try\n" +
 		"#   poolguard status\n" +
 		"#   poolguard check\n" +
 		"#   poolguard upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n" +

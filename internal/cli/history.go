@@ -8,41 +8,42 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/report"
 )
 
-func newHistoryCommand(s *session) *cobra.Command {
+func newHistoryCommand(s *session.Session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "history [POOL]",
 		Short: "List every write made from this machine: who, when, before and after",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			asJSON, err := s.wantsJSON()
+			asJSON, err := s.WantsJSON()
 			if err != nil {
 				return err
 			}
-			entries, err := s.history(args)
+			entries, err := history(s, args)
 			if err != nil {
-				return exitWith(exitUsage, err)
+				return session.ExitWith(session.ExitUsage, err)
 			}
 			if asJSON {
-				return s.printJSON(struct {
+				return s.PrintJSON(struct {
 					Schema  int            `json:"schema"`
 					Entries []record.Entry `json:"entries"`
-				}{schema, entries})
+				}{session.Schema, entries})
 			}
 			if len(entries) == 0 {
-				s.tell("No write is on record on this machine.")
+				s.Infof("No write is on record on this machine.")
 				return nil
 			}
-			return failure(report.WriteTable(s.Out, historyTable(entries)))
+			return session.Failure(report.WriteTable(s.Out, historyTable(entries)))
 		},
 	}
 }
 
-func (s *session) history(words []string) ([]record.Entry, error) {
-	disk, err := s.options().Disk()
+func history(s *session.Session, words []string) ([]record.Entry, error) {
+	disk, err := s.Options().Disk()
 	if err != nil {
 		return nil, err
 	}

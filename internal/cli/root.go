@@ -2,45 +2,37 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
-	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/change"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// Streams are a command's standard streams. Results go to Out, progress and errors to Err.
-type Streams struct {
-	In       io.Reader
-	Out, Err io.Writer
-}
-
-// Dashboard shows an App until the operator quits or ctx ends, and returns the
-// runs that it made.
-type Dashboard func(ctx context.Context, opened *app.App) ([]app.Run, error)
+// Streams are a command's standard streams.
+type Streams = session.Streams
 
 // Run executes one command line and returns its exit code.
-func Run(args []string, streams Streams, dashboard Dashboard) int {
-	ctx, stop := untilSignalled()
+func Run(args []string, streams Streams, dashboard session.Dashboard) int {
+	ctx, stop := session.UntilSignalled()
 	defer stop()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 
-	s := &session{Streams: streams, dashboard: dashboard}
+	s := &session.Session{Streams: streams, Dashboard: dashboard}
 	root := newRootCommand(s)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
-	code, err := exitOf(err, command.CommandPath())
+	code, err := session.ExitOf(err, command.CommandPath())
 	if err != nil {
 		fmt.Fprintln(s.Err, "poolguard:", model.PrintableLines(err.Error()))
 	}
 	return code
 }
 
-func newRootCommand(s *session) *cobra.Command {
+func newRootCommand(s *session.Session) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "poolguard",
 		Short: "Show Kubernetes node pools across clouds, and upgrade them without losing capacity",
@@ -54,16 +46,30 @@ unreadable input; 3 a source did not answer, so the result is partial.`,
 		Version:       buildInfo().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(command *cobra.Command, _ []string) error { return s.showDashboard(command.Context()) },
+		RunE:          func(command *cobra.Command, _ []string) error { return showDashboard(command.Context(), s) },
 	}
-	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return s.openDebugLog(command.CommandPath()) }
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		return s.OpenDebugLog(command.CommandPath(), buildInfo().String())
+	}
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.Err)
-	s.bindFlags(root)
-	addGroup(root, "Look:", newStatusCommand(s), newCheckCommand(s), newPreflightCommand(s), newWatchCommand(s), newHistoryCommand(s))
+	s.BindFlags(root)
+	addGroup(root, "Look:",
+		newStatusCommand(s),
+		newCheckCommand(s),
+		change.NewPreflightCommand(s),
+		change.NewWatchCommand(s),
+		newHistoryCommand(s),
+	)
 	addGroup(root, "Change:",
-		newUpgradeCommand(s), newResumeCommand(s), newAbortCommand(s), newFreezeCommand(s), newThawCommand(s), newScaleCommand(s))
+		change.NewUpgradeCommand(s),
+		change.NewResumeCommand(s),
+		change.NewAbortCommand(s),
+		change.NewFreezeCommand(s),
+		change.NewThawCommand(s),
+		change.NewScaleCommand(s),
+	)
 	addGroup(root, "Set up:", newDemoCommand(s), newInitCommand(s), newDoctorCommand(s), newVersionCommand(s))
 	return root
 }

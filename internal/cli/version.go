@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/cli/session"
 )
 
 // A release build sets these with -ldflags. Any other build has Go's own stamp.
@@ -38,7 +40,7 @@ func buildInfo() build {
 		}
 	}
 	return build{
-		Schema: schema, Version: cmp.Or(version, stamped.Version, "devel"),
+		Schema: session.Schema, Version: cmp.Or(version, stamped.Version, "devel"),
 		Commit: cmp.Or(commit, stamped.Commit, "unknown"), Go: runtime.Version(),
 	}
 }
@@ -47,21 +49,21 @@ func (b build) String() string {
 	return fmt.Sprintf("%s (commit %s, %s, %s/%s)", b.Version, b.Commit, b.Go, runtime.GOOS, runtime.GOARCH)
 }
 
-func newVersionCommand(s *session) *cobra.Command {
+func newVersionCommand(s *session.Session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version and the commit",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			asJSON, err := s.wantsJSON()
+			asJSON, err := s.WantsJSON()
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				return s.printJSON(buildInfo())
+				return s.PrintJSON(buildInfo())
 			}
 			_, err = fmt.Fprintln(s.Out, "poolguard", buildInfo())
-			return failure(err)
+			return session.Failure(err)
 		},
 	}
 }

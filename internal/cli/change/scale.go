@@ -1,14 +1,15 @@
-package cli
+package change
 
 import (
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
-func newScaleCommand(s *session) *cobra.Command {
+func NewScaleCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionScale)
 	request := &c.request.Scale
 	c.check = func() error {
@@ -28,10 +29,10 @@ func newScaleCommand(s *session) *cobra.Command {
 		Example: "  poolguard scale prod/workers --max 12\n  poolguard scale prod/workers --desired 3 --allow-shrink",
 	})
 	flags := command.Flags()
-	flags.Var(countFlag{&request.Desired}, "desired", "the size to steer to")
-	flags.Var(countFlag{&request.Min}, "min", "the autoscaler's minimum")
-	flags.Var(countFlag{&request.Max}, "max", "the autoscaler's maximum")
+	flags.Var(session.CountFlag{Count: &request.Desired}, "desired", "the size to steer to")
+	flags.Var(session.CountFlag{Count: &request.Min}, "min", "the autoscaler's minimum")
+	flags.Var(session.CountFlag{Count: &request.Max}, "max", "the autoscaler's maximum")
 	flags.BoolVar(&request.AllowShrink, "allow-shrink", false, "allow the change to remove nodes")
-	refuseRepeats(flags, "desired", "min", "max")
+	session.RefuseRepeats(flags, "desired", "min", "max")
 	return command
 }

@@ -1,7 +1,7 @@
-package cli
+// Package change holds the commands that plan or make a change, and preflight and watch.
+package change
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -9,23 +9,18 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
-	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
-// schema is the version of every JSON document that the commands here print.
-const schema = 1
-
 // change is one command that writes: it plans, shows, asks and runs.
 type change struct {
-	*session
+	*session.Session
 	request upgrade.Request
 	yes     bool
 	// cluster is the value of --cluster, and accept those of --accept.
@@ -34,8 +29,8 @@ type change struct {
 	check   func() error
 }
 
-func newChange(s *session, action upgrade.Action) *change {
-	c := &change{session: s, request: upgrade.Request{Action: action}}
+func newChange(s *session.Session, action upgrade.Action) *change {
+	c := &change{Session: s, request: upgrade.Request{Action: action}}
 	c.check = c.checkRequest
 	return c
 }
@@ -53,10 +48,10 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 	flags.BoolVar(&c.request.DryRun, "dry-run", false, "show the plan and write nothing")
 	if c.long() {
 		flags.StringVar(&c.cluster, "cluster", "", "take a whole `CLUSTER` in place of one pool")
-		refuseRepeats(flags, "cluster")
-		completeFlag(command, "cluster", c.complete(clustersFor(c.request.Action)))
+		session.RefuseRepeats(flags, "cluster")
+		session.CompleteFlag(command, "cluster", c.Complete(session.ClustersFor(c.request.Action)))
 	}
-	command.ValidArgsFunction = c.complete(onePoolFor(c.request.Action))
+	command.ValidArgsFunction = c.Complete(session.OnePoolFor(c.request.Action))
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
 		case c.cluster != "" && len(args) > 0:
@@ -66,7 +61,7 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 		}
 		return c.check()
 	}
-	command.RunE = c.withApp(c.run)
+	command.RunE = c.WithApp(c.run)
 	return command
 }
 
@@ -81,7 +76,7 @@ func (c *change) findSubject(ctx context.Context, opened *app.App, args []string
 			c.request.Cluster = app.ClusterOf(cluster)
 		}
 	}
-	if appliesTo(c.request.Action, nil) || (!errors.Is(err, fleet.ErrNoMatch) && c.request.Pool.ReadOnly == "") {
+	if session.AppliesTo(c.request.Action, nil) || (!errors.Is(err, fleet.ErrNoMatch) && c.request.Pool.ReadOnly == "") {
 		return err
 	}
 	// The cloud no longer lists it, but its record may still be open.
@@ -97,16 +92,16 @@ func (c *change) findSubject(ctx context.Context, opened *app.App, args []string
 }
 
 func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
-	surviveClosedOutput()
+	session.SurviveClosedOutput()
 	if c.request.Action == upgrade.ActionUpgrade {
-		if err := c.readNamedTerraform(ctx); err != nil {
+		if err := c.ReadNamedTerraform(ctx); err != nil {
 			return err
 		}
 	}
 	if err := c.findSubject(ctx, opened, args); err != nil {
 		return err
 	}
-	plan, err := opened.Plan(c.withWaitNotice(ctx), c.request)
+	plan, err := opened.Plan(c.WithWaitNotice(ctx), c.request)
 	if err != nil {
 		return err
 	}
@@ -123,28 +118,20 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 			return refused(err)
 		}
 	}
-	result, err := c.execute(ctx, opened, plan, approval, asJSON && c.long())
-	return c.conclude(result, err, asJSON)
-}
-
-// withWaitNotice says once what a plan is waiting for.
-func (s *session) withWaitNotice(ctx context.Context) context.Context {
-	var once sync.Once
-	return transport.WithWaitNotice(ctx, func(what string) {
-		once.Do(func() { s.tell("Waiting for %s to answer.", what) })
-	})
+	result, err := execute(ctx, c.Session, opened, plan, approval, asJSON && c.long())
+	return conclude(c.Session, result, err, asJSON)
 }
 
 func refused(err error) error {
 	if err == nil {
 		return nil
 	}
-	return exitWith(exitFailed, err)
+	return session.ExitWith(session.ExitFailed, err)
 }
 
 func (c *change) show(plan *upgrade.Plan, asJSON bool) error {
 	if asJSON && (c.long() || c.request.DryRun) {
-		if err := c.printJSONLine(planEvent{head: headOf("plan"), Plan: plan}); err != nil || c.request.DryRun {
+		if err := c.PrintJSONLine(planEvent{head: headOf("plan"), Plan: plan}); err != nil || c.request.DryRun {
 			return err
 		}
 	}
@@ -159,7 +146,7 @@ func (c *change) show(plan *upgrade.Plan, asJSON bool) error {
 }
 
 func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) (upgrade.Approval, error) {
-	reason, interactive := plan.ConfirmReason, isTerminal(c.In)
+	reason, interactive := plan.ConfirmReason, session.IsTerminal(c.In)
 	switch {
 	case c.yes && reason == "":
 		return upgrade.Approval{}, nil
@@ -173,26 +160,9 @@ func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) (upgrade.Appro
 	if reason != "" {
 		question = titled(reason) + ". Anyone with cluster access could have written this record. Continue?"
 	}
-	answer, err := c.ask(ctx, question+" [y/N] ")
+	answer, err := c.Ask(ctx, question+" [y/N] ")
 	if err != nil || !slices.Contains([]string{"y", "yes", strings.ToLower(path.Base(plan.Ref))}, strings.ToLower(answer)) {
 		return upgrade.Approval{}, errors.New("not confirmed; nothing was changed")
 	}
 	return upgrade.Approval{Confirmed: true}, nil
-}
-
-// ask reads one line, and gives up when ctx ends.
-func (s *session) ask(ctx context.Context, question string) (string, error) {
-	fmt.Fprint(s.Err, model.Printable(question))
-	answered := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(s.In).ReadString('\n') // the end of the input is a no
-		answered <- strings.TrimSpace(line)
-	}()
-	select {
-	case answer := <-answered:
-		return answer, nil
-	case <-ctx.Done():
-		fmt.Fprintln(s.Err)
-		return "", ctx.Err()
-	}
 }

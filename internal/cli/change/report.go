@@ -1,4 +1,4 @@
-package cli
+package change
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
@@ -24,7 +25,9 @@ type head struct {
 	Event  string    `json:"event"`
 }
 
-func headOf(event string) head { return head{Schema: schema, At: time.Now().UTC(), Event: event} }
+func headOf(event string) head {
+	return head{Schema: session.Schema, At: time.Now().UTC(), Event: event}
+}
 
 type planEvent struct {
 	head
@@ -44,14 +47,14 @@ type resultEvent struct {
 
 // execute runs a plan and prints its events. They are queued, so that output which is slow,
 // blocked or closed cannot hold up the run. Past the queue's length, they are dropped.
-func (s *session) execute(
-	ctx context.Context, opened *app.App, plan *upgrade.Plan, approval upgrade.Approval, asJSON bool,
+func execute(
+	ctx context.Context, s *session.Session, opened *app.App, plan *upgrade.Plan, approval upgrade.Approval, asJSON bool,
 ) (upgrade.Result, error) {
 	queue, dropped := make(chan *progress.Event, queuedEvents), 0
 	var printing sync.WaitGroup
 	printing.Go(func() {
 		for event := range queue {
-			s.printEvent(*event, asJSON)
+			printEvent(s, *event, asJSON)
 		}
 	})
 	result, err := opened.Execute(ctx, plan, approval, func(event progress.Event) {
@@ -68,14 +71,14 @@ func (s *session) execute(
 	close(queue)
 	printing.Wait()
 	if dropped > 0 {
-		s.tell("poolguard: %s were not printed, since the output was not being read", model.Plural(dropped, "event"))
+		s.Infof("poolguard: %s were not printed, since the output was not being read", model.Plural(dropped, "event"))
 	}
 	return result, err
 }
 
-func (s *session) printEvent(event progress.Event, asJSON bool) {
+func printEvent(s *session.Session, event progress.Event, asJSON bool) {
 	if asJSON {
-		_ = s.printJSONLine(runEvent{Schema: schema, Event: event}) // the run goes on without its reader
+		_ = s.PrintJSONLine(runEvent{Schema: session.Schema, Event: event}) // the run goes on without its reader
 		return
 	}
 	message := event.Message
@@ -83,7 +86,7 @@ func (s *session) printEvent(event progress.Event, asJSON bool) {
 		elapsed := model.Age(event.At.Sub(event.Started))
 		message += fmt.Sprintf(" (%s%s so far, about %s left)", poolOf(event.Status), elapsed, model.Age(event.Remaining))
 	}
-	s.tell("%s  %-8s  %s", event.At.Local().Format(time.TimeOnly), event.Kind, message)
+	s.Infof("%s  %-8s  %s", event.At.Local().Format(time.TimeOnly), event.Kind, message)
 }
 
 func poolOf(status progress.Status) string {
@@ -94,12 +97,12 @@ func poolOf(status progress.Status) string {
 }
 
 // conclude prints a run's report, and exits 1 if it left anything undone.
-func (s *session) conclude(result upgrade.Result, runErr error, asJSON bool) (err error) {
+func conclude(s *session.Session, result upgrade.Result, runErr error, asJSON bool) (err error) {
 	switch {
 	case asJSON && runErr != nil:
-		err = s.printJSONLine(resultEvent{head: headOf("result"), Result: result, Error: runErr.Error()})
+		err = s.PrintJSONLine(resultEvent{head: headOf("result"), Result: result, Error: runErr.Error()})
 	case asJSON:
-		err = s.printJSONLine(resultEvent{head: headOf("result"), Result: result})
+		err = s.PrintJSONLine(resultEvent{head: headOf("result"), Result: result})
 	case result.Outcome != upgrade.OutcomeRefused && result.Summary != "":
 		_, err = fmt.Fprint(s.Out, resultText(result))
 	}

@@ -1,4 +1,4 @@
-package cli
+package session
 
 import (
 	"context"
@@ -7,9 +7,9 @@ import (
 	"syscall"
 )
 
-// untilSignalled returns a context that the first signal ends, so that the work
+// UntilSignalled returns a context that the first signal ends, so that the work
 // stops in good order. A second signal ends the process.
-func untilSignalled() (context.Context, context.CancelFunc) {
+func UntilSignalled() (context.Context, context.CancelFunc) {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	// Catching a signal that nohup has set to be ignored would undo nohup.
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -20,7 +20,7 @@ func untilSignalled() (context.Context, context.CancelFunc) {
 	return ctx, stop
 }
 
-// surviveClosedOutput turns a write to a closed pipe into an error. It would kill the process, with the pool frozen.
-func surviveClosedOutput() {
+// SurviveClosedOutput turns a write to a closed pipe into an error. It would kill the process, with the pool frozen.
+func SurviveClosedOutput() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }

@@ -1,4 +1,4 @@
-package cli
+package session
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// The exit codes. Where both apply, exitFailed wins over exitPartial.
+// The exit codes. Where both apply, ExitFailed wins over ExitPartial.
 const (
-	exitFailed  = 1 // findings, or a change refused or failed
-	exitUsage   = 2 // bad usage or unreadable input
-	exitPartial = 3 // a source did not answer
+	ExitFailed  = 1 // findings, or a change refused or failed
+	ExitUsage   = 2 // bad usage or unreadable input
+	ExitPartial = 3 // a source did not answer
 )
 
 // exitError carries an exit code to the one place that exits. Without a cause
@@ -34,38 +34,38 @@ func (e *exitError) Error() string {
 
 func (e *exitError) Unwrap() error { return e.cause }
 
-// exitWith ends the command with a code, and prints cause unless it is nil.
-func exitWith(code int, cause error) error { return &exitError{code: code, cause: cause} }
+// ExitWith ends the command with a code, and prints cause unless it is nil.
+func ExitWith(code int, cause error) error { return &exitError{code: code, cause: cause} }
 
-func usageErrorf(format string, args ...any) error {
-	return exitWith(exitUsage, fmt.Errorf(format, args...))
+func UsageErrorf(format string, args ...any) error {
+	return ExitWith(ExitUsage, fmt.Errorf(format, args...))
 }
 
-// exitOf returns the code for err and what is left to print. An error that
+// ExitOf returns the code for err and what is left to print. An error that
 // names no code comes from cobra's parsing.
-func exitOf(err error, command string) (int, error) {
+func ExitOf(err error, command string) (int, error) {
 	if err == nil {
 		return 0, nil
 	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code, exit.cause
 	}
-	return exitUsage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), command)
+	return ExitUsage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), command)
 }
 
-// failure gives its exit code to an error from before any write.
-func failure(err error) error {
+// Failure gives its exit code to an error from before any write.
+func Failure(err error) error {
 	_, coded := errors.AsType[*exitError](err)
 	_, silent := errors.AsType[*app.SilentError](err)
 	switch class := transport.ClassOf(err); {
 	case err == nil, coded:
 		return err
 	case errors.Is(err, context.Canceled):
-		return exitWith(exitFailed, errors.New("interrupted; nothing was changed"))
+		return ExitWith(ExitFailed, errors.New("interrupted; nothing was changed"))
 	case errors.Is(err, fleet.ErrNoMatch), errors.Is(err, fleet.ErrAmbiguous):
-		return exitWith(exitUsage, err)
+		return ExitWith(ExitUsage, err)
 	case silent, class == transport.Unavailable, class == transport.Throttled, class == transport.LoggedOut:
-		return exitWith(exitPartial, err)
+		return ExitWith(ExitPartial, err)
 	}
-	return exitWith(exitFailed, err)
+	return ExitWith(ExitFailed, err)
 }

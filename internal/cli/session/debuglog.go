@@ -1,4 +1,4 @@
-package cli
+package session
 
 import (
 	"log/slog"
@@ -6,18 +6,18 @@ import (
 	"regexp"
 )
 
-// openDebugLog points slog at the file that --debug-log names. Without one nothing is logged.
-func (s *session) openDebugLog(command string) error {
+// OpenDebugLog points slog at the file that --debug-log names. Without one nothing is logged.
+func (s *Session) OpenDebugLog(command, version string) error {
 	if s.debugLog == "" {
 		return nil
 	}
 	// The file stays open until the process ends, and each line is written at once.
 	file, err := os.OpenFile(s.debugLog, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return usageErrorf("--debug-log: %w; name a file in a folder that you can write to", err)
+		return UsageErrorf("--debug-log: %w; name a file in a folder that you can write to", err)
 	}
 	slog.SetDefault(slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug, ReplaceAttr: withoutQueries})))
-	slog.Debug("start", "command", command, "version", buildInfo().String())
+	slog.Debug("start", "command", command, "version", version)
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package cli
+package session
 
 import (
 	"fmt"
@@ -22,26 +22,26 @@ func (v *singleValue) Set(text string) error {
 	return v.Value.Set(text)
 }
 
-func refuseRepeats(flags *pflag.FlagSet, names ...string) {
+func RefuseRepeats(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		flag := flags.Lookup(name)
 		flag.Value = &singleValue{Value: flag.Value}
 	}
 }
 
-// countFlag is a flag that stays unknown unless it is given.
-type countFlag struct{ count *model.Count }
+// CountFlag is a flag that stays unknown unless it is given.
+type CountFlag struct{ Count *model.Count }
 
-func (f countFlag) Type() string { return "N" }
+func (f CountFlag) Type() string { return "N" }
 
-func (f countFlag) String() string {
-	if !f.count.IsKnown() {
+func (f CountFlag) String() string {
+	if !f.Count.IsKnown() {
 		return ""
 	}
-	return f.count.String()
+	return f.Count.String()
 }
 
-func (f countFlag) Set(text string) (err error) {
-	*f.count, err = model.ParseCount(text)
+func (f CountFlag) Set(text string) (err error) {
+	*f.Count, err = model.ParseCount(text)
 	return err
 }

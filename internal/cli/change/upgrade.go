@@ -1,4 +1,4 @@
-package cli
+package change
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade"
@@ -20,14 +21,14 @@ func (c *change) bindTarget(command *cobra.Command) {
 	flags.StringVar(&c.request.Target.Image, "image", "", "node image, latest or an `ID`, where the cloud has that")
 	flags.StringVar(&c.request.Target.TemplateVersion, "launch-template-version", "",
 		"launch template version `N`, where the cloud has that")
-	refuseRepeats(flags, "to", "image", "launch-template-version")
-	completeFlag(command, "to", c.complete(c.versions))
-	completeFlag(command, "image", c.complete(c.images))
+	session.RefuseRepeats(flags, "to", "image", "launch-template-version")
+	session.CompleteFlag(command, "to", c.Complete(c.versions))
+	session.CompleteFlag(command, "image", c.Complete(c.images))
 }
 
 func (c *change) bindAccept(command *cobra.Command) {
 	command.Flags().StringSliceVar(&c.accept, "accept", nil, "go on although this `CHECK` fails; repeatable")
-	completeFlag(command, "accept", fixedWords(checkNames()...))
+	session.CompleteFlag(command, "accept", session.FixedWords(checkNames()...))
 }
 
 func (c *change) bindGrowth(command *cobra.Command) {
@@ -77,7 +78,7 @@ func (c *change) checkTarget() error {
 	return c.checkRequest()
 }
 
-func newUpgradeCommand(s *session) *cobra.Command {
+func NewUpgradeCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionUpgrade)
 	c.check = c.checkTarget
 	command := c.attach(&cobra.Command{
@@ -95,7 +96,7 @@ func newUpgradeCommand(s *session) *cobra.Command {
 	return command
 }
 
-func newResumeCommand(s *session) *cobra.Command {
+func NewResumeCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionResume)
 	command := c.attach(&cobra.Command{Use: "resume POOL", Short: "Carry on an interrupted or failed upgrade, yours or a colleague's"})
 	c.bindAccept(command)
@@ -103,21 +104,21 @@ func newResumeCommand(s *session) *cobra.Command {
 	return command
 }
 
-func newAbortCommand(s *session) *cobra.Command {
+func NewAbortCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionAbort)
 	command := c.attach(&cobra.Command{Use: "abort POOL", Short: "Stop an upgrade, as far as the cloud can, and restore the bounds"})
 	c.bindAccept(command)
 	return command
 }
 
-func newFreezeCommand(s *session) *cobra.Command {
+func NewFreezeCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionFreeze)
 	command := c.attach(&cobra.Command{Use: "freeze POOL", Short: "Freeze a pool at its live size, for maintenance done by other means"})
 	c.bindHold(command)
 	return command
 }
 
-func newThawCommand(s *session) *cobra.Command {
+func NewThawCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionThaw)
 	command := c.attach(&cobra.Command{Use: "thaw POOL", Short: "Restore the bounds of a frozen pool"})
 	c.bindAccept(command)

@@ -1,4 +1,4 @@
-package cli
+package change
 
 import (
 	"context"
@@ -7,10 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
-func newWatchCommand(s *session) *cobra.Command {
+func NewWatchCommand(s *session.Session) *cobra.Command {
 	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "watch POOL",
@@ -18,8 +19,8 @@ func newWatchCommand(s *session) *cobra.Command {
 		Long: "Follow a roll that someone else started, Terraform included, to its end. It never writes.\n" +
 			"It exits 1 if the roll fails, or if the desired size ends lower than it was first seen, surge aside.",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: s.complete(onePoolFor(upgrade.ActionWatch)),
-		RunE: s.withApp(func(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
+		ValidArgsFunction: s.Complete(session.OnePoolFor(upgrade.ActionWatch)),
+		RunE: s.WithApp(func(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
 			pool, err := opened.FindPool(ctx, args[0], app.ToRead)
 			if err != nil {
 				return err
@@ -28,11 +29,11 @@ func newWatchCommand(s *session) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := s.execute(ctx, opened, plan, upgrade.Approval{}, asJSON)
+			result, err := execute(ctx, s, opened, plan, upgrade.Approval{}, asJSON)
 			if result.Outcome == upgrade.OutcomeFailed && result.Summary == "" {
 				return err // the pool could not be read
 			}
-			return s.conclude(result, err, asJSON)
+			return conclude(s, result, err, asJSON)
 		}),
 	}
 	command.Flags().DurationVar(&timeout, "timeout", app.DefaultWatch, "how long to wait for a roll to begin")

@@ -1,4 +1,4 @@
-package cli
+package change
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
@@ -25,7 +26,7 @@ type verdict struct {
 	Checks  []model.Check `json:"checks"`
 }
 
-func newPreflightCommand(s *session) *cobra.Command {
+func NewPreflightCommand(s *session.Session) *cobra.Command {
 	flags := newChange(s, upgrade.ActionUpgrade)
 	command := &cobra.Command{
 		Use:   "preflight [POOL|CLUSTER...] --to VERSION",
@@ -33,9 +34,9 @@ func newPreflightCommand(s *session) *cobra.Command {
 		Long: "Run an upgrade's checks, and write nothing. A cluster is checked as `upgrade --cluster` would take it:\n" +
 			"the control plane, then each pool. With no argument, every cluster that a cloud lists is checked.",
 		Args:              func(*cobra.Command, []string) error { return flags.checkTarget() },
-		ValidArgsFunction: s.complete(poolsFor(upgrade.ActionUpgrade)),
-		RunE: s.withApp(func(ctx context.Context, opened *app.App, words []string, asJSON bool) error {
-			if err := s.readNamedTerraform(ctx); err != nil {
+		ValidArgsFunction: s.Complete(session.PoolsFor(upgrade.ActionUpgrade)),
+		RunE: s.WithApp(func(ctx context.Context, opened *app.App, words []string, asJSON bool) error {
+			if err := s.ReadNamedTerraform(ctx); err != nil {
 				return err
 			}
 			snapshot := opened.List(ctx)
@@ -44,13 +45,13 @@ func newPreflightCommand(s *session) *cobra.Command {
 				return err
 			}
 			verdicts, exit := checkAll(ctx, opened, requests)
-			if err := s.printVerdicts(verdicts, asJSON); err != nil {
+			if err := printVerdicts(s, verdicts, asJSON); err != nil {
 				return err
 			}
 			if len(words) > 0 {
 				return exit
 			}
-			return errors.Join(exit, s.troubles(snapshot))
+			return errors.Join(exit, s.ReportProblems(snapshot))
 		}),
 	}
 	flags.bindTarget(command)
@@ -81,7 +82,7 @@ func requestsFor(
 		cluster, _, clusterErr := snapshot.FindCluster(word)
 		switch {
 		case poolErr == nil && clusterErr == nil && !exact:
-			return nil, usageErrorf("%q could be pool %s or cluster %s; give the full ref", word, row.Ref, cluster.Ref)
+			return nil, session.UsageErrorf("%q could be pool %s or cluster %s; give the full ref", word, row.Ref, cluster.Ref)
 		case poolErr == nil:
 			addPool(row.Pool)
 		case clusterErr == nil:
@@ -97,7 +98,7 @@ func requestsFor(
 		}
 	}
 	if len(requests) == 0 && !snapshot.Partial() {
-		return nil, usageErrorf("no cloud lists a pool to check; `poolguard doctor` shows the sources")
+		return nil, session.UsageErrorf("no cloud lists a pool to check; `poolguard doctor` shows the sources")
 	}
 	return requests, nil
 }
@@ -113,7 +114,7 @@ func checkAll(ctx context.Context, opened *app.App, requests []upgrade.Request) 
 	for i, plan := range plans {
 		if errs[i] != nil {
 			verdicts = append(verdicts, verdict{Ref: requests[i].Subject().Ref, Error: errs[i].Error(), Checks: []model.Check{}})
-			if code, _ := exitOf(failure(errs[i]), ""); worst != exitFailed {
+			if code, _ := session.ExitOf(session.Failure(errs[i]), ""); worst != session.ExitFailed {
 				worst = code
 			}
 			continue
@@ -125,33 +126,33 @@ func checkAll(ctx context.Context, opened *app.App, requests []upgrade.Request) 
 			})
 		}
 		if plan.Refusal() != nil {
-			worst = exitFailed
+			worst = session.ExitFailed
 		}
 	}
 	if worst != 0 {
-		exit = exitWith(worst, nil)
+		exit = session.ExitWith(worst, nil)
 	}
 	return verdicts, exit
 }
 
-func (s *session) printVerdicts(verdicts []verdict, asJSON bool) error {
+func printVerdicts(s *session.Session, verdicts []verdict, asJSON bool) error {
 	if asJSON {
-		return s.printJSON(struct {
+		return s.PrintJSON(struct {
 			Schema  int       `json:"schema"`
 			Results []verdict `json:"results"`
-		}{schema, verdicts})
+		}{session.Schema, verdicts})
 	}
-	var p page
+	var p session.Page
 	for _, one := range verdicts {
 		switch {
 		case one.Error != "":
-			p.linef("%s: not checked: %s", one.Ref, one.Error)
+			p.Linef("%s: not checked: %s", one.Ref, one.Error)
 		case one.Nothing != "":
-			p.linef("%s", one.Nothing)
+			p.Linef("%s", one.Nothing)
 		case one.OK:
-			p.section(fmt.Sprintf("%s may go to %s", one.Ref, one.Target), 1, func() { p.preflightChecks(one.Checks) })
+			p.Section(fmt.Sprintf("%s may go to %s", one.Ref, one.Target), 1, func() { p.PreflightChecks(one.Checks) })
 		default:
-			p.section(fmt.Sprintf("%s is NOT ready for %s", one.Ref, one.Target), 1, func() { p.preflightChecks(one.Checks) })
+			p.Section(fmt.Sprintf("%s is NOT ready for %s", one.Ref, one.Target), 1, func() { p.PreflightChecks(one.Checks) })
 		}
 	}
 	_, err := fmt.Fprint(s.Out, p.String())
