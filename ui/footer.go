@@ -20,6 +20,9 @@ import (
 // footerHeight is the status bar and the bottom line.
 const footerHeight = 2
 
+// minGap keeps the two halves of the status bar apart.
+const minGap = 2
+
 // totals are the figures of the status bar and the tabs.
 type totals struct {
 	nodes int
@@ -97,7 +100,7 @@ func (d *dashboard) statusBar() string {
 	// What says how far the screen can be trusted is the last to go.
 	right := d.freshness()
 	for _, left := range [][]styles.Text{slices.Concat(mode, size, long), slices.Concat(mode, size, short), slices.Concat(mode, short)} {
-		if theme.Width(left...)+theme.Width(right...) < d.width {
+		if theme.Width(left...)+theme.Width(right...)+minGap <= d.width {
 			return theme.Spread(d.width, left, right)
 		}
 	}

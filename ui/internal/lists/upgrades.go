@@ -62,7 +62,7 @@ func ownRunEntry(ctx *page.Context, own app.Run) entry {
 				return
 			}
 			run.AddStatus(doc, ctx, own)
-			run.AddEvents(doc, own.Events, eventsListed)
+			run.AddEvents(doc, own.Events, eventsListed, false)
 		},
 	}
 }

@@ -37,8 +37,9 @@ func addFacts(doc *layout.Document, result upgrade.Result) {
 	}
 }
 
-// AddEvents fills at most so many lines with the latest events. Only those that warn are shown in full.
-func AddEvents(doc *layout.Document, events []progress.Event, maxLines int) {
+// AddEvents fills at most so many lines with the latest events. Only those that warn are shown in full,
+// and with requests set, the writes.
+func AddEvents(doc *layout.Document, events []progress.Event, maxLines int, requests bool) {
 	if maxLines <= 0 || len(events) == 0 {
 		return
 	}
@@ -49,7 +50,11 @@ func AddEvents(doc *layout.Document, events []progress.Event, maxLines int) {
 		case progress.EventNotice, progress.EventPaused, progress.EventStalled, progress.EventPending:
 			log.Wrap(styles.Warn(event.Message), stamp)
 		case progress.EventWrite:
-			log.Line(stamp, styles.Plain(event.Message))
+			message, _, _ := strings.Cut(event.Message, ": ")
+			if requests {
+				message = event.Message
+			}
+			log.Wrap(styles.Plain(message), stamp)
 		default:
 			log.Line(stamp, styles.Dim(event.Message))
 		}

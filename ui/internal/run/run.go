@@ -28,9 +28,10 @@ const (
 type Page struct {
 	ctx *page.Context
 	// started stands in until an update brings the run.
-	started  app.Run
-	spinner  spinner.Model
-	scroller layout.Scroller
+	started      app.Run
+	spinner      spinner.Model
+	scroller     layout.Scroller
+	showRequests bool
 }
 
 // New returns the page of a run.
@@ -69,6 +70,8 @@ func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
 	switch {
 	case key.Matches(pressed, keys.Next):
 		return nil, nil
+	case key.Matches(pressed, keys.Details):
+		p.showRequests = !p.showRequests
 	case key.Matches(pressed, keys.AllowGrowth):
 		backend, id := p.ctx.Backend, p.ID()
 		return p, func() tea.Msg {
@@ -82,13 +85,14 @@ func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
 
 // Keys implements page.Page.
 func (p *Page) Keys() page.Keys {
-	run, handles := p.run(), slices.Clone(keys.Scrolling)
+	run, handles := p.run(), append(slices.Clone(keys.Scrolling), keys.Details)
+	always := []key.Binding{keys.As(keys.Copy, "copy"), keys.As(keys.Details, "requests")}
 	if run.Result != nil {
 		hints := []key.Binding{keys.As(keys.Next, "close")}
 		if run.Error != "" {
 			hints = append(hints, p.ctx.PoolHints(p.ctx.RowOfRun(run))...)
 		}
-		return page.Keys{Handles: append(handles, keys.Next), Hints: append(hints, keys.As(keys.Copy, "copy"))}
+		return page.Keys{Handles: append(handles, keys.Next), Hints: append(hints, always...)}
 	}
 	// The page swallows these, which would only open it again.
 	handles = append(handles, keys.Upgrade, keys.UpgradeCluster, keys.Scale, keys.Freeze, keys.Resume, keys.Watch)
@@ -100,7 +104,7 @@ func (p *Page) Keys() page.Keys {
 	if run.Plan.Action == upgrade.ActionUpgrade || run.Plan.Action == upgrade.ActionResume {
 		hints = append(hints, keys.As(keys.Abort, "abort"))
 	}
-	return page.Keys{Handles: handles, Hints: append(hints, keys.As(keys.Copy, "copy"))}
+	return page.Keys{Handles: handles, Hints: append(hints, always...)}
 }
 
 // Selection implements page.Page.
@@ -128,7 +132,7 @@ func (p *Page) View() string {
 			return event.Kind == progress.EventProgress || event.Kind == progress.EventPhase
 		})
 	}
-	AddEvents(doc, events, height-doc.Len()-1)
+	AddEvents(doc, events, height-doc.Len()-1, p.showRequests)
 	return p.scroller.Render(p.ctx.FullPane(run.Plan.Title()), layout.Sections{Head: head, Body: doc})
 }
 

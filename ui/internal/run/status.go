@@ -145,7 +145,8 @@ func addNodes(doc *layout.Document, nodes []progress.Node, maxLines int) {
 		for _, node := range nodes {
 			if node.Stage == kind.stage && len(rows) < maxLines {
 				version, stage := styles.Dim(words.Version(node.Version)), kind.mark.Tone.Text(string(node.Stage))
-				rows = append(rows, layout.Texts(kind.mark, styles.Plain(node.Name), version, stage))
+				name := styles.Plain(words.NodeName(node.Name, doc.Width/2))
+				rows = append(rows, layout.Texts(kind.mark, name, version, stage))
 			}
 		}
 	}

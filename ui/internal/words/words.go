@@ -3,6 +3,7 @@ package words
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -53,3 +54,13 @@ func ClusterRef(row *model.Row) string { return row.Ref[:max(len(row.Ref)-len(ro
 
 // Command is the poolguard command that does verb to a pool.
 func Command(verb, ref string) string { return "poolguard " + verb + " " + model.ShellWord(ref) }
+
+// NodeName drops the domain from a name that is wider than width, since that part is the same for every node.
+func NodeName(name string, width int) string {
+	_, err := netip.ParseAddr(name)
+	if len(name) <= width || err == nil {
+		return name
+	}
+	host, _, _ := strings.Cut(name, ".")
+	return host
+}
