@@ -32,6 +32,8 @@ type writeTracker struct {
 	answer     Answer
 	answeredAt time.Time
 	polls      int
+	// missedOnce means that one poll after the window has not shown the write.
+	missedOnce bool
 	// newBounds means that the write added its bounds to the record's SentBounds.
 	newBounds bool
 	// sizeMeanwhile is the desired size as last seen before the write showed.
@@ -79,7 +81,8 @@ func (s *step) write(why string, write model.Write) Action {
 		Write: s.withToken(write), Before: s.bounds, Desired: s.pool.Desired, Machines: len(s.pool.Machines), Version: s.pool.Version,
 	}
 	tracker.answer, tracker.answeredAt = Answer{}, time.Time{}
-	tracker.polls, tracker.sizeMeanwhile, tracker.sawSize, tracker.sawOperation = 0, 0, false, false
+	tracker.polls, tracker.sizeMeanwhile = 0, 0
+	tracker.missedOnce, tracker.sawSize, tracker.sawOperation = false, false, false
 	tracker.newBounds = write.Kind == model.WriteSize && !s.sentByUs(write.Bounds)
 	if tracker.newBounds {
 		s.record.SentBounds = append(slices.Clone(s.record.SentBounds), write.Bounds)
@@ -127,6 +130,9 @@ func (s *step) followPendingWrite() (action Action, unresolved bool) {
 		return Action{Waiting: "the last write to show", Pace: Soon}, true
 	case pending.Accepted && waited <= acceptedTimeout(pending.Write.Kind):
 		return waitFor("the last write to show"), true
+	case !tracker.missedOnce:
+		tracker.missedOnce = true // that read may be stale, and older than a late effect
+		return Action{Waiting: "the last write to show", Pace: AtOnce}, true
 	}
 	s.record.PendingWrite = nil
 	if failure := s.countFailure(*pending); failure != "" {
