@@ -61,6 +61,7 @@ linters:
             - "**/internal/config/**"
             - "**/internal/rules/**"
             - "**/internal/report/**"
+            - "**/internal/filter/**"
             - "!$test"
           allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/textfile]
           deny: *ours

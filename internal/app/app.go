@@ -19,6 +19,7 @@ import (
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/notify"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 )
@@ -50,6 +51,8 @@ type App struct {
 	fleet   *fleet.Fleet
 	checker *check.Checker
 	disk    *store.Disk
+	// notifier is nil in read-only mode.
+	notifier *notify.Notifier
 	// loadTerraform is for commands whose poll left the directories out.
 	loadTerraform sync.Once
 	latest        atomic.Pointer[fleet.Snapshot]
@@ -89,6 +92,7 @@ func Open(cfg config.Config, options Options) (*App, error) {
 	if len(cfg.Terraform) > 0 {
 		a.checker = check.New(cfg.Terraform)
 	}
+	a.openNotifier(env.Getenv)
 	a.fleet = fleet.New(a.sources, a.Refresh, a.checker, a.disk)
 	a.runs.changed = make(chan struct{}, 1)
 	return a, nil

@@ -55,6 +55,7 @@ func withContext(sources []config.Source, name string) []config.Source {
 
 func openSource(source config.Source, env clouds.Env, kubeconfig *kube.Kubeconfig) (fleet.Source, error) {
 	opened := fleet.Source{Name: source.Name, Cloud: source.Cloud, ReadOnly: env.ReadOnly || source.Cloud == kube.Cloud}
+	opened.Labels = source.LabelsOf
 	options := kube.Options{
 		Base: env.Base, ReadOnly: opened.ReadOnly, Kubeconfig: kubeconfig, ClusterContexts: source.ClusterContexts,
 		Access: func(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {

@@ -17,6 +17,9 @@ func showDashboard(ctx context.Context, s *session.Session) error {
 		return err
 	}
 	runs, err := s.Dashboard(ctx, opened)
+	for _, warning := range opened.FlushNotices() {
+		s.Infof("poolguard: warning: %s", warning)
+	}
 	if err != nil {
 		err = session.ExitWith(session.ExitFailed, err)
 	}

@@ -1,7 +1,11 @@
 // Package config reads poolguard's configuration file and finds its folders.
 package config
 
-import "github.com/poolguard/poolguard/internal/model"
+import (
+	"maps"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
 
 // FormatVersion is the version of the file that this release reads.
 const FormatVersion = 1
@@ -17,6 +21,8 @@ type Config struct {
 	Refresh Duration `yaml:"refresh,omitempty"`
 	// Theme is dark, light or empty to follow COLORFGBG.
 	Theme string `yaml:"theme,omitempty"`
+	// Notify lists the webhooks that are told of every run.
+	Notify []Notify `yaml:"notify,omitempty"`
 
 	// Path is the file that was read, or empty if there is none.
 	Path string `yaml:"-"`
@@ -33,6 +39,9 @@ type Source struct {
 	ReadOnly bool   `yaml:"readOnly,omitempty"`
 	// ClusterContexts maps a cluster's name to the kubeconfig context that reaches it.
 	ClusterContexts map[string]string `yaml:"clusterContexts,omitempty"`
+	// Labels apply to every cluster, and Clusters adds to them by a cluster's name.
+	Labels   model.Labels       `yaml:"labels,omitempty"`
+	Clusters map[string]Cluster `yaml:"clusters,omitempty"`
 
 	// TokenEnv and APIKeyEnv name the variable that holds the secret.
 	TokenEnv  string `yaml:"tokenEnv,omitempty"`
@@ -52,6 +61,25 @@ type Source struct {
 
 	// Problem says why this source must send nothing, if so.
 	Problem string `yaml:"-"`
+}
+
+// Cluster is what the file says of one cluster.
+type Cluster struct {
+	Labels model.Labels `yaml:"labels,omitempty"`
+}
+
+// LabelsOf returns the source's labels, overridden by those of one of its clusters.
+func (s Source) LabelsOf(cluster string) model.Labels {
+	labels := model.Labels{}
+	maps.Copy(labels, s.Labels)
+	maps.Copy(labels, s.Clusters[cluster].Labels)
+	return labels
+}
+
+// Notify is one webhook.
+type Notify struct {
+	// URLEnv names the variable that holds the URL, which is a secret.
+	URLEnv string `yaml:"urlEnv"`
 }
 
 // Terraform is a root module, or a repository that holds some.

@@ -58,7 +58,7 @@ func StateDir() (string, error) {
 func Load(path string, known []Kind) (Config, error) {
 	named := path != "" || os.Getenv("POOLGUARD_CONFIG") != ""
 	path = cmp.Or(path, DefaultPath())
-	text, err := readLimited(path)
+	text, err := ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) && !named {
 		return Config{}, nil
 	}
@@ -74,7 +74,8 @@ func Load(path string, known []Kind) (Config, error) {
 	return config, nil
 }
 
-func readLimited(path string) ([]byte, error) {
+// ReadFile refuses a file of more than 1 MiB.
+func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -90,14 +91,8 @@ func readLimited(path string) ([]byte, error) {
 // Parse reads and checks the text of a configuration file.
 func Parse(text []byte, known []Kind) (Config, error) {
 	var config Config
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&config); err != nil && !errors.Is(err, io.EOF) {
-		return Config{}, explain(err)
-	}
-	var more yaml.Node
-	if decoder.Decode(&more) == nil && len(more.Content) > 0 && more.Content[0].Tag != "!!null" {
-		return Config{}, fmt.Errorf("line %d: a second YAML document would be ignored; remove the --- and merge the two", more.Line)
+	if err := Decode(text, &config); err != nil {
+		return Config{}, err
 	}
 	var lines struct{ Sources, Terraform []yaml.Node }
 	_ = yaml.Unmarshal(text, &lines) // it has just been decoded strictly
@@ -105,14 +100,28 @@ func Parse(text []byte, known []Kind) (Config, error) {
 	return config, err
 }
 
+// Decode reads one YAML document into a struct, and refuses keys that it does not have.
+func Decode[T any](text []byte, into *T) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
+		return explain(err, reflect.TypeFor[T]())
+	}
+	var more yaml.Node
+	if decoder.Decode(&more) == nil && len(more.Content) > 0 && more.Content[0].Tag != "!!null" {
+		return fmt.Errorf("line %d: a second YAML document would be ignored; remove the --- and merge the two", more.Line)
+	}
+	return nil
+}
+
 var (
-	unknownKey = regexp.MustCompile(`^(line \d+): field (.*) not found in type config\.(\w+)$`)
+	unknownKey = regexp.MustCompile(`^(line \d+): field (.*) not found in type \w+\.(\w+)$`)
 	wrongKind  = regexp.MustCompile("^(line \\d+): cannot unmarshal !!\\w+(?: `.*`)? into (.*)$")
 )
 
 // explain rewords the decoder's errors, which speak of Go types and quote
 // values, of which one could be a secret.
-func explain(err error) error {
+func explain(err error, root reflect.Type) error {
 	mistakes, ok := errors.AsType[*yaml.TypeError](err)
 	if !ok {
 		if strings.HasPrefix(err.Error(), "yaml: ") {
@@ -120,11 +129,10 @@ func explain(err error) error {
 		}
 		return err
 	}
-	types := map[string]reflect.Type{"Config": reflect.TypeFor[Config](), "Source": reflect.TypeFor[Source](), "Terraform": reflect.TypeFor[Terraform]()}
 	messages := make([]string, len(mistakes.Errors))
 	for i, message := range mistakes.Errors {
 		if match := unknownKey.FindStringSubmatch(message); match != nil {
-			keys := keysOf(types[match[3]])
+			keys := keysOf(structNamed(match[3], root))
 			message = fmt.Sprintf("%s: unknown key %q; %s", match[1], match[2], model.Suggest(match[2], keys, "the keys here are "+strings.Join(keys, ", ")))
 		} else if match := wrongKind.FindStringSubmatch(message); match != nil {
 			message = match[1] + ": expected " + kindInWords(match[2])
@@ -132,6 +140,29 @@ func explain(err error) error {
 		messages[i] = message
 	}
 	return errors.New(strings.Join(messages, "; "))
+}
+
+// structNamed looks for a struct among a type and all that it holds.
+func structNamed(name string, within reflect.Type) reflect.Type {
+	switch within.Kind() {
+	case reflect.Slice, reflect.Map, reflect.Pointer:
+		return structNamed(name, within.Elem())
+	case reflect.Struct:
+	default:
+		return nil
+	}
+	if within.Name() == name {
+		return within
+	}
+	for field := range within.Fields() {
+		if keyOf(field) == "-" {
+			continue
+		}
+		if found := structNamed(name, field.Type); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 func kindInWords(goType string) string {
@@ -142,7 +173,7 @@ func kindInWords(goType string) string {
 		return "true or false"
 	case goType == "int":
 		return "a whole number"
-	case goType == "string", goType == "model.Cloud":
+	case goType == "string", goType == "model.Cloud", goType == "model.Version", goType == "model.CheckID":
 		return "one value, not a list or a map"
 	}
 	return "a map, like {key: value}"

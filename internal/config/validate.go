@@ -24,6 +24,11 @@ func (c *Config) validate(known []Kind, sourceNodes, terraformNodes []yaml.Node)
 	if !slices.Contains([]string{"", "dark", "light"}, c.Theme) {
 		return fmt.Errorf("theme %q is not known; use dark or light", c.Theme)
 	}
+	for _, receiver := range c.Notify {
+		if !variableName.MatchString(receiver.URLEnv) {
+			return errors.New("notify: urlEnv takes the name of an environment variable, never the URL itself")
+		}
+	}
 	names := map[string]bool{}
 	for i := range c.Sources {
 		source := &c.Sources[i]

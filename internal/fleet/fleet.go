@@ -35,6 +35,8 @@ type Source struct {
 	ReadOnly bool
 	Client   clouds.Source
 	Clusters *kube.Connector
+	// Labels returns those of a cluster, by its name. It may be nil.
+	Labels func(cluster string) model.Labels
 }
 
 // Journals is this machine's side of the records.

@@ -34,10 +34,14 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	rows, unmanaged := c.cloudRows()
 	joined.CloudPools = len(rows)
 	rows = append(rows, c.unmanagedRows(rows, unmanaged, c.claimGroups(rows, now))...)
+	var labels model.Labels
+	if source.Labels != nil {
+		labels = source.Labels(c.cluster.Name)
+	}
 	memory := make(map[model.PoolID]poolMemory, len(rows))
 	for _, row := range rows {
 		row.Source, row.Cloud, row.Cluster, row.Ref = source.Name, source.Cloud, c.cluster, ref+"/"+row.Name
-		row.ClusterError = joined.Error
+		row.ClusterError, row.Labels = joined.Error, labels
 		row.Run = f.local.runOf(record.SubjectOf(row.Pool), c.extras.records)
 		row.Frozen = row.Run != nil && row.Run.Damaged == ""
 		c.addExtras(row)

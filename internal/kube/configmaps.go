@@ -69,10 +69,19 @@ func (c *Client) OwnConfigMaps(ctx context.Context) ([]clouds.ConfigMap, error) 
 // PutOwnConfigMap creates the ConfigMap if it has no ResourceVersion, and else
 // replaces that version. It returns the new version.
 func (c *Client) PutOwnConfigMap(ctx context.Context, own clouds.ConfigMap) (string, error) {
+	return c.putConfigMap(ctx, own, managedByUs)
+}
+
+// PutRolloutConfigMap is PutOwnConfigMap under another label, so that no release takes it for a damaged record.
+func (c *Client) PutRolloutConfigMap(ctx context.Context, own clouds.ConfigMap) (string, error) {
+	return c.putConfigMap(ctx, own, managedByUs+"-rollout")
+}
+
+func (c *Client) putConfigMap(ctx context.Context, own clouds.ConfigMap, managedBy string) (string, error) {
 	object := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: own.Name, Namespace: Namespace, ResourceVersion: own.ResourceVersion,
-			Labels: map[string]string{managedByLabel: managedByUs},
+			Labels: map[string]string{managedByLabel: managedBy},
 		},
 		Data: own.Data,
 	}

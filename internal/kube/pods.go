@@ -27,7 +27,7 @@ func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 		pool, _ := poolOf(pod.Spec.NodeSelector, nil)
 		pending = append(pending, model.PendingPod{
 			Namespace: pod.Namespace, Name: pod.Name, Since: pod.CreationTimestamp.Time,
-			Pool: pool, Scheduler: pod.Status.Conditions[at].Message,
+			Workload: workloadOf(pod), Pool: pool, Scheduler: pod.Status.Conditions[at].Message,
 		})
 	})
 	if err != nil || len(pending) == 0 {
@@ -41,6 +41,15 @@ func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Name, b.Name))
 	})
 	return pending, nil
+}
+
+// workloadOf is the same for the pods of every ReplicaSet of one Deployment.
+func workloadOf(pod *corev1.Pod) string {
+	owner := metav1.GetControllerOf(pod)
+	if owner == nil {
+		return pod.Name
+	}
+	return strings.TrimSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"])
 }
 
 // autoscalerVerdicts returns why the autoscaler adds no node, by pod. Events are

@@ -6,6 +6,8 @@ import "time"
 type PendingPod struct {
 	Namespace, Name string
 	Since           time.Time
+	// Workload is the name of what made the pod, or else its own.
+	Workload string
 	// Pool is the pool that the pod's node selector asks for, if any.
 	Pool string
 	// Scheduler and Autoscaler are what each of the two says of the pod.
@@ -14,6 +16,13 @@ type PendingPod struct {
 
 // CouldRunOn reports whether the pod's node selector leaves it the named pool.
 func (p PendingPod) CouldRunOn(pool string) bool { return p.Pool == "" || p.Pool == pool }
+
+// UnavailableWorkload is a Deployment, StatefulSet or DaemonSet with fewer available pods than it wants.
+type UnavailableWorkload struct {
+	Kind, Namespace, Name string
+	Created               time.Time
+	Wanted, Available     int
+}
 
 // Blocker is a pod that keeps its node from being drained.
 type Blocker struct {

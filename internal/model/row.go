@@ -51,9 +51,14 @@ type RunSummary struct {
 	Damaged string
 }
 
+// Labels are names that the configuration gives to sources and clusters, for filters.
+type Labels map[string]string
+
 // Row is a pool with all that the cloud, the cluster and Terraform say of it.
 type Row struct {
 	Pool
+	// Labels are those of its source and its cluster in the configuration.
+	Labels Labels
 	// Serial is a small number that the row keeps from one snapshot to the next.
 	Serial int
 	// ReadAt is when the cloud last told these figures. Stale means that it has

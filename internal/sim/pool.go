@@ -62,6 +62,8 @@ type Pool struct {
 	FollowsControlPlane bool
 	// DrainBlocked means that the pool's disruption budget allows no eviction.
 	DrainBlocked bool
+	// CrashingPods is how many pods of the pool's Deployment are not available.
+	CrashingPods int
 	// DemandOnceWritten, if known, becomes the demand at the first write.
 	DemandOnceWritten model.Count
 

@@ -43,7 +43,9 @@ func (r *Run) runCluster(ctx context.Context, plan *Plan, confirmed bool, driver
 		c.checkedAt = plan.basis.readAt
 	}
 	driver.beforeWrite = c.recheckControlPlane
-	driver.begin(plan.draft, plan.request.Accept)
+	if err := driver.start(ctx, plan.draft, plan.request.Accept); err != nil {
+		return Result{}, err
+	}
 	r.timeline.PoolCount = len(plan.draft.Pools)
 	err := c.drive(ctx)
 	driver.publishFinalRecord(ctx)
@@ -173,7 +175,7 @@ func (c *clusterRun) runPool(ctx context.Context) (result Result, temporary bool
 	}
 	plan, err := c.run.engine.planNextPool(ctx, c.cluster, c.driver.state.Record)
 	if err != nil || plan == nil {
-		return Result{}, isTemporary(err), err
+		return Result{}, IsTemporary(err), err
 	}
 	if err := plan.Refusal(); err != nil {
 		return Result{}, !slices.ContainsFunc(plan.Failed(), needsAPerson), err
@@ -182,12 +184,13 @@ func (c *clusterRun) runPool(ctx context.Context) (result Result, temporary bool
 	shown := slices.ContainsFunc(c.plan.Pools, func(p *Plan) bool { return p.Ref == plan.Ref && p.ConfirmReason == plan.ConfirmReason })
 	result, err = c.run.execute(ctx, plan, c.confirmed && shown, c.driver)
 	result.deleted = result.deleted || (plan.job == jobSyncRecord && plan.Action == ActionAbort)
-	return result, result.Outcome == OutcomeRefused && isTemporary(err), err
+	return result, result.Outcome == OutcomeRefused && IsTemporary(err), err
 }
 
-// isTemporary includes a held Lease, since a dead colleague's on the pool can outlast the one on
+// IsTemporary reports whether an error from before any write may pass by itself.
+// That includes a held Lease, since a dead colleague's on the pool can outlast the one on
 // the cluster, and a refused read, which counts only if it is repeated.
-func isTemporary(err error) bool {
+func IsTemporary(err error) bool {
 	_, held := errors.AsType[*store.HeldError](err)
 	return held || transport.IsOutage(err) || transport.IsPermanent(err) || errors.Is(err, errTryAgain)
 }
@@ -225,6 +228,8 @@ func (c *clusterRun) result(stopped error) (Result, error) {
 		return unfinished(result, r, stopped)
 	case r.Aborting:
 		result.Summary = fmt.Sprintf("the upgrade of %s is aborted, with %d of %d pools done", r.Ref, r.PoolsDone, len(r.Pools))
+	case len(r.Pools) == 0:
+		result.Summary = fmt.Sprintf("the control plane of %s is on %s", r.Ref, r.Target)
 	default:
 		result.Summary = fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, model.Plural(len(r.Pools), "pool"))
 	}

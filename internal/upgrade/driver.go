@@ -60,13 +60,26 @@ func (s *errorStreak) note(err error) {
 func (s errorStreak) isPermanent() bool { return s >= permanentAfter }
 
 func (r *Run) newDriver(plan *Plan, claim *store.Claim, parent *driver) *driver {
-	reporter := progress.NewReporter(r.observer, plan.Ref, &r.timeline)
-	return &driver{
-		engine: r.engine, run: r, action: plan.Action, claim: claim, reporter: reporter, parent: parent,
+	d := &driver{
+		engine: r.engine, run: r, action: plan.Action, claim: claim, parent: parent,
 		poller:    poller{engine: r.engine, known: plan.Pool, access: plan.basis.access},
 		last:      observation{seen: machine.Observation{Pool: plan.Pool}},
 		evictions: map[string]record.Entry{},
 	}
+	d.reporter = progress.NewReporter(d.notifyingStalls(r.observer), plan.Ref, &r.timeline)
+	return d
+}
+
+// start is begin for a run that may write to the cloud.
+func (d *driver) start(ctx context.Context, draft record.Record, accepted []model.CheckID) error {
+	if d.engine.MayStart != nil {
+		if err := d.engine.MayStart(ctx); err != nil {
+			return err
+		}
+	}
+	d.begin(draft, accepted)
+	d.notify(model.NoticeStarted, draft.Target.String(), "")
+	return nil
 }
 
 func (d *driver) begin(draft record.Record, accepted []model.CheckID) {

@@ -27,6 +27,10 @@ type Engine struct {
 	Refresh time.Duration
 	// Terraform may be nil, and then nothing is known of it.
 	Terraform Terraform
+	// Notify, if set, is told when a run starts, stalls, fails or ends. It must not block.
+	Notify func(model.Notice)
+	// MayStart, if set, is asked just before a run begins its record. An error ends the run, with nothing changed.
+	MayStart func(context.Context) error
 }
 
 // Terraform answers for the known directories, given a pool as just read.

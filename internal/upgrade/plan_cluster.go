@@ -119,7 +119,7 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 	plan.notef("The pools will follow one at a time, each checked again first and frozen only for its own upgrade. " +
 		"The first failure stops the run.")
 	plan.warnOfUnmanagedNodes(state)
-	hasWork := func(pool *Plan) bool { return pool.Nothing == "" }
+	hasWork := func(pool *Plan) bool { return pool.Nothing == "" && !request.ControlPlaneOnly }
 	if len(plan.Writes) == 0 && len(plan.Failed()) == 0 && !slices.ContainsFunc(plan.Pools, hasWork) {
 		plan.Nothing = fmt.Sprintf("%s and its pools are on %s already", plan.Ref, plan.Target)
 		for _, note := range plan.draft.Notes {
@@ -152,7 +152,9 @@ func (e *Engine) planClusterPools(ctx context.Context, plan *Plan, state cluster
 			return err
 		}
 		plan.addPool(poolPlan)
-		plan.draft.Pools = append(plan.draft.Pools, record.Member{ID: pool.ID, Name: pool.Name})
+		if !plan.request.ControlPlaneOnly {
+			plan.draft.Pools = append(plan.draft.Pools, record.Member{ID: pool.ID, Name: pool.Name})
+		}
 	}
 	return nil
 }

@@ -34,6 +34,8 @@ type Request struct {
 	Pool   model.Pool
 	// Cluster, if set, is the subject in place of Pool.
 	Cluster *Cluster
+	// ControlPlaneOnly checks the pools of Cluster, and leaves their upgrades to the caller.
+	ControlPlaneOnly bool
 
 	Target      model.Target
 	AllowGrowth bool

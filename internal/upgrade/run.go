@@ -96,20 +96,24 @@ func (r *Run) executeJob(ctx context.Context, plan *Plan, confirmed bool, parent
 	defer claim.Release(ctx)
 	driver := r.newDriver(plan, claim, parent)
 	ctx = withWaitNotice(ctx, driver.reporter)
+	var result Result
 	switch plan.job {
 	case jobPool:
-		return r.runPool(ctx, plan, driver)
+		result, err = r.runPool(ctx, plan, driver)
 	case jobCluster:
-		return r.runCluster(ctx, plan, confirmed, driver)
+		result, err = r.runCluster(ctx, plan, confirmed, driver)
 	case jobScale:
-		return r.runScale(ctx, plan, driver)
+		result, err = r.runScale(ctx, plan, driver)
 	case jobCloseRecord:
 		return r.closeRecord(ctx, plan, driver)
+	default:
+		if plan.OfCluster { // claiming has synced its own record
+			r.engine.syncPoolRecords(ctx, *plan.request.Cluster)
+		}
+		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
 	}
-	if plan.OfCluster { // claiming has synced its own record
-		r.engine.syncPoolRecords(ctx, *plan.request.Cluster)
-	}
-	return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
+	driver.notifyEnd(result, err)
+	return result, err
 }
 
 // recheck runs an upgrade's checks again if they have grown old at the prompt. It returns the plan to go by.
@@ -143,7 +147,9 @@ func (r *Run) runPool(ctx context.Context, plan *Plan, driver *driver) (Result, 
 		}
 		draft.Saved, draft.Seen = bounds, bounds
 	}
-	driver.begin(draft, plan.request.Accept)
+	if err := driver.start(ctx, draft, plan.request.Accept); err != nil {
+		return Result{}, err
+	}
 	err := driver.drive(ctx)
 	driver.publishFinalRecord(ctx)
 	return r.engine.poolResult(driver, err)
@@ -154,7 +160,9 @@ func (r *Run) runScale(ctx context.Context, plan *Plan, driver *driver) (Result,
 	defer cancel()
 	request := plan.request.Scale
 	request.AllowShrink = plan.Shrinks
-	driver.begin(record.Record{Subject: plan.basis.subject}, nil)
+	if err := driver.start(ctx, record.Record{Subject: plan.basis.subject}, nil); err != nil {
+		return Result{}, err
+	}
 	driver.state.Scale = &machine.Scale{Request: request, Confirmed: plan.Pool.Desired}
 	err := driver.drive(ctx)
 	return r.engine.scaleResult(plan, driver, err)

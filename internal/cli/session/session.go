@@ -188,7 +188,7 @@ func (s *Session) WithApp(run AppCommand) func(*cobra.Command, []string) error {
 			return err
 		}
 		err = run(command.Context(), opened, args, asJSON)
-		for _, warning := range opened.Warnings() {
+		for _, warning := range slices.Concat(opened.Warnings(), opened.FlushNotices()) {
 			s.Infof("poolguard: warning: %s", warning)
 		}
 		return Failure(err)

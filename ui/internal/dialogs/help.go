@@ -9,10 +9,10 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/lipgloss"
 
+	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
-	"github.com/poolguard/poolguard/ui/internal/pools"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
@@ -69,8 +69,8 @@ func (h *Help) View() string {
 	}
 	doc.Heading("Filter", "")
 	doc.Field("words", styles.Plain("match the ref, version, state and reasons; !word leaves out"))
-	doc.Field("field:value", styles.Plain(pools.FilterFields()))
-	doc.Field("is:flag", styles.Plain(pools.FilterFlags()))
+	doc.Field("field:value", styles.Plain(filter.Fields()))
+	doc.Field("is:flag", styles.Plain(filter.Flags()))
 	doc.Heading("Marks", "")
 	doc.Item(styles.MarkError, styles.Plain("something is broken now"))
 	doc.Item(styles.MarkWarning, styles.Plain("something needs a look"))

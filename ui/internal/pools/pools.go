@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/keys"
@@ -37,7 +38,7 @@ type Page struct {
 
 	query             *layout.Input
 	editing           bool
-	filter            filter
+	filter            filter.Filter
 	sorting           int
 	reversed, grouped bool
 }
@@ -101,8 +102,8 @@ func (p *Page) sort() {
 
 func (p *Page) applyFilter() {
 	shown := p.all
-	if len(p.filter.terms) > 0 {
-		shown = slices.DeleteFunc(slices.Clone(p.all), func(row *model.Row) bool { return !p.filter.keeps(row) })
+	if !p.filter.IsEmpty() {
+		shown = slices.DeleteFunc(slices.Clone(p.all), func(row *model.Row) bool { return !p.filter.Keeps(row) })
 	}
 	if p.grouped {
 		shown = byCluster(shown)
@@ -145,14 +146,14 @@ func (p *Page) editFilter(pressed tea.KeyMsg) {
 		p.table.Move(pressed)
 	default:
 		p.query.Update(pressed)
-		p.filter = parseFilter(p.query.Value())
+		p.filter = filter.Parse(p.query.Value())
 		p.applyFilter()
 	}
 }
 
 func (p *Page) clearFilter() {
 	p.query.Reset()
-	p.filter = filter{}
+	p.filter = filter.Filter{}
 	p.applyFilter()
 }
 

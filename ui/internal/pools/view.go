@@ -124,7 +124,7 @@ func (p *Page) emptyState() string {
 	doc, snapshot := p.ctx.NewDocument(), p.ctx.Snapshot
 	if len(p.all) > 0 {
 		doc.Wrap(styles.Plain("No pool matches. Esc clears the filter."))
-		doc.Wrap(styles.Warn(p.filter.mistake))
+		doc.Wrap(styles.Warn(p.filter.Mistake))
 		return doc.String()
 	}
 	if p.stillLoading() {
