@@ -78,6 +78,7 @@ linters:
           files: ["**/internal/sim/**", "!$test"]
           allow:
             - github.com/poolguard/poolguard/internal/model
+            - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/sim
           deny: *ours
         clouds-and-kube:
@@ -112,7 +113,7 @@ linters:
           deny: *ours
         each-cloud:
           list-mode: lax
-          files: ["**/internal/clouds/*/*.go", "!**/internal/clouds/cloudtest/**", "!$test"]
+          files: ["**/internal/clouds/*/*.go", "!**/internal/clouds/cloudtest/**", "!**/internal/clouds/providers/**", "!$test"]
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport

@@ -1,25 +1,14 @@
 package app
 
 import (
-	"github.com/poolguard/poolguard/internal/clouds"
-	"github.com/poolguard/poolguard/internal/clouds/aks"
-	"github.com/poolguard/poolguard/internal/clouds/eks"
-	"github.com/poolguard/poolguard/internal/clouds/gke"
-	"github.com/poolguard/poolguard/internal/clouds/ibm"
-	"github.com/poolguard/poolguard/internal/clouds/ionos"
+	"github.com/poolguard/poolguard/internal/clouds/providers"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// Providers are the clouds that poolguard can write to, one line each.
-var Providers = []clouds.Provider{
-	ionos.Provider,
-	eks.Provider,
-	gke.Provider,
-	ibm.Provider,
-	aks.Provider,
-}
+// Providers are the clouds that poolguard can write to.
+var Providers = providers.All
 
 // SourceKinds lists the kinds of source that a configuration may name.
 func SourceKinds() []config.Kind {

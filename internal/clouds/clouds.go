@@ -9,7 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// Provider is a cloud's one entry in the wiring.
+// Provider describes a cloud. Each has one line in providers.All.
 type Provider struct {
 	Cloud model.Cloud
 	// Keys are the configuration keys that this cloud takes beside those of every source.

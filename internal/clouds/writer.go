@@ -23,7 +23,7 @@ type Writer interface {
 
 // PoolReader reads one pool for a write.
 type PoolReader interface {
-	// ReadPool reads a pool afresh, with its machines and its cluster's version
+	// ReadPool reads a pool again, with its machines and its cluster's version
 	// and state, from no cache and with the desired size read last. Of known it
 	// uses only ID, Name and the Cluster fields that JSON keeps. State is
 	// InFlight for as long as an earlier write has not taken effect or anything
@@ -36,10 +36,10 @@ type PoolWriter interface {
 	// Capabilities says what can be done to this pool as it is now. It is pure.
 	Capabilities(pool model.Pool) Capabilities
 	// BoundsFor returns the bounds that keep the autoscaler from taking the pool
-	// below floor or above ceiling; equal figures pin it. Where the cloud's form
+	// below minimum or above maximum; equal figures freeze it. Where the cloud's form
 	// cannot say that exactly it rounds up, and it never lets a zone fall below
 	// its present size. It is pure.
-	BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds
+	BoundsFor(pool model.Pool, minimum, maximum int) model.Bounds
 	// Describe returns the request that Send would make, on one line, or the
 	// Unsupported or Rejected error that Send would return unsent. It is pure.
 	Describe(pool model.Pool, write model.Write) (string, error)
@@ -65,7 +65,7 @@ type Upgrader interface {
 
 // ControlPlanes is implemented by a cloud whose control planes can be upgraded.
 type ControlPlanes interface {
-	// ReadCluster reads a control plane afresh. Its Version is the one that
+	// ReadCluster reads a control plane again. Its Version is the one that
 	// runs, and its State is InFlight until an upgrade has ended.
 	ReadCluster(ctx context.Context, known model.Cluster) (model.Cluster, error)
 	// PreflightControlPlane returns the cloud's own checks of a control plane's
@@ -96,11 +96,11 @@ type Capabilities struct {
 	SizePerZone bool
 	// SizeWarning is a side effect of writing the size that the operator must know.
 	SizeWarning string
-	// FloorAddsNodes means that the cloud itself grows a pool to its minimum.
-	FloorAddsNodes bool
-	// FloorFirst means that a freeze should raise the minimum, look again, and
+	// GrowsToMinimum means that the cloud itself grows a pool to its minimum.
+	GrowsToMinimum bool
+	// MinimumFirst means that a freeze should raise the minimum, look again, and
 	// only then lower the maximum.
-	FloorFirst bool
+	MinimumFirst bool
 	// Settle is how long the autoscaler may go on acting on the old bounds.
 	Settle time.Duration
 
@@ -122,8 +122,8 @@ type Capabilities struct {
 	NoRollAdvice string
 }
 
-// Headroom reports whether spare nodes can be added before a roll.
-func (c Capabilities) Headroom() bool { return c.SetDesired || c.FloorAddsNodes }
+// Headroom reports whether nodes can be added before a roll.
+func (c Capabilities) Headroom() bool { return c.SetDesired || c.GrowsToMinimum }
 
 // UpgradeTargets lists upgrade targets, oldest first, spelled as a write must send them.
 type UpgradeTargets struct {
@@ -143,7 +143,8 @@ type UpgradeTargets struct {
 func (t UpgradeTargets) Including(asked model.Version) UpgradeTargets {
 	exact := []model.Version{model.Version(strings.TrimLeft(string(asked), "vV"))}
 	if slices.Contains(t.ByFullName, exact[0]) {
-		t.Pool, t.ControlPlane = slices.Concat(t.Pool, exact), slices.Concat(t.ControlPlane, exact)
+		t.Pool = slices.Concat(t.Pool, exact)
+		t.ControlPlane = slices.Concat(t.ControlPlane, exact)
 	}
 	return t
 }

@@ -122,3 +122,25 @@ func TestAKeyOfAnotherCloudStopsTheSourceOnlyIfItCouldChangeTheAccount(t *testin
 		}
 	}
 }
+
+// The YAML library's errors have no types, so explain goes by their text. A new release may change it.
+func TestEachErrorOfTheYAMLLibraryIsReworded(t *testing.T) {
+	for _, test := range []struct{ text, want string }{
+		{"readOnly: s3cret", "line 1: expected true or false"},
+		{"version: s3cret", "line 1: expected a whole number"},
+		{"theme: [s3cret]", "line 1: expected one value, not a list or a map"},
+		{"sources: [{cloud: {a: s3cret}}]", "line 1: expected one value, not a list or a map"},
+		{"sources: s3cret", "line 1: expected a list, like [a, b]"},
+		{"sources: |\n  s3cret\n  more", "line 1: expected a list, like [a, b]"},
+		{"sources: !vault s3cret", "line 1: expected a list, like [a, b]"},
+		{"sources: [s3cret]", "line 1: expected a map, like {key: value}"},
+		{"s3cret", "line 1: expected a map, like {key: value}"},
+		{"terraform: [{dri: a}]", `line 1: unknown key "dri"; did you mean dir?`},
+		{"version: a\nreadOnly: b", "line 1: expected a whole number; line 2: expected true or false"},
+		{"sources:\n\t- a", "line 2: found character that cannot start any token; it must be plain YAML, indented with spaces"},
+	} {
+		if _, err := Parse([]byte(test.text), known); err == nil || err.Error() != test.want {
+			t.Errorf("%q: got %v, want %q", test.text, err, test.want)
+		}
+	}
+}

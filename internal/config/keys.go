@@ -40,7 +40,8 @@ func (s *Source) checkKeys(kind Kind, node yaml.Node) (warnings []string) {
 		}
 		mistake := fmt.Sprintf("line %d: %s is not a key of %s, whose keys are %s", lineOfKey(node, key), key, s.Cloud, own)
 		if kind.choosesAccount(key, used) {
-			s.Problem = cmp.Or(s.Problem, mistake+"; nothing is sent until it is corrected, since the default login may be another account's")
+			const consequence = "; nothing is sent until it is corrected, since the default login may be another account's"
+			s.Problem = cmp.Or(s.Problem, mistake+consequence)
 			continue
 		}
 		warnings = append(warnings, mistake+"; it is ignored")

@@ -115,8 +115,8 @@ func Decode[T any](text []byte, into *T) error {
 }
 
 var (
-	unknownKey = regexp.MustCompile(`^(line \d+): field (.*) not found in type \w+\.(\w+)$`)
-	wrongKind  = regexp.MustCompile("^(line \\d+): cannot unmarshal !!\\w+(?: `.*`)? into (.*)$")
+	unknownKey = regexp.MustCompile(`(?s)^(line \d+): field (.*) not found in type \w+\.(\w+)$`)
+	wrongKind  = regexp.MustCompile("(?s)^(line \\d+): cannot unmarshal \\S+(?: `.*`)? into (.*)$")
 )
 
 // explain rewords the decoder's errors, which speak of Go types and quote
@@ -131,15 +131,22 @@ func explain(err error, root reflect.Type) error {
 	}
 	messages := make([]string, len(mistakes.Errors))
 	for i, message := range mistakes.Errors {
-		if match := unknownKey.FindStringSubmatch(message); match != nil {
-			keys := keysOf(structNamed(match[3], root))
-			message = fmt.Sprintf("%s: unknown key %q; %s", match[1], match[2], model.Suggest(match[2], keys, "the keys here are "+strings.Join(keys, ", ")))
-		} else if match := wrongKind.FindStringSubmatch(message); match != nil {
-			message = match[1] + ": expected " + kindInWords(match[2])
-		}
-		messages[i] = message
+		messages[i] = reword(message, root)
 	}
 	return errors.New(strings.Join(messages, "; "))
+}
+
+func reword(message string, root reflect.Type) string {
+	if match := unknownKey.FindStringSubmatch(message); match != nil {
+		line, key := match[1], match[2]
+		keys := keysOf(structNamed(match[3], root))
+		advice := model.Suggest(key, keys, "the keys here are "+strings.Join(keys, ", "))
+		return fmt.Sprintf("%s: unknown key %q; %s", line, key, advice)
+	}
+	if match := wrongKind.FindStringSubmatch(message); match != nil {
+		return match[1] + ": expected " + kindInWords(match[2])
+	}
+	return message
 }
 
 // structNamed looks for a struct among a type and all that it holds.

@@ -83,7 +83,9 @@ func (s *Source) validate() error {
 		}
 	}
 	for _, endpoint := range []string{s.Endpoint, s.AuthEndpoint} {
-		if parsed, err := url.Parse(endpoint); endpoint != "" && (err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http")) {
+		parsed, err := url.Parse(endpoint)
+		isURL := err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
+		if endpoint != "" && !isURL {
 			return errors.New("an endpoint must be a URL that starts with https:// or http://")
 		}
 	}

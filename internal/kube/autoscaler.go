@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/textfile"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -39,7 +40,9 @@ func (c *Client) Autoscaler(ctx context.Context) (*model.AutoscalerStatus, error
 
 // parseAutoscalerStatus reads the text form (up to 1.29) or the YAML form.
 func parseAutoscalerStatus(status string) model.AutoscalerStatus {
-	status = strings.TrimLeft(status, "\ufeff\r\n")
+	if decoded, err := textfile.Decode([]byte(status)); err == nil {
+		status = string(decoded)
+	}
 	if text, isText := strings.CutPrefix(strings.TrimSpace(status), autoscalerTextHeader); isText {
 		return parseAutoscalerText(text)
 	}
@@ -80,7 +83,9 @@ func parseAutoscalerText(text string) model.AutoscalerStatus {
 				n, _ := strconv.Atoi(pair[2])
 				figures[pair[1]] = model.Known(n)
 			}
-			group.Target, group.Min, group.Max = figures["cloudProviderTarget"], figures["minSize"], figures["maxSize"]
+			group.Target = figures["cloudProviderTarget"]
+			group.Min = figures["minSize"]
+			group.Max = figures["maxSize"]
 		case "ScaleUp":
 			group.ScaleUp = word
 		case "ScaleDown":

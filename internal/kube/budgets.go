@@ -58,13 +58,15 @@ func (c *Client) Blockers(ctx context.Context, pods []Pod) ([]model.Blocker, err
 type budget struct {
 	name     string
 	selector labels.Selector
-	spent    bool
+	// spent means that it allows no disruption now.
+	spent bool
 	// allowsUnready means that a pod that is not ready may go even so.
 	allowsUnready bool
 }
 
 func (c *Client) budgetsByNamespace(ctx context.Context) (map[string][]budget, error) {
-	list, err := call(ctx, c, pageTimeout, "listing disruption budgets", func(ctx context.Context) (*policyv1.PodDisruptionBudgetList, error) {
+	const doing = "listing disruption budgets"
+	list, err := call(ctx, c, pageTimeout, doing, func(ctx context.Context) (*policyv1.PodDisruptionBudgetList, error) {
 		return c.policy.PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	})
 	if err != nil {

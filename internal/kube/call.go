@@ -8,6 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -68,7 +70,33 @@ func (c *Client) classify(doing string, err error) error {
 	return fmt.Errorf("%s: %w", doing, err)
 }
 
-// eachPage calls list with each continue token that the one before returned, until there is none.
+// eachItem lists objects a page at a time, with one page buffered, and calls visit for each.
+func eachItem[Item, List runtime.Object](
+	ctx context.Context, c *Client, doing string, options metav1.ListOptions,
+	list func(context.Context, metav1.ListOptions) (List, error), visit func(Item),
+) error {
+	sentTokens := map[string]bool{}
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		if sentTokens[options.Continue] {
+			return nil, transport.Errorf(transport.Unavailable, "%s: %s repeats a page; check any proxy in front of it", doing, c.Address)
+		}
+		sentTokens[options.Continue] = true
+		return call(ctx, c, pageTimeout, doing, func(ctx context.Context) (List, error) { return list(ctx, options) })
+	})
+	pages.PageSize = pageSize
+	pages.PageBufferSize = 0 // the page that is being fetched is the buffer
+	err := pages.EachListItem(ctx, options, func(item runtime.Object) error {
+		visit(item.(Item))
+		return nil
+	})
+	if err != nil && transport.ClassOf(err) == transport.Unclassified {
+		return c.classify(doing, err) // the pager returns a context's error as it is
+	}
+	return err
+}
+
+// eachPage is for a list that is decoded by hand, which client-go's pager cannot read.
+// It calls list with each continue token that the one before returned, until there is none.
 func eachPage(options metav1.ListOptions, list func(metav1.ListOptions) (next string, err error)) error {
 	options.Limit = pageSize
 	seen := map[string]bool{}

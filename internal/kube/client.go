@@ -58,7 +58,7 @@ type Client struct {
 // routeKlog sends client-go's messages to our log. They would land on the terminal, over the dashboard.
 var routeKlog = sync.OnceFunc(func() { klog.SetLogger(logr.FromSlogHandler(slog.Default().Handler())) })
 
-// roundTripperFor puts the guard under everything that config adds.
+// roundTripperFor puts the read-only guard under everything that config adds.
 func roundTripperFor(config *rest.Config, options Options) (http.RoundTripper, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = "poolguard"
@@ -92,7 +92,9 @@ func newClient(route route, options Options) (*Client, error) {
 	config := rest.CopyConfig(route.config)
 	config.UserAgent, config.QPS, config.WarningHandler = "poolguard", -1, rest.NoWarnings{}
 	httpClient := &http.Client{Transport: roundTripper}
-	client := &Client{Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice}
+	client := &Client{
+		Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice,
+	}
 	var errs [5]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)
 	client.policy, errs[1] = policy.NewForConfigAndClient(config, httpClient)

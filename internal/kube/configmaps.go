@@ -85,7 +85,8 @@ func (c *Client) putConfigMap(ctx context.Context, own clouds.ConfigMap, managed
 		},
 		Data: own.Data,
 	}
-	stored, err := callOn(ctx, c, callTimeout, "writing ConfigMap "+own.Name, own.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
+	doing := "writing ConfigMap " + own.Name
+	stored, err := callOn(ctx, c, callTimeout, doing, own.Name, func(ctx context.Context) (*corev1.ConfigMap, error) {
 		if own.ResourceVersion == "" {
 			return c.core.ConfigMaps(Namespace).Create(ctx, object, metav1.CreateOptions{})
 		}

@@ -7,9 +7,11 @@ import (
 	"testing"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/kube"
@@ -24,8 +26,9 @@ type apiserver struct {
 	client *kube.Client
 }
 
-func (s apiserver) connect(t *testing.T, context string, readOnly bool) *kube.Client {
-	options := kube.Options{ReadOnly: readOnly, Kubeconfig: kube.NewKubeconfig(s.Kubeconfig, ""), ClusterContexts: map[string]string{"prod": context}}
+func (s apiserver) connect(t *testing.T, user string, options kube.Options) *kube.Client {
+	options.Kubeconfig = kube.NewKubeconfig(s.Kubeconfig, "")
+	options.ClusterContexts = map[string]string{"prod": user}
 	return ok(kube.NewConnector(options).Client(t.Context(), model.Cluster{ID: "prod", Name: "prod"}))(t)
 }
 
@@ -48,13 +51,15 @@ func wantClass(t *testing.T, err error, class transport.Class) {
 
 func TestIntegrationWithARealAPIServer(t *testing.T) {
 	s := apiserver{Server: kubetest.Start(t)}
-	s.client = s.connect(t, kubetest.Admin, false)
+	s.client = s.connect(t, kubetest.Admin, kube.Options{})
 	s.AddNodes(t, 1100, 2, 1)
 	t.Run("nodes", s.nodes)
 	t.Run("config maps", s.configMaps)
 	t.Run("lease", s.lease)
 	t.Run("drain", s.drain)
 	t.Run("permissions", s.permissions)
+	t.Run("policies", s.policies)
+	t.Run("admission", s.admission)
 }
 
 func (s apiserver) nodes(t *testing.T) {
@@ -77,7 +82,8 @@ func (s apiserver) nodes(t *testing.T) {
 		got = node
 		cancel()
 	})
-	if want.Ready = false; got != want {
+	want.Ready = false
+	if got != want {
 		t.Errorf("the watch gave %+v, want %+v", got, want)
 	}
 }
@@ -92,10 +98,12 @@ func (s apiserver) configMaps(t *testing.T) {
 		Data:       map[string]string{"status": "", "other": "kept"}, BinaryData: map[string][]byte{"blob": {1}},
 	}, metav1.CreateOptions{}))(t)
 	read := ok(s.client.ConfigMap(t.Context(), "cluster-autoscaler-status"))(t)
-	wantClass(t, s.client.SetConfigMapKey(t.Context(), read, "status", "nodeGroups: [{name: a, health: {maxSize: 9}}]"), transport.Unclassified)
+	const status = "nodeGroups: [{name: a, health: {maxSize: 9}}]"
+	wantClass(t, s.client.SetConfigMapKey(t.Context(), read, "status", status), transport.Unclassified)
 	wantClass(t, s.client.SetConfigMapKey(t.Context(), read, "status", "stale"), transport.Conflict)
 	whole := ok(maps.Get(t.Context(), read.Name, metav1.GetOptions{}))(t)
-	if ok(s.client.Autoscaler(t.Context()))(t).Groups[0].Max != model.Known(9) || whole.Data["other"] != "kept" || whole.Labels["team"] != "x" || len(whole.BinaryData) != 1 {
+	restKept := whole.Data["other"] == "kept" && whole.Labels["team"] == "x" && len(whole.BinaryData) == 1
+	if ok(s.client.Autoscaler(t.Context()))(t).Groups[0].Max != model.Known(9) || !restKept {
 		t.Errorf("after changing one key: %+v", whole)
 	}
 
@@ -113,11 +121,15 @@ func (s apiserver) lease(t *testing.T) {
 	if first.Exists() {
 		t.Errorf("got %+v where there is no Lease", first)
 	}
-	first.Holder, first.Renewed, first.Length, first.Record = "first", time.Now(), 20*time.Second, "{}"
+	first.Holder = "first"
+	first.Renewed = time.Now()
+	first.Length = 20 * time.Second
+	first.Record = "{}"
 	wantClass(t, s.client.PutLease(t.Context(), first), transport.Unclassified)
 	wantClass(t, s.client.PutLease(t.Context(), first), transport.Conflict)
 	read := ok(s.client.Lease(t.Context(), "poolguard-test"))(t)
-	if read.Holder != "first" || read.Length != first.Length || read.Record != "{}" || !read.Renewed.Equal(first.Renewed.Truncate(time.Microsecond)) {
+	sameTime := read.Renewed.Equal(first.Renewed.Truncate(time.Microsecond))
+	if read.Holder != "first" || read.Length != first.Length || read.Record != "{}" || !sameTime {
 		t.Errorf("got %+v", read)
 	}
 	read.Holder = "second"
@@ -130,15 +142,19 @@ func (s apiserver) drain(t *testing.T) {
 	for _, name := range []string{"guarded", "free", "unplaced"} {
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": name}},
-			Spec:       corev1.PodSpec{NodeName: node, TerminationGracePeriodSeconds: new(int64), Containers: []corev1.Container{{Name: "c", Image: "i"}}},
+			Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c", Image: "i"}}},
 		}
-		status := corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+		pod.Spec.TerminationGracePeriodSeconds = new(int64)
+		phase := corev1.PodRunning
+		condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
 		if name == "unplaced" {
-			pod.Spec.NodeName, pod.Spec.NodeSelector = "", map[string]string{"eks.amazonaws.com/nodegroup": "pool-01"}
-			status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "no room"}}}
+			pod.Spec.NodeName = ""
+			pod.Spec.NodeSelector = map[string]string{"eks.amazonaws.com/nodegroup": "pool-01"}
+			phase = corev1.PodPending
+			condition = corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "no room"}
 		}
 		pod = ok(pods.Create(t.Context(), pod, metav1.CreateOptions{}))(t)
-		pod.Status.Phase, pod.Status.Conditions = status.Phase, status.Conditions
+		pod.Status.Phase, pod.Status.Conditions = phase, []corev1.PodCondition{condition}
 		ok(pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{}))(t)
 	}
 	ok(s.Client.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), &policyv1.PodDisruptionBudget{
@@ -166,14 +182,44 @@ func (s apiserver) drain(t *testing.T) {
 }
 
 func (s apiserver) permissions(t *testing.T) {
-	nobody, readOnly := s.connect(t, kubetest.Nobody, false), s.connect(t, kubetest.Admin, true)
+	nobody := s.connect(t, kubetest.Nobody, kube.Options{})
+	readOnly := s.connect(t, kubetest.Admin, kube.Options{ReadOnly: true})
 	_, _, err := nobody.Nodes(t.Context())
 	wantClass(t, err, transport.Denied)
 	wantClass(t, readOnly.Cordon(t.Context(), kubetest.NodeName(0), true), transport.ReadOnly)
-	if lacks, has := ok(nobody.MissingForHandover(t.Context()))(t), ok(readOnly.MissingForHandover(t.Context()))(t); len(lacks) != 4 || len(has) != 0 {
-		t.Errorf("nobody lacks %v, and the admin %v", lacks, has)
+	nobodyLacks := ok(nobody.MissingForHandover(t.Context()))(t)
+	adminLacks := ok(readOnly.MissingForHandover(t.Context()))(t)
+	if len(nobodyLacks) != 4 || len(adminLacks) != 0 {
+		t.Errorf("nobody lacks %v, and the admin %v", nobodyLacks, adminLacks)
 	}
-	if version := ok(readOnly.Version(t.Context()))(t); !version.Valid() || len(ok(readOnly.RemovedAPIs(t.Context(), version))(t)) != 0 {
+	version := ok(readOnly.Version(t.Context()))(t)
+	if !version.Valid() || len(ok(readOnly.RemovedAPIs(t.Context(), version))(t)) != 0 {
 		t.Errorf("version %s, or a use of an API that it has removed", version)
+	}
+}
+
+// admission forbids what RBAC allows, as a cloud may in the namespaces that it manages.
+func (s apiserver) admission(t *testing.T) {
+	meta := metav1.ObjectMeta{Name: "no-config-maps"}
+	rule := admissionv1.RuleWithOperations{
+		Operations: []admissionv1.OperationType{admissionv1.Create},
+		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
+	}
+	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: rule}}},
+		Validations:      []admissionv1.Validation{{Expression: "false"}},
+	}}
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+	}}
+	ok(s.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Create(t.Context(), policy, metav1.CreateOptions{}))(t)
+	ok(s.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Create(t.Context(), binding, metav1.CreateOptions{}))(t)
+
+	noticed := func(ctx context.Context) (bool, error) {
+		missing, err := s.client.MissingForHandover(ctx)
+		return slices.Equal(missing, []string{"create configmaps"}), err
+	}
+	if err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, noticed); err != nil {
+		t.Errorf("the handover check does not notice the admission policy: %v", err)
 	}
 }

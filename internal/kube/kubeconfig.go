@@ -141,7 +141,8 @@ func (k *Kubeconfig) restConfig(context string) (*rest.Config, error) {
 }
 
 func (k *Kubeconfig) unknownContext(name string) error {
-	return fmt.Errorf("the kubeconfig has no context %q; %s", name, model.Suggest(name, k.Contexts(), "`kubectl config get-contexts` lists them"))
+	advice := model.Suggest(name, k.Contexts(), "`kubectl config get-contexts` lists them")
+	return fmt.Errorf("the kubeconfig has no context %q; %s", name, advice)
 }
 
 // NormalAddress spells an API server's URL so that equal servers compare equal.

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/transport"
 )
 
 const (
@@ -27,28 +26,19 @@ const (
 // Nodes lists the nodes a page at a time, since one list of a large cluster
 // costs several times the memory. It also returns where a watch should begin.
 func (c *Client) Nodes(ctx context.Context) (nodes []model.Node, resourceVersion string, err error) {
-	options := metav1.ListOptions{Limit: pageSize}
-	nodes = []model.Node{}
-	seenTokens := map[string]bool{}
-	for {
-		page, err := call(ctx, c, pageTimeout, "listing nodes", func(ctx context.Context) (*corev1.NodeList, error) {
-			return c.core.Nodes().List(ctx, options)
-		})
-		if err != nil {
-			return nil, "", err
+	list := func(ctx context.Context, options metav1.ListOptions) (*corev1.NodeList, error) {
+		page, err := c.core.Nodes().List(ctx, options)
+		if err == nil {
+			resourceVersion = page.ResourceVersion
 		}
-		for i := range page.Items {
-			nodes = append(nodes, nodeOf(&page.Items[i]))
-		}
-		if page.Continue == "" {
-			return nodes, page.ResourceVersion, nil
-		}
-		if seenTokens[page.Continue] {
-			return nil, "", transport.Errorf(transport.Unavailable, "listing nodes: %s repeats a page; check any proxy in front of it", c.Address)
-		}
-		seenTokens[page.Continue] = true
-		options.Continue = page.Continue
+		return page, err
 	}
+	nodes = []model.Node{}
+	err = eachItem(ctx, c, "listing nodes", metav1.ListOptions{}, list, func(node *corev1.Node) { nodes = append(nodes, nodeOf(node)) })
+	if err != nil {
+		return nil, "", err
+	}
+	return nodes, resourceVersion, nil
 }
 
 // NodeMetadata lists the nodes with only their names and pools. It is served

@@ -87,20 +87,21 @@ apiserver_requested_deprecated_apis{group="",removed_release="",resource="compon
 
 func TestWhichBudgetsBlockAPod(t *testing.T) {
 	everything := labels.Everything()
-	unready := []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
+	ready := []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	for name, c := range map[string]struct {
 		budgets    []budget
 		conditions []corev1.PodCondition
 		blocked    bool
 	}{
-		"spent":              {[]budget{{selector: everything, spent: true}}, nil, true},
-		"with room":          {[]budget{{selector: everything}}, nil, false},
-		"of other pods":      {[]budget{{selector: labels.Nothing(), spent: true}}, nil, false},
-		"two with room":      {[]budget{{selector: everything}, {selector: everything}}, nil, true},
-		"sparing an unready": {[]budget{{selector: everything, spent: true, sparesUnready: true}}, unready, false},
+		"spent":                                  {[]budget{{selector: everything, spent: true}}, ready, true},
+		"with room":                              {[]budget{{selector: everything}}, ready, false},
+		"of other pods":                          {[]budget{{selector: labels.Nothing(), spent: true}}, ready, false},
+		"two with room":                          {[]budget{{selector: everything}, {selector: everything}}, ready, true},
+		"allowing unready pods, for a ready one": {[]budget{{selector: everything, spent: true, allowsUnready: true}}, ready, true},
+		"allowing unready pods":                  {[]budget{{selector: everything, spent: true, allowsUnready: true}}, nil, false},
 	} {
 		pod := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: c.conditions}}
-		if _, blocked := blockerOf(pod, c.budgets); blocked != c.blocked {
+		if _, blocked := blockerOf(podOf(pod), c.budgets); blocked != c.blocked {
 			t.Errorf("%s: blocked is %t", name, blocked)
 		}
 	}

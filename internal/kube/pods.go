@@ -53,7 +53,7 @@ func workloadOf(pod *corev1.Pod) string {
 }
 
 // autoscalerVerdicts returns why the autoscaler adds no node, by pod. Events are
-// a courtesy, so the pods are shown without them if they cannot be read.
+// optional, so the pods are shown without them if they cannot be read.
 func (c *Client) autoscalerVerdicts(ctx context.Context) map[string]string {
 	events, err := call(ctx, c, callTimeout, "listing events", func(ctx context.Context) (*corev1.EventList, error) {
 		return c.core.Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "reason=NotTriggerScaleUp", Limit: pageSize})
@@ -71,16 +71,5 @@ func (c *Client) autoscalerVerdicts(ctx context.Context) map[string]string {
 }
 
 func (c *Client) eachPod(ctx context.Context, options metav1.ListOptions, visit func(*corev1.Pod)) error {
-	return eachPage(options, func(options metav1.ListOptions) (string, error) {
-		page, err := call(ctx, c, pageTimeout, "listing pods", func(ctx context.Context) (*corev1.PodList, error) {
-			return c.core.Pods(metav1.NamespaceAll).List(ctx, options)
-		})
-		if err != nil {
-			return "", err
-		}
-		for i := range page.Items {
-			visit(&page.Items[i])
-		}
-		return page.Continue, nil
-	})
+	return eachItem(ctx, c, "listing pods", options, c.core.Pods(metav1.NamespaceAll).List, visit)
 }

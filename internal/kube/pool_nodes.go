@@ -15,18 +15,8 @@ import (
 // PoolNodes lists the nodes that carry a pool's label, or all nodes if no label can name the pool.
 func (c *Client) PoolNodes(ctx context.Context, pool model.Pool) ([]model.Node, error) {
 	nodes := []model.Node{}
-	err := eachPage(metav1.ListOptions{LabelSelector: poolSelector(pool)}, func(options metav1.ListOptions) (string, error) {
-		return call(ctx, c, pageTimeout, "listing nodes", func(ctx context.Context) (string, error) {
-			page, err := c.core.Nodes().List(ctx, options)
-			if err != nil {
-				return "", err
-			}
-			for i := range page.Items {
-				nodes = append(nodes, nodeOf(&page.Items[i]))
-			}
-			return page.Continue, nil
-		})
-	})
+	options := metav1.ListOptions{LabelSelector: poolSelector(pool)}
+	err := eachItem(ctx, c, "listing nodes", options, c.core.Nodes().List, func(node *corev1.Node) { nodes = append(nodes, nodeOf(node)) })
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,8 @@ func (s Contexts) List(ctx context.Context, yield func(clouds.Listing)) error {
 		if err := kubeconfig.Check(); err != nil {
 			return err
 		}
-		if names = []string{kubeconfig.Current()}; names[0] == "" {
+		names = []string{kubeconfig.Current()}
+		if names[0] == "" {
 			return errors.New("the kubeconfig has no current context; list some under `contexts`, or pass --context")
 		}
 	}

@@ -143,7 +143,8 @@ func matchPath(pattern string, r *http.Request) bool {
 	for {
 		literal, rest, wild := strings.Cut(pattern, "{")
 		var found bool
-		if path, found = strings.CutPrefix(path, literal); !found || !wild {
+		path, found = strings.CutPrefix(path, literal)
+		if !found || !wild {
 			return found && path == ""
 		}
 		end := strings.IndexAny(path+"/", "/:")

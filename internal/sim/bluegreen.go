@@ -46,7 +46,7 @@ func (o *Operation) nextPhase() {
 			m.Delete()
 		}
 		o.surgeFor(nil)
-		p.Cluster.After(pace.ControlPlane, o.nextPhase)
+		p.Cluster.After(pace.Delete+pace.ControlPlane, o.nextPhase) // the phase outlasts the machines
 	default:
 		o.Phase = ""
 		o.windDown()

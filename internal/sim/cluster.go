@@ -53,7 +53,7 @@ type Traits struct {
 	BoundsLag bool
 	// EnforcesMin means that a pool below its minimum is grown to it.
 	EnforcesMin bool
-	// SurgesEveryZone adds a spare to all zones at once, not to one at a time.
+	// SurgesEveryZone adds a surge node to all zones at once, not to one at a time.
 	SurgesEveryZone bool
 	// KeepsRoomWhenPressed means that a roll which ends while pods are Pending
 	// leaves the maximum one higher.
@@ -209,13 +209,13 @@ func (c *Cluster) NodeChanges(after int) ([]NodeChange, bool) {
 	return c.changes[first:], after >= c.forgotten
 }
 
-func (c *Cluster) announce(kind string, m *Machine) {
+func (c *Cluster) recordChange(kind string, m *Machine) {
 	m.Revision = c.NextRevision()
 	if len(c.changes) == keptChanges {
 		c.forgotten, c.changes = c.changes[0].Machine.Revision, c.changes[1:]
 	}
 	c.changes = append(c.changes, NodeChange{Type: kind, Machine: *m})
-	c.World.stir()
+	c.World.wakeWatches()
 	m.Pool.noteLows()
 }
 

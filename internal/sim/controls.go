@@ -36,7 +36,7 @@ func (w *World) SetReady(p *Pool, nth int, ready bool) {
 	w.Do(func() {
 		m := p.Machines[nth]
 		m.Ready = ready
-		p.Cluster.announce("MODIFIED", m)
+		p.Cluster.recordChange("MODIFIED", m)
 	})
 }
 

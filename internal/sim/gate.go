@@ -30,17 +30,18 @@ type Fault struct {
 // goroutines, and may use the world's controls.
 type Hook func(Request) Fault
 
-// Gate stands before one API and makes it misbehave on demand.
+// Gate injects faults into one API, and counts its requests.
 type Gate struct {
 	World *World
 
 	mu       sync.Mutex
-	weather  weather
+	settings settings
 	traffic  Traffic
 	previous map[string]Reply
 }
 
-type weather struct {
+// settings are the faults that a gate is set to cause.
+type settings struct {
 	down, expired bool
 	latency       time.Duration
 	hook          Hook
@@ -57,22 +58,22 @@ func (g *Gate) locked(f func()) {
 
 // SetOutage sets whether the API drops every connection.
 func (g *Gate) SetOutage(down bool) {
-	g.locked(func() { g.weather.down = down })
-	g.World.Do(g.World.stir)
+	g.locked(func() { g.settings.down = down })
+	g.World.Do(g.World.wakeWatches)
 }
 
 // ExpireCredentials sets whether the API refuses every login.
-func (g *Gate) ExpireCredentials(expired bool) { g.locked(func() { g.weather.expired = expired }) }
+func (g *Gate) ExpireCredentials(expired bool) { g.locked(func() { g.settings.expired = expired }) }
 
 // SetLatency delays every request.
-func (g *Gate) SetLatency(d time.Duration) { g.locked(func() { g.weather.latency = d }) }
+func (g *Gate) SetLatency(d time.Duration) { g.locked(func() { g.settings.latency = d }) }
 
 // SetHook installs a hook, or with nil removes it.
-func (g *Gate) SetHook(hook Hook) { g.locked(func() { g.weather.hook = hook }) }
+func (g *Gate) SetHook(hook Hook) { g.locked(func() { g.settings.hook = hook }) }
 
 // Down reports whether there is an outage.
 func (g *Gate) Down() (down bool) {
-	g.locked(func() { down = g.weather.down })
+	g.locked(func() { down = g.settings.down })
 	return down
 }
 
@@ -82,14 +83,14 @@ func (g *Gate) Traffic() (traffic Traffic) {
 	return traffic
 }
 
-func (g *Gate) admit(write bool) (now weather) {
+func (g *Gate) admit(write bool) (now settings) {
 	g.locked(func() {
 		if write {
 			g.traffic.Writes++
 		} else {
 			g.traffic.Reads++
 		}
-		now = g.weather
+		now = g.settings
 	})
 	return now
 }

@@ -39,7 +39,8 @@ func (p *Pool) Machine(id string) *Machine {
 }
 
 func (p *Pool) newMachine(zone int) *Machine {
-	m := &Machine{Pool: p, Serial: p.Cluster.World.nextSerial(), Zone: zone, Release: p.Release, State: model.MachineStarting, Created: p.Cluster.Now()}
+	serial := p.Cluster.World.nextSerial()
+	m := &Machine{Pool: p, Serial: serial, Zone: zone, Release: p.Release, State: model.MachineStarting, Created: p.Cluster.Now()}
 	if p.Rolled.Running() {
 		m.Release = p.Rolled.Target
 	} else if p.FollowsControlPlane {
@@ -76,13 +77,13 @@ func (m *Machine) boot() {
 		kind = "MODIFIED"
 	}
 	m.State, m.Registered, m.Ready, m.Evicted = model.MachineRunning, true, true, 0
-	m.Pool.Cluster.announce(kind, m)
+	m.Pool.Cluster.recordChange(kind, m)
 }
 
 // Reimage rebuilds the machine in place. Its node stays, and so does a cordon.
 func (m *Machine) Reimage(release Release) {
 	m.State, m.Ready = model.MachineStarting, false
-	m.Pool.Cluster.announce("MODIFIED", m)
+	m.Pool.Cluster.recordChange("MODIFIED", m)
 	m.Pool.Cluster.After(m.Pool.Cluster.World.Pace.Boot, func() {
 		m.Release = release
 		m.boot()
@@ -93,7 +94,7 @@ func (m *Machine) Reimage(release Release) {
 func (m *Machine) Cordon(on bool) {
 	if m.Registered && m.Cordoned != on {
 		m.Cordoned = on
-		m.Pool.Cluster.announce("MODIFIED", m)
+		m.Pool.Cluster.recordChange("MODIFIED", m)
 	}
 }
 
@@ -105,12 +106,12 @@ func (m *Machine) Delete() {
 	p := m.Pool
 	m.State, m.Cordoned = model.MachineLeaving, true
 	if m.Registered {
-		p.Cluster.announce("MODIFIED", m)
+		p.Cluster.recordChange("MODIFIED", m)
 	}
 	p.Cluster.After(p.Cluster.World.Pace.Delete, func() {
 		p.Machines = slices.DeleteFunc(p.Machines, func(other *Machine) bool { return other == m })
 		if m.Registered {
-			p.Cluster.announce("DELETED", m)
+			p.Cluster.recordChange("DELETED", m)
 		}
 	})
 }
@@ -157,13 +158,13 @@ func (m *Machine) park() {
 	p.Machines = slices.DeleteFunc(p.Machines, func(other *Machine) bool { return other == m })
 	p.Parked = append(p.Parked, m)
 	m.Stopped, m.Ready, m.Evicted = true, false, math.MaxUint8
-	p.Cluster.announce("MODIFIED", m)
+	p.Cluster.recordChange("MODIFIED", m)
 }
 
 // dropParked stands for starting a parked machine again, whose place a new one takes here.
 func (p *Pool) dropParked() {
 	if len(p.Parked) > 0 {
-		p.Cluster.announce("DELETED", p.Parked[0])
+		p.Cluster.recordChange("DELETED", p.Parked[0])
 		p.Parked = p.Parked[1:]
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 )
 
@@ -42,6 +43,7 @@ func (n *Memory) RoundTrip(request *http.Request) (*http.Response, error) {
 	n.mu.RUnlock()
 	ctx, cancel := context.WithCancel(request.Context())
 	served := request.Clone(ctx)
+	served.Header = canonicalKeys(request.Header)
 	if served.Body == nil {
 		served.Body = http.NoBody
 	}
@@ -61,6 +63,15 @@ func (n *Memory) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	w.response.ContentLength = int64(body.Len())
 	return w.response, nil
+}
+
+// canonicalKeys spells a header's keys as a server on a socket would get them.
+func canonicalKeys(sent http.Header) http.Header {
+	received := make(http.Header, len(sent))
+	for key, values := range sent {
+		received[http.CanonicalHeaderKey(key)] = slices.Clone(values)
+	}
+	return received
 }
 
 // stream returns as soon as the handler has sent its header.
@@ -121,7 +132,9 @@ type responder struct {
 }
 
 func newResponder(request *http.Request, out io.Writer, body io.ReadCloser) *responder {
-	response := &http.Response{Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{}, Body: body, ContentLength: -1, Request: request}
+	response := &http.Response{
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{}, Body: body, ContentLength: -1, Request: request,
+	}
 	return &responder{response: response, out: out, started: make(chan struct{})}
 }
 
@@ -130,7 +143,8 @@ func (w *responder) Flush()              {}
 
 func (w *responder) WriteHeader(status int) {
 	if w.response.StatusCode == 0 {
-		w.response.StatusCode, w.response.Status = status, fmt.Sprint(status, " ", http.StatusText(status))
+		w.response.StatusCode = status
+		w.response.Status = fmt.Sprint(status, " ", http.StatusText(status))
 		close(w.started)
 	}
 }

@@ -121,7 +121,7 @@ func (o *Operation) outdated(m *Machine) bool {
 	return m.Release != o.Target && m.State != model.MachineLeaving
 }
 
-// step adds a spare, waits for it, and drains the oldest outdated machine.
+// step adds a surge node, waits for it, and drains the oldest outdated machine.
 func (o *Operation) step() {
 	p, pace := o.Pool, o.Pool.Cluster.World.Pace
 	old := find(p.Machines, o.outdated)
@@ -165,8 +165,8 @@ func (o *Operation) drain(old *Machine) {
 	o.step()
 }
 
-// surgeFor keeps a spare in the zone of old, or in every zone with work left.
-// With a nil old it takes all spares away.
+// surgeFor keeps a surge node in the zone of old, or in every zone with work left.
+// With a nil old it takes all surge nodes away.
 func (o *Operation) surgeFor(old *Machine) {
 	p := o.Pool
 	for i := range p.Zones {
@@ -184,7 +184,7 @@ func (o *Operation) fail(culprit *Machine, why string) {
 	o.windDown()
 }
 
-// windDown ends the roll once its spares are gone.
+// windDown ends the roll once its surge nodes are gone.
 func (o *Operation) windDown() {
 	p := o.Pool
 	o.surgeFor(nil)

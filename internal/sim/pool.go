@@ -30,7 +30,7 @@ type PoolSpec struct {
 type Zone struct {
 	Name    string
 	Desired int
-	// Surge is the spares that a roll has added on top.
+	// Surge is the extra nodes that a roll has added on top.
 	Surge int
 }
 
@@ -95,7 +95,8 @@ func (c *Cluster) AddPool(spec PoolSpec) *Pool {
 		p.Release.Image = traits.LatestImage(p.Release.Version)
 	}
 	if spec.Max > 0 {
-		p.Bounds = model.Bounds{Set: true, Min: spec.Min, Max: spec.Max, PerZone: traits.PerZoneBounds && !spec.TotalBounds, Policy: traits.Policy}
+		perZone := traits.PerZoneBounds && !spec.TotalBounds
+		p.Bounds = model.Bounds{Set: true, Min: spec.Min, Max: spec.Max, PerZone: perZone, Policy: traits.Policy}
 	}
 	for zone, size := range spec.Sizes {
 		p.Zones = append(p.Zones, Zone{Name: traits.Zones[zone], Desired: size})
@@ -123,7 +124,7 @@ func (p *Pool) Desired() (total int) {
 	return total
 }
 
-// Surge is the number of spares that a roll has added.
+// Surge is the number of extra nodes that a roll has added.
 func (p *Pool) Surge() (total int) {
 	for _, zone := range p.Zones {
 		total += zone.Surge

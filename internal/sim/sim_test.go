@@ -93,7 +93,13 @@ func TestIONOSRejectsAndWipesWhatTheCloudDoes(t *testing.T) {
 			b.Must(err)
 			cloudtest.Equal(b, properties, status, want)
 		}
-		for _, bad := range []string{``, `"nodeCount":2`, `"nodeCount":5,"coresCount":4`, `"nodeCount":5,"k8sVersion":"1.25.6"`, `"nodeCount":5,"autoScaling":{"minNodeCount":0,"maxNodeCount":0}`} {
+		for _, bad := range []string{
+			``,
+			`"nodeCount":2`,
+			`"nodeCount":5,"coresCount":4`,
+			`"nodeCount":5,"k8sVersion":"1.25.6"`,
+			`"nodeCount":5,"autoScaling":{"minNodeCount":0,"maxNodeCount":0}`,
+		} {
 			put(bad, http.StatusUnprocessableEntity)
 		}
 		put(`"nodeCount":3,"labels":{},"k8sVersion":"1.24.9"`, http.StatusAccepted)

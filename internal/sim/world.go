@@ -44,7 +44,10 @@ func DefaultPace() Pace {
 
 // Faster returns the pace at factor times the speed.
 func (p Pace) Faster(factor float64) Pace {
-	for _, d := range []*time.Duration{&p.Boot, &p.Drain, &p.Delete, &p.Operation, &p.ControlPlane, &p.ScaleUp, &p.ScaleDown, &p.Lag, &p.DrainTimeout} {
+	durations := []*time.Duration{
+		&p.Boot, &p.Drain, &p.Delete, &p.Operation, &p.ControlPlane, &p.ScaleUp, &p.ScaleDown, &p.Lag, &p.DrainTimeout,
+	}
+	for _, d := range durations {
 		*d = time.Duration(float64(*d) / factor)
 	}
 	return p
@@ -63,8 +66,8 @@ type World struct {
 	serial   int
 	accounts []*Account
 	ledger   []Entry
-	// stirred is closed when a node changes or the next event moves closer.
-	stirred chan struct{}
+	// changed is closed when a node changes or the next event moves closer.
+	changed chan struct{}
 }
 
 // NewWorld returns an empty world. A zero pace means DefaultPace.
@@ -116,7 +119,7 @@ func (c *Cluster) After(d time.Duration, f func()) {
 	// An event that is due at once could schedule itself for ever.
 	at := w.now.Add(max(d, time.Microsecond))
 	if len(w.agenda) == 0 || at.Before(w.agenda[0].at) {
-		w.stir()
+		w.wakeWatches()
 	}
 	heap.Push(&w.agenda, event{at: at, order: w.nextSerial(), run: f})
 }
@@ -125,19 +128,19 @@ func (c *Cluster) After(d time.Duration, f func()) {
 // the duration if that is not zero.
 func (c *Cluster) Wakeups() (<-chan struct{}, time.Duration) {
 	w := c.World
-	if w.stirred == nil {
-		w.stirred = make(chan struct{})
+	if w.changed == nil {
+		w.changed = make(chan struct{})
 	}
 	if len(w.agenda) == 0 {
-		return w.stirred, 0
+		return w.changed, 0
 	}
-	return w.stirred, w.agenda[0].at.Sub(w.now)
+	return w.changed, w.agenda[0].at.Sub(w.now)
 }
 
-func (w *World) stir() {
-	if w.stirred != nil {
-		close(w.stirred)
-		w.stirred = nil
+func (w *World) wakeWatches() {
+	if w.changed != nil {
+		close(w.changed)
+		w.changed = nil
 	}
 }
 

@@ -19,7 +19,9 @@ const (
 
 var (
 	secretHeaders = []string{"X-Amz-Security-Token", "X-Auth-Refresh-Token"}
-	secretFields  = []string{"apikey", "assertion", "client_assertion", "client_secret", "refresh_token", "subject_token", "WebIdentityToken"}
+	secretFields  = []string{
+		"apikey", "assertion", "client_assertion", "client_secret", "refresh_token", "subject_token", "WebIdentityToken",
+	}
 	// masked matches what mask leaves of a secret.
 	masked = regexp.MustCompile(`\*{6,}`)
 )

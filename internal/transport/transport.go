@@ -110,7 +110,8 @@ func (g *Guard) read(request *http.Request) (*http.Response, error) {
 		}
 		if request.GetBody != nil {
 			request = request.Clone(ctx)
-			if request.Body, err = request.GetBody(); err != nil {
+			request.Body, err = request.GetBody()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -120,7 +121,8 @@ func (g *Guard) read(request *http.Request) (*http.Response, error) {
 func (g *Guard) waitForTurn(ctx context.Context) error {
 	quiet := time.Until(time.Unix(0, g.quietUntil.Load()))
 	if quiet > longestPause {
-		return &Error{Class: Throttled, RetryAfter: quiet, Message: "throttled: the server asked for a pause, " + quiet.Round(time.Second).String() + " are left"}
+		message := "throttled: the server asked for a pause, " + quiet.Round(time.Second).String() + " are left"
+		return &Error{Class: Throttled, RetryAfter: quiet, Message: message}
 	}
 	if ctx.Value(unhurriedKey{}) != nil {
 		quiet = max(quiet, g.spacer.Reserve().Delay())

@@ -68,7 +68,8 @@ func TestAWriteIsSentOnceWhateverTheAnswer(t *testing.T) {
 
 func TestAReadIsRepeatedWithItsBodyAfterTheAskedPause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server, start := &script{statuses: []int{429, 0, 200}, retryAfter: "3"}, time.Now()
+		server := &script{statuses: []int{429, 0, 200}, retryAfter: "3"}
+		start := time.Now()
 		status, err := send(Reading(t.Context()), NewClient(server, Policy{}), http.MethodPost)
 		if status != 200 || strings.Join(server.bodies, " ") != "body body body" || time.Since(start) < 3*time.Second {
 			t.Errorf("got %d, %v, bodies %q, after %s", status, err, server.bodies, time.Since(start))
@@ -94,7 +95,8 @@ func TestALongPauseHoldsBackEveryRead(t *testing.T) {
 
 func TestReadsKeepToTheRateAndAWriteDoesNotQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client, start := NewClient(&script{statuses: []int{200}}, Policy{PerSecond: 2, Burst: 1}), time.Now()
+		client := NewClient(&script{statuses: []int{200}}, Policy{PerSecond: 2, Burst: 1})
+		start := time.Now()
 		for _, method := range []string{"GET", "GET", "GET", "GET", "GET", "PUT"} {
 			if _, err := send(t.Context(), client, method); err != nil {
 				t.Fatal(err)

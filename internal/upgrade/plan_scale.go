@@ -57,7 +57,7 @@ func (e *Engine) explainScale(plan *Plan, after model.Pool, write model.Write) {
 		plan.warnf("The pool is above the new maximum. It will keep its nodes until the autoscaler finds them unneeded.")
 	case write.AllowShrink:
 		plan.warnf("Every zone will get the same size, so the largest will lose nodes.")
-	case after.Desired.Below(after.Min) && !plan.Can.FloorAddsNodes:
+	case after.Desired.Below(after.Min) && !plan.Can.GrowsToMinimum:
 		plan.warnf("This cloud does not grow a pool to its minimum, so no node will be added.")
 	case before.Desired.Below(after.Desired) && after.Min.Below(after.Desired):
 		plan.notef("The autoscaler may remove idle nodes again; raise --min to keep them.")

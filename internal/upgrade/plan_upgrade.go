@@ -152,7 +152,7 @@ func (e *Engine) previewResize(plan *Plan, pool model.Pool, action machine.Actio
 		e.warnOfResize(plan)
 	}
 	pool, _ = plan.expect(e.Cloud, pool, action.Why, write) // the step has described it already
-	if plan.Can.FloorAddsNodes && pool.Desired.Below(pool.Min) {
+	if plan.Can.GrowsToMinimum && pool.Desired.Below(pool.Min) {
 		pool.Desired = pool.Min
 	}
 	return pool

@@ -28,7 +28,7 @@ const (
 	actions      = "Microsoft.ContainerService/managedClusters/"
 )
 
-// Provider is this cloud's entry in the wiring.
+// Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "instanceMetadata", "subscriptions"},
@@ -105,7 +105,7 @@ func (c *client) explain(doing, action string, err error) error {
 	}
 	advice := cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs " + actions + action}
 	if refused, ok := errors.AsType[*transport.Error](err); ok && refused.Code == "LinkedAuthorizationFailed" {
-		advice[transport.Denied] = "grant the action that Azure names, on the linked resource: it checks every link in a PUT, changed or not"
+		advice[transport.Denied] = "grant the action that Azure names on the linked resource: Azure checks every link in a PUT"
 	}
 	return advice.Explain(doing, err)
 }

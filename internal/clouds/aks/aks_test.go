@@ -12,7 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-var pin = model.Write{Kind: model.WriteSize, Bounds: model.Bounds{Set: true, Min: 5, Max: 5}}
+var freeze = model.Write{Kind: model.WriteSize, Bounds: model.Bounds{Set: true, Min: 5, Max: 5}}
 
 func TestACountThatWentStaleIsNeverPutBack(t *testing.T) {
 	for _, call := range []string{"AgentPools_Get", "AgentPools_CreateOrUpdate"} {
@@ -25,7 +25,7 @@ func TestACountThatWentStaleIsNeverPutBack(t *testing.T) {
 					}
 					return sim.Fault{}
 				})
-				b.WantError(b.Send(pin), transport.Conflict)
+				b.WantError(b.Send(freeze), transport.Conflict)
 				cloudtest.Equal(b, "desired", b.Truth().Desired(), 6)
 			})
 		})
@@ -40,7 +40,7 @@ func TestAWriteAfterAFailedRollStartsItAgainAsDeclared(t *testing.T) {
 		cloudtest.Equal(b, "version", pool.Version, b.From)
 		cloudtest.Equal(b, "roll", b.Progress(target).State, clouds.RollFailed)
 		cloudtest.Equal(b, "declared", b.Client.Capabilities(pool).WriteRestartsRoll, true)
-		b.Must(b.Send(pin))
+		b.Must(b.Send(freeze))
 		cloudtest.Equal(b, "state", b.Read().State, model.StateUpgrading)
 	})
 }
@@ -48,7 +48,8 @@ func TestAWriteAfterAFailedRollStartsItAgainAsDeclared(t *testing.T) {
 func TestTheNodeImageAloneCanBeUpgradedButOnlyToTheNewest(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Image: akssim.OlderImage}}}, func(b *cloudtest.Bench) {
 		cloudtest.Equal(b, "newer image", b.Listed().NewerImage, akssim.LatestImage)
-		b.WantError(b.Send(model.Write{Kind: model.WriteRoll, Target: model.Target{Image: "other"}}), transport.Unsupported, "--image latest")
+		otherImage := model.Write{Kind: model.WriteRoll, Target: model.Target{Image: "other"}}
+		b.WantError(b.Send(otherImage), transport.Unsupported, "--image latest")
 		target := model.Target{Image: akssim.LatestImage}
 		cloudtest.Equal(b, "reached before", b.Progress(target).Reached, false)
 		cloudtest.Equal(b, "version", b.Apply(model.Write{Kind: model.WriteRoll, Target: target}).Version, b.From)
@@ -58,7 +59,7 @@ func TestTheNodeImageAloneCanBeUpgradedButOnlyToTheNewest(t *testing.T) {
 
 func TestTheControlPlanesUpgradeWritesNoPool(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
-		cloudtest.Equal(b, "version", b.Apply(model.Write{Kind: model.WriteControlPlane, Target: model.Target{Version: b.Next}}).Cluster.Version, b.Next)
+		cloudtest.Equal(b, "version", b.Apply(cloudtest.UpgradeControlPlane(b.Next)).Cluster.Version, b.Next)
 		cloudtest.Equal(b, "writes", b.Writes(), 1)
 	})
 }
@@ -67,7 +68,8 @@ func TestASteadyPollIsOneRequest(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{Clusters: 9}, func(b *cloudtest.Bench) {
 		b.Listed()
 		first := b.Account.Traffic().Reads
-		cloudtest.Equal(b, "id", strings.HasSuffix(string(b.Listed().ID), "/resourceGroups/platform/providers/Microsoft.ContainerService/managedClusters/prod/agentPools/workers"), true)
+		const idEnd = "/resourceGroups/platform/providers/Microsoft.ContainerService/managedClusters/prod/agentPools/workers"
+		cloudtest.Equal(b, "id", strings.HasSuffix(string(b.Listed().ID), idEnd), true)
 		cloudtest.Equal(b, "requests", b.Account.Traffic().Reads-first, 1)
 	})
 }
@@ -78,7 +80,9 @@ func TestAServicePrincipalOpensTheCloudAndAnEntraCluster(t *testing.T) {
 		b.Source.TokenEnv, b.Source.AuthEndpoint, b.Env.ReadOnly = "", b.Account.Address, true
 		b.Reopen()
 		b.WantError(b.ListError(), transport.LoggedOut, "az login", "instanceMetadata")
-		b.Variables["AZURE_TENANT_ID"], b.Variables["AZURE_CLIENT_ID"], b.Variables["AZURE_CLIENT_SECRET"] = akssim.Tenant, "app", "wrong"
+		b.Variables["AZURE_TENANT_ID"] = akssim.Tenant
+		b.Variables["AZURE_CLIENT_ID"] = "app"
+		b.Variables["AZURE_CLIENT_SECRET"] = "wrong"
 		b.WantError(b.ListError(), transport.LoggedOut, "refused")
 		b.Variables["AZURE_CLIENT_SECRET"] = b.Account.Secret
 		cluster, err := b.Client.Kube.Client(b.T.Context(), b.Listed().Cluster)
@@ -92,7 +96,8 @@ func TestAServicePrincipalOpensTheCloudAndAnEntraCluster(t *testing.T) {
 func TestSubscriptionsComeFromTheCLIsProfile(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		cloudtest.Equal(b, "sources before a login", len(b.Provider.Detect(b.Env, true)), 0)
-		b.WindowsFile(".azure/azureProfile.json", `{"subscriptions":[{"id":"a"},{"id":"b","isDefault":true},{"id":"c","state":"Disabled"}]}`)
+		const profile = `{"subscriptions":[{"id":"a"},{"id":"b","isDefault":true},{"id":"c","state":"Disabled"}]}`
+		b.WindowsFile(".azure/azureProfile.json", profile)
 		cloudtest.Equal(b, "the default", strings.Join(b.Provider.Detect(b.Env, false)[0].Subscriptions, ","), "b")
 		cloudtest.Equal(b, "all", strings.Join(b.Provider.Detect(b.Env, true)[0].Subscriptions, ","), "a,b")
 	})

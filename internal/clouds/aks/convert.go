@@ -103,10 +103,12 @@ func toPool(cluster model.Cluster, p agentPool) model.Pool {
 		pool.Surge = mostSurge(p.UpgradeSettings.MaxSurge, p.Count.Or(0))
 	}
 	if p.stopped() {
-		pool.Desired, pool.SizeDoubt = model.Count{}, "it is stopped, and AKS tells its size only while it runs; start it first"
+		pool.Desired = model.Count{}
+		pool.SizeDoubt = "it is stopped, and AKS tells its size only while it runs; start it first"
 	}
 	if p.Type == virtualMachines {
-		pool.Autoscaling, pool.ReadOnly = model.SwitchUnknown, "a pool of type VirtualMachines keeps its sizes in profiles"
+		pool.Autoscaling = model.SwitchUnknown
+		pool.ReadOnly = "a pool of type VirtualMachines keeps its sizes in profiles"
 	}
 	return pool
 }

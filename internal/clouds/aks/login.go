@@ -27,7 +27,8 @@ type subscription struct {
 // cliSubscriptions returns those that `az login` has left on this machine.
 func cliSubscriptions(env clouds.Env) []subscription {
 	var profile struct{ Subscriptions []subscription }
-	_, text, _ := cloudkit.ReadFirst(filepath.Join(cmp.Or(env.Variable("AZURE_CONFIG_DIR"), filepath.Join(env.Home, ".azure")), "azureProfile.json"))
+	dir := cmp.Or(env.Variable("AZURE_CONFIG_DIR"), filepath.Join(env.Home, ".azure"))
+	_, text, _ := cloudkit.ReadFirst(filepath.Join(dir, "azureProfile.json"))
 	_ = json.Unmarshal(text, &profile)
 	return profile.Subscriptions
 }
@@ -69,7 +70,7 @@ func (c *client) credential(subscription string) (azcore.TokenCredential, error)
 	case hasPrincipal(c.env):
 		credential, err := principal(c.env, options)
 		if err != nil && transport.ClassOf(err) != transport.LoggedOut {
-			err = transport.Errorf(transport.LoggedOut, "the service principal cannot be used: %v", err)
+			err = cloudkit.LoggedOut("the service principal cannot be used: %v", err)
 		}
 		return credential, err
 	case c.source.InstanceMetadata:
@@ -82,11 +83,12 @@ func (c *client) credential(subscription string) (azcore.TokenCredential, error)
 		// The subscription picks both the tenant and the account, and az takes no tenant beside it.
 		return azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{Subscription: subscription})
 	}
-	return nil, transport.Errorf(transport.LoggedOut, "no Azure credentials (a managed identity needs instanceMetadata: true)")
+	return nil, cloudkit.LoggedOut("no Azure credentials (a managed identity needs instanceMetadata: true)")
 }
 
 func principal(env clouds.Env, options azcore.ClientOptions) (azcore.TokenCredential, error) {
-	tenant, id := env.Variable("AZURE_TENANT_ID"), env.Variable("AZURE_CLIENT_ID")
+	tenant := env.Variable("AZURE_TENANT_ID")
+	id := env.Variable("AZURE_CLIENT_ID")
 	// Discovery would ask the public login service about a private one.
 	private := options.Cloud.ActiveDirectoryAuthorityHost != ""
 	if tenant == "" || id == "" {
@@ -127,7 +129,7 @@ func (c *client) tokens(subscription, scope string) *cloudkit.Tokens {
 func (c *client) fetchToken(ctx context.Context, key tokenKey) (cloudkit.Token, error) {
 	if c.source.TokenEnv != "" && key.scope == clusterScope {
 		const problem = "the token in tokenEnv does not open an Entra cluster: name a context under clusterContexts"
-		return cloudkit.Token{}, transport.Errorf(transport.LoggedOut, problem)
+		return cloudkit.Token{}, cloudkit.LoggedOut(problem)
 	}
 	if c.source.TokenEnv != "" {
 		token, err := c.env.NamedSecret("tokenEnv", c.source.TokenEnv)
@@ -152,7 +154,7 @@ func loginError(ctx context.Context, err error) error {
 	case refused != nil && refused.RawResponse != nil:
 		return cloudkit.LoginError(refused.RawResponse.StatusCode, refused.RawResponse.Header)
 	}
-	return transport.Errorf(transport.LoggedOut, "no token came from the Azure CLI or the login service")
+	return cloudkit.LoggedOut("no token came from the Azure CLI or the login service")
 }
 
 func (c *client) Login() clouds.Login {
@@ -160,7 +162,8 @@ func (c *client) Login() clouds.Login {
 	case c.source.TokenEnv != "":
 		return cloudkit.Export("a new token from `az account get-access-token` as " + clouds.ShownName(c.source.TokenEnv))
 	case hasPrincipal(c.env), c.source.InstanceMetadata:
-		return clouds.Login{Hint: "check the identity in AZURE_TENANT_ID and AZURE_CLIENT_ID, and its secret", NeedsRestart: hasPrincipal(c.env)}
+		const hint = "check the identity in AZURE_TENANT_ID and AZURE_CLIENT_ID, and its secret"
+		return clouds.Login{Hint: hint, NeedsRestart: hasPrincipal(c.env)}
 	}
 	return cloudkit.Run("az", "login")
 }

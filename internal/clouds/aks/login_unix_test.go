@@ -31,7 +31,9 @@ func TestTheCLIIsAskedForEachSubscriptionsOwnToken(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	f.Source.TokenEnv, f.Variables["AZURE_CONFIG_DIR"], f.Variables["AZURE_TENANT_ID"] = "", dir, akssim.Tenant
+	f.Source.TokenEnv = ""
+	f.Variables["AZURE_CONFIG_DIR"] = dir
+	f.Variables["AZURE_TENANT_ID"] = akssim.Tenant
 	client, err := f.Open()
 	if err == nil {
 		_, err = client.Find(t.Context(), "workers")

@@ -29,7 +29,7 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 func strategyCheck(pool model.Pool) model.Check {
 	switch pool.RollStrategy {
 	case spot:
-		return model.Warning(checkStrategy, "AKS removes spot nodes without a spare or a drain, so disruption budgets do not hold them",
+		return model.Warning(checkStrategy, "AKS removes spot nodes with no surge and no drain, so disruption budgets do not protect them",
 			"add --headroom, and make sure that the pods can be stopped at once")
 	case noSurge:
 		return model.Warning(checkStrategy, "this pool removes a node before it adds the next", "add --headroom")
@@ -81,7 +81,8 @@ func controlPlaneOnlyCheck(cluster managedCluster, to model.Version) model.Check
 	case "", "none", "node-image":
 		return model.Passed(checkControlPlaneOnly, "no auto-upgrade channel ties the pools to the control plane")
 	case "patch", "stable", "rapid":
-		return model.Refused(checkControlPlaneOnly, "under the "+channel+" auto-upgrade channel, AKS upgrades no control plane alone", remedy)
+		message := "under the " + channel + " auto-upgrade channel, AKS does not upgrade a control plane without its pools"
+		return model.Refused(checkControlPlaneOnly, message, remedy)
 	default:
 		return model.Failed(checkControlPlaneOnly, fmt.Sprintf("poolguard does not know the auto-upgrade channel %q", channel), remedy)
 	}
@@ -99,6 +100,6 @@ func reconcileCheck(pools []model.Pool) model.Check {
 		message := "AKS would start the failed operation on " + strings.Join(failed, ", ") + " again, with no freeze"
 		return model.Failed(checkReconcile, message, "resume or repair those pools first")
 	}
-	return model.Warning(checkReconcile, "AKS reconciles every pool with the control plane, and may reimage nodes before any pool is frozen",
-		"choose a time at which nodes may be drained")
+	const message = "AKS reconciles every pool with the control plane, and may reimage nodes before any pool is frozen"
+	return model.Warning(checkReconcile, message, "choose a time at which nodes may be drained")
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
-	"github.com/poolguard/poolguard/internal/transport"
 )
 
 func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
@@ -20,7 +19,7 @@ func (c *client) List(ctx context.Context, yield func(clouds.Listing)) error {
 		ids = subscriptions(c.env, false)
 	}
 	if len(ids) == 0 {
-		return transport.Errorf(transport.LoggedOut, "no Azure subscription is set: give the source subscriptions, or run `az login`")
+		return cloudkit.LoggedOut("no Azure subscription is set: give the source subscriptions, or run `az login`")
 	}
 	return parallel.Each(ids, func(_ int, id string) error { return c.listSubscription(ctx, id, yield) })
 }

@@ -70,21 +70,22 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.Newer(pool.Cluster.Version, cluster.Properties.ControlPlaneProfile.Upgrades.released()...)}
+	released := cluster.Properties.ControlPlaneProfile.Upgrades.released()
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.Newer(pool.Cluster.Version, released...)}
 	if pool.ID == "" {
-		return offer, nil
+		return targets, nil
 	}
 	own, err := c.upgradeProfile(ctx, string(pool.ID), pool.Name)
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offer.Pool = cloudkit.Newer(pool.Version, append(own.Properties.Upgrades.released(), offer.ControlPlane...)...)
-	offer.Image = own.Properties.LatestNodeImageVersion
-	if offer.Image != cmp.Or(pool.NewerImage, pool.Image) {
+	targets.Pool = cloudkit.Newer(pool.Version, append(own.Properties.Upgrades.released(), targets.ControlPlane...)...)
+	targets.Image = own.Properties.LatestNodeImageVersion
+	if targets.Image != cmp.Or(pool.NewerImage, pool.Image) {
 		c.images.Forget(imageKeyOf(pool))
 		_, err = c.images.Get(ctx, c.latestImage(pool)) // so that the next read agrees with this offer
 	}
-	return offer, err
+	return targets, err
 }
 
 func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {

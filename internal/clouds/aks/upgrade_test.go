@@ -74,7 +74,7 @@ func TestAMissingPermissionOnALinkedResourceIsNamed(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		b.Set("vnetSubnetID", `"/subscriptions/network/subnets/nodes"`)
 		b.World.Do(func() { b.Account.Lacks = akssim.JoinSubnet })
-		err := b.Send(pin)
+		err := b.Send(freeze)
 		b.WantError(err, transport.Denied, akssim.JoinSubnet, "linked")
 		cloudtest.Equal(b, "it advises the write that the user has", strings.Contains(err.Error(), "agentPools/write"), false)
 	})
@@ -83,10 +83,11 @@ func TestAMissingPermissionOnALinkedResourceIsNamed(t *testing.T) {
 func TestOnlyAConflictThatPassesIsWorthAResend(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		b.World.Do(func() { b.Cluster.Notes[akssim.LockNote] = "change-freeze" })
-		b.WantError(b.Send(pin), transport.Rejected, "ScopeLocked", "change-freeze")
-		for code, class := range map[string]transport.Class{"EtagMismatch": transport.Conflict, "AnotherOperationInProgress": transport.Busy} {
+		b.WantError(b.Send(freeze), transport.Rejected, "ScopeLocked", "change-freeze")
+		classes := map[string]transport.Class{"EtagMismatch": transport.Conflict, "AnotherOperationInProgress": transport.Busy}
+		for code, class := range classes {
 			b.Answer("AgentPools_CreateOrUpdate", http.StatusConflict, `{"code":"`+code+`"}`)
-			b.WantError(b.Send(pin), class)
+			b.WantError(b.Send(freeze), class)
 		}
 	})
 }
@@ -97,7 +98,7 @@ func TestAStoppedPoolHasNoKnownSizeAndTakesNoWrite(t *testing.T) {
 		pool := b.Listed()
 		cloudtest.Equal(b, "state", pool.State, model.StateStopped)
 		cloudtest.Equal(b, "desired", pool.Desired, model.Count{})
-		b.WantError(b.Send(pin), transport.Denied, "stopped")
+		b.WantError(b.Send(freeze), transport.Denied, "stopped")
 	})
 }
 
@@ -120,10 +121,10 @@ func TestARetiredOSIsRefusedBeforeAnythingMoves(t *testing.T) {
 }
 
 func TestAWriteIsConditionalOrPreflightSaysThatItIsNot(t *testing.T) {
-	cloudtest.BothWays(t, "aks", cloudtest.Spec{}, akssim.October2025SendsTags, func(b *cloudtest.Bench, _ bool) {
+	cloudtest.Run(t, "aks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		sentTag := ""
 		b.Intercept(func(exchange *cloudtest.Exchange) { sentTag += exchange.Request.Header.Get("If-Match") })
-		b.Apply(pin)
+		b.Apply(freeze)
 		cloudtest.Equal(b, "the write had a tag", sentTag != "", true)
 		b.Rewrite("AgentPools_Get", `"eTag"`, `"none"`)
 		b.WantCheck(b.Check("conditional-write", model.Target{}), model.CheckWarning, "eTag")
@@ -132,9 +133,9 @@ func TestAWriteIsConditionalOrPreflightSaysThatItIsNot(t *testing.T) {
 
 func TestEachPoolHasItsOwnAllowanceOfWrites(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers"}, {Name: "more"}}}, func(b *cloudtest.Bench) {
-		b.Eventually("one pool is throttled", func() bool { return transport.ClassOf(b.Send(pin)) == transport.Throttled })
+		b.Eventually("one pool is throttled", func() bool { return transport.ClassOf(b.Send(freeze)) == transport.Throttled })
 		other, err := b.Client.Find(b.T.Context(), "more")
 		b.Must(err)
-		b.Must(b.Client.Send(b.T.Context(), other, pin))
+		b.Must(b.Client.Send(b.T.Context(), other, freeze))
 	})
 }

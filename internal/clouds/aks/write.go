@@ -17,13 +17,13 @@ const (
 
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
-		SetDesired: pool.Autoscaling == model.Off, FloorAddsNodes: pool.Autoscaling == model.On,
+		SetDesired: pool.Autoscaling == model.Off, GrowsToMinimum: pool.Autoscaling == model.On,
 		Cancel: true, WriteRestartsRoll: true, Images: true,
 		RollNote: "AKS adds a node, drains an old one and reimages it. " +
 			"A drain that times out fails the roll, and any later write to the pool starts it again.",
 	}
 	if pool.RollStrategy == spot {
-		can.RollNote = "AKS cordons each spot node and sends an eviction notice. It adds no spare and does not drain, " +
+		can.RollNote = "AKS cordons each spot node and sends an eviction notice. It adds no node first and does not drain, " +
 			"so disruption budgets do not count. After a failed roll, any write to the pool starts it again."
 	}
 	if !can.SetDesired {
@@ -33,11 +33,11 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 }
 
 // BoundsFor keeps autoscaling on: AKS refuses to switch it together with a count.
-func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
+func (*client) BoundsFor(pool model.Pool, minimum, maximum int) model.Bounds {
 	if pool.Autoscaling == model.Off {
 		return model.Bounds{}
 	}
-	return model.Bounds{Set: true, Min: floor, Max: max(floor, ceiling, 1)}
+	return model.Bounds{Set: true, Min: minimum, Max: max(minimum, maximum, 1)}
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
@@ -67,14 +67,15 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	bounds := write.Bounds
 	resizes := write.Desired.IsKnown() && write.Desired != pool.Desired
-	floorDoesIt := write.Desired == model.Known(bounds.Min) && pool.Desired.Below(write.Desired)
+	minimumDoesIt := write.Desired == model.Known(bounds.Min) && pool.Desired.Below(write.Desired)
 	switch {
 	case max(bounds.Max, write.Desired.Or(0)) > largestPool:
 		return cloudkit.Request{}, cloudkit.Rejected("an AKS pool has at most %d nodes", largestPool)
-	case bounds.Set && resizes && !floorDoesIt:
+	case bounds.Set && resizes && !minimumDoesIt:
 		return cloudkit.Request{}, cloudkit.Unsupported(noResize)
 	case bounds.Set:
-		return c.putPool(pool, changes{"enableAutoScaling": true, "minCount": bounds.Min, "maxCount": bounds.Max}), cloudkit.CheckSize(bounds, model.Count{})
+		edit := changes{"enableAutoScaling": true, "minCount": bounds.Min, "maxCount": bounds.Max}
+		return c.putPool(pool, edit), cloudkit.CheckSize(bounds, model.Count{})
 	case resizes && pool.HasBounds(bounds):
 		return c.putPool(pool, changes{"count": write.Desired}), nil
 	}
@@ -90,7 +91,8 @@ func (c *client) planRoll(pool model.Pool, target model.Target) (cloudkit.Reques
 	case !latest && (moves || target.Image != cmp.Or(pool.NewerImage, pool.Image)):
 		return cloudkit.Request{}, cloudkit.Unsupported("AKS installs only the newest node image: use --image latest")
 	case moves || target.Image == "":
-		return c.putPool(pool, changes{"orchestratorVersion": target.Version}), cloudkit.VersionOnly("AKS", model.Target{Version: target.Version})
+		edit := changes{"orchestratorVersion": target.Version}
+		return c.putPool(pool, edit), cloudkit.VersionOnly("AKS", model.Target{Version: target.Version})
 	}
 	return c.post(pool, "upgradeNodeImageVersion"), nil
 }

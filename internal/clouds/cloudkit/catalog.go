@@ -41,7 +41,8 @@ func (c *Catalog[K, V]) GetBestEffort(ctx context.Context, lookup Lookup[K, V]) 
 		if at, failed := c.failed.Load(lookup.Key); failed && time.Since(at.(time.Time)) < bestEffortPause {
 			return value, context.DeadlineExceeded
 		}
-		if value, err = lookup.Fetch(limited); err != nil && ctx.Err() == nil {
+		value, err = lookup.Fetch(limited)
+		if err != nil && ctx.Err() == nil {
 			c.failed.Store(lookup.Key, time.Now())
 		}
 		return value, err

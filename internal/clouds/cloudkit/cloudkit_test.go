@@ -14,7 +14,8 @@ import (
 )
 
 func TestSendStopsEveryWriteThatCouldShrinkAZone(t *testing.T) {
-	pool := model.Pool{Name: "workers", Size: model.Size{Desired: model.Known(6)}, Zones: []model.Zone{{Desired: model.Known(4)}, {Desired: model.Known(2)}}}
+	zones := []model.Zone{{Desired: model.Known(4)}, {Desired: model.Known(2)}}
+	pool := model.Pool{Name: "workers", Size: model.Size{Desired: model.Known(6)}, Zones: zones}
 	doubted, unknown := pool, pool
 	doubted.SizeDoubt, unknown.Desired = "a permission is missing", model.Count{}
 	for name, c := range map[string]struct {

@@ -36,6 +36,11 @@ func Malformed(path, remedy string) error {
 	return transport.Errorf(transport.LoggedOut, "%s is damaged or is not a credentials file: %s", path, remedy)
 }
 
+// UnreadableCertificate is the error for a cluster whose CA the cloud sends damaged.
+func UnreadableCertificate(cluster string) error {
+	return Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster)
+}
+
 // ErrNoUser is the error for a cloud's kubeconfig that says where a cluster is, but not how to log in.
 var ErrNoUser = transport.Errorf(transport.LoggedOut, "the cloud's kubeconfig has no user: name a context under clusterContexts")
 
@@ -63,7 +68,8 @@ func ParseKubeconfig(text []byte, bundled map[string][]byte) (Issued, error) {
 		return Issued{}, ErrNoUser
 	}
 	issued := Issued{Bearer: user.Token, Access: clouds.Access{
-		Address: cluster.Server, CA: cluster.CertificateAuthorityData, ClientCert: user.ClientCertificateData, ClientKey: user.ClientKeyData,
+		Address: cluster.Server, CA: cluster.CertificateAuthorityData,
+		ClientCert: user.ClientCertificateData, ClientKey: user.ClientKeyData,
 	}}
 	if issued.CA == nil {
 		issued.CA = bundled[cluster.CertificateAuthority]

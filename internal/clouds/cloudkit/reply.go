@@ -69,7 +69,8 @@ func Refusal(status int, header http.Header, said APIError) *transport.Error {
 	err := transport.StatusError(status, header, message)
 	err.Code = said.Code
 	if said == (APIError{}) && (status == http.StatusNotFound || status < http.StatusBadRequest) {
-		err.Class, err.Message = transport.Unavailable, Unexpected("HTTP %d, and not from the API", status).Error()
+		err.Class = transport.Unavailable
+		err.Message = Unexpected("HTTP %d, and not from the API", status).Error()
 	}
 	return err
 }

@@ -60,6 +60,11 @@ func Rejected(format string, args ...any) error {
 	return transport.Errorf(transport.Rejected, format, args...)
 }
 
+// LoggedOut is the error for credentials that are missing or cannot be used.
+func LoggedOut(format string, args ...any) error {
+	return transport.Errorf(transport.LoggedOut, format, args...)
+}
+
 // CheckSize refuses bounds that are upside down, or that leave out a size which
 // the request sets.
 func CheckSize(bounds model.Bounds, size model.Count) error {
@@ -88,8 +93,11 @@ func VersionOnly(cloud string, target model.Target) error {
 func PerZone(pool model.Pool, totals ...int) ([]int, error) {
 	shares, zones := make([]int, len(totals)), pool.ZoneCount()
 	for i, total := range totals {
-		if shares[i] = total / zones; total%zones != 0 {
-			return nil, Rejected("%s is sized per zone and has %d zones, so %d cannot be set: use %d or %d", pool.Name, zones, total, shares[i]*zones, (shares[i]+1)*zones)
+		shares[i] = total / zones
+		if total%zones != 0 {
+			below := shares[i] * zones
+			const format = "%s is sized per zone and has %d zones, so %d cannot be set: use %d or %d"
+			return nil, Rejected(format, pool.Name, zones, total, below, below+zones)
 		}
 	}
 	return shares, nil

@@ -126,7 +126,8 @@ func (c Call) request(ctx context.Context) (*http.Request, error) {
 	var body []byte
 	if c.Body != nil {
 		var err error
-		if body, err = json.Marshal(c.Body); err != nil {
+		body, err = json.Marshal(c.Body)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 )
 
-// patience is how long, on the fake clock, a test waits for anything.
-const patience = 3 * time.Hour
+// waitTimeout is how long, on the fake clock, a test waits for anything.
+const waitTimeout = 3 * time.Hour
 
 // Bench is a fixture and a client inside a test. Its methods end the test when
 // a step that should work does not.
@@ -95,13 +95,14 @@ func (b *Bench) Known() model.Pool {
 	b.T.Helper()
 	if b.known.ID == "" {
 		p := b.Listed()
-		cluster := model.Cluster{ID: p.Cluster.ID, Name: p.Cluster.Name, Region: p.Cluster.Region, Project: p.Cluster.Project, Kind: p.Cluster.Kind}
+		c := p.Cluster
+		cluster := model.Cluster{ID: c.ID, Name: c.Name, Region: c.Region, Project: c.Project, Kind: c.Kind}
 		b.known = model.Pool{ID: p.ID, Name: p.Name, Source: p.Source, Cloud: p.Cloud, Ref: p.Ref, Cluster: cluster}
 	}
 	return b.known
 }
 
-// Read reads the first pool afresh.
+// Read reads the first pool again.
 func (b *Bench) Read() model.Pool {
 	b.T.Helper()
 	pool, err := b.Client.ReadPool(b.T.Context(), b.Known())
@@ -155,7 +156,7 @@ func (b *Bench) SetOnCluster(name, value string) {
 func (b *Bench) Eventually(what string, done func() bool) {
 	b.T.Helper()
 	for start := time.Now(); !done(); time.Sleep(max(time.Since(start)/20, 250*time.Millisecond)) {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitTimeout {
 			b.T.Fatalf("gave up waiting until %s", what)
 		}
 	}

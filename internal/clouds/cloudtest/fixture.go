@@ -19,8 +19,11 @@ import (
 	"github.com/poolguard/poolguard/internal/sim/kubesim"
 )
 
+// secretVariable holds the account's secret in a fixture's environment.
+const secretVariable = "SIMULATED_SECRET"
+
 // Clouds names every writable variant that New can build.
-var Clouds = sim.Map(variants, func(v variant) string { return v.name })
+var Clouds = sim.Map(variants, func(v variant) string { return v.Name })
 
 // Spec describes a small world. The zero value is cluster "prod" with one pool,
 // "workers", which is a minor version behind it and has room to move both ways.
@@ -50,6 +53,7 @@ type Fixture struct {
 	From, To, Next model.Version
 
 	Provider clouds.Provider
+	Wire     sim.Wire
 	Source   config.Source
 	// Env lacks only ConfigMaps, which Open adds. Its Getenv reads Variables.
 	Env       clouds.Env
@@ -63,8 +67,8 @@ func New(cloud string, spec Spec) *Fixture {
 		panic(fmt.Sprintf("cloudtest: %q is not one of %v", cloud, Clouds))
 	}
 	v := variants[i]
-	f := &Fixture{World: sim.NewWorld(spec.Seed, spec.Pace), Provider: v.provider}
-	f.Account = v.simulate(f.World, string(v.provider.Cloud))
+	f := &Fixture{World: sim.NewWorld(spec.Seed, spec.Pace), Provider: v.provider, Wire: v.simulator.Wire}
+	f.Account = v.simulator.New(f.World, string(v.provider.Cloud))
 	versions := f.Account.Traits.Versions
 	newest := versions[len(versions)-3:]
 	f.From, f.To, f.Next = newest[0], newest[1], newest[2]
@@ -79,12 +83,13 @@ func New(cloud string, spec Spec) *Fixture {
 	if err := kubesim.Serve(network, f.Account); err != nil {
 		panic(err)
 	}
-	f.Source = v.source(f.Account)
-	f.Variables = map[string]string{secretVariable: f.Account.Secret}
+	f.Source, f.Variables = v.simulator.LoginByVariable(f.Account, secretVariable)
+	f.Source.Cloud = v.provider.Cloud
+	f.Source.Name = f.Account.Name
+	f.Source.Endpoint = f.Account.Address
 	// Folders that cannot exist keep every client off this machine's real logins.
 	nowhere := os.DevNull + ".none"
 	f.Env = clouds.Env{Getenv: func(name string) string { return f.Variables[name] }, Home: nowhere, ConfigDir: nowhere, Base: network}
-	v.configure(f)
 	return f
 }
 
@@ -93,7 +98,7 @@ func (f *Fixture) addCluster(name string, v variant, spec Spec) {
 	if spec.UpToDate {
 		version = f.To
 	}
-	cluster := f.Account.AddCluster(sim.ClusterSpec{Name: name, Kind: v.kind, Version: f.To})
+	cluster := f.Account.AddCluster(sim.ClusterSpec{Name: name, Kind: v.Kind, Version: f.To})
 	if pools == nil {
 		pools = []sim.PoolSpec{{Name: "workers"}}
 	}
@@ -101,8 +106,10 @@ func (f *Fixture) addCluster(name string, v variant, spec Spec) {
 		pool.Version = cmp.Or(pool.Version, version)
 		if pool.Sizes == nil {
 			// 5 nodes in 3..7 with one zone, 6 in 2..10 with two.
-			zones := len(v.sizes)
-			pool.Sizes, pool.Min, pool.Max = v.sizes, (v.sizes[0]-2)*zones, (v.sizes[0]+2)*zones
+			zones := len(v.Sizes)
+			pool.Sizes = v.Sizes
+			pool.Min = (v.Sizes[0] - 2) * zones
+			pool.Max = (v.Sizes[0] + 2) * zones
 		}
 		cluster.AddPool(pool)
 	}

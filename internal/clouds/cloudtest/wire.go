@@ -42,7 +42,8 @@ func (b *Bench) Intercept(see func(*Exchange)) {
 		defer oneAtATime.Unlock()
 		see(exchange)
 		response.StatusCode, response.Header = exchange.Status, exchange.Header
-		response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(exchange.Reply)), int64(len(exchange.Reply))
+		response.Body = io.NopCloser(bytes.NewReader(exchange.Reply))
+		response.ContentLength = int64(len(exchange.Reply))
 		return response, nil
 	})
 	b.Reopen()

@@ -33,7 +33,8 @@ func releaseParameter(imageType string, version model.Version) string {
 	case "al2":
 		return optimized + strings.TrimRight("2-"+flavour+strings.TrimPrefix(arch, "x86_64"), "-") + "/recommended/release_version"
 	case "bottlerocket":
-		return "/aws/service/bottlerocket/aws-k8s-" + strings.TrimRight(string(version)+"-"+strings.ReplaceAll(flavour, "_", "-"), "-") + "/" + arch + "/latest/image_version"
+		variant := strings.TrimRight(string(version)+"-"+strings.ReplaceAll(flavour, "_", "-"), "-")
+		return "/aws/service/bottlerocket/aws-k8s-" + variant + "/" + arch + "/latest/image_version"
 	}
 	return ""
 }
@@ -94,7 +95,8 @@ func (r *region) parameter(ctx context.Context, name string) (string, error) {
 	call := cloudkit.Call{Method: signed.Method, URL: signed.URL.String(), Header: signed.Header, Body: body}
 	err = cloudkit.REST{HTTP: r.http, Refusal: parameterRefusal}.Do(transport.Reading(ctx), call, &answer)
 	value := answer.Parameter.Value
-	return value, cmp.Or(err, cloudkit.SameObject(name, answer.Parameter.Name), cloudkit.Fields{"Value": value != ""}.Require("the parameter"))
+	required := cloudkit.Fields{"Value": value != ""}
+	return value, cmp.Or(err, cloudkit.SameObject(name, answer.Parameter.Name), required.Require("the parameter"))
 }
 
 func parameterRefusal(status int, header http.Header, body []byte) error {

@@ -67,11 +67,14 @@ func toPool(cluster model.Cluster, group *types.Nodegroup, scaling map[string]as
 		Groups: scalingNames(group),
 	}
 	if sizes := group.ScalingConfig; sizes != nil && sizes.MinSize != nil && sizes.MaxSize != nil {
-		pool.Desired, pool.Min, pool.Max = count(sizes.DesiredSize), count(sizes.MinSize), count(sizes.MaxSize)
+		pool.Desired = count(sizes.DesiredSize)
+		pool.Min = count(sizes.MinSize)
+		pool.Max = count(sizes.MaxSize)
 		pool.Autoscaling = model.SwitchOf(pool.Min.Below(pool.Max))
 	}
 	if template := group.LaunchTemplate; template != nil {
-		pool.Template, pool.TemplateVersion = aws.ToString(template.Id), aws.ToString(template.Version)
+		pool.Template = aws.ToString(template.Id)
+		pool.TemplateVersion = aws.ToString(template.Version)
 	}
 	if group.UpdateConfig != nil {
 		pool.RollStrategy = string(group.UpdateConfig.UpdateStrategy)
@@ -154,7 +157,8 @@ func toMachines(scaling asg.AutoScalingGroup) []model.Machine {
 	}
 	machines := []model.Machine{}
 	for _, instance := range scaling.Instances {
-		lifecycle, built := string(instance.LifecycleState), instance.LaunchTemplate
+		lifecycle := string(instance.LifecycleState)
+		built := instance.LaunchTemplate
 		state, counts := machineState(lifecycle)
 		if !counts {
 			continue

@@ -28,7 +28,7 @@ import (
 
 const cloud model.Cloud = "eks"
 
-// Provider is this cloud's entry in the wiring.
+// Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "profile", "credentialsFile", "instanceMetadata", "regions"},
@@ -76,13 +76,15 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 	guard, _ := c.guards.LoadOrStore(name, transport.NewClient(c.network(settings), policy))
 	r := &region{client: c, name: name, settings: settings, http: guard.(*http.Client)}
 	r.settings.Region, r.settings.HTTPClient = name, r.http
-	r.settings.Retryer, r.settings.RetryMaxAttempts = func() aws.Retryer { return aws.NopRetryer{} }, 0
+	r.settings.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
+	r.settings.RetryMaxAttempts = 0
 	r.eks = sdk.NewFromConfig(r.settings, func(o *sdk.Options) { o.BaseEndpoint = c.endpoint("EKS", o.BaseEndpoint) })
 	return r, nil
 }
 
 func (r *region) autoscaling() *autoscaling.Client {
-	return autoscaling.NewFromConfig(r.settings, func(o *autoscaling.Options) { o.BaseEndpoint = r.endpoint("AUTO_SCALING", o.BaseEndpoint) })
+	setEndpoint := func(o *autoscaling.Options) { o.BaseEndpoint = r.endpoint("AUTO_SCALING", o.BaseEndpoint) }
+	return autoscaling.NewFromConfig(r.settings, setEndpoint)
 }
 
 // endpoint puts the source's endpoint before the environment's and the profile's.
@@ -135,7 +137,8 @@ func byCode(known *transport.Error) error {
 	case "ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException",
 		"InvalidSignatureException", "SignatureDoesNotMatch":
 		// The message about a bad signature quotes the session token.
-		known.Class, known.Message = transport.LoggedOut, "AWS refused the credentials ("+known.Code+")"
+		known.Class = transport.LoggedOut
+		known.Message = "AWS refused the credentials (" + known.Code + ")"
 	case "AccessDenied", "AccessDeniedException":
 		known.Class = transport.Denied
 	case "Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded":
@@ -160,7 +163,7 @@ func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Acce
 	}
 	ca, err := base64.StdEncoding.DecodeString(aws.ToString(found.CertificateAuthority.Data))
 	if err != nil {
-		return clouds.Access{}, cloudkit.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
+		return clouds.Access{}, cloudkit.UnreadableCertificate(cluster.Name)
 	}
 	tokens := &cloudkit.Tokens{Fetch: func(ctx context.Context) (cloudkit.Token, error) { return c.clusterToken(ctx, cluster) }}
 	return clouds.Access{Address: *found.Endpoint, CA: ca, Token: tokens.Get}, nil
@@ -174,11 +177,13 @@ func (c *client) clusterToken(ctx context.Context, cluster model.Cluster) (cloud
 	}
 	signer := sts.NewPresignClient(sts.NewFromConfig(r.settings, func(o *sts.Options) {
 		o.BaseEndpoint = c.endpoint("STS", o.BaseEndpoint)
-		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("x-k8s-aws-id", cluster.Name), smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))
+		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("x-k8s-aws-id", cluster.Name))
+		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))
 	}))
 	signed, err := signer.PresignGetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return cloudkit.Token{}, c.explain("sign a token for "+cluster.Name, "sts:GetCallerIdentity", err)
 	}
-	return cloudkit.Token{Value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL)), Expires: time.Now().Add(15 * time.Minute)}, nil
+	token := "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL))
+	return cloudkit.Token{Value: token, Expires: time.Now().Add(15 * time.Minute)}, nil
 }

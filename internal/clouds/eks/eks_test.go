@@ -79,7 +79,8 @@ func TestAWriteSentTwiceWithItsTokenIsAppliedOnce(t *testing.T) {
 }
 
 func TestAnImageRollKeepsTheVersionAndIsJudgedByTheRelease(t *testing.T) {
-	cloudtest.Run(t, "eks", cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Image: ekssim.OlderImage("1.32")}}}, func(b *cloudtest.Bench) {
+	spec := cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Image: ekssim.OlderImage("1.32")}}}
+	cloudtest.Run(t, "eks", spec, func(b *cloudtest.Bench) {
 		target := model.Target{Image: model.LatestImage}
 		cloudtest.Equal(b, "newer image", b.Listed().NewerImage, ekssim.LatestImage(b.From))
 		cloudtest.Equal(b, "reached before", b.Progress(target).Reached, false)
@@ -106,7 +107,7 @@ func TestACustomImageMovesOnlyByItsLaunchTemplate(t *testing.T) {
 			b.Pool.SetSetting("amiType", `"CUSTOM"`)
 			b.Pool.Release.Template = "3"
 		})
-		b.WantError(b.Send(model.Write{Kind: model.WriteRoll, Target: model.Target{Version: b.To}}), transport.Unsupported, "--launch-template-version")
+		b.WantError(b.Send(cloudtest.Roll(b.To)), transport.Unsupported, "--launch-template-version")
 		cloudtest.Equal(b, "template", b.Apply(roll).TemplateVersion, "4")
 		cloudtest.Equal(b, "reached", b.Progress(roll.Target).Reached, true)
 	})
@@ -149,7 +150,8 @@ func TestAProfileIsFoundOnceItIsWrittenAndBeatsTheEnvironment(t *testing.T) {
 		b.Source.Profile, b.Source.Regions = "staging", nil
 		b.Reopen()
 		b.WantError(b.ListError(), transport.LoggedOut, `"staging"`)
-		b.WindowsFile(".aws/credentials", "[staging]\nregion = eu-west-1\naws_access_key_id = "+ekssim.AccessKey+"\naws_secret_access_key = s\n")
+		const keys = "aws_access_key_id = " + ekssim.AccessKey + "\naws_secret_access_key = s\n"
+		b.WindowsFile(".aws/credentials", "[staging]\nregion = eu-west-1\n"+keys)
 		b.Must(b.ListError())
 		cloudtest.Equal(b, "sources for init", len(b.Provider.Detect(b.Env, true)), 4)
 		b.Source.Profile = "sso"

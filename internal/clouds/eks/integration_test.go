@@ -88,7 +88,8 @@ func newMoto(t *testing.T, endpoint string) moto {
 	}
 	m := moto{t: t, eks: sdk.NewFromConfig(settings), scaling: autoscaling.NewFromConfig(settings)}
 	_, err := m.eks.CreateCluster(t.Context(), &sdk.CreateClusterInput{
-		Name: new("prod"), Version: new("1.32"), RoleArn: new("arn:aws:iam::123456789012:role/eks"), ResourcesVpcConfig: &types.VpcConfigRequest{},
+		Name: new("prod"), Version: new("1.32"), RoleArn: new("arn:aws:iam::123456789012:role/eks"),
+		ResourcesVpcConfig: &types.VpcConfigRequest{},
 	})
 	check(t, err)
 	_, err = m.scaling.CreateLaunchConfiguration(t.Context(), &autoscaling.CreateLaunchConfigurationInput{
@@ -102,7 +103,8 @@ func newMoto(t *testing.T, endpoint string) moto {
 // the Auto Scaling group which it does not create.
 func (m moto) addGroup(name string) *string {
 	out, err := m.eks.CreateNodegroup(m.t.Context(), &sdk.CreateNodegroupInput{
-		ClusterName: new("prod"), NodegroupName: &name, NodeRole: new("arn:aws:iam::123456789012:role/nodes"), Subnets: []string{"subnet-1"},
+		ClusterName: new("prod"), NodegroupName: &name,
+		NodeRole: new("arn:aws:iam::123456789012:role/nodes"), Subnets: []string{"subnet-1"},
 		Labels:        map[string]string{"team": "platform"},
 		ScalingConfig: &types.NodegroupScalingConfig{MinSize: new(int32(1)), DesiredSize: new(int32(2)), MaxSize: new(int32(6))},
 	})
@@ -123,7 +125,10 @@ func (m moto) wantGroup(name, want string) {
 	out, err := m.eks.DescribeNodegroup(m.t.Context(), &sdk.DescribeNodegroupInput{ClusterName: new("prod"), NodegroupName: &name})
 	check(m.t, err)
 	sizes := out.Nodegroup.ScalingConfig
-	if got := fmt.Sprintf("%d in %d..%d, %v", aws.ToInt32(sizes.DesiredSize), aws.ToInt32(sizes.MinSize), aws.ToInt32(sizes.MaxSize), out.Nodegroup.Labels); got != want {
+	size := aws.ToInt32(sizes.DesiredSize)
+	minimum := aws.ToInt32(sizes.MinSize)
+	maximum := aws.ToInt32(sizes.MaxSize)
+	if got := fmt.Sprintf("%d in %d..%d, %v", size, minimum, maximum, out.Nodegroup.Labels); got != want {
 		m.t.Errorf("moto has %s as %s, want %s", name, got, want)
 	}
 }

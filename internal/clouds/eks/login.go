@@ -42,9 +42,9 @@ func (c *client) logIn(ctx context.Context) (aws.Config, error) {
 	}
 	if _, ran := errors.AsType[*processcreds.ProviderError](err); ran {
 		// Its error quotes the program's output, which may be a key.
-		return settings, transport.Errorf(transport.LoggedOut, "the profile's credential_process gave no credentials: run it by hand to see why")
+		return settings, cloudkit.LoggedOut("the profile's credential_process gave no credentials: run it by hand to see why")
 	}
-	return settings, transport.Errorf(transport.LoggedOut, "no AWS credentials: %v; %s", classify(err), c.Login().Hint)
+	return settings, cloudkit.LoggedOut("no AWS credentials: %v; %s", classify(err), c.Login().Hint)
 }
 
 // environmentKeys is nil for a source that names a login of its own.
@@ -79,16 +79,18 @@ func (c *client) load(ctx context.Context) (aws.Config, error) {
 		}
 	}
 	if keys == nil && !webIdentity && files.needsMFA(cmp.Or(name, "default")) {
-		return aws.Config{}, transport.Errorf(transport.LoggedOut, "the profile needs an MFA code, which poolguard cannot ask for; %s", c.Login().Hint)
+		return aws.Config{}, cloudkit.LoggedOut("the profile needs an MFA code, which poolguard cannot ask for; %s", c.Login().Hint)
 	}
 	home := cmp.Or(c.env.Variable("AWS_REGION", "AWS_DEFAULT_REGION"), profile["region"])
 	ownCA := cmp.Or(c.env.Variable("AWS_CA_BUNDLE"), profile["ca_bundle"]) != ""
-	ownEndpoint := cmp.Or(profile["endpoint_url"], profile["services"], profile["use_fips_endpoint"], c.env.Variable("AWS_USE_FIPS_ENDPOINT"))
+	fips := cmp.Or(profile["use_fips_endpoint"], c.env.Variable("AWS_USE_FIPS_ENDPOINT"))
+	ownEndpoint := cmp.Or(profile["endpoint_url"], profile["services"], fips)
 	switch {
 	case keys != nil && !ownCA && ownEndpoint == "":
 		return aws.Config{Region: home, Credentials: keys}, nil
 	case keys == nil && name != "" && profile == nil:
-		return aws.Config{}, transport.Errorf(transport.LoggedOut, "there is no AWS profile %q in %s or %s: correct the name, or run `aws configure`", name, files.config, files.credentials)
+		const format = "there is no AWS profile %q in %s or %s: correct the name, or run `aws configure`"
+		return aws.Config{}, cloudkit.LoggedOut(format, name, files.config, files.credentials)
 	case keys == nil && profile == nil && !webIdentity && !c.source.InstanceMetadata:
 		return aws.Config{}, errNoCredentials
 	}
@@ -104,7 +106,7 @@ func (c *client) load(ctx context.Context) (aws.Config, error) {
 	return c.loadWithSDK(ctx, options)
 }
 
-var errNoCredentials = transport.Errorf(transport.LoggedOut, "no AWS credentials: name a profile, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; "+
+var errNoCredentials = cloudkit.LoggedOut("no AWS credentials: name a profile, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; " +
 	"an instance's or a container's role needs instanceMetadata: true")
 
 func (c *client) loadWithSDK(ctx context.Context, options []func(*awsconfig.LoadOptions) error) (aws.Config, error) {
@@ -116,10 +118,11 @@ func (c *client) loadWithSDK(ctx context.Context, options []func(*awsconfig.Load
 	}
 	settings, err := awsconfig.LoadDefaultConfig(ctx, options...)
 	if err != nil {
-		return settings, transport.Errorf(transport.LoggedOut, "the AWS configuration cannot be used: %v; check it with `aws sts get-caller-identity`", err)
+		return settings, cloudkit.LoggedOut("the AWS configuration cannot be used: %v; check it with `aws sts get-caller-identity`", err)
 	}
 	if chain, tells := settings.Credentials.(aws.CredentialProviderSource); tells && !c.source.InstanceMetadata {
-		if from := chain.ProviderSources(); slices.Contains(from, aws.CredentialSourceIMDS) || slices.Contains(from, aws.CredentialSourceHTTP) {
+		from := chain.ProviderSources()
+		if slices.Contains(from, aws.CredentialSourceIMDS) || slices.Contains(from, aws.CredentialSourceHTTP) {
 			return settings, errNoCredentials
 		}
 	}
@@ -128,13 +131,14 @@ func (c *client) loadWithSDK(ctx context.Context, options []func(*awsconfig.Load
 
 // quietProcess runs a credential_process without our terminal.
 func quietProcess(command string) aws.CredentialsProvider {
-	return aws.NewCredentialsCache(processcreds.NewProviderCommand(processcreds.NewCommandBuilderFunc(func(ctx context.Context) (*exec.Cmd, error) {
+	build := func(ctx context.Context) (*exec.Cmd, error) {
 		cmd, err := processcreds.DefaultNewCommandBuilder{Args: []string{command}}.NewCommand(ctx)
 		if err == nil {
 			cmd.Stdin, cmd.Stderr = nil, nil
 		}
 		return cmd, err
-	})))
+	}
+	return aws.NewCredentialsCache(processcreds.NewProviderCommand(processcreds.NewCommandBuilderFunc(build)))
 }
 
 // network is the transport that carries the profile's CA bundle, if it has one.

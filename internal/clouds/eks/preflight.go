@@ -33,14 +33,14 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		return clouds.UpgradeTargets{}, err
 	}
 	supported := versions.offered
-	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(pool.Cluster.Version, supported...)}
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(pool.Cluster.Version, supported...)}
 	for _, version := range cloudkit.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, supported...)...) {
 		if pool.Cluster.Version.MinorsBehind(version) <= 1 {
-			offer.Pool = append(offer.Pool, version)
+			targets.Pool = append(targets.Pool, version)
 		}
 	}
-	offer.Image, _ = r.latestImage(ctx, pool.ImageType, pool.Version) // preflight explains its absence
-	return offer, nil
+	targets.Image, _ = r.latestImage(ctx, pool.ImageType, pool.Version) // preflight explains its absence
+	return targets, nil
 }
 
 func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
@@ -51,7 +51,8 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 	}
 	strategy := model.Passed(checkStrategy, "new nodes are added before old ones go")
 	if pool.RollStrategy == string(types.NodegroupUpdateStrategiesMinimal) {
-		strategy = model.Warning(checkStrategy, "the MINIMAL strategy removes a node before it adds one", "add --headroom, or set the group's update strategy to DEFAULT")
+		strategy = model.Warning(checkStrategy, "the MINIMAL strategy removes a node before it adds one",
+			"add --headroom, or set the group's update strategy to DEFAULT")
 	}
 	return []model.Check{c.imageCheck(ctx, pool, target), health, strategy}
 }

@@ -76,7 +76,8 @@ func detect(env clouds.Env, all bool) (sources []config.Source) {
 	}
 	if all {
 		for _, name := range slices.Sorted(maps.Keys(profiles)) {
-			sources = append(sources, config.Source{Cloud: cloud, Name: "eks-" + name, Profile: name, Regions: strings.Fields(cmp.Or(profiles[name]["region"], home))})
+			region := cmp.Or(profiles[name]["region"], home)
+			sources = append(sources, config.Source{Cloud: cloud, Name: "eks-" + name, Profile: name, Regions: strings.Fields(region)})
 		}
 	}
 	return sources

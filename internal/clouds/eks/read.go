@@ -247,7 +247,8 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	// A copy that is too low is corrected by the next write. One that is too
 	// high is waited out, since sending the lower figure could remove a node.
 	if pool.Desired.Below(pool.TerraformCount) && !pool.State.InFlight() {
-		pool.State, pool.StateDetail = model.StateBusy, fmt.Sprintf("EKS still has a desired size of %s", pool.TerraformCount)
+		pool.State = model.StateBusy
+		pool.StateDetail = fmt.Sprintf("EKS still has a desired size of %s", pool.TerraformCount)
 	}
 	return pool, nil
 }

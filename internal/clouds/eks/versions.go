@@ -32,14 +32,18 @@ func (r *region) describeVersions(ctx context.Context) (versions supportedVersio
 		return page[types.ClusterVersionInformation]{items: out.ClusterVersions, next: out.NextToken}, nil
 	})
 	for _, info := range all {
-		version := model.Version(aws.ToString(info.ClusterVersion))
-		switch info.VersionStatus {
-		case types.VersionStatusUnsupported:
-		case types.VersionStatusExtendedSupport:
-			versions.offered = append(versions.offered, version)
-		default:
-			versions.offered, versions.standard = append(versions.offered, version), append(versions.standard, version)
-		}
+		versions.add(model.Version(aws.ToString(info.ClusterVersion)), info.VersionStatus)
 	}
 	return versions, err
+}
+
+// add leaves out a version whose status we do not know. A reply without any status lists only supported versions.
+func (s *supportedVersions) add(version model.Version, status types.VersionStatus) {
+	switch status {
+	case types.VersionStatusStandardSupport, "":
+		s.offered = append(s.offered, version)
+		s.standard = append(s.standard, version)
+	case types.VersionStatusExtendedSupport:
+		s.offered = append(s.offered, version)
+	}
 }

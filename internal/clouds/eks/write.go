@@ -19,12 +19,12 @@ import (
 const customImage = string(types.AMITypesCustom)
 
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
-	note := "EKS adds spare nodes above the maximum, then drains and replaces the old ones."
+	note := "EKS adds surge nodes above the maximum, then drains and replaces the old ones."
 	if pool.RollStrategy == string(types.NodegroupUpdateStrategiesMinimal) {
 		note = "With the MINIMAL strategy EKS removes a node before it adds the next, so the pool runs short."
 	}
 	return clouds.Capabilities{
-		SetDesired: true, FloorFirst: true, RollMovesBounds: true,
+		SetDesired: true, MinimumFirst: true, RollMovesBounds: true,
 		SizeWarning: "EKS does not honour disruption budgets when the size is lowered.",
 		Images:      pool.ImageType != customImage, Templates: pool.Template != "",
 		RollNote: note + " The roll cannot be stopped, and the group takes no write until it ends.",
@@ -32,8 +32,8 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 }
 
 // BoundsFor gives an empty group a maximum of 1, the lowest that EKS takes.
-func (*client) BoundsFor(_ model.Pool, floor, ceiling int) model.Bounds {
-	return model.Bounds{Set: true, Min: floor, Max: max(floor, ceiling, 1)}
+func (*client) BoundsFor(_ model.Pool, minimum, maximum int) model.Bounds {
+	return model.Bounds{Set: true, Min: minimum, Max: max(minimum, maximum, 1)}
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
@@ -86,7 +86,7 @@ func requestToken(write model.Write) *string {
 func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	bounds, size := write.Bounds, write.Desired
 	if !bounds.Set {
-		return cloudkit.Request{}, cloudkit.Unsupported("an EKS node group always has bounds: set the minimum and the maximum equal instead")
+		return cloudkit.Request{}, cloudkit.Unsupported("an EKS node group always has bounds: set an equal minimum and maximum instead")
 	}
 	if bounds.Max < 1 || bounds.Max > math.MaxInt32 {
 		return cloudkit.Request{}, cloudkit.Rejected("EKS takes no maximum of %d: give 1 or more, within the group's quota", bounds.Max)
@@ -109,7 +109,9 @@ func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request,
 		sizes.DesiredSize = new(int32(n))
 		words += " desiredSize=" + strconv.Itoa(n)
 	}
-	input := &sdk.UpdateNodegroupConfigInput{ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ScalingConfig: sizes, ClientRequestToken: requestToken(write)}
+	input := &sdk.UpdateNodegroupConfigInput{
+		ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ScalingConfig: sizes, ClientRequestToken: requestToken(write),
+	}
 	start := func(ctx context.Context, api *sdk.Client) (*types.Update, error) {
 		out, err := api.UpdateNodegroupConfig(ctx, input)
 		return cmp.Or(out, &sdk.UpdateNodegroupConfigOutput{}).Update, err
@@ -126,7 +128,8 @@ func checkTarget(pool model.Pool, target model.Target) error {
 	_, notNumber := strconv.ParseUint(target.TemplateVersion, 10, 32)
 	switch {
 	case pool.ImageType == customImage && (target.TemplateVersion == "" || target.Image != ""):
-		return cloudkit.Unsupported("%s has a custom image, which only its launch template can change: use --launch-template-version", pool.Name)
+		const format = "%s has a custom image, which only its launch template can change: use --launch-template-version"
+		return cloudkit.Unsupported(format, pool.Name)
 	case target.TemplateVersion != "" && pool.Template == "":
 		return cloudkit.Unsupported("%s was made without a launch template and cannot gain one: use --to or --image", pool.Name)
 	case target.TemplateVersion != "" && notNumber != nil:
@@ -137,14 +140,17 @@ func checkTarget(pool model.Pool, target model.Target) error {
 
 func (c *client) planRoll(pool model.Pool, write model.Write) (cloudkit.Request, error) {
 	target, words := write.Target, pool.Name
-	input := &sdk.UpdateNodegroupVersionInput{ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ClientRequestToken: requestToken(write)}
+	input := &sdk.UpdateNodegroupVersionInput{
+		ClusterName: &pool.Cluster.Name, NodegroupName: &pool.Name, ClientRequestToken: requestToken(write),
+	}
 	// Left out, the version could become the cluster's.
 	if pool.ImageType != customImage {
 		input.Version = new(string(versionFor(pool, target)))
 		words += " version=" + *input.Version
 	}
 	// Left out, the release becomes the newest, which a new launch template alone does not ask for.
-	if target.Image == "" && target.TemplateVersion != "" && pool.ImageType != customImage && pool.Version.Matches(versionFor(pool, target)) {
+	templateOnly := target.Image == "" && target.TemplateVersion != "" && pool.Version.Matches(versionFor(pool, target))
+	if templateOnly && pool.ImageType != customImage {
 		input.ReleaseVersion = &pool.Image
 		words += " releaseVersion=" + pool.Image
 	}

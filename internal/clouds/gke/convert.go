@@ -30,12 +30,16 @@ func (c *client) toCluster(ctx context.Context, project string, item *container.
 	if own := all.in(cluster).on(cluster.Name, "").running(); own != nil {
 		cluster.State, cluster.StateDetail = stateDuring(own), own.OperationType
 	}
+	if operation := all.in(cluster).on(cluster.Name, "").newest(hasUnknownStatus); operation != nil && !cluster.State.InFlight() {
+		cluster.State, cluster.StateDetail = model.StateUnknown, operation.Status
+	}
 	// After a failure the cluster is RUNNING again.
 	if upgrade := all.in(cluster).newest(ofType(upgradeMaster)); upgrade != nil && upgrade.Error != nil {
 		cluster.FailedUpgrade = model.FailedUpgrade{ID: upgrade.Name, Message: failure(upgrade)}
 	}
 	if offered := c.versions.GetBestEffort(ctx, c.serverConfig(cluster)); offered != nil {
-		cluster.OutOfSupport = cloudkit.OutOfSupport(cluster.Version, append(versions(offered.ValidMasterVersions), channelVersions(offered, item)...))
+		supported := append(versions(offered.ValidMasterVersions), channelVersions(offered, item)...)
+		cluster.OutOfSupport = cloudkit.OutOfSupport(cluster.Version, supported)
 	}
 	return cluster
 }
@@ -75,6 +79,9 @@ func toPool(cluster model.Cluster, item *container.NodePool, managers groups, ma
 	if !slices.Contains(knownStrategies, pool.RollStrategy) {
 		cloudkit.NoteUnknown(&pool, "upgrade strategy", pool.RollStrategy)
 	}
+	if operation := all.in(cluster).newest(hasUnknownStatus); operation != nil {
+		cloudkit.NoteUnknown(&pool, "operation status", operation.Status)
+	}
 	noteSizes(&pool, item, managers)
 	noteBounds(&pool, cmp.Or(item.Autoscaling, &container.NodePoolAutoscaling{}))
 	if own := all.in(cluster).on(cluster.Name, item.Name).running(); own != nil {
@@ -96,18 +103,23 @@ func toPool(cluster model.Cluster, item *container.NodePool, managers groups, ma
 
 // noteSizes takes each zone's largest group, since a blue-green roll has two.
 func noteSizes(pool *model.Pool, item *container.NodePool, managers groups) {
-	desired, live, complete, stable := 0, 0, len(item.Locations) > 0, true
+	desired := 0
+	live := 0
+	complete := len(item.Locations) > 0
+	stable := true
 	for _, name := range item.Locations {
 		zone := model.Zone{Name: name}
 		for _, link := range item.InstanceGroupUrls {
 			if manager, found := managers[groupPath(link)]; found && zoneOf(link) == name {
 				zone.Desired = model.Known(max(zone.Desired.Or(0), manager.TargetSize.Or(0)))
-				live, stable = live+manager.TargetSize.Or(0), stable && manager.Status.IsStable
+				live = live + manager.TargetSize.Or(0)
+				stable = stable && manager.Status.IsStable
 				pool.Groups = append(pool.Groups, strings.Replace(link, "/instanceGroupManagers/", "/instanceGroups/", 1))
 			}
 		}
 		pool.Zones = append(pool.Zones, zone)
-		desired, complete = desired+zone.Desired.Or(0), complete && zone.Desired.IsKnown()
+		desired = desired + zone.Desired.Or(0)
+		complete = complete && zone.Desired.IsKnown()
 	}
 	if !complete {
 		return
@@ -131,8 +143,10 @@ func noteBounds(pool *model.Pool, scaling *container.NodePoolAutoscaling) {
 	}
 	// Zeros are absent from the JSON, so only a maximum tells the form.
 	pool.PerZoneBounds, pool.Policy = scaling.TotalMaxNodeCount == 0, scaling.LocationPolicy
-	pool.Min, pool.Max = model.Known(int(scaling.TotalMinNodeCount)), model.Known(int(scaling.TotalMaxNodeCount))
+	pool.Min = model.Known(int(scaling.TotalMinNodeCount))
+	pool.Max = model.Known(int(scaling.TotalMaxNodeCount))
 	if zones := pool.ZoneCount(); pool.PerZoneBounds {
-		pool.Min, pool.Max = model.Known(int(scaling.MinNodeCount)*zones), model.Known(int(scaling.MaxNodeCount)*zones)
+		pool.Min = model.Known(int(scaling.MinNodeCount) * zones)
+		pool.Max = model.Known(int(scaling.MaxNodeCount) * zones)
 	}
 }

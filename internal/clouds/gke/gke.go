@@ -26,7 +26,7 @@ import (
 
 const cloud model.Cloud = "gke"
 
-// Provider is this cloud's entry in the wiring.
+// Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "credentialsFile", "instanceMetadata", "projects"},
@@ -56,13 +56,15 @@ func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	// A project may make 3000 requests a minute, and others need most of them.
 	signed := c.login.client(transport.NewClient(env.Base, transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 20, Burst: 200}))
 	endpoint := strings.TrimRight(source.Endpoint, "/")
-	service, err := container.NewService(context.Background(), option.WithHTTPClient(signed), option.WithLogger(slog.New(slog.DiscardHandler)),
+	noLog := option.WithLogger(slog.New(slog.DiscardHandler))
+	service, err := container.NewService(context.Background(), option.WithHTTPClient(signed), noLog,
 		option.WithEndpoint(cmp.Or(endpoint, "https://container.googleapis.com")+"/"))
 	if err != nil {
 		return nil, cloudkit.Rejected("cannot build the GKE client; check the source's endpoint: %v", err)
 	}
 	c.locations = service.Projects.Locations
-	c.compute, c.computeURL = cloudkit.REST{HTTP: signed, Refusal: refusal}, cmp.Or(endpoint, "https://compute.googleapis.com")+"/compute/v1/"
+	c.compute = cloudkit.REST{HTTP: signed, Refusal: refusal}
+	c.computeURL = cmp.Or(endpoint, "https://compute.googleapis.com") + "/compute/v1/"
 	return c, nil
 }
 
@@ -127,7 +129,7 @@ func (c *client) Access(ctx context.Context, cluster model.Cluster) (clouds.Acce
 	}
 	access.CA, err = base64.StdEncoding.DecodeString(found.MasterAuth.ClusterCaCertificate)
 	if err != nil {
-		return clouds.Access{}, cloudkit.Rejected("the certificate of cluster %s cannot be read: name a context under clusterContexts", cluster.Name)
+		return clouds.Access{}, cloudkit.UnreadableCertificate(cluster.Name)
 	}
 	return access, nil
 }

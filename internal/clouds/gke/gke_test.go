@@ -16,14 +16,14 @@ import (
 
 var uneven = cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{3, 5, 3}, Min: 3, Max: 18}}}
 
-func TestUnevenZonesArePinnedByTheirTotalAndGetTheirFormBack(t *testing.T) {
+func TestUnevenZonesAreFrozenByTheirTotalAndTheirFormIsRestored(t *testing.T) {
 	cloudtest.Run(t, "gke", uneven, func(b *cloudtest.Bench) {
 		pool := b.Read()
 		saved, _ := pool.Bounds()
 		cloudtest.Equal(b, "saved", saved, model.Bounds{Set: true, Min: 3, Max: 18, PerZone: true, Policy: "BALANCED"})
 		cloudtest.Equal(b, "what Terraform reads", pool.TerraformCount, model.Known(9))
 		b.Apply(model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(pool, 11, 11)})
-		cloudtest.Equal(b, "pinned", b.Truth().Bounds, model.Bounds{Set: true, Min: 11, Max: 11, Policy: "BALANCED"})
+		cloudtest.Equal(b, "frozen", b.Truth().Bounds, model.Bounds{Set: true, Min: 11, Max: 11, Policy: "BALANCED"})
 		b.Apply(model.Write{Kind: model.WriteSize, Bounds: saved})
 		cloudtest.Equal(b, "restored", b.Truth().Bounds, saved)
 	})
@@ -79,20 +79,20 @@ func TestARollIsNotStartedOnBoundsThatChangedSinceTheRead(t *testing.T) {
 		pool := b.Read()
 		b.World.Apply(b.Pool, &model.Bounds{Set: true, Min: 1, Max: 9}, model.Count{})
 		b.Settled()
-		b.WantError(b.Client.Send(b.T.Context(), pool, model.Write{Kind: model.WriteRoll, Target: model.Target{Version: b.To}}), transport.Conflict)
+		b.WantError(b.Client.Send(b.T.Context(), pool, cloudtest.Roll(b.To)), transport.Conflict)
 	})
 }
 
 func TestAutopilotAndAutoscaledBlueGreenAreRefused(t *testing.T) {
 	cloudtest.Run(t, "gke", cloudtest.Spec{}, func(b *cloudtest.Bench) {
-		pin := model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(b.Read(), 6, 6)}
+		freeze := model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(b.Read(), 6, 6)}
 		b.World.Do(func() {
 			b.Pool.SetSetting("upgradeSettings", `{"strategy":"BLUE_GREEN","blueGreenSettings":{"autoscaledRolloutPolicy":{}}}`)
 		})
 		cloudtest.Equal(b, "final", b.Check("roll-strategy", model.Target{}).Final, true)
-		b.WantError(b.Send(pin), transport.Unsupported, "blue-green")
+		b.WantError(b.Send(freeze), transport.Unsupported, "blue-green")
 		b.World.Do(func() { b.Cluster.Kind = "autopilot" })
-		b.WantError(b.Send(pin), transport.Unsupported, "Autopilot")
+		b.WantError(b.Send(freeze), transport.Unsupported, "Autopilot")
 	})
 }
 
@@ -125,7 +125,10 @@ func TestAQuota403IsThrottlingAndNotAMissingPermission(t *testing.T) {
 func TestGcloudsLoginAndProjectAreFoundWithoutARestart(t *testing.T) {
 	cloudtest.Run(t, "gke", cloudtest.Spec{}, func(b *cloudtest.Bench) {
 		b.WindowsFile(".config/gcloud/configurations/config_default", "[core]\nproject = "+gkesim.Project+"\n")
-		b.Source.TokenEnv, b.Source.Projects, b.Source.AuthEndpoint, b.Env.ReadOnly = "", nil, b.Account.Address+gkesim.TokenPath, true
+		b.Source.TokenEnv = ""
+		b.Source.Projects = nil
+		b.Source.AuthEndpoint = b.Account.Address + gkesim.TokenPath
+		b.Env.ReadOnly = true
 		b.Reopen()
 		b.WantError(b.ListError(), transport.LoggedOut, "gcloud auth application-default login")
 		const file = ".config/gcloud/application_default_credentials.json"

@@ -50,7 +50,7 @@ func (c *client) projectGroups(ctx context.Context, project string) (groups, err
 			Items         map[string]struct{ InstanceGroupManagers []group }
 			NextPageToken string
 		}
-		err := c.compute.Get(ctx, list+pageQuery(url.Values{"returnPartialSuccess": {"true"}}, token), &page)
+		err := c.compute.Get(ctx, list+pageQuery(token), &page)
 		for _, zone := range page.Items {
 			for _, manager := range zone.InstanceGroupManagers {
 				if manager.check() == nil { // without it, its pool's size is unknown
@@ -66,11 +66,11 @@ func (c *client) projectGroups(ctx context.Context, project string) (groups, err
 	return found, nil
 }
 
-func pageQuery(query url.Values, token string) string {
-	if token != "" {
-		query.Set("pageToken", token)
+func pageQuery(token string) string {
+	if token == "" {
+		return ""
 	}
-	return query.Encode()
+	return "pageToken=" + url.QueryEscape(token)
 }
 
 // poolGroups skips a manager that is gone, as one is at the end of a blue-green roll.
@@ -116,7 +116,7 @@ func (c *client) instances(ctx context.Context, links []string) ([][]instance, e
 				ManagedInstances []instance
 				NextPageToken    string
 			}
-			call := cloudkit.Call{Method: http.MethodPost, URL: list + pageQuery(url.Values{}, token)}
+			call := cloudkit.Call{Method: http.MethodPost, URL: list + pageQuery(token)}
 			err := c.compute.Do(transport.Reading(ctx), call, &page)
 			found[i] = append(found[i], page.ManagedInstances...)
 			return page.NextPageToken, err

@@ -82,7 +82,7 @@ func readKeyFile(source config.Source, env clouds.Env) (file keyFile, err error)
 	switch {
 	case err != nil:
 	case file.path == "" && named != "":
-		err = transport.Errorf(transport.LoggedOut, "the credentials file %s does not exist", named)
+		err = cloudkit.LoggedOut("the credentials file %s does not exist", named)
 	case file.path != "" && json.Unmarshal(file.text, &file) != nil:
 		err = cloudkit.Malformed(file.path, "it is not JSON")
 	}
@@ -101,16 +101,16 @@ func (l *login) credentials() (*auth.Credentials, error) {
 	}
 	if file.path == "" {
 		if !l.source.InstanceMetadata {
-			return nil, transport.Errorf(transport.LoggedOut, "no Google credentials (an instance's own need instanceMetadata: true)")
+			return nil, cloudkit.LoggedOut("no Google credentials (an instance's own need instanceMetadata: true)")
 		}
 		found, err := credentials.DetectDefault(options)
 		if err != nil {
-			return nil, transport.Errorf(transport.LoggedOut, "no Google credentials in a file or from the metadata service")
+			return nil, cloudkit.LoggedOut("no Google credentials in a file or from the metadata service")
 		}
 		return found, nil
 	}
 	if asksMetadata := strings.Contains(string(file.text), "169.254.169.254"); asksMetadata && !l.source.InstanceMetadata {
-		return nil, transport.Errorf(transport.LoggedOut, "%s takes its identity from the metadata service, which needs instanceMetadata: true", file.path)
+		return nil, cloudkit.LoggedOut("%s takes its identity from the metadata service, which needs instanceMetadata: true", file.path)
 	}
 	l.quotaProject.Store(&file.QuotaProject)
 	found, err := credentials.NewCredentialsFromJSON(file.Type, file.text, options)
@@ -139,7 +139,7 @@ func (l *login) fetch(ctx context.Context) (cloudkit.Token, error) {
 	if _, unanswered := errors.AsType[*url.Error](err); unanswered || ctx.Err() != nil {
 		return cloudkit.Token{}, transport.Unanswered(err)
 	}
-	return cloudkit.Token{}, transport.Errorf(transport.LoggedOut, "the credentials gave no token")
+	return cloudkit.Token{}, cloudkit.LoggedOut("the credentials gave no token")
 }
 
 func (c *client) Login() clouds.Login {
@@ -169,7 +169,8 @@ func defaultProjects(source config.Source, env clouds.Env) []string {
 	_, active, _ := cloudkit.ReadFirst(filepath.Join(gcloudDir(env), "active_config"))
 	name := cmp.Or(env.Variable("CLOUDSDK_ACTIVE_CONFIG_NAME"), strings.TrimSpace(string(active)), "default")
 	configured := projectIn(filepath.Join(gcloudDir(env), "configurations", "config_"+name))
-	return strings.Fields(cmp.Or(env.Variable("GOOGLE_CLOUD_PROJECT", "GOOGLE_PROJECT", "CLOUDSDK_CORE_PROJECT"), file.Project, configured, file.QuotaProject))
+	named := env.Variable("GOOGLE_CLOUD_PROJECT", "GOOGLE_PROJECT", "CLOUDSDK_CORE_PROJECT")
+	return strings.Fields(cmp.Or(named, file.Project, configured, file.QuotaProject))
 }
 
 func detect(env clouds.Env, all bool) []config.Source {

@@ -86,9 +86,15 @@ func ofType(name string) func(*container.Operation) bool {
 
 func failure(o *container.Operation) string { return cmp.Or(o.Error.Message, o.Detail) }
 
+func isRunning(o *container.Operation) bool {
+	return o.Status == "PENDING" || o.Status == "RUNNING" || o.Status == "ABORTING"
+}
+
+func hasUnknownStatus(o *container.Operation) bool { return !isRunning(o) && o.Status != "DONE" }
+
 // running leaves out repairs, which block nothing.
 func (all operations) running() *container.Operation {
-	return all.newest(func(o *container.Operation) bool { return o.Status != "DONE" && o.OperationType != "AUTO_REPAIR_NODES" })
+	return all.newest(func(o *container.Operation) bool { return isRunning(o) && o.OperationType != "AUTO_REPAIR_NODES" })
 }
 
 func stateDuring(o *container.Operation) model.State {
@@ -115,7 +121,7 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 		progress.Roll = roll.Name
 	}
 	switch {
-	case roll != nil && roll.Status != "DONE", pool.State == model.StateUpgrading:
+	case roll != nil && isRunning(roll), pool.State == model.StateUpgrading:
 		progress.State = clouds.RollRunning
 	case roll != nil && roll.Error != nil:
 		progress.State, progress.Message = clouds.RollFailed, failure(roll)
@@ -146,7 +152,8 @@ func (c *client) noteBlueGreen(ctx context.Context, pool model.Pool, progress *c
 	}
 	rollback := fmt.Sprintf("`gcloud container node-pools rollback %s --cluster %s --location %s --project %s`", model.ShellWord(pool.Name),
 		model.ShellWord(pool.Cluster.Name), model.ShellWord(pool.Cluster.Region), model.ShellWord(pool.Cluster.Project))
-	leftBehind := "both sets of nodes stay, the old ones possibly cordoned, until the pool is upgraded again or rolled back with " + rollback
+	leftBehind := "both sets of nodes stay, the old ones possibly cordoned, " +
+		"until the pool is upgraded again or rolled back with " + rollback
 	switch {
 	case progress.State == clouds.RollRunning && phase == "DELETING_BLUE_POOL":
 		progress.CannotCancel = true

@@ -39,8 +39,8 @@ func strategyCheck(pool model.Pool) model.Check {
 		return model.Refused(checkStrategy, "an autoscaled blue-green roll needs the autoscaler, which a freeze would stop",
 			"use the surge or the standard blue-green strategy")
 	case shortLived:
-		return model.Refused(checkStrategy, "a short-lived upgrade replaces no node: each keeps its version until it expires, within seven days",
-			"upgrade this pool with gcloud, without a freeze")
+		const message = "a short-lived upgrade replaces no node: each keeps its version until it expires, within seven days"
+		return model.Refused(checkStrategy, message, "upgrade this pool with gcloud, without a freeze")
 	case inPlace:
 		return model.Warning(checkStrategy, "the strategy ("+inPlace+") may remove nodes before it adds new ones",
 			"set maxSurge to 1 or more and maxUnavailable to 0")
@@ -58,7 +58,7 @@ func (c *client) soakCheck(ctx context.Context, cluster model.Cluster, blocked f
 	if emulated.MinorsBehind(model.Version(found.CurrentMasterVersion)) <= 0 || !blocked(emulated) {
 		return model.Passed(checkSoak, "no two-step upgrade of the control plane is in the way")
 	}
-	message := fmt.Sprintf("the control plane still emulates %s, and GKE refuses this upgrade until that soak ends, within seven days", emulated)
+	message := fmt.Sprintf("the control plane still emulates %s, and GKE refuses this upgrade until that ends, within seven days", emulated)
 	remedy := fmt.Sprintf("wait, or give up the rollback with `gcloud container clusters complete-control-plane-upgrade %s --location %s`",
 		model.ShellWord(cluster.Name), model.ShellWord(cluster.Region))
 	return model.Refused(checkSoak, message, remedy)

@@ -58,13 +58,15 @@ func (c *client) listProject(ctx context.Context, project string, yield func(clo
 		return nil
 	})
 	if len(found.MissingZones) > 0 {
-		return transport.Errorf(transport.Unavailable, "GKE did not answer for %s, so clusters there may be missing", strings.Join(found.MissingZones, ", "))
+		zones := strings.Join(found.MissingZones, ", ")
+		return transport.Errorf(transport.Unavailable, "GKE did not answer for %s, so clusters there may be missing", zones)
 	}
 	return err
 }
 
 func reconciling(cluster *container.Cluster) bool {
-	return cluster.Status == "RECONCILING" || slices.ContainsFunc(cluster.NodePools, func(p *container.NodePool) bool { return p.Status == "RECONCILING" })
+	poolReconciling := func(p *container.NodePool) bool { return p.Status == "RECONCILING" }
+	return cluster.Status == "RECONCILING" || slices.ContainsFunc(cluster.NodePools, poolReconciling)
 }
 
 func locationOf(cluster model.Cluster) string {
@@ -139,7 +141,8 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	}
 	// A change of bounds is an operation on the whole cluster.
 	if other := all.in(cluster).running(); other != nil && !pool.State.InFlight() {
-		pool.State, pool.StateDetail = model.StateBusy, other.OperationType+" on "+path.Base(other.TargetLink)
+		pool.State = model.StateBusy
+		pool.StateDetail = other.OperationType + " on " + path.Base(other.TargetLink)
 	}
 	return pool, nil
 }

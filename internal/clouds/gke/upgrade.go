@@ -38,7 +38,7 @@ func strategy(pool *container.NodePool) string {
 
 func (c *client) serverConfig(cluster model.Cluster) cloudkit.Lookup[string, *container.ServerConfig] {
 	location := locationOf(cluster)
-	return cloudkit.Lookup[string, *container.ServerConfig]{Key: location, Fetch: func(ctx context.Context) (*container.ServerConfig, error) {
+	fetch := func(ctx context.Context) (*container.ServerConfig, error) {
 		found, err := present(c.locations.GetServerConfig(location).Context(ctx).Do())
 		if err == nil {
 			err = cloudkit.Fields{
@@ -46,7 +46,8 @@ func (c *client) serverConfig(cluster model.Cluster) cloudkit.Lookup[string, *co
 			}.Require("the server config")
 		}
 		return found, c.explain("list GKE versions", "container.clusters.list", err)
-	}}
+	}
+	return cloudkit.Lookup[string, *container.ServerConfig]{Key: location, Fetch: fetch}
 }
 
 func versions(names []string) []model.Version {
@@ -88,21 +89,22 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	masters, nodes := versions(offered.ValidMasterVersions), versions(offered.ValidNodeVersions)
+	masters := versions(offered.ValidMasterVersions)
+	nodes := versions(offered.ValidNodeVersions)
 	if channel := channelVersions(offered, cluster); channel != nil {
 		masters, nodes = channel, channel
 	}
 	running := model.Version(cluster.CurrentMasterVersion)
-	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(running, masters...)}
-	offer.Pool = slices.DeleteFunc(cloudkit.Newer(pool.Version, append(nodes, running)...), func(v model.Version) bool {
-		return v.Compare(running) > 0 && !slices.Contains(offer.ControlPlane, v)
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(running, masters...)}
+	targets.Pool = slices.DeleteFunc(cloudkit.Newer(pool.Version, append(nodes, running)...), func(v model.Version) bool {
+		return v.Compare(running) > 0 && !slices.Contains(targets.ControlPlane, v)
 	})
-	offer.ByFullName = slices.DeleteFunc(newerChannelsVersions(offered, cluster), func(v model.Version) bool {
+	targets.ByFullName = slices.DeleteFunc(newerChannelsVersions(offered, cluster), func(v model.Version) bool {
 		return running.MinorsBehind(v) != 0 || slices.Contains(masters, v)
 	})
 	// After a failed roll the pool may name a version that some nodes lack.
 	if roll, _ := c.newestRoll(ctx, pool); roll != nil && roll.Error != nil {
-		offer.Pool = slices.Insert(offer.Pool, 0, pool.Version)
+		targets.Pool = slices.Insert(targets.Pool, 0, pool.Version)
 	}
-	return offer, nil
+	return targets, nil
 }

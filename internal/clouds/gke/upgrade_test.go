@@ -59,7 +59,8 @@ func TestANewerChannelsPatchIsTakenOnlyByItsFullName(t *testing.T) {
 		targets, err := b.Client.UpgradeTargets(b.T.Context(), b.Read())
 		b.Must(err)
 		for asked, want := range map[model.Version]bool{"1.33": false, "1.33.6": false, gkesim.RapidPatch: true} {
-			cloudtest.Equal(b, "on offer for "+string(asked), slices.Contains(targets.Including(asked).ControlPlane, gkesim.RapidPatch), want)
+			offered := targets.Including(asked).ControlPlane
+			cloudtest.Equal(b, "on offer for "+string(asked), slices.Contains(offered, gkesim.RapidPatch), want)
 		}
 		b.Apply(cloudtest.UpgradeControlPlane(gkesim.RapidPatch))
 		cloudtest.Equal(b, "version", b.Apply(cloudtest.Roll(gkesim.RapidPatch)).Version, gkesim.RapidPatch)

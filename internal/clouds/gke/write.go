@@ -14,7 +14,7 @@ import (
 
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
-		SetDesired: true, SizePerZone: true, FloorFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
+		SetDesired: true, SizePerZone: true, MinimumFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
 		SizeWarning: "Setting the size rewrites initial_node_count. " +
 			"If Terraform sets that and does not ignore it, its next apply replaces the pool.",
 	}
@@ -35,13 +35,13 @@ func rollNote(pool model.Pool) string {
 
 // BoundsFor never switches autoscaling off or on, which can restart the control
 // plane. It changes to the total form where the per-zone one would be inexact.
-func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
+func (*client) BoundsFor(pool model.Pool, minimum, maximum int) model.Bounds {
 	if pool.Autoscaling == model.Off {
 		return model.Bounds{}
 	}
-	zones, ceiling := pool.ZoneCount(), max(floor, ceiling, 1)
-	exact := floor%zones == 0 && ceiling%zones == 0 && floor/zones >= pool.LargestZone()
-	return model.Bounds{Set: true, Min: floor, Max: ceiling, PerZone: pool.PerZoneBounds && exact, Policy: pool.Policy}
+	zones, maximum := pool.ZoneCount(), max(minimum, maximum, 1)
+	exact := minimum%zones == 0 && maximum%zones == 0 && minimum/zones >= pool.LargestZone()
+	return model.Bounds{Set: true, Min: minimum, Max: maximum, PerZone: pool.PerZoneBounds && exact, Policy: pool.Policy}
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
@@ -99,7 +99,8 @@ func (c *client) setAutoscaling(pool model.Pool, bounds model.Bounds) (cloudkit.
 	switch {
 	case !bounds.Set:
 	case pool.RollStrategy == autoscaledBlueGreen && bounds.Min == bounds.Max:
-		return cloudkit.Request{}, cloudkit.Unsupported("%s rolls by autoscaled blue-green, which equal bounds would starve: allow growth, or change its strategy", pool.Name)
+		const format = "%s rolls by autoscaled blue-green, which needs room to grow: allow growth, or change its strategy"
+		return cloudkit.Request{}, cloudkit.Unsupported(format, pool.Name)
 	case bounds.Max < 1:
 		return cloudkit.Request{}, cloudkit.Rejected("GKE needs a maximum of 1 or more")
 	case bounds.PerZone:
@@ -107,10 +108,12 @@ func (c *client) setAutoscaling(pool model.Pool, bounds model.Bounds) (cloudkit.
 		if err != nil {
 			return cloudkit.Request{}, err
 		}
-		scaling.MinNodeCount, scaling.MaxNodeCount = int64(shares[0]), int64(shares[1])
+		scaling.MinNodeCount = int64(shares[0])
+		scaling.MaxNodeCount = int64(shares[1])
 		scaling.ForceSendFields = []string{"MinNodeCount"}
 	default:
-		scaling.TotalMinNodeCount, scaling.TotalMaxNodeCount = int64(bounds.Min), int64(bounds.Max)
+		scaling.TotalMinNodeCount = int64(bounds.Min)
+		scaling.TotalMaxNodeCount = int64(bounds.Max)
 		scaling.ForceSendFields = []string{"TotalMinNodeCount"}
 	}
 	body := &container.SetNodePoolAutoscalingRequest{Autoscaling: scaling}
@@ -121,7 +124,8 @@ func (c *client) setAutoscaling(pool model.Pool, bounds model.Bounds) (cloudkit.
 
 // roll is conditional on the bounds being as they were read, through the etag.
 func (c *client) roll(pool model.Pool, to model.Version) cloudkit.Request {
-	return c.request("PUT nodePools/"+pool.Name, &container.UpdateNodePoolRequest{NodeVersion: string(to)}, func(ctx context.Context) (*container.Operation, error) {
+	shown := &container.UpdateNodePoolRequest{NodeVersion: string(to)}
+	return c.request("PUT nodePools/"+pool.Name, shown, func(ctx context.Context) (*container.Operation, error) {
 		now, err := c.getPool(ctx, pool)
 		if err != nil {
 			return nil, err
@@ -129,17 +133,19 @@ func (c *client) roll(pool model.Pool, to model.Version) cloudkit.Request {
 		if bounds, _ := toPool(pool.Cluster, now, nil, nil, nil).Bounds(); !pool.HasBounds(bounds) {
 			return nil, cloudkit.Changed(pool)
 		}
-		return c.locations.Clusters.NodePools.Update(string(pool.ID), &container.UpdateNodePoolRequest{NodeVersion: string(to), Etag: now.Etag}).Context(ctx).Do()
+		body := &container.UpdateNodePoolRequest{NodeVersion: string(to), Etag: now.Etag}
+		return c.locations.Clusters.NodePools.Update(string(pool.ID), body).Context(ctx).Do()
 	})
 }
 
 func (c *client) cancel(pool model.Pool) cloudkit.Request {
 	return cloudkit.Request{Line: "POST operations/{the roll of " + pool.Name + "}:cancel", Send: func(ctx context.Context) error {
 		roll, err := c.newestRoll(ctx, pool)
-		if err != nil || roll == nil || roll.Status == "DONE" || roll.Status == "ABORTING" {
+		if err != nil || roll == nil || !isRunning(roll) || roll.Status == "ABORTING" {
 			return err
 		}
-		_, err = c.locations.Operations.Cancel(locationOf(pool.Cluster)+"/operations/"+roll.Name, &container.CancelOperationRequest{}).Context(ctx).Do()
+		name := locationOf(pool.Cluster) + "/operations/" + roll.Name
+		_, err = c.locations.Operations.Cancel(name, &container.CancelOperationRequest{}).Context(ctx).Do()
 		return c.explain("cancel the roll of "+pool.Name, "container.clusters.update", err)
 	}}
 }

@@ -53,7 +53,7 @@ func (c *client) kubeconfig(ctx context.Context, cluster model.Cluster) (cloudki
 	issued, err := cloudkit.ParseKubeconfig(text, files)
 	if errors.Is(err, cloudkit.ErrNoUser) || (err == nil && issued.Bearer == "") {
 		const advice = "log in with `oc login`, and poolguard will use that context"
-		err = transport.Errorf(transport.LoggedOut, "IBM's kubeconfig for %s holds no token: %s", cluster.Name, advice)
+		err = cloudkit.LoggedOut("IBM's kubeconfig for %s holds no token: %s", cluster.Name, advice)
 		c.noKubeconfig.Store(cluster.ID, failure{err: err, at: time.Now()})
 	}
 	if err != nil {

@@ -45,7 +45,8 @@ func (c *client) readConfig(ctx context.Context, cluster model.Cluster) (config 
 		return config, fmt.Errorf("the bounds in kube-system/%s cannot be read: %w", configMapName, err)
 	}
 	value, present := config.Data[poolsKey]
-	if err = cmp.Or(cloudkit.SameObject(configMapName, config.Name), cloudkit.Fields{poolsKey: present}.Require(configMapName)); err != nil {
+	required := cloudkit.Fields{poolsKey: present}
+	if err = cmp.Or(cloudkit.SameObject(configMapName, config.Name), required.Require(configMapName)); err != nil {
 		return autoscalerConfig{}, err
 	}
 	text := bytes.TrimSpace([]byte(value))
@@ -69,7 +70,8 @@ func (a autoscalerConfig) bounds(pool model.Pool) model.Bounds {
 	if i < 0 || !a.entries[i].Enabled {
 		return model.Bounds{}
 	}
-	return model.Bounds{Set: true, PerZone: true, Min: a.entries[i].MinSize * pool.ZoneCount(), Max: a.entries[i].MaxSize * pool.ZoneCount()}
+	entry, zones := a.entries[i], pool.ZoneCount()
+	return model.Bounds{Set: true, PerZone: true, Min: entry.MinSize * zones, Max: entry.MaxSize * zones}
 }
 
 // verdict returns the add-on's word on the pool's present bounds, which is empty
@@ -117,7 +119,8 @@ func (c *client) planBounds(pool model.Pool, bounds model.Bounds) (cloudkit.Requ
 	send := func(ctx context.Context) error {
 		config, err := c.readConfig(ctx, pool.Cluster)
 		if transport.ClassOf(err) == transport.NotFound {
-			return cloudkit.Unsupported("cluster %s has no autoscaler: run `ibmcloud ks cluster addon enable cluster-autoscaler` for it first", pool.Cluster.Name)
+			const format = "cluster %s has no autoscaler: run `ibmcloud ks cluster addon enable cluster-autoscaler` for it first"
+			return cloudkit.Unsupported(format, pool.Cluster.Name)
 		}
 		if err != nil {
 			return err
@@ -127,5 +130,6 @@ func (c *client) planBounds(pool model.Pool, bounds model.Bounds) (cloudkit.Requ
 		}
 		return c.env.ConfigMaps.SetConfigMapKey(ctx, pool.Cluster, config.ConfigMap, poolsKey, config.with(pool, change))
 	}
-	return cloudkit.Request{Line: cloudkit.Line("update ConfigMap "+configMapName+", entry "+pool.Name+":", change), Send: send}, cloudkit.CheckSize(bounds, model.Count{})
+	line := cloudkit.Line("update ConfigMap "+configMapName+", entry "+pool.Name+":", change)
+	return cloudkit.Request{Line: line, Send: send}, cloudkit.CheckSize(bounds, model.Count{})
 }

@@ -43,7 +43,9 @@ func clusterState(word string) model.State {
 }
 
 // underWay are the states of a worker that is being built or rebuilt. A deployed one counts if it has a pending operation.
-var underWay = []string{"provision_pending", "provisioning", "provisioned", "deploying", "deployed", "reload_pending", "reloading", "reloaded"}
+var underWay = []string{
+	"provision_pending", "provisioning", "provisioned", "deploying", "deployed", "reload_pending", "reloading", "reloaded",
+}
 
 func (w worker) state() model.MachineState {
 	switch life := w.Lifecycle; {
@@ -72,10 +74,12 @@ func toPool(cluster model.Cluster, item workerPool, workers []worker, config aut
 		desired += zone.WorkerCount.Or(0)
 		pool.Zones = append(pool.Zones, model.Zone{Name: zone.ID, Desired: zone.WorkerCount})
 		if cluster.Kind != classic && zone.AutobalanceEnabled == model.Off {
-			pool.ReplaceBlocked = "automatic rebalancing is off in " + zone.ID + ", so a replaced worker would not come back; " + turnRebalancingOn
+			cause := "automatic rebalancing is off in " + zone.ID + ", so a replaced worker would not come back"
+			pool.ReplaceBlocked = cause + "; " + turnRebalancingOn
 		}
 		if cluster.Kind != classic && zone.AutobalanceEnabled == model.SwitchUnknown {
-			pool.ReplaceDoubt = "IBM does not say that automatic rebalancing is on in " + zone.ID + ", so a replaced worker may not come back"
+			pool.ReplaceDoubt = "IBM does not say that automatic rebalancing is on in " + zone.ID +
+				", so a replaced worker may not come back"
 		}
 	}
 	pool.Desired = model.Known(desired)

@@ -27,7 +27,7 @@ const (
 	classic = "classic"
 )
 
-// Provider is this cloud's entry in the wiring.
+// Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "authEndpoint", "apiKeyEnv", "credentialsFile"},
@@ -54,7 +54,8 @@ var (
 
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	c := &client{source: source, env: env}
-	c.endpoint = strings.TrimRight(cmp.Or(source.Endpoint, env.Variable("IBMCLOUD_CS_API_ENDPOINT"), "https://containers.cloud.ibm.com/global"), "/")
+	const publicEndpoint = "https://containers.cloud.ibm.com/global"
+	c.endpoint = strings.TrimRight(cmp.Or(source.Endpoint, env.Variable("IBMCLOUD_CS_API_ENDPOINT"), publicEndpoint), "/")
 	// The limit is 200 requests in 10 seconds for each source address.
 	guarded := transport.NewClient(env.Base, transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 10, Burst: 90})
 	c.rest = cloudkit.REST{HTTP: (&cloudkit.Tokens{Fetch: c.fetchToken}).Client(guarded), Refusal: refusal}
@@ -84,7 +85,8 @@ func (c *client) do(ctx context.Context, request call, into any) error {
 	if request.body != nil {
 		role = "Operator"
 	}
-	err := c.rest.Do(ctx, cloudkit.Call{Method: cmp.Or(request.method, http.MethodGet), URL: c.endpoint + request.path, Header: header, Body: request.body}, into)
+	method := cmp.Or(request.method, http.MethodGet)
+	err := c.rest.Do(ctx, cloudkit.Call{Method: method, URL: c.endpoint + request.path, Header: header, Body: request.body}, into)
 	if reply, checks := into.(checked); checks && err == nil {
 		err = reply.check(request.cluster)
 	}
@@ -97,5 +99,6 @@ func (c *client) do(ctx context.Context, request call, into any) error {
 
 // get reads one of the v2 paths that take a cluster.
 func (c *client) get(ctx context.Context, doing, path string, cluster model.Cluster, into any) error {
-	return c.do(ctx, call{doing: doing + " " + cluster.Name, path: path + "cluster=" + url.QueryEscape(string(cluster.ID)), cluster: cluster}, into)
+	path += "cluster=" + url.QueryEscape(string(cluster.ID))
+	return c.do(ctx, call{doing: doing + " " + cluster.Name, path: path, cluster: cluster}, into)
 }

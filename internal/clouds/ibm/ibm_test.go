@@ -27,7 +27,8 @@ func setEntries(b *cloudtest.Bench, text string) {
 }
 
 func TestAFreezeHoldsTheLargestZoneAndKeepsAutoscalingOn(t *testing.T) {
-	cloudtest.Run(t, "ibm-vpc", cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{4, 1}, Min: 2, Max: 10}}}, func(b *cloudtest.Bench) {
+	spec := cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{4, 1}, Min: 2, Max: 10}}}
+	cloudtest.Run(t, "ibm-vpc", spec, func(b *cloudtest.Bench) {
 		pool := b.Read()
 		cloudtest.Equal(b, "desired", pool.Desired, model.Known(5))
 		cloudtest.Equal(b, "what Terraform reads", pool.TerraformCount, model.Known(2))
@@ -45,7 +46,8 @@ func TestAnEntryNamedByIDIsChangedAndEverythingElseSurvives(t *testing.T) {
 		pool := b.Apply(model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(b.Read(), 6, 6)})
 		cloudtest.Equal(b, "minimum", pool.Min, model.Known(6))
 		text := entries(b)
-		cloudtest.Equal(b, text, strings.Contains(text, other) && strings.Contains(text, `"tier":"gold"`) && strings.Count(text, `"name"`) == 2, true)
+		b.WantWords(text, other, `"tier":"gold"`)
+		cloudtest.Equal(b, "entries in "+text, strings.Count(text, `"name"`), 2)
 	})
 }
 
@@ -92,7 +94,8 @@ func TestWorkersAreReplacedOneAtATime(t *testing.T) {
 				b.Must(b.Send(first))
 				b.WantError(b.Send(second), transport.Busy)
 				pool := b.Settled()
-				cloudtest.Equal(b, "same id", slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.ID == first.Machine }), keepsID)
+				sameID := slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.ID == first.Machine })
+				cloudtest.Equal(b, "same id", sameID, keepsID)
 				cloudtest.Equal(b, "outdated", len(b.Progress(first.Target).Outdated), 5)
 				cloudtest.Equal(b, "the pool's version is its oldest", pool.Version, b.From)
 			})

@@ -33,7 +33,8 @@ func findLogin(source config.Source, env clouds.Env) (found login, err error) {
 		found.apiKey, err = env.NamedSecret("apiKeyEnv", source.APIKeyEnv)
 		return found, err
 	}
-	if found = environmentLogin(source, env); found != (login{}) {
+	found = environmentLogin(source, env)
+	if found != (login{}) {
 		return found, nil
 	}
 	home := cmp.Or(env.Variable("IBMCLOUD_HOME"), env.Home)
@@ -50,7 +51,7 @@ func findLogin(source config.Source, env clouds.Env) (found login, err error) {
 	case path != "" && json.Unmarshal(text, &found) != nil:
 		err = cloudkit.Malformed(path, "it is not the IBM Cloud CLI's JSON")
 	case found.IAMToken+found.IAMRefreshToken == "":
-		err = transport.Errorf(transport.LoggedOut, "no IBM Cloud credentials in IC_API_KEY or %s", paths[0])
+		err = cloudkit.LoggedOut("no IBM Cloud credentials in IC_API_KEY or %s", paths[0])
 	}
 	return found, err
 }
@@ -59,7 +60,11 @@ func environmentLogin(source config.Source, env clouds.Env) login {
 	if source.CredentialsFile != "" {
 		return login{}
 	}
-	return login{apiKey: env.Variable(keyVariables...), IAMToken: env.Variable(tokenVariables...), IAMRefreshToken: env.Variable("IC_IAM_REFRESH_TOKEN", "IBMCLOUD_IAM_REFRESH_TOKEN")}
+	return login{
+		apiKey:          env.Variable(keyVariables...),
+		IAMToken:        env.Variable(tokenVariables...),
+		IAMRefreshToken: env.Variable("IC_IAM_REFRESH_TOKEN", "IBMCLOUD_IAM_REFRESH_TOKEN"),
+	}
 }
 
 func (c *client) fetchToken(ctx context.Context) (cloudkit.Token, error) {
@@ -69,19 +74,20 @@ func (c *client) fetchToken(ctx context.Context) (cloudkit.Token, error) {
 	}
 	// The library takes no context, and its errors quote the answer. So the
 	// outcome is taken from the transport.
-	failure := transport.Errorf(transport.LoggedOut, "the API key is malformed: look for stray quotes or braces")
+	failure := cloudkit.LoggedOut("the API key is malformed: look for stray quotes or braces")
 	plain := transport.NewClient(c.env.Base, transport.Policy{})
+	send := transport.Func(func(request *http.Request) (*http.Response, error) {
+		response, err := plain.Do(request.WithContext(transport.Reading(ctx)))
+		if err != nil {
+			failure = transport.Unanswered(err)
+			return nil, err
+		}
+		failure = cloudkit.LoginError(response.StatusCode, response.Header)
+		return response, nil
+	})
 	iam := &core.IamAuthenticator{
 		ApiKey: found.apiKey, URL: cmp.Or(c.source.AuthEndpoint, c.env.Variable("IBMCLOUD_IAM_API_ENDPOINT"), found.IAMEndpoint),
-		Client: &http.Client{CheckRedirect: plain.CheckRedirect, Transport: transport.Func(func(request *http.Request) (*http.Response, error) {
-			response, err := plain.Do(request.WithContext(transport.Reading(ctx)))
-			if err != nil {
-				failure = transport.Unanswered(err)
-				return nil, err
-			}
-			failure = cloudkit.LoginError(response.StatusCode, response.Header)
-			return response, nil
-		})},
+		Client: &http.Client{CheckRedirect: plain.CheckRedirect, Transport: send},
 	}
 	if found.apiKey == "" {
 		iam.RefreshToken, iam.ClientId, iam.ClientSecret = found.IAMRefreshToken, "bx", "bx" // the CLI's public client
@@ -98,7 +104,8 @@ func (c *client) fetchToken(ctx context.Context) (cloudkit.Token, error) {
 
 func (c *client) Login() clouds.Login {
 	if c.source.APIKeyEnv != "" || environmentLogin(c.source, c.env) != (login{}) {
-		return cloudkit.Export("a new API key from `ibmcloud iam api-key-create` as " + cmp.Or(clouds.ShownName(c.source.APIKeyEnv), "IC_API_KEY"))
+		variable := cmp.Or(clouds.ShownName(c.source.APIKeyEnv), "IC_API_KEY")
+		return cloudkit.Export("a new API key from `ibmcloud iam api-key-create` as " + variable)
 	}
 	return cloudkit.Run("ibmcloud", "login")
 }

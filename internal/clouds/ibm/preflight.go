@@ -43,7 +43,8 @@ func returnsCheck(pool model.Pool) model.Check {
 		cause, remedy, _ := strings.Cut(pool.ReplaceBlocked, "; ")
 		return model.Refused(checkReturns, cause, remedy)
 	case pool.ReplaceDoubt != "":
-		return model.Failed(checkReturns, pool.ReplaceDoubt, turnRebalancingOn+"; or accept this, and the run stops if a worker does not return")
+		const remedy = turnRebalancingOn + "; or accept this, and the run stops if a worker does not return"
+		return model.Failed(checkReturns, pool.ReplaceDoubt, remedy)
 	}
 	return model.Passed(checkReturns, "a replaced worker comes back")
 }
@@ -62,7 +63,8 @@ func skewCheck(cluster model.Cluster, pools []model.Pool, to model.Version) mode
 	}
 	limit := model.Plural(allowed, "minor version")
 	if behind != nil {
-		message := fmt.Sprintf("workers may trail their master by %s, and those of %s would trail further", limit, strings.Join(behind, ", "))
+		names := strings.Join(behind, ", ")
+		message := fmt.Sprintf("workers may trail their master by %s, and those of %s would trail further", limit, names)
 		return model.Refused(checkSkew, message, "upgrade those pools to "+cluster.Version.Short()+" first")
 	}
 	return model.Passed(checkSkew, "no worker will trail the master by more than "+limit)

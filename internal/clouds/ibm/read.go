@@ -137,7 +137,8 @@ func noteVerdict(pool *model.Pool, item workerPool, verdict string) {
 	switch {
 	case strings.HasPrefix(verdict, "FAILED"):
 		pool.State, pool.StateDetail = model.StateFailed, "the autoscaler refused the bounds: "+verdict
-		pool.BoundsRefused, pool.ReplaceBlocked = true, pool.StateDetail+"; fix its entry in kube-system/"+configMapName
+		pool.BoundsRefused = true
+		pool.ReplaceBlocked = pool.StateDetail + "; fix its entry in kube-system/" + configMapName
 	case verdict == "", item.AutoscaleEnabled != (pool.Autoscaling == model.On):
 		pool.State, pool.StateDetail = model.StateBusy, "the autoscaler has not yet taken up the bounds"
 	}

@@ -23,14 +23,15 @@ func platform(cluster model.Cluster) string {
 
 // offered is the newest patch of each supported minor of the cluster's platform.
 func (c *client) offered(cluster model.Cluster) cloudkit.Lookup[string, []model.Version] {
-	return cloudkit.Lookup[string, []model.Version]{Key: platform(cluster), Fetch: func(ctx context.Context) (versions []model.Version, err error) {
+	fetch := func(ctx context.Context) (versions []model.Version, err error) {
 		var all map[string][]struct{ Major, Minor, Patch int }
 		err = c.do(ctx, call{doing: "list IBM's versions", path: "/v1/versions"}, &all)
 		for _, v := range all[platform(cluster)] {
 			versions = append(versions, model.Version(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch)))
 		}
 		return versions, cmp.Or(err, cloudkit.Fields{platform(cluster): versions != nil}.Require("the list of versions"))
-	}}
+	}
+	return cloudkit.Lookup[string, []model.Version]{Key: platform(cluster), Fetch: fetch}
 }
 
 // UpgradeTargets has one version for each master: a worker cannot choose, and goes to
@@ -45,17 +46,18 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		return clouds.UpgradeTargets{}, err
 	}
 	master := pool.Cluster.Version
-	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(master, offered...)}
-	versions := slices.DeleteFunc(slices.Clone(offer.ControlPlane), func(v model.Version) bool { return master.MinorsBehind(v) == 0 })
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(master, offered...)}
+	versions := slices.DeleteFunc(slices.Clone(targets.ControlPlane), func(v model.Version) bool { return master.MinorsBehind(v) == 0 })
 	if i := slices.IndexFunc(workers, func(w worker) bool { return w.PoolID == string(pool.ID) }); i >= 0 {
 		versions = append(versions, workers[i].KubeVersion.Target)
 	}
-	offer.Pool = cloudkit.Newer(pool.Version, versions...)
-	return offer, nil
+	targets.Pool = cloudkit.Newer(pool.Version, versions...)
+	return targets, nil
 }
 
 func (*client) Progress(_ context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
-	progress := clouds.Progress{State: clouds.RollIdle, Outdated: cloudkit.Behind(pool.Machines, cmp.Or(target.Version, pool.Cluster.Version))}
+	version := cmp.Or(target.Version, pool.Cluster.Version)
+	progress := clouds.Progress{State: clouds.RollIdle, Outdated: cloudkit.Behind(pool.Machines, version)}
 	if target.IsZero() {
 		progress.Outdated = cloudkit.Outdated(pool.Machines, false)
 	}
@@ -64,7 +66,8 @@ func (*client) Progress(_ context.Context, pool model.Pool, target model.Target)
 	case pool.State == model.StateUpgrading:
 		progress.State = clouds.RollRunning
 	case failed >= 0:
-		progress.State, progress.Message = clouds.RollFailed, "worker "+pool.Machines[failed].ID+" failed to start"
+		progress.State = clouds.RollFailed
+		progress.Message = "worker " + pool.Machines[failed].ID + " failed to start"
 	}
 	progress.Reached = progress.Outdated == nil && cloudkit.AllRunning(pool) && pool.Unrecognized == ""
 	return progress, nil

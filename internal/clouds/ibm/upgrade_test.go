@@ -75,7 +75,8 @@ func useOldAddOn(b *cloudtest.Bench) {
 }
 
 func TestAMinimumOfZeroIsRestored(t *testing.T) {
-	cloudtest.Run(t, "ibm-vpc", cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{2}, Max: 4}}}, func(b *cloudtest.Bench) {
+	spec := cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{2}, Max: 4}}}
+	cloudtest.Run(t, "ibm-vpc", spec, func(b *cloudtest.Bench) {
 		saved := b.Truth().Bounds
 		b.Apply(model.Write{Kind: model.WriteSize, Bounds: b.Client.BoundsFor(b.Read(), 2, 2)})
 		cloudtest.Equal(b, "state", b.Apply(model.Write{Kind: model.WriteSize, Bounds: saved}).State, model.StateReady)

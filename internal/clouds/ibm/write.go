@@ -19,7 +19,7 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, ClientReplacesNodes: true, WriteDuringRoll: true,
 		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. " +
-			"There is no spare, so the pool runs one node short, and it pauses if poolguard stops.",
+			"No node is added first, so the pool runs one node short, and it pauses if poolguard stops.",
 	}
 	if pool.Cluster.Kind == classic {
 		can.RollNote = strings.Replace(can.RollNote, "replaces it with a new one", "reimages it in place", 1)
@@ -31,14 +31,14 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 }
 
 // BoundsFor keeps autoscaling on, or Terraform's count would apply again. Bounds
-// are per zone, so the floor is that of the largest.
-func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
+// are per zone, so the minimum is that of the largest.
+func (*client) BoundsFor(pool model.Pool, minimum, maximum int) model.Bounds {
 	if pool.Autoscaling == model.Off {
 		return model.Bounds{}
 	}
 	zones := pool.ZoneCount()
-	low := max((floor+zones-1)/zones, pool.LargestZone())
-	return model.Bounds{Set: true, PerZone: true, Min: low * zones, Max: max((ceiling+zones-1)/zones, low, 1) * zones}
+	low := max((minimum+zones-1)/zones, pool.LargestZone())
+	return model.Bounds{Set: true, PerZone: true, Min: low * zones, Max: max((maximum+zones-1)/zones, low, 1) * zones}
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
@@ -58,9 +58,10 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 	case model.WriteControlPlane:
 		// Without force, IBM keeps its own checks of version skew.
 		body := map[string]any{"cluster": pool.Cluster.ID, "version": masterVersion(pool.Cluster, write.Target.Version), "force": false}
-		return c.request("update the master of "+pool.Cluster.Name, pool, http.MethodPost, "/v2/updateMaster", body), cloudkit.VersionOnly("IBM", write.Target)
+		request := c.request("update the master of "+pool.Cluster.Name, pool, http.MethodPost, "/v2/updateMaster", body)
+		return request, cloudkit.VersionOnly("IBM", write.Target)
 	}
-	return cloudkit.Request{}, cloudkit.Unsupported("IBM has no call that rolls a pool or stops a roll: its workers are replaced one at a time")
+	return cloudkit.Request{}, cloudkit.Unsupported("IBM has no call that starts or stops a roll: its workers are replaced one at a time")
 }
 
 func masterVersion(cluster model.Cluster, to model.Version) string {
@@ -88,7 +89,8 @@ func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request,
 	if err != nil {
 		return cloudkit.Request{}, err
 	}
-	return c.request("resize "+pool.Name, pool, http.MethodPost, "/v2/resizeWorkerPool", map[string]any{"cluster": pool.Cluster.ID, "workerpool": pool.ID, "size": shares[0]}), nil
+	body := map[string]any{"cluster": pool.Cluster.ID, "workerpool": pool.ID, "size": shares[0]}
+	return c.request("resize "+pool.Name, pool, http.MethodPost, "/v2/resizeWorkerPool", body), nil
 }
 
 func (c *client) planReplace(pool model.Pool, write model.Write) (cloudkit.Request, error) {
@@ -100,7 +102,8 @@ func (c *client) planReplace(pool model.Pool, write model.Write) (cloudkit.Reque
 	}
 	doing := "replace worker " + write.Machine
 	// Without update, only the patch level would move.
-	request := c.request(doing, pool, http.MethodPost, "/v2/vpc/replaceWorker", map[string]any{"cluster": pool.Cluster.ID, "workerID": write.Machine, "update": true})
+	body := map[string]any{"cluster": pool.Cluster.ID, "workerID": write.Machine, "update": true}
+	request := c.request(doing, pool, http.MethodPost, "/v2/vpc/replaceWorker", body)
 	if pool.Cluster.Kind == classic {
 		path := "/v1/clusters/" + url.PathEscape(string(pool.Cluster.ID)) + "/workers/" + url.PathEscape(write.Machine)
 		request = c.request(doing, pool, http.MethodPut, path, map[string]any{"action": "update"})
@@ -113,7 +116,7 @@ func (c *client) planReplace(pool model.Pool, write model.Write) (cloudkit.Reque
 	}}, nil
 }
 
-// mayReplace holds us to one worker at a time, since IBM would take any number at once.
+// mayReplace allows one worker at a time, since IBM would take any number at once.
 func mayReplace(pool model.Pool, write model.Write) error {
 	target := write.Target.Version
 	switch {

@@ -20,7 +20,7 @@ import (
 
 const cloud model.Cloud = "ionos"
 
-// Provider is this cloud's entry in the wiring.
+// Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect,
 	Keys:   []string{"endpoint", "tokenEnv", "profile", "credentialsFile"},

@@ -83,7 +83,8 @@ func TestLoginsFromTheEnvironmentAndFromIonosctl(t *testing.T) {
 			b.Variables["IONOS_USERNAME"], b.Variables["IONOS_PASSWORD"] = ionossim.Username, b.Account.Secret
 		},
 		"profile": func(b *cloudtest.Bench) {
-			b.WindowsFile(".config/ionosctl/config.yaml", "currentProfile: b\nprofiles:\n- name: a\n  credentials: {token: wrong}\n- name: b\n  credentials:\n    token: "+b.Account.Secret+"\n")
+			const profiles = "profiles:\n- name: a\n  credentials: {token: wrong}\n- name: b\n  credentials:\n    token: "
+			b.WindowsFile(".config/ionosctl/config.yaml", "currentProfile: b\n"+profiles+b.Account.Secret+"\n")
 		},
 		"legacy file": func(b *cloudtest.Bench) {
 			b.WindowsFile(".config/ionosctl/config.json", fmt.Sprintf("{\n\"userdata.token\": %q\n}", b.Account.Secret))
@@ -107,7 +108,8 @@ func TestLoginsFromTheEnvironmentAndFromIonosctl(t *testing.T) {
 
 func TestADamagedLoginFileIsNamedAndNotQuoted(t *testing.T) {
 	cloudtest.Run(t, "ionos", cloudtest.Spec{}, func(b *cloudtest.Bench) {
-		b.Source.TokenEnv, b.Source.CredentialsFile = "", b.WindowsFile("login.yaml", "profiles: "+b.Account.Secret)
+		b.Source.TokenEnv = ""
+		b.Source.CredentialsFile = b.WindowsFile("login.yaml", "profiles: "+b.Account.Secret)
 		b.Reopen()
 		b.WantError(b.ListError(), transport.LoggedOut, "login.yaml")
 	})

@@ -10,7 +10,6 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/config"
-	"github.com/poolguard/poolguard/internal/transport"
 )
 
 type login struct {
@@ -75,9 +74,10 @@ func findLogin(source config.Source, env clouds.Env) (login, error) {
 		}
 	}
 	if file.path != "" {
-		return login{}, transport.Errorf(transport.LoggedOut, "%s has no credentials for profile %q: name another profile, or run `ionosctl login`", file.path, wanted)
+		const format = "%s has no credentials for profile %q: name another profile, or run `ionosctl login`"
+		return login{}, cloudkit.LoggedOut(format, file.path, wanted)
 	}
-	return login{}, transport.Errorf(transport.LoggedOut, "no IONOS credentials: set IONOS_TOKEN, or run `ionosctl login`")
+	return login{}, cloudkit.LoggedOut("no IONOS credentials: set IONOS_TOKEN, or run `ionosctl login`")
 }
 
 func readCLIFile(source config.Source, env clouds.Env) (file cliFile, err error) {
@@ -89,11 +89,12 @@ func readCLIFile(source config.Source, env clouds.Env) (file cliFile, err error)
 		paths = []string{source.CredentialsFile}
 	}
 	var text []byte
-	if file.path, text, err = cloudkit.ReadFirst(paths...); err != nil {
+	file.path, text, err = cloudkit.ReadFirst(paths...)
+	if err != nil {
 		return file, err
 	}
 	if file.path == "" && source.CredentialsFile != "" {
-		return file, transport.Errorf(transport.LoggedOut, "%s does not exist: correct credentialsFile", source.CredentialsFile)
+		return file, cloudkit.LoggedOut("%s does not exist: correct credentialsFile", source.CredentialsFile)
 	}
 	var legacy struct {
 		Token    string `json:"userdata.token"`
@@ -140,7 +141,8 @@ func detect(env clouds.Env, all bool) (sources []config.Source) {
 
 func (c *client) Login() clouds.Login {
 	if c.source.TokenEnv != "" || environmentLogin(c.source, c.env).usable() {
-		return cloudkit.Export("a new token from `ionosctl token generate` as " + cmp.Or(clouds.ShownName(c.source.TokenEnv), "IONOS_TOKEN"))
+		variable := cmp.Or(clouds.ShownName(c.source.TokenEnv), "IONOS_TOKEN")
+		return cloudkit.Export("a new token from `ionosctl token generate` as " + variable)
 	}
 	return cloudkit.Run("ionosctl", "login")
 }

@@ -19,7 +19,7 @@ func pinnedTo(fingerprint string) *tls.Config {
 		VerifyConnection: func(state tls.ConnectionState) error {
 			got := sha256.Sum256(state.PeerCertificates[0].Raw)
 			if !strings.EqualFold(hex.EncodeToString(got[:]), wanted) {
-				return transport.Errorf(transport.Unavailable, "the server's certificate does not match the fingerprint in IONOS_PINNED_CERT")
+				return transport.Errorf(transport.Unavailable, "the server's certificate does not match IONOS_PINNED_CERT")
 			}
 			return nil
 		},

@@ -67,8 +67,11 @@ type nodeList struct {
 var errNotThisPoll = errors.New("this poll has read enough node lists")
 
 // recentMachines returns nil where the machines are not known.
-func (c *client) recentMachines(ctx context.Context, cluster model.Cluster, item resource[poolProperties], nodeLists *atomic.Int32) []model.Machine {
-	id, poolIs := model.PoolID(item.ID), fmt.Sprint(item.Metadata, item.Properties.NodeCount)
+func (c *client) recentMachines(
+	ctx context.Context, cluster model.Cluster, item resource[poolProperties], nodeLists *atomic.Int32,
+) []model.Machine {
+	id := model.PoolID(item.ID)
+	poolIs := fmt.Sprint(item.Metadata, item.Properties.NodeCount)
 	fetched := false
 	fetch := func() (nodeList, error) {
 		if nodeLists.Add(1) > nodeListsPerPoll {

@@ -26,9 +26,10 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 	if err != nil {
 		return clouds.UpgradeTargets{}, err
 	}
-	offer := clouds.UpgradeTargets{ControlPlane: cloudkit.Newer(cluster.Properties.K8sVersion, cluster.Properties.AvailableUpgradeVersions...)}
+	controlPlane := cloudkit.Newer(cluster.Properties.K8sVersion, cluster.Properties.AvailableUpgradeVersions...)
+	targets := clouds.UpgradeTargets{ControlPlane: controlPlane}
 	if pool.ID == "" {
-		return offer, nil
+		return targets, nil
 	}
 	item, err := c.getPool(ctx, pool)
 	if err != nil {
@@ -44,8 +45,8 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 			oldest = machine.Version
 		}
 	}
-	offer.Pool = cloudkit.Newer(oldest, slices.Concat(viable, offer.ControlPlane, []model.Version{item.Properties.K8sVersion})...)
-	return offer, nil
+	targets.Pool = cloudkit.Newer(oldest, slices.Concat(viable, targets.ControlPlane, []model.Version{item.Properties.K8sVersion})...)
+	return targets, nil
 }
 
 func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
@@ -87,7 +88,8 @@ func maintenance(p poolProperties, now time.Time) model.Check {
 	for day := -1; day <= 1; day++ {
 		start := time.Date(now.Year(), now.Month(), now.Day()+day, clock.Hour(), clock.Minute(), 0, 0, time.UTC)
 		if start.Weekday().String() == window.DayOfTheWeek && now.Sub(start).Abs() < maintenanceMargin {
-			return model.Warning(checkMaintenance, "IONOS may rebuild this pool's nodes for four hours from "+start.Format("Monday 15:04 UTC"), "upgrade outside the maintenance window")
+			message := "IONOS may rebuild this pool's nodes for four hours from " + start.Format("Monday 15:04 UTC")
+			return model.Warning(checkMaintenance, message, "upgrade outside the maintenance window")
 		}
 	}
 	return model.Passed(checkMaintenance, "no maintenance window is near")

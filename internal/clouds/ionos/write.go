@@ -15,25 +15,26 @@ import (
 )
 
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
+	window := cmp.Or(pool.MaintenanceWindow, "not known")
 	return clouds.Capabilities{
 		SetDesired: true,
 		RollNote: "IONOS adds one node, which needs free server quota, then drains the oldest and deletes it, until all are new. " +
 			"A disruption budget holds a node for an hour at most; then its pods are deleted anyway. " +
 			"The pool takes no write until the roll ends, and it cannot be stopped.",
-		NoRollAdvice: "IONOS replaces leftover nodes in the pool's next maintenance window (" + cmp.Or(pool.MaintenanceWindow, "not known") +
+		NoRollAdvice: "IONOS replaces leftover nodes in the pool's next maintenance window (" + window +
 			"); `poolguard abort` restores the bounds until then",
 	}
 }
 
-// BoundsFor pins by switching autoscaling off, since IONOS's Terraform provider
+// BoundsFor freezes by switching autoscaling off, since IONOS's Terraform provider
 // refuses equal bounds. A pool that has equal bounds already keeps that form.
-func (*client) BoundsFor(pool model.Pool, floor, ceiling int) model.Bounds {
-	floor = max(floor, 1)
+func (*client) BoundsFor(pool model.Pool, minimum, maximum int) model.Bounds {
+	minimum = max(minimum, 1)
 	hasEqualBounds := pool.Min.IsKnown() && pool.Min == pool.Max
-	if ceiling <= floor && !hasEqualBounds {
+	if maximum <= minimum && !hasEqualBounds {
 		return model.Bounds{}
 	}
-	return model.Bounds{Set: true, Min: floor, Max: max(floor, ceiling)}
+	return model.Bounds{Set: true, Min: minimum, Max: max(minimum, maximum)}
 }
 
 func (c *client) Describe(pool model.Pool, write model.Write) (string, error) {
@@ -73,9 +74,11 @@ func (c *client) planSize(pool model.Pool, write model.Write) (cloudkit.Request,
 	// An empty object switches autoscaling off; nil would keep it and 0/0 is refused.
 	scaling := &sdk.KubernetesAutoScaling{}
 	if bounds.Set {
-		scaling.MinNodeCount, scaling.MaxNodeCount = new(int32(bounds.Min)), new(int32(bounds.Max))
+		scaling.MinNodeCount = new(int32(bounds.Min))
+		scaling.MaxNodeCount = new(int32(bounds.Max))
 	}
-	return c.putPool(pool, write, sdk.KubernetesNodePoolPropertiesForPut{AutoScaling: scaling}), cloudkit.CheckSize(bounds, model.Known(size))
+	properties := sdk.KubernetesNodePoolPropertiesForPut{AutoScaling: scaling}
+	return c.putPool(pool, write, properties), cloudkit.CheckSize(bounds, model.Known(size))
 }
 
 // putPool adds the count, which the API's schema requires and which is always obeyed.
@@ -110,7 +113,8 @@ func (c *client) putCluster(cluster model.Cluster, to model.Version) cloudkit.Re
 		if err != nil {
 			return err
 		}
-		id, body := string(cluster.ID), sdk.KubernetesClusterForPut{Properties: &properties}
+		id := string(cluster.ID)
+		body := sdk.KubernetesClusterForPut{Properties: &properties}
 		_, err = read(c, "upgrade cluster "+cluster.Name, is[clusterProperties](id), func(api *service) (*sdk.APIResponse, error) {
 			return raw(api.K8sPut(ctx, id).KubernetesCluster(body).Execute())
 		})

@@ -23,18 +23,22 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// The contexts of a Server's kubeconfig. Admin is the current one, and Nobody
-// has no permission until a test grants the user of that name some.
+// The users of a Server, and the contexts of its kubeconfig. Admin is the current one. Nobody has no
+// permission. Reader and Operator have none either until a test applies the policies in docs/policies.
 const (
-	Admin  = "admin"
-	Nobody = "nobody"
+	Admin    = "admin"
+	Nobody   = "nobody"
+	Reader   = "reader"
+	Operator = "operator"
 )
 
-const startPatience = 2 * time.Minute
+var groups = map[string]string{Admin: "system:masters", Nobody: "none", Reader: "poolguard-read-only", Operator: "poolguard-read-write"}
+
+const startTimeout = 2 * time.Minute
 
 // Server is a running API server, with no controllers and no kubelets.
 type Server struct {
-	// Kubeconfig is the path of a file with the contexts Admin and Nobody.
+	// Kubeconfig is the path of a file with a context for each user.
 	Kubeconfig string
 	Client     kubernetes.Interface
 }
@@ -49,22 +53,31 @@ func Start(t testing.TB) *Server {
 	}
 	dir := t.TempDir()
 	path := func(name string) string { return filepath.Join(dir, name) }
-	tokens := map[string]string{Admin: rand.Text(), Nobody: rand.Text()}
-	must(t, os.WriteFile(path("tokens.csv"), fmt.Appendf(nil, "%s,%s,1,system:masters\n%s,%s,2\n", tokens[Admin], Admin, tokens[Nobody], Nobody), 0o600))
+	tokens := map[string]string{}
+	var tokenFile []byte
+	for user, group := range groups {
+		tokens[user] = rand.Text()
+		tokenFile = fmt.Appendf(tokenFile, "%s,%s,%s,%s\n", tokens[user], user, user, group)
+	}
+	must(t, os.WriteFile(path("tokens.csv"), tokenFile, 0o600))
 	must(t, os.WriteFile(path("accounts.key"), signingKey(t), 0o600))
 
-	etcd, peer, port := "http://127.0.0.1:"+freePort(t), "http://127.0.0.1:"+freePort(t), freePort(t)
-	run(t, path("etcd.log"), "etcd", "--data-dir", path("etcd"), "--unsafe-no-fsync", "--listen-client-urls", etcd, "--advertise-client-urls", etcd,
+	etcd := "http://127.0.0.1:" + freePort(t)
+	peer := "http://127.0.0.1:" + freePort(t)
+	port := freePort(t)
+	run(t, path("etcd.log"), "etcd", "--data-dir", path("etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 	run(t, path("apiserver.log"), "kube-apiserver", "--etcd-servers", etcd, "--cert-dir", path("certs"),
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
-		"--token-auth-file", path("tokens.csv"), "--authorization-mode", "RBAC", "--disable-admission-plugins", "ServiceAccount,TaintNodesByCondition",
+		"--token-auth-file", path("tokens.csv"), "--authorization-mode", "RBAC",
+		"--disable-admission-plugins", "ServiceAccount,TaintNodesByCondition",
 		"--service-account-issuer", "https://localhost", "--service-account-key-file", path("accounts.key"),
 		"--service-account-signing-key-file", path("accounts.key"), "--service-cluster-ip-range", "10.0.0.0/24")
 
 	server := &Server{Kubeconfig: path("kubeconfig")}
 	must(t, clientcmd.WriteToFile(kubeconfig("https://127.0.0.1:"+port, path("certs/apiserver.crt"), tokens), server.Kubeconfig))
-	if err := wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, startPatience, false, server.ready); err != nil {
+	if err := wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, startTimeout, false, server.ready); err != nil {
 		log, _ := os.ReadFile(path("apiserver.log"))
 		t.Fatalf("kube-apiserver did not come up: %v\n%s", err, log[max(len(log)-2000, 0):])
 	}

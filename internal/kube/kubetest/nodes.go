@@ -23,7 +23,8 @@ func (s *Server) AddNodes(t testing.TB, nodes, pools, images int) {
 	group.SetLimit(8)
 	for n := range nodes {
 		group.Go(func() error {
-			_, err := s.Client.CoreV1().Nodes().Create(t.Context(), node(n, fmt.Sprintf("pool-%02d", n%pools), images), metav1.CreateOptions{})
+			pool := fmt.Sprintf("pool-%02d", n%pools)
+			_, err := s.Client.CoreV1().Nodes().Create(t.Context(), node(n, pool, images), metav1.CreateOptions{})
 			return err
 		})
 	}

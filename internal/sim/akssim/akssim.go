@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 )
@@ -36,18 +37,29 @@ const (
 const (
 	action       = "Microsoft.ContainerService/managedClusters/"
 	JoinSubnet   = "Microsoft.Network/virtualNetworks/subnets/join/action"
-	clusterLinks = "Microsoft.ManagedIdentity/userAssignedIdentities/assign/action, Microsoft.OperationalInsights/workspaces/sharedkeys/read"
+	clusterLinks = "Microsoft.ManagedIdentity/userAssignedIdentities/assign/action, " +
+		"Microsoft.OperationalInsights/workspaces/sharedkeys/read"
 )
 
 // The open questions.
 const (
 	ChannelRollsEveryPool     sim.Question = "aks: under an auto-upgrade channel, does a cluster PUT without pools roll them all?"
 	RetiredOSBlocksTheCluster sim.Question = "aks: is a control plane refused a version that one pool's OS cannot take?"
-	October2025SendsTags      sim.Question = "aks: does API version 2025-10-01 return eTags?"
 )
 
 // LockNote, in a cluster's Notes, names a read-only lock on it.
 const LockNote = "lock"
+
+// Simulator describes this cloud to the demo and to the tests.
+var Simulator = sim.Simulator{
+	Name: "aks", New: New,
+	Variants: []sim.Variant{{Name: "aks", Sizes: []int{5}}},
+	LoginByVariable: func(account *sim.Account, variable string) (config.Source, map[string]string) {
+		source := config.Source{Subscriptions: []string{Subscription}, TokenEnv: variable}
+		return source, map[string]string{variable: account.AccessToken()}
+	},
+	Wire: sim.Wire{ErrorFormat: `{"error":{"code":%q,"message":%q}}`},
+}
 
 type server struct {
 	*sim.Account
@@ -58,22 +70,11 @@ type server struct {
 // New adds an Azure subscription to the world.
 func New(world *sim.World, name string) *sim.Account {
 	s := server{Account: world.AddAccount(name, traits()), puts: map[*sim.Pool]*rate.Limiter{}}
-	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
-		{Pattern: "GET /" + Tenant + "/v2.0/.well-known/openid-configuration", Name: "openid-configuration", Public: true, Serve: s.discovery},
-		{Pattern: "POST /" + Tenant + "/oauth2/v2.0/token", Name: "token", Public: true, Serve: s.token},
-		{Pattern: "GET /subscriptions/" + Subscription + provider, Name: "ManagedClusters_List", Needs: action + "read", Serve: s.listClusters},
-		{Pattern: "GET " + clusterPath, Name: "ManagedClusters_Get", Needs: action + "read", Serve: s.onCluster(getCluster)},
-		{Pattern: "PUT " + clusterPath, Name: "ManagedClusters_CreateOrUpdate", Write: true, Needs: action + "write, " + clusterLinks, Serve: s.onCluster(putCluster)},
-		{Pattern: "GET " + clusterPath + profilePath, Name: "ManagedClusters_GetUpgradeProfile", Needs: action + "upgradeProfiles/read", Serve: s.onCluster(clusterUpgrades)},
-		{Pattern: "POST " + clusterPath + "/listClusterUserCredential", Name: "ManagedClusters_ListClusterUserCredentials", Needs: action + "listClusterUserCredential/action", Serve: s.onCluster(kubeconfig)},
-		{Pattern: "GET " + poolPath, Name: "AgentPools_Get", Needs: action + "agentPools/read", Serve: s.onPool(getPool)},
-		{Pattern: "PUT " + poolPath, Name: "AgentPools_CreateOrUpdate", Write: true, Needs: action + "agentPools/write, " + JoinSubnet, Serve: s.onPool(s.putPool)},
-		{Pattern: "GET " + poolPath + profilePath, Name: "AgentPools_GetUpgradeProfile", Needs: action + "agentPools/upgradeProfiles/read", Serve: s.onPool(poolUpgrades)},
-		{Pattern: "POST " + poolPath + "/upgradeNodeImageVersion", Name: "AgentPools_UpgradeNodeImageVersion", Write: true, Needs: action + "agentPools/upgradeNodeImageVersion/action", Serve: s.onPool(upgradeImage)},
-		{Pattern: "POST " + poolPath + "/abort", Name: "AgentPools_AbortLatestOperation", Write: true, Needs: action + "agentPools/abort/action", Serve: s.onPool(abort)},
-	}}
+	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: s.loggedIn, Routes: s.routes()}
 	return s.Account
 }
+
+func (s server) loggedIn(call sim.Call) bool { return call.Bearer() == s.AccessToken() }
 
 // The node images.
 const (
@@ -84,7 +85,8 @@ const (
 func traits() *sim.Traits {
 	return &sim.Traits{
 		Cloud: "aks", Versions: []model.Version{"1.31.13", "1.32.9", "1.33.5", "1.34.1"},
-		Region: "westeurope", Zones: []string{"westeurope-1", "westeurope-2", "westeurope-3"}, MachineType: "Standard_D4s_v5", EnforcesMin: true,
+		Region: "westeurope", Zones: []string{"westeurope-1", "westeurope-2", "westeurope-3"},
+		MachineType: "Standard_D4s_v5", EnforcesMin: true,
 		Settings: map[string]string{
 			"mode": `"User"`, "type": `"VirtualMachineScaleSets"`, "nodeLabels": `{"team":"platform"}`,
 			"upgradeSettings": `{"maxSurge":"1"}`, "fieldOfANewerAPI": `{"quota":9007199254740991}`,
@@ -98,8 +100,10 @@ func traits() *sim.Traits {
 			set := "/subscriptions/" + Subscription + "/resourceGroups/" + strings.ToLower(nodeResourceGroup(m.Pool.Cluster)) +
 				"/providers/Microsoft.Compute/virtualMachineScaleSets/" + scaleSet(m.Pool)
 			return sim.NodeIdentity{
-				Name: fmt.Sprintf("%s%06s", scaleSet(m.Pool), strconv.FormatInt(int64(m.Serial), 36)), ProviderID: "azure://" + set + "/virtualMachines/" + m.ID,
-				Kubelet: "v" + string(m.Release.Version), Labels: map[string]string{"kubernetes.azure.com/agentpool": m.Pool.Name, "agentpool": m.Pool.Name},
+				Name:       fmt.Sprintf("%s%06s", scaleSet(m.Pool), strconv.FormatInt(int64(m.Serial), 36)),
+				ProviderID: "azure://" + set + "/virtualMachines/" + m.ID,
+				Kubelet:    "v" + string(m.Release.Version),
+				Labels:     map[string]string{"kubernetes.azure.com/agentpool": m.Pool.Name, "agentpool": m.Pool.Name},
 			}
 		},
 	}
@@ -119,13 +123,16 @@ func parksMachines(p *sim.Pool) bool {
 
 func (s server) discovery(sim.Call) sim.Reply {
 	base := s.Address + "/" + Tenant
-	return sim.OK(sim.Object{"issuer": base + "/v2.0", "token_endpoint": base + "/oauth2/v2.0/token", "authorization_endpoint": base + "/oauth2/v2.0/authorize"})
+	return sim.OK(sim.Object{
+		"issuer": base + "/v2.0", "token_endpoint": base + "/oauth2/v2.0/token", "authorization_endpoint": base + "/oauth2/v2.0/authorize",
+	})
 }
 
 func (s server) token(call sim.Call) sim.Reply {
 	form, _ := url.ParseQuery(string(call.Payload))
 	if form.Get("client_secret") != s.Secret {
-		return sim.Reply{Status: http.StatusUnauthorized, Body: sim.Object{"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided."}}
+		body := sim.Object{"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided."}
+		return sim.Reply{Status: http.StatusUnauthorized, Body: body}
 	}
 	token := s.AccessToken()
 	if strings.Contains(form.Get("scope"), "6dae42f8-4368-4678-94ff-3960e28e3630") {

@@ -27,10 +27,7 @@ func clusterTag(c *sim.Cluster) string { return strconv.Itoa(len(c.Operations)) 
 func poolTag(p *sim.Pool) string { return fmt.Sprint(p.Revision, "-", p.Cluster.Version) }
 
 // sendsTags follows recordings, which have no tag up to 2025-08-01 and one from 2025-10-02-preview.
-func sendsTags(call sim.Call, c *sim.Cluster) bool {
-	version := call.Query("api-version")
-	return version > "2025-10-01" || (version == "2025-10-01" && c.Yes(October2025SendsTags))
-}
+func sendsTags(call sim.Call) bool { return call.Query("api-version") >= "2025-10-02" }
 
 func provisioningError(o *sim.Operation) sim.Object {
 	return sim.Object{"provisioningError": sim.Object{"code": "UpgradeFailed", "message": o.Failure}}
@@ -54,13 +51,15 @@ func cluster(call sim.Call, c *sim.Cluster) sim.Object {
 	upgrade := c.Upgrade()
 	if upgrade.Running() || upgrade.Failed() {
 		fields["provisioningState"] = "Upgrading"
-		fields["kubernetesVersion"], fields["currentKubernetesVersion"] = upgrade.Target.Version, upgrade.Target.Version
+		fields["kubernetesVersion"] = upgrade.Target.Version
+		fields["currentKubernetesVersion"] = upgrade.Target.Version
 	}
 	if upgrade.Failed() {
-		fields["provisioningState"], fields["status"] = "Failed", provisioningError(upgrade)
+		fields["provisioningState"] = "Failed"
+		fields["status"] = provisioningError(upgrade)
 	}
 	body := sim.Object{"id": clusterID(c), "name": c.Name, "location": c.Region, "properties": fields}
-	if sendsTags(call, c) {
+	if sendsTags(call) {
 		body["eTag"] = clusterTag(c)
 	}
 	return body
@@ -98,7 +97,8 @@ func ownFields(p *sim.Pool) sim.Object {
 	return sim.Object{
 		"count": p.Desired() + p.Surge(), "enableAutoScaling": p.Bounds.Set, "minCount": p.Bounds.Min, "maxCount": p.Bounds.Max,
 		"orchestratorVersion": p.Aim().Version, "currentOrchestratorVersion": p.Release.Version, "nodeImageVersion": p.Release.Image,
-		"provisioningState": poolState(p.Operation), "powerState": sim.Object{"code": "Running"}, "vmSize": p.MachineType, "eTag": poolTag(p),
+		"provisioningState": poolState(p.Operation), "powerState": sim.Object{"code": "Running"},
+		"vmSize": p.MachineType, "eTag": poolTag(p),
 		"status": sim.Object{},
 	}
 }
@@ -116,7 +116,7 @@ func properties(call sim.Call, p *sim.Pool) sim.Object {
 	if p.Operation.Failed() && !p.Operation.Cancelled {
 		all["status"] = provisioningError(p.Operation)
 	}
-	if !sendsTags(call, p.Cluster) {
+	if !sendsTags(call) {
 		delete(all, "eTag")
 	}
 	return all
@@ -127,7 +127,8 @@ func upgrades(versions []model.Version) []sim.Object {
 }
 
 func clusterUpgrades(_ sim.Call, c *sim.Cluster) sim.Reply {
-	return sim.OK(sim.Object{"id": clusterID(c) + profilePath, "properties": sim.Object{"controlPlaneProfile": sim.Object{"upgrades": upgrades(c.NextVersions())}}})
+	profile := sim.Object{"upgrades": upgrades(c.NextVersions())}
+	return sim.OK(sim.Object{"id": clusterID(c) + profilePath, "properties": sim.Object{"controlPlaneProfile": profile}})
 }
 
 func poolVersions(p *sim.Pool) []model.Version {
@@ -137,7 +138,8 @@ func poolVersions(p *sim.Pool) []model.Version {
 }
 
 func poolUpgrades(_ sim.Call, p *sim.Pool) sim.Reply {
-	return sim.OK(sim.Object{"id": poolID(p) + profilePath, "properties": sim.Object{"latestNodeImageVersion": LatestImage, "upgrades": upgrades(poolVersions(p))}})
+	profile := sim.Object{"latestNodeImageVersion": LatestImage, "upgrades": upgrades(poolVersions(p))}
+	return sim.OK(sim.Object{"id": poolID(p) + profilePath, "properties": profile})
 }
 
 func kubeconfig(_ sim.Call, c *sim.Cluster) sim.Reply {

@@ -76,7 +76,8 @@ func (s server) putPool(call sim.Call, p *sim.Pool) sim.Reply {
 	}
 	switch {
 	case s.Lacks == JoinSubnet && whole.Properties["vnetSubnetID"] != nil:
-		return failure(http.StatusForbidden, "LinkedAuthorizationFailed", "The client may write the pool, but lacks "+JoinSubnet+" on the linked scope.")
+		const message = "The client may write the pool, but lacks " + JoinSubnet + " on the linked scope."
+		return failure(http.StatusForbidden, "LinkedAuthorizationFailed", message)
 	case !s.puts[p].AllowN(p.Cluster.Now(), 1):
 		reply := failure(http.StatusTooManyRequests, "Throttled", "The PutAgentPoolHandler.PUT request limit has been exceeded.")
 		reply.Header = http.Header{"Retry-After": {"60"}}
@@ -117,12 +118,17 @@ func replaceSettings(p *sim.Pool, sent map[string]json.RawMessage) {
 	}
 }
 
+// accepted must say where the operation can be polled. Azure names an operation's own URL, which poolguard does not use.
+func accepted(p *sim.Pool) sim.Reply {
+	return sim.Reply{Status: http.StatusAccepted, Header: http.Header{"Location": {p.Cluster.Account.Address + poolID(p)}}}
+}
+
 func upgradeImage(_ sim.Call, p *sim.Pool) sim.Reply {
 	if p.Busy() {
 		return busy()
 	}
 	p.Change(sim.Client, "AgentPools_UpgradeNodeImageVersion", func() { p.StartRoll(p.ReleaseOf(p.Release.Version)) })
-	return sim.Reply{Status: http.StatusAccepted}
+	return accepted(p)
 }
 
 func abort(call sim.Call, p *sim.Pool) sim.Reply {
@@ -130,7 +136,7 @@ func abort(call sim.Call, p *sim.Pool) sim.Reply {
 		return refuse(call, http.StatusConflict, "The operation has already finished.")
 	}
 	p.Change(sim.Client, "AgentPools_AbortLatestOperation", func() { p.Rolled.Cancelled = true })
-	return sim.Reply{Status: http.StatusAccepted}
+	return accepted(p)
 }
 
 func putCluster(call sim.Call, c *sim.Cluster) sim.Reply {

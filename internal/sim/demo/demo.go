@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/kubesim"
 )
@@ -101,7 +102,7 @@ func (f *Fleet) Env() []string {
 }
 
 func (f *Fleet) serve(latency time.Duration) error {
-	var file configFile
+	var file config.Config
 	var ownClusters []*sim.Cluster
 	for _, account := range f.World.Accounts() {
 		if err := kubesim.Serve(&f.network, account); err != nil {
@@ -116,14 +117,14 @@ func (f *Fleet) serve(latency time.Duration) error {
 			return err
 		}
 		file.Sources = append(file.Sources, entry)
-		if entry.Contexts != nil || entry.APIKeyEnv != "" {
-			// IBM hands out no kubeconfig in read-only mode.
+		if cloud, hasCloud := simulatorOf(account); !hasCloud || cloud.NeedsContexts {
 			ownClusters = append(ownClusters, account.Clusters...)
 		}
 	}
 	if f.TerraformDir != "" {
 		// A roll takes seconds here, so the small fleet is polled to match.
-		file.Terraform, file.Refresh = []directory{{Dir: f.TerraformDir}}, "2s"
+		file.Refresh = config.Duration(2 * time.Second)
+		file.Terraform = []config.Terraform{{Dir: f.TerraformDir}}
 		if err := f.writeTerraform(); err != nil {
 			return err
 		}
@@ -134,7 +135,8 @@ func (f *Fleet) serve(latency time.Duration) error {
 	}
 	f.variables["AWS_EC2_METADATA_DISABLED"] = "true"
 	f.variables["XDG_STATE_HOME"] = filepath.Join(f.dir, "state")
-	f.variables["POOLGUARD_CONFIG"], f.variables["KUBECONFIG"] = f.ConfigPath, filepath.Join(f.dir, "kubeconfig")
+	f.variables["POOLGUARD_CONFIG"] = f.ConfigPath
+	f.variables["KUBECONFIG"] = filepath.Join(f.dir, "kubeconfig")
 	return errors.Join(write(f.ConfigPath, text), write(f.variables["KUBECONFIG"], sim.Kubeconfig(ownClusters...)))
 }
 

@@ -79,7 +79,8 @@ func TestAGeneratedFleetHasExactlyWhatWasAskedFor(t *testing.T) {
 	for _, options := range []demo.Options{{Pools: 1}, {Pools: 7}, {Pools: 101}, {Pools: 1200}, {Pools: 400, Clusters: 130}} {
 		fleet := start(t, options)
 		clusters, pools := count(fleet)
-		if listed := len(slices.Compact(list(t, fleet))); pools != options.Pools || listed != pools || (options.Clusters > 0 && clusters != options.Clusters) {
+		listed := len(slices.Compact(list(t, fleet)))
+		if pools != options.Pools || listed != pools || (options.Clusters > 0 && clusters != options.Clusters) {
 			t.Errorf("%+v: %d pools in %d clusters, of which %d are listed", options, pools, clusters, listed)
 		}
 	}

@@ -5,11 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/poolguard/poolguard/internal/sim"
-	"github.com/poolguard/poolguard/internal/sim/akssim"
-	"github.com/poolguard/poolguard/internal/sim/ekssim"
-	"github.com/poolguard/poolguard/internal/sim/gkesim"
-	"github.com/poolguard/poolguard/internal/sim/ibmsim"
-	"github.com/poolguard/poolguard/internal/sim/ionossim"
+	"github.com/poolguard/poolguard/internal/sim/simulators"
 )
 
 // Large clusters, and few of them to an account, keep a poll of a large fleet
@@ -19,41 +15,26 @@ const (
 	clustersPerAccount = 25
 )
 
-type generatedCloud struct {
-	name     string
-	simulate func(*sim.World, string) *sim.Account
-	kind     string
-	// largest caps a cluster's pools where each pool costs a request.
-	largest int
-}
-
-var generatedClouds = []generatedCloud{
-	{name: "ionos", simulate: ionossim.New},
-	{name: "eks", simulate: ekssim.New, largest: 4},
-	{name: "gke", simulate: gkesim.New},
-	{name: "ibm", simulate: ibmsim.New, kind: ibmsim.VPC},
-	{name: "aks", simulate: akssim.New},
-}
-
 // generate spreads pools over clusters, and those over the clouds in turn.
 func generate(world *sim.World, pools, clusters int) {
 	if clusters == 0 {
 		clusters = max(min(pools/4, 12), (pools+usualCluster-1)/usualCluster)
 	}
 	random := rand.New(rand.NewPCG(1, uint64(pools)))
-	accounts := make([]*sim.Account, len(generatedClouds))
+	accounts := make([]*sim.Account, len(simulators.All))
 	teams := []string{"shop", "search", "billing", "media", "data", "edge", "chat"}
 	for n := range clusters {
-		turn, round := n%len(generatedClouds), n/len(generatedClouds)
-		cloud := generatedClouds[turn]
+		turn, round := n%len(simulators.All), n/len(simulators.All)
+		cloud := simulators.All[turn]
 		if round%clustersPerAccount == 0 {
-			accounts[turn] = cloud.simulate(world, fmt.Sprint(cloud.name, "-", round/clustersPerAccount+1))
+			accounts[turn] = cloud.New(world, fmt.Sprintf("%s-%d", cloud.Name, round/clustersPerAccount+1))
 		}
 		versions := accounts[turn].Traits.Versions
-		cluster := accounts[turn].AddCluster(sim.ClusterSpec{Name: fmt.Sprint(teams[n%len(teams)], "-", n+1), Kind: cloud.kind, Version: versions[len(versions)-2]})
+		name := fmt.Sprint(teams[n%len(teams)], "-", n+1)
+		cluster := accounts[turn].AddCluster(sim.ClusterSpec{Name: name, Kind: cloud.Variants[0].Kind, Version: versions[len(versions)-2]})
 		share := pools / (clusters - n)
-		if cloud.largest > 0 && n < clusters-1 {
-			share = min(share, cloud.largest)
+		if cloud.MostGeneratedPools > 0 && n < clusters-1 {
+			share = min(share, cloud.MostGeneratedPools)
 		}
 		for i := range share {
 			generatePool(cluster, i, random)

@@ -1,77 +1,42 @@
 package demo
 
 import (
-	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/sim"
-	"github.com/poolguard/poolguard/internal/sim/akssim"
-	"github.com/poolguard/poolguard/internal/sim/ekssim"
-	"github.com/poolguard/poolguard/internal/sim/gkesim"
+	"github.com/poolguard/poolguard/internal/sim/simulators"
 )
 
-// configFile is the part of poolguard's configuration that the demo writes.
-type configFile struct {
-	Sources   []source    `yaml:"sources"`
-	Terraform []directory `yaml:"terraform,omitempty"`
-	Refresh   string      `yaml:"refresh,omitempty"`
-}
-
-type directory struct {
-	Dir string `yaml:"dir"`
-}
-
-type source struct {
-	Cloud           model.Cloud `yaml:"cloud"`
-	Name            string      `yaml:"name"`
-	Endpoint        string      `yaml:"endpoint,omitempty"`
-	AuthEndpoint    string      `yaml:"authEndpoint,omitempty"`
-	TokenEnv        string      `yaml:"tokenEnv,omitempty"`
-	APIKeyEnv       string      `yaml:"apiKeyEnv,omitempty"`
-	CredentialsFile string      `yaml:"credentialsFile,omitempty"`
-	Profile         string      `yaml:"profile,omitempty"`
-	Regions         []string    `yaml:"regions,omitempty,flow"`
-	Projects        []string    `yaml:"projects,omitempty,flow"`
-	Subscriptions   []string    `yaml:"subscriptions,omitempty,flow"`
-	Contexts        []string    `yaml:"contexts,omitempty,flow"`
+// simulatorOf reports false for the self-managed clusters, which have no cloud.
+func simulatorOf(account *sim.Account) (sim.Simulator, bool) {
+	i := slices.IndexFunc(simulators.All, func(cloud sim.Simulator) bool { return cloud.Name == account.Traits.Cloud })
+	if i < 0 {
+		return sim.Simulator{}, false
+	}
+	return simulators.All[i], true
 }
 
 // source returns an account's entry in the configuration. Each names its login
 // outright, so that no client goes looking for a real one.
-func (f *Fleet) source(account *sim.Account) (source, error) {
-	entry := source{Cloud: account.Traits.Cloud, Name: account.Name, Endpoint: account.Address}
-	var err error
-	switch entry.Cloud {
-	case "ionos":
-		entry.TokenEnv = f.export(account)
-	case "eks":
-		entry.Profile, entry.Regions = "demo", []string{account.Traits.Region}
-		entry.CredentialsFile, err = f.keyFile(account, "[demo]\naws_access_key_id = %s\naws_secret_access_key = %s\n", ekssim.AccessKey, account.Secret)
-	case "gke":
-		entry.Projects, entry.AuthEndpoint = []string{gkesim.Project}, account.Address+gkesim.TokenPath
-		entry.CredentialsFile, err = f.keyFile(account, "%s", gkesim.Credentials(account))
-	case "ibm":
-		entry.APIKeyEnv, entry.AuthEndpoint = f.export(account), account.Address
-	case "aks":
-		entry.Subscriptions, entry.TokenEnv = []string{akssim.Subscription}, f.export(account)
-		f.variables[entry.TokenEnv] = account.AccessToken()
-	default:
+func (f *Fleet) source(account *sim.Account) (entry config.Source, err error) {
+	switch cloud, hasCloud := simulatorOf(account); {
+	case !hasCloud:
 		entry.Contexts = sim.Map(account.Clusters, func(c *sim.Cluster) string { return c.Name })
+	case cloud.LoginByFile != nil:
+		var text string
+		entry, text = cloud.LoginByFile(account)
+		entry.CredentialsFile = filepath.Join(f.dir, "credentials", account.Name)
+		err = write(entry.CredentialsFile, []byte(text))
+	default:
+		var variables map[string]string
+		name := "POOLGUARD_DEMO_" + strings.ToUpper(strings.ReplaceAll(account.Name, "-", "_"))
+		entry, variables = cloud.LoginByVariable(account, name)
+		maps.Copy(f.variables, variables)
 	}
+	entry.Cloud, entry.Name, entry.Endpoint = account.Traits.Cloud, account.Name, account.Address
 	return entry, err
-}
-
-// export puts an account's secret in the environment and returns the variable's name.
-func (f *Fleet) export(account *sim.Account) string {
-	name := "POOLGUARD_DEMO_" + strings.ToUpper(strings.ReplaceAll(account.Name, "-", "_"))
-	f.variables[name] = account.Secret
-	return name
-}
-
-// keyFile writes an account's credentials and returns their path.
-func (f *Fleet) keyFile(account *sim.Account, format string, args ...any) (string, error) {
-	path := filepath.Join(f.dir, "credentials", account.Name)
-	return path, write(path, fmt.Appendf(nil, format, args...))
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 )
@@ -37,31 +38,32 @@ const (
 // hold the status of each that does not pass.
 var Insights = []string{"Kubelet version skew", "kube-proxy version skew", "EKS add-on version compatibility", "Cluster health issues"}
 
+// Simulator describes this cloud to the demo and to the tests.
+var Simulator = sim.Simulator{
+	Name: "eks", New: New,
+	Variants: []sim.Variant{{Name: "eks", Sizes: []int{3, 3}}},
+	LoginByVariable: func(account *sim.Account, _ string) (config.Source, map[string]string) {
+		keys := map[string]string{"AWS_ACCESS_KEY_ID": AccessKey, "AWS_SECRET_ACCESS_KEY": account.Secret}
+		return config.Source{Regions: []string{account.Traits.Region}}, keys
+	},
+	LoginByFile: func(account *sim.Account) (config.Source, string) {
+		text := "[demo]\naws_access_key_id = " + AccessKey + "\naws_secret_access_key = " + account.Secret + "\n"
+		return config.Source{Profile: "demo", Regions: []string{account.Traits.Region}}, text
+	},
+	MostGeneratedPools: 4,
+	Wire:               sim.Wire{ErrorFormat: `{"__type":%q,"message":%q}`},
+}
+
 type server struct{ *sim.Account }
 
 // New adds an AWS account to the world.
 func New(world *sim.World, name string) *sim.Account {
 	s := server{world.AddAccount(name, traits())}
-	signedFor := func(service string) func(sim.Call) bool {
-		return func(call sim.Call) bool { return scopeOf(call).service == service }
-	}
-	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return scopeOf(call).key == AccessKey }, Routes: []sim.Route{
-		{Pattern: "POST /", Name: "DescribeAutoScalingGroups", Needs: "autoscaling:DescribeAutoScalingGroups", When: signedFor("autoscaling"), Serve: s.describeScalingGroups},
-		{Pattern: "POST /", Name: "GetParameter", Needs: "ssm:GetParameter", When: signedFor("ssm"), Serve: getParameter},
-		{Pattern: "GET /cluster-versions", Name: "DescribeClusterVersions", Needs: "eks:DescribeClusterVersions", Serve: s.describeVersions},
-		{Pattern: "GET /clusters", Name: "ListClusters", Needs: "eks:ListClusters", Serve: s.listClusters},
-		{Pattern: "GET /clusters/{cluster}", Name: "DescribeCluster", Needs: "eks:DescribeCluster", Serve: s.onCluster(describeCluster)},
-		{Pattern: "POST /clusters/{cluster}/insights", Name: "ListInsights", Needs: "eks:ListInsights", Serve: s.onCluster(listInsights)},
-		{Pattern: "GET /clusters/{cluster}/updates", Name: "ListUpdates", Needs: "eks:ListUpdates", Serve: s.onCluster(listUpdates)},
-		{Pattern: "GET /clusters/{cluster}/updates/{update}", Name: "DescribeUpdate", Needs: "eks:DescribeUpdate", Serve: s.onCluster(describeUpdate)},
-		{Pattern: "POST /clusters/{cluster}/updates", Name: "UpdateClusterVersion", Write: true, Needs: "eks:UpdateClusterVersion", Serve: s.onCluster(updateCluster)},
-		{Pattern: "GET /clusters/{cluster}/node-groups", Name: "ListNodegroups", Needs: "eks:ListNodegroups", Serve: s.onCluster(listGroups)},
-		{Pattern: "GET " + groupPath, Name: "DescribeNodegroup", Needs: "eks:DescribeNodegroup", Serve: s.onGroup(describeGroup)},
-		{Pattern: "POST " + groupPath + "/update-config", Name: "UpdateNodegroupConfig", Write: true, Needs: "eks:UpdateNodegroupConfig", Serve: s.onGroup(updateConfig)},
-		{Pattern: "POST " + groupPath + "/update-version", Name: "UpdateNodegroupVersion", Write: true, Needs: "eks:UpdateNodegroupVersion, ec2:CreateTags, " + RunInstances, Serve: s.onGroup(updateVersion)},
-	}}
+	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: s.loggedIn, Routes: s.routes()}
 	return s.Account
 }
+
+func (s server) loggedIn(call sim.Call) bool { return scopeOf(call).key == AccessKey }
 
 // LatestImage is the newest release of a version, and OlderImage the one before.
 func LatestImage(v model.Version) string { return string(v) + ".4-20251103" }
@@ -85,7 +87,7 @@ func traits() *sim.Traits {
 		Node: func(m *sim.Machine) sim.NodeIdentity {
 			patch, _, _ := strings.Cut(m.Release.Image, "-")
 			return sim.NodeIdentity{
-				Name:       fmt.Sprintf("ip-10-%d-%d-%d.%s.compute.internal", m.Serial>>16, m.Serial>>8&255, m.Serial&255, m.Pool.Cluster.Region),
+				Name:       nodeName(m),
 				ProviderID: "aws:///" + m.ZoneName() + "/" + m.ID, Kubelet: "v" + patch + "-eks-113cf36",
 				Labels: map[string]string{"eks.amazonaws.com/nodegroup": m.Pool.Name},
 			}
@@ -184,4 +186,8 @@ func (s server) onGroup(serve func(sim.Call, *sim.Pool) sim.Reply) func(sim.Call
 		}
 		return refuse(call, http.StatusNotFound, "No node group found for name: "+call.PathValue("group"))
 	})
+}
+
+func nodeName(m *sim.Machine) string {
+	return fmt.Sprintf("ip-10-%d-%d-%d.%s.compute.internal", m.Serial>>16, m.Serial>>8&255, m.Serial&255, m.Pool.Cluster.Region)
 }

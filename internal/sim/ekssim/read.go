@@ -110,7 +110,8 @@ func update(o *sim.Operation) sim.Reply {
 		if o.Failure == sim.DrainTimedOut {
 			code = "PodEvictionFailure"
 		}
-		body["status"], body["errors"] = "Failed", []sim.Object{{"errorCode": code, "errorMessage": o.Failure, "resourceIds": []string{o.Culprit}}}
+		body["status"] = "Failed"
+		body["errors"] = []sim.Object{{"errorCode": code, "errorMessage": o.Failure, "resourceIds": []string{o.Culprit}}}
 	}
 	return sim.OK(sim.Object{"update": body})
 }

@@ -56,7 +56,8 @@ func (s server) describeScalingGroups(call sim.Call) sim.Reply {
 	}
 	var pools []*sim.Pool
 	for _, c := range s.clustersFor(call) {
-		pools = append(pools, slices.DeleteFunc(c.ManagedPools(), func(p *sim.Pool) bool { return names != nil && !slices.Contains(names, scalingName(p)) })...)
+		notAskedFor := func(p *sim.Pool) bool { return names != nil && !slices.Contains(names, scalingName(p)) }
+		pools = append(pools, slices.DeleteFunc(c.ManagedPools(), notAskedFor)...)
 	}
 	page, next := sim.Page(s.Account, pools, form.Get("NextToken"), 50)
 	return xmlReply(http.StatusOK, struct {
@@ -68,7 +69,9 @@ func (s server) describeScalingGroups(call sim.Call) sim.Reply {
 
 // scalingGroupOf adds a roll's surge to the size and to the maximum, as EKS does.
 func scalingGroupOf(p *sim.Pool) scalingGroup {
-	lifecycle := map[model.MachineState]string{model.MachineStarting: "Pending", model.MachineRunning: "InService", model.MachineLeaving: "Terminating"}
+	lifecycle := map[model.MachineState]string{
+		model.MachineStarting: "Pending", model.MachineRunning: "InService", model.MachineLeaving: "Terminating",
+	}
 	return scalingGroup{
 		AutoScalingGroupName: scalingName(p), Template: "2",
 		MinSize: p.Bounds.Min, MaxSize: p.Bounds.Max + p.Surge(), DesiredCapacity: p.Desired() + p.Surge(),
@@ -78,7 +81,9 @@ func scalingGroupOf(p *sim.Pool) scalingGroup {
 			if m.Release != p.Aim() {
 				template = "1"
 			}
-			return instance{ID: m.ID, InstanceType: p.MachineType, AvailabilityZone: m.ZoneName(), LifecycleState: lifecycle[m.State], Template: template}
+			return instance{
+				ID: m.ID, InstanceType: p.MachineType, AvailabilityZone: m.ZoneName(), LifecycleState: lifecycle[m.State], Template: template,
+			}
 		}),
 	}
 }

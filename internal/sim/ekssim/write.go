@@ -35,7 +35,9 @@ func updateConfig(call sim.Call, p *sim.Pool) sim.Reply {
 		return reply
 	}
 	sizes := body.ScalingConfig
-	low, high, checked := sizes.MinSize.Or(p.Bounds.Min), sizes.MaxSize.Or(p.Bounds.Max), sizes.DesiredSize.Or(p.CopiedSize)
+	low := sizes.MinSize.Or(p.Bounds.Min)
+	high := sizes.MaxSize.Or(p.Bounds.Max)
+	checked := sizes.DesiredSize.Or(p.CopiedSize)
 	switch {
 	case high < 1:
 		return invalid(call, "maxSize must be at least 1")
@@ -74,7 +76,8 @@ func updateVersion(call sim.Call, p *sim.Pool) sim.Reply {
 		return invalid(call, "You cannot specify the field kubernetesVersion or releaseVersion when using a custom AMI")
 	case template != nil && (p.Release.Template == "" || template.ID != templateID || template.Name != ""):
 		return invalid(call, "The launch template must be the node group's own, given by id or by name")
-	case !slices.Contains(p.Cluster.Account.Traits.Versions, target.Version), target.Version.Compare(p.Cluster.Version) > 0, target.Version.Compare(p.Release.Version) < 0:
+	case !slices.Contains(p.Cluster.Account.Traits.Versions, target.Version),
+		target.Version.Compare(p.Cluster.Version) > 0, target.Version.Compare(p.Release.Version) < 0:
 		return invalid(call, "Requested Nodegroup Kubernetes version %s is invalid", target.Version)
 	case !custom && target.Image != LatestImage(target.Version) && target.Image != OlderImage(target.Version):
 		return invalid(call, "Requested release version %s is not valid for kubernetes version %s", target.Image, target.Version)
@@ -83,7 +86,8 @@ func updateVersion(call sim.Call, p *sim.Pool) sim.Reply {
 	case model.Version(target.Image).Compare(model.Version(p.Release.Image)) < 0 && p.Cluster.Yes(OlderImagesAreRefused):
 		return invalid(call, "Requested release version %s is older than the node group's", target.Image)
 	case p.Release.Template != "" && p.Cluster.Account.Lacks == RunInstances:
-		return failure(http.StatusBadRequest, "InvalidRequestException", "You are not authorized to launch instances with this launch template.")
+		const message = "You are not authorized to launch instances with this launch template."
+		return failure(http.StatusBadRequest, "InvalidRequestException", message)
 	case template != nil:
 		target.Template = template.Version
 	}

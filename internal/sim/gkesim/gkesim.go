@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 )
@@ -34,29 +35,32 @@ const (
 // RapidPatch is a patch of 1.33 that only the rapid channel has.
 const RapidPatch model.Version = "1.33.6-gke.1054000"
 
+// Simulator describes this cloud to the demo and to the tests.
+var Simulator = sim.Simulator{
+	Name: "gke", New: New,
+	Variants: []sim.Variant{{Name: "gke", Sizes: []int{3, 3}}},
+	LoginByVariable: func(account *sim.Account, variable string) (config.Source, map[string]string) {
+		return config.Source{Projects: []string{Project}, TokenEnv: variable}, map[string]string{variable: account.AccessToken()}
+	},
+	LoginByFile: func(account *sim.Account) (config.Source, string) {
+		return config.Source{Projects: []string{Project}, AuthEndpoint: account.Address + TokenPath}, Credentials(account)
+	},
+	Wire: sim.Wire{
+		ErrorFormat: `{"error":{"status":%q,"message":%q}}`, EmptyList: "{}",
+		OmittedWhenOff: []string{"autoscaling", "enabled", "minNodeCount"},
+	},
+}
+
 type server struct{ *sim.Account }
 
 // New adds a Google project to the world.
 func New(world *sim.World, name string) *sim.Account {
 	s := server{world.AddAccount(name, traits())}
-	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
-		{Pattern: "POST " + TokenPath, Name: "token", Public: true, Serve: s.token},
-		{Pattern: "GET " + locationPath + "/clusters", Name: "clusters.list", Needs: "container.clusters.list", Serve: s.listClusters},
-		{Pattern: "GET " + locationPath + "/serverConfig", Name: "getServerConfig", Needs: "container.clusters.list", Serve: s.serverConfig},
-		{Pattern: "GET " + locationPath + "/operations", Name: "operations.list", Needs: "container.operations.list", Serve: s.listOperations},
-		{Pattern: "POST " + locationPath + "/operations/{operation}:cancel", Name: "operations.cancel", Write: true, Needs: "container.clusters.update", Serve: s.cancel},
-		{Pattern: "GET " + clusterPath, Name: "clusters.get", Needs: "container.clusters.get, container.clusters.connect", Serve: s.onCluster(getCluster)},
-		{Pattern: "POST " + clusterPath + ":updateMaster", Name: "clusters.updateMaster", Write: true, Needs: "container.clusters.update", Serve: s.onCluster(updateMaster)},
-		{Pattern: "GET " + poolPath, Name: "nodePools.get", Needs: "container.clusters.get", Serve: s.onPool(getPool)},
-		{Pattern: "PUT " + poolPath, Name: "nodePools.update", Write: true, Needs: "container.clusters.update", Serve: s.onPool(updatePool)},
-		{Pattern: "POST " + poolPath + ":setAutoscaling", Name: "nodePools.setAutoscaling", Write: true, Needs: "container.clusters.update", Serve: s.onPool(setAutoscaling)},
-		{Pattern: "POST " + poolPath + ":setSize", Name: "nodePools.setSize", Write: true, Needs: "container.clusters.update", Serve: s.onPool(setSize)},
-		{Pattern: "GET /compute/v1/projects/" + Project + "/aggregated/instanceGroupManagers", Name: "instanceGroupManagers.aggregatedList", Needs: "compute.instanceGroupManagers.list", Serve: s.listGroups},
-		{Pattern: "GET " + groupPath, Name: "instanceGroupManagers.get", Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(getGroup)},
-		{Pattern: "POST " + groupPath + "/listManagedInstances", Name: "instanceGroupManagers.listManagedInstances", Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(listInstances)},
-	}}
+	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: s.loggedIn, Routes: s.routes()}
 	return s.Account
 }
+
+func (s server) loggedIn(call sim.Call) bool { return call.Bearer() == s.AccessToken() }
 
 func traits() *sim.Traits {
 	return &sim.Traits{
@@ -79,7 +83,8 @@ func traits() *sim.Traits {
 
 // Credentials returns application default credentials for an account.
 func Credentials(account *sim.Account) string {
-	return fmt.Sprintf(`{"type": "authorized_user", "client_id": "simulated", "client_secret": "simulated", "refresh_token": %q}`+"\n", account.Secret)
+	const format = `{"type": "authorized_user", "client_id": "simulated", "client_secret": "simulated", "refresh_token": %q}`
+	return fmt.Sprintf(format+"\n", account.Secret)
 }
 
 func (s server) token(call sim.Call) sim.Reply {

@@ -38,7 +38,8 @@ func (s server) serverConfig(sim.Call) sim.Reply {
 
 // wholeClusterBusy reports whether an operation runs that blocks every other.
 func wholeClusterBusy(c *sim.Cluster) bool {
-	return slices.ContainsFunc(c.Operations, func(o *sim.Operation) bool { return o.Running() && (o.Pool == nil || o.Note == updateCluster) })
+	blocksAll := func(o *sim.Operation) bool { return o.Running() && (o.Pool == nil || o.Note == updateCluster) }
+	return slices.ContainsFunc(c.Operations, blocksAll)
 }
 
 func status(reconciling bool) string {
@@ -112,7 +113,8 @@ func (s server) listOperations(call sim.Call) sim.Reply {
 
 func operation(c *sim.Cluster, o *sim.Operation) sim.Object {
 	// Links name the project by its number.
-	kind, link := "UPGRADE_MASTER", fmt.Sprintf("https://container.googleapis.com/v1/projects/481516234200/locations/%s/clusters/%s", c.Region, c.Name)
+	link := fmt.Sprintf("https://container.googleapis.com/v1/projects/481516234200/locations/%s/clusters/%s", c.Region, c.Name)
+	kind := "UPGRADE_MASTER"
 	switch {
 	case o.Note == updateCluster:
 		kind = updateCluster
@@ -121,7 +123,8 @@ func operation(c *sim.Cluster, o *sim.Operation) sim.Object {
 	case o.Kind == sim.Roll:
 		kind, link = "UPGRADE_NODES", link+"/nodePools/"+o.Pool.Name
 	}
-	body := sim.Object{"name": "operation-" + o.ID, "operationType": kind, "targetLink": link, "status": "DONE", "startTime": o.Started.UTC().Format(time.RFC3339Nano)}
+	started := o.Started.UTC().Format(time.RFC3339Nano)
+	body := sim.Object{"name": "operation-" + o.ID, "operationType": kind, "targetLink": link, "status": "DONE", "startTime": started}
 	switch {
 	case o.Running() && o.Cancelled:
 		body["status"] = "ABORTING"

@@ -77,7 +77,8 @@ func updatePool(call sim.Call, p *sim.Pool) sim.Reply {
 	case body.Etag != "" && body.Etag != strconv.Itoa(p.Revision):
 		return refuse(call, http.StatusConflict, "The etag does not match the node pool's.")
 	case !offers(p.Cluster, body.NodeVersion), body.NodeVersion.Compare(p.Cluster.Version) > 0:
-		return refuse(call, http.StatusBadRequest, "Node version "+string(body.NodeVersion)+" is unsupported, or greater than the master's.")
+		message := "Node version " + string(body.NodeVersion) + " is unsupported, or greater than the master's."
+		return refuse(call, http.StatusBadRequest, message)
 	case emulated(p.Cluster).MinorsBehind(body.NodeVersion) > 0:
 		return refuse(call, http.StatusBadRequest, "Nodes cannot be newer than the master's emulated version.")
 	}

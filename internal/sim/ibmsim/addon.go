@@ -97,7 +97,8 @@ func acknowledge(c *sim.Cluster, e entry, verdict string) {
 	_ = json.Unmarshal([]byte(stored.Annotations[statusAnnotation]), &verdicts)
 	verdicts[fmt.Sprintf("%d:%d:%s", e.MinSize, e.MaxSize, e.Name)] = verdict
 	text, _ := json.Marshal(verdicts)
-	stored.Annotations, stored.Revision = map[string]string{statusAnnotation: string(text)}, c.NextRevision()
+	stored.Annotations = map[string]string{statusAnnotation: string(text)}
+	stored.Revision = c.NextRevision()
 }
 
 func addOnVersion(c *sim.Cluster) string { return cmp.Or(c.Notes[AddOnNote], "2.0.0") }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 )
@@ -50,30 +51,27 @@ func platform(version model.Version) string {
 	return "kubernetes"
 }
 
+// Simulator describes this cloud to the demo and to the tests.
+var Simulator = sim.Simulator{
+	Name: "ibm", New: New,
+	Variants: []sim.Variant{{Name: "ibm-vpc", Kind: VPC, Sizes: []int{3, 3}}, {Name: "ibm-classic", Kind: Classic, Sizes: []int{3, 3}}},
+	LoginByVariable: func(account *sim.Account, variable string) (config.Source, map[string]string) {
+		return config.Source{APIKeyEnv: variable, AuthEndpoint: account.Address}, map[string]string{variable: account.Secret}
+	},
+	NeedsContexts: true,
+	Wire:          sim.Wire{ErrorFormat: `{"code":%q,"description":%q}`, EmptyList: "[]", WritesHaveNoReply: true},
+}
+
 type server struct{ *sim.Account }
 
 // New adds an IBM Cloud account to the world.
 func New(world *sim.World, name string) *sim.Account {
 	s := server{world.AddAccount(name, traits())}
-	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: func(call sim.Call) bool { return call.Bearer() == s.AccessToken() }, Routes: []sim.Route{
-		{Pattern: "POST " + tokenPath, Name: "token", Public: true, Serve: s.token},
-		{Pattern: "GET /v1/versions", Name: "versions", Needs: "Viewer", Serve: s.versions},
-		{Pattern: "GET /v2/vpc/getClusters", Name: "vpc/getClusters", Needs: "Viewer", Serve: s.listClusters(VPC)},
-		{Pattern: "GET /v2/classic/getClusters", Name: "classic/getClusters", Needs: "Viewer", Serve: s.listClusters(Classic)},
-		{Pattern: "GET /v2/getCluster", Name: "getCluster", Needs: "Viewer", Serve: s.on(getCluster)},
-		{Pattern: "GET /v2/getWorkerPools", Name: "getWorkerPools", Needs: "Viewer", Serve: s.on(listPools)},
-		{Pattern: "GET /v2/getWorkerPool", Name: "getWorkerPool", Needs: "Viewer", Serve: s.on(getPool)},
-		{Pattern: "GET /v2/getWorkers", Name: "getWorkers", Needs: "Viewer", Serve: s.on(listWorkers)},
-		{Pattern: "GET /v2/getRBACStatus", Name: "getRBACStatus", Needs: "Viewer", Serve: s.on(rbacStatus)},
-		{Pattern: "GET /v1/clusters/{cluster}/addons", Name: "addons", Needs: "Viewer", Serve: s.on(listAddOns)},
-		{Pattern: "POST /v2/applyRBACAndGetKubeconfig", Name: "applyRBACAndGetKubeconfig", Write: true, Needs: "Operator", Serve: s.on(kubeconfig)},
-		{Pattern: "POST /v2/updateMaster", Name: "updateMaster", Write: true, Needs: "Operator", Serve: s.on(updateMaster)},
-		{Pattern: "POST /v2/resizeWorkerPool", Name: "resizeWorkerPool", Write: true, Needs: "Operator", Serve: s.on(resize)},
-		{Pattern: "POST /v2/vpc/replaceWorker", Name: "replaceWorker", Write: true, Needs: "Operator", Serve: s.on(replaceWorker)},
-		{Pattern: "PUT /v1/clusters/{cluster}/workers/{worker}", Name: "updateWorker", Write: true, Needs: "Operator", Serve: s.on(updateWorker)},
-	}}
+	s.Handler = &sim.API{Gate: &s.Gate, Refuse: refuse, LoggedIn: s.loggedIn, Routes: s.routes()}
 	return s.Account
 }
+
+func (s server) loggedIn(call sim.Call) bool { return call.Bearer() == s.AccessToken() }
 
 func traits() *sim.Traits {
 	return &sim.Traits{
@@ -88,7 +86,8 @@ func traits() *sim.Traits {
 		Node: func(m *sim.Machine) sim.NodeIdentity {
 			return sim.NodeIdentity{
 				Name:       privateAddress(m),
-				ProviderID: "ibm://" + resourceGroup + "///" + clusterID(m.Pool.Cluster) + "/" + m.ID, Kubelet: "v" + m.Release.Version.Short() + "+IKS",
+				ProviderID: "ibm://" + resourceGroup + "///" + clusterID(m.Pool.Cluster) + "/" + m.ID,
+				Kubelet:    "v" + m.Release.Version.Short() + "+IKS",
 				Labels: map[string]string{
 					"ibm-cloud.kubernetes.io/worker-pool-name": m.Pool.Name, "ibm-cloud.kubernetes.io/worker-pool-id": poolID(m.Pool),
 					"ibm-cloud.kubernetes.io/worker-id": m.ID, "ibm-cloud.kubernetes.io/worker-version": string(m.Release.Version),
@@ -127,7 +126,9 @@ func refuse(call sim.Call, status int, message string) sim.Reply {
 	if call.URL.Path == tokenPath && status == http.StatusUnauthorized {
 		return sim.Reply{Status: http.StatusBadRequest, Body: sim.Object{"errorCode": "BXNIM0415E", "errorMessage": message}}
 	}
-	return sim.Reply{Status: status, Body: sim.Object{"incidentID": sim.UUID(uint64(status)), "code": fmt.Sprintf("E%04d", status), "description": message, "type": "General"}}
+	code := fmt.Sprintf("E%04d", status)
+	body := sim.Object{"incidentID": sim.UUID(uint64(status)), "code": code, "description": message, "type": "General"}
+	return sim.Reply{Status: status, Body: body}
 }
 
 // request is a call with every field that any body may have.

@@ -82,7 +82,8 @@ func workers(c *sim.Cluster) (all []*sim.Machine) {
 
 func listWorkers(_ request, c *sim.Cluster) sim.Reply {
 	states := map[model.MachineState]string{
-		model.MachineStarting: "provisioning", model.MachineRunning: "deployed", model.MachineLeaving: "deleting", model.MachineFailed: "provision_failed",
+		model.MachineStarting: "provisioning", model.MachineRunning: "deployed",
+		model.MachineLeaving: "deleting", model.MachineFailed: "provision_failed",
 	}
 	return sim.OK(sim.Map(workers(c), func(m *sim.Machine) sim.Object {
 		state := states[m.State]

@@ -17,12 +17,13 @@ func updateMaster(r request, c *sim.Cluster) sim.Reply {
 	if platform(c.Version) == "openshift" && c.Yes(OpenShiftSkewIsEnforced) {
 		skew = 1
 	}
+	leftBehind := func(m *sim.Machine) bool { return m.Release.Version.MinorsBehind(next[i]) > skew }
 	switch {
 	case c.Upgrade().Running():
 		return refuse(r.Call, http.StatusConflict, "The master is already being updated.")
 	case i < 0:
 		return refuse(r.Call, http.StatusBadRequest, "The master cannot be updated to this version.")
-	case !r.body.Force && slices.ContainsFunc(workers(c), func(m *sim.Machine) bool { return m.Release.Version.MinorsBehind(next[i]) > skew }):
+	case !r.body.Force && slices.ContainsFunc(workers(c), leftBehind):
 		return refuse(r.Call, http.StatusBadRequest, "Workers would be too many minor versions behind the master.")
 	}
 	c.StartUpgrade(sim.Client, next[i])
@@ -71,7 +72,8 @@ func replaceWorker(r request, c *sim.Cluster) sim.Reply {
 				return
 			}
 			fresh := p.Launch(old.Zone)
-			if fresh.Doomed = p.TakeRollFailure(); !r.body.Update {
+			fresh.Doomed = p.TakeRollFailure()
+			if !r.body.Update {
 				fresh.Release = old.Release
 			}
 		})

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 )
@@ -32,22 +33,22 @@ const (
 	ResendingDoesNotRestartARoll  sim.Question = "ionos: is the pool's own version ignored after a failed roll?"
 )
 
+// Simulator describes this cloud to the demo and to the tests.
+var Simulator = sim.Simulator{
+	Name: "ionos", New: New,
+	Variants: []sim.Variant{{Name: "ionos", Sizes: []int{5}}},
+	LoginByVariable: func(account *sim.Account, variable string) (config.Source, map[string]string) {
+		return config.Source{TokenEnv: variable}, map[string]string{variable: account.Secret}
+	},
+	Wire: sim.Wire{ErrorFormat: `{"messages":[{"errorCode":%q,"message":%q}]}`, OmittedWhenOff: []string{"autoScaling"}},
+}
+
 type server struct{ *sim.Account }
 
 // New adds an IONOS contract to the world.
 func New(world *sim.World, name string) *sim.Account {
 	s := server{world.AddAccount(name, traits())}
-	s.Handler = &sim.API{Gate: &s.Gate, LoggedIn: s.loggedIn, Refuse: refuse, Routes: []sim.Route{
-		{Pattern: "GET /cloudapi/v6/k8s", Name: "K8sGet", Needs: mayRead, Serve: s.listClusters},
-		{Pattern: "GET /cloudapi/v6/k8s/versions", Name: "K8sVersionsGet", Needs: mayRead, Serve: func(sim.Call) sim.Reply { return sim.OK(s.Traits.Versions) }},
-		{Pattern: "GET " + clusterPath, Name: "K8sFindByClusterId", Needs: mayRead, Serve: s.onCluster(getCluster)},
-		{Pattern: "PUT " + clusterPath, Name: "K8sPut", Write: true, Needs: mayEdit, Serve: s.onCluster(putCluster)},
-		{Pattern: "GET " + clusterPath + "/kubeconfig", Name: "K8sKubeconfigGet", Needs: mayRead, Serve: s.onCluster(getKubeconfig)},
-		{Pattern: "GET " + clusterPath + "/nodepools", Name: "K8sNodepoolsGet", Needs: mayRead, Serve: s.onCluster(listPools)},
-		{Pattern: "GET " + poolPath, Name: "K8sNodepoolsFindById", Needs: mayRead, Serve: s.onPool(getPool)},
-		{Pattern: "PUT " + poolPath, Name: "K8sNodepoolsPut", Write: true, Needs: mayEdit, Serve: s.onPool(putPool)},
-		{Pattern: "GET " + poolPath + "/nodes", Name: "K8sNodepoolsNodesGet", Needs: mayRead, Serve: s.onPool(listNodes)},
-	}}
+	s.Handler = &sim.API{Gate: &s.Gate, LoggedIn: s.loggedIn, Refuse: refuse, Routes: s.routes()}
 	return s.Account
 }
 
@@ -82,7 +83,8 @@ func (s server) loggedIn(call sim.Call) bool {
 }
 
 func refuse(_ sim.Call, status int, message string) sim.Reply {
-	return sim.Reply{Status: status, Body: sim.Object{"httpStatus": status, "messages": []sim.Object{{"errorCode": strconv.Itoa(status), "message": message}}}}
+	messages := []sim.Object{{"errorCode": strconv.Itoa(status), "message": message}}
+	return sim.Reply{Status: status, Body: sim.Object{"httpStatus": status, "messages": messages}}
 }
 
 func invalid(format string, args ...any) sim.Reply {

@@ -86,7 +86,9 @@ func pool(p *sim.Pool) sim.Object {
 }
 
 func listNodes(call sim.Call, p *sim.Pool) sim.Reply {
-	states := map[model.MachineState]string{model.MachineStarting: "PROVISIONING", model.MachineRunning: "READY", model.MachineLeaving: "TERMINATING"}
+	states := map[model.MachineState]string{
+		model.MachineStarting: "PROVISIONING", model.MachineRunning: "READY", model.MachineLeaving: "TERMINATING",
+	}
 	return collection(call, sim.Map(p.Machines, func(m *sim.Machine) sim.Object {
 		return resource(m.ID, states[m.State], m.Revision, sim.Object{"name": nodeName(m), "k8sVersion": m.Release.Version})
 	}))

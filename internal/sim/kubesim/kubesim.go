@@ -33,7 +33,8 @@ type server struct {
 // Serve gives an account's API, and each of its clusters, an address.
 func Serve(network sim.Network, account *sim.Account) (err error) {
 	for _, cluster := range account.Clusters {
-		if cluster.Address, err = network.Serve(New(cluster), true); err != nil {
+		cluster.Address, err = network.Serve(New(cluster), true)
+		if err != nil {
 			return err
 		}
 	}
@@ -118,7 +119,8 @@ func failure(status int, reason metav1.StatusReason, message string) sim.Reply {
 }
 
 func success(status int) sim.Reply {
-	return sim.Reply{Status: status, Body: &metav1.Status{TypeMeta: kind("v1", "Status"), Status: metav1.StatusSuccess, Code: int32(status)}}
+	body := &metav1.Status{TypeMeta: kind("v1", "Status"), Status: metav1.StatusSuccess, Code: int32(status)}
+	return sim.Reply{Status: status, Body: body}
 }
 
 func notFound(call sim.Call, resource string) sim.Reply {
@@ -164,7 +166,8 @@ func list[T, U any](s *server, call sim.Call, of metav1.TypeMeta, items []T, ren
 	}
 	if limit, _ := strconv.Atoi(call.Query("limit")); limit > 0 {
 		var next string
-		if items, next = sim.Page(s.cluster.Account, items, offset, limit); next != "" {
+		items, next = sim.Page(s.cluster.Account, items, offset, limit)
+		if next != "" {
 			meta.Continue = meta.ResourceVersion + "-" + next
 		}
 	}
@@ -182,8 +185,8 @@ func (s *server) version(sim.Call) sim.Reply {
 func (s *server) metrics(sim.Call) sim.Reply {
 	text := []byte("# TYPE apiserver_requested_deprecated_apis gauge\n")
 	for _, api := range s.cluster.DeprecatedAPIs {
-		text = fmt.Appendf(text, "apiserver_requested_deprecated_apis{group=%q,removed_release=%q,resource=%q,subresource=\"\",version=%q} 1\n",
-			api.Group, api.RemovedIn, api.Resource, api.Version)
+		const metric = `apiserver_requested_deprecated_apis{group=%q,removed_release=%q,resource=%q,subresource="",version=%q} 1`
+		text = fmt.Appendf(text, metric+"\n", api.Group, api.RemovedIn, api.Resource, api.Version)
 	}
 	return sim.Reply{Status: http.StatusOK, Header: http.Header{"Content-Type": {"text/plain; version=0.0.4"}}, Body: text}
 }

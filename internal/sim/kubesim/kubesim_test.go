@@ -49,7 +49,8 @@ func TestAWatchFromAPagedListMissesNothingAndWakesByItself(t *testing.T) {
 
 func TestAnEvictionHonoursTheBudget(t *testing.T) {
 	run(t, "ibm-vpc", func(b *cloudtest.Bench, client core.CoreV1Interface) {
-		ctx, workload := b.T.Context(), metav1.ListOptions{LabelSelector: "app=workers-app"}
+		ctx := b.T.Context()
+		workload := metav1.ListOptions{LabelSelector: "app=workers-app"}
 		pods, err := client.Pods("").List(ctx, workload)
 		b.Must(err)
 		evict := func() error {
@@ -81,8 +82,10 @@ func TestDemandAboveTheMaximumLeavesPodsPendingWithEvents(t *testing.T) {
 
 func TestWritesNeedPermissionAValidNameAndTheLatestVersion(t *testing.T) {
 	run(t, "ionos", func(b *cloudtest.Bench, client core.CoreV1Interface) {
-		ctx, leases := b.T.Context(), coordination.NewForConfigOrDie(settings(b)).Leases("kube-system")
-		_, err := client.ConfigMaps("kube-system").Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "Not/valid"}}, metav1.CreateOptions{})
+		ctx := b.T.Context()
+		leases := coordination.NewForConfigOrDie(settings(b)).Leases("kube-system")
+		badName := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "Not/valid"}}
+		_, err := client.ConfigMaps("kube-system").Create(ctx, badName, metav1.CreateOptions{})
 		cloudtest.Equal(b, "invalid", apierrors.IsInvalid(err), true)
 		lease, err := leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "held"}}, metav1.CreateOptions{})
 		b.Must(err)

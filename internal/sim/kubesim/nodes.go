@@ -106,7 +106,8 @@ type watchEvent struct {
 func (s *server) watchNodes(call sim.Call) sim.Reply {
 	return selecting(call, func(sel selection) sim.Reply {
 		w := &nodeWatch{cluster: s.cluster, selection: sel}
-		if w.seen, _ = strconv.Atoi(call.Query("resourceVersion")); w.seen == 0 {
+		w.seen, _ = strconv.Atoi(call.Query("resourceVersion"))
+		if w.seen == 0 {
 			w.seen = s.cluster.Revision()
 			w.unsent = sim.Map(s.machines(sel.hasNode), func(m *sim.Machine) watchEvent { return watchEvent{"ADDED", node(m)} })
 		}
@@ -126,11 +127,11 @@ func (w *nodeWatch) run(call sim.Call, out http.ResponseWriter) {
 	seconds, _ := strconv.Atoi(call.Query("timeoutSeconds"))
 	timeout := after(time.Duration(seconds) * time.Second)
 	for !w.expired {
-		var stirred <-chan struct{}
+		var changed <-chan struct{}
 		var due time.Duration
 		w.cluster.World.Do(func() {
 			w.collect()
-			stirred, due = w.cluster.Wakeups()
+			changed, due = w.cluster.Wakeups()
 		})
 		if w.cluster.Down() {
 			panic(http.ErrAbortHandler)
@@ -143,7 +144,7 @@ func (w *nodeWatch) run(call sim.Call, out http.ResponseWriter) {
 			return
 		case <-timeout:
 			return
-		case <-stirred:
+		case <-changed:
 		case <-after(due):
 		}
 	}
@@ -151,8 +152,10 @@ func (w *nodeWatch) run(call sim.Call, out http.ResponseWriter) {
 
 func (w *nodeWatch) collect() {
 	changes, kept := w.cluster.NodeChanges(w.seen)
-	if w.expired = !kept; w.expired {
-		w.unsent = append(w.unsent, watchEvent{"ERROR", failure(http.StatusGone, metav1.StatusReasonExpired, "too old resource version").Body})
+	w.expired = !kept
+	if w.expired {
+		gone := failure(http.StatusGone, metav1.StatusReasonExpired, "too old resource version")
+		w.unsent = append(w.unsent, watchEvent{"ERROR", gone.Body})
 		return
 	}
 	for _, change := range changes {

@@ -41,7 +41,8 @@ func admit(call sim.Call, resource string, meta metav1.ObjectMeta, stored string
 }
 
 func modified(call sim.Call, resource string) sim.Reply {
-	return refuse(call, http.StatusConflict, fmt.Sprintf("Operation cannot be fulfilled on %s %q: the object has been modified", resource, call.PathValue("name")))
+	message := fmt.Sprintf("Operation cannot be fulfilled on %s %q: the object has been modified", resource, call.PathValue("name"))
+	return refuse(call, http.StatusConflict, message)
 }
 
 // remove deletes an object unless the request's precondition fails.
@@ -111,7 +112,9 @@ func (s *server) putConfigMap(call sim.Call) sim.Reply {
 	if reply.Status >= http.StatusMultipleChoices {
 		return reply
 	}
-	s.cluster.ConfigMaps[sent.Name] = &sim.ConfigMap{Revision: s.cluster.NextRevision(), Labels: sent.Labels, Annotations: sent.Annotations, Data: sent.Data}
+	s.cluster.ConfigMaps[sent.Name] = &sim.ConfigMap{
+		Revision: s.cluster.NextRevision(), Labels: sent.Labels, Annotations: sent.Annotations, Data: sent.Data,
+	}
 	reply.Body = s.configMap(sent.Name)
 	if written := s.cluster.Account.Traits.ConfigMapWritten; written != nil {
 		written(s.cluster, sent.Name)
@@ -154,11 +157,13 @@ func (s *server) putLease(call sim.Call) sim.Reply {
 		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, "spec.leaseDurationSeconds: must be greater than 0")
 	}
 	if call.Method == http.MethodPut && sent.ResourceVersion == "" {
-		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, "metadata.resourceVersion: must be specified for an update")
+		const message = "metadata.resourceVersion: must be specified for an update"
+		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, message)
 	}
 	reply := admit(call, "leases.coordination.k8s.io", sent.ObjectMeta, s.leaseVersion(sent.Name))
 	if reply.Status < http.StatusMultipleChoices {
-		sent.TypeMeta, sent.Namespace = kind("coordination.k8s.io/v1", "Lease"), metav1.NamespaceSystem
+		sent.TypeMeta = kind("coordination.k8s.io/v1", "Lease")
+		sent.Namespace = metav1.NamespaceSystem
 		sent.ResourceVersion = strconv.Itoa(s.cluster.NextRevision())
 		s.leases[sent.Name], reply.Body = sent, sent
 	}

@@ -34,7 +34,10 @@ func (p pod) isDaemon() bool { return p.machine != nil && p.slot == 0 }
 func workload(pool *sim.Pool) string { return pool.Name + "-app" }
 
 func (p pod) meta() metav1.ObjectMeta {
-	app, namespace, owner, serial := workload(p.pool), workloadNamespace, "ReplicaSet", 0
+	app := workload(p.pool)
+	namespace := workloadNamespace
+	owner := "ReplicaSet"
+	serial := 0
 	if p.isDaemon() {
 		app, namespace, owner = "kube-proxy", metav1.NamespaceSystem, "DaemonSet"
 	}
@@ -44,7 +47,8 @@ func (p pod) meta() metav1.ObjectMeta {
 	}
 	name, controller := fmt.Sprintf("%s-%05x-%d", app, serial, p.slot), true
 	return metav1.ObjectMeta{
-		Name: name, Namespace: namespace, UID: types.UID(name), Labels: map[string]string{"app": app}, CreationTimestamp: metav1.NewTime(created),
+		Name: name, Namespace: namespace, UID: types.UID(name),
+		Labels: map[string]string{"app": app}, CreationTimestamp: metav1.NewTime(created),
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: owner, Name: app, Controller: &controller}},
 	}
 }
@@ -53,7 +57,8 @@ func (p pod) render() *corev1.Pod {
 	rendered := &corev1.Pod{ObjectMeta: p.meta()}
 	if p.machine != nil {
 		rendered.Spec.NodeName = identity(p.machine).Name
-		rendered.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
+		rendered.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{ready}}
 		return rendered
 	}
 	live := p.pool.Live()
@@ -99,11 +104,14 @@ func (s *server) candidates(sel selection) []pod {
 	return append(s.runningPods(), s.pendingPods()...)
 }
 
+func podFields(p *corev1.Pod) fields.Set {
+	return fields.Set{"spec.nodeName": p.Spec.NodeName, "status.phase": string(p.Status.Phase), "metadata.namespace": p.Namespace}
+}
+
 func (s *server) listPods(call sim.Call) sim.Reply {
 	return selecting(call, func(sel selection) sim.Reply {
 		pods := slices.DeleteFunc(sim.Map(s.candidates(sel), pod.render), func(p *corev1.Pod) bool {
-			return !sel.labels.Matches(labels.Set(p.Labels)) ||
-				!sel.fields.Matches(fields.Set{"spec.nodeName": p.Spec.NodeName, "status.phase": string(p.Status.Phase), "metadata.namespace": p.Namespace})
+			return !sel.labels.Matches(labels.Set(p.Labels)) || !sel.fields.Matches(podFields(p))
 		})
 		return list(s, call, kind("v1", "Pod"), pods, func(p *corev1.Pod) *corev1.Pod { return p })
 	})
@@ -120,7 +128,8 @@ func (s *server) evict(call sim.Call) sim.Reply {
 		if p.pool.DrainBlocked {
 			reply := refuse(call, http.StatusTooManyRequests, "Cannot evict pod as it would violate the pod's disruption budget.")
 			reply.Body.(*metav1.Status).Details = &metav1.StatusDetails{Causes: []metav1.StatusCause{{
-				Type: policyv1.DisruptionBudgetCause, Message: "The disruption budget " + workload(p.pool) + " needs all of its pods healthy",
+				Type:    policyv1.DisruptionBudgetCause,
+				Message: "The disruption budget " + workload(p.pool) + " needs all of its pods healthy",
 			}}}
 			return reply
 		}
@@ -158,11 +167,14 @@ func (s *server) listBudgets(call sim.Call) sim.Reply {
 		if pool.DrainBlocked {
 			allowed = 0
 		}
+		selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": workload(pool)}}
 		unavailable := intstr.FromInt32(allowed)
 		return policyv1.PodDisruptionBudget{
 			ObjectMeta: metav1.ObjectMeta{Name: workload(pool), Namespace: workloadNamespace},
-			Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: &unavailable, Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": workload(pool)}}},
-			Status:     policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed, ExpectedPods: pods, CurrentHealthy: pods, DesiredHealthy: max(pods-allowed, 0)},
+			Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: &unavailable, Selector: selector},
+			Status: policyv1.PodDisruptionBudgetStatus{
+				DisruptionsAllowed: allowed, ExpectedPods: pods, CurrentHealthy: pods, DesiredHealthy: max(pods-allowed, 0),
+			},
 		}
 	})
 }

@@ -89,7 +89,8 @@ func statusText(now string, groups []group) []byte {
 	text := fmt.Appendf(nil, "Cluster-autoscaler status at %s:\nCluster-wide:\n  Health:      Healthy\n\nNodeGroups:\n", now)
 	for _, g := range groups {
 		text = fmt.Appendf(text, `  Name:        %[1]s
-  Health:      Healthy (ready=%[2]d unready=%[3]d (resourceUnready=0) notStarted=0 longNotStarted=0 registered=%[4]d longUnregistered=0 cloudProviderTarget=%[5]d (minSize=%[6]d, maxSize=%[7]d))
+  Health:      Healthy (ready=%[2]d unready=%[3]d (resourceUnready=0) notStarted=0 longNotStarted=0 `+
+			`registered=%[4]d longUnregistered=0 cloudProviderTarget=%[5]d (minSize=%[6]d, maxSize=%[7]d))
                LastProbeTime:      %[9]s
   ScaleUp:     %[8]s (ready=%[2]d cloudProviderTarget=%[5]d)
                LastProbeTime:      %[9]s

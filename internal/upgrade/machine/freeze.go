@@ -27,7 +27,7 @@ func (s *step) freeze() Action {
 	s.raiseHold()
 	want := s.frozenBounds()
 	switch {
-	case s.can.FloorFirst && s.bounds.Set && want.Set && s.bounds.Min < r.Hold && s.bounds.Max > want.Max:
+	case s.can.MinimumFirst && s.bounds.Set && want.Set && s.bounds.Min < r.Hold && s.bounds.Max > want.Max:
 		return s.resize("raise the minimum", s.machine.Cloud.BoundsFor(s.pool, r.Hold, s.bounds.Max))
 	case s.bounds != want:
 		return s.resize("freeze the pool", want)

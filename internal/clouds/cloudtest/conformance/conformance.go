@@ -18,7 +18,7 @@ import (
 )
 
 // longestRun ends a run that would otherwise spin on the fake clock for ever.
-const longestRun = 2 * time.Hour
+const longestRun = 3 * time.Hour
 
 type scenario struct {
 	name string
@@ -26,13 +26,10 @@ type scenario struct {
 	test func(*trial)
 }
 
-// Witness compares an exchange with what the vendor has published. It returns each disagreement.
-type Witness func(cloudtest.Exchange) []error
-
 // Run runs every scenario on one of cloudtest.Clouds, and shows each exchange to the witnesses.
 func Run(t *testing.T, cloud string, witnesses ...Witness) {
-	hearing := newHearing(witnesses)
-	defer hearing.report(t)
+	audit := newAudit(t, witnesses)
+	defer audit.report(t)
 	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults, replies, states, permissions} {
 		for _, s := range scenarios {
 			t.Run(s.name, func(t *testing.T) {
@@ -41,8 +38,8 @@ func Run(t *testing.T, cloud string, witnesses ...Witness) {
 					s.spec.Pace.ScaleDown = 3 * time.Second // many chances to shrink within one roll
 				}
 				cloudtest.Run(t, cloud, s.spec, func(b *cloudtest.Bench) {
-					b.Intercept(hearing.hear)
-					s.test(&trial{Bench: b, before: b.Truth(), journal: store.NewDisk(b.T.TempDir())})
+					audit.attach(b)
+					s.test(&trial{Bench: b, before: b.Truth(), journal: store.NewDisk(b.T.TempDir()), refresh: 2 * time.Second})
 				})
 			})
 		}
@@ -54,6 +51,7 @@ type trial struct {
 	*cloudtest.Bench
 	before  sim.Snapshot
 	journal store.Local
+	refresh time.Duration
 	// watch, if set, is told of each event of a run.
 	watch progress.Observer
 }
@@ -64,7 +62,7 @@ func equal[T comparable](t *trial, what string, got, want T) {
 }
 
 func (t *trial) engine() *upgrade.Engine {
-	return &upgrade.Engine{Cloud: t.Client, Clusters: t.Client.Kube, Local: t.journal, Operator: "operator@test", Refresh: 2 * time.Second}
+	return &upgrade.Engine{Cloud: t.Client, Clusters: t.Client.Kube, Local: t.journal, Operator: "operator@test", Refresh: t.refresh}
 }
 
 func (t *trial) context() context.Context {

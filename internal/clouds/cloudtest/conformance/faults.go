@@ -97,7 +97,8 @@ func lostReplies(t *trial) {
 func pausing(t *trial, trouble func(bool), class transport.Class) {
 	t.Read()
 	trouble(true)
-	if t.WantError(t.ListError(), class); class == transport.LoggedOut {
+	t.WantError(t.ListError(), class)
+	if class == transport.LoggedOut {
 		t.WantError(t.ListError(), class, t.Client.Login().Hint)
 	}
 	trouble(false)

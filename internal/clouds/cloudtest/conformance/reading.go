@@ -103,6 +103,9 @@ func joinedNodes(t *trial) {
 func offer(t *trial) {
 	offer, err := t.Client.UpgradeTargets(t.context(), t.Read())
 	t.Must(err)
-	equal(t, fmt.Sprint("for the pool: ", offer.Pool), slices.EqualFunc(offer.Pool, []model.Version{t.To, t.Next}, model.Version.Matches), true)
-	equal(t, fmt.Sprint("for the control plane: ", offer.ControlPlane), slices.EqualFunc(offer.ControlPlane, []model.Version{t.Next}, model.Version.Matches), true)
+	matches := func(got []model.Version, want ...model.Version) bool {
+		return slices.EqualFunc(got, want, model.Version.Matches)
+	}
+	equal(t, fmt.Sprint("for the pool: ", offer.Pool), matches(offer.Pool, t.To, t.Next), true)
+	equal(t, fmt.Sprint("for the control plane: ", offer.ControlPlane), matches(offer.ControlPlane, t.Next), true)
 }

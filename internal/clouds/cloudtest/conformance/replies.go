@@ -34,18 +34,13 @@ var replies = []scenario{
 func evidence(pool model.Pool) string {
 	bounds, known := pool.Bounds()
 	cluster := pool.Cluster
-	text := fmt.Sprint(pool.ID, pool.Name, pool.Desired, bounds.Set, bounds.Min, bounds.Max, known, pool.Version, pool.State, pool.ZoneCount())
+	text := fmt.Sprint(pool.ID, pool.Name, pool.Version, pool.State, pool.ZoneCount())
+	text += fmt.Sprint(" sized ", pool.Desired, bounds.Set, bounds.Min, bounds.Max, known)
 	text += fmt.Sprint(" in ", cluster.ID, cluster.Name, cluster.Version, cluster.State)
 	for _, machine := range pool.Machines {
 		text += fmt.Sprint(" ", machine.ID, machine.Version, machine.State)
 	}
 	return text
-}
-
-// meansDefault holds the fields that a cloud leaves out when they are zero or off.
-var meansDefault = map[model.Cloud][]string{
-	"ionos": {"no autoScaling"},
-	"gke":   {"no autoscaling", "no enabled", "no minNodeCount"},
 }
 
 func falseReads(t *trial) {
@@ -64,8 +59,9 @@ func falseReads(t *trial) {
 		for _, reply := range slices.Concat(emptyReplies, withoutEachField(exchange.Reply), []falseReply{another}) {
 			spoiler.once(call, reply)
 			pool, err := t.Client.ReadPool(t.context(), t.Known())
+			meansOff := slices.Contains(t.Wire.OmittedWhenOff, strings.TrimPrefix(reply.name, "no "))
 			switch {
-			case transport.ClassOf(err) == transport.Unavailable, slices.Contains(meansDefault[t.Source.Cloud], reply.name):
+			case transport.ClassOf(err) == transport.Unavailable, meansOff:
 			case err != nil:
 				t.T.Errorf("%s with %s: got %v of class %q", call, reply.name, err, transport.ClassOf(err))
 			case evidence(pool) != truth && !pool.State.InFlight():
@@ -75,9 +71,6 @@ func falseReads(t *trial) {
 	}
 }
 
-// emptyList is how an API spells a list without items, which cannot be told from a false one.
-var emptyList = map[model.Cloud]string{"gke": "{}", "ibm": "[]"}
-
 func falseListings(t *trial) {
 	spoiler := newSpoiler(t)
 	truth := t.Listed()
@@ -85,7 +78,7 @@ func falseListings(t *trial) {
 		for _, reply := range emptyReplies {
 			spoiler.once(call, reply)
 			pools, err := t.Client.Pools(t.context())
-			if err == nil && len(pools) == 0 && reply.name != emptyList[t.Source.Cloud] {
+			if err == nil && len(pools) == 0 && reply.name != t.Wire.EmptyList {
 				t.T.Errorf("%s with %s: no pool and no error", call, reply.name)
 			}
 			for _, pool := range pools {
@@ -111,8 +104,8 @@ func falseWriteAnswers(t *trial) {
 		}
 	})
 	for _, answer = range emptyReplies {
-		if answer.body == nil && t.Source.Cloud == "ibm" {
-			continue // which is how IBM accepts a write
+		if answer.body == nil && t.Wire.WritesHaveNoReply {
+			continue
 		}
 		controlPlane := model.Write{Kind: model.WriteControlPlane, Target: model.Target{Version: t.Next}}
 		for _, write := range []model.Write{t.rollWrite(t.Read()), controlPlane} {

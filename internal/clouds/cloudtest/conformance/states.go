@@ -68,11 +68,7 @@ func unknownErrorCode(t *trial) {
 	t.Intercept(func(exchange *cloudtest.Exchange) {
 		if exchange.Call != "token" {
 			exchange.Status, exchange.Header = http.StatusBadRequest, http.Header{}
-			exchange.Reply = []byte(map[model.Cloud]string{
-				"ionos": `{"messages":[{"errorCode":"Sideways","message":"no"}]}`, "eks": `{"__type":"Sideways","message":"no"}`,
-				"gke": `{"error":{"status":"Sideways","message":"no"}}`, "ibm": `{"code":"Sideways","description":"no"}`,
-				"aks": `{"error":{"code":"Sideways","message":"no"}}`,
-			}[t.Source.Cloud])
+			exchange.Reply = fmt.Appendf(nil, t.Wire.ErrorFormat, "Sideways", "no")
 		}
 	})
 	_, err := t.Client.ReadPool(t.context(), known)
@@ -83,6 +79,7 @@ func workerDoesNotReturn(t *trial) {
 	if t.Cluster.Kind != ibmsim.VPC {
 		t.T.Skip("only this kind of cluster deletes a worker before it has its replacement")
 	}
+	t.refresh = time.Minute // the run waits two hours for the worker
 	t.World.Answer(ibmsim.RebalancingOffIsOmitted, true)
 	t.watch = func(progress.Event) { t.World.Do(func() { t.Pool.NoRefill = true }) }
 	t.WantWords(fmt.Sprint(t.upgrade(upgrade.Request{})), "--accept worker-returns")

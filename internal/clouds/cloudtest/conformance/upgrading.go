@@ -22,8 +22,12 @@ var upgrading = []scenario{
 	{name: "upgrade of a busy pool", test: ofBusyPool},
 	{name: "a failed upgrade stays frozen until it is resumed", test: failedThenResumed},
 	{name: "an abort restores the bounds", test: interruptedThenAborted},
-	{name: "upgrade of a whole cluster", test: wholeCluster, spec: cloudtest.Spec{UpToDate: true, Pools: []sim.PoolSpec{{Name: "workers"}, {Name: "more"}}}},
+	{name: "a roll is cancelled, where the cloud can", test: cancelledRoll},
+	{name: "upgrade of the image alone, where the cloud can", test: imageAlone},
+	{name: "upgrade of a whole cluster", test: wholeCluster, spec: cloudtest.Spec{UpToDate: true, Pools: twoPools}},
 }
+
+var twoPools = []sim.PoolSpec{{Name: "workers"}, {Name: "more"}}
 
 func plainUpgrade(t *trial) {
 	t.Must(t.upgrade(upgrade.Request{}))
@@ -36,7 +40,7 @@ func underShrinkingAutoscaler(t *trial) {
 	plainUpgrade(t)
 	equal(t, "lowest desired", lowest.Desired, t.before.Desired())
 	if can.ClientReplacesNodes {
-		lowest.Live++ // without a spare, one node is away at a time
+		lowest.Live++ // without a surge node, one node is away at a time
 	}
 	equal(t, "lowest live", lowest.Live, t.before.Live)
 	time.Sleep(10 * time.Minute)
@@ -116,11 +120,34 @@ func interruptedThenAborted(t *trial) {
 	t.wantHarmless()
 }
 
+func cancelledRoll(t *trial) {
+	if !t.Client.Capabilities(t.Read()).Cancel {
+		t.T.Skip("this cloud cannot cancel a roll")
+	}
+	t.Must(t.Send(cloudtest.Roll(t.To)))
+	t.Apply(model.Write{Kind: model.WriteCancel})
+	equal(t, "the roll", t.Progress(model.Target{Version: t.To}).State, clouds.RollFailed)
+	t.wantHarmless()
+}
+
+func imageAlone(t *trial) {
+	if !t.Client.Capabilities(t.Read()).Images {
+		t.T.Skip("this cloud has no choice of image")
+	}
+	latest := t.Read().Image
+	t.World.Do(func() { t.Pool.Release.Image = "0.0.0-older" })
+	t.Must(t.run(upgrade.Request{Action: upgrade.ActionUpgrade, Target: model.Target{Image: model.LatestImage}}))
+	equal(t, "image", t.Read().Image, latest)
+	t.To = t.From
+	t.wantUpgraded()
+}
+
 func wholeCluster(t *trial) {
 	settings := maps.Clone(t.Cluster.Settings)
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
-	cluster := upgrade.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: t.Source.Name + "/prod", Pools: pools}
+	ref := t.Source.Name + "/prod"
+	cluster := upgrade.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: ref, Pools: pools}
 	target := model.Target{Version: model.Version(t.Next.Short())}
 	t.Must(t.run(upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: &cluster, Target: target}))
 	equal(t, "control plane", t.Truth().ClusterVersion, t.Next)

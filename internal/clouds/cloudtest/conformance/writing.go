@@ -18,7 +18,7 @@ var writing = []scenario{
 	{name: "scale the bounds", test: scaleBounds},
 	{name: "scale a fixed pool, and shrink it only when allowed", test: scaleSize, spec: fixedSize},
 	{name: "the client itself refuses to shrink", test: clientRefusesShrink},
-	{name: "what BoundsFor gives reads back equal", test: holdingReadsBack},
+	{name: "what BoundsFor gives reads back equal", test: boundsReadBack},
 	{name: "freeze and thaw", test: freezeAndThaw},
 	{name: "read-only mode sends no write", test: readOnly},
 	{name: "what the cloud cannot do is refused unsent", test: unsupported},
@@ -36,7 +36,8 @@ func scaleBounds(t *trial) {
 
 func scaleSize(t *trial) {
 	to := func(size int) (request upgrade.ScaleRequest) {
-		if request.Desired = model.Known(size); t.before.Bounds.Set { // a cloud on which fixed means equal bounds
+		request.Desired = model.Known(size)
+		if t.before.Bounds.Set { // a cloud on which fixed means equal bounds
 			request.Min, request.Max = request.Desired, request.Desired
 		}
 		return request
@@ -60,9 +61,11 @@ func clientRefusesShrink(t *trial) {
 	equal(t, "writes", t.Writes(), 0)
 }
 
-func holdingReadsBack(t *trial) {
+func boundsReadBack(t *trial) {
 	size := t.before.Desired()
-	for _, want := range []model.Bounds{t.Client.BoundsFor(t.Read(), size, size+1), t.Client.BoundsFor(t.Read(), size, size), t.before.Bounds} {
+	mayGrow := t.Client.BoundsFor(t.Read(), size, size+1)
+	frozen := t.Client.BoundsFor(t.Read(), size, size)
+	for _, want := range []model.Bounds{mayGrow, frozen, t.before.Bounds} {
 		got, _ := t.Apply(model.Write{Kind: model.WriteSize, Bounds: want}).Bounds()
 		equal(t, "bounds", got, want)
 	}
@@ -87,7 +90,9 @@ func freezeAndThaw(t *trial) {
 
 // everyWrite holds one write of each kind that fits the pool.
 func (t *trial) everyWrite(pool model.Pool) []model.Write {
-	size, target, machine := t.before.Desired(), model.Target{Version: t.To}, "none"
+	size := t.before.Desired()
+	target := model.Target{Version: t.To}
+	machine := "none"
 	if len(pool.Machines) > 0 {
 		machine = pool.Machines[0].ID
 	}
@@ -128,7 +133,8 @@ func unsupported(t *trial) {
 	}
 	if !can.SetDesired {
 		equal(t, "it says why the size cannot be set", can.NoDesired != "", true)
-		refused = append(refused, model.Write{Kind: model.WriteSize, Bounds: t.before.Bounds, Desired: model.Known(t.before.Desired() + t.zones())})
+		larger := model.Known(t.before.Desired() + t.zones())
+		refused = append(refused, model.Write{Kind: model.WriteSize, Bounds: t.before.Bounds, Desired: larger})
 	}
 	if !can.Images {
 		refused = append(refused, model.Write{Kind: roll, Target: model.Target{Image: model.LatestImage}})

@@ -1,0 +1,45 @@
+# What poolguard needs in a cluster to show pools and run preflight checks.
+# Apply it with `kubectl apply -f`, after putting your own group or user into the two bindings.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: poolguard-read-only
+rules:
+  # Live and ready counts.
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  # Pending pods with the autoscaler's reasons, and what a drain would evict.
+  - {apiGroups: [""], resources: [pods, events], verbs: [list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  # A rollout checks that workloads are available before it goes on.
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list]}
+  # Preflight asks whether a run could be handed over.
+  - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
+  # The metrics tell which deprecated APIs are in use.
+  - {nonResourceURLs: [/version, /metrics], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: poolguard-read-only
+  namespace: kube-system
+rules:
+  # The autoscaler's status, IBM's bounds, and the records and Leases of runs.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: poolguard-read-only
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: poolguard-read-only}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: poolguard-read-only}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: poolguard-read-only
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: poolguard-read-only}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: poolguard-read-only}

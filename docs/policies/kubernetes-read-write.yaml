@@ -1,0 +1,48 @@
+# What poolguard needs in a cluster to freeze and upgrade pools, and to share its runs with colleagues.
+# Apply it with `kubectl apply -f`, after putting your own group or user into the two bindings.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: poolguard-read-write
+rules:
+  # Live and ready counts.
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  # Pending pods with the autoscaler's reasons, and what a drain would evict.
+  - {apiGroups: [""], resources: [pods, events], verbs: [list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  # A rollout checks that workloads are available before it goes on.
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list]}
+  # Preflight asks whether a run could be handed over.
+  - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
+  # The metrics tell which deprecated APIs are in use.
+  - {nonResourceURLs: [/version, /metrics], verbs: [get]}
+  # Only on IBM Cloud does poolguard cordon and drain nodes itself. Elsewhere, leave these two out.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: poolguard-read-write
+  namespace: kube-system
+rules:
+  # The autoscaler's status, IBM's bounds, and the records and Leases of runs.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: poolguard-read-write
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: poolguard-read-write}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: poolguard-read-write}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: poolguard-read-write
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: poolguard-read-write}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: poolguard-read-write}

@@ -1,0 +1,57 @@
+package gkesim
+
+import "github.com/poolguard/poolguard/internal/sim"
+
+// routes lists every call that the client may make, with the permissions that it needs.
+func (s server) routes() []sim.Route {
+	return []sim.Route{
+		{Pattern: "POST " + TokenPath, Name: "token", Public: true, Serve: s.token},
+		{Pattern: "GET " + locationPath + "/clusters", Name: "clusters.list", Needs: "container.clusters.list", Serve: s.listClusters},
+		{
+			Pattern: "GET " + locationPath + "/serverConfig", Name: "getServerConfig",
+			Needs: "container.clusters.list", Serve: s.serverConfig,
+		},
+		{
+			Pattern: "GET " + locationPath + "/operations", Name: "operations.list",
+			Needs: "container.operations.list", Serve: s.listOperations,
+		},
+		{
+			Pattern: "POST " + locationPath + "/operations/{operation}:cancel", Name: "operations.cancel", Write: true,
+			Needs: "container.clusters.update", Serve: s.cancel,
+		},
+		{
+			Pattern: "GET " + clusterPath, Name: "clusters.get",
+			Needs: "container.clusters.get, container.clusters.connect", Serve: s.onCluster(getCluster),
+		},
+		{
+			Pattern: "POST " + clusterPath + ":updateMaster", Name: "clusters.updateMaster", Write: true,
+			Needs: "container.clusters.update", Serve: s.onCluster(updateMaster),
+		},
+		{Pattern: "GET " + poolPath, Name: "nodePools.get", Needs: "container.clusters.get", Serve: s.onPool(getPool)},
+		{
+			Pattern: "PUT " + poolPath, Name: "nodePools.update", Write: true,
+			Needs: "container.clusters.update", Serve: s.onPool(updatePool),
+		},
+		{
+			Pattern: "POST " + poolPath + ":setAutoscaling", Name: "nodePools.setAutoscaling", Write: true,
+			Needs: "container.clusters.update", Serve: s.onPool(setAutoscaling),
+		},
+		{
+			Pattern: "POST " + poolPath + ":setSize", Name: "nodePools.setSize", Write: true,
+			Needs: "container.clusters.update", Serve: s.onPool(setSize),
+		},
+		{
+			Pattern: "GET /compute/v1/projects/" + Project + "/aggregated/instanceGroupManagers",
+			Name:    "instanceGroupManagers.aggregatedList",
+			Needs:   "compute.instanceGroupManagers.list", Serve: s.listGroups,
+		},
+		{
+			Pattern: "GET " + groupPath, Name: "instanceGroupManagers.get",
+			Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(getGroup),
+		},
+		{
+			Pattern: "POST " + groupPath + "/listManagedInstances", Name: "instanceGroupManagers.listManagedInstances",
+			Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(listInstances),
+		},
+	}
+}
