@@ -112,13 +112,13 @@ func noteSizes(pool *model.Pool, item *container.NodePool, managers groups) {
 		for _, link := range item.InstanceGroupUrls {
 			if manager, found := managers[groupPath(link)]; found && zoneOf(link) == name {
 				zone.Desired = model.Known(max(zone.Desired.Or(0), manager.TargetSize.Or(0)))
-				live = live + manager.TargetSize.Or(0)
+				live += manager.TargetSize.Or(0)
 				stable = stable && manager.Status.IsStable
 				pool.Groups = append(pool.Groups, strings.Replace(link, "/instanceGroupManagers/", "/instanceGroups/", 1))
 			}
 		}
 		pool.Zones = append(pool.Zones, zone)
-		desired = desired + zone.Desired.Or(0)
+		desired += zone.Desired.Or(0)
 		complete = complete && zone.Desired.IsKnown()
 	}
 	if !complete {

@@ -82,7 +82,8 @@ func scalingGroupOf(p *sim.Pool) scalingGroup {
 				template = "1"
 			}
 			return instance{
-				ID: m.ID, InstanceType: p.MachineType, AvailabilityZone: m.ZoneName(), LifecycleState: lifecycle[m.State], Template: template,
+				ID: m.ID, InstanceType: p.MachineType, AvailabilityZone: m.ZoneName(),
+				LifecycleState: lifecycle[m.State], Template: template,
 			}
 		}),
 	}
