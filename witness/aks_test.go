@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	sdk "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9"
+	"k8s.io/utils/ptr"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
@@ -104,7 +105,7 @@ func TestMicrosoftsClientUpgradesASimulatedPool(t *testing.T) {
 		b.Must(err)
 		done, err := poller.PollUntilDone(ctx, nil)
 		b.Must(err)
-		cloudtest.Equal(b, "version", *done.Properties.CurrentOrchestratorVersion, string(b.To))
+		cloudtest.Equal(b, "version", ptr.Deref(done.Properties.CurrentOrchestratorVersion, ""), string(b.To))
 
 		_, err = pools.BeginCreateOrUpdate(ctx, "platform", "prod", "workers", read.AgentPool, conditional)
 		b.WantWords(fmt.Sprint(err), "PreconditionFailed")

@@ -3,4 +3,5 @@
 // they share shows only here.
 //
 // It is a module of its own, so that installing poolguard does not fetch these dependencies. It has only tests.
+// After a change to the main go.mod, run `go mod tidy` here too.
 package witness
