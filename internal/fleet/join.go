@@ -44,6 +44,9 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 		row.ClusterError, row.Labels = joined.Error, labels
 		row.Run = f.local.runOf(record.SubjectOf(row.Pool), c.extras.records)
 		row.Frozen = row.Run != nil && row.Run.Damaged == ""
+		if row.Frozen {
+			row.FrozenSize, row.WasFixed = row.Run.Size, row.Run.Saved.Pinned()
+		}
 		c.addExtras(row)
 		memory[row.ID] = c.remember(row, now, &f.serials)
 		row.Health = rules.Health(row, now)

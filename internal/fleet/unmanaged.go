@@ -94,6 +94,7 @@ func describeFromNodes(row *model.Row) {
 			row.Version = node.Version
 		}
 		zones[node.Zone] = true
+		row.Manager, row.LabelID = cmp.Or(node.Manager, model.UnknownManager), node.Group
 	}
 	delete(zones, "")
 	for _, zone := range slices.Sorted(maps.Keys(zones)) {

@@ -31,6 +31,7 @@ var poolIDLabels = []string{"doks.digitalocean.com/node-pool-id", "k8s.scaleway.
 
 const (
 	clusterAPIOwner   = "cluster.x-k8s.io/owner-name"
+	ociPoolID         = "oci.oraclecloud.com/node-pool-id"
 	genericPoolLabel  = "nodepool"
 	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 	zoneLabel         = "topology.kubernetes.io/zone"
@@ -45,6 +46,9 @@ func poolOf(labels, annotations map[string]string) (pool, manager string) {
 	}
 	if name := annotations[clusterAPIOwner]; name != "" {
 		return name, "cluster-api"
+	}
+	if id := annotations[ociPoolID]; id != "" {
+		return id, "oci"
 	}
 	if name := labels[genericPoolLabel]; name != "" {
 		return name, ""

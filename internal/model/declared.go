@@ -8,6 +8,8 @@ type Setting struct {
 	SourceLine string
 	// Origin is where the value is written, if a variable or a local carries it here.
 	Origin Place
+	// Entry is set where Origin is an entry of a map or an object.
+	Entry *Entry
 	// Set means that the argument is given and not known to be null.
 	Set bool
 	// Ignored means that the next apply leaves the live value alone.
@@ -15,6 +17,9 @@ type Setting struct {
 	// Doubt says why the value is unknown, and is nil if it is known.
 	Doubt *Doubt
 }
+
+// Entry is the key under which a value is written, and its line.
+type Entry struct{ Key, SourceLine string }
 
 // Tracked reports whether an apply sets the pool to the argument's value.
 func (s Setting) Tracked() bool { return s.Set && !s.Ignored }
@@ -24,6 +29,8 @@ type Doubt struct {
 	Reason string
 	// Variable is the root variable that needs a value, if that is the reason.
 	Variable string
+	// Workspace means that the reason is a workspace that nobody selected.
+	Workspace bool
 }
 
 // Number is an argument that counts nodes.
@@ -47,8 +54,8 @@ type Identity struct {
 	SecretCluster bool
 	Region        string
 	Project       string
-	// NameDoubt is set if the name could not be read.
-	NameDoubt *Doubt
+	// NameDoubt and ClusterDoubt are set if the pool's or the cluster's name could not be read.
+	NameDoubt, ClusterDoubt *Doubt
 }
 
 // Evidence is what a verdict is based on, besides the live pool.
@@ -82,6 +89,8 @@ type Change struct {
 	// TakesCluster means that the whole cluster is replaced, and Hidden that
 	// the plan shows an update although the pool is deleted and made again.
 	TakesCluster, Hidden bool
+	// IsEvent means that Name is no argument, but says what happens: "the removal of X".
+	IsEvent bool
 }
 
 // Recorded is a pool as the state or the plan last saw it. Counts are totals.
@@ -110,8 +119,12 @@ type IgnoreEntry struct {
 type Declared struct {
 	// ResourceAddress is Address without the step that names an inline pool.
 	Address, ResourceAddress string
-	// Root is the root module's directory.
-	Root string
+	// Root is the root module's directory, and Environment names the variables files that it was read with.
+	Root, Environment string
+	// Provisional says why the real inputs or code may differ from what was read, if they may.
+	Provisional string
+	// Library means that the root module is a library which nothing calls.
+	Library bool
 	Place
 	SourceLine string
 	Cloud      Cloud
@@ -126,6 +139,8 @@ type Declared struct {
 	OnlyIfLive bool
 
 	Count, Initial, Min, Max Number
+	// CountOnlyIfFixed means that no count is sent if autoscaling is on, though it is unknown whether it is.
+	CountOnlyIfFixed bool
 	// Zones counts the zones that the configuration lists.
 	Zones Number
 	// DetachedZones are those that the pool loses with resources of their own.
@@ -152,6 +167,8 @@ type Declared struct {
 	Changes, Unsure []Change
 	// Guard names what makes the plan fail in place of destroying the pool.
 	Guard string
+	// KeptBy names the argument with which the provider forgets the pool in place of deleting it.
+	KeptBy string
 	// PlanSends is the count that a saved plan sends, per zone if Count is.
 	PlanSends Count
 
@@ -162,6 +179,14 @@ type Declared struct {
 	// Resource is where --fix can edit the pool's ignore_changes; zero if it cannot.
 	Resource Resource
 	Silences []Silence
+}
+
+// DeclaredCluster is a cluster that has a resource of its own.
+type DeclaredCluster struct {
+	Cloud                 Cloud
+	Name, Region, Project string
+	// Version is nil unless the resource pins one.
+	Version *PinnedVersion
 }
 
 // PinnedVersion is a version and the argument that gives it.
@@ -175,7 +200,7 @@ type Resource struct{ File, Type, Name string }
 
 // Gap is a part of a configuration that was not judged.
 type Gap struct {
-	Address, Root string
+	Address, Root, Environment string
 	Place
 	SourceLine string
 	Kind       GapKind
@@ -194,6 +219,8 @@ const (
 	GapNotInstalled GapKind = iota
 	GapMissingDirectory
 	GapOtherProvider
+	// GapUnitSource is a Terragrunt unit whose module is not on this machine.
+	GapUnitSource
 )
 
 // InputError is input that cannot be read, and where.

@@ -10,6 +10,21 @@ const (
 	BoundsFails
 	// BoundsClamped means that the cloud moves the size to the nearer bound.
 	BoundsClamped
+	// BoundsUndocumented means that the provider sends them, and the cloud does not say what it does then.
+	BoundsUndocumented
+)
+
+// Matching is how a declared pool is found among the live ones.
+type Matching uint8
+
+// The ways of matching.
+const (
+	// ByCloud is for the clouds that poolguard reads itself.
+	ByCloud Matching = iota
+	// ByNodeLabel is for a pool that only its nodes show, whose labels hold its name.
+	ByNodeLabel
+	// ByNodePoolID is the same where the nodes hold only its id.
+	ByNodePoolID
 )
 
 // Resend says when a provider sends a count that has no diff.
@@ -31,6 +46,8 @@ type Behaviour struct {
 	CountAtCreationOnly bool
 	// SuppressesCount means that a changed count is ignored while the pool autoscales.
 	SuppressesCount bool
+	// CountUnsentIfAutoscaled means that the count is neither read nor sent while the configuration has autoscaling on.
+	CountUnsentIfAutoscaled bool
 	// RefusesCount means that a changed count fails the apply while the pool autoscales.
 	RefusesCount bool
 	Resend       Resend
@@ -47,6 +64,9 @@ type Behaviour struct {
 	IgnoresPatch bool
 	// VersionOfCluster means that the version is the control plane's.
 	VersionOfCluster bool
+	// DowngradeReplacesCluster means that a control plane version below the live one replaces the cluster.
+	DowngradeReplacesCluster bool
+	MatchedBy                Matching
 	// NamedByGroup means that the pool is found by Pool.Groups, under any cloud.
 	NamedByGroup bool
 	// InCluster means that the pool is part of its cluster's resource.

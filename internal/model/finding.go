@@ -46,8 +46,8 @@ type Finding struct {
 	Rule     Rule
 	Severity Severity
 	Address  string
-	// Root is the directory of the root module that Address belongs to.
-	Root string
+	// Root is the directory of the root module that Address belongs to, and Environment names its variables files.
+	Root, Environment string
 	Place
 	// SourceLine is the text at Place, or empty where it could show a secret.
 	SourceLine string
@@ -65,6 +65,10 @@ type Finding struct {
 	Fix string
 	// Silenced is the reason that a poolguard:ignore comment gives; never empty if there is one.
 	Silenced string
+	// Baselined means that the baseline file lists it, so that it fails no run.
+	Baselined bool
+	// Minor marks a module that is not installed and suggests no pool.
+	Minor bool
 	// Edit is the change that --fix makes for it, or nil.
 	Edit *Edit
 }
@@ -78,9 +82,28 @@ type Edit struct {
 	Replace string
 }
 
+// Replacement is a change to a file's text. Columns count UTF-16 units from 1, and the end is exclusive.
+type Replacement struct {
+	StartLine, StartColumn, EndLine, EndColumn int
+	Text                                       string
+}
+
+// Coverage is how much of an estate a check could judge.
+type Coverage struct {
+	// Pools were judged, and Matched of them have a live pool.
+	Pools, Matched int
+	// NotChecked counts the pools of other providers, and UnreadModules those that are missing and suggest a pool.
+	NotChecked, UnreadModules int
+	// Undeclared are the refs of live pools that nothing declares, in clusters that something does.
+	Undeclared []string
+}
+
+// Complete reports whether there are pools, and none is known to be left out.
+func (c Coverage) Complete() bool { return c.Pools > 0 && c.NotChecked == 0 && len(c.Undeclared) == 0 }
+
 // Examined is a declared pool and the live pool that it was matched to, if any.
 type Examined struct {
-	Address, Root string
+	Address, Root, Environment string
 	Place
 	Pool     string
 	PoolID   PoolID

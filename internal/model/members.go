@@ -10,6 +10,9 @@ import (
 // their pool is called.
 const Karpenter = "karpenter"
 
+// UnknownManager is the Pool.Manager of nodes whose labels name no vendor.
+const UnknownManager = "unknown"
+
 // Members tells which of a cluster's pools a node belongs to.
 type Members struct {
 	// byHost is keyed by the names and addresses of machines.

@@ -189,6 +189,12 @@ type Pool struct {
 	ReadOnly string
 	// Frozen means that an open record holds the pool.
 	Frozen bool
+	// FrozenSize is the size that the record holds, and WasFixed means that the pool did not autoscale before.
+	FrozenSize int
+	WasFixed   bool
+	// Manager is set on a pool that only its nodes show: who labelled them, or UnknownManager.
+	// LabelID is the pool's id, where a label gives it beside the name.
+	Manager, LabelID string
 
 	// Machines is nil where the cloud was not asked or does not tell.
 	Machines []Machine

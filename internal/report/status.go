@@ -10,10 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/textfile"
 )
 
 const (
@@ -64,6 +62,9 @@ type StatusPool struct {
 	Live           model.Count     `json:"live"`
 	Ready          model.Count     `json:"ready"`
 	TerraformCount model.Count     `json:"terraformCount,omitzero"`
+	Surge          int             `json:"surge,omitempty"`
+	Manager        string          `json:"manager,omitempty"`
+	LabelID        string          `json:"labelId,omitempty"`
 	Groups         []string        `json:"groups,omitempty"`
 	Run            *StatusRun      `json:"run,omitempty"`
 	Health         []model.Health  `json:"health"`
@@ -103,6 +104,7 @@ func statusPoolOf(row *model.Row) StatusPool {
 		Version: row.Version, Image: row.Image, NewerImage: row.NewerImage, State: row.State,
 		Autoscaling: row.Autoscaling, Frozen: row.Frozen, ReadOnly: row.ReadOnly != "", Zones: row.ZoneCount(),
 		Desired: row.Desired, Min: row.Min, Max: row.Max, Live: row.Live, Ready: row.Ready, Groups: row.Groups,
+		Surge: row.Surge, Manager: row.Manager, LabelID: row.LabelID,
 		Health: append([]model.Health{}, row.Health...), Findings: FindingsOf(row.Findings),
 	}
 	if row.TerraformCount != row.Desired {
@@ -130,8 +132,8 @@ func ReadFleet(from io.Reader) ([]model.Pool, []StatusSource, error) {
 	if len(text) > largestFleetFile {
 		return nil, nil, errors.New("larger than the limit of 256 MiB")
 	}
-	// PowerShell's > writes UTF-16, and other Windows tools a BOM.
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+	text, err = textfile.Decode(text)
+	if err != nil {
 		return nil, nil, err
 	}
 	var status Status
@@ -175,11 +177,16 @@ func (p StatusPool) pool() model.Pool {
 	if p.Autoscaling == model.SwitchUnknown && p.Min.Below(p.Max) {
 		p.Autoscaling = model.On
 	}
-	return model.Pool{
+	pool := model.Pool{
 		ID: cmp.Or(p.ID, model.PoolID(ref)), Source: source, Cloud: p.Cloud, Name: p.Name, Ref: ref,
 		Cluster: model.Cluster{ID: p.ClusterID, Name: p.Cluster, Region: p.Region, Project: p.Project, Version: p.ClusterVersion},
 		Version: p.Version, Image: p.Image, State: p.State, Autoscaling: p.Autoscaling, Frozen: p.Frozen,
 		Size:  model.Size{Desired: p.Desired, Min: p.Min, Max: p.Max, Live: p.Live, Ready: p.Ready},
 		Zones: make([]model.Zone, p.Zones), TerraformCount: p.TerraformCount, Groups: p.Groups,
+		Surge: max(p.Surge, 0), Manager: p.Manager, LabelID: p.LabelID,
 	}
+	if p.Run != nil {
+		pool.FrozenSize, pool.WasFixed = p.Run.Hold, p.Run.Saved.Pinned()
+	}
+	return pool
 }

@@ -39,12 +39,12 @@ func (s *subject) keepLines() []line {
 	d := s.d
 	var lines []line
 	for _, old := range s.downgrades() {
-		lines = append(lines, line{old.Place, s.assign(old.Setting, old.wanted())})
+		lines = append(lines, s.assignment(old.Setting, old.wanted()))
 	}
 	if size, known := s.now.Size.Get(); s.tracksCount() && s.autoscaled() {
 		lines = append(lines, s.ignoreLine(d.Count.Setting))
 	} else if s.tracksCount() && known && s.sizeAfter() != s.now.Size {
-		lines = append(lines, line{d.Count.Place, s.assign(d.Count.Setting, s.share(size, d.Count))})
+		lines = append(lines, s.assignment(d.Count.Setting, s.share(size, d.Count)))
 	}
 	if d.Initial.Tracked() {
 		lines = append(lines, s.ignoreLine(d.Initial.Setting))
@@ -58,7 +58,7 @@ func (s *subject) keepLines() []line {
 
 func (s *subject) ignoreLine(at model.Setting) line {
 	if s.d.Vendor != "" && s.d.Behaviour.CountOptional && at.Name == s.d.Count.Name {
-		return line{at.Place, s.assign(at, "null")}
+		return s.assignment(at, "null")
 	}
 	text := "lifecycle { ignore_changes = [" + at.Path + "] }"
 	if s.d.HasLifecycle {

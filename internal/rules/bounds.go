@@ -69,6 +69,8 @@ func (s *subject) excluded(bound model.Number, word string, limit, size model.Co
 		f.From, f.To, f.Shrinks = s.now.Size, limit, limit.Below(s.now.Size)
 		f.Severity = errorIf(f.Shrinks)
 		f.Message += ", so the apply resizes it to " + limit.String()
+	case outcome == model.BoundsUndocumented:
+		f.Message += "; the cloud may refuse the apply or resize the pool"
 	case tooLarge:
 		f.Message += "; the apply removes none itself, but the pool cannot grow and the autoscaler may shrink it"
 	default:
@@ -85,7 +87,7 @@ func (s *subject) exclusionFix(bound model.Number, limit, size model.Count) stri
 		}
 		return s.assign(count.Setting, s.share(limit.Or(0), count))
 	}
-	keep := s.assign(bound.Setting, s.share(size.Or(0), bound))
+	keep := s.assign(bound.Setting, s.share(s.boundToKeep(limit, size), bound))
 	command := "poolguard scale POOL"
 	if s.pool != nil {
 		command = "poolguard scale " + model.ShellWord(s.pool.Ref)
@@ -99,6 +101,18 @@ func (s *subject) exclusionFix(bound model.Number, limit, size model.Count) stri
 		command += " --max " + cmp.Or(high, limit).String()
 	}
 	return "# grow the pool first:\n" + command + "\n# or keep the minimum within reach:\n" + keep
+}
+
+// boundToKeep is the live bound on the side that is wrong, as Advice has it, or else the size.
+func (s *subject) boundToKeep(limit, size model.Count) int {
+	live, fits := s.now.Min, !size.Below(s.now.Min)
+	if limit.Below(size) {
+		live, fits = s.now.Max, !s.now.Max.Below(size)
+	}
+	if s.pool == nil || s.frozen || !fits {
+		return size.Or(0)
+	}
+	return live.Or(size.Or(0))
 }
 
 // boundsChange reports an apply that overwrites live bounds.
@@ -203,15 +217,16 @@ func (s *subject) boundLines() []line {
 		// Totals that do not divide by the zones need the other form of bounds.
 		lowBound.Name, highBound.Name = "total_"+d.Min.Name, "total_"+d.Max.Name
 		lowBound.PerZone, highBound.PerZone = false, false
+		lowBound.Entry, highBound.Entry = nil, nil
 	}
-	low := line{cmp.Or(d.Min.Place, d.Place), s.assign(lowBound.Setting, s.share(liveMin, lowBound))}
-	high := line{cmp.Or(d.Max.Place, d.Place), s.assign(highBound.Setting, s.share(liveMax, highBound))}
+	low := s.assignment(lowBound.Setting, s.share(liveMin, lowBound))
+	high := s.assignment(highBound.Setting, s.share(liveMax, highBound))
 	at := d.AutoscalingAt
 	switch {
 	case d.Autoscaling == model.Off && strings.HasPrefix(d.Max.Path, at.Path+"["):
 		return []line{{cmp.Or(at.Place, d.Place), at.Name + " {\n  " + low.text + "\n  " + high.text + "\n}"}}
 	case d.Autoscaling == model.Off && !d.Behaviour.EqualBoundsFix:
-		return []line{{cmp.Or(at.Place, d.Place), s.assign(at, true)}, low, high}
+		return []line{s.assignment(at, true), low, high}
 	case lowBound.Name != d.Min.Name:
 		low.text, high.text = low.text+"  # in place of "+d.Min.Name, high.text+"  # in place of "+d.Max.Name
 		return []line{low, high}

@@ -13,7 +13,7 @@ func (s *subject) suppressed() bool {
 	if autoscaling == model.SwitchUnknown && s.d.Recorded != nil {
 		autoscaling = s.d.Recorded.Autoscaling
 	}
-	return s.d.Behaviour.SuppressesCount && (autoscaling == model.On || s.frozen)
+	return s.d.Behaviour.SuppressesCount && autoscaling == model.On
 }
 
 // refused reports whether the provider fails on a changed count.
@@ -21,7 +21,14 @@ func (s *subject) refused() bool { return s.d.Behaviour.RefusesCount && s.d.Auto
 
 // tracksCount reports whether a fresh plan would steer the pool to the count.
 func (s *subject) tracksCount() bool {
-	return s.d.Count.Tracked() && !s.d.Behaviour.CountAtCreationOnly && !s.suppressed()
+	return s.hasCount() && !s.suppressed()
+}
+
+// hasCount reports whether the configuration has a count that an update can send.
+func (s *subject) hasCount() bool {
+	// A pool that is known to have a fixed size gets its count even so.
+	unsent := s.d.CountOnlyIfFixed && s.now.Autoscaling != model.Off
+	return s.d.Count.Tracked() && !s.d.Behaviour.CountAtCreationOnly && !unsent
 }
 
 // sizeAfter is the pool's size once the next apply has run.
@@ -92,7 +99,7 @@ func (s *subject) countResets() {
 		f.Fix = "# bring the cloud's own figure up to date first:\npoolguard scale " + model.ShellWord(s.pool.Ref) + " --desired " + from.String()
 		s.add(d.Count.Setting, f)
 		return
-	case !d.Count.Tracked() || d.Behaviour.CountAtCreationOnly:
+	case !s.hasCount():
 		return
 	case !d.PlanSends.IsKnown() && s.countSuppressed():
 		return
@@ -103,11 +110,21 @@ func (s *subject) countResets() {
 		f.Message = fmt.Sprintf("%s, and the next apply sends %s", s.sizeNow(), s.stated(d.Count))
 	case s.autoscaled():
 		f.Message = s.hazardMessage(from, to)
+	case s.surgeMayHide(to):
+		const running = "a roll is running, so the pool's own size is between %s and %s, and the next apply sends %s; check again after the roll"
+		message := fmt.Sprintf(running, from, s.pool.Desired, s.stated(d.Count))
+		s.add(d.Count.Setting, model.Finding{Rule: Unresolved, Severity: model.SeverityInfo, Message: message})
+		return
 	default:
 		return
 	}
 	f.Fix, f.Edit = s.countFix()
 	s.add(d.Count.Setting, f)
+}
+
+// surgeMayHide reports whether nodes that were taken for a roll's may be ones that the count would remove.
+func (s *subject) surgeMayHide(to model.Count) bool {
+	return s.pool != nil && s.pool.Surge > 0 && s.pool.FrozenSize == 0 && to.Below(s.pool.Desired)
 }
 
 // stalePlan reports whether a plan that leaves the count alone would still cut

@@ -17,6 +17,10 @@ func (s *subject) poolReplaced() bool {
 	if len(d.Changes) > 0 {
 		first = d.Changes[0]
 	}
+	if d.KeptBy != "" {
+		s.add(first.Setting, s.leftBehind())
+		return true
+	}
 	if d.Fate == model.FateReplaced {
 		f.To = s.startingSize()
 		if first.Hidden && !d.Count.Tracked() {
@@ -37,6 +41,15 @@ func (s *subject) poolReplaced() bool {
 	return true
 }
 
+// leftBehind is the finding for a pool that Terraform forgets in place of deleting it.
+func (s *subject) leftBehind() model.Finding {
+	message := "the next apply leaves the pool behind, with its nodes, as the state has " + s.d.KeptBy + "; Terraform no longer manages it"
+	if s.d.Fate == model.FateReplaced {
+		message += ", and creates the new pool beside it"
+	}
+	return model.Finding{Rule: PoolReplaced, Severity: model.SeverityWarning, Message: message, Fix: s.replacementFix()}
+}
+
 // vanished reports whether only an old state says that the pool exists.
 func (s *subject) vanished() bool {
 	return s.clusterSeen && s.pool == nil && len(s.rivals) == 0 && !s.current
@@ -49,6 +62,9 @@ func (s *subject) replacementMessage(first model.Change) string {
 		names[i] = change.Name
 	}
 	cause := "a change to " + strings.Join(names, " and ")
+	if first.IsEvent {
+		cause = first.Name
+	}
 	cluster := "the whole cluster"
 	if name := s.clusterName(); name != "" {
 		cluster += " " + name
@@ -64,7 +80,7 @@ func (s *subject) replacementMessage(first model.Change) string {
 		return "the configuration no longer declares this address, so the next apply destroys " + victim
 	case len(names) == 0:
 		return "the resource is tainted or marked for replacement, so the next apply replaces " + victim
-	case d.Fate == model.FateDestroyed && !first.TakesCluster:
+	case d.Fate == model.FateDestroyed && (!first.TakesCluster || first.IsEvent):
 		return cause + " makes the next apply destroy " + victim
 	case first.Hidden:
 		return cause + " plans as an update, but the provider deletes and recreates " + victim
@@ -96,6 +112,8 @@ func (s *subject) replacementFix() string {
 		switch {
 		case change.Path == d.Initial.Path && change.Path != "" && d.Vendor == "":
 			lines = append(lines, s.ignoreLines(change.Path))
+		case change.IsEvent:
+			lines = append(lines, "# undo "+change.Name)
 		case change.Was != "":
 			lines = append(lines, s.assign(change.Setting, change.Was))
 		case change.Doubt != nil && d.Evidence != model.EvidencePlan:

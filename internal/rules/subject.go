@@ -30,7 +30,7 @@ func newSubject(d *model.Declared, found match, complete bool) *subject {
 	switch pool := found.pool; {
 	case pool != nil:
 		s.now = model.Recorded{
-			Size: cmp.Or(pool.Desired, pool.Live), Min: pool.Min, Max: pool.Max,
+			Size: sizeWithoutSurge(pool), Min: pool.Min, Max: pool.Max,
 			Zones: zonesOf(pool, d), Autoscaling: pool.Autoscaling, Version: pool.Version,
 		}
 		if d.Behaviour.VersionOfCluster {
@@ -45,6 +45,17 @@ func newSubject(d *model.Declared, found match, complete bool) *subject {
 	}
 	s.reads = cmp.Or(s.reads, s.now.Size)
 	return s
+}
+
+// sizeWithoutSurge leaves out the nodes that a running roll has added. The cloud
+// tells only the most that it may have, so the frozen size and the minimum count too.
+func sizeWithoutSurge(pool *model.Pool) model.Count {
+	size := cmp.Or(pool.Desired, pool.Live)
+	n, known := size.Get()
+	if !known || pool.Surge == 0 {
+		return size
+	}
+	return model.Known(min(n, max(n-pool.Surge, pool.FrozenSize, pool.Min.Or(0))))
 }
 
 func (s *subject) judge() []model.Finding {
@@ -68,6 +79,9 @@ func (s *subject) add(at model.Setting, f model.Finding) {
 	f.Address, f.Root, f.Place, f.SourceLine = d.Address, d.Root, at.Place, at.SourceLine
 	if at.File == "" {
 		f.Place, f.SourceLine = d.Place, d.SourceLine
+	}
+	if at.Entry != nil && f.Edit == nil {
+		f.Place, f.SourceLine = at.Origin, at.Entry.SourceLine
 	}
 	if !f.From.IsKnown() || !f.To.IsKnown() {
 		f.From, f.To = model.Count{}, model.Count{}
@@ -112,7 +126,8 @@ func errorIf(bad bool) model.Severity {
 func (s *subject) autoscaled() bool {
 	d := s.d
 	now := s.now.Autoscaling == model.On && !pinned(s.now.Min, s.now.Max)
-	return now || s.frozen || (d.Autoscaling == model.On && !pinned(d.Min.Value, d.Max.Value))
+	beforeFreeze := s.frozen && !s.pool.WasFixed
+	return now || beforeFreeze || (d.Autoscaling == model.On && !pinned(d.Min.Value, d.Max.Value))
 }
 
 // pinned reports whether bounds leave an autoscaler no room.
@@ -157,12 +172,22 @@ func (s *subject) share(total int, number model.Number) int {
 func (s *subject) assign(at model.Setting, value any) string {
 	line := fmt.Sprintf("%s = %v", at.Name, value)
 	switch {
+	case at.Entry != nil:
+		return fmt.Sprintf("%s = %v  # at %s, which sets %s", at.Entry.Key, value, at.Origin, at.Name)
 	case s.d.Vendor != "":
 		return line + "  # through the inputs of " + s.d.Vendor
 	case at.Origin != at.Place && at.Origin.File != "":
 		return line + "  # its value comes from " + at.Origin.String()
 	}
 	return line
+}
+
+// assignment is assign as a line of advice.
+func (s *subject) assignment(at model.Setting, value any) line {
+	if at.Entry != nil {
+		return line{at.Origin, s.assign(at, value)}
+	}
+	return line{cmp.Or(at.Place, s.d.Place), s.assign(at, value)}
 }
 
 // ignoreLines are the lines that add a path to the resource's ignore_changes.

@@ -27,14 +27,31 @@ func (v view) differences(was view, provider model.Version) difference {
 			found.compare(v, was, fixed, v.kind.Behaviour.InCluster && !fixed.Hidden)
 		}
 	}
-	found.compareCluster(v, was)
+	if cluster := catalog.ClusterOf(v.kind.Type); cluster != nil {
+		found.compareCluster(cluster, v.resourceView(), was.resourceView())
+	}
 	return found
 }
 
-func (d *difference) compareCluster(want, was view) {
-	for _, fixed := range want.kind.ClusterFixed {
-		d.compare(want.resourceView(), was.resourceView(), fixed, true)
+func (d *difference) compareCluster(cluster *catalog.Cluster, want, was view) {
+	for _, fixed := range cluster.Fixed {
+		d.compare(want, was, fixed, true)
 	}
+}
+
+// keepExplicit is for a stand-in, whose real module may set what it leaves out.
+// Its guessed arguments are good enough to match by, but not to report a change.
+func (d *difference) keepExplicit(guessed ...string) {
+	d.changes = slices.DeleteFunc(d.changes, func(c model.Change) bool { return !c.Set || slices.Contains(guessed, c.Name) })
+	d.unsure = nil
+}
+
+// guard says why the plan fails in place of making the changes, if it does.
+func (d difference) guard(want view, allowReplace string) string {
+	if allow := want.value(allowReplace); d.guarded && allow.Known() && !allow.True() {
+		return allowReplace + " is not true"
+	}
+	return ""
 }
 
 func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster bool) {
@@ -43,8 +60,11 @@ func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster b
 		return
 	}
 	compare := want.valueChange
-	if fixed.Compare == catalog.BlockAdded || fixed.Compare == catalog.BlockAddedOrRemoved {
+	switch {
+	case fixed.Compare.OfBlocks():
 		compare = want.blockChange
+	case fixed.Compare == catalog.Cleared:
+		compare = want.clearing
 	}
 	change, changed := compare(fixed, old)
 	change.TakesCluster, change.Hidden = takesCluster, fixed.Hidden
@@ -62,12 +82,27 @@ func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster b
 func (v view) blockChange(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
 	change.Setting = v.blockSetting(fixed.Path)
 	recorded, _ := old.Len()
-	added, removed := change.Set && recorded == 0, !change.Set && recorded > 0
-	removalCounts := fixed.Compare == catalog.BlockAddedOrRemoved
-	if recorded > 0 && !removalCounts {
+	decides := recorded == 0 && fixed.Compare != catalog.BlockRemoved || recorded > 0 && fixed.Compare != catalog.BlockAdded
+	if !decides {
 		change.Doubt = nil
 	}
-	return change, change.Doubt == nil && (added || (removed && removalCounts))
+	return change, decides && change.Doubt == nil && change.Set == (recorded == 0)
+}
+
+func (v view) clearing(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
+	isZero := func(value tfvalue.Value) bool {
+		text, _ := value.Text()
+		return value.Known() && (text == "" || text == "0")
+	}
+	if isZero(old) {
+		return change, false
+	}
+	setting, value := v.setting(fixed.Path)
+	change.Setting = setting
+	if !old.Secret {
+		change.Was = literal(old)
+	}
+	return change, isZero(value)
 }
 
 func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
@@ -90,26 +125,35 @@ func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change model.
 	if !old.Secret && !value.Secret {
 		change.Was = literal(old)
 	}
-	if fixed.Compare == catalog.InOrder {
+	transition := catalog.Transition{Old: strings.Join(old.Strings(), ","), New: strings.Join(wanted, ","), Argument: v.text}
+	switch {
+	case fixed.InPlace != nil && fixed.InPlace(transition):
+		return change, false
+	case fixed.Compare == catalog.AsScopes && slices.ContainsFunc(wanted, isAlias):
+		return change, hasNewEntry(slices.DeleteFunc(wanted, isAlias), old.Strings())
+	case fixed.Compare == catalog.InOrder:
 		return change, !slices.EqualFunc(wanted, old.Strings(), strings.EqualFold)
 	}
 	return change, !sameValues(wanted, old.Strings())
 }
 
-// hasNewEntry skips a short name among recorded URLs, as the provider
-// expands such aliases by a table of its own.
+// isAlias knows a scope's short name, which the provider expands by a table of its own.
+func isAlias(scope string) bool { return !strings.HasPrefix(scope, "https://") }
+
 func hasNewEntry(wanted, recorded []string) bool {
-	isURL := func(text string) bool { return strings.HasPrefix(text, "https://") }
-	allURLs := len(recorded) > 0 && !slices.ContainsFunc(recorded, func(text string) bool { return !isURL(text) })
-	return slices.ContainsFunc(wanted, func(entry string) bool {
-		return entry != "" && (isURL(entry) || !allURLs) && !slices.Contains(recorded, entry)
-	})
+	return slices.ContainsFunc(wanted, func(entry string) bool { return entry != "" && !slices.Contains(recorded, entry) })
+}
+
+// endsIn reports whether a path or a URL ends in a shorter form of itself, or a range in its netmask.
+func endsIn(long, short string) bool {
+	return strings.HasSuffix("/"+strings.ToLower(long), "/"+strings.TrimPrefix(strings.ToLower(short), "/"))
 }
 
 // sameValues ignores order and case, and takes a name for the path that ends in it.
 func sameValues(a, b []string) bool {
-	if len(a) == 1 && len(b) == 1 && strings.Contains(a[0], "/") != strings.Contains(b[0], "/") {
-		return strings.EqualFold(lastStep(a[0]), lastStep(b[0]))
+	if len(a) == 1 && len(b) == 1 {
+		first, second := strings.TrimSpace(a[0]), strings.TrimSpace(b[0])
+		return endsIn(first, second) || endsIn(second, first)
 	}
 	normal := func(texts []string) []string {
 		lower := make([]string, len(texts))
@@ -147,7 +191,5 @@ func (d difference) applyTo(pool *model.Declared, want view) {
 		return
 	}
 	pool.Fate = model.FateReplaced
-	if allow := want.value(want.kind.AllowReplace); d.guarded && allow.Known() && !allow.True() {
-		pool.Guard = cmp.Or(pool.Guard, want.kind.AllowReplace+" is not true")
-	}
+	pool.Guard = cmp.Or(pool.Guard, d.guard(want, want.kind.AllowReplace))
 }

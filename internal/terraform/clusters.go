@@ -7,72 +7,146 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
-// markReplacedWithCluster marks the pools that have resources of their own as replaced
-// where the apply replaces their cluster.
-func (m stateMatcher) markReplacedWithCluster(pools []model.Declared, instances []*eval.Instance) {
+// lostCluster is a cluster that the apply replaces or destroys.
+type lostCluster struct {
+	kind *catalog.Cluster
+	// was is the cluster as the state or the plan recorded it.
+	was     view
+	fate    model.Fate
+	changes []model.Change
+	guard   string
+}
+
+// lostClusters compares the state's clusters with the configuration's.
+func (m stateMatcher) lostClusters(instances []*eval.Instance, unread *unreadParts) []lostCluster {
+	var lost []lostCluster
+	declared := map[*state.Resource]bool{}
 	for _, instance := range instances {
-		kind, record := catalog.KindOf(instance.Type), m.state.At(instance.Address)
-		if kind == nil || len(kind.ClusterFixed) == 0 || record == nil || instance.Modelled() {
+		kind, record := catalog.ClusterOf(instanceType(instance)), m.state.At(instance.Address)
+		if kind == nil || record == nil {
 			continue
 		}
-		want := view{kind: kind, resource: instance.Block, lifecycle: instance.Lifecycle(), loader: m.loader}.resourceView()
-		was := view{kind: kind, resource: eval.BlockOf(record.Value()), loader: m.loader}.resourceView()
+		declared[record] = true
+		want, was := m.viewOfInstance(instance), m.viewOf(eval.BlockOf(record.Value()))
 		var found difference
-		found.compareCluster(want, was)
-		if len(found.changes) == 0 {
+		found.compareCluster(kind, want, was)
+		if instance.Modelled() {
+			found.keepExplicit(kind.Region, kind.Project)
+		}
+		if record.Tainted {
+			found.changes = append(found.changes, clusterChange("the taint on "+record.Address, want))
+		}
+		if len(found.changes) > 0 {
+			guard := cmp.Or(guardOf(want.lifecycle), found.guard(want, kind.AllowReplace))
+			lost = append(lost, lostCluster{kind, was, model.FateReplaced, found.changes, guard})
+		}
+	}
+	for _, record := range m.state.Resources {
+		kind := catalog.ClusterOf(recordType(record))
+		if kind != nil && !declared[record] && !m.inUnreadPart(record, unread) {
+			was := m.viewOf(eval.BlockOf(record.Value()))
+			removal := clusterChange("the removal of "+record.Address, was)
+			lost = append(lost, lostCluster{kind: kind, was: was, fate: model.FateDestroyed, changes: []model.Change{removal}})
+		}
+	}
+	return lost
+}
+
+// plannedClusterLosses lists the clusters that a plan deletes.
+func (r *root) plannedClusterLosses(plan *state.Plan) []lostCluster {
+	var lost []lostCluster
+	for _, change := range plan.Changes {
+		kind := catalog.ClusterOf(changeType(change))
+		if kind == nil || (change.Fate != model.FateReplaced && change.Fate != model.FateDestroyed) {
+			continue
+		}
+		was := r.viewOf(eval.BlockOf(change.Before()))
+		changes := poolChange{change: change}.forced(nil, true)
+		if len(changes) == 0 {
+			changes = []model.Change{clusterChange("the planned deletion of "+change.Address, was)}
+		}
+		lost = append(lost, lostCluster{kind: kind, was: was, fate: change.Fate, changes: changes})
+	}
+	return lost
+}
+
+func clusterChange(event string, at view) model.Change {
+	return model.Change{Setting: model.Setting{Name: event, Place: eval.PlaceOf(at.pool.Range())}, TakesCluster: true, IsEvent: true}
+}
+
+// markLostWithCluster marks the pools that go because their cluster does, whatever their own resources say.
+func markLostWithCluster(pools []model.Declared, lost []lostCluster) {
+	for _, cluster := range lost {
+		if kind := catalog.KindOf(cluster.kind.Type); kind != nil && cluster.was.has(kind.KeptOnDelete) {
 			continue
 		}
 		for i := range pools {
 			d := &pools[i]
-			if d.Fate == model.FateKept && was.containsPool(d) {
-				d.Fate = model.FateReplaced
-				d.Changes = found.changes
-				d.Guard = cmp.Or(d.Guard, guardOf(want.lifecycle))
+			survivesAlone := d.Fate == model.FateKept || d.KeptBy != ""
+			if !survivesAlone || !cluster.contains(d) {
+				continue
 			}
+			if d.Fate != model.FateDestroyed {
+				d.Fate = cluster.fate
+			}
+			d.Changes, d.KeptBy = cluster.changes, ""
+			d.Guard = cmp.Or(d.Guard, cluster.guard)
 		}
 	}
 }
 
-// containsPool reports whether a pool is in the cluster that a state recorded.
-func (v view) containsPool(d *model.Declared) bool {
-	if d.Cloud != v.kind.Cloud {
+func (c lostCluster) contains(d *model.Declared) bool {
+	if d.Cloud != c.kind.Cloud {
 		return false
 	}
 	if d.ClusterID != "" {
-		return sameValues([]string{string(d.ClusterID)}, []string{v.text("id")})
+		return sameValues([]string{string(d.ClusterID)}, []string{c.was.text("id")})
 	}
-	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
-	cluster := v.identity()
-	return d.ClusterName != "" && d.ClusterName == cluster.ClusterName && agree(d.Region, cluster.Region) && agree(d.Project, cluster.Project)
+	agrees := func(pool, path string) bool { return pool == "" || c.was.text(path) == "" || pool == c.was.text(path) }
+	sameName := d.ClusterName != "" && d.ClusterName == c.was.text(c.kind.Name)
+	return sameName && agrees(d.Region, c.kind.Region) && agrees(d.Project, c.kind.Project)
+}
+
+// declaredClusters lists the clusters that have a resource of their own and a known name.
+func (r *root) declaredClusters(instances []*eval.Instance) []model.DeclaredCluster {
+	var clusters []model.DeclaredCluster
+	for _, instance := range instances {
+		kind := catalog.ClusterOf(instanceType(instance))
+		if kind == nil {
+			continue
+		}
+		v := r.viewOfInstance(instance)
+		cluster := model.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name), Region: v.text(kind.Region), Project: v.text(kind.Project)}
+		setting, value := v.setting(kind.Version)
+		if version, _ := value.Text(); version != "" && !value.Secret && !setting.Ignored {
+			cluster.Version = &model.PinnedVersion{Setting: setting, Version: model.Version(version)}
+		}
+		if cluster.Name != "" {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters
 }
 
 // addControlPlanes gives each pool the version that its cluster's resource pins.
-func (r *root) addControlPlanes(pools []model.Declared, instances []*eval.Instance) {
-	type cluster struct {
+func addControlPlanes(pools []model.Declared, clusters []model.DeclaredCluster) {
+	type key struct {
 		cloud model.Cloud
 		name  string
 	}
-	pinned := map[cluster]*model.PinnedVersion{}
-	for _, instance := range instances {
-		plane, ok := catalog.ControlPlaneOf(instance.Type)
-		if !ok {
-			continue
-		}
-		v := view{pool: instance.Block, lifecycle: instance.Lifecycle(), loader: r.loader}
-		key := cluster{plane.Cloud, v.text("name")}
-		setting, value := v.setting(plane.Version)
-		version, _ := value.Text()
+	pinned := map[key]*model.PinnedVersion{}
+	for _, cluster := range clusters {
 		// Of two clusters with one name, neither is known to be the pool's.
-		if _, sameName := pinned[key]; sameName || key.name == "" || value.Secret || setting.Ignored {
-			pinned[key] = nil
-		} else {
-			pinned[key] = &model.PinnedVersion{Setting: setting, Version: model.Version(version)}
+		if _, sameName := pinned[key{cluster.Cloud, cluster.Name}]; sameName {
+			cluster.Version = nil
 		}
+		pinned[key{cluster.Cloud, cluster.Name}] = cluster.Version
 	}
 	for i := range pools {
-		pools[i].ControlPlane = pinned[cluster{pools[i].Cloud, pools[i].ClusterName}]
+		pools[i].ControlPlane = pinned[key{pools[i].Cloud, pools[i].ClusterName}]
 	}
 }
 
@@ -94,9 +168,7 @@ func (r *root) droppedImplicit(was, cluster view, address string) (model.Declare
 	if !drops.True() || setting.Ignored {
 		return model.Declared{}, false
 	}
-	d := r.destroyed(was, address)
-	// The cluster itself stays.
-	d.Behaviour.InCluster = false
+	d := r.destroyedAlone(was, address)
 	d.Place, d.Changes = setting.Place, []model.Change{{Setting: setting, Was: "false"}}
 	return d, true
 }

@@ -49,12 +49,23 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		}
 		d.Guard = guardOf(lifecycle)
 		// With an unknown number of inline pools, no index is sure to be the right one.
-		if d.Vendor == "" && v.unknownCount == nil && !strings.HasSuffix(strings.ToLower(lifecycle.File), ".json") {
+		editable := d.Vendor == "" && v.unknownCount == nil && !strings.HasSuffix(strings.ToLower(lifecycle.File), ".json")
+		if editable && !v.isEncoded() {
 			d.Resource = model.Resource{File: lifecycle.File, Type: instance.Type, Name: instance.Name}
 		}
 		pools[i] = configured{d, v, instance}
 	}
 	return pools
+}
+
+// isEncoded reports whether the pool is written in a string of JSON, into which ignore_changes cannot reach.
+func (v view) isEncoded() bool {
+	argument, _, nested := strings.Cut(v.prefix+v.kind.Count, ".")
+	if !nested {
+		return false
+	}
+	_, isText := v.resource.Attr(argument).Text()
+	return isText
 }
 
 func guardOf(lifecycle eval.Lifecycle) string {

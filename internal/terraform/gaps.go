@@ -1,12 +1,14 @@
 package terraform
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
 func (r *root) gaps(config *eval.Config) []model.Gap {
@@ -20,14 +22,49 @@ func (r *root) gaps(config *eval.Config) []model.Gap {
 		gaps = append(gaps, gap)
 	}
 	for _, instance := range config.Instances {
-		if provider := catalog.OtherProvider(instance.Type); provider != "" {
+		for _, pool := range uncheckedPools(instanceType(instance), instance.Address, instance.Block) {
+			at := pool.block.Range()
 			gaps = append(gaps, model.Gap{
-				Address: instance.Address, Root: r.dir, Place: eval.PlaceOf(instance.Range()), SourceLine: r.loader.Line(instance.Range()),
-				Kind: model.GapOtherProvider, Detail: provider, Silences: instance.Silences(instance.Block),
+				Address: pool.address, Root: r.dir, Place: eval.PlaceOf(at), SourceLine: r.loader.Line(at),
+				Kind: model.GapOtherProvider, Detail: catalog.UncheckedName(instance.Type), Silences: instance.Silences(pool.block),
 			})
 		}
 	}
 	return gaps
+}
+
+func (r *root) plannedUnchecked(change state.Change, at model.Place) []model.Gap {
+	if !catalog.Wanted(change.Type, func(string) bool { return true }) {
+		return nil
+	}
+	var gaps []model.Gap
+	for _, pool := range uncheckedPools(changeType(change), change.Address, eval.BlockOf(change.Latest())) {
+		name := catalog.UncheckedName(change.Type)
+		gaps = append(gaps, model.Gap{Address: pool.address, Root: r.dir, Place: at, Kind: model.GapOtherProvider, Detail: name})
+	}
+	return gaps
+}
+
+// uncheckedPool looks like a node pool, and has no Kind.
+type uncheckedPool struct {
+	address string
+	block   eval.Block
+}
+
+func uncheckedPools(typeKey, address string, resource eval.Block) []uncheckedPool {
+	inline, isPool := catalog.Unchecked(typeKey, resource.Declares)
+	if !isPool {
+		return nil
+	}
+	if inline == "" {
+		return []uncheckedPool{{address, resource}}
+	}
+	var pools []uncheckedPool
+	blocks, _ := resource.Blocks(inline)
+	for i, block := range blocks {
+		pools = append(pools, uncheckedPool{fmt.Sprintf("%s.%s[%d]", address, inline, i), block})
+	}
+	return pools
 }
 
 func (r *root) gapAt(call eval.Call) model.Gap {

@@ -31,12 +31,15 @@ func (v view) identity() model.Identity {
 	text, _ := cluster.Text()
 	id.SecretCluster = cluster.Secret
 	switch {
-	case strings.Contains(text, "/"):
-		id.ClusterID, id.ClusterName = model.ClusterID(text), lastStep(text)
 	case k.OpaqueCluster != nil && k.OpaqueCluster.MatchString(text):
 		id.ClusterID, id.ClusterName = model.ClusterID(text), cluster.Cluster
+	case strings.Contains(text, "/"):
+		id.ClusterID, id.ClusterName = model.ClusterID(text), lastStep(text)
 	default:
 		id.ClusterName = cmp.Or(cluster.Cluster, text, v.taggedCluster())
+	}
+	if id.ClusterName == "" {
+		id.ClusterDoubt = doubtOf(cluster.Cause)
 	}
 	if match := locationPath.FindStringSubmatch(text); match != nil {
 		id.Project, id.Region = match[1], match[2]
@@ -71,10 +74,10 @@ func lastStep(path string) string { return path[strings.LastIndex(path, "/")+1:]
 // if the apply renames it.
 func (v view) recordedIdentity(configured model.Identity) model.Identity {
 	id := v.identity()
-	if id.Name == "" {
+	if id.Name == "" && v.kind.Behaviour.MatchedBy != model.ByNodePoolID {
 		return configured
 	}
-	own := v.resourceView().text(v.kind.ID)
+	own := cmp.Or(v.text(v.kind.InlineID), v.resourceView().text(v.kind.ID))
 	if own != "" && v.kind.IDInfix != "" {
 		own += v.kind.IDInfix + id.Name
 	}

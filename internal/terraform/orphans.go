@@ -37,7 +37,7 @@ func newUnreadParts(config *eval.Config, gaps []model.Gap) *unreadParts {
 func (m stateMatcher) orphanedPools(unread *unreadParts) []model.Declared {
 	var pools []model.Declared
 	for _, record := range m.state.Resources {
-		kind := catalog.KindOf(record.Type)
+		kind := catalog.KindOf(recordType(record))
 		if kind == nil || m.claimed[record] {
 			continue
 		}

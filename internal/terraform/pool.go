@@ -21,11 +21,38 @@ func (v view) declare() model.Declared {
 	}
 	d.Min, d.Max = v.bounds()
 	d.Autoscaling, d.AutoscalingAt = v.autoscaling(d.Min, d.Max)
+	if k.Behaviour.CountUnsentIfAutoscaled && d.Autoscaling == model.On {
+		d.Count.Ignored = true
+	}
+	if d.Autoscaling == model.SwitchUnknown && d.AutoscalingAt.Doubt != nil {
+		d.CountOnlyIfFixed = k.Behaviour.CountUnsentIfAutoscaled || v.countIsNullIfAutoscaled()
+	}
 	setting, version := v.setting(k.Version)
 	text, _ := version.Text()
 	d.Version, d.VersionAt = model.Version(text), setting
 	d.Secret = *v.secret || version.Secret
 	return d
+}
+
+// countIsNullIfAutoscaled reports whether one condition both switches autoscaling on and makes the count null.
+func (v view) countIsNullIfAutoscaled() bool {
+	block, name, _ := v.locate(v.kind.Count)
+	null := block.NullWhen(name)
+	if null == (eval.Condition{}) {
+		return false
+	}
+	return null == v.pool.PresentWhen(v.kind.AutoscalingBlock) || slices.ContainsFunc(v.kind.AutoscalingFlags, func(flag string) bool {
+		block, name, _ := v.locate(flag)
+		return null == block.TrueWhen(name)
+	})
+}
+
+// keptBy names the recorded argument with which the provider leaves the pool behind, if there is one.
+func (v view) keptBy() string {
+	if v.has(v.kind.KeptOnDelete) {
+		return v.kind.KeptOnDelete.Name
+	}
+	return ""
 }
 
 func (v view) bounds() (low, high model.Number) {
@@ -74,8 +101,7 @@ func (v view) autoscalingByFlag() (model.Switch, model.Setting) {
 	flags := v.kind.AutoscalingFlags
 	given := max(slices.IndexFunc(flags, func(flag string) bool { return !v.value(flag).Null() }), 0)
 	at, value := v.setting(flags[given])
-	// Where the bounds live elsewhere, only a state has the flag.
-	if !value.Known() || (value.Null() && v.kind.Behaviour.BoundsElsewhere) {
+	if !value.Known() || (value.Null() && v.kind.FlagOptional) {
 		return model.SwitchUnknown, at
 	}
 	return model.SwitchOf(value.True()), at
@@ -122,7 +148,8 @@ func (v view) recorded() *model.Recorded {
 		}
 		return n.Value
 	}
-	r := &model.Recorded{Size: total(d.Count), Zones: zones, Autoscaling: d.Autoscaling, Version: d.Version}
+	size := cmp.Or(total(v.number(v.kind.RecordedCount, false)), total(d.Count))
+	r := &model.Recorded{Size: size, Zones: zones, Autoscaling: d.Autoscaling, Version: d.Version}
 	if d.Autoscaling == model.On || v.kind.Behaviour.EqualBoundsFix {
 		r.Min, r.Max = total(d.Min), total(d.Max)
 	}

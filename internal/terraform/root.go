@@ -55,7 +55,7 @@ func (r *root) read(ctx context.Context) error {
 	default:
 		pools = r.withConfigAlone(config)
 	}
-	r.addControlPlanes(pools, config.Instances)
+	addControlPlanes(pools, r.declaredClusters(config.Instances))
 	inv := r.inventory
 	inv.Roots = append(inv.Roots, model.RootModule{Dir: r.dir, Evidence: evidence})
 	inv.Add(Inventory{Pools: pools, Gaps: gaps})
@@ -90,20 +90,20 @@ func (r *root) noteAssumptions(config *eval.Config) {
 		r.inventory.notef("%s: judged from inputs alone, as not installed: %s; after terraform init the real code is read", r.dir, modules)
 	}
 	if i := slices.IndexFunc(config.Instances, r.versionMatters); i >= 0 {
-		provider := catalog.KindOf(config.Instances[i].Type).Provider
+		provider := catalog.KindOf(instanceType(config.Instances[i])).Provider
 		r.inventory.notef("%s: no lock file gives the version of provider %s, so a current one is assumed", r.dir, provider)
 	}
 }
 
 func (r *root) versionMatters(instance *eval.Instance) bool {
-	kind := catalog.KindOf(instance.Type)
+	kind := catalog.KindOf(instanceType(instance))
 	return kind != nil && len(kind.Older) > 0 && !r.providerVersion(kind).Valid()
 }
 
 func (r *root) withConfigAlone(config *eval.Config) []model.Declared {
 	pools := make([]model.Declared, 0, len(config.Instances))
 	for _, instance := range config.Instances {
-		if kind := catalog.KindOf(instance.Type); kind != nil {
+		if kind := catalog.KindOf(instanceType(instance)); kind != nil {
 			for _, pool := range r.configuredPools(instance, kind) {
 				pools = append(pools, pool.Declared)
 			}
@@ -123,7 +123,7 @@ func (r *root) evaluate(ctx context.Context) (*eval.Config, error) {
 	}
 	options := eval.Options{
 		Assignments: r.request.Assignments, Environ: r.request.Environ, Workspace: r.workspace(), Sandbox: r.sandbox,
-		Wanted: catalog.Wanted, IsCluster: catalog.IsCluster, StandIn: catalog.StandIn, ForceNew: catalog.Renewing,
+		Wanted: catalog.Wanted, ClusterName: catalog.ClusterName, StandIn: catalog.StandIn, ForceNew: catalog.Renewing,
 	}
 	if r.state == nil && r.request.Plan == nil {
 		if err := r.readLocalState(module, options.Workspace); err != nil {

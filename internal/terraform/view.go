@@ -30,7 +30,7 @@ func viewsOf(kind *catalog.Kind, resource eval.Block, loader *eval.Loader) []vie
 	if kind.Inline == "" {
 		return []view{{kind: kind, resource: resource, pool: resource, loader: loader, secret: new(bool)}}
 	}
-	blocks, unknownCount := resource.Blocks(kind.Inline)
+	blocks, unknownCount := view{pool: resource}.blocks(kind.Inline)
 	views := make([]view, len(blocks))
 	for i, block := range blocks {
 		views[i] = view{
@@ -39,6 +39,17 @@ func viewsOf(kind *catalog.Kind, resource eval.Block, loader *eval.Loader) []vie
 		}
 	}
 	return views
+}
+
+// viewOf views a resource that need not be a pool.
+func (r *root) viewOf(resource eval.Block) view {
+	return view{resource: resource, pool: resource, loader: r.loader}
+}
+
+func (r *root) viewOfInstance(instance *eval.Instance) view {
+	v := r.viewOf(instance.Block)
+	v.lifecycle = instance.Lifecycle()
+	return v
 }
 
 // resourceView views the resource itself, for the arguments beside an inline pool.
@@ -65,12 +76,15 @@ func doubtOf(cause *tfvalue.Cause) *model.Doubt {
 	if cause == nil {
 		return nil
 	}
-	return &model.Doubt{Reason: cause.Text, Variable: cause.Variable}
+	return &model.Doubt{Reason: cause.Text, Variable: cause.Variable, Workspace: cause.Workspace}
 }
 
 // locate returns the block that holds a path's last step.
 func (v view) locate(path string) (block eval.Block, name string, found bool) {
-	steps := strings.Split(path, ".0.")
+	if !strings.Contains(path, ".") {
+		return v.pool, path, path != ""
+	}
+	steps := strings.Split(strings.ReplaceAll(path, ".0.", "."), ".")
 	block, name = v.pool, steps[len(steps)-1]
 	for _, kind := range steps[:len(steps)-1] {
 		blocks, _ := block.Blocks(kind)
@@ -79,7 +93,19 @@ func (v view) locate(path string) (block eval.Block, name string, found bool) {
 		}
 		block = blocks[0]
 	}
-	return block, name, path != ""
+	return block, name, true
+}
+
+func (v view) blocks(path string) ([]eval.Block, *tfvalue.Cause) {
+	if block, name, found := v.locate(path); found {
+		return block.Blocks(name)
+	}
+	return nil, nil
+}
+
+// has reports whether a flag of the resource is at the value at which it takes effect.
+func (v view) has(flag catalog.Flag) bool {
+	return flag.Name != "" && v.resourceView().text(flag.Name) == flag.Value
 }
 
 func (v view) value(path string) tfvalue.Value {
@@ -100,30 +126,34 @@ func (v view) setting(path string) (model.Setting, tfvalue.Value) {
 	}
 	block, name, found := v.locate(path)
 	var value tfvalue.Value
-	at, origin := block.Range(), block.Range()
+	at, origin := block.Range(), eval.Origin{Range: block.Range()}
 	if found {
 		value = block.Attr(name)
 		at, origin = block.Where(name)
 	}
 	setting := model.Setting{
-		Name: name, Path: hclPath(v.prefix + path), Place: eval.PlaceOf(at), Origin: eval.PlaceOf(origin),
+		Name: name, Path: hclPath(v.prefix + path), Place: eval.PlaceOf(at), Origin: eval.PlaceOf(origin.Range),
 		Set: !value.Null(), Ignored: v.lifecycle.Ignores(v.prefix + path), Doubt: doubtOf(value.Cause),
 	}
 	if !value.Secret {
 		setting.SourceLine = v.loader.Line(at)
+	}
+	if origin.Key != "" && !value.Secret {
+		setting.Entry = &model.Entry{Key: origin.Key, SourceLine: v.loader.Line(origin.Range)}
 	}
 	return setting, value
 }
 
 // blockSetting is setting for a block nested in the pool's own.
 func (v view) blockSetting(name string) model.Setting {
-	blocks, unknownCount := v.pool.Blocks(name)
+	blocks, unknownCount := v.blocks(name)
 	where := v.pool.Range()
 	if len(blocks) > 0 {
 		where = blocks[0].Range()
 	}
 	return model.Setting{
-		Name: name, Path: hclPath(v.prefix + name), Place: eval.PlaceOf(where), Origin: eval.PlaceOf(where), SourceLine: v.loader.Line(where),
+		Name: hclPath(name), Path: hclPath(v.prefix + name),
+		Place: eval.PlaceOf(where), Origin: eval.PlaceOf(where), SourceLine: v.loader.Line(where),
 		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + name), Doubt: doubtOf(unknownCount),
 	}
 }

@@ -23,10 +23,8 @@ func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []mod
 	}
 	planFile := model.Place{File: plan.Name}
 	for _, change := range plan.Changes {
-		if provider := catalog.OtherProvider(change.Type); provider != "" {
-			gaps = append(gaps, model.Gap{Address: change.Address, Root: r.dir, Place: planFile, Kind: model.GapOtherProvider, Detail: provider})
-		}
-		kind := catalog.KindOf(change.Type)
+		gaps = append(gaps, r.plannedUnchecked(change, planFile)...)
+		kind := catalog.KindOf(changeType(change))
 		if kind == nil {
 			continue
 		}
@@ -43,7 +41,9 @@ func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []mod
 		}
 	}
 	dropZones(pools, plannedDetachments(plan))
-	return withoutDuplicates(pools), gaps
+	pools = withoutDuplicates(pools)
+	markLostWithCluster(pools, r.plannedClusterLosses(plan))
+	return pools, gaps
 }
 
 // withoutDuplicates drops the pools that a cluster's record lists although resources
@@ -93,7 +93,7 @@ func (p poolChange) latest() *view { return cmp.Or(p.after, p.before) }
 func (p poolChange) declare(r *root, inConfig *model.Declared) model.Declared {
 	kind := p.latest().kind
 	if p.before != nil && p.change.Updates && kind.DropsImplicit != "" {
-		if d, dropped := r.droppedImplicit(*p.before, view{pool: eval.BlockOf(p.change.After()), loader: r.loader}, ""); dropped {
+		if d, dropped := r.droppedImplicit(*p.before, r.viewOf(eval.BlockOf(p.change.After())), ""); dropped {
 			return d
 		}
 	}
@@ -112,7 +112,10 @@ func (p poolChange) declare(r *root, inConfig *model.Declared) model.Declared {
 	switch {
 	case p.before == nil:
 		d.Fate = model.FateCreated
+	case p.after == nil && p.change.Updates && kind.InlineIndependent:
+		d.Behaviour.InCluster = false
 	case p.after != nil:
+		d.KeptBy = p.before.keptBy()
 		d.Identity, d.Recorded = p.before.recordedIdentity(d.Identity), p.before.recorded()
 		d.Secret = d.Secret || *p.before.secret
 		p.findChanges(&d, r.providerVersion(kind))
@@ -148,7 +151,8 @@ func copyFromConfig(d, inConfig *model.Declared) {
 		&d.Max.Setting: inConfig.Max.Setting, &d.Zones.Setting: inConfig.Zones.Setting, &d.AutoscalingAt: inConfig.AutoscalingAt,
 		&d.VersionAt: inConfig.VersionAt, &d.AllAtOnce: inConfig.AllAtOnce,
 	} {
-		to.Place, to.SourceLine, to.Origin = from.Place, from.SourceLine, from.Origin
+		to.Place, to.SourceLine = from.Place, from.SourceLine
+		to.Origin, to.Entry = from.Origin, from.Entry
 	}
 }
 
@@ -188,7 +192,9 @@ func (p poolChange) forced(known []model.Change, takesCluster bool) []model.Chan
 func (p poolChange) ignoreUnsent(d *model.Declared, inConfig *model.Declared) {
 	old, b := p.before.declare(), d.Behaviour
 	updated := p.change.Updates && (p.after.prefix == "" || !p.before.pool.Equal(p.after.pool))
-	resized := d.Count.Value != old.Count.Value
+	unsent := b.CountUnsentIfAutoscaled && d.Autoscaling == model.On
+	// A count that only the old side has was computed, and is not sent.
+	resized := d.Count.Value != old.Count.Value && !unsent && (d.Count.Set || !b.CountOptional)
 	boundsChanged := d.Min.Value != old.Min.Value || d.Max.Value != old.Max.Value || d.Autoscaling != old.Autoscaling
 
 	if resized || (updated && b.Resend == model.ResendAlways) || (boundsChanged && b.Resend == model.ResendWithBounds) {

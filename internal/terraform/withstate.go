@@ -1,8 +1,6 @@
 package terraform
 
 import (
-	"slices"
-
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
@@ -23,7 +21,7 @@ func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declare
 	r.state.Move(config.Moves)
 	m := stateMatcher{root: r, claimed: map[*state.Resource]bool{}, siblings: map[string][]*state.Resource{}, confirmed: map[string]bool{}}
 	for _, resource := range r.state.Resources {
-		if catalog.KindOf(resource.Type) != nil {
+		if catalog.KindOf(recordType(resource)) != nil {
 			keyless := state.WithoutKeys(resource.Address)
 			m.siblings[keyless] = append(m.siblings[keyless], resource)
 		}
@@ -32,14 +30,14 @@ func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declare
 	// Instances with known keys claim their records first.
 	for _, uncertain := range []bool{false, true} {
 		for _, instance := range config.Instances {
-			if kind := catalog.KindOf(instance.Type); kind != nil && (instance.UnknownKeys != nil) == uncertain {
+			if kind := catalog.KindOf(instanceType(instance)); kind != nil && (instance.UnknownKeys != nil) == uncertain {
 				pools = append(pools, m.pair(instance, kind)...)
 			}
 		}
 	}
 	unread := newUnreadParts(config, gaps)
 	pools = withoutDuplicates(append(pools, m.orphanedPools(unread)...))
-	m.markReplacedWithCluster(pools, config.Instances)
+	markLostWithCluster(pools, m.lostClusters(config.Instances, unread))
 	dropZones(pools, m.detachedZones(config.Instances, unread))
 	return pools, unread.gaps
 }
@@ -104,7 +102,7 @@ func (m stateMatcher) compareWithRecord(
 		pools = append(pools, d)
 	}
 	if len(wanted) == 0 {
-		cluster := view{pool: instance.Block, lifecycle: instance.Lifecycle(), loader: m.loader}
+		cluster := m.viewOfInstance(instance)
 		for _, was := range recorded {
 			if d, dropped := m.droppedImplicit(was, cluster, address); dropped {
 				d.Silences = instance.Silences(instance.Block)
@@ -123,15 +121,11 @@ func (m stateMatcher) compare(d *model.Declared, want, was view) {
 	d.Identity, d.Recorded = was.recordedIdentity(d.Identity), was.recorded()
 	d.OnlyIfLive = d.OnlyIfLive && !was.taggedAsNodes()
 	d.Secret = d.Secret || *was.secret
+	d.KeptBy = was.keptBy()
 	found := want.differences(was, m.providerVersion(want.kind))
 	if d.Modelled {
-		// A stand-in's names are good enough to match by, but not to report a
-		// change, and the real module may set what the stand-in leaves out.
 		k := want.kind
-		found.changes = slices.DeleteFunc(found.changes, func(c model.Change) bool {
-			return !c.Set || slices.Contains([]string{k.Name, k.Prefix, k.Cluster, k.Region, k.Project}, c.Name)
-		})
-		found.unsure = nil
+		found.keepExplicit(k.Name, k.Prefix, k.Cluster, k.Region, k.Project)
 	}
 	if at := want.lifecycle.ReplaceTriggers; at.Filename != "" {
 		found.unsure = append(found.unsure, model.Change{Setting: model.Setting{
@@ -148,10 +142,19 @@ func (m stateMatcher) compare(d *model.Declared, want, was view) {
 }
 
 // inlineCountChanged handles an inline pool that was added or taken away, which
-// replaces the cluster and every pool in it.
+// on most clouds replaces the cluster and every pool in it.
 func (m stateMatcher) inlineCountChanged(pools []model.Declared, first configured, recorded []view, address string) []model.Declared {
 	inline := first.view.kind.Inline
 	if first.view.unknownCount != nil || first.view.lifecycle.Ignores(inline) || len(recorded) == 0 {
+		return pools
+	}
+	if first.view.kind.InlineIndependent {
+		for _, was := range recorded[min(len(pools), len(recorded)):] {
+			gone := m.destroyedAlone(was, address)
+			gone.Place, gone.SourceLine, gone.Silences = first.Place, first.SourceLine, first.Silences
+			gone.Changes = []model.Change{{Setting: model.Setting{Name: "the number of " + inline + " blocks"}}}
+			pools = append(pools, gone)
+		}
 		return pools
 	}
 	blockCount := model.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}
@@ -175,8 +178,15 @@ func (r *root) destroyed(was view, address string) model.Declared {
 	d := model.Declared{
 		Address: was.address(address), ResourceAddress: address, Root: r.dir, Cloud: was.kind.Cloud, Behaviour: was.kind.Behaviour,
 		Evidence: model.EvidenceState, Fate: model.FateDestroyed, Identity: was.recordedIdentity(model.Identity{}),
-		Recorded: was.recorded(), OnlyIfLive: !was.taggedAsNodes(),
+		Recorded: was.recorded(), OnlyIfLive: !was.taggedAsNodes(), KeptBy: was.keptBy(),
 	}
 	d.Secret = *was.secret
+	return d
+}
+
+// destroyedAlone is destroyed for an inline pool whose cluster stays.
+func (r *root) destroyedAlone(was view, address string) model.Declared {
+	d := r.destroyed(was, address)
+	d.Behaviour.InCluster, d.KeptBy = false, ""
 	return d
 }

@@ -16,6 +16,8 @@ type Kind struct {
 	Provider string
 	// Inline is the nested block that holds the pool, if it is not the resource.
 	Inline string
+	// InlineIndependent means that inline pools come and go without replacing the cluster.
+	InlineIndependent bool
 	// Implicit is the pool that a resource with no inline block still has,
 	// unless one of the NoImplicit arguments is true.
 	Implicit   *Kind
@@ -26,6 +28,8 @@ type Kind struct {
 	// ID is the state attribute of the resource that holds the cloud's id. An
 	// inline pool's id goes on with IDInfix and the pool's name.
 	ID, IDInfix string
+	// InlineID is the inline pool's own attribute for its id, where it has one.
+	InlineID string
 	// FixedName is the name of a pool that has no argument for it.
 	Name, Prefix, FixedName string
 	// Cluster, Region and Project are arguments of the resource.
@@ -36,6 +40,8 @@ type Kind struct {
 	ProviderRegion, ProviderProject string
 
 	Count, Initial string
+	// RecordedCount is the state attribute with the true size, where that is not Count.
+	RecordedCount string
 	// DefaultCount is the count of a pool that gives none; 0 if there is no default.
 	DefaultCount int
 	// DriftFlag is an argument that hides the autoscaler's changes to the count.
@@ -47,14 +53,17 @@ type Kind struct {
 	// Autoscaling is on if AutoscalingBlock is present or one of AutoscalingFlags is true.
 	AutoscalingBlock string
 	AutoscalingFlags []string
+	// FlagOptional means that a flag which is left out leaves autoscaling as it is.
+	FlagOptional bool
 	// BoundsInConfigMap means that the cluster keeps the bounds, in BoundsConfigMap.
 	BoundsInConfigMap bool
 
 	Version string
 
-	// Fixed are the arguments whose change replaces the pool, and ClusterFixed
-	// those of the resource that replace an inline pool's cluster.
-	Fixed, ClusterFixed []Fixed
+	// Fixed are the arguments whose change replaces the pool.
+	Fixed []Fixed
+	// KeptOnDelete is the argument with which the provider forgets the pool in place of deleting it.
+	KeptOnDelete Flag
 	// AllowReplace must be true before a Guarded argument may change.
 	AllowReplace string
 	// NodeTags lists the arguments and blocks in which NodeMarks show that the
@@ -69,51 +78,26 @@ type Kind struct {
 	Older []Release
 }
 
+// Flag is an argument and the value at which it takes effect.
+type Flag struct{ Name, Value string }
+
+// Cluster is a resource that declares a cluster. Paths start at the resource.
+type Cluster struct {
+	Type                  string
+	Cloud                 model.Cloud
+	Name, Region, Project string
+	// Version is the argument that pins the control plane's version, if one does.
+	Version string
+	// Fixed are the arguments whose change replaces the cluster, and so every pool in it.
+	Fixed []Fixed
+	// AllowReplace must be true before a Guarded argument may change.
+	AllowReplace string
+}
+
 // Release is a kind's behaviour in provider versions before Before.
 type Release struct {
 	Before    model.Version
 	Behaviour model.Behaviour
-}
-
-// Fixed is an argument that cannot be changed in place.
-type Fixed struct {
-	Path string
-	// Default is the value of an argument that its block leaves out. If it is
-	// empty, the provider keeps the recorded value.
-	Default string
-	// Since is the first provider version in which the argument is fixed.
-	Since model.Version
-	// Guarded means that the plan fails unless Kind.AllowReplace is true.
-	Guarded bool
-	// Hidden means that the plan shows an update, but the pool is made again.
-	Hidden bool
-	// Compare says what counts as a change.
-	Compare Comparison
-}
-
-// Comparison is how a provider tells that a fixed argument has changed.
-type Comparison uint8
-
-// The comparisons.
-const (
-	// AsSet disregards the order of a list.
-	AsSet Comparison = iota
-	InOrder
-	// NewEntries is for a list or a map to which the cloud adds entries of its
-	// own, so that only a configured one that is missing proves a change.
-	NewEntries
-	// BlockAdded and BlockAddedOrRemoved look only at whether a block is there.
-	BlockAdded
-	BlockAddedOrRemoved
-)
-
-func fixed(like Fixed, paths ...string) []Fixed {
-	all := make([]Fixed, len(paths))
-	for i, path := range paths {
-		all[i] = like
-		all[i].Path = path
-	}
-	return all
 }
 
 // BehaviourAt returns the behaviour of a provider version. An unknown version
@@ -127,43 +111,3 @@ func (k *Kind) BehaviourAt(version model.Version) model.Behaviour {
 	}
 	return behaviour
 }
-
-// KindOf returns the kind of a resource type, or nil if it declares no pool.
-func KindOf(resourceType string) *Kind {
-	for i := range kinds {
-		if kinds[i].Type == resourceType {
-			return &kinds[i]
-		}
-	}
-	return nil
-}
-
-// Wanted reports whether instances of a type are of any interest.
-func Wanted(resourceType string) bool {
-	return KindOf(resourceType) != nil || otherProviders[resourceType] != "" || boundsWriters[resourceType] ||
-		clusters[resourceType] || resourceType == ZoneAttachment
-}
-
-// ControlPlane says which argument of a cluster resource pins its version.
-type ControlPlane struct {
-	Cloud   model.Cloud
-	Version string
-}
-
-// ControlPlaneOf returns the entry for a resource type, if it has one.
-func ControlPlaneOf(resourceType string) (ControlPlane, bool) {
-	plane, ok := controlPlanes[resourceType]
-	return plane, ok
-}
-
-// OtherProvider names the provider of a pool resource that is not checked.
-func OtherProvider(resourceType string) string { return otherProviders[resourceType] }
-
-// Renewing lists the arguments whose change replaces a resource that pools refer to.
-func Renewing(resourceType string) []string { return renewing[resourceType] }
-
-// IsCluster reports whether a type's id stands for the cluster that its name argument names.
-func IsCluster(resourceType string) bool { return clusters[resourceType] }
-
-// WritesBounds reports whether a type can write the ConfigMap named BoundsConfigMap.
-func WritesBounds(resourceType string) bool { return boundsWriters[resourceType] }

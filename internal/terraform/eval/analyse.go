@@ -8,12 +8,16 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/poolguard/poolguard/internal/terraform/funcs"
 )
 
 // analysis is what an expression needs in order to be evaluated.
 type analysis struct {
 	roots     []*reference
 	functions []string
+	// builds means that the expression puts values together, so that its own can be far larger than theirs.
+	builds bool
 }
 
 // reference is a node in the tree of names that an expression uses: var with
@@ -40,10 +44,29 @@ func (l *Loader) analyse(expr hclsyntax.Expression) *analysis {
 		switch node := node.(type) {
 		case *hclsyntax.FunctionCallExpr:
 			result.functions = append(result.functions, node.Name)
+			if !funcs.IsLazy(node.Name) {
+				l.meterAll(node.Args, passed)
+			}
+		case *hclsyntax.TemplateExpr:
+			if len(node.Parts) > 1 {
+				l.meterAll(node.Parts, copied)
+			}
+		case *hclsyntax.TemplateJoinExpr:
+			l.meter(&node.Tuple, copied)
+		case *hclsyntax.BinaryOpExpr:
+			_, withLiteral := unwrap(node.RHS).(*hclsyntax.LiteralValueExpr)
+			if !withLiteral && (node.Op == hclsyntax.OpEqual || node.Op == hclsyntax.OpNotEqual) {
+				l.meter(&node.LHS, copied)
+			}
+		case *hclsyntax.TupleConsExpr:
+			result.builds = result.builds || len(node.Exprs) > 0
+		case *hclsyntax.ObjectConsExpr:
+			result.builds = result.builds || len(node.Items) > 0
 		case *hclsyntax.ConditionalExpr:
 			shortCircuit(node)
 		case *hclsyntax.ForExpr:
-			l.limitIterations(node)
+			result.builds = true
+			l.meter(&node.CollExpr, looped)
 		case *hclsyntax.RelativeTraversalExpr:
 			if index, ok := node.Source.(*hclsyntax.IndexExpr); ok {
 				noteAttribute(afterIndex, index.Collection, node.Traversal)

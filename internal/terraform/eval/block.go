@@ -2,10 +2,12 @@ package eval
 
 import (
 	"cmp"
+	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
 
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
@@ -19,6 +21,8 @@ type Block struct {
 	// object holds the arguments where there is no syntax, and at is where it came from.
 	object *cty.Value
 	at     hcl.Range
+	// written is the expression that gives object, if a configuration does.
+	written *term
 }
 
 // BlockOf reads an object as a block.
@@ -42,7 +46,19 @@ func (b Block) Attr(name string) tfvalue.Value {
 	if !ok {
 		return tfvalue.Value{}
 	}
+	if b.syntax != nil && !marked.Type().IsPrimitiveType() {
+		marked = b.scope.run.loader.budget.afford(marked, PlaceOf(b.Range()))
+	}
 	return tfvalue.Of(marked)
+}
+
+// Declares reports whether the block has an argument or a nested block of a name.
+func (b Block) Declares(name string) bool {
+	if b.syntax != nil {
+		return declares(b.syntax.Body, name)
+	}
+	value, ok := b.marked(name)
+	return ok && !value.IsNull()
 }
 
 func (b Block) marked(name string) (cty.Value, bool) {
@@ -72,16 +88,25 @@ func (b Block) Range() hcl.Range {
 }
 
 // Where returns the place of an argument, and of the literal behind it.
-func (b Block) Where(name string) (at, origin hcl.Range) {
+func (b Block) Where(name string) (at hcl.Range, origin Origin) {
 	attr := b.attribute(name)
 	if attr == nil {
-		return b.Range(), b.Range()
+		return b.whereInObject(name)
 	}
-	origin = b.scope.origin(attr)
+	origin = b.origin(attr)
 	if b.scope.vendored {
-		return origin, origin
+		return origin.Range, origin
 	}
 	return attr.NameRange, origin
+}
+
+func (b Block) whereInObject(name string) (hcl.Range, Origin) {
+	if b.written != nil {
+		if member, ok := b.written.definition().members()[name]; ok && !member.scope.vendored {
+			return member.Range, Origin{Range: member.Range}
+		}
+	}
+	return b.Range(), Origin{Range: b.Range()}
 }
 
 // SameExpression reports whether two arguments are written alike, and so are
@@ -131,42 +156,67 @@ func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *tfvalue.Cause)
 	if content == nil || !ok {
 		return nil, &tfvalue.Cause{Text: "the dynamic block at " + place.String() + " lacks for_each or content"}
 	}
-	if size, ok := tfvalue.Shallow(marked).Len(); !ok || size > MaxInstances {
+	if size, ok := tfvalue.Shallow(marked).Len(); !ok || size > MaxInstances || !b.scope.run.loader.budget.spendApart(size) {
 		unusable := &tfvalue.Cause{Text: "the for_each at " + place.String() + " is not a usable collection"}
-		cause := cmp.Or(tfvalue.Of(marked).Cause, unusable)
+		cause := unusable
+		if !marked.IsKnown() {
+			cause = tfvalue.Of(marked).Cause
+		}
 		unknown := tfvalue.Unknown(*cause)
-		return []Block{b.scope.block(content, b.names.withElement(iterator, unknown, unknown))}, cause
+		return []Block{b.scope.block(content, b.names.withElement(iterator, unknown, unknown, nil))}, cause
 	}
 	collection, marks := marked.Unmark()
 	var blocks []Block
 	for key, value := range collection.Elements() {
-		names := b.names.withElement(iterator, key.WithMarks(marks), value.WithMarks(marks))
+		keyText, _ := tfvalue.Shallow(key).Text()
+		from := &element{b.scope.term(dynamic.Body.Attributes["for_each"], b.names), keyText}
+		names := b.names.withElement(iterator, key.WithMarks(marks), value.WithMarks(marks), from)
 		blocks = append(blocks, b.scope.block(content, names))
 	}
 	return blocks, nil
 }
 
-// valueBlocks reads blocks that are held as a value: in a state, in a plan, or
-// in the `name = {...}` spelling of Terraform 0.11.
+// valueBlocks reads blocks that are held as a value: in a state, in a plan, in an
+// object or its JSON, or in the `name = {...}` spelling of Terraform 0.11.
 func (b Block) valueBlocks(kind string) ([]Block, *tfvalue.Cause) {
 	marked, ok := b.marked(kind)
 	if !ok || marked.IsNull() {
 		return nil, nil
 	}
-	at, _ := b.Where(kind)
+	marked = decodedJSON(marked)
+	whole := Block{object: &marked}
+	whole.at, _ = b.Where(kind)
+	if written, ok := b.termOf(kind); ok {
+		whole.written = &written
+	}
 	value, marks := marked.Unmark()
 	switch {
 	case !value.IsKnown():
-		return []Block{{object: &marked, at: at}}, tfvalue.Of(marked).Cause
-	case tfvalue.IsKeyed(value.Type()):
-		return []Block{{object: &marked, at: at}}, nil
-	case !value.CanIterateElements():
+		return []Block{whole}, tfvalue.Of(marked).Cause
+	case value.IsNull() || !value.CanIterateElements():
 		return nil, nil
+	case tfvalue.IsKeyed(value.Type()):
+		return []Block{whole}, nil
 	}
 	var blocks []Block
 	for _, element := range value.Elements() {
-		element = element.WithMarks(marks)
-		blocks = append(blocks, Block{object: &element, at: at})
+		block := Block{object: new(element.WithMarks(marks)), at: whole.at}
+		if written, ok := whole.termOf(strconv.Itoa(len(blocks))); ok {
+			block.written = &written
+		}
+		blocks = append(blocks, block)
 	}
 	return blocks, nil
+}
+
+// decodedJSON returns what a string holds as JSON, and any other value as it is.
+func decodedJSON(marked cty.Value) cty.Value {
+	if marked.Type() != cty.String || !marked.IsKnown() {
+		return marked
+	}
+	decoded, err := stdlib.JSONDecode(marked)
+	if err != nil {
+		return marked
+	}
+	return decoded
 }

@@ -28,8 +28,8 @@ func evaluate(t *testing.T, files string, options Options) (*Config, error) {
 
 func evaluateHere(t *testing.T, options Options) (*Config, error) {
 	options.Sandbox = SandboxOf(".")
-	options.Wanted = func(kind string) bool { return kind == "pool" }
-	options.IsCluster = func(kind string) bool { return kind == "cluster" }
+	options.Wanted = func(kind string, _ func(string) bool) bool { return kind == "pool" }
+	options.ClusterName = clusterName
 	options.StandIn = func(string) (string, []byte) { return "", nil }
 	loader := NewLoader()
 	module, err := loader.Module(".")
@@ -37,6 +37,13 @@ func evaluateHere(t *testing.T, options Options) (*Config, error) {
 		return nil, err
 	}
 	return loader.Evaluate(t.Context(), module, options)
+}
+
+func clusterName(kind string) string {
+	if kind == "cluster" {
+		return "name"
+	}
+	return ""
 }
 
 func show(value tfvalue.Value) string {

@@ -21,10 +21,10 @@ type Options struct {
 	Workspace   string
 	// Sandbox limits what file() and related functions may read.
 	Sandbox Sandbox
-	// Wanted picks the resource types to expand.
-	Wanted func(resourceType string) bool
-	// IsCluster picks the types whose id stands for their name argument.
-	IsCluster func(resourceType string) bool
+	// Wanted picks the resources to expand, by their type and the names of their arguments and blocks.
+	Wanted func(resourceType string, declares func(name string) bool) bool
+	// ClusterName returns the argument for which a type's id stands, or "".
+	ClusterName func(resourceType string) string
 	// ForceNew lists the arguments whose change replaces a resource of a type. It may be nil.
 	ForceNew func(resourceType string) []string
 	// StandIn returns simplified HCL for a well-known module that is not installed, or an empty name.
@@ -69,6 +69,7 @@ type run struct {
 	loader    *Loader
 	options   Options
 	root      *Module
+	top       *scope
 	manifest  map[string]installation
 	standIns  map[string]*Module
 	inputs    map[string]input
@@ -90,10 +91,11 @@ func (l *Loader) Evaluate(ctx context.Context, root *Module, options Options) (*
 	}
 	r := &run{loader: l, options: options, root: root, manifest: manifest, standIns: map[string]*Module{}, reported: map[string]bool{}}
 	r.base = &hcl.EvalContext{Functions: r.functions()}
+	r.top = &scope{run: r, module: root}
 	if err := r.readInputs(); err != nil {
 		return nil, err
 	}
-	r.walk(ctx, &scope{run: r, module: root})
+	r.walk(ctx, r.top)
 	return &r.config, cmp.Or(r.limitErr, ctx.Err())
 }
 
@@ -112,7 +114,8 @@ func (r *run) walk(ctx context.Context, s *scope) {
 	}
 	r.collectMoves(s)
 	for _, name := range s.module.resources {
-		if block := s.module.named[name]; r.options.Wanted(block.Labels[0]) {
+		block := s.module.named[name]
+		if r.options.Wanted(block.Labels[0], s.block(block, nil).Declares) {
 			r.addInstances(s, name, block)
 		}
 	}

@@ -18,24 +18,26 @@ type bindings struct {
 	name  string
 	value cty.Value
 	outer *bindings
+	// from is where the value comes from, if that is known. isPair means that it is wrapped as {key, value}.
+	from   *element
+	isPair bool
 }
 
-func (b *bindings) lookup(name string) (cty.Value, bool) {
-	for ; b != nil; b = b.outer {
-		if b.name == name {
-			return b.value, true
-		}
+func (b *bindings) find(name string) *bindings {
+	for b != nil && b.name != name {
+		b = b.outer
 	}
-	return cty.NilVal, false
+	return b
 }
 
-func (b *bindings) withElement(name string, key, value cty.Value) *bindings {
-	return &bindings{name, cty.ObjectVal(map[string]cty.Value{"key": key, "value": value}), b}
+func (b *bindings) withElement(name string, key, value cty.Value, from *element) *bindings {
+	pair := cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})
+	return &bindings{name: name, value: pair, outer: b, from: from, isPair: true}
 }
 
-func eachBinding(key, value cty.Value) *bindings {
+func eachBinding(key, value cty.Value, from *element) *bindings {
 	var none *bindings
-	return none.withElement("each", key, value)
+	return none.withElement("each", key, value, from)
 }
 
 func indexBinding(index cty.Value) *bindings {
@@ -72,6 +74,8 @@ func (e *expansion) collect(value func(i int) cty.Value) cty.Value {
 		return tfvalue.Unknown(tfvalue.Cause{Text: "it depends on a part that could not be read"})
 	case e.unknownKeys != nil:
 		return tfvalue.Unknown(*e.unknownKeys)
+	case e.repetition == single && len(e.keys) == 0:
+		return cty.NullVal(cty.DynamicPseudoType)
 	case e.repetition == single:
 		return value(0)
 	case e.repetition == byCount:
@@ -105,10 +109,20 @@ func (s *scope) expand(name string) *expansion {
 		result = s.expandCount(attr)
 	} else if attr, ok := block.Body.Attributes["for_each"]; ok {
 		result = s.expandForEach(attr)
+	} else if lifecycle := firstBlock(block.Body, "lifecycle"); lifecycle != nil {
+		result = expandEnabled(s.block(lifecycle, nil).Attr("enabled"))
 	}
 	s.run.countInstances(block, len(result.keys))
 	s.expansions[name] = result
 	return result
+}
+
+// expandEnabled reads OpenTofu's lifecycle { enabled }, which gives one instance without a key, or none.
+func expandEnabled(enabled tfvalue.Value) *expansion {
+	if on, known := enabled.Bool(); known && !on {
+		return &expansion{}
+	}
+	return &expansion{keys: []instanceKey{{}}, unknownKeys: enabled.Cause}
 }
 
 // countInstances counts instances against a budget for the whole root module, since
@@ -163,7 +177,7 @@ func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 	collection, marks := marked.Unmark()
 	if cause := forEachProblem(marked); cause != nil {
 		unknown := tfvalue.Unknown(*cause)
-		return &expansion{unknownKeys: cause, keys: []instanceKey{{names: eachBinding(unknown, unknown)}}}
+		return &expansion{unknownKeys: cause, keys: []instanceKey{{names: eachBinding(unknown, unknown, nil)}}}
 	}
 	if collection.LengthInt() > MaxInstances {
 		return tooMany(attr)
@@ -172,7 +186,7 @@ func (s *scope) expandForEach(attr *hclsyntax.Attribute) *expansion {
 	for key, value := range collection.Elements() {
 		result.keys = append(result.keys, instanceKey{
 			suffix: KeySuffix(key.AsString()), name: key.AsString(),
-			names: eachBinding(key, value.WithMarks(marks)),
+			names: eachBinding(key, value.WithMarks(marks), &element{s.term(attr, nil), key.AsString()}),
 		})
 	}
 	return result

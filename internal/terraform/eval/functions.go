@@ -19,7 +19,7 @@ import (
 )
 
 func (r *run) functions() map[string]function.Function {
-	all := funcs.Library(MaxInstances)
+	all := funcs.Library(r.loader.budget.spend)
 	maps.Copy(all, r.fileFunctions())
 	return all
 }
@@ -87,6 +87,9 @@ func (r *run) file(path string, _ []cty.Value) (cty.Value, error) {
 	}
 	if err != nil {
 		return unreadableFile, nil
+	}
+	if !r.loader.budget.spend(len(text) / tfvalue.BytesPerStep) {
+		return cty.DynamicVal, nil
 	}
 	return cty.StringVal(string(text)), nil
 }

@@ -37,9 +37,9 @@ func FuzzEvaluate(f *testing.F) {
 	emptyDir := f.TempDir()
 	// The zero Sandbox keeps file() from reading anything.
 	options := Options{
-		Wanted:    func(string) bool { return true },
-		IsCluster: func(kind string) bool { return kind == "cluster" },
-		StandIn:   func(string) (string, []byte) { return "child.tf", []byte(fuzzChildModule) },
+		Wanted:      func(string, func(string) bool) bool { return true },
+		ClusterName: clusterName,
+		StandIn:     func(string) (string, []byte) { return "child.tf", []byte(fuzzChildModule) },
 	}
 	f.Fuzz(func(t *testing.T, text string, asJSON bool) {
 		name := "main.tf"

@@ -18,8 +18,7 @@ type Loader struct {
 	comments map[string][]ignoreComment
 	analysed map[hclsyntax.Expression]*analysis
 	read     map[string]bool
-	// iterations counts the steps of the for expressions in the one being evaluated.
-	iterations int
+	budget   budget
 }
 
 type loaded struct {

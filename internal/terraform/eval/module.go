@@ -94,6 +94,11 @@ func firstBlock(body *hclsyntax.Body, kind string) *hclsyntax.Block {
 	return nil
 }
 
+func declares(body *hclsyntax.Body, name string) bool {
+	generates := func(block *hclsyntax.Block) bool { return generatedType(block) == name }
+	return body.Attributes[name] != nil || slices.ContainsFunc(body.Blocks, generates)
+}
+
 func literalArgument(body *hclsyntax.Body, name string) string {
 	attr, ok := body.Attributes[name]
 	if !ok {

@@ -42,11 +42,11 @@ func (s *scope) resourceAttribute(address string, block *hclsyntax.Block, key in
 			}
 		}
 		value := s.computedAttribute(address+key.suffix, s.block(block, key.names), name)
-		isClusterID := (name == "id" || name == "self_link") && s.run.options.IsCluster(block.Labels[0])
-		if !isClusterID {
+		nameArgument := s.run.options.ClusterName(block.Labels[0])
+		if nameArgument == "" || (name != "id" && name != "self_link") {
 			return value
 		}
-		clusterName := tfvalue.Of(s.resourceAttribute(address, block, key, "name"))
+		clusterName := tfvalue.Of(s.resourceAttribute(address, block, key, nameArgument))
 		if text, ok := clusterName.Text(); ok && !clusterName.Secret {
 			return tfvalue.WithCluster(value, text)
 		}

@@ -63,26 +63,78 @@ func (b branch) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return b.Expression.Value(ctx)
 }
 
-// limitedCollection is the collection of a for expression. Nested ones multiply, so all
-// those of one expression share a budget.
-type limitedCollection struct {
-	*hclsyntax.ParenthesesExpr
-	iterations *int
-}
-
-func (l *Loader) limitIterations(node *hclsyntax.ForExpr) {
-	if _, done := node.CollExpr.(limitedCollection); !done {
-		node.CollExpr = limitedCollection{wrap(node.CollExpr), &l.iterations}
+// unwrap returns the expression inside parentheses, "${}" and the nodes of this file.
+func unwrap(expr hclsyntax.Expression) hclsyntax.Expression {
+	for {
+		switch outer := expr.(type) {
+		case *hclsyntax.ParenthesesExpr:
+			expr = outer.Expression
+		case *hclsyntax.TemplateWrapExpr:
+			expr = outer.Wrapped
+		case *condition:
+			expr = outer.Expression
+		case branch:
+			expr = outer.Expression
+		case metered:
+			expr = outer.Expression
+		default:
+			return expr
+		}
 	}
 }
 
-func (m limitedCollection) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	if *m.iterations > MaxIterations {
+// use is what is done with a value, which decides what it costs.
+type use uint8
+
+const (
+	looped use = iota
+	copied
+	// passed is copied into a function, which may convert a tuple to a list first.
+	passed
+)
+
+// metered is an expression whose value is paid for from the budget before it is used.
+type metered struct {
+	*hclsyntax.ParenthesesExpr
+	budget *budget
+	use    use
+}
+
+func (l *Loader) meter(expr *hclsyntax.Expression, use use) {
+	if _, done := (*expr).(metered); !done {
+		*expr = metered{wrap(*expr), &l.budget, use}
+	}
+}
+
+func (l *Loader) meterAll(exprs []hclsyntax.Expression, use use) {
+	for i := range exprs {
+		l.meter(&exprs[i], use)
+	}
+}
+
+// longTuple is the length from which cty's quadratic conversion of a tuple matters.
+const longTuple = 256
+
+func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if m.budget.current.exceeded {
 		return cty.DynamicVal, nil
 	}
-	marked, diags := m.Expression.Value(ctx)
-	if collection := tfvalue.Unmarked(marked); collection.IsKnown() && !collection.IsNull() && collection.CanIterateElements() {
-		*m.iterations += collection.LengthInt()
+	value, diags := m.Expression.Value(ctx)
+	length, _ := tfvalue.Shallow(value).Len()
+	if m.use == looped {
+		m.budget.spend(length)
+	} else {
+		m.budget.spendOn(value)
 	}
-	return marked, diags
+	if m.use == passed && length > longTuple && value.Type().IsTupleType() && !m.budget.current.exceeded {
+		list, ok := tfvalue.AsList(value)
+		if ok {
+			return list, diags
+		}
+		m.budget.spend(length * length / longTuple)
+	}
+	if m.budget.current.exceeded {
+		return cty.DynamicVal, nil
+	}
+	return value, diags
 }

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -29,16 +28,15 @@ type scope struct {
 	values     map[string]cty.Value
 	expansions map[string]*expansion
 	calls      map[string]*moduleCall
+	// traced and members keep what the search for origins has worked out.
+	traced  map[hclsyntax.Expression]cty.Value
+	members map[hclsyntax.Expression]map[string]term
 }
 
 var cycleCause = tfvalue.Cause{Text: "it depends on itself"}
 
-const (
-	// maxChain bounds how many values may wait on one another.
-	maxChain = 5000
-	// maxValueSize stops values that double at each step of a chain.
-	maxValueSize = 2 * MaxFileBytes
-)
+// maxChain bounds how many values may wait on one another.
+const maxChain = 5000
 
 func (s *scope) cached(key string, compute func() cty.Value) cty.Value {
 	if value, ok := s.values[key]; ok {
@@ -63,57 +61,70 @@ func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Val
 	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok {
 		return literal.Val
 	}
-	failed := func(reason string) cty.Value {
-		return tfvalue.Unknown(tfvalue.Cause{Text: "the expression at " + PlaceOf(s.editableRange(expr.Range())).String() + " fails: " + reason})
-	}
 	if s.run.depth >= maxChain {
-		return failed("too many values depend on one another")
+		return s.failure(expr, "too many values depend on one another")
 	}
+	needs, budget := s.run.loader.analyse(expr), &s.run.loader.budget
 	s.run.depth++
+	outer := budget.current
 	defer func() {
 		s.run.depth--
+		budget.current = outer
 		// cty panics on operations that a value's type does not allow.
 		if panicked := recover(); panicked != nil {
-			result = failed("its types do not fit")
+			result = s.failure(expr, "its types do not fit")
 		}
 	}()
-	ctx := s.context(expr, names)
-	s.run.loader.iterations = 0
+	ctx := s.context(needs, names)
+	budget.begin()
 	value, diags := expr.Value(ctx)
+	if needs.builds {
+		budget.spendOn(value)
+	}
 	switch {
-	case s.run.loader.iterations > MaxIterations:
-		return failed(fmt.Sprintf("it loops more than the limit of %d times", MaxIterations))
-	case oversized(value):
-		return failed("its value is too large")
+	case budget.current.exceeded:
+		return budget.refuse(s.placeOf(expr.Range()))
 	case diags.HasErrors() && (!value.IsKnown() || !value.CanIterateElements()):
 		// Only the summary: a detail may quote a sensitive value.
-		return failed(strings.ToLower(diags[0].Summary))
+		return s.failure(expr, strings.ToLower(diags[0].Summary))
+	case !value.IsKnown() && len(tfvalue.Causes(value)) == 0:
+		return withCausesOf(ctx, value)
 	}
 	return value
 }
 
-func oversized(marked cty.Value) bool {
-	value, _ := marked.Unmark()
-	switch kind := value.Type(); {
-	case !value.IsKnown() || value.IsNull():
-		return false
-	case kind == cty.String:
-		return len(value.AsString()) > maxValueSize
-	case kind.IsListType() || kind.IsTupleType():
-		return value.LengthInt() > 10*MaxInstances
-	}
-	return false
+func (s *scope) placeOf(r hcl.Range) model.Place { return PlaceOf(s.editableRange(r)) }
+
+func (s *scope) failure(expr hclsyntax.Expression, reason string) cty.Value {
+	return tfvalue.Unknown(tfvalue.Cause{Text: "the expression at " + s.placeOf(expr.Range()).String() + " fails: " + reason, Failed: true})
 }
 
-// context holds just the values that expr refers to.
-func (s *scope) context(expr hclsyntax.Expression, names *bindings) *hcl.EvalContext {
-	needs := s.run.loader.analyse(expr)
+// withCausesOf explains an unknown value by the unknown ones that its expression
+// refers to. HCL drops the marks of an unknown key, for one.
+func withCausesOf(ctx *hcl.EvalContext, value cty.Value) cty.Value {
+	for _, root := range ctx.Variables {
+		if root.IsMarked() || !root.IsKnown() || root.IsNull() || !root.Type().IsObjectType() {
+			continue
+		}
+		for _, member := range root.Elements() {
+			for _, cause := range tfvalue.Causes(member) {
+				if !member.IsKnown() && !cause.Replaced {
+					value = value.Mark(cause)
+				}
+			}
+		}
+	}
+	return value
+}
+
+// context holds just the values that an expression refers to.
+func (s *scope) context(needs *analysis, names *bindings) *hcl.EvalContext {
 	s.run.declareFunctions(needs.functions)
 	ctx := s.run.base.NewChild()
 	ctx.Variables = make(map[string]cty.Value, len(needs.roots))
 	for _, root := range needs.roots {
-		if value, ok := names.lookup(root.name); ok {
-			ctx.Variables[root.name] = value
+		if bound := names.find(root.name); bound != nil {
+			ctx.Variables[root.name] = bound.value
 		} else {
 			ctx.Variables[root.name] = s.resolve(root)
 		}
@@ -192,44 +203,4 @@ func (s *scope) callSilences() []model.Silence {
 		silences = append(silences, s.run.loader.silencesIn(s.caller.syntax.Range())...)
 	}
 	return silences
-}
-
-// origin follows plain references back to where a value is written.
-func (s *scope) origin(attr *hclsyntax.Attribute) hcl.Range {
-	for range MaxModuleDepth {
-		expr := attr.Expr
-		if wrapped, ok := expr.(*hclsyntax.TemplateWrapExpr); ok {
-			expr = wrapped.Wrapped
-		}
-		plain, ok := expr.(*hclsyntax.ScopeTraversalExpr)
-		if !ok || len(plain.Traversal) < 2 {
-			break
-		}
-		next, where := s.definition(plain.Traversal)
-		if next == nil {
-			break
-		}
-		attr, s = next, where
-	}
-	return s.editableRange(attr.NameRange)
-}
-
-// definition is the argument that gives a reference its value, and its scope.
-func (s *scope) definition(traversal hcl.Traversal) (*hclsyntax.Attribute, *scope) {
-	kind, name := traversal.RootName(), stepName(traversal[1])
-	block := s.module.named[kind+"."+name]
-	switch {
-	case kind == "local":
-		return s.module.locals[name], s
-	case block == nil || kind == "module":
-		return nil, nil
-	case kind != "var":
-		return block.Body.Attributes[stepName(traversal[len(traversal)-1])], s
-	case s.parent != nil && s.caller.syntax.Body.Attributes[name] != nil:
-		return s.caller.syntax.Body.Attributes[name], s.parent
-	}
-	if given, ok := s.run.inputs[name]; ok && s.parent == nil {
-		return given.attr, s
-	}
-	return block.Body.Attributes["default"], s
 }

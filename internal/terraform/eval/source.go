@@ -27,7 +27,6 @@ const (
 	MaxModuleDepth    = 32
 	MaxNesting        = 200
 	MaxOperators      = 10_000
-	MaxIterations     = 1_000_000
 )
 
 // PlaceOf is where a range starts.

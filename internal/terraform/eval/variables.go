@@ -21,11 +21,12 @@ type Assignment struct {
 	Name, Value string
 }
 
-// input is a value given to a root variable. attr is nil unless a file gave it.
+// input is a value given to a root variable. If a file gave it, it is written at path in term.
 type input struct {
 	value cty.Value
-	attr  *hclsyntax.Attribute
 	from  string
+	term  term
+	path  []string
 }
 
 // readInputs applies the sources in Terraform's order; the last one wins.
@@ -93,7 +94,7 @@ func (r *run) assign(assignment Assignment) error {
 			summary := strings.ToLower(diags[0].Summary)
 			return errorAt(attr.NameRange, "the value of %s must be a constant (%s); put text in double quotes", attr.Name, summary)
 		}
-		r.inputs[attr.Name] = input{value, attr, PlaceOf(attr.NameRange).String()}
+		r.inputs[attr.Name] = input{value: value, from: PlaceOf(attr.NameRange).String(), term: r.top.term(attr, nil)}
 	}
 	return nil
 }

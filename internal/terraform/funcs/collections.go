@@ -127,19 +127,6 @@ func collectionCast(kind cty.Type) function.Function {
 	})
 }
 
-// setProduct refuses a product that would take long to build.
-func setProduct(args []cty.Value, limit int) (cty.Value, error) {
-	size := 1
-	for _, arg := range args {
-		n, _ := tfvalue.Shallow(arg).Len()
-		size *= max(n, 1)
-		if size > limit {
-			return tfvalue.Unknown(tfvalue.Cause{Text: "setproduct() would pass the limit on instances"}), nil
-		}
-	}
-	return stdlib.SetProduct(args...)
-}
-
 func elementsAs(collection cty.Value, kind cty.Type) ([]cty.Value, error) {
 	list := tfvalue.Convert(collection, cty.List(kind), nil)
 	if !list.IsWhollyKnown() {

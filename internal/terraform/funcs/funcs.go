@@ -34,8 +34,7 @@ var libraryFunctions = map[string]function.Function{
 
 	"chunklist": stdlib.ChunklistFunc, "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
 	"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc,
-	"keys":  stdlib.KeysFunc,
-	"range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc,
+	"keys": stdlib.KeysFunc, "setproduct": stdlib.SetProductFunc, "range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc,
 	"setintersection": stdlib.SetIntersectionFunc, "setsubtract": stdlib.SetSubtractFunc,
 	"setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
 	"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc, "flatten": stdlib.FlattenFunc,
@@ -68,13 +67,24 @@ var ownFunctions = map[string]function.Function{
 	"map":  strict(0, legacyMap),
 }
 
-// Library returns a new table of the functions, by name. A setproduct() with
-// more than maxProduct elements is unknown.
-func Library(maxProduct int) map[string]function.Function {
+// Library returns a new table of the functions, by name. Those that can be
+// costly ask spend first, and give an unknown value if it refuses.
+func Library(spend func(steps int) bool) map[string]function.Function {
 	all := maps.Clone(libraryFunctions)
 	maps.Copy(all, ownFunctions)
-	all["setproduct"] = Lenient(2, func(args []cty.Value) (cty.Value, error) { return setProduct(args, maxProduct) })
+	for name, cost := range costs {
+		all[name] = withCost(all[name], cost, spend)
+	}
 	return all
+}
+
+// IsLazy reports whether a function evaluates its own arguments, and does not walk them whole.
+func IsLazy(name string) bool {
+	switch strings.TrimPrefix(name, "core::") {
+	case "try", "can", "lookup", "length", "element":
+		return true
+	}
+	return false
 }
 
 // Unsupported returns a function whose result is always unknown. An error would
@@ -150,8 +160,12 @@ func replace(args []cty.Value) (cty.Value, error) {
 		texts[i] = tfvalue.Convert(args[i], cty.String, nil)
 	}
 	pattern, _ := tfvalue.Of(texts[1]).Text()
-	if len(pattern) > 1 && pattern[0] == '/' && pattern[len(pattern)-1] == '/' {
+	if isRegexp(pattern) {
 		return stdlib.RegexReplace(texts[0], cty.StringVal(pattern[1:len(pattern)-1]), texts[2])
 	}
 	return stdlib.Replace(texts[0], texts[1], texts[2])
+}
+
+func isRegexp(pattern string) bool {
+	return len(pattern) > 1 && pattern[0] == '/' && pattern[len(pattern)-1] == '/'
 }

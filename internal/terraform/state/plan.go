@@ -37,6 +37,14 @@ func (c Change) After() cty.Value {
 	return toValue(c.wire.After, c.wire.AfterUnknown, c.wire.AfterSensitive)
 }
 
+// Latest is After, or Before for an instance that the plan destroys.
+func (c Change) Latest() cty.Value {
+	if c.Fate == model.FateDestroyed {
+		return c.Before()
+	}
+	return c.After()
+}
+
 // ParsePlan reads what `terraform show -json PLAN` prints.
 func ParsePlan(name string, text []byte) (*Plan, error) {
 	const expected = "the output of `terraform show -json PLANFILE`"

@@ -141,12 +141,24 @@ func (s *State) Attribute(address, name string) (cty.Value, bool) {
 func (r *Resource) Value() cty.Value {
 	if r.value == nil {
 		// The whole file has been checked as JSON; a missing part stays nil.
-		var attributes any
+		var attributes map[string]any
 		_ = json.Unmarshal(r.wire.Attributes, &attributes)
+		for name, attribute := range attributes {
+			attributes[name] = withoutType(attribute)
+		}
 		value := toValue(attributes, nil, sensitiveTree(r.wire.Sensitive))
 		r.value = &value
 	}
 	return *r.value
+}
+
+// withoutType unwraps an attribute of dynamic type, which a state holds as {"value": …, "type": […]}.
+func withoutType(attribute any) any {
+	pair, _ := attribute.(map[string]any)
+	if _, typed := pair["type"].([]any); typed && len(pair) == 2 {
+		return pair["value"]
+	}
+	return attribute
 }
 
 // sensitiveTree turns a state's list of sensitive paths into the tree that a

@@ -18,6 +18,10 @@ type Cause struct {
 	Variable string
 	// Replaced means that the value comes from a resource that the apply replaces.
 	Replaced bool
+	// Workspace means that the value depends on a workspace that nobody selected.
+	Workspace bool
+	// Failed means that an expression gave an error, which try() would have caught.
+	Failed bool
 }
 
 // clusterMark carries a cluster's name on its id, through variables and outputs.
@@ -43,6 +47,23 @@ func WithCluster(id cty.Value, name string) cty.Value { return id.Mark(clusterMa
 
 // Unknown returns an unknown value that carries its cause.
 func Unknown(cause Cause) cty.Value { return cty.DynamicVal.Mark(cause) }
+
+// Causes returns the marks that say why the value itself, rather than a part of it, is unknown.
+func Causes(value cty.Value) []Cause {
+	var causes []Cause
+	_, marks := value.Unmark()
+	for mark := range marks {
+		if cause, ok := mark.(Cause); ok {
+			causes = append(causes, cause)
+		}
+	}
+	return causes
+}
+
+// Failed reports whether the value is unknown because its expression gave an error.
+func Failed(value cty.Value) bool {
+	return slices.ContainsFunc(Causes(value), func(cause Cause) bool { return cause.Failed })
+}
 
 // Unmarked drops a value's own marks. Its elements keep theirs.
 func Unmarked(value cty.Value) cty.Value {
@@ -110,6 +131,12 @@ func mostUsefulCause(causes []Cause) *Cause {
 		return &Cause{Text: "it is known only when Terraform plans"}
 	}
 	best := slices.MinFunc(causes, func(a, b Cause) int {
+		if a.Workspace != b.Workspace {
+			if a.Workspace {
+				return -1
+			}
+			return 1
+		}
 		if (a.Variable == "") != (b.Variable == "") {
 			return len(b.Variable) - len(a.Variable)
 		}
@@ -134,7 +161,8 @@ func (v Value) Known() bool { return v.Cause == nil }
 func (v Value) Null() bool { return v.raw == cty.NilVal || v.raw.IsNull() }
 
 func (v Value) as(kind cty.Type) (cty.Value, bool) {
-	if v.Null() || !v.raw.IsKnown() {
+	const mostDigits = 1024
+	if v.Null() || !v.raw.IsKnown() || (v.raw.Type() == cty.Number && binaryDigits(v.raw) > mostDigits) {
 		return cty.NilVal, false
 	}
 	converted, err := convert.Convert(v.raw, kind)

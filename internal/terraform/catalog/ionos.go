@@ -1,0 +1,33 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+var ionos = provider{
+	kinds: []Kind{{
+		Type: "ionoscloud_k8s_node_pool", Cloud: "ionos", Provider: "ionoscloud",
+		ID: "id", Name: "name", Cluster: "k8s_cluster_id", OpaqueCluster: alwaysID,
+		Count: "node_count", Version: "k8s_version",
+		AutoscalingBlock: "auto_scaling", Min: "auto_scaling.0.min_node_count", Max: "auto_scaling.0.max_node_count",
+		AllowReplace: "allow_replace",
+		Fixed: slices.Concat(
+			fixed(Fixed{Guarded: true}, "name", "cpu_family", "availability_zone", "cores_count", "ram_size", "storage_size", "storage_type"),
+			fixed(Fixed{Since: "6.7.24"}, "datacenter_id", "k8s_cluster_id"),
+			fixed(Fixed{}, "location"),
+		),
+		Behaviour: model.Behaviour{
+			Resend: model.ResendAlways, BoundsOnEveryUpdate: true, IgnoresPatch: true,
+			BelowMin: model.BoundsFails, AboveMax: model.BoundsFails,
+		},
+	}},
+	clusters: []Cluster{{
+		Type: "ionoscloud_k8s_cluster", Cloud: "ionos", Name: "name", Version: "k8s_version", AllowReplace: "allow_replace",
+		Fixed: slices.Concat(
+			fixed(Fixed{Guarded: true}, "nat_gateway_ip", "node_subnet", "location"),
+			fixed(Fixed{Guarded: true, Default: "true"}, "public"),
+		),
+	}},
+}

@@ -1,0 +1,31 @@
+package catalog
+
+import (
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+var linode = provider{
+	kinds: []Kind{
+		lkePool(Kind{
+			Type: "linode_lke_node_pool", ID: "id", Cluster: "cluster_id", OpaqueCluster: alwaysID, Count: "node_count",
+			Fixed: fixed(Fixed{}, "type", "disk_encryption", "cluster_id"),
+		}),
+		lkePool(Kind{
+			Type: "linode_lke_cluster", Inline: "pool", InlineID: "id", InlineIndependent: true, Cluster: "label", Count: "count",
+			Fixed:     fixed(Fixed{Hidden: true}, "type"),
+			Behaviour: model.Behaviour{InCluster: true, Resend: model.ResendAlways},
+		}),
+	},
+	clusters: []Cluster{{
+		Type: "linode_lke_cluster", Cloud: "linode", Name: "label", Version: "k8s_version",
+		Fixed: fixed(Fixed{}, "region", "tier", "apl_enabled"),
+	}},
+}
+
+func lkePool(k Kind) Kind {
+	k.Cloud, k.Provider, k.Name = "linode", "linode", "label"
+	k.AutoscalingBlock, k.Min, k.Max = "autoscaler", "autoscaler.0.min", "autoscaler.0.max"
+	k.Behaviour.MatchedBy, k.Behaviour.CountOptional = model.ByNodePoolID, true
+	k.Behaviour.BelowMin, k.Behaviour.AboveMax = model.BoundsUndocumented, model.BoundsUndocumented
+	return k
+}

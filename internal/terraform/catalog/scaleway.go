@@ -1,0 +1,34 @@
+package catalog
+
+import (
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+var scaleway = provider{
+	kinds: []Kind{{
+		Type: "scaleway_k8s_pool", Cloud: "scaleway", Provider: "scaleway",
+		ID: "id", Name: "name", Cluster: "cluster_id", OpaqueCluster: alwaysID,
+		Count: "size", RecordedCount: "current_size", Min: "min_size", Max: "max_size", AutoscalingFlags: []string{"autoscaling"},
+		Version: "version",
+		Fixed: append(
+			fixed(Fixed{}, "name", "cluster_id", "container_runtime", "placement_group_id", "root_volume_type", "root_volume_size_in_gb",
+				"public_ip_disabled", "zone", "region"),
+			Fixed{Path: "node_type", InPlace: sameNodeType},
+		),
+		Behaviour: model.Behaviour{
+			MatchedBy: model.ByNodeLabel, CountUnsentIfAutoscaled: true, IgnoresPatch: true,
+			BelowMin: model.BoundsUndocumented, AboveMax: model.BoundsUndocumented,
+		},
+	}},
+	clusters: []Cluster{{
+		Type: "scaleway_k8s_cluster", Cloud: "scaleway", Name: "name", Version: "version",
+		Fixed: fixed(Fixed{}, "cni", "pod_cidr", "service_cidr", "service_dns_ip", "region"),
+	}},
+}
+
+// sameNodeType knows that the API answers dev1_m for DEV1-M.
+func sameNodeType(t Transition) bool {
+	return strings.EqualFold(strings.ReplaceAll(t.Old, "-", "_"), strings.ReplaceAll(t.New, "-", "_"))
+}
