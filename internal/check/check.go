@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rules"
 	"github.com/poolguard/poolguard/internal/terraform"
+	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
@@ -32,6 +34,9 @@ type Inputs struct {
 	Assignments []eval.Assignment
 	State       *state.State
 	Plan        *state.Plan
+	// Workspace takes the place of each directory's own.
+	Workspace string
+	Exclude   estate.Exclusions
 	// NoIgnores disregards poolguard:ignore comments.
 	NoIgnores bool
 	// Offline skips stateCommand, which would reach a remote backend.
@@ -43,6 +48,8 @@ type snapshot struct {
 	terraform.Inventory
 	// sandboxes holds where each root module's fixes may be written.
 	sandboxes map[string]eval.Sandbox
+	// seen holds the real paths of the root modules.
+	seen map[string]bool
 }
 
 // Fleet is the live pools that the declared ones are compared with.
@@ -77,7 +84,7 @@ func NewWith(dirs []config.Terraform, inputs Inputs) *Checker {
 func (c *Checker) Load(ctx context.Context) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
-	next := &snapshot{sandboxes: map[string]eval.Sandbox{}}
+	next := &snapshot{sandboxes: map[string]eval.Sandbox{}, seen: map[string]bool{}}
 	for _, dir := range c.dirs {
 		next.add(c.read(ctx, dir, next), eval.SandboxOf(dir.Dir))
 	}
@@ -87,19 +94,16 @@ func (c *Checker) Load(ctx context.Context) {
 	}
 }
 
-// SameDir reports whether two paths name one directory.
-func SameDir(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
-}
-
 func (c *Checker) read(ctx context.Context, dir config.Terraform, earlier *snapshot) terraform.Inventory {
-	request := terraform.Request{Dir: dir.Dir, Workspace: dir.Workspace, Environ: os.Environ(), State: c.inputs.State, Plan: c.inputs.Plan}
-	// With other variables or another workspace, the same directory is another environment.
-	if len(dir.VarFiles) == 0 && dir.Workspace == "" && len(dir.StateCommand) == 0 {
-		request.Seen = earlier.hasRoot
+	request := terraform.Request{
+		Dir: dir.Dir, Environment: environmentName(dir), Workspace: cmp.Or(c.inputs.Workspace, dir.Workspace), Environ: os.Environ(),
+		Exclude: c.inputs.Exclude, State: c.inputs.State, Plan: c.inputs.Plan,
 	}
+	// With other variables or another workspace, the same directory is another environment.
+	if !hasSettings(dir) && len(earlier.seen) > 0 {
+		request.Seen = func(root string) bool { return earlier.seen[realPath(root)] }
+	}
+	dir.Workspace = request.Workspace
 	for _, file := range dir.VarFiles {
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(dir.Dir, file)
@@ -122,13 +126,18 @@ func (c *Checker) read(ctx context.Context, dir config.Terraform, earlier *snaps
 	return inventory
 }
 
-func (s *snapshot) hasRoot(dir string) bool {
-	return slices.ContainsFunc(s.Roots, func(root model.RootModule) bool { return SameDir(root.Dir, dir) })
+// environmentName is an entry's workspace, or else the name of its last variables file.
+func environmentName(dir config.Terraform) string {
+	if dir.Workspace != "" || len(dir.VarFiles) == 0 {
+		return dir.Workspace
+	}
+	return estate.NameOf(dir.VarFiles[len(dir.VarFiles)-1])
 }
 
 func (s *snapshot) add(inventory terraform.Inventory, sandbox eval.Sandbox) {
 	for _, root := range inventory.Roots {
 		s.sandboxes[root.Dir] = sandbox
+		s.seen[realPath(root.Dir)] = true
 	}
 	s.Add(inventory)
 }
@@ -169,6 +178,18 @@ func (c *Checker) Judge(fleet Fleet) Result {
 		Verdicts: judged.Verdicts, Findings: judged.Findings, Examined: judged.Examined,
 		Roots: slices.Clip(s.Roots), Notes: notes, Problems: slices.Clip(s.Problems),
 	}
+}
+
+// Coverage says how much of the estate a result of Judge covers.
+func (c *Checker) Coverage(fleet Fleet, result Result) model.Coverage {
+	s := c.loaded.Load()
+	clusters := slices.Clone(s.Clusters)
+	for i := range s.Pools {
+		if d := &s.Pools[i]; d.ClusterName != "" && !d.Library {
+			clusters = append(clusters, model.DeclaredCluster{Cloud: d.Cloud, Name: d.ClusterName, Region: d.Region, Project: d.Project})
+		}
+	}
+	return rules.Cover(result.Examined, s.Gaps, slices.Compact(clusters), fleet)
 }
 
 // Advice lists the Terraform lines to change, each with its file and line, so

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -18,7 +19,7 @@ func TestARootIsReadOnceForEachEnvironment(t *testing.T) {
 	for _, examined := range checker.Judge(Fleet{}).Examined {
 		roots = append(roots, examined.Root)
 	}
-	if want := []string{"a", "b", "a"}; !slices.Equal(roots, want) {
+	if want := []string{"a", "b", filepath.Join("modules", "unused"), "a"}; !slices.Equal(roots, want) {
 		t.Errorf("pools are from %v, want %v", roots, want)
 	}
 }

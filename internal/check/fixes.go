@@ -1,6 +1,8 @@
 package check
 
 import (
+	"maps"
+
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/fix"
@@ -27,4 +29,14 @@ func (c *Checker) Patches(findings []model.Finding) (patches []fix.Patch, refusa
 		refusals = append(refusals, refused...)
 	}
 	return patches, refusals
+}
+
+// Replacements returns the changes to the text that each finding's edit would make.
+func (c *Checker) Replacements(findings []model.Finding) map[model.Edit][]model.Replacement {
+	all := map[model.Edit][]model.Replacement{}
+	patches, _ := c.Patches(findings)
+	for _, patch := range patches {
+		maps.Copy(all, patch.Replacements())
+	}
+	return all
 }

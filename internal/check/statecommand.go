@@ -13,7 +13,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
@@ -65,7 +65,7 @@ func pullState(ctx context.Context, dir config.Terraform) (*state.State, error) 
 		return nil, &model.InputError{Place: model.Place{File: dir.Dir}, Err: err, Reason: reason}
 	}
 	name := dir.Dir + " (stateCommand)"
-	text, err := eval.ReadStream(name, &stdout.kept, state.MaxBytes)
+	text, err := hclfile.ReadStream(name, &stdout.kept, state.MaxBytes)
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return nil, err
 	}

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/poolguard/poolguard/internal/terraform"
+	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // debounceDelay lets an editor's save or a git checkout finish before a reload.
@@ -113,6 +113,6 @@ func (w watchSet) affectedBy(event fsnotify.Event) bool {
 	case !w[filepath.Dir(event.Name)]:
 		return false
 	}
-	return eval.IsConfigFile(name) || strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tfvars") || name == ".terraform.lock.hcl" ||
-		(event.Has(fsnotify.Create) && !terraform.Skipped(name) && isDir(event.Name))
+	isInput := eval.IsConfigFile(name) || hclfile.IsVarFile(name) || filepath.Ext(name) == ".hcl"
+	return isInput || (event.Has(fsnotify.Create) && !estate.Skipped(name) && isDir(event.Name))
 }

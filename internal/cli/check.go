@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,10 +21,13 @@ import (
 // checkRun is one run of `poolguard check`.
 type checkRun struct {
 	*session.Session
-	statePath, planPath, fleetPath string
-	failOn, workspace              string
-	assignments                    []eval.Assignment
-	offline, fix, yes, noIgnores   bool
+	statePath, planPath, fleetPath          string
+	failOn, workspace                       string
+	assignments                             []eval.Assignment
+	offline, fix, yes, noIgnores            bool
+	excludes                                []string
+	baselinePath                            string
+	dryRun, updateBaseline, requireCoverage bool
 }
 
 func newCheckCommand(s *session.Session) *cobra.Command {
@@ -31,13 +35,14 @@ func newCheckCommand(s *session.Session) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [DIR...]",
 		Short: "Say what the next Terraform apply would do to pool sizes",
-		Long: `Check reads Terraform or OpenTofu configurations and says what the next apply
-would do to each node pool. It needs no Terraform binary and no provider.
+		Long: `Check reads Terraform, OpenTofu or Terragrunt configurations and says what the next
+apply would do to each node pool. It needs no Terraform binary and no provider.
 
 DIR is a root module, or a repository that holds some. With none, check reads the
 directories of the configuration file, or else the current one.`,
 		Example: `  poolguard check infra/prod
   poolguard check --offline --fix
+  poolguard check --offline --exclude examples --baseline poolguard-baseline.json -o github
   terraform state pull | poolguard check --state -
   terraform show -json tfplan | poolguard check --plan -`,
 		RunE: func(command *cobra.Command, dirs []string) error { return c.run(command.Context(), dirs) },
@@ -54,6 +59,11 @@ directories of the configuration file, or else the current one.`,
 	flags.BoolVar(&c.fix, "fix", false, "add the counts to ignore_changes, and show the diff")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "with --fix at a terminal, write without asking")
 	flags.BoolVar(&c.noIgnores, "no-ignores", false, "disregard poolguard:ignore comments")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "with --fix, print only a patch for git apply")
+	flags.StringArrayVar(&c.excludes, "exclude", nil, "`glob` of directories or files to leave out, with **; repeatable")
+	flags.StringVar(&c.baselinePath, "baseline", "", "fail only on findings that this `file` does not list")
+	flags.BoolVar(&c.updateBaseline, "update-baseline", false, "write the current findings to the --baseline file")
+	flags.BoolVar(&c.requireCoverage, "require-coverage", false, "exit 1 if no pool is seen, one is not checked, or a live one is undeclared")
 	return command
 }
 
@@ -66,13 +76,17 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	baseline, err := c.readBaseline()
+	if err != nil {
+		return session.ExitWith(session.ExitUsage, err)
+	}
 	live, err := c.liveData(ctx)
 	if err != nil {
 		return err
 	}
 	checker.Load(ctx)
 	result := checker.Judge(live.fleet)
-	if c.fix {
+	if c.fix && !c.dryRun {
 		if err := c.applyFixes(ctx, checker, result, format); err != nil {
 			return err
 		}
@@ -82,10 +96,18 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	if ctx.Err() != nil {
 		return session.ExitWith(session.ExitFailed, ctx.Err())
 	}
-	if err := c.print(format, result, live); err != nil {
+	if c.updateBaseline {
+		baseline, err = c.writeBaseline(baseline, checker, result, live)
+		if err != nil {
+			return err
+		}
+	}
+	baseline.Mark(result.Findings, checker.Repository())
+	checked := checkReport(checker, result, live, format)
+	if err := c.print(format, checker, checked); err != nil {
 		return session.ExitWith(session.ExitFailed, err)
 	}
-	return c.exitStatus(result, live)
+	return c.exitStatus(checked, live)
 }
 
 func (c *checkRun) checker(args []string) (*check.Checker, error) {
@@ -104,37 +126,18 @@ func (c *checkRun) checker(args []string) (*check.Checker, error) {
 	return check.NewWith(dirs, inputs), nil
 }
 
-// directories picks what to read. A directory that is named on the command line
-// keeps the settings that the configuration file gives it.
+// directories picks what to read.
 func (c *checkRun) directories(args []string, configured []config.Terraform) []config.Terraform {
 	named := slices.Concat(args, c.TerraformDirs)
 	fromFile := configured[:len(configured)-len(c.TerraformDirs)]
 	if len(named) == 0 && (len(fromFile) == 0 || c.planPath != "" || (c.statePath != "" && len(fromFile) > 1)) {
 		named = []string{"."}
 	}
-	var dirs []config.Terraform
 	if len(named) == 0 {
-		dirs = slices.Clone(fromFile)
+		return fromFile
 	}
-	for _, name := range named {
-		before := len(dirs)
-		for _, entry := range fromFile {
-			if check.SameDir(entry.Dir, name) {
-				entry.Dir = name
-				dirs = append(dirs, entry)
-			}
-		}
-		// With its own state, plan or workspace, the directory is one environment, not each configured one.
-		if matches := len(dirs) - before; matches == 0 || (matches > 1 && c.statePath+c.planPath+c.workspace != "") {
-			dirs = append(dirs[:before], config.Terraform{Dir: name})
-		}
-	}
-	for i := range dirs {
-		if c.workspace != "" {
-			dirs[i].Workspace = c.workspace
-		}
-	}
-	return dirs
+	ownEvidence := c.statePath != "" || c.planPath != ""
+	return check.Directories(named, fromFile, ownEvidence || c.workspace != "", ownEvidence)
 }
 
 func (c *checkRun) checkFlags(dirs int, readOnly bool) error {
@@ -150,28 +153,49 @@ func (c *checkRun) checkFlags(dirs int, readOnly bool) error {
 		return session.UsageErrorf("--fix changes the configuration, which makes a saved plan stale; run it without --plan, then plan again")
 	case c.fleetPath == "-" && c.statePath+c.planPath == "-":
 		return session.UsageErrorf("only one input can come from standard input; save the other to a file")
-	case c.fix && readOnly:
-		return session.ExitWith(session.ExitFailed, fmt.Errorf("--fix writes files, and read-only mode is on; run without --fix to see the lines to change"))
+	case c.dryRun && !c.fix:
+		return session.UsageErrorf("--dry-run goes with --fix; without that, check writes nothing")
+	case c.updateBaseline && c.baselinePath == "":
+		return session.UsageErrorf("--update-baseline needs the file to write; pass --baseline FILE")
+	case c.updateBaseline && c.dryRun:
+		return session.UsageErrorf("--dry-run writes nothing; run --update-baseline without it")
+	case c.updateBaseline && readOnly:
+		return session.ExitWith(session.ExitFailed, errors.New("--update-baseline writes a file, and read-only mode is on"))
+	case c.fix && !c.dryRun && readOnly:
+		return session.ExitWith(session.ExitFailed, errors.New("--fix writes files, and read-only mode is on; add --dry-run to see the patch"))
 	}
 	return nil
 }
 
-func (c *checkRun) print(format string, result check.Result, live liveData) error {
-	for _, problem := range result.Problems {
-		fmt.Fprintln(c.Err, "poolguard:", model.Printable(problem.Error()))
-	}
+func checkReport(checker *check.Checker, result check.Result, live liveData, format string) report.Checked {
 	checked := report.Checked{
 		Examined: result.Examined, Findings: result.Findings, Roots: result.Roots, Problems: result.Problems,
 		Notes: slices.Concat(result.Notes, live.notes, evidenceNotes(result, live)), Live: live.present, Summaries: rules.Summaries,
+		Coverage: checker.Coverage(live.fleet, result), RepositoryPath: checker.Repository().Path,
+	}
+	if format == "sarif" {
+		checked.Replacements = checker.Replacements(result.Findings)
+	}
+	return checked
+}
+
+func (c *checkRun) print(format string, checker *check.Checker, checked report.Checked) error {
+	for _, problem := range checked.Problems {
+		fmt.Fprintln(c.Err, "poolguard:", model.Printable(problem.Error()))
+	}
+	if format != "text" && !c.dryRun {
+		defer fmt.Fprintln(c.Err, checked.CoverageLine())
 	}
 	switch {
+	case c.dryRun:
+		return c.printPatch(checker, checked.Findings)
 	case format == "json":
 		return c.PrintJSON(checked.JSON())
 	case format == "sarif":
 		return checked.WriteSARIF(c.Out)
 	case format == "github":
 		return checked.WriteGitHub(c.Out)
-	case len(result.Roots) == 0 && len(result.Problems) > 0:
+	case len(checked.Roots) == 0 && len(checked.Problems) > 0:
 		return nil
 	}
 	return checked.WriteText(c.Out)
@@ -195,15 +219,17 @@ func evidenceNotes(result check.Result, live liveData) []string {
 	return notes
 }
 
-func (c *checkRun) exitStatus(result check.Result, live liveData) error {
+func (c *checkRun) exitStatus(result report.Checked, live liveData) error {
 	fails := func(f model.Finding) bool {
-		return f.Silenced == "" && f.Severity.Rank() >= model.Severity(c.failOn).Rank()
+		return f.Silenced == "" && !f.Baselined && f.Severity.Rank() >= model.Severity(c.failOn).Rank()
 	}
 	switch {
 	case len(result.Problems) > 0:
 		return session.ExitWith(session.ExitUsage, nil)
 	case slices.ContainsFunc(result.Findings, fails):
 		return session.ExitWith(session.ExitFailed, nil)
+	case c.requireCoverage && !result.Coverage.Complete():
+		return session.ExitWith(session.ExitFailed, errors.New("--require-coverage is set, and the coverage is not complete"))
 	case live.partial:
 		return session.ExitWith(session.ExitPartial, nil)
 	}

@@ -27,15 +27,17 @@ func checkJSON(t testing.TB, args ...string) (report.Check, int) {
 	streams := Streams{In: strings.NewReader(""), Out: &out, Err: &errs}
 	code := Run(append([]string{"check", "-o", "json", "--config", settings}, args...), streams, nil)
 	var document report.Check
-	if err := json.Unmarshal(out.Bytes(), &document); err != nil || code == session.ExitUsage {
+	if err := json.Unmarshal(out.Bytes(), &document); err != nil {
 		t.Fatalf("exit %d: %v\n%s%s", code, err, &out, &errs)
 	}
 	return document, code
 }
 
 func satisfies(got, want report.Finding) bool {
-	return got.Rule == want.Rule && got.Address == want.Address && got.Severity == want.Severity &&
-		(!want.From.IsKnown() || (got.From == want.From && got.To == want.To))
+	sameAddress := want.Address == "" || got.Address == want.Address
+	samePool := want.Pool == nil || (got.Pool != nil && *got.Pool == *want.Pool)
+	sameSizes := !want.From.IsKnown() || (got.From == want.From && got.To == want.To)
+	return got.Rule == want.Rule && got.Severity == want.Severity && sameAddress && samePool && sameSizes
 }
 
 // Each case holds a configuration, the live pools and the findings that must
@@ -59,7 +61,10 @@ func runCheckCase(t *testing.T, path string, windows bool) {
 	}
 	dir := t.TempDir()
 	args := []string{dir, "--fleet", filepath.Join(dir, "fleet.json")}
-	var expected report.Check
+	var expected struct {
+		Exit     int
+		Findings []report.Finding
+	}
 	for i, file := range archive.Files {
 		switch file.Name {
 		case "expected.json":
@@ -78,13 +83,13 @@ func runCheckCase(t *testing.T, path string, windows bool) {
 	}
 	got, code := checkJSON(t, args...)
 
-	wantCode := 0
+	wantCode := expected.Exit
 	for _, want := range expected.Findings {
 		if !slices.ContainsFunc(got.Findings, func(f report.Finding) bool { return satisfies(f, want) }) {
 			t.Errorf("missing %+v\nin %+v", want, got.Findings)
 		}
 		if want.Severity != model.SeverityInfo {
-			wantCode = session.ExitFailed
+			wantCode = max(wantCode, session.ExitFailed)
 		}
 	}
 	for _, f := range got.Findings {
@@ -92,6 +97,9 @@ func runCheckCase(t *testing.T, path string, windows bool) {
 		if f.Severity != model.SeverityInfo && !isExpected {
 			t.Errorf("unexpected %+v", f)
 		}
+	}
+	if len(got.Resources)+len(got.Findings) == 0 {
+		t.Error("no pool was seen")
 	}
 	if code != wantCode {
 		t.Errorf("exit code %d, want %d", code, wantCode)

@@ -4,19 +4,58 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/fix"
 )
 
-// applyFixes shows the diff and writes it.
-func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, result check.Result, format string) error {
-	patches, refusals := checker.Patches(result.Findings)
+func (c *checkRun) patches(checker *check.Checker, findings []model.Finding) []fix.Patch {
+	patches, refusals := checker.Patches(findings)
 	for _, refusal := range refusals {
 		fmt.Fprintln(c.Err, "poolguard:", model.Printable(refusal.Error()))
 	}
+	return patches
+}
+
+// printPatch prints the changes for git apply, which needs every byte as it is.
+func (c *checkRun) printPatch(checker *check.Checker, findings []model.Finding) error {
+	repository := checker.Repository()
+	for _, patch := range c.patches(checker, findings) {
+		diff, err := patch.GitDiff(repository.Path(patch.Target()))
+		if err != nil {
+			return err
+		}
+		if session.IsTerminal(c.Out) {
+			diff = model.PrintableLines(diff)
+		}
+		if _, err := io.WriteString(c.Out, diff); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeBaseline refuses after a partial run, which would drop the findings that it did not see.
+func (c *checkRun) writeBaseline(old check.Baseline, checker *check.Checker, result check.Result, live liveData) (check.Baseline, error) {
+	if len(result.Problems) > 0 || live.partial {
+		fmt.Fprintln(c.Err, "poolguard: the baseline is not updated, since some input could not be read")
+		return old, nil
+	}
+	updated := old.Updated(result, checker.Repository())
+	if err := updated.Write(c.baselinePath); err != nil {
+		return old, session.ExitWith(session.ExitFailed, fmt.Errorf("cannot write the baseline %s: %w", c.baselinePath, err))
+	}
+	fmt.Fprintln(c.Err, "Wrote", model.Plural(len(updated.Findings), "finding"), "to", model.Printable(c.baselinePath))
+	return updated, nil
+}
+
+// applyFixes shows the diff and writes it.
+func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, result check.Result, format string) error {
+	patches := c.patches(checker, result.Findings)
 	if len(patches) == 0 {
 		fmt.Fprintln(c.Err, "No file was changed.")
 		return nil

@@ -13,7 +13,9 @@ import (
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
+	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
@@ -41,13 +43,17 @@ func (f assignmentFlag) Set(text string) error {
 }
 
 func (c *checkRun) inputs() (check.Inputs, error) {
-	inputs := check.Inputs{Assignments: c.assignments, NoIgnores: c.noIgnores, Offline: c.offline}
+	inputs := check.Inputs{Assignments: c.assignments, NoIgnores: c.noIgnores, Offline: c.offline, Workspace: c.workspace}
 	for _, assignment := range c.assignments {
 		if assignment.File == "" && assignment.Name == "" {
 			return inputs, errors.New("--var takes NAME=VALUE, and --var-file a file's name")
 		}
 	}
 	var err error
+	inputs.Exclude, err = estate.ParseExclusions(c.excludes)
+	if err != nil {
+		return inputs, err
+	}
 	if c.statePath != "" {
 		inputs.State, err = parseInput(c, c.statePath, state.Parse)
 	}
@@ -57,17 +63,29 @@ func (c *checkRun) inputs() (check.Inputs, error) {
 	return inputs, err
 }
 
+// readBaseline returns an empty baseline where there is none, or none yet.
+func (c *checkRun) readBaseline() (check.Baseline, error) {
+	if c.baselinePath == "" {
+		return check.Baseline{}, nil
+	}
+	baseline, err := check.ReadBaseline(c.baselinePath)
+	if c.updateBaseline && errors.Is(err, os.ErrNotExist) {
+		return check.Baseline{}, nil
+	}
+	return baseline, err
+}
+
 // parseInput reads a file, a pipe, or standard input for "-".
 func parseInput[T any](c *checkRun, path string, parse func(name string, text []byte) (T, error)) (parsed T, err error) {
 	var text []byte
 	switch info, statErr := os.Stat(path); {
 	case path == "-":
 		path = "standard input"
-		text, err = eval.ReadStream(path, c.In, state.MaxBytes)
+		text, err = hclfile.ReadStream(path, c.In, state.MaxBytes)
 	case statErr == nil && info.Mode()&os.ModeNamedPipe != 0:
 		text, err = readPipe(path)
 	default:
-		text, err = eval.ReadText(path, state.MaxBytes)
+		text, err = hclfile.ReadText(path, state.MaxBytes)
 	}
 	if err != nil {
 		return parsed, err
@@ -81,7 +99,7 @@ func readPipe(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer pipe.Close()
-	return eval.ReadStream(path, pipe, state.MaxBytes)
+	return hclfile.ReadStream(path, pipe, state.MaxBytes)
 }
 
 // liveData is the fleet that the declared pools are compared with.

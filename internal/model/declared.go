@@ -33,6 +33,9 @@ type Doubt struct {
 	Workspace bool
 }
 
+// NeedsInput reports whether a variable or a workspace on the command line would settle the value.
+func (d *Doubt) NeedsInput() bool { return d.Variable != "" || d.Workspace }
+
 // Number is an argument that counts nodes.
 type Number struct {
 	Setting

@@ -15,6 +15,11 @@ type Checked struct {
 	Roots    []model.RootModule
 	Notes    []string
 	Problems []error
+	Coverage model.Coverage
+	// RepositoryPath spells a file's path from the top of its repository. It may be nil.
+	RepositoryPath func(file string) string
+	// Replacements holds what each edit changes in its file, for SARIF.
+	Replacements map[model.Edit][]model.Replacement
 	// Live means that the pools were compared with a fleet.
 	Live bool
 	// Summaries describes each rule in a line.
@@ -33,13 +38,14 @@ type Check struct {
 
 // CheckResource is a declared pool.
 type CheckResource struct {
-	Address  string         `json:"address"`
-	File     string         `json:"file"`
-	Line     int            `json:"line"`
-	Pool     *string        `json:"pool"`
-	Assumed  bool           `json:"assumed,omitempty"`
-	Root     string         `json:"root"`
-	Evidence model.Evidence `json:"evidence"`
+	Address     string         `json:"address"`
+	File        string         `json:"file"`
+	Line        int            `json:"line"`
+	Pool        *string        `json:"pool"`
+	Assumed     bool           `json:"assumed,omitempty"`
+	Root        string         `json:"root"`
+	Environment string         `json:"environment,omitempty"`
+	Evidence    model.Evidence `json:"evidence"`
 }
 
 // CheckProblem is input that could not be read.
@@ -57,7 +63,8 @@ func (c Checked) JSON() Check {
 	}
 	for i, e := range c.Examined {
 		document.Resources[i] = CheckResource{
-			Address: e.Address, File: e.File, Line: e.Line, Pool: nullIfEmpty(e.Pool), Assumed: e.Assumed, Root: e.Root, Evidence: e.Evidence,
+			Address: e.Address, File: e.File, Line: e.Line, Pool: nullIfEmpty(e.Pool), Assumed: e.Assumed,
+			Root: e.Root, Environment: e.Environment, Evidence: e.Evidence,
 		}
 	}
 	for i, problem := range c.Problems {

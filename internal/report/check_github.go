@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -24,20 +23,24 @@ var (
 // that they name.
 func (c Checked) WriteGitHub(to io.Writer) error {
 	w := bufio.NewWriter(to)
-	for _, f := range c.Findings {
-		level, text := annotationLevels[f.Severity], fullMessage(f)
+	for _, a := range c.annotations() {
+		f := a.findings[0]
+		level, text := annotationLevels[f.Severity], c.message(a)
 		if f.Silenced != "" {
 			level, text = "notice", "silenced ("+f.Silenced+"): "+text
 		}
-		annotate(w, level, f.Place, "poolguard "+string(f.Rule), text)
+		if !f.Baselined {
+			annotate(w, level, a.Place, "poolguard "+string(f.Rule), text)
+		}
 	}
 	for _, err := range c.Problems {
 		problem := problemOf(err)
-		annotate(w, "error", model.Place{File: problem.File, Line: problem.Line}, "poolguard cannot read this", problem.Message)
+		annotate(w, "error", model.Place{File: c.path(problem.File), Line: problem.Line}, "poolguard cannot read this", problem.Message)
 	}
 	for _, note := range c.Notes {
 		annotate(w, "notice", model.Place{}, "poolguard", note)
 	}
+	c.writeMinor(w)
 	writeLine(w, "%s", c.summary())
 	return w.Flush()
 }
@@ -48,16 +51,7 @@ func annotate(w *bufio.Writer, level string, at model.Place, title, text string)
 		properties = fmt.Sprintf("line=%d,%s", at.Line, properties)
 	}
 	if at.File != "" {
-		properties = "file=" + annotationProperty.Replace(model.Printable(filepath.ToSlash(at.File))) + "," + properties
+		properties = "file=" + annotationProperty.Replace(model.Printable(at.File)) + "," + properties
 	}
 	writeLine(w, "::%s %s::%s", level, properties, annotationText.Replace(model.PrintableLines(text)))
-}
-
-// fullMessage is a finding as one text, for formats that have no field for its parts.
-func fullMessage(f model.Finding) string {
-	text := joinWords(": ", f.Address, f.Pool, Consequence(f), f.Message)
-	if f.Fix != "" {
-		text += "\nFix:\n" + f.Fix
-	}
-	return text
 }

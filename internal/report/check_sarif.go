@@ -1,6 +1,9 @@
 package report
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"io"
 	"maps"
 	"net/url"
@@ -22,18 +25,20 @@ func (c Checked) WriteSARIF(to io.Writer) error {
 	for _, rule := range ruleIDs {
 		run.AddRule(string(rule)).WithDescription(c.Summaries[rule])
 	}
-	for _, f := range c.Findings {
-		location := sarifLocation(f.Place).AddLogicalLocation(sarif.NewLogicalLocation().WithFullyQualifiedName(f.Address).WithKind("resource"))
-		result := sarif.NewRuleResult(string(f.Rule)).WithRuleIndex(slices.Index(ruleIDs, f.Rule)).WithLevel(sarifLevels[f.Severity]).
-			WithMessage(sarif.NewTextMessage(model.PrintableLines(fullMessage(f)))).AddLocation(location)
-		if f.Silenced != "" {
-			result.AddSuppression(sarif.NewSuppression().WithKind("inSource").WithJustification(f.Silenced))
-		}
-		run.Results = append(run.Results, result)
+	occurrences := map[string]int{}
+	for _, a := range c.annotations() {
+		rule := a.findings[0].Rule
+		// With no line in it, the fingerprint survives edits above the finding.
+		sum := sha256.Sum256([]byte(string(rule) + "\n" + a.File + "\n" + a.firstAddress()))
+		hash := hex.EncodeToString(sum[:16])
+		occurrences[hash]++
+		fingerprints := map[string]string{"poolguard/v1": fmt.Sprintf("%s:%d", hash, occurrences[hash])}
+		run.Results = append(run.Results, c.sarifResult(a).WithRuleIndex(slices.Index(ruleIDs, rule)).WithPartialFingerprints(fingerprints))
 	}
 	invocation := sarif.NewInvocation().WithExecutionSuccessful(len(c.Problems) == 0)
 	for _, problem := range c.Problems {
-		invocation.AddToolExecutionNotification(sarif.NewNotification().WithLevel("error").WithMessage(sarif.NewTextMessage(problem.Error())))
+		message := sarif.NewTextMessage(problem.Error())
+		invocation.AddToolExecutionNotification(sarif.NewNotification().WithLevel("error").WithMessage(message))
 	}
 	for _, note := range c.Notes {
 		invocation.AddToolExecutionNotification(sarif.NewNotification().WithLevel("note").WithMessage(sarif.NewTextMessage(note)))
@@ -48,12 +53,40 @@ func (c Checked) WriteSARIF(to io.Writer) error {
 	return err
 }
 
-func sarifLocation(at model.Place) *sarif.Location {
-	uri := url.URL{Path: filepath.ToSlash(at.File)}
-	if filepath.IsAbs(at.File) {
+func (c Checked) sarifResult(a *annotation) *sarif.Result {
+	f, line := a.findings[0], max(a.Line, 1)
+	physical := sarif.NewPhysicalLocation().WithArtifactLocation(sarifArtifact(a.File)).WithRegion(sarif.NewSimpleRegion(line, line))
+	logical := sarif.NewLogicalLocation().WithFullyQualifiedName(f.Address).WithKind("resource")
+	result := sarif.NewRuleResult(string(f.Rule)).WithLevel(sarifLevels[f.Severity]).
+		WithMessage(sarif.NewTextMessage(model.PrintableLines(c.message(a)))).
+		AddLocation(sarif.NewLocationWithPhysicalLocation(physical).AddLogicalLocation(logical))
+	if f.Silenced != "" {
+		result.AddSuppression(sarif.NewSuppression().WithKind("inSource").WithJustification(f.Silenced))
+	}
+	if f.Baselined {
+		result.AddSuppression(sarif.NewSuppression().WithKind("external").WithJustification("listed in the baseline"))
+	}
+	if f.Edit != nil && len(c.Replacements[*f.Edit]) > 0 {
+		result.Fixes = append(result.Fixes, c.sarifFix(*f.Edit))
+	}
+	return result
+}
+
+func (c Checked) sarifFix(edit model.Edit) *sarif.Fix {
+	change := &sarif.ArtifactChange{ArtifactLocation: sarifArtifact(c.path(edit.File))}
+	for _, r := range c.Replacements[edit] {
+		region := sarif.NewSimpleRegion(r.StartLine, r.EndLine).WithStartColumn(r.StartColumn).WithEndColumn(r.EndColumn)
+		inserted := &sarif.ArtifactContent{Text: &r.Text}
+		change.Replacements = append(change.Replacements, &sarif.Replacement{DeletedRegion: region, InsertedContent: inserted})
+	}
+	description := sarif.NewTextMessage("Add " + edit.Add + " to ignore_changes")
+	return &sarif.Fix{Description: description, ArtifactChanges: []*sarif.ArtifactChange{change}}
+}
+
+func sarifArtifact(path string) *sarif.ArtifactLocation {
+	uri := url.URL{Path: path}
+	if filepath.IsAbs(path) {
 		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 	}
-	line := max(at.Line, 1)
-	return sarif.NewLocationWithPhysicalLocation(sarif.NewPhysicalLocation().
-		WithArtifactLocation(sarif.NewSimpleArtifactLocation(uri.String())).WithRegion(sarif.NewSimpleRegion(line, line)))
+	return sarif.NewSimpleArtifactLocation(uri.String())
 }

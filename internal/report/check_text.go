@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -26,29 +27,88 @@ func Consequence(f model.Finding) string {
 	return sizes + ", the same size"
 }
 
-// WriteText prints each finding, the pools that have none, and a summary.
+// WriteText prints each finding, the pools that have none, a summary and the coverage.
 func (c Checked) WriteText(to io.Writer) error {
 	w := bufio.NewWriter(to)
-	flagged := map[[2]string]bool{}
+	flagged := map[[3]string]bool{}
 	for _, f := range c.Findings {
-		flagged[[2]string{f.Root, f.Address}] = true
-		writeFinding(w, f)
+		flagged[[3]string{f.Root, f.Environment, f.Address}] = true
+		if !f.Minor && !f.Baselined {
+			c.writeFinding(w, f)
+		}
 	}
 	withoutFindings := 0
 	for _, e := range c.Examined {
-		if !flagged[[2]string{e.Root, e.Address}] {
+		if !flagged[[3]string{e.Root, e.Environment, e.Address}] {
 			withoutFindings++
-			writeLine(w, "no finding: %s at %s%s", e.Address, e.Place, c.matchOf(e))
+			writeLine(w, "no finding: %s%s at %s%s", e.Address, c.origin(e.Root, e.Environment, e.File), e.Place, c.matchOf(e))
 		}
 	}
 	if withoutFindings > 0 {
 		writeLine(w, "")
 	}
+	c.writeMinor(w)
 	for _, note := range c.Notes {
 		writeLine(w, "note: %s", note)
 	}
 	writeLine(w, "%s", c.summary())
+	writeLine(w, "%s", c.CoverageLine())
 	return w.Flush()
+}
+
+// origin names the root module where the file does not, and the environment.
+func (c Checked) origin(root, environment, file string) string {
+	if len(c.Roots) > 1 && filepath.Dir(file) != root {
+		return " in " + root + environmentSuffix(environment)
+	}
+	return environmentSuffix(environment)
+}
+
+func environmentSuffix(environment string) string {
+	if environment == "" {
+		return ""
+	}
+	return " (environment " + environment + ")"
+}
+
+// writeMinor gives one line to all the missing modules that suggest no pool.
+func (c Checked) writeMinor(w *bufio.Writer) {
+	count := 0
+	for _, f := range c.Findings {
+		if f.Minor {
+			count++
+		}
+	}
+	if count > 0 {
+		writeLine(w, "note: not installed, and nothing suggests a pool in them: %s; -o json lists them", model.Plural(count, "module"))
+	}
+}
+
+// CoverageLine says what was judged, and what is known to be left out.
+func (c Checked) CoverageLine() string {
+	const refsShown = 3
+	cover := c.Coverage
+	seen := model.Plural(cover.Pools, "pool") + " judged"
+	if cover.Pools == 0 {
+		seen = "no pool was seen"
+	}
+	if c.Live && cover.Pools > 0 {
+		seen += fmt.Sprintf(", %d matched to a live pool", cover.Matched)
+	}
+	undeclared := model.Plural(len(cover.Undeclared), "live pool") + " declared nowhere: " + model.ListSome(cover.Undeclared, refsShown)
+	parts := joinWords("; ", seen,
+		ifAny(cover.NotChecked, model.Plural(cover.NotChecked, "pool")+" not checked"),
+		ifAny(cover.UnreadModules, model.Plural(cover.UnreadModules, "module")+" that may hold pools not read"),
+		ifAny(len(cover.Undeclared), undeclared),
+	)
+	return model.Printable("Coverage: " + parts + ".")
+}
+
+func ifAny(n int, text string) string {
+	if n == 0 {
+		return ""
+	}
+	return text
 }
 
 func writeLine(w *bufio.Writer, format string, args ...any) {
@@ -68,16 +128,17 @@ func (c Checked) matchOf(e model.Examined) string {
 	return ""
 }
 
-func writeFinding(w *bufio.Writer, f model.Finding) {
+func (c Checked) writeFinding(w *bufio.Writer, f model.Finding) {
+	subject := f.Address + c.origin(f.Root, f.Environment, f.File)
 	if f.Silenced != "" {
-		writeLine(w, "silenced %s: %s at %s (%s)", f.Rule, f.Address, f.Place, f.Silenced)
+		writeLine(w, "silenced %s: %s at %s (%s)", f.Rule, subject, f.Place, f.Silenced)
 		if consequence := Consequence(f); consequence != "" {
 			writeLine(w, "  %s", consequence)
 		}
 		writeLine(w, "")
 		return
 	}
-	writeLine(w, "%s %s: %s", f.Severity, f.Rule, f.Address)
+	writeLine(w, "%s %s: %s", f.Severity, f.Rule, subject)
 	writeLine(w, "  %s", strings.TrimSpace(fmt.Sprint(f.Place, "  ", f.SourceLine)))
 	if effect := joinWords(": ", f.Pool, Consequence(f)); effect != "" {
 		writeLine(w, "  %s", effect)
@@ -104,27 +165,28 @@ func joinWords(separator string, words ...string) string {
 
 func (c Checked) summary() string {
 	counts := map[model.Severity]int{}
-	silenced, fixable := 0, 0
+	silenced, baselined, fixable := 0, 0, 0
 	for _, f := range c.Findings {
-		if f.Silenced != "" {
+		switch {
+		case f.Minor:
+			continue
+		case f.Silenced != "":
 			silenced++
 			continue
+		case f.Baselined:
+			baselined++
+		default:
+			counts[f.Severity]++
 		}
-		counts[f.Severity]++
 		if f.Edit != nil {
 			fixable++
 		}
-	}
-	ifAny := func(n int, text string) string {
-		if n == 0 {
-			return ""
-		}
-		return text
 	}
 	tally := joinWords(", ",
 		model.Plural(counts[model.SeverityError], "error"), model.Plural(counts[model.SeverityWarning], "warning"),
 		ifAny(counts[model.SeverityInfo], fmt.Sprintf("%d info", counts[model.SeverityInfo])),
 		ifAny(silenced, fmt.Sprintf("%d silenced", silenced)),
+		ifAny(baselined, fmt.Sprintf("%d in the baseline", baselined)),
 		ifAny(len(c.Problems), model.Plural(len(c.Problems), "input")+" not read"),
 	)
 	return fmt.Sprintf("%s in %s: %s.%s", model.Plural(len(c.Examined), "pool"), model.Plural(len(c.Roots), "root module"), tally,

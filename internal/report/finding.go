@@ -17,8 +17,11 @@ type Finding struct {
 	Message string      `json:"message"`
 	Fix     string      `json:"fix"`
 	Root    string      `json:"root"`
-	Shrinks bool        `json:"shrinks,omitempty"`
-	Assumed bool        `json:"assumed,omitempty"`
+	// Environment names the variables files that the root module was read with.
+	Environment string `json:"environment,omitempty"`
+	Baselined   bool   `json:"baselined,omitempty"`
+	Shrinks     bool   `json:"shrinks,omitempty"`
+	Assumed     bool   `json:"assumed,omitempty"`
 	// Silenced is the reason that a poolguard:ignore comment gives.
 	Silenced string `json:"silenced,omitempty"`
 }
@@ -30,7 +33,8 @@ func FindingsOf(findings []model.Finding) []Finding {
 		out = append(out, Finding{
 			Rule: f.Rule, Severity: f.Severity, Address: f.Address, File: f.File, Line: f.Line,
 			Pool: nullIfEmpty(f.Pool), From: f.From, To: f.To, Message: f.Message, Fix: f.Fix,
-			Root: f.Root, Shrinks: f.Shrinks, Assumed: f.Assumed, Silenced: f.Silenced,
+			Root: f.Root, Environment: f.Environment, Baselined: f.Baselined,
+			Shrinks: f.Shrinks, Assumed: f.Assumed, Silenced: f.Silenced,
 		})
 	}
 	return out

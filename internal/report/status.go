@@ -185,6 +185,9 @@ func (p StatusPool) pool() model.Pool {
 		Zones: make([]model.Zone, p.Zones), TerraformCount: p.TerraformCount, Groups: p.Groups,
 		Surge: max(p.Surge, 0), Manager: p.Manager, LabelID: p.LabelID,
 	}
+	if p.ReadOnly {
+		pool.ReadOnly = "the saved fleet says so"
+	}
 	if p.Run != nil {
 		pool.FrozenSize, pool.WasFixed = p.Run.Hold, p.Run.Saved.Pinned()
 	}

@@ -25,7 +25,9 @@ func Advice(declared []model.Declared, fleet Fleet, id model.PoolID) []string {
 	var advice []string
 	for _, s := range subjectsOf(declared, fleet, id) {
 		for _, l := range s.keepLines() {
-			text := cmp.Or(l.Place, s.d.Place).String() + ": " + strings.Join(strings.Fields(l.text), " ")
+			place := cmp.Or(l.Place, s.d.Place).String()
+			// The line starts with its place, so its comment need not repeat it.
+			text := place + ": " + strings.Join(strings.Fields(strings.Replace(l.text, "at "+place+", ", "", 1)), " ")
 			if s.assumed {
 				text += "  (if that is this pool: only the name agrees)"
 			}

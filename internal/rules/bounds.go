@@ -123,12 +123,15 @@ func (s *subject) boundsChange() {
 	case s.frozen:
 		s.undoesFreeze()
 	case d.Behaviour.BoundsElsewhere:
+		return
 	case s.now.Autoscaling == model.On && s.switchesOff():
 		s.autoscalingRemoved()
 	case s.pool == nil || !s.sendsBounds() || s.has(BoundsExcludeSize):
+		return
 	case s.boundsDiffer():
 		s.add(s.driftingBound(), model.Finding{
-			Rule: BoundsDrift, Severity: model.SeverityInfo, Fix: "# to keep the live bounds:\n" + strings.Join(texts(s.boundLines()), "\n"),
+			Rule: BoundsDrift, Severity: model.SeverityInfo,
+			Fix:     "# to keep the live bounds:\n" + strings.Join(texts(s.boundLines()), "\n"),
 			Message: fmt.Sprintf("the live bounds are %s..%s, and the next apply sets them to %s..%s", s.now.Min, s.now.Max, low, high),
 		})
 	case s.now.Autoscaling == model.Off && d.Autoscaling == model.On && !d.AutoscalingAt.Ignored && !d.Behaviour.EqualBoundsFix:
@@ -166,7 +169,7 @@ func (s *subject) autoscalingRemoved() {
 func (s *subject) undoesFreeze() {
 	d := s.d
 	f := model.Finding{Rule: ApplyUndoesFreeze, Severity: model.SeverityWarning}
-	f.Fix = "Hold the apply until the upgrade has ended, or end the freeze first:\npoolguard thaw " + model.ShellWord(s.pool.Ref)
+	f.Fix = "Wait with the apply until the upgrade has ended, or end the freeze first:\npoolguard thaw " + model.ShellWord(s.pool.Ref)
 	low, high := s.totalOf(d.Min), s.totalOf(d.Max)
 	at := d.AutoscalingAt
 	// The provider keeps bounds that the cloud has dropped, and sends them with any update.
@@ -178,7 +181,8 @@ func (s *subject) undoesFreeze() {
 	case d.Behaviour.BoundsElsewhere:
 		return
 	case s.sendsBounds() && (s.boundsDiffer() || (!s.now.Max.IsKnown() && (resent || !at.Ignored))):
-		f.Message = fmt.Sprintf("the pool is frozen, and an apply puts the bounds %s..%s back, so that the autoscaler can remove nodes again", low, high)
+		const consequence = "so that the autoscaler can remove nodes again"
+		f.Message = fmt.Sprintf("the pool is frozen, and an apply puts the bounds %s..%s back, %s", low, high, consequence)
 	case s.sendsBounds() && (d.Min.Doubt != nil || d.Max.Doubt != nil) && !at.Ignored:
 		f.Message = "the pool is frozen, and an apply puts the configured bounds back"
 	case s.now.Autoscaling == model.On && s.switchesOff():

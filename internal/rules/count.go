@@ -7,7 +7,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// suppressed reports whether the provider drops a change to the count.
+// suppressed reports whether the provider ignores a change to the count.
 func (s *subject) suppressed() bool {
 	autoscaling := s.now.Autoscaling
 	if autoscaling == model.SwitchUnknown && s.d.Recorded != nil {
@@ -35,10 +35,11 @@ func (s *subject) hasCount() bool {
 func (s *subject) sizeAfter() model.Count {
 	d := s.d
 	configured := s.totalOf(d.Count)
+	applyFails := s.refused() && d.Count.Tracked() && configured != s.reads && s.now.Size.IsKnown()
 	switch {
 	case s.absent:
 		return s.startingSize()
-	case s.refused() && d.Count.Tracked() && configured != s.reads && s.now.Size.IsKnown() && d.Evidence != model.EvidencePlan:
+	case applyFails && d.Evidence != model.EvidencePlan:
 		return s.now.Size
 	case d.PlanSends.IsKnown() && !s.planRefused():
 		return s.total(d.PlanSends, d.Count.PerZone)
@@ -89,14 +90,16 @@ func (s *subject) countResets() {
 	switch {
 	case s.stalePlan(to):
 		f.Severity, f.Shrinks = model.SeverityError, true
-		f.Message = fmt.Sprintf("the saved plan shows no change of size, but sends %s as it read it, %s, and %s now", d.Count.Name, to, s.sizeNow())
+		const stale = "the saved plan shows no change of size, but sends %s as it read it, %s, and %s now"
+		f.Message = fmt.Sprintf(stale, d.Count.Name, to, s.sizeNow())
 		f.Fix = "Discard this plan. Plan again, check the new plan, and apply it at once."
 		s.add(d.Count.Setting, f)
 		return
 	case s.resendsStaleCount():
 		f.Severity, f.Shrinks = model.SeverityError, true
 		f.Message = fmt.Sprintf("%s, but Terraform reads %s, and the next update sends that as %s", s.sizeNow(), s.reads, d.Count.Name)
-		f.Fix = "# bring the cloud's own figure up to date first:\npoolguard scale " + model.ShellWord(s.pool.Ref) + " --desired " + from.String()
+		command := "poolguard scale " + model.ShellWord(s.pool.Ref) + " --desired " + from.String()
+		f.Fix = "# bring the cloud's own figure up to date first:\n" + command
 		s.add(d.Count.Setting, f)
 		return
 	case !s.hasCount():
@@ -137,22 +140,25 @@ func (s *subject) refusalMessage() string {
 	if configured := s.totalOf(s.d.Count); configured.IsKnown() && s.now.Size.IsKnown() && configured != s.now.Size {
 		return fmt.Sprintf("the next apply fails: %s, and the provider refuses %s while autoscaling is on", s.sizeNow(), s.stated(s.d.Count))
 	}
-	return "the apply fails whenever the pool's size differs from " + s.stated(s.d.Count) + ": the provider refuses a changed count while autoscaling is on"
+	const reason = "the provider refuses a changed count while autoscaling is on"
+	return "the apply fails whenever the pool's size differs from " + s.stated(s.d.Count) + ": " + reason
 }
 
 func (s *subject) hazardMessage(from, to model.Count) string {
 	count := s.d.Count
+	stated, size := s.stated(count), s.sizeNow()
 	switch {
 	case count.Doubt != nil && s.d.Behaviour.CountOptional:
-		return fmt.Sprintf("unless %s is null, every apply resets this autoscaled pool to it; its value is unknown: %s", count.Name, s.explain(count.Doubt))
+		why := s.explain(count.Doubt)
+		return fmt.Sprintf("unless %s is null, every apply resets this autoscaled pool to it; its value is unknown: %s", count.Name, why)
 	case count.Doubt != nil:
 		return fmt.Sprintf("every apply resets this autoscaled pool to %s, whose value is unknown: %s", count.Name, s.explain(count.Doubt))
 	case from.IsKnown() && from == to:
-		return fmt.Sprintf("%s resizes nothing while %s, but once the autoscaler adds one, an apply takes it away again", s.stated(count), s.sizeNow())
+		return fmt.Sprintf("%s resizes nothing while %s, but once the autoscaler adds one, an apply takes it away again", stated, size)
 	case from.Below(to):
-		return fmt.Sprintf("%s, and the next apply raises it to %s; after a scale-up, an apply would cut it back", s.sizeNow(), s.stated(count))
+		return fmt.Sprintf("%s, and the next apply raises it to %s; after a scale-up, an apply would cut it back", size, stated)
 	}
-	return "every apply resets this autoscaled pool to " + s.stated(count) + ", whatever size it has by then"
+	return "every apply resets this autoscaled pool to " + stated + ", whatever size it has by then"
 }
 
 func (s *subject) countFix() (string, *model.Edit) {
@@ -164,7 +170,8 @@ func (s *subject) countFix() (string, *model.Edit) {
 	case d.Vendor != "" && d.Behaviour.CountOptional:
 		return s.assign(d.Count.Setting, "null"), nil
 	case d.Vendor != "":
-		return "# " + d.Vendor + " does not ignore the count; use an input that does, or add to the resource in its source:\n" + s.ignoreLines(d.Count.Path), nil
+		advice := "# " + d.Vendor + " does not ignore the count; use an input that does, or add to the resource in its source:\n"
+		return advice + s.ignoreLines(d.Count.Path), nil
 	case d.Resource == model.Resource{}:
 		return s.ignoreLines(d.Count.Path), nil
 	}
@@ -175,20 +182,22 @@ func (s *subject) countFix() (string, *model.Edit) {
 	return s.ignoreLines(d.Count.Path), edit
 }
 
-// countSuppressed reports a count that is, or may be, held back by autoscaling.
+// countSuppressed reports a count that is, or may be, ignored while the pool autoscales.
 func (s *subject) countSuppressed() bool {
 	d := s.d
 	f := model.Finding{Rule: CountSuppressed, Severity: model.SeverityInfo, Fix: s.ignoreLines(d.Count.Path)}
+	ignores := "the provider ignores " + s.stated(d.Count)
 	switch {
 	case s.suppressed():
-		f.Message = "the provider drops " + s.stated(d.Count) + " only while autoscaling stays on; once anything switches it off, the next apply sends the count"
+		f.Message = ignores + " only while autoscaling stays on; once anything switches it off, the next apply sends the count"
 	case !d.Behaviour.SuppressesCount || s.now.Autoscaling != model.SwitchUnknown:
 		return false
 	case s.sizeAfter().Below(s.now.Size):
-		f.Rule, f.Severity, f.From, f.To, f.Shrinks = CountResets, model.SeverityWarning, s.now.Size, s.sizeAfter(), true
-		f.Message = fmt.Sprintf("%s, and the next apply sends %s unless autoscaling is on, which could not be read", s.sizeNow(), s.stated(d.Count))
+		f.Rule, f.Severity = CountResets, model.SeverityWarning
+		f.From, f.To, f.Shrinks = s.now.Size, s.sizeAfter(), true
+		f.Message = s.sizeNow() + ", and the next apply sends " + s.stated(d.Count) + " unless autoscaling is on, which could not be read"
 	default:
-		f.Message = "the provider drops " + s.stated(d.Count) + " only while the pool autoscales, which the configuration does not tell; otherwise an apply sends the count"
+		f.Message = ignores + " only while the pool autoscales, which the configuration does not tell; otherwise an apply sends the count"
 	}
 	s.add(d.Count.Setting, f)
 	return true
@@ -212,7 +221,8 @@ func (s *subject) ignoreIneffective() {
 func (s *subject) startsEmpty() {
 	d := s.d
 	exists := (s.pool != nil || d.Recorded != nil || len(s.rivals) > 0) && d.Fate != model.FateReplaced
-	if exists || !d.Behaviour.StartsEmpty || d.Autoscaling != model.On || d.Min.Value.Or(0) == 0 || s.startingSize() != model.Known(0) {
+	hasMinimum := d.Autoscaling == model.On && d.Min.Value.Or(0) > 0
+	if exists || !d.Behaviour.StartsEmpty || !hasMinimum || s.startingSize() != model.Known(0) {
 		return
 	}
 	message := "the pool would be created with no nodes, and the autoscaler does not raise it to its minimum"

@@ -45,7 +45,7 @@ var Summaries = map[model.Rule]string{
 	NotChecked:         "The pool belongs to a provider that is not checked",
 }
 
-// Fleet is the live side of a judgement.
+// Fleet is the live pools that the declared ones are compared with.
 type Fleet struct {
 	Pools []model.Pool
 	// Complete marks the clouds whose every source answered, so that a missing
@@ -63,7 +63,7 @@ type Judgement struct {
 	Untagged int
 }
 
-// Judge holds the declared pools against the fleet.
+// Judge compares the declared pools with the fleet.
 func Judge(declared []model.Declared, gaps []model.Gap, fleet Fleet) Judgement {
 	result := Judgement{Verdicts: map[model.PoolID]model.Verdict{}}
 	for i, found := range matchAll(declared, fleet.Pools) {
@@ -74,7 +74,9 @@ func Judge(declared []model.Declared, gaps []model.Gap, fleet Fleet) Judgement {
 		}
 		findings := newSubject(d, found, fleet.Complete[d.Cloud]).judge()
 		result.Findings = append(result.Findings, findings...)
-		examined := model.Examined{Address: d.Address, Root: d.Root, Place: d.Place, Assumed: found.assumed, Evidence: d.Evidence}
+		examined := model.Examined{
+			Address: d.Address, Root: d.Root, Environment: d.Environment, Place: d.Place, Assumed: found.assumed, Evidence: d.Evidence,
+		}
 		if found.pool != nil {
 			examined.Pool, examined.PoolID = found.pool.Ref, found.pool.ID
 			verdict := result.Verdicts[found.pool.ID]
@@ -119,32 +121,4 @@ func worstFirst(findings []model.Finding) []model.Finding {
 		}
 	}
 	return sorted
-}
-
-func gapFinding(gap model.Gap) model.Finding {
-	f := model.Finding{Rule: Unresolved, Severity: model.SeverityInfo, Address: gap.Address, Root: gap.Root, Place: gap.Place, SourceLine: gap.SourceLine}
-	switch gap.Kind {
-	case model.GapOtherProvider:
-		f.Rule, f.Message = NotChecked, gap.Detail+" pools are not checked"
-	case model.GapMissingDirectory:
-		f.Message = "the module's directory, " + gap.Detail + ", holds no Terraform files, so any pools in it are not checked"
-		f.Fix = "Mend the source or fetch the directory, or pass a saved plan with --plan."
-	case model.GapNotInstalled:
-		f.Message = "the module " + cmp.Or(gap.Detail, "with an unknown source") + " is not installed, so any pools in it are not checked; run terraform init, or pass --plan"
-		f.Fix = "terraform -chdir=" + model.ShellWord(gap.Root) + " init -backend=false"
-	}
-	if gap.Suspect {
-		f.Severity = model.SeverityWarning
-	}
-	f.Silenced = silencedBy(gap.Silences, f.Rule)
-	return f
-}
-
-func silencedBy(silences []model.Silence, rule model.Rule) string {
-	for _, silence := range silences {
-		if silence.Rule == rule {
-			return silence.Reason
-		}
-	}
-	return ""
 }

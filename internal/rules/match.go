@@ -12,6 +12,8 @@ type match struct {
 	pool *model.Pool
 	// assumed means that only the pool's name agrees.
 	assumed bool
+	// ofLibrary means that the declaration is in a module that nothing calls.
+	ofLibrary bool
 	// byPrefix means that only the start of the name does.
 	byPrefix bool
 	// rivals are the first of several pools that fit equally well.
@@ -29,6 +31,7 @@ const rivalsShown = 3
 type poolIndex struct {
 	byID   map[string]*model.Pool
 	scopes map[scopeKey][]named
+	nodes  nodePools
 }
 
 type scopeKey struct {
@@ -51,6 +54,7 @@ func newPoolIndex(pools []model.Pool) poolIndex {
 	for i := range pools {
 		pool := &pools[i]
 		index.byID[strings.ToLower(string(pool.ID))] = pool
+		index.nodes.add(pool)
 		add(scopeKey{cloud: pool.Cloud}, pool.Name, pool)
 		add(clusterScope(pool.Cloud, pool.Cluster.Name), pool.Name, pool)
 		if id := string(pool.Cluster.ID); id != "" && !strings.EqualFold(id, pool.Cluster.Name) {
@@ -71,7 +75,7 @@ func clusterScope(cloud model.Cloud, cluster string) scopeKey {
 }
 
 // matchAll matches each declared pool. A weak match yields to a firmer one of
-// the same live pool, so that staging's "workers" is not held against production.
+// the same live pool, so that staging's "workers" is not compared with production.
 func matchAll(declared []model.Declared, pools []model.Pool) []match {
 	matches := make([]match, len(declared))
 	if len(declared) == 0 {
@@ -81,6 +85,7 @@ func matchAll(declared []model.Declared, pools []model.Pool) []match {
 	firmest := map[*model.Pool]int{}
 	for i := range declared {
 		matches[i] = index.match(&declared[i])
+		matches[i].ofLibrary = declared[i].Library
 		firmest[matches[i].pool] = max(firmest[matches[i].pool], matches[i].firmness())
 	}
 	for i, found := range matches {
@@ -93,6 +98,8 @@ func matchAll(declared []model.Declared, pools []model.Pool) []match {
 
 func (m match) firmness() int {
 	switch {
+	case m.ofLibrary:
+		return 0
 	case m.assumed:
 		return 1
 	case m.byPrefix:
@@ -104,6 +111,9 @@ func (m match) firmness() int {
 func (x poolIndex) match(d *model.Declared) match {
 	if pool, ok := x.byID[strings.ToLower(string(d.ID))]; ok && d.ID != "" {
 		return match{pool: pool}
+	}
+	if d.Behaviour.MatchedBy != model.ByCloud && len(x.scopes[scopeKey{cloud: d.Cloud}]) == 0 {
+		return x.nodes.match(d)
 	}
 	if d.Behaviour.NamedByGroup {
 		if found := x.search(groupScope, d, false); found.pool != nil || len(found.rivals) > 0 || d.OnlyIfLive {
@@ -164,14 +174,20 @@ func contradicts(d *model.Declared, pool *model.Pool, byNameAlone bool) bool {
 	if byNameAlone && (otherID(string(d.ID), string(pool.ID)) || otherID(string(d.ClusterID), string(pool.Cluster.ID))) {
 		return true
 	}
-	declared, live := strings.ToLower(d.Region), strings.ToLower(pool.Cluster.Region)
+	return inOtherPlace(d.Region, d.Project, pool)
+}
+
+// inOtherPlace reports whether a pool is known to be in another region or project.
+func inOtherPlace(region, project string, pool *model.Pool) bool {
+	declared, live := strings.ToLower(region), strings.ToLower(pool.Cluster.Region)
 	// A zone lies in its region.
-	if !strings.HasPrefix(declared+"-", live+"-") && !strings.HasPrefix(live+"-", declared+"-") && declared != "" && live != "" {
+	overlap := strings.HasPrefix(declared+"-", live+"-") || strings.HasPrefix(live+"-", declared+"-")
+	if !overlap && declared != "" && live != "" {
 		return true
 	}
 	// A project has a name and a number, which cannot be compared.
-	project := pool.Cluster.Project
-	return d.Project != "" && project != "" && isNumber(d.Project) == isNumber(project) && !strings.EqualFold(d.Project, project)
+	liveProject := pool.Cluster.Project
+	return project != "" && liveProject != "" && isNumber(project) == isNumber(liveProject) && !strings.EqualFold(project, liveProject)
 }
 
 // otherID reports whether two ids are of one form and differ. A saved fleet may

@@ -9,7 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// subject is one declared pool under judgement.
+// subject is one declared pool with the live pool that it is compared with.
 type subject struct {
 	d *model.Declared
 	match
@@ -73,10 +73,11 @@ func (s *subject) judge() []model.Finding {
 	return s.findings
 }
 
-// add completes a finding with the pool, and caps what the evidence does not bear.
+// add completes a finding with the pool, and lowers a severity that the evidence does not support.
 func (s *subject) add(at model.Setting, f model.Finding) {
 	d := s.d
-	f.Address, f.Root, f.Place, f.SourceLine = d.Address, d.Root, at.Place, at.SourceLine
+	f.Address, f.Root, f.Environment = d.Address, d.Root, d.Environment
+	f.Place, f.SourceLine = at.Place, at.SourceLine
 	if at.File == "" {
 		f.Place, f.SourceLine = d.Place, d.SourceLine
 	}
@@ -104,6 +105,14 @@ func (s *subject) add(at model.Setting, f model.Finding) {
 	if f.Severity == model.SeverityError && (s.assumed || !certain) {
 		f.Severity = model.SeverityWarning
 	}
+	if f.Severity == model.SeverityError && d.Provisional != "" {
+		f.Severity = model.SeverityWarning
+		f.Message += "; but " + d.Provisional
+	}
+	if f.Rule == Unresolved && d.Library {
+		// Only a caller could give it values.
+		f.Severity = model.SeverityInfo
+	}
 	f.Silenced = silencedBy(d.Silences, f.Rule)
 	s.findings = append(s.findings, f)
 }
@@ -125,13 +134,13 @@ func errorIf(bad bool) model.Severity {
 // or after the apply.
 func (s *subject) autoscaled() bool {
 	d := s.d
-	now := s.now.Autoscaling == model.On && !pinned(s.now.Min, s.now.Max)
+	now := s.now.Autoscaling == model.On && !equalBounds(s.now.Min, s.now.Max)
 	beforeFreeze := s.frozen && !s.pool.WasFixed
-	return now || beforeFreeze || (d.Autoscaling == model.On && !pinned(d.Min.Value, d.Max.Value))
+	return now || beforeFreeze || (d.Autoscaling == model.On && !equalBounds(d.Min.Value, d.Max.Value))
 }
 
-// pinned reports whether bounds leave an autoscaler no room.
-func pinned(low, high model.Count) bool { return low.IsKnown() && low == high }
+// equalBounds reports whether bounds leave an autoscaler no room.
+func equalBounds(low, high model.Count) bool { return low.IsKnown() && low == high }
 
 // stated says what an argument is set to: "node_count = 2 in each of 3 zones".
 func (s *subject) stated(number model.Number) string {
@@ -147,7 +156,7 @@ func (s *subject) stated(number model.Number) string {
 	return text
 }
 
-// sizeNow says what size the pool has, and by whose word.
+// sizeNow says what size the pool has, and where that figure comes from.
 func (s *subject) sizeNow() string {
 	nodes := model.Plural(s.now.Size.Or(0), "node")
 	switch {
@@ -173,7 +182,7 @@ func (s *subject) assign(at model.Setting, value any) string {
 	line := fmt.Sprintf("%s = %v", at.Name, value)
 	switch {
 	case at.Entry != nil:
-		return fmt.Sprintf("%s = %v  # at %s, which sets %s", at.Entry.Key, value, at.Origin, at.Name)
+		return fmt.Sprintf("%s = %v  # at %s, so that %s", at.Entry.Key, value, at.Origin, line)
 	case s.d.Vendor != "":
 		return line + "  # through the inputs of " + s.d.Vendor
 	case at.Origin != at.Place && at.Origin.File != "":
@@ -202,6 +211,9 @@ func (s *subject) ignoreLines(path string) string {
 func (s *subject) explain(doubt *model.Doubt) string {
 	if s.d.Evidence == model.EvidencePlan {
 		return "the plan leaves it to the apply; apply what it depends on first, with -target, and plan again"
+	}
+	if doubt.Workspace {
+		return doubt.Reason + "; pass --workspace NAME"
 	}
 	if doubt.Variable != "" {
 		return doubt.Reason + "; pass --var " + doubt.Variable + "=VALUE or --var-file"

@@ -18,10 +18,10 @@ func (s *subject) unreadable() {
 		return
 	}
 	// Values from data sources and other resources seldom change, so only a
-	// missing variable is worth failing a run for.
+	// missing variable or workspace is worth failing a run for.
 	change, severity := s.d.Unsure[0], model.SeverityInfo
 	for _, other := range s.d.Unsure {
-		if other.Doubt.Variable != "" {
+		if other.Doubt.NeedsInput() {
 			change, severity = other, model.SeverityWarning
 			break
 		}
@@ -32,33 +32,80 @@ func (s *subject) unreadable() {
 	})
 }
 
+// decidingDoubt returns an argument and a message about it, or no message.
 func (s *subject) decidingDoubt() (model.Setting, string) {
-	d := s.d
-	unknown := func(at model.Setting, consequence string) (model.Setting, string) {
-		return at, at.Name + " is unknown, so " + consequence + ": " + s.explain(at.Doubt)
+	for _, find := range []func() (model.Setting, string){s.workspaceDoubt, s.matchDoubt, s.countDoubt, s.boundsOrVersionDoubt} {
+		if at, message := find(); message != "" {
+			return at, message
+		}
 	}
-	exists := s.pool != nil || (s.current && d.Recorded != nil)
-	warned := s.has(CountResets)
+	return model.Setting{}, ""
+}
+
+func (s *subject) unknown(at model.Setting, consequence string) (model.Setting, string) {
+	return at, at.Name + " is unknown, so " + consequence + ": " + s.explain(at.Doubt)
+}
+
+func (s *subject) exists() bool { return s.pool != nil || (s.current && s.d.Recorded != nil) }
+
+func (s *subject) workspaceDoubt() (model.Setting, string) {
+	d := s.d
+	if d.Keys != nil && d.Keys.Workspace {
+		return model.Setting{Doubt: d.Keys}, "whether the pool exists depends on the workspace: " + s.explain(d.Keys)
+	}
+	unsure := d.Recorded == nil && !s.absent && (s.assumed || (s.pool == nil && s.possible))
+	for _, doubt := range []*model.Doubt{d.NameDoubt, d.ClusterDoubt} {
+		if unsure && doubt != nil && doubt.Workspace {
+			return model.Setting{Doubt: doubt}, "which live pool this is depends on the workspace: " + s.explain(doubt)
+		}
+	}
+	return model.Setting{}, ""
+}
+
+func (s *subject) matchDoubt() (model.Setting, string) {
+	d := s.d
+	unmatched := s.pool == nil && s.possible && d.Recorded == nil && !s.absent
 	switch {
 	case len(s.rivals) > 0:
 		return model.Setting{}, "several live pools fit (" + refsOf(s.rivals) + "), so none is matched; pass --state to match by id"
-	case s.pool == nil && s.possible && d.Recorded == nil && !s.absent && (d.NameDoubt != nil || d.PrefixGuessed):
+	case unmatched && d.Behaviour.MatchedBy == model.ByNodePoolID:
+		return model.Setting{}, "its nodes carry only the pool's id, so it is not matched to a live pool; pass --state"
+	case unmatched && (d.NameDoubt != nil || d.PrefixGuessed):
 		return s.namelessDoubt()
-	case !warned && s.tracksCount() && d.Count.Doubt != nil && exists:
-		return unknown(d.Count.Setting, "the next apply may resize the pool")
-	case !warned && s.tracksCount() && s.pool != nil && !s.now.Size.IsKnown():
-		return d.Count.Setting, "the pool's live size is unknown, so " + s.stated(d.Count) + " cannot be held against it; run poolguard doctor"
-	case !warned && s.tracksCount() && d.AutoscalingAt.Doubt != nil && d.Autoscaling == model.SwitchUnknown:
-		return unknown(d.AutoscalingAt, "this may be an autoscaled pool whose count every apply resets")
-	case !exists:
-	case d.AutoscalingAt.Doubt != nil && !d.AutoscalingAt.Ignored && !d.Behaviour.EqualBoundsFix && s.now.Autoscaling == model.On:
-		return unknown(d.AutoscalingAt, "the next apply may switch autoscaling off")
-	case s.sendsBounds() && d.Min.Doubt != nil && !d.Min.Ignored:
-		return unknown(d.Min.Setting, "the bounds cannot be held against the pool's size")
-	case s.sendsBounds() && d.Max.Doubt != nil && !d.Max.Ignored:
-		return unknown(d.Max.Setting, "the bounds cannot be held against the pool's size")
-	case d.VersionAt.Doubt != nil && d.VersionAt.Doubt.Variable != "" && !d.VersionAt.Ignored && s.now.Version.Valid():
-		return unknown(d.VersionAt, "the next apply may ask for a downgrade")
+	}
+	return model.Setting{}, ""
+}
+
+func (s *subject) countDoubt() (model.Setting, string) {
+	d := s.d
+	switch {
+	case s.has(CountResets) || !s.tracksCount():
+		return model.Setting{}, ""
+	case d.Count.Doubt != nil && s.exists():
+		return s.unknown(d.Count.Setting, "the next apply may resize the pool")
+	case s.pool != nil && !s.now.Size.IsKnown():
+		return d.Count.Setting, "the pool's live size is unknown, so " + s.stated(d.Count) + " cannot be compared with it; run poolguard doctor"
+	case d.AutoscalingAt.Doubt != nil && d.Autoscaling == model.SwitchUnknown:
+		return s.unknown(d.AutoscalingAt, "this may be an autoscaled pool whose count every apply resets")
+	}
+	return model.Setting{}, ""
+}
+
+func (s *subject) boundsOrVersionDoubt() (model.Setting, string) {
+	const boundsUnknown = "the bounds cannot be compared with the pool's size"
+	d := s.d
+	sentUnknown := func(at model.Setting) bool { return at.Doubt != nil && !at.Ignored }
+	switch {
+	case !s.exists():
+		return model.Setting{}, ""
+	case sentUnknown(d.AutoscalingAt) && !d.Behaviour.EqualBoundsFix && s.now.Autoscaling == model.On:
+		return s.unknown(d.AutoscalingAt, "the next apply may switch autoscaling off")
+	case s.sendsBounds() && sentUnknown(d.Min.Setting):
+		return s.unknown(d.Min.Setting, boundsUnknown)
+	case s.sendsBounds() && sentUnknown(d.Max.Setting):
+		return s.unknown(d.Max.Setting, boundsUnknown)
+	case sentUnknown(d.VersionAt) && d.VersionAt.Doubt.NeedsInput() && s.now.Version.Valid():
+		return s.unknown(d.VersionAt, "the next apply may ask for a downgrade")
 	}
 	return model.Setting{}, ""
 }
@@ -78,6 +125,9 @@ func (s *subject) doubtFix(at model.Setting) string {
 	command := "poolguard check " + model.ShellWord(s.d.Root)
 	switch {
 	case s.d.Evidence == model.EvidencePlan:
+		return ""
+	case at.Doubt != nil && at.Doubt.Workspace:
+		return command + " --workspace NAME"
 	case at.Doubt != nil && at.Doubt.Variable != "":
 		return command + " --var " + at.Doubt.Variable + "=VALUE"
 	case at.Doubt != nil:

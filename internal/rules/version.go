@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -31,7 +32,17 @@ func (s *subject) downgrades() []downgrade {
 	if plane == nil || s.pool == nil || (len(found) > 0 && plane.Origin == d.VersionAt.Origin) {
 		return found
 	}
-	if live := s.pool.Cluster.Version; plane.Version.MinorsBehind(live) > 0 {
+	live := s.pool.Cluster.Version
+	if d.Behaviour.MatchedBy != model.ByCloud {
+		// No node is newer than its control plane.
+		live = cmp.Or(live, s.pool.Version)
+	}
+	behind := plane.Version.MinorsBehind(live) > 0
+	if d.Behaviour.DowngradeReplacesCluster && len(plane.Version.Parts()) >= 3 && live.Valid() {
+		// The nodes' version lacks the vendor's build number.
+		behind = model.Version(plane.Version.Short()).Compare(model.Version(live.Short())) < 0
+	}
+	if behind {
 		found = append(found, downgrade{*plane, live, "the control plane"})
 	}
 	return found
@@ -53,10 +64,14 @@ func (d downgrade) wanted() string {
 
 func (s *subject) versionBehind() {
 	for _, old := range s.downgrades() {
-		s.add(old.Setting, model.Finding{
-			Rule: VersionBehind, Severity: model.SeverityWarning, Fix: s.assign(old.Setting, old.wanted()),
-			Message: fmt.Sprintf("%s names %s but %s runs %s, so the next apply asks for a downgrade", old.Name, old.Version, old.of, old.live),
-		})
+		f := model.Finding{Rule: VersionBehind, Severity: model.SeverityWarning, Fix: s.assign(old.Setting, old.wanted())}
+		effect := "asks for a downgrade"
+		if s.d.Behaviour.DowngradeReplacesCluster {
+			f.Severity, f.Shrinks, effect = model.SeverityError, true, "replaces the whole cluster, with this pool and every other"
+			f.Fix = "# name the version that the cluster runs, as the cloud spells it:\n" + s.assign(old.Setting, old.wanted())
+		}
+		f.Message = fmt.Sprintf("%s names %s but %s runs %s, so the next apply %s", old.Name, old.Version, old.of, old.live, effect)
+		s.add(old.Setting, f)
 	}
 }
 

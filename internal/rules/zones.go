@@ -66,10 +66,12 @@ func (s *subject) zonesRemoved() {
 	f := model.Finding{Rule: ZonesRemoved, Severity: errorIf(populated), Shrinks: populated, From: s.now.Size, To: s.finalSize()}
 	switch {
 	case len(d.DetachedZones) > 0:
-		f.Message = "the next apply destroys the pool's attachment to " + strings.Join(d.DetachedZones, " and ") + ", and removes the nodes there"
+		zones := strings.Join(d.DetachedZones, " and ")
+		f.Message = "the next apply destroys the pool's attachment to " + zones + ", and removes the nodes there"
 		f.Fix = "Declare the zone attachment again, or add a moved block for it, unless the zone is meant to go."
 	case s.zonesAfter() < s.now.Zones:
-		f.Message = fmt.Sprintf("the pool spans %d zones and %s lists %d; the next apply removes the nodes in the others", s.now.Zones, d.Zones.Name, s.zonesAfter())
+		const fewer = "the pool spans %d zones and %s lists %d; the next apply removes the nodes in the others"
+		f.Message = fmt.Sprintf(fewer, s.now.Zones, d.Zones.Name, s.zonesAfter())
 		f.Fix = "List every zone of the pool in " + d.Zones.Name + ", unless one is meant to go."
 	default:
 		return

@@ -7,6 +7,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
@@ -74,7 +75,7 @@ func (r *root) plannedClusterLosses(plan *state.Plan) []lostCluster {
 }
 
 func clusterChange(event string, at view) model.Change {
-	return model.Change{Setting: model.Setting{Name: event, Place: eval.PlaceOf(at.pool.Range())}, TakesCluster: true, IsEvent: true}
+	return model.Change{Setting: model.Setting{Name: event, Place: hclfile.PlaceOf(at.pool.Range())}, TakesCluster: true, IsEvent: true}
 }
 
 // markLostWithCluster marks the pools that go because their cluster does, whatever their own resources say.

@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // configured is a pool as the configuration alone has it.
@@ -82,7 +83,7 @@ var countWord = regexp.MustCompile(`(?i)(^|\.)(node_?count|desired_?(size|capaci
 func (v view) classifyIgnores(d *model.Declared) {
 	for _, entry := range v.lifecycle.Ignored {
 		if d.Count.Tracked() && countWord.MatchString(entry.Path) && !v.isSiblingCount(entry.Path) {
-			miss := model.IgnoreEntry{Path: entry.Path, Place: eval.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)}
+			miss := model.IgnoreEntry{Path: entry.Path, Place: hclfile.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)}
 			d.Misses = append(d.Misses, miss)
 		} else {
 			d.Ignores = append(d.Ignores, entry.Text)
@@ -104,7 +105,7 @@ func findBoundsWriter(instances []*eval.Instance) model.Place {
 		metadata, _ := instance.Blocks("metadata")
 		for _, block := range metadata {
 			if name, _ := block.Attr("name").Text(); name == catalog.BoundsConfigMap && !instance.Lifecycle().Ignores("data") {
-				return eval.PlaceOf(instance.Range())
+				return hclfile.PlaceOf(instance.Range())
 			}
 		}
 	}

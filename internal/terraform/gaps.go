@@ -8,6 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
@@ -25,7 +26,7 @@ func (r *root) gaps(config *eval.Config) []model.Gap {
 		for _, pool := range uncheckedPools(instanceType(instance), instance.Address, instance.Block) {
 			at := pool.block.Range()
 			gaps = append(gaps, model.Gap{
-				Address: pool.address, Root: r.dir, Place: eval.PlaceOf(at), SourceLine: r.loader.Line(at),
+				Address: pool.address, Root: r.dir, Place: hclfile.PlaceOf(at), SourceLine: r.loader.Line(at),
 				Kind: model.GapOtherProvider, Detail: catalog.UncheckedName(instance.Type), Silences: instance.Silences(pool.block),
 			})
 		}
@@ -69,8 +70,11 @@ func uncheckedPools(typeKey, address string, resource eval.Block) []uncheckedPoo
 
 func (r *root) gapAt(call eval.Call) model.Gap {
 	gap := model.Gap{
-		Address: call.Address, Root: r.dir, Place: eval.PlaceOf(call.Range),
+		Address: call.Address, Root: r.dir, Place: hclfile.PlaceOf(call.Range),
 		Kind: model.GapNotInstalled, Detail: redact(call.Source), Silences: call.Silences,
+	}
+	if call.Address == "" {
+		gap.Address, gap.Kind, gap.Detail = "terraform.source", model.GapUnitSource, gap.Detail+" is not downloaded"
 	}
 	// A block on one line would show its source, credentials and all.
 	if line := r.loader.Line(call.Range); !strings.Contains(line, "=") {

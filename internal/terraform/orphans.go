@@ -89,6 +89,7 @@ func (m stateMatcher) unconfirmedStandIn(record *state.Resource, prefix string, 
 
 // enclosingAddresses lists the prefixes of a record's address, with and without instance keys.
 func enclosingAddresses(record *state.Resource) []string {
-	withKeys := slices.Collect(state.Prefixes(record.Address))
+	// The empty prefix is the root module.
+	withKeys := slices.AppendSeq([]string{""}, state.Prefixes(record.Address))
 	return slices.AppendSeq(withKeys, state.Prefixes(state.WithoutKeys(record.Address)))
 }

@@ -6,13 +6,14 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // declare reads all that the pool's own arguments say.
 func (v view) declare() model.Declared {
 	k := v.kind
 	d := model.Declared{
-		Cloud: k.Cloud, Place: eval.PlaceOf(v.pool.Range()), SourceLine: v.loader.Line(v.pool.Range()),
+		Cloud: k.Cloud, Place: hclfile.PlaceOf(v.pool.Range()), SourceLine: v.loader.Line(v.pool.Range()),
 		Identity: v.identity(), Count: v.number(k.Count, k.PerZone), Initial: v.number(k.Initial, k.PerZone),
 		Zones: v.zones(), AllAtOnce: v.allAtOnce(),
 	}

@@ -2,9 +2,11 @@ package terraform
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,87 +14,190 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
 // root is one root module as it is being read.
 type root struct {
-	dir          string
-	request      Request
-	loader       *eval.Loader
-	sandbox      eval.Sandbox
-	state        *state.State
+	*reading
+	dir     string
+	library bool
+	// unit is set where Terragrunt runs the module.
+	unit *eval.Unit
+	// provisional says why the code may differ from what is applied, if it may.
+	provisional string
+	loader      *eval.Loader
+	state       *state.State
+	// workspace is empty where none is selected.
+	workspace    string
 	providers    map[string]string
 	boundsWriter model.Place
-	inventory    *Inventory
+	outcome      *outcome
 }
 
 func (r *root) providerVersion(kind *catalog.Kind) model.Version {
 	return model.Version(r.providers[kind.Provider])
 }
 
-func (r *root) read(ctx context.Context) error {
-	config, err := r.evaluate(ctx)
-	if err != nil && r.request.Plan == nil {
-		return err
+func (r *root) seen() bool { return r.Seen != nil && r.Seen(r.dir) }
+
+// readModule reads a root module once for each of its environments.
+func (r *root) readModule(ctx context.Context) error {
+	if r.seen() {
+		return nil
+	}
+	module, err := r.loader.Module(r.dir)
+	if err == nil {
+		err = r.prepare(module)
 	}
 	if err != nil {
-		r.inventory.notef("findings have no source lines, as the configuration could not be read: %v", err)
-		config = &eval.Config{}
+		return r.readPlanAlone(err)
 	}
-	r.boundsWriter = findBoundsWriter(config.Instances)
-	var pools []model.Declared
-	gaps, evidence := r.gaps(config), model.EvidenceConfig
-	switch {
-	case r.request.Plan != nil:
-		pools, gaps = r.withPlan(r.request.Plan, r.withConfigAlone(config))
-		evidence = model.EvidencePlan
-		// The plan is complete, so the configuration's problems and assumptions do not apply.
-		config = &eval.Config{}
-	case r.state != nil:
-		pools, gaps = r.withState(config, gaps)
-		evidence = model.EvidenceState
-	default:
-		pools = r.withConfigAlone(config)
-	}
-	addControlPlanes(pools, r.declaredClusters(config.Instances))
-	inv := r.inventory
-	inv.Roots = append(inv.Roots, model.RootModule{Dir: r.dir, Evidence: evidence})
-	inv.Add(Inventory{Pools: pools, Gaps: gaps})
-	for _, problem := range config.Problems {
-		inv.addProblem(problem)
-	}
-	if len(config.Instances)+len(config.Empty)+len(config.Modelled) > 0 {
-		r.noteAssumptions(config)
+	for _, env := range r.environments(ctx, module) {
+		r.loader.RenewBudget()
+		if err := r.readEnvironment(ctx, module, env); err != nil {
+			r.outcome.addProblem(err)
+		}
 	}
 	return nil
 }
 
-func (r *root) noteAssumptions(config *eval.Config) {
-	if len(config.UnreadVarFiles) > 0 {
-		files := shortList(config.UnreadVarFiles)
-		r.inventory.notef("not read, as Terraform does not read them by itself: %s; if your applies use one, pass it with --var-file", files)
+// prepare reads what all environments share.
+func (r *root) prepare(module *eval.Module) (err error) {
+	r.providers, err = eval.LockedVersions(r.dir)
+	if err != nil {
+		return err
 	}
-	var empty, modelled []string
-	for _, unused := range config.Empty {
-		if catalog.KindOf(unused.Type) != nil {
-			empty = append(empty, unused.Address)
+	for _, assignment := range r.Assignments {
+		if module.Declares(assignment.Name) {
+			r.outcome.takes = append(r.outcome.takes, assignment.Name)
 		}
 	}
-	if len(empty) > 0 {
-		r.inventory.notef("%s: no instances with these variables: %s", r.dir, shortList(empty))
+	r.workspace = cmp.Or(r.selectedWorkspace(), module.Workspace())
+	if r.state != nil || r.Plan != nil {
+		return nil
+	}
+	if err := r.readLocalState(module, cmp.Or(r.workspace, defaultWorkspace)); err != nil {
+		// The configuration can still be judged without it.
+		r.outcome.addProblem(err)
+	}
+	if r.state != nil {
+		r.workspace = cmp.Or(r.workspace, defaultWorkspace)
+	}
+	return nil
+}
+
+func (r *root) options(module *eval.Module, env environment) eval.Options {
+	options := eval.Options{
+		Environ: r.Environ, Workspace: r.workspace, Unit: r.unit, Unread: r.unreadVariables(module, env.unread), Sandbox: r.sandbox,
+		Wanted: catalog.Wanted, ClusterName: catalog.ClusterName, StandIn: catalog.StandIn, ForceNew: catalog.Renewing,
+	}
+	for _, file := range env.files {
+		options.Assignments = append(options.Assignments, eval.Assignment{File: file})
+	}
+	options.Assignments = append(options.Assignments, r.Assignments...)
+	if r.unit != nil {
+		// Terragrunt keeps environments apart by directory.
+		options.Workspace = cmp.Or(r.workspace, defaultWorkspace)
+	}
+	if r.state != nil {
+		options.Recorded = r.state.Attribute
+	}
+	return options
+}
+
+// readPlanAlone carries on without the configuration if there is a plan, and else returns its error.
+func (r *root) readPlanAlone(unreadable error) error {
+	if r.Plan == nil {
+		return unreadable
+	}
+	r.outcome.notef("findings have no source lines, as the configuration could not be read: %v", unreadable)
+	pools, gaps := r.withPlan(r.Plan, nil)
+	r.add(Inventory{Pools: pools, Gaps: gaps}, r.Environment, model.EvidencePlan)
+	return nil
+}
+
+func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env environment) error {
+	options := r.options(module, env)
+	config, err := r.loader.Evaluate(ctx, module, options)
+	if err != nil {
+		return r.readPlanAlone(err)
+	}
+	r.boundsWriter = findBoundsWriter(config.Instances)
+	var found Inventory
+	evidence := model.EvidenceConfig
+	switch {
+	case r.Plan != nil:
+		// The plan is complete, so the configuration's problems and assumptions do not apply.
+		found.Pools, found.Gaps = r.withPlan(r.Plan, r.withConfigAlone(config))
+		r.add(found, env.name, model.EvidencePlan)
+		return nil
+	case r.state != nil:
+		found.Pools, found.Gaps = r.withState(config, r.gaps(config))
+		evidence = model.EvidenceState
+	default:
+		found.Pools, found.Gaps = r.withConfigAlone(config), r.gaps(config)
+	}
+	found.Clusters, found.Problems = r.declaredClusters(config.Instances), config.Problems
+	addControlPlanes(found.Pools, found.Clusters)
+	if r.library && config.UsedDefault && len(found.Pools) > 0 {
+		r.provisional = "nothing here calls this module, so its defaults may never be applied"
+		found.assume(assumedLibrary, r.dir)
+	}
+	if len(config.Instances)+len(config.Empty)+len(config.Modelled) > 0 {
+		found.assume(assumedUnread, slices.Collect(maps.Values(options.Unread))...)
+		r.noteAssumptions(config)
+	}
+	for _, place := range r.loader.RenewBudget() {
+		found.assume(assumedOverBudget, place.String())
+	}
+	r.add(found, env.name, evidence)
+	return nil
+}
+
+// add records what one environment declares, apart from what is in excluded files.
+func (r *root) add(found Inventory, environment string, evidence model.Evidence) {
+	found.Pools = slices.DeleteFunc(found.Pools, func(d model.Declared) bool { return r.Exclude.File(d.File) })
+	for i := range found.Pools {
+		d := &found.Pools[i]
+		d.Environment, d.Library, d.Provisional = environment, r.library, r.provisional
+	}
+	listed := map[string]bool{}
+	for _, gap := range r.outcome.Gaps {
+		// A module that is missing is so in every environment.
+		listed[gap.Address] = gap.Kind != model.GapOtherProvider
+	}
+	found.Gaps = slices.DeleteFunc(found.Gaps, func(gap model.Gap) bool { return listed[gap.Address] || r.Exclude.File(gap.File) })
+	for i, gap := range found.Gaps {
+		if gap.Kind == model.GapOtherProvider {
+			found.Gaps[i].Environment = environment
+		}
+	}
+	r.outcome.Roots = []model.RootModule{{Dir: r.dir, Evidence: evidence}}
+	r.outcome.Add(found)
+}
+
+func (r *root) noteAssumptions(config *eval.Config) {
+	for _, unused := range config.Empty {
+		if catalog.KindOf(unused.Type) != nil {
+			r.outcome.assume(assumedEmpty, r.qualified(unused.Address))
+		}
 	}
 	for _, call := range config.Modelled {
-		modelled = append(modelled, call.Address)
-	}
-	if len(modelled) > 0 {
-		modules := shortList(modelled)
-		r.inventory.notef("%s: judged from inputs alone, as not installed: %s; after terraform init the real code is read", r.dir, modules)
+		r.outcome.assume(assumedFromInputs, r.qualified(cmp.Or(call.Address, redact(call.Source))))
 	}
 	if i := slices.IndexFunc(config.Instances, r.versionMatters); i >= 0 {
-		provider := catalog.KindOf(instanceType(config.Instances[i])).Provider
-		r.inventory.notef("%s: no lock file gives the version of provider %s, so a current one is assumed", r.dir, provider)
+		r.outcome.assume(assumedProvider, r.qualified(catalog.KindOf(instanceType(config.Instances[i])).Provider))
 	}
+}
+
+// qualified says in which root module a name is, unless that is the current directory.
+func (r *root) qualified(name string) string {
+	if r.dir == "." {
+		return name
+	}
+	return name + " in " + r.dir
 }
 
 func (r *root) versionMatters(instance *eval.Instance) bool {
@@ -112,48 +217,22 @@ func (r *root) withConfigAlone(config *eval.Config) []model.Declared {
 	return pools
 }
 
-func (r *root) evaluate(ctx context.Context) (*eval.Config, error) {
-	module, err := r.loader.Module(r.dir)
-	if err != nil {
-		return nil, err
-	}
-	r.providers, err = eval.LockedVersions(r.dir)
-	if err != nil {
-		return nil, err
-	}
-	options := eval.Options{
-		Assignments: r.request.Assignments, Environ: r.request.Environ, Workspace: r.workspace(), Sandbox: r.sandbox,
-		Wanted: catalog.Wanted, ClusterName: catalog.ClusterName, StandIn: catalog.StandIn, ForceNew: catalog.Renewing,
-	}
-	if r.state == nil && r.request.Plan == nil {
-		if err := r.readLocalState(module, options.Workspace); err != nil {
-			// The configuration can still be judged without it.
-			r.inventory.addProblem(err)
-		}
-	}
-	if r.state != nil {
-		options.Recorded = r.state.Attribute
-	}
-	return r.loader.Evaluate(ctx, module, options)
-}
-
 const defaultWorkspace = "default"
 
-func (r *root) workspace() string {
-	if r.request.Workspace != "" {
-		return r.request.Workspace
+func (r *root) selectedWorkspace() string {
+	if r.Workspace != "" {
+		return r.Workspace
 	}
-	for _, entry := range r.request.Environ {
+	for _, entry := range r.Environ {
 		if name, ok := strings.CutPrefix(entry, "TF_WORKSPACE="); ok && name != "" {
 			return name
 		}
 	}
 	path := filepath.Join(r.dir, ".terraform", "environment")
-	r.inventory.Files = append(r.inventory.Files, path)
-	if selected, err := eval.ReadText(path, 1<<20); err == nil && len(bytes.TrimSpace(selected)) > 0 {
-		return string(bytes.TrimSpace(selected))
-	}
-	return defaultWorkspace
+	r.outcome.Files = append(r.outcome.Files, path)
+	// Without the file, none is selected.
+	selected, _ := hclfile.ReadText(path, 1<<20)
+	return string(bytes.TrimSpace(selected))
 }
 
 // readLocalState reads the state where the local backend keeps it. Beside any
@@ -171,8 +250,8 @@ func (r *root) readLocalState(module *eval.Module, workspace string) error {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.dir, path)
 	}
-	r.inventory.Files = append(r.inventory.Files, path)
-	text, err := eval.ReadText(path, state.MaxBytes)
+	r.outcome.Files = append(r.outcome.Files, path)
+	text, err := hclfile.ReadText(path, state.MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(text) == 0) {
 		return nil
 	}

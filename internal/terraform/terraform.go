@@ -5,24 +5,31 @@ package terraform
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/terragrunt"
 )
 
 // Request names a root module, or a tree that holds some, and its inputs.
 type Request struct {
-	Dir         string
+	Dir string
+	// Assignments with a file among them turn the search for environments off.
 	Assignments []eval.Assignment
+	// Environment is the name for those files, if they have one.
+	Environment string
 	Workspace   string
 	Environ     []string
+	Exclude     estate.Exclusions
 	// State and Plan each belong to one root module. State takes the place of a local file.
 	State *state.State
 	Plan  *state.Plan
@@ -30,135 +37,156 @@ type Request struct {
 	Seen func(dir string) bool
 }
 
-// Inventory is what a Request's directory declares.
-type Inventory struct {
-	Roots []model.RootModule
-	Pools []model.Declared
-	Gaps  []model.Gap
-	// Notes say what was left out or assumed.
-	Notes    []string
-	Problems []error
-	// Dirs and Files are what to watch for changes.
-	Dirs, Files []string
+// reading is what the root modules of one Request share.
+type reading struct {
+	Request
+	sandbox  eval.Sandbox
+	varFiles func() *estate.VarFiles
 }
 
-// Read evaluates every root module of a request. One that cannot be read
-// becomes a problem, and the others are still read.
+// outcome is what came of one directory.
+type outcome struct {
+	Inventory
+	// module is the directory of the code that was run, and includes are the files that a unit includes.
+	module   string
+	includes []string
+	// takes holds the names of --var that it declares.
+	takes []string
+}
+
+// Read evaluates every root module and Terragrunt unit of a request. One that
+// cannot be read becomes a problem, and the others are still read.
 func Read(ctx context.Context, request Request) Inventory {
 	request.Dir = filepath.Clean(request.Dir)
-	var inventory Inventory
-	loader := eval.NewLoader()
-	dirs, libraries, err := inventory.findRoots(ctx, request, loader)
+	request.Exclude = request.Exclude.Under(request.Dir)
+	tree, err := search(ctx, request)
+	if err != nil {
+		return Inventory{Problems: []error{err}, Dirs: []string{request.Dir}}
+	}
+	shared := &reading{Request: request, sandbox: eval.SandboxOf(request.Dir)}
+	shared.varFiles = sync.OnceValue(func() *estate.VarFiles { return estate.FindVarFiles(ctx, tree, request.Exclude) })
+	outcomes, err := shared.readTree(ctx, tree)
+	inventory := Inventory{Dirs: tree.All}
 	if err != nil {
 		inventory.addProblem(err)
 	}
-	sandbox := eval.SandboxOf(request.Dir)
-	skipped := false
-	readAll := func(dirs []string) {
-		for _, dir := range dirs {
-			if request.Seen != nil && request.Seen(dir) {
-				skipped = true
-				continue
-			}
-			r := &root{dir: dir, request: request, loader: loader, sandbox: sandbox, state: request.State, inventory: &inventory}
-			if err := r.read(ctx); err != nil {
-				inventory.addProblem(err)
-			}
-		}
+	for _, result := range outcomes {
+		inventory.Add(result.Inventory)
 	}
-	readAll(dirs)
-	// Where only libraries hold pools, they are what the user wants checked.
-	if len(inventory.Pools) == 0 && request.State == nil && !skipped {
-		readAll(libraries)
-		dirs = append(dirs, libraries...)
-	} else if len(libraries) > 0 {
-		inventory.notef("not checked, as no root module here calls them: %s; name one to check it alone", shortList(libraries))
-	}
-	inventory.checkVariableNames(request, dirs, loader)
-	inventory.Dirs = append(inventory.Dirs, loader.Dirs()...)
-	inventory.Files = append(inventory.Files, loader.DataFiles()...)
+	inventory.assume(assumedStack, tree.Stacks...)
+	inventory.noteAssumptions()
+	inventory.noteUnusedVariables(request, outcomes)
 	return inventory
-}
-
-// Add appends another inventory, and takes over its pools.
-func (inv *Inventory) Add(other Inventory) {
-	if len(inv.Pools) == 0 {
-		// Not copying halves the peak memory of one large directory.
-		inv.Pools = other.Pools
-	} else {
-		inv.Pools = append(inv.Pools, other.Pools...)
-	}
-	inv.Roots = append(inv.Roots, other.Roots...)
-	inv.Gaps = append(inv.Gaps, other.Gaps...)
-	inv.Notes = append(inv.Notes, other.Notes...)
-	for _, problem := range other.Problems {
-		inv.addProblem(problem)
-	}
-	inv.Dirs = append(inv.Dirs, other.Dirs...)
-	inv.Files = append(inv.Files, other.Files...)
-}
-
-// addProblem drops repeats, which a module that several roots call would cause.
-func (inv *Inventory) addProblem(err error) {
-	if !slices.ContainsFunc(inv.Problems, func(seen error) bool { return seen.Error() == err.Error() }) {
-		inv.Problems = append(inv.Problems, err)
-	}
-}
-
-func (inv *Inventory) notef(format string, args ...any) {
-	inv.Notes = append(inv.Notes, fmt.Sprintf(format, args...))
 }
 
 func dirError(dir, reason string) error {
 	return &model.InputError{Place: model.Place{File: dir}, Reason: reason}
 }
 
-func (inv *Inventory) findRoots(ctx context.Context, request Request, loader *eval.Loader) (roots, libraries []string, err error) {
+func search(ctx context.Context, request Request) (estate.Tree, error) {
 	top := request.Dir
-	inv.Dirs = append(inv.Dirs, top)
-	switch info, err := os.Stat(top); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil, dirError(top, "no such directory; name one that holds .tf files")
-	case err == nil && !info.IsDir():
-		return nil, nil, dirError(top, "is a file; name its directory, since Terraform reads all the files in one together")
-	}
-	if request.Plan != nil || (request.State != nil && eval.HasConfig(top)) {
-		return []string{top}, nil, nil
-	}
-	found, err := search(ctx, top)
-	if err != nil {
-		return nil, nil, err
-	}
-	inv.Dirs = found.all
-	roots, libraries = found.roots(top, loader)
-	if len(found.terragrunt) > 0 {
-		inv.notef("Terragrunt is not evaluated (%s); check each unit's saved plan with --plan", shortList(found.terragrunt))
-	}
+	alone := estate.Tree{Top: top}
+	info, err := os.Stat(top)
 	switch {
-	case len(roots) == 0 && len(found.terragrunt) == 0:
-		return nil, nil, dirError(top, "holds no Terraform files; name a directory with .tf files, or pass --plan")
-	case len(roots) > 1 && request.State != nil:
-		return nil, nil, dirError(top, "holds several root modules ("+shortList(roots)+"), and a state belongs to one; name that one")
+	case errors.Is(err, fs.ErrNotExist):
+		return alone, dirError(top, "no such directory; name one that holds .tf files")
+	case err == nil && !info.IsDir():
+		return alone, dirError(top, "is a file; name its directory, since Terraform reads all the files in one together")
+	case (request.Plan != nil || request.State != nil) && terragrunt.ConfigFile(top) != "":
+		alone.Units = []string{top}
+		return alone, nil
+	case request.Plan != nil, request.State != nil && eval.HasConfig(top):
+		alone.Configured = []string{top}
+		return alone, nil
 	}
-	return roots, libraries, nil
+	tree, err := estate.Search(ctx, top, request.Exclude)
+	if err == nil && len(tree.Configured)+len(tree.Units)+len(tree.Stacks) == 0 {
+		err = dirError(top, "holds no Terraform files; name a directory with .tf files, or pass --plan")
+	}
+	return tree, err
 }
 
-func shortList(paths []string) string {
-	const shown = 3
-	if len(paths) <= shown {
-		return strings.Join(paths, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
-}
-
-// checkVariableNames notes a --var that nothing here declares, a likely typo.
-func (inv *Inventory) checkVariableNames(request Request, dirs []string, loader *eval.Loader) {
-	for _, assignment := range request.Assignments {
-		declares := func(dir string) bool {
-			module, err := loader.Module(dir)
-			return err != nil || module.Declares(assignment.Name)
+// readTree reads the units first, since the modules that they run are not root modules of their own.
+func (s *reading) readTree(ctx context.Context, tree estate.Tree) ([]outcome, error) {
+	units := withoutParents(tree.Units, inParallel(ctx, s, tree.Units, func(r *root, dir string) error {
+		r.dir = dir
+		return r.readUnit(ctx)
+	}))
+	sources := map[string]bool{}
+	var dirs []string
+	for _, unit := range units {
+		sources[unit.module] = true
+		for _, root := range unit.Roots {
+			dirs = append(dirs, root.Dir)
 		}
-		if assignment.File == "" && len(dirs) > 0 && !slices.ContainsFunc(dirs, declares) {
+	}
+	roots := tree.Roots(sources)
+	isLibrary := func(root estate.Root) bool { return root.Library }
+	if s.State != nil && (len(dirs) > 0 || slices.ContainsFunc(roots, func(root estate.Root) bool { return !root.Library })) {
+		roots = slices.DeleteFunc(roots, isLibrary)
+	}
+	for _, root := range roots {
+		dirs = append(dirs, root.Dir)
+	}
+	if s.State != nil && len(dirs) > 1 {
+		return nil, dirError(tree.Top, "holds several root modules ("+shortList(dirs)+"), and a state belongs to one; name that one")
+	}
+	return append(units, inParallel(ctx, s, roots, func(r *root, found estate.Root) error {
+		r.dir, r.library = found.Dir, found.Library
+		return r.readModule(ctx)
+	})...), nil
+}
+
+// withoutParents drops each terragrunt.hcl that is there to be included.
+func withoutParents(dirs []string, units []outcome) []outcome {
+	included := map[string]bool{}
+	for _, unit := range units {
+		for _, path := range unit.includes {
+			included[path] = true
+		}
+	}
+	for i, dir := range dirs {
+		if included[terragrunt.ConfigFile(dir)] && !eval.HasConfig(dir) {
+			units[i] = outcome{}
+		}
+	}
+	return units
+}
+
+// mostWorkers bounds the memory, as each worker keeps the modules that it has parsed.
+const mostWorkers = 4
+
+func inParallel[T any](ctx context.Context, s *reading, items []T, read func(*root, T) error) []outcome {
+	workers := min(runtime.GOMAXPROCS(0), mostWorkers, len(items))
+	if s.State != nil {
+		// A state decodes and moves its records as it is read.
+		workers = min(workers, 1)
+	}
+	outcomes := make([]outcome, len(items))
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range workers {
+		group.Go(func() {
+			loader := eval.NewLoader(s.Exclude.File)
+			for i := int(next.Add(1)) - 1; i < len(items) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				result := &outcomes[i]
+				if err := read(&root{reading: s, loader: loader, state: s.State, outcome: result}, items[i]); err != nil {
+					result.addProblem(err)
+				}
+				dirs, files := loader.Release()
+				result.Dirs, result.Files = append(result.Dirs, dirs...), append(result.Files, files...)
+			}
+		})
+	}
+	group.Wait()
+	return outcomes
+}
+
+// noteUnusedVariables notes a --var that nothing here declares, a likely typo.
+func (inv *Inventory) noteUnusedVariables(request Request, outcomes []outcome) {
+	for _, assignment := range request.Assignments {
+		takes := func(result outcome) bool { return slices.Contains(result.takes, assignment.Name) }
+		if assignment.File == "" && len(inv.Roots) > 0 && len(inv.Problems) == 0 && !slices.ContainsFunc(outcomes, takes) {
 			inv.notef("--var %s has no effect in %s: no root module there declares it", assignment.Name, request.Dir)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -132,7 +133,7 @@ func (v view) setting(path string) (model.Setting, tfvalue.Value) {
 		at, origin = block.Where(name)
 	}
 	setting := model.Setting{
-		Name: name, Path: hclPath(v.prefix + path), Place: eval.PlaceOf(at), Origin: eval.PlaceOf(origin.Range),
+		Name: name, Path: hclPath(v.prefix + path), Place: hclfile.PlaceOf(at), Origin: hclfile.PlaceOf(origin.Range),
 		Set: !value.Null(), Ignored: v.lifecycle.Ignores(v.prefix + path), Doubt: doubtOf(value.Cause),
 	}
 	if !value.Secret {
@@ -153,7 +154,7 @@ func (v view) blockSetting(name string) model.Setting {
 	}
 	return model.Setting{
 		Name: hclPath(name), Path: hclPath(v.prefix + name),
-		Place: eval.PlaceOf(where), Origin: eval.PlaceOf(where), SourceLine: v.loader.Line(where),
+		Place: hclfile.PlaceOf(where), Origin: hclfile.PlaceOf(where), SourceLine: v.loader.Line(where),
 		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + name), Doubt: doubtOf(unknownCount),
 	}
 }

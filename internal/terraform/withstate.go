@@ -4,6 +4,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 
@@ -129,7 +130,7 @@ func (m stateMatcher) compare(d *model.Declared, want, was view) {
 	}
 	if at := want.lifecycle.ReplaceTriggers; at.Filename != "" {
 		found.unsure = append(found.unsure, model.Change{Setting: model.Setting{
-			Name: "what replace_triggered_by lists", Place: eval.PlaceOf(at), SourceLine: m.loader.Line(at),
+			Name: "what replace_triggered_by lists", Place: hclfile.PlaceOf(at), SourceLine: m.loader.Line(at),
 			Doubt: &model.Doubt{Reason: "it is known only when Terraform plans"},
 		}})
 	}

@@ -3,8 +3,9 @@ package catalog
 import (
 	"embed"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/hashicorp/go-version"
 )
 
 // A stand-in is a small module with the inputs and the resource addresses of a
@@ -43,46 +44,54 @@ func exactly(pattern string) *regexp.Regexp { return regexp.MustCompile("^" + pa
 
 var (
 	registryHost = regexp.MustCompile(`^registry\.(terraform\.io|opentofu\.org)/`)
-	gitHubSource = regexp.MustCompile(`^(?:git::)?(?:https://|ssh://)?(?:git@)?github\.com[/:]([\w-]+)/terraform-([a-z]+)-([\w-]+)(?:\.git)?(//.*)?$`)
+	gitHubSource = regexp.MustCompile(`^(?:git::)?(?:https://|ssh://)?(?:git@)?github\.com[/:]` +
+		`([\w-]+)/terraform-([a-z]+)-([\w-]+)(?:\.git)?(//.*)?$`)
 )
 
 // registryAddress spells a module's source as its address in the registry.
 func registryAddress(source string) string {
 	source, _, _ = strings.Cut(strings.ToLower(source), "?")
 	source = registryHost.ReplaceAllString(source, "")
-	return strings.TrimRight(gitHubSource.ReplaceAllString(source, "$1/$3/$2$4"), "/")
+	return strings.TrimRight(gitHubSource.ReplaceAllString(source, "$1/$3/$2$4"), "/.")
 }
 
-// StandIn returns the stand-in for a module's source, or no name.
-func StandIn(source string) (name string, text []byte) {
+// StandIn returns the stand-in for a module's source and version constraint, or no name.
+func StandIn(source, constraint string) (name string, text []byte) {
 	address := registryAddress(source)
 	for _, entry := range standInFiles {
 		if !entry.source.MatchString(address) {
 			continue
 		}
-		if text, err := standIns.ReadFile("standins/" + entry.file); err == nil {
-			return "(stand-in) " + entry.file, text
+		text, err := standIns.ReadFile("standins/" + entry.file)
+		if err != nil {
+			break
 		}
+		// The EKS module has ignored the size of its managed groups since 8.1.0.
+		if entry.file == "eks-v17.tf" && onlyBefore(constraint, "8.1.0") {
+			return "(stand-in) eks-v8.tf", lifecycleLine.ReplaceAll(text, nil)
+		}
+		return "(stand-in) " + entry.file, text
 	}
 	return "", nil
 }
 
 var (
-	poolInput = regexp.MustCompile(`(^|_)(node_?(pool|group)s?|worker_(pool|group)s?|node_count|worker_(count|nodes)|desired_(size|capacity)|(min|max)_(nodes|size))$`)
-	poolWord  = regexp.MustCompile(`\b(node ?(pool|group)s?|workers?|nodes|eks|gke|aks|iks|roks|ocp|k8s|kubernetes|managedcluster)\b`)
-	// sideWord marks what is named after a cluster but only stands beside it.
-	sideWord = regexp.MustCompile(`\b(iam|irsa|roles?|identity|auth|add ?ons?|vpc|vnet|network|subnets?|nat|kms|label|helm|karpenter|fargate|` +
-		`autopilot|security group|sg|teams?|acm|asm|fleet|gcloud|kubectl|project|services?|bucket|s3|dns|bastion|capability|user data|` +
-		`admin|sa|csi|hub|ingress|operator|dashboard|monitoring|logging|cloudposse eks cluster)\b`)
-	separators = regexp.MustCompile(`[^a-z0-9]+`)
+	lifecycleLine = regexp.MustCompile(`(?m)^ *lifecycle \{.*$`)
+	versionNumber = regexp.MustCompile(`\d+(\.\d+)*`)
 )
 
-// SuggestsPool reports whether a module's name, source or inputs hint at a pool in it.
-func SuggestsPool(name, source string, inputs []string) bool {
-	if slices.ContainsFunc(inputs, poolInput.MatchString) {
-		return true
+// onlyBefore reports whether a constraint allows no version from a release on.
+func onlyBefore(constraint, release string) bool {
+	allowed, err := version.NewConstraint(constraint)
+	if err != nil {
+		return false
 	}
-	words := func(text string) string { return separators.ReplaceAllString(strings.ToLower(text), " ") }
-	address := words(registryAddress(source))
-	return poolWord.MatchString(words(name)+" "+address) && !sideWord.MatchString(address)
+	first := version.Must(version.NewVersion(release))
+	for _, number := range append(versionNumber.FindAllString(constraint, -1), release) {
+		named, err := version.NewVersion(number)
+		if err != nil || named.GreaterThan(first) || (named.Equal(first) && allowed.Check(first)) {
+			return false
+		}
+	}
+	return !allowed.Check(version.Must(version.NewVersion("1000")))
 }

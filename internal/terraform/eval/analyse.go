@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/poolguard/poolguard/internal/terraform/funcs"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // analysis is what an expression needs in order to be evaluated.
@@ -51,6 +52,8 @@ func (l *Loader) analyse(expr hclsyntax.Expression) *analysis {
 			if len(node.Parts) > 1 {
 				l.meterAll(node.Parts, copied)
 			}
+		case *hclfile.Heredoc:
+			node.Parse()
 		case *hclsyntax.TemplateJoinExpr:
 			l.meter(&node.Tuple, copied)
 		case *hclsyntax.BinaryOpExpr:

@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -47,7 +48,7 @@ func (b Block) Attr(name string) tfvalue.Value {
 		return tfvalue.Value{}
 	}
 	if b.syntax != nil && !marked.Type().IsPrimitiveType() {
-		marked = b.scope.run.loader.budget.afford(marked, PlaceOf(b.Range()))
+		marked = b.scope.run.loader.budget.afford(marked, hclfile.PlaceOf(b.Range()))
 	}
 	return tfvalue.Of(marked)
 }
@@ -59,6 +60,17 @@ func (b Block) Declares(name string) bool {
 	}
 	value, ok := b.marked(name)
 	return ok && !value.IsNull()
+}
+
+// Value is Attr with the marks still on the value. It reports whether the argument is there.
+func (b Block) Value(name string) (cty.Value, bool) { return b.marked(name) }
+
+// Label returns the block's first label, or "".
+func (b Block) Label() string {
+	if b.syntax == nil || len(b.syntax.Labels) == 0 {
+		return ""
+	}
+	return b.syntax.Labels[0]
 }
 
 func (b Block) marked(name string) (cty.Value, bool) {
@@ -113,7 +125,7 @@ func (b Block) whereInObject(name string) (hcl.Range, Origin) {
 // equal even where their value is unknown.
 func (b Block) SameExpression(first, second string) bool {
 	x, y := b.attribute(first), b.attribute(second)
-	if x == nil || y == nil || isJSON(x.NameRange.Filename) {
+	if x == nil || y == nil || hclfile.IsJSON(x.NameRange.Filename) {
 		return false
 	}
 	loader := b.scope.run.loader
@@ -151,7 +163,7 @@ func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *tfvalue.Cause)
 		iterator = cmp.Or(hcl.ExprAsKeyword(attr.Expr), literalArgument(dynamic.Body, "iterator"))
 	}
 	content := firstBlock(dynamic.Body, "content")
-	place := PlaceOf(dynamic.TypeRange)
+	place := hclfile.PlaceOf(dynamic.TypeRange)
 	marked, ok := b.scope.block(dynamic, b.names).marked("for_each")
 	if content == nil || !ok {
 		return nil, &tfvalue.Cause{Text: "the dynamic block at " + place.String() + " lacks for_each or content"}

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // ignoreComment is a poolguard:ignore comment and the line of code that it is about.
@@ -24,7 +25,7 @@ var ignorePattern = regexp.MustCompile(`(?i)^(?:#|//|/\*)\s*poolguard:\s*ignore[
 // ignoreComments finds the comments in order. The lexer tells them from strings
 // that look alike.
 func ignoreComments(path string, text []byte) []ignoreComment {
-	if isJSON(path) || !bytes.Contains(bytes.ToLower(text), []byte("poolguard:")) {
+	if hclfile.IsJSON(path) || !bytes.Contains(bytes.ToLower(text), []byte("poolguard:")) {
 		return nil
 	}
 	tokens, _ := hclsyntax.LexConfig(text, path, hcl.InitialPos)
@@ -48,7 +49,7 @@ func ignoreComments(path string, text []byte) []ignoreComment {
 		}
 		reason := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(string(match[2])), "*/"))
 		comment := ignoreComment{Silence: model.Silence{
-			Rule: model.Rule(strings.ToLower(string(match[1]))), Reason: cmp.Or(reason, "no reason given"), Place: PlaceOf(token.Range),
+			Rule: model.Rule(strings.ToLower(string(match[1]))), Reason: cmp.Or(reason, "no reason given"), Place: hclfile.PlaceOf(token.Range),
 		}}
 		if codeLine == line {
 			comment.target = line
@@ -78,7 +79,7 @@ const longestShownLine = 200
 // very long lines, which may hold much else, secrets included.
 func (l *Loader) Line(r hcl.Range) string {
 	text := l.texts[r.Filename]
-	if isJSON(r.Filename) || r.Start.Byte >= len(text) {
+	if hclfile.IsJSON(r.Filename) || r.Start.Byte >= len(text) {
 		return ""
 	}
 	from, to := max(r.Start.Byte-longestShownLine, 0), min(r.Start.Byte+longestShownLine, len(text))

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -30,8 +31,8 @@ func evaluateHere(t *testing.T, options Options) (*Config, error) {
 	options.Sandbox = SandboxOf(".")
 	options.Wanted = func(kind string, _ func(string) bool) bool { return kind == "pool" }
 	options.ClusterName = clusterName
-	options.StandIn = func(string) (string, []byte) { return "", nil }
-	loader := NewLoader()
+	options.StandIn = func(_, _ string) (string, []byte) { return "", nil }
+	loader := NewLoader(nil)
 	module, err := loader.Module(".")
 	if err != nil {
 		return nil, err
@@ -138,7 +139,7 @@ func TestExpressions(t *testing.T) {
 		`[for n in [1, 2] : n > 1 ? "big" : "small"]`:      `["small","big"]`,
 		`"${map("a", 2)["a"] + length(list(1))}"`:          `3`,
 		`var.typed`:           `{"a":{"disk":{"gb":20},"size":3,"spot":null},"b":{"disk":{"gb":20},"size":7,"spot":null}}`,
-		`terraform.workspace`: `"default"`,
+		`terraform.workspace`: "?",
 		`local.loop`:          `?`,
 		`"a${null}"`:          `?`,
 		`yamldecode(file("${path.module}/pools.yaml")).web.size`: `6`,
@@ -278,7 +279,7 @@ func TestRefusals(t *testing.T) {
 		"main.tf:1: brackets nest deeper":                "locals { a = " + strings.Repeat("(", 5000),
 		"main.tf:1: an expression has more than":         "locals { a = " + strings.Repeat("!", 3_000_000) + "true }",
 		"a.tf.json:1: an expression has more than":       "-- a.tf.json --\n" + `{"locals": {"a": "${` + strings.Repeat("-", 30_000) + `1}"}}`,
-		"main.tf: is larger than the limit of 8 MiB":     strings.Repeat("#", MaxFileBytes+1),
+		"main.tf: is larger than the limit of 8 MiB":     strings.Repeat("#", hclfile.MaxFileBytes+1),
 		"main.tf:2: pool.p is already declared":          "resource \"pool\" \"p\" {}\nresource \"pool\" \"p\" {}",
 		"terraform.tfvars:1: var.n needs a number":       "variable \"n\" { type = number }\n-- terraform.tfvars --\nn = \"many\"",
 		"terraform.tfvars: is not text":                  "-- terraform.tfvars --\n\x00GITCRYPT",

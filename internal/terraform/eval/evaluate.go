@@ -1,3 +1,6 @@
+// Package eval evaluates as much of a Terraform configuration as a caller asks
+// for. A value that cannot be known is unknown, never an error, and affects only
+// what depends on it.
 package eval
 
 import (
@@ -5,12 +8,21 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
+)
+
+// The limits on a configuration. Input past one is refused.
+const (
+	MaxInstances      = 100_000
+	MaxInstancesInAll = 200_000
+	MaxModuleDepth    = 32
 )
 
 // Options are the inputs of one evaluation.
@@ -18,7 +30,12 @@ type Options struct {
 	// Assignments are the --var and --var-file flags, in order.
 	Assignments []Assignment
 	Environ     []string
-	Workspace   string
+	// Workspace is unknown if it is empty.
+	Workspace string
+	// Unread maps a variable to a file that sets it but is not read, which makes its default unknown.
+	Unread map[string]string
+	// Unit is set where Terragrunt runs the module.
+	Unit *Unit
 	// Sandbox limits what file() and related functions may read.
 	Sandbox Sandbox
 	// Wanted picks the resources to expand, by their type and the names of their arguments and blocks.
@@ -28,7 +45,7 @@ type Options struct {
 	// ForceNew lists the arguments whose change replaces a resource of a type. It may be nil.
 	ForceNew func(resourceType string) []string
 	// StandIn returns simplified HCL for a well-known module that is not installed, or an empty name.
-	StandIn func(source string) (name string, text []byte)
+	StandIn func(source, version string) (name string, text []byte)
 	// Recorded returns a resource's attribute from the state. It may be nil.
 	Recorded func(address, attribute string) (cty.Value, bool)
 }
@@ -48,8 +65,9 @@ type Config struct {
 	Problems []error
 	// Empty holds the user's own wanted resources whose count or for_each gives no instance.
 	Empty []Unused
-	// UnreadVarFiles are next to the configuration, but Terraform reads them only when told to.
-	UnreadVarFiles []string
+	// HasEmptyCall means that a module call has no instances, and UsedDefault
+	// that a value asked for so far came from the default of a root variable.
+	HasEmptyCall, UsedDefault bool
 }
 
 // Unused is a resource that has no instances.
@@ -66,13 +84,17 @@ type Call struct {
 
 // run is the state of one evaluation.
 type run struct {
-	loader    *Loader
-	options   Options
-	root      *Module
-	top       *scope
-	manifest  map[string]installation
-	standIns  map[string]*Module
-	inputs    map[string]input
+	loader   *Loader
+	options  Options
+	root     *Module
+	top      *scope
+	manifest map[string]installation
+	inputs   map[string]input
+	// otherInputs is set where a source that could not be read may set the variables that inputs lacks.
+	otherInputs *tfvalue.Cause
+	// tool and global are a Dialect's.
+	tool      string
+	global    func(name string) cty.Value
 	base      *hcl.EvalContext
 	config    Config
 	instances int
@@ -85,18 +107,32 @@ type run struct {
 // Evaluate expands the root module. Values are computed later, as the
 // instances' arguments are asked for.
 func (l *Loader) Evaluate(ctx context.Context, root *Module, options Options) (*Config, error) {
-	manifest, err := readManifest(root.Dir)
-	if err != nil {
-		return nil, err
+	r := l.newRun(root, options)
+	if unit := options.Unit; unit != nil {
+		r.top.vendored, r.top.caller = unit.Vendored, unit.Call
+		if root.standIn {
+			source, _ := unit.Call.Attr("source").Text()
+			r.top.version = versionOf(source, "")
+			r.config.Modelled = append(r.config.Modelled, Call{Source: source, Range: unit.Call.Range(), Silences: unit.Silences})
+		}
 	}
-	r := &run{loader: l, options: options, root: root, manifest: manifest, standIns: map[string]*Module{}, reported: map[string]bool{}}
-	r.base = &hcl.EvalContext{Functions: r.functions()}
-	r.top = &scope{run: r, module: root}
-	if err := r.readInputs(); err != nil {
-		return nil, err
+	if !root.standIn {
+		var err error
+		r.manifest, err = readManifest(root.Dir)
+		if err != nil {
+			return nil, err
+		}
 	}
+	r.readInputs()
 	r.walk(ctx, r.top)
 	return &r.config, cmp.Or(r.limitErr, ctx.Err())
+}
+
+func (l *Loader) newRun(root *Module, options Options) *run {
+	r := &run{loader: l, options: options, root: root, tool: "Terraform", reported: map[string]bool{}}
+	r.base = &hcl.EvalContext{Functions: r.functions()}
+	r.top = &scope{run: r, module: root}
+	return r
 }
 
 // addProblem records a problem once, and that nothing is known under the address.
@@ -113,6 +149,9 @@ func (r *run) walk(ctx context.Context, s *scope) {
 		return
 	}
 	r.collectMoves(s)
+	if s.module.partial {
+		r.config.Open = append(r.config.Open, strings.TrimSuffix(s.prefix, "."))
+	}
 	for _, name := range s.module.resources {
 		block := s.module.named[name]
 		if r.options.Wanted(block.Labels[0], s.block(block, nil).Declares) {
@@ -131,6 +170,7 @@ func (r *run) walkCall(ctx context.Context, s *scope, name string) {
 		return
 	}
 	hasInstances := len(call.keys) > 0
+	r.config.HasEmptyCall = r.config.HasEmptyCall || (!hasInstances && call.module != nil)
 	missing := hasInstances && call.module == nil
 	if missing {
 		r.config.Missing = append(r.config.Missing, r.describeCall(s, name, call))

@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -131,12 +132,12 @@ func (r *run) countInstances(block *hclsyntax.Block, n int) {
 	r.instances += n
 	if r.instances > MaxInstancesInAll && r.limitErr == nil {
 		const reason = "the configuration expands to more than the limit of %d instances in all; check it in parts"
-		r.limitErr = errorAt(block.TypeRange, reason, MaxInstancesInAll)
+		r.limitErr = hclfile.ErrorAt(block.TypeRange, reason, MaxInstancesInAll)
 	}
 }
 
 func tooMany(attr *hclsyntax.Attribute) *expansion {
-	return &expansion{err: errorAt(attr.NameRange, "%s asks for more than the limit of %d instances; lower it", attr.Name, MaxInstances)}
+	return &expansion{err: hclfile.ErrorAt(attr.NameRange, "%s asks for more than the limit of %d instances; lower it", attr.Name, MaxInstances)}
 }
 
 func (s *scope) expandCount(attr *hclsyntax.Attribute) *expansion {
@@ -257,7 +258,7 @@ func (s *scope) child(block *hclsyntax.Block, call *moduleCall, key instanceKey)
 	child := &scope{
 		run: s.run, module: call.module, parent: s, caller: s.block(block, key.names),
 		prefix: s.prefix + "module." + name + key.suffix + ".", key: name,
-		vendored: call.vendored, unknownKeys: cmp.Or(call.unknownKeys, s.unknownKeys),
+		vendored: call.vendored, version: call.version, unknownKeys: cmp.Or(call.unknownKeys, s.unknownKeys),
 	}
 	if s.key != "" {
 		child.key = s.key + "." + name

@@ -10,11 +10,11 @@ import (
 
 	"github.com/bmatcuk/doublestar"
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/poolguard/poolguard/internal/terraform/funcs"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -33,7 +33,7 @@ func (r *run) declareFunctions(names []string) {
 		}
 		known, ok := r.base.Functions[strings.TrimPrefix(name, "core::")]
 		if !ok {
-			known = funcs.Unsupported(name)
+			known = funcs.Unsupported(name, r.tool)
 		}
 		r.base.Functions[name] = known
 	}
@@ -81,7 +81,7 @@ func (r *run) onPath(required int, impl func(path string, rest []cty.Value) (cty
 
 func (r *run) file(path string, _ []cty.Value) (cty.Value, error) {
 	r.loader.read[path] = true
-	text, err := ReadText(path, MaxFileBytes)
+	text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return cty.NilVal, err
 	}
@@ -128,13 +128,12 @@ func (r *run) templateFile(path string, rest []cty.Value) (cty.Value, error) {
 	if err != nil || !content.IsKnown() {
 		return content, err
 	}
-	text := []byte(content.AsString())
-	if !variables.IsKnown() || r.templates >= maxTemplateDepth || tooDeepAt(text) > 0 || longChainEnd(text) > 0 {
+	if !variables.IsKnown() || r.templates >= maxTemplateDepth {
 		return cty.DynamicVal.WithMarks(marks), nil
 	}
-	template, diags := hclsyntax.ParseTemplate(text, path, hcl.InitialPos)
-	if diags.HasErrors() {
-		return cty.NilVal, diags
+	template, ok := hclfile.ParseTemplate(content.AsString(), hcl.Range{Filename: path, Start: hcl.InitialPos})
+	if !ok {
+		return cty.DynamicVal.WithMarks(marks), nil
 	}
 	r.declareFunctions(r.loader.analyse(template).functions)
 	ctx := r.base.NewChild()

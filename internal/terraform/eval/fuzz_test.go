@@ -39,14 +39,14 @@ func FuzzEvaluate(f *testing.F) {
 	options := Options{
 		Wanted:      func(string, func(string) bool) bool { return true },
 		ClusterName: clusterName,
-		StandIn:     func(string) (string, []byte) { return "child.tf", []byte(fuzzChildModule) },
+		StandIn:     func(_, _ string) (string, []byte) { return "child.tf", []byte(fuzzChildModule) },
 	}
 	f.Fuzz(func(t *testing.T, text string, asJSON bool) {
 		name := "main.tf"
 		if asJSON {
 			name += ".json"
 		}
-		loader := NewLoader()
+		loader := NewLoader(nil)
 		module := newModule(emptyDir)
 		// A stand-in calls only other stand-ins, so no module source leads to the disk.
 		module.standIn = true

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -114,7 +115,7 @@ func (t term) condition(stepsLeft int) Condition {
 		}
 		return left
 	}
-	if isJSON(t.expr.Range().Filename) {
+	if hclfile.IsJSON(t.expr.Range().Filename) {
 		return Condition{}
 	}
 	return Condition{subject: t.scope.prefix + t.text()}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -147,7 +148,7 @@ func (i *Instance) Lifecycle() Lifecycle {
 // DottedPath reduces every spelling of an ignore_changes entry to one:
 // a[0].b, a.0.b, a["0"]["b"] and "a.0.b" all become a.0.b.
 func DottedPath(entry hclsyntax.Expression, file []byte) string {
-	text, ok := literalString(entry)
+	text, ok := hclfile.LiteralString(entry)
 	if !ok {
 		text = string(entry.Range().SliceBytes(file))
 	}

@@ -8,17 +8,30 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // Loader parses each directory once, however often it is called as a module.
 // It is not safe for concurrent use.
 type Loader struct {
-	modules  map[string]loaded
-	texts    map[string][]byte
-	comments map[string][]ignoreComment
-	analysed map[hclsyntax.Expression]*analysis
-	read     map[string]bool
-	budget   budget
+	parsed
+	budget budget
+	// excluded picks the files that are no problem if they cannot be read.
+	excluded func(path string) bool
+	// visited and read hold the directories and the other files that were asked for since the last Release.
+	visited, read map[string]bool
+}
+
+// parsed is what a Loader keeps of the files.
+type parsed struct {
+	modules   map[string]loaded
+	standIns  map[string]*Module
+	documents map[string]*hclsyntax.Body
+	texts     map[string][]byte
+	comments  map[string][]ignoreComment
+	analysed  map[hclsyntax.Expression]*analysis
+	bytes     int
 }
 
 type loaded struct {
@@ -26,22 +39,43 @@ type loaded struct {
 	err    error
 }
 
-// NewLoader returns a Loader that has read nothing.
-func NewLoader() *Loader {
-	return &Loader{
-		modules: map[string]loaded{}, texts: map[string][]byte{}, comments: map[string][]ignoreComment{},
-		analysed: map[hclsyntax.Expression]*analysis{}, read: map[string]bool{},
+// NewLoader returns a Loader that has read nothing. excluded may be nil.
+func NewLoader(excluded func(path string) bool) *Loader {
+	if excluded == nil {
+		excluded = func(string) bool { return false }
+	}
+	return &Loader{parsed: nothingParsed(), excluded: excluded, visited: map[string]bool{}, read: map[string]bool{}}
+}
+
+func nothingParsed() parsed {
+	return parsed{
+		modules: map[string]loaded{}, standIns: map[string]*Module{}, documents: map[string]*hclsyntax.Body{},
+		texts: map[string][]byte{}, comments: map[string][]ignoreComment{}, analysed: map[hclsyntax.Expression]*analysis{},
 	}
 }
 
-// Dirs lists the directories that were loaded, or tried.
-func (l *Loader) Dirs() []string { return slices.Sorted(maps.Keys(l.modules)) }
+// Syntax trees take some forty times the room of their text, so only this much is kept from one root module to the next.
+const (
+	mostBytesKept    = 1 << 20
+	mostAnalysesKept = 50_000
+)
 
-// DataFiles lists the variables files and the files that functions asked for.
-func (l *Loader) DataFiles() []string { return slices.Sorted(maps.Keys(l.read)) }
+// Release ends the work on a root module, whose blocks must not be used again.
+// It returns the directories and the other files that the work depended on.
+func (l *Loader) Release() (dirs, files []string) {
+	dirs, files = slices.Sorted(maps.Keys(l.visited)), slices.Sorted(maps.Keys(l.read))
+	clear(l.visited)
+	clear(l.read)
+	l.RenewBudget()
+	if l.bytes > mostBytesKept || len(l.analysed) > mostAnalysesKept {
+		l.parsed = nothingParsed()
+	}
+	return dirs, files
+}
 
 // Module parses the configuration in dir.
 func (l *Loader) Module(dir string) (*Module, error) {
+	l.visited[dir] = true
 	result, ok := l.modules[dir]
 	if !ok {
 		result.module, result.err = l.load(dir)
@@ -57,28 +91,30 @@ func (l *Loader) load(dir string) (*Module, error) {
 	}
 	module := newModule(dir)
 	for i, path := range slices.Concat(primary, overrides) {
-		text, err := ReadText(path, MaxFileBytes)
-		if err != nil {
+		text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
+		if err == nil {
+			err = l.addFile(module, path, text, i >= len(primary))
+		}
+		if err != nil && !l.excluded(path) {
 			return nil, err
 		}
-		if err := l.addFile(module, path, text, i >= len(primary)); err != nil {
-			return nil, err
-		}
+		module.partial = module.partial || err != nil
 	}
 	return module, nil
 }
 
+func (l *Loader) keep(path string, text []byte) {
+	l.texts[path] = text
+	l.comments[path] = ignoreComments(path, text)
+	l.bytes += len(text)
+}
+
 func (l *Loader) addFile(module *Module, path string, text []byte, override bool) error {
-	parse := ParseNative
-	if isJSON(path) {
-		parse = parseJSON
-	}
-	body, err := parse(path, text)
+	body, err := hclfile.Parse(path, text)
 	if err != nil {
 		return err
 	}
-	l.texts[path] = text
-	l.comments[path] = ignoreComments(path, text)
+	l.keep(path, text)
 	for _, block := range body.Blocks {
 		if err := module.add(block, override); err != nil {
 			return err
@@ -102,6 +138,8 @@ func configStem(name string) (stem, suffix string, ok bool) {
 	return "", "", false
 }
 
+func isOverride(stem string) bool { return stem == "override" || strings.HasSuffix(stem, "_override") }
+
 // IsConfigFile reports whether a file of this name is part of a module.
 func IsConfigFile(name string) bool {
 	_, _, ok := configStem(name)
@@ -113,7 +151,7 @@ func IsConfigFile(name string) bool {
 func configFiles(dir string) (primary, overrides []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, nil, unreadable(dir, err)
+		return nil, nil, hclfile.Unreadable(dir, err)
 	}
 	present := map[string]bool{}
 	for _, entry := range entries {
@@ -125,7 +163,7 @@ func configFiles(dir string) (primary, overrides []string, err error) {
 		switch {
 		case !ok, entry.IsDir(), strings.HasPrefix(suffix, ".tf") && present[tofuName]:
 			continue
-		case stem == "override", strings.HasSuffix(stem, "_override"):
+		case isOverride(stem):
 			overrides = append(overrides, filepath.Join(dir, entry.Name()))
 		default:
 			primary = append(primary, filepath.Join(dir, entry.Name()))

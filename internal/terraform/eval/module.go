@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // Module is the parsed files of one directory, with overrides applied.
@@ -22,6 +24,8 @@ type Module struct {
 	// settings are the terraform, moved and removed blocks.
 	settings []*hclsyntax.Block
 	standIn  bool
+	// partial means that an excluded file could not be read, and overlaid that the blocks are shared with another Module.
+	partial, overlaid bool
 }
 
 func newModule(dir string) *Module {
@@ -29,15 +33,15 @@ func newModule(dir string) *Module {
 }
 
 func (m *Module) add(block *hclsyntax.Block, override bool) error {
-	labels, known := topLevelLabels[block.Type]
+	labels, known := hclfile.TopLevelLabels[block.Type]
 	if !known {
-		if _, miscased := topLevelLabels[strings.ToLower(block.Type)]; miscased {
-			return errorAt(block.TypeRange, "Terraform knows no %q block; write it in lower case", block.Type)
+		if _, miscased := hclfile.TopLevelLabels[strings.ToLower(block.Type)]; miscased {
+			return hclfile.ErrorAt(block.TypeRange, "Terraform knows no %q block; write it in lower case", block.Type)
 		}
 		return nil
 	}
 	if len(block.Labels) != labels {
-		return errorAt(block.TypeRange, "a %s block takes %d labels, not %d", block.Type, labels, len(block.Labels))
+		return hclfile.ErrorAt(block.TypeRange, "a %s block takes %d labels, not %d", block.Type, labels, len(block.Labels))
 	}
 	name := strings.Join(block.Labels, ".")
 	switch block.Type {
@@ -65,9 +69,13 @@ func (m *Module) addNamed(address string, block *hclsyntax.Block, override bool,
 	base, exists := m.named[address]
 	switch {
 	case exists && override:
+		base = cloneBlock(base)
+		m.named[address] = base
 		overrideBody(base.Body, block.Body)
+	case exists && m.overlaid:
+		m.named[address] = block
 	case exists:
-		return errorAt(block.TypeRange, "%s is already declared at %s; rename or remove one", address, PlaceOf(base.TypeRange))
+		return hclfile.ErrorAt(block.TypeRange, "%s is already declared at %s; rename or remove one", address, hclfile.PlaceOf(base.TypeRange))
 	default:
 		m.named[address] = block
 		if order != nil {
@@ -104,12 +112,12 @@ func literalArgument(body *hclsyntax.Body, name string) string {
 	if !ok {
 		return ""
 	}
-	text, _ := literalString(attr.Expr)
+	text, _ := hclfile.LiteralString(attr.Expr)
 	return text
 }
 
-// LocalCalls lists the directories that the module calls by a relative path.
-func (m *Module) LocalCalls() []string {
+// localCalls lists the directories that the module calls by a relative path.
+func (m *Module) localCalls() []string {
 	var dirs []string
 	for _, call := range m.calls {
 		if source := literalArgument(m.named[call].Body, "source"); isLocalSource(source) {
@@ -134,11 +142,24 @@ func (m *Module) Backend() (kind, path string) {
 	return kind, path
 }
 
-// Configured reports whether the module has a provider or a backend of its
-// own, as a root module does and a library module should not.
-func (m *Module) Configured() bool {
-	kind, _ := m.Backend()
-	return kind != "local" || len(m.providers) > 0
+// Workspace returns the one workspace that a cloud block names, or "".
+func (m *Module) Workspace() string {
+	for _, settings := range m.settings {
+		if cloud := firstBlock(settings.Body, "cloud"); cloud != nil && firstBlock(cloud.Body, "workspaces") != nil {
+			return literalArgument(firstBlock(cloud.Body, "workspaces").Body, "name")
+		}
+	}
+	return ""
+}
+
+// HasVariables reports whether the module declares any.
+func (m *Module) HasVariables() bool {
+	for address := range m.named {
+		if strings.HasPrefix(address, "var.") {
+			return true
+		}
+	}
+	return false
 }
 
 // overrideBody merges as Terraform does: arguments one by one, nested blocks by

@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 func isLocalSource(source string) bool {
@@ -68,7 +70,7 @@ func refOf(source string) string {
 
 func readManifest(root string) (map[string]installation, error) {
 	path := filepath.Join(root, ".terraform", "modules", "modules.json")
-	text, err := ReadText(path, MaxFileBytes)
+	text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -77,7 +79,7 @@ func readManifest(root string) (map[string]installation, error) {
 	}
 	var manifest struct{ Modules []installation }
 	if err := json.Unmarshal(text, &manifest); err != nil {
-		return nil, errorAt(hcl.Range{Filename: path}, "is not a module manifest; run terraform init again")
+		return nil, hclfile.ErrorAt(hcl.Range{Filename: path}, "is not a module manifest; run terraform init again")
 	}
 	byKey := map[string]installation{}
 	for _, entry := range manifest.Modules {
@@ -89,7 +91,8 @@ func readManifest(root string) (map[string]installation, error) {
 // callee is the code behind a module block. Its module is nil where that is not available.
 type callee struct {
 	module *Module
-	source string
+	// version is the constraint, or the Git ref.
+	source, version string
 	// vendored means that the code is not the user's to edit.
 	vendored bool
 }
@@ -102,7 +105,8 @@ func (s *scope) callee(block *hclsyntax.Block) (callee, error) {
 	var err error
 	switch {
 	case s.module.standIn:
-		found.module, err = s.standIn(source)
+		found.version = s.version
+		found.module, err = s.run.loader.StandIn(s.run.options.StandIn(source, s.version))
 	case isLocalSource(source) || filepath.IsAbs(source):
 		found.vendored = s.vendored
 		found.module, err = s.localModule(block, source)
@@ -111,7 +115,8 @@ func (s *scope) callee(block *hclsyntax.Block) (callee, error) {
 		if dir, ok := s.installedDir(block.Labels[0], source, constraint); ok {
 			found.module, err = s.run.loader.Module(dir)
 		} else {
-			found.module, err = s.standIn(source)
+			found.version = versionOf(source, constraint)
+			found.module, err = s.run.loader.StandIn(s.run.options.StandIn(source, found.version))
 		}
 	}
 	return found, err
@@ -134,11 +139,11 @@ func (s *scope) localModule(block *hclsyntax.Block, source string) (*Module, err
 	depth := 0
 	for caller := s; caller != nil; caller = caller.parent {
 		if caller.module == module {
-			return nil, errorAt(block.TypeRange, "module %q calls a module that called it; remove the cycle", block.Labels[0])
+			return nil, hclfile.ErrorAt(block.TypeRange, "module %q calls a module that called it; remove the cycle", block.Labels[0])
 		}
 		depth++
 		if depth > MaxModuleDepth {
-			return nil, errorAt(block.TypeRange, "modules nest deeper than the limit of %d; look for a cycle", MaxModuleDepth)
+			return nil, hclfile.ErrorAt(block.TypeRange, "modules nest deeper than the limit of %d; look for a cycle", MaxModuleDepth)
 		}
 	}
 	return module, nil
@@ -157,32 +162,38 @@ func (s *scope) installedDir(name, source, constraint string) (string, bool) {
 	return dir, err == nil && info.IsDir()
 }
 
-func (s *scope) standIn(source string) (*Module, error) {
-	name, text := s.run.options.StandIn(source)
-	if name == "" {
-		return nil, nil
+var versionQuery = regexp.MustCompile(`[?&](?:ref|version)=([^&]+)`)
+
+func versionOf(source, constraint string) string {
+	if match := versionQuery.FindStringSubmatch(source); match != nil {
+		return match[1]
 	}
-	if module, ok := s.run.standIns[name]; ok {
+	return constraint
+}
+
+// StandIn parses the simplified HCL of a well-known module. With no name it returns nil.
+func (l *Loader) StandIn(name string, text []byte) (*Module, error) {
+	if module, ok := l.standIns[name]; ok || name == "" {
 		return module, nil
 	}
 	module := newModule("")
 	module.standIn = true
-	s.run.standIns[name] = module
-	return module, s.run.loader.addFile(module, name, text, false)
+	l.standIns[name] = module
+	return module, l.addFile(module, name, text, false)
 }
 
 // LockedVersions returns the provider versions in dir's lock file, by the
 // provider's short name.
 func LockedVersions(dir string) (map[string]string, error) {
 	path := filepath.Join(dir, ".terraform.lock.hcl")
-	text, err := ReadText(path, MaxFileBytes)
+	text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	body, err := ParseNative(path, text)
+	body, err := hclfile.ParseNative(path, text)
 	if err != nil {
 		return nil, err
 	}

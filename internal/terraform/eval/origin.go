@@ -137,7 +137,7 @@ func (t term) stepToReference(path []string) (term, []string, bool) {
 }
 
 func (s *scope) stepToVariable(name string, path []string) (term, []string, bool) {
-	if attr := s.caller.attribute(name); attr != nil {
+	if attr := s.caller.attribute(name); attr != nil && s.parent != nil {
 		return s.parent.term(attr, s.caller.names), path, true
 	}
 	if given, ok := s.run.inputs[name]; ok && s.parent == nil {

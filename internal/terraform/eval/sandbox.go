@@ -21,15 +21,26 @@ func SandboxOf(dir string) Sandbox {
 	if err != nil {
 		return Sandbox{}
 	}
-	for at := start; ; at = filepath.Dir(at) {
+	if repository, ok := RepositoryOf(start); ok {
+		return Sandbox{repository}
+	}
+	return Sandbox{start}
+}
+
+// RepositoryOf returns the top of the Git working tree that holds an absolute path.
+func RepositoryOf(path string) (string, bool) {
+	for at := path; ; at = filepath.Dir(at) {
 		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			return Sandbox{at}
+			return at, true
 		}
 		if at == filepath.Dir(at) {
-			return Sandbox{start}
+			return "", false
 		}
 	}
 }
+
+// Root returns the sandbox's top directory.
+func (s Sandbox) Root() string { return s.root }
 
 // realPath resolves the links in as much of a path as exists.
 func realPath(path string) (string, error) {

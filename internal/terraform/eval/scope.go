@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -23,6 +23,8 @@ type scope struct {
 	// prefix starts every address in the scope; key names it in the manifest.
 	prefix, key string
 	vendored    bool
+	// version is the one that the call to a stand-in asks for.
+	version     string
 	unknownKeys *tfvalue.Cause
 
 	values     map[string]cty.Value
@@ -93,7 +95,7 @@ func (s *scope) eval(expr hclsyntax.Expression, names *bindings) (result cty.Val
 	return value
 }
 
-func (s *scope) placeOf(r hcl.Range) model.Place { return PlaceOf(s.editableRange(r)) }
+func (s *scope) placeOf(r hcl.Range) model.Place { return hclfile.PlaceOf(s.editableRange(r)) }
 
 func (s *scope) failure(expr hclsyntax.Expression, reason string) cty.Value {
 	return tfvalue.Unknown(tfvalue.Cause{Text: "the expression at " + s.placeOf(expr.Range()).String() + " fails: " + reason, Failed: true})
@@ -135,6 +137,8 @@ func (s *scope) context(needs *analysis, names *bindings) *hcl.EvalContext {
 func (s *scope) resolve(ref *reference) cty.Value {
 	kind, name, _ := strings.Cut(ref.address, ".")
 	switch {
+	case s.run.global != nil && kind != "local":
+		return s.cached(kind, func() cty.Value { return s.run.global(kind) })
 	case len(ref.members) > 0:
 		members := make(map[string]cty.Value, len(ref.members))
 		for _, member := range ref.members {
@@ -148,13 +152,20 @@ func (s *scope) resolve(ref *reference) cty.Value {
 	case kind == "path":
 		return s.path(name)
 	case ref.address == "terraform.workspace", ref.address == "tofu.workspace":
-		return cty.StringVal(cmp.Or(s.run.options.Workspace, "default"))
+		return s.run.workspace()
 	case s.module.named[ref.address] == nil:
 		return tfvalue.Unknown(tfvalue.Cause{Text: ref.address + " is not declared"})
 	case kind == "module":
 		return s.cached(ref.key, func() cty.Value { return s.moduleValue(ref) })
 	}
 	return s.cached(ref.key, func() cty.Value { return s.resourceValue(ref) })
+}
+
+func (r *run) workspace() cty.Value {
+	if r.options.Workspace == "" {
+		return cty.UnknownVal(cty.String).RefineNotNull().Mark(tfvalue.Cause{Text: "no workspace is selected", Workspace: true})
+	}
+	return cty.StringVal(r.options.Workspace)
 }
 
 // path answers as Terraform would if it ran in the root module's directory.
@@ -183,7 +194,7 @@ func (s *scope) vendorEntry() *scope {
 	if !s.vendored {
 		return nil
 	}
-	for s.parent.vendored {
+	for s.parent != nil && s.parent.vendored {
 		s = s.parent
 	}
 	return s
@@ -201,6 +212,9 @@ func (s *scope) callSilences() []model.Silence {
 	var silences []model.Silence
 	for ; s.parent != nil; s = s.parent {
 		silences = append(silences, s.run.loader.silencesIn(s.caller.syntax.Range())...)
+	}
+	if unit := s.run.options.Unit; unit != nil {
+		silences = append(silences, unit.Silences...)
 	}
 	return silences
 }

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -29,141 +31,138 @@ type input struct {
 	path  []string
 }
 
-// readInputs applies the sources in Terraform's order; the last one wins.
-func (r *run) readInputs() error {
+// readInputs applies the sources in Terraform's order; the last one wins. One
+// that cannot be read is a problem, and leaves unknown whatever it may set.
+func (r *run) readInputs() {
 	r.inputs = map[string]input{}
-	automatic, others := varFilesIn(r.root.Dir)
+	var files []string
+	if !r.root.standIn {
+		files = autoVarFiles(r.root.Dir)
+	}
+	if unit := r.options.Unit; unit != nil {
+		maps.Copy(r.inputs, unit.Inputs.values)
+		r.otherInputs = unit.Inputs.rest
+		if unit.Dir != r.root.Dir {
+			files = append(files, autoVarFiles(unit.Dir)...)
+		}
+		files = append(files, unit.VarFiles...)
+	}
 	for _, entry := range r.options.Environ {
 		if rest, ok := strings.CutPrefix(entry, "TF_VAR_"); ok {
 			name, text, _ := strings.Cut(rest, "=")
-			if err := r.assignText(name, text, "TF_VAR_"+name); err != nil {
-				return err
-			}
+			r.assignText(name, text, "TF_VAR_"+name)
 		}
 	}
-	var assignments []Assignment
-	for _, path := range automatic {
-		assignments = append(assignments, Assignment{File: path})
+	for _, path := range files {
+		r.assignFile(path)
 	}
-	for _, assignment := range append(assignments, r.options.Assignments...) {
-		if err := r.assign(assignment); err != nil {
-			return err
+	for _, assignment := range r.options.Assignments {
+		if assignment.File != "" {
+			r.assignFile(assignment.File)
+		} else {
+			r.assignText(assignment.Name, assignment.Value, "--var "+assignment.Name)
 		}
 	}
-	if !slices.ContainsFunc(r.options.Assignments, func(a Assignment) bool { return a.File != "" }) {
-		r.config.UnreadVarFiles = others
-	}
-	return r.checkInputs()
+	r.checkInputs()
 }
 
-// varFilesIn returns the files that Terraform reads by itself, in order, and
-// the others that are in dir or one level down.
-func varFilesIn(dir string) (automatic, others []string) {
+// autoVarFiles returns the files that Terraform reads by itself, in order.
+func autoVarFiles(dir string) []string {
 	entries, _ := os.ReadDir(dir)
-	var named []string
+	var first, rest []string
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		switch name := strings.TrimSuffix(entry.Name(), ".json"); {
-		case entry.IsDir():
-			if nested, _ := filepath.Glob(filepath.Join(path, "*.tfvars")); len(nested) > 0 && !HasConfig(path) {
-				others = append(others, nested...)
-			}
-		case name == "terraform.tfvars":
-			named = append(named, path)
-		case strings.HasSuffix(name, ".auto.tfvars"):
-			automatic = append(automatic, path)
-		case strings.HasSuffix(strings.ToLower(name), ".tfvars"):
-			others = append(others, path)
+		switch name := entry.Name(); {
+		case entry.IsDir() || !hclfile.IsAutoVarFile(name):
+			continue
+		case strings.HasPrefix(name, "terraform.tfvars"):
+			first = append(first, filepath.Join(dir, name))
+		default:
+			rest = append(rest, filepath.Join(dir, name))
 		}
 	}
-	return append(named, automatic...), others
+	return append(first, rest...)
 }
 
-func (r *run) assign(assignment Assignment) error {
-	if assignment.File == "" {
-		return r.assignText(assignment.Name, assignment.Value, "--var "+assignment.Name)
+func (r *run) assignFile(path string) {
+	r.loader.read[path] = true
+	if r.loader.excluded(path) {
+		r.forgetInputs(path + " may set it, and is excluded")
+		return
 	}
-	r.loader.read[assignment.File] = true
-	attributes, err := readVarFile(assignment.File)
+	attributes, err := hclfile.ReadVariables(path)
 	if err != nil {
-		return err
+		r.config.Problems = append(r.config.Problems, err)
+		r.forgetInputs(path + " may set it, and cannot be read")
 	}
 	for _, attr := range attributes {
-		value, diags := attr.Expr.Value(nil)
-		if diags.HasErrors() {
-			summary := strings.ToLower(diags[0].Summary)
-			return errorAt(attr.NameRange, "the value of %s must be a constant (%s); put text in double quotes", attr.Name, summary)
+		value, problem := r.constant(attr.Expr)
+		if problem != "" {
+			const reason = "the value of %s must be a constant (%s); put text in double quotes"
+			r.config.Problems = append(r.config.Problems, hclfile.ErrorAt(attr.NameRange, reason, attr.Name, problem))
 		}
-		r.inputs[attr.Name] = input{value: value, from: PlaceOf(attr.NameRange).String(), term: r.top.term(attr, nil)}
+		r.inputs[attr.Name] = input{value: value, from: hclfile.PlaceOf(attr.NameRange).String(), term: r.top.term(attr, nil)}
 	}
-	return nil
 }
 
-func readVarFile(path string) ([]*hclsyntax.Attribute, error) {
-	text, err := ReadText(path, MaxFileBytes)
-	if err != nil {
-		return nil, err
-	}
-	var attributes []*hclsyntax.Attribute
-	if isJSON(path) {
-		pairs, err := parseJSONObject(path, text)
-		for _, pair := range pairs {
-			attr := &hclsyntax.Attribute{Name: jsonKey(pair), Expr: jsonExpression(pair.Value, false), NameRange: pair.Key.Range()}
-			attributes = append(attributes, attr)
+// forgetInputs makes every variable unknown that no later source sets.
+func (r *run) forgetInputs(reason string) {
+	clear(r.inputs)
+	r.otherInputs = &tfvalue.Cause{Text: reason}
+}
+
+// constant evaluates an expression that may refer to nothing, or says why it cannot.
+func (r *run) constant(expr hclsyntax.Expression) (value cty.Value, problem string) {
+	needs := r.loader.analyse(expr)
+	switch {
+	case len(needs.roots) > 0:
+		problem = "variables not allowed"
+	case len(needs.functions) > 0:
+		problem = "function calls not allowed"
+	default:
+		value = r.top.eval(expr, nil)
+		if !tfvalue.Failed(value) {
+			return value, ""
 		}
-		return attributes, err
+		problem = "it cannot be evaluated"
 	}
-	body, err := ParseNative(path, text)
-	if err != nil {
-		return nil, err
-	}
-	if len(body.Blocks) > 0 {
-		return nil, errorAt(body.Blocks[0].TypeRange, "a variables file holds only NAME = VALUE lines, not blocks")
-	}
-	for _, attr := range body.Attributes {
-		attributes = append(attributes, attr)
-	}
-	slices.SortFunc(attributes, func(a, b *hclsyntax.Attribute) int { return a.NameRange.Start.Byte - b.NameRange.Start.Byte })
-	return attributes, nil
+	return tfvalue.Unknown(tfvalue.Cause{Text: "its value is not a constant"}), problem
 }
 
 // assignText takes text as a string, or as HCL if the variable has a type that
 // is not primitive.
-func (r *run) assignText(name, text, from string) error {
+func (r *run) assignText(name, text, from string) {
 	block, declared := r.root.named["var."+name]
 	if !declared {
-		return nil
+		return
 	}
-	value := cty.StringVal(text)
+	value, problem := cty.StringVal(text), ""
 	if kind, _ := variableType(block); block.Body.Attributes["type"] != nil && !kind.IsPrimitiveType() {
 		expr, diags := hclsyntax.ParseExpression([]byte(text), from, hcl.InitialPos)
-		if !diags.HasErrors() {
-			value, diags = expr.Value(nil)
-		}
 		if diags.HasErrors() {
-			return fmt.Errorf("%s: the value is not a constant in HCL syntax (%s)", from, strings.ToLower(diags[0].Summary))
+			value, problem = cty.DynamicVal, strings.ToLower(diags[0].Summary)
+		} else {
+			value, problem = r.constant(expr)
 		}
 	}
+	if problem != "" {
+		r.config.Problems = append(r.config.Problems, fmt.Errorf("%s: the value is not a constant in HCL syntax (%s)", from, problem))
+	}
 	r.inputs[name] = input{value: value, from: from}
-	return nil
 }
 
-// checkInputs refuses a plain value of the wrong type, as Terraform would.
-func (r *run) checkInputs() error {
-	var wrong []string
-	for name, given := range r.inputs {
-		block, declared := r.root.named["var."+name]
-		if !declared {
+// checkInputs reports a plain value of the wrong type, which Terraform would refuse.
+func (r *run) checkInputs() {
+	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
+		given, block := r.inputs[name], r.root.named["var."+name]
+		// Terragrunt passes its inputs as text, which fits more types.
+		if block == nil || given.from == "" || !given.value.IsKnown() {
 			continue
 		}
 		if kind, _ := variableType(block); !tfvalue.Convert(given.value, kind, nil).IsKnown() {
-			wrong = append(wrong, fmt.Sprintf("%s: var.%s needs a %s; fix the value", given.from, name, kind.FriendlyNameForConstraint()))
+			err := fmt.Errorf("%s: var.%s needs a %s; fix the value", given.from, name, kind.FriendlyNameForConstraint())
+			r.config.Problems = append(r.config.Problems, err)
 		}
 	}
-	if len(wrong) > 0 {
-		return fmt.Errorf("%s", slices.Min(wrong))
-	}
-	return nil
 }
 
 func (s *scope) variable(name string) cty.Value {
@@ -178,6 +177,7 @@ func (s *scope) variable(name string) cty.Value {
 	}
 	if !given {
 		value, given = declaration.marked("default")
+		s.run.config.UsedDefault = s.run.config.UsedDefault || (given && s.parent == nil)
 	}
 	switch {
 	case !given && s.parent == nil:
@@ -186,6 +186,9 @@ func (s *scope) variable(name string) cty.Value {
 		value = tfvalue.Unknown(tfvalue.Cause{Text: s.prefix + "var." + name + " is given no value"})
 	default:
 		kind, defaults := variableType(block)
+		if kind != cty.DynamicPseudoType {
+			value = s.run.loader.budget.afford(value, s.placeOf(block.TypeRange))
+		}
 		value = tfvalue.Convert(value, kind, defaults)
 	}
 	return s.markIfSensitive(block, value)
@@ -195,8 +198,16 @@ func (s *scope) givenValue(name string) (cty.Value, bool) {
 	if s.parent != nil {
 		return s.caller.marked(name)
 	}
-	given, ok := s.run.inputs[name]
-	return given.value, ok
+	if given, ok := s.run.inputs[name]; ok {
+		return given.value, true
+	}
+	if cause := s.run.otherInputs; cause != nil {
+		return tfvalue.Unknown(tfvalue.Cause{Text: "var." + name + " is unknown: " + cause.Text}), true
+	}
+	if file, ok := s.run.options.Unread[name]; ok {
+		return tfvalue.Unknown(tfvalue.Cause{Text: "var." + name + " is set in " + file + ", which is not read", Variable: name}), true
+	}
+	return cty.NilVal, false
 }
 
 // bareTypes are the quoted and the unparameterised types of Terraform 0.11.

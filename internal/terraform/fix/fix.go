@@ -28,6 +28,7 @@ type Patch struct {
 	target        string
 	mode          os.FileMode
 	before, after []byte
+	edits         []model.Edit
 }
 
 // Prepare works out the patches for edits to files in a sandbox. A file that
@@ -65,14 +66,17 @@ func Prepare(sandbox eval.Sandbox, edits []model.Edit) (patches []Patch, refusal
 
 func writable(sandbox eval.Sandbox, path string) (string, error) {
 	target, err := sandbox.Resolve(path)
-	if err == nil && slices.Contains(strings.Split(filepath.ToSlash(target), "/"), ".terraform") {
+	isDownload := func(name string) bool {
+		return name == ".terraform" || name == ".terragrunt-cache" || name == ".terragrunt-stack"
+	}
+	if err == nil && slices.ContainsFunc(strings.Split(filepath.ToSlash(target), "/"), isDownload) {
 		return "", errors.New("it belongs to an installed module")
 	}
 	return target, err
 }
 
 func prepareFile(target string, edits []model.Edit) (Patch, error) {
-	patch := Patch{File: edits[0].File, target: target}
+	patch := Patch{File: edits[0].File, target: target, edits: edits}
 	info, err := os.Lstat(target)
 	if err != nil {
 		return patch, err

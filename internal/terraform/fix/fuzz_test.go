@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // FuzzFix checks that a file that parses still does after --fix, and that a
@@ -21,7 +21,7 @@ func FuzzFix(f *testing.F) {
 	f.Add("\ufeff" + header + "{\r\n\tx = 1\r\n}\r\n")
 
 	parse := func(text string) error {
-		_, err := eval.ParseNative("main.tf", []byte(strings.TrimPrefix(text, "\ufeff")))
+		_, err := hclfile.ParseNative("main.tf", []byte(strings.TrimPrefix(text, "\ufeff")))
 		return err
 	}
 	f.Fuzz(func(t *testing.T, before string) {

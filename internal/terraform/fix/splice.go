@@ -12,6 +12,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // splice replaces the bytes from start to end. Splicing, unlike hclwrite, keeps
@@ -29,10 +30,26 @@ type source struct {
 
 // rewrite applies the edits to a file's text.
 func rewrite(path string, text []byte, edits []model.Edit) ([]byte, error) {
-	body, err := eval.ParseNative(path, text)
+	body, err := hclfile.ParseNative(path, text)
 	if err != nil {
 		return nil, err
 	}
+	splices := splicesFor(body, text, edits)
+	var out []byte
+	done := 0
+	for _, s := range splices {
+		out = append(out, text[done:s.start]...)
+		out = append(out, s.text...)
+		done = s.end
+	}
+	out = append(out, text[done:]...)
+	if _, err := hclfile.ParseNative(path, out); err != nil {
+		return nil, fmt.Errorf("%s: the change would not parse; make it by hand", path)
+	}
+	return out, nil
+}
+
+func splicesFor(body *hclsyntax.Body, text []byte, edits []model.Edit) []splice {
 	byResource := map[[2]string][]model.Edit{}
 	for _, edit := range edits {
 		key := [2]string{edit.Type, edit.Name}
@@ -49,18 +66,7 @@ func rewrite(path string, text []byte, edits []model.Edit) ([]byte, error) {
 		}
 	}
 	slices.SortStableFunc(splices, func(a, b splice) int { return a.start - b.start })
-	var out []byte
-	done := 0
-	for _, s := range splices {
-		out = append(out, text[done:s.start]...)
-		out = append(out, s.text...)
-		done = s.end
-	}
-	out = append(out, text[done:]...)
-	if _, err := eval.ParseNative(path, out); err != nil {
-		return nil, fmt.Errorf("%s: the change would not parse; make it by hand", path)
-	}
-	return out, nil
+	return splices
 }
 
 func newlineAt(text []byte, offset int) string {

@@ -89,9 +89,9 @@ func IsLazy(name string) bool {
 
 // Unsupported returns a function whose result is always unknown. An error would
 // be caught by try(), and its fallback would be mistaken for the real value.
-func Unsupported(name string) function.Function {
+func Unsupported(name, tool string) function.Function {
 	return Lenient(0, func([]cty.Value) (cty.Value, error) {
-		return tfvalue.Unknown(tfvalue.Cause{Text: name + "() is evaluated only by Terraform"}), nil
+		return tfvalue.Unknown(tfvalue.Cause{Text: name + "() is evaluated only by " + tool}), nil
 	})
 }
 

@@ -13,6 +13,9 @@ variable "min_size" {}
 variable "max_size" {}
 variable "kubernetes_version" { default = [] }
 variable "create_before_destroy" { default = true }
+variable "subnet_ids" { default = null }
+variable "instance_types" { default = null }
+variable "capacity_type" { default = null }
 
 locals {
   label = lower(join("-", compact(concat([var.namespace, var.environment, var.stage, var.name], var.attributes, ["workers"]))))
@@ -26,6 +29,10 @@ resource "aws_eks_node_group" "cbd" {
   cluster_name           = var.cluster_name
   node_group_name_prefix = "${local.name}-"
   version                = try(var.kubernetes_version[0], null)
+
+  subnet_ids     = var.subnet_ids
+  instance_types = var.instance_types
+  capacity_type  = var.capacity_type
 
   scaling_config {
     desired_size = var.desired_size
@@ -42,6 +49,10 @@ resource "aws_eks_node_group" "default" {
   cluster_name    = var.cluster_name
   node_group_name = local.name
   version         = try(var.kubernetes_version[0], null)
+
+  subnet_ids     = var.subnet_ids
+  instance_types = var.instance_types
+  capacity_type  = var.capacity_type
 
   scaling_config {
     desired_size = var.desired_size

@@ -8,6 +8,12 @@ variable "cluster_version" { default = null }
 variable "ami_id" { default = null }
 variable "instance_types" { default = null }
 variable "capacity_type" { default = null }
+variable "subnet_ids" { default = null }
+variable "ami_type" { default = null }
+variable "disk_size" { default = null }
+variable "use_custom_launch_template" { default = null }
+variable "create_iam_role" { default = null }
+variable "iam_role_arn" { default = null }
 variable "min_size" {
   default  = 1
   nullable = false
@@ -37,8 +43,12 @@ resource "aws_eks_node_group" "this" {
   node_group_name        = var.use_name_prefix ? null : var.name
   node_group_name_prefix = var.use_name_prefix ? "${var.name}-" : null
   version                = local.custom_ami ? null : local.version
-  instance_types         = var.instance_types
+  instance_types         = var.capacity_type == "CAPACITY_BLOCK" ? null : var.instance_types
   capacity_type          = var.capacity_type
+  subnet_ids             = var.subnet_ids
+  ami_type               = local.custom_ami ? null : var.ami_type
+  disk_size              = var.use_custom_launch_template == false ? var.disk_size : null
+  node_role_arn          = var.create_iam_role == false ? var.iam_role_arn : null
 
   scaling_config {
     desired_size = var.desired_size

@@ -11,6 +11,8 @@ resource "aws_eks_node_group" "workers" {
   node_group_name        = try(each.value.name, null)
   node_group_name_prefix = try(each.value.name_prefix, "${var.cluster_name}-${each.key}")
   version                = try(each.value.version, null)
+  subnet_ids             = try(each.value.subnets, null)
+  capacity_type          = try(each.value.capacity_type, null)
 
   scaling_config {
     desired_size = try(each.value.desired_capacity, 1)

@@ -16,6 +16,13 @@ variable "node_groups_defaults" { default = {} }
 variable "worker_groups" { default = [] }
 variable "worker_groups_launch_template" { default = [] }
 variable "workers_group_defaults" { default = {} }
+variable "subnet_ids" { default = null }
+variable "ip_family" { default = null }
+variable "cluster_ip_family" { default = null }
+variable "service_ipv4_cidr" { default = null }
+variable "cluster_service_ipv4_cidr" { default = null }
+variable "create_iam_role" { default = null }
+variable "iam_role_arn" { default = null }
 
 locals {
   create  = var.create && var.create_eks
@@ -26,6 +33,18 @@ locals {
   self_managed = { for key, group in coalesce(var.self_managed_node_groups, {}) : key => merge(var.self_managed_node_group_defaults, group) }
   workers      = [for group in var.worker_groups : merge(var.workers_group_defaults, group)]
   templated    = [for group in var.worker_groups_launch_template : merge(var.workers_group_defaults, group)]
+}
+
+resource "aws_eks_cluster" "this" {
+  count = local.create == false ? 0 : 1
+
+  name     = local.cluster
+  role_arn = var.create_iam_role == false ? var.iam_role_arn : null
+
+  kubernetes_network_config {
+    ip_family         = var.ip_family == null ? var.cluster_ip_family : var.ip_family
+    service_ipv4_cidr = var.service_ipv4_cidr == null ? var.cluster_service_ipv4_cidr : var.service_ipv4_cidr
+  }
 }
 
 module "eks_managed_node_group" {
@@ -43,6 +62,13 @@ module "eks_managed_node_group" {
   min_size           = try(each.value.min_size, null)
   max_size           = try(each.value.max_size, null)
   desired_size       = try(each.value.desired_size, null)
+
+  subnet_ids                 = try(coalesce(try(each.value.subnet_ids, null), var.subnet_ids), null)
+  ami_type                   = try(each.value.ami_type, null)
+  disk_size                  = try(each.value.disk_size, null)
+  use_custom_launch_template = try(each.value.use_custom_launch_template, null)
+  create_iam_role            = try(each.value.create_iam_role, null)
+  iam_role_arn               = try(each.value.iam_role_arn, null)
 }
 
 module "self_managed_node_group" {

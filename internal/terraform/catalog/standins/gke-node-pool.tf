@@ -9,6 +9,8 @@ variable "node_locations" { default = null }
 variable "kubernetes_version" { default = null }
 variable "node_count" { default = 1 }
 variable "initial_node_count" { default = null }
+variable "node_config" { default = null }
+variable "max_pods_per_node" { default = null }
 variable "autoscaling" { default = { min_node_count = 1, max_node_count = 100 } }
 
 resource "google_container_node_pool" "main" {
@@ -22,6 +24,8 @@ resource "google_container_node_pool" "main" {
   node_count         = var.node_count
   initial_node_count = var.initial_node_count
   autoscaling        = var.autoscaling
+  node_config        = var.node_config
+  max_pods_per_node  = var.max_pods_per_node
 
   lifecycle { ignore_changes = [initial_node_count] }
 }

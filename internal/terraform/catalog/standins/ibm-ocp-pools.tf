@@ -14,6 +14,7 @@ resource "ibm_container_vpc_worker_pool" "pool" {
   cluster          = var.cluster_id
   worker_pool_name = each.key
   worker_count     = each.value.workers_per_zone
+  flavor           = try(each.value.machine_type, null)
 }
 
 resource "ibm_container_vpc_worker_pool" "autoscaling_pool" {
@@ -22,6 +23,7 @@ resource "ibm_container_vpc_worker_pool" "autoscaling_pool" {
   cluster          = var.cluster_id
   worker_pool_name = each.key
   worker_count     = each.value.workers_per_zone
+  flavor           = try(each.value.machine_type, null)
 
   lifecycle { ignore_changes = [worker_count] }
 }

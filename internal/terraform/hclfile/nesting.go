@@ -1,4 +1,4 @@
-package eval
+package hclfile
 
 import (
 	"bytes"
@@ -25,17 +25,18 @@ func checkNesting(path string, text []byte) error {
 	depth := 0
 	for _, token := range tokens {
 		switch token.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen,
+			hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
 			depth++
 		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
 			depth--
 		}
 		if depth > MaxNesting {
-			return errorAt(token.Range, nestingReason, MaxNesting)
+			return ErrorAt(token.Range, nestingReason, MaxNesting)
 		}
 	}
 	if len(text) > 1<<20 {
-		return errorAt(hcl.Range{Filename: path, Start: hcl.Pos{Line: line}}, nestingReason, MaxNesting)
+		return ErrorAt(hcl.Range{Filename: path, Start: hcl.Pos{Line: line}}, nestingReason, MaxNesting)
 	}
 	return nil
 }
@@ -76,7 +77,7 @@ func checkOperators(path string, text []byte) error {
 			chain++
 		}
 		if chain > MaxOperators {
-			return errorAt(token.Range, "an expression has more than the limit of %d operators; move parts into locals", MaxOperators)
+			return ErrorAt(token.Range, "an expression has more than the limit of %d operators; move parts into locals", MaxOperators)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package eval
+package hclfile
 
 import (
 	"slices"
@@ -12,7 +12,8 @@ import (
 // JSON files are turned into the native syntax tree, so that one evaluator
 // serves both.
 
-var topLevelLabels = map[string]int{
+// TopLevelLabels gives the number of labels of each block at the top of a Terraform file.
+var TopLevelLabels = map[string]int{
 	"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1, "provider": 1,
 	"locals": 0, "terraform": 0, "moved": 0, "removed": 0,
 }
@@ -38,7 +39,7 @@ func parseJSONObject(path string, text []byte) ([]hcl.KeyValuePair, error) {
 	}
 	pairs, diags := hcl.ExprMap(root)
 	if diags.HasErrors() {
-		return nil, errorAt(root.Range(), "must hold one JSON object")
+		return nil, ErrorAt(root.Range(), "must hold one JSON object")
 	}
 	return pairs, nil
 }
@@ -51,7 +52,7 @@ func parseJSON(path string, text []byte) (*hclsyntax.Body, error) {
 	body := &hclsyntax.Body{}
 	for _, pair := range pairs {
 		name := jsonKey(pair)
-		if labels, ok := topLevelLabels[name]; ok {
+		if labels, ok := TopLevelLabels[name]; ok {
 			body.Blocks = append(body.Blocks, jsonBlocks(name, nil, labels, pair)...)
 		}
 	}
@@ -59,7 +60,7 @@ func parseJSON(path string, text []byte) (*hclsyntax.Body, error) {
 }
 
 func jsonKey(pair hcl.KeyValuePair) string {
-	key, _ := literalString(pair.Key)
+	key, _ := LiteralString(pair.Key)
 	return key
 }
 
@@ -98,8 +99,9 @@ func jsonBody(kind string, pairs []hcl.KeyValuePair) *hclsyntax.Body {
 			continue
 		}
 		expr := jsonExpression(pair.Value, kind != "variable")
-		if text, ok := literalString(pair.Value); ok && bareArguments[kind][name] {
-			if parsed, diags := hclsyntax.ParseExpression([]byte(text), pair.Value.Range().Filename, pair.Value.Range().Start); !diags.HasErrors() {
+		if text, ok := LiteralString(pair.Value); ok && bareArguments[kind][name] {
+			at := pair.Value.Range()
+			if parsed, diags := hclsyntax.ParseExpression([]byte(text), at.Filename, at.Start); !diags.HasErrors() {
 				expr = parsed
 			}
 		}
@@ -133,8 +135,7 @@ func jsonExpression(expr hcl.Expression, templates bool) hclsyntax.Expression {
 	}
 	value, _ := expr.Value(nil)
 	if templates && value.Type() == cty.String {
-		template, diags := hclsyntax.ParseTemplate([]byte(value.AsString()), at.Filename, at.Start)
-		if !diags.HasErrors() {
+		if template, ok := ParseTemplate(value.AsString(), at); ok {
 			return template
 		}
 		value = cty.DynamicVal
@@ -142,8 +143,8 @@ func jsonExpression(expr hcl.Expression, templates bool) hclsyntax.Expression {
 	return &hclsyntax.LiteralValueExpr{Val: value, SrcRange: at}
 }
 
-// literalString is the value of an expression that is a constant string.
-func literalString(expr hcl.Expression) (string, bool) {
+// LiteralString is the value of an expression that is a constant string.
+func LiteralString(expr hcl.Expression) (string, bool) {
 	value, diags := expr.Value(nil)
 	if diags.HasErrors() || value.Type() != cty.String || !value.IsKnown() || value.IsNull() {
 		return "", false
