@@ -149,8 +149,8 @@ func (s *snapshot) checkSilences(drop bool) {
 		for _, silence := range *silences {
 			if rules.Summaries[silence.Rule] == "" && !noted[silence.Place] {
 				noted[silence.Place] = true
-				note := fmt.Sprintf("%s: poolguard:ignore names %s, which is not a rule, so it silences nothing", silence.Place, silence.Rule)
-				s.Notes = append(s.Notes, note)
+				const note = "%s: poolguard:ignore names %s, which is not a rule, so it silences nothing"
+				s.Notes = append(s.Notes, fmt.Sprintf(note, silence.Place, silence.Rule))
 			}
 		}
 		if drop {
@@ -172,7 +172,8 @@ func (c *Checker) Judge(fleet Fleet) Result {
 	judged := rules.Judge(s.Pools, s.Gaps, fleet)
 	notes := slices.Clip(s.Notes)
 	if judged.Untagged > 0 {
-		notes = append(notes, "not checked, as no tag or live node ties them to Kubernetes: "+model.Plural(judged.Untagged, "Auto Scaling group"))
+		groups := model.Plural(judged.Untagged, "Auto Scaling group")
+		notes = append(notes, "not checked, as no tag or live node ties them to Kubernetes: "+groups)
 	}
 	return Result{
 		Verdicts: judged.Verdicts, Findings: judged.Findings, Examined: judged.Examined,

@@ -42,7 +42,8 @@ func eksScenario(name, arguments string, printedOnly bool) scenario {
   }
 ` + arguments,
 		state: `"id": "prod:NAME", "arn": "` + arn + `", "cluster_name": "prod", "node_group_name": "NAME", "region": "eu-west-1",
-			"node_role_arn": "arn:aws:iam::123456789012:role/nodes", "subnet_ids": ["subnet-a", "subnet-b"], "ami_type": "AL2023_x86_64_STANDARD",
+			"node_role_arn": "arn:aws:iam::123456789012:role/nodes", "subnet_ids": ["subnet-a", "subnet-b"],
+			"ami_type": "AL2023_x86_64_STANDARD",
 			"capacity_type": "ON_DEMAND", "disk_size": 20, "instance_types": ["m6i.large", "m5.large"],
 			"launch_template": [], "remote_access": [], "node_group_name_prefix": "",
 			"scaling_config": [{"desired_size": 7, "min_size": 2, "max_size": 10}]`,
@@ -88,7 +89,8 @@ func gkeScenario(name, arguments string, printedOnly bool) scenario {
 		name: name, kind: "google_container_node_pool", printedOnly: printedOnly,
 		body: "  name = \"NAME\"\n  cluster = \"prod\"\n  location = \"europe-west1\"\n" + gkeBounds + arguments,
 		state: `"id": "` + id + `", "name": "NAME", "cluster": "prod", "location": "europe-west1", "project": "acme", ` + gkePoolState + `,
-			"node_config": [{"machine_type": "e2-medium", "spot": false, "preemptible": false, "service_account": "default", "local_ssd_count": 0,
+			"node_config": [{"machine_type": "e2-medium", "spot": false, "preemptible": false,
+				"service_account": "default", "local_ssd_count": 0,
 				"oauth_scopes": ["https://www.googleapis.com/auth/monitoring"], "metadata": {"disable-legacy-endpoints": "true"},
 				"boot_disk_kms_key": "",
 				"shielded_instance_config": [{"enable_secure_boot": false, "enable_integrity_monitoring": true}]}], "placement_policy": []`,
@@ -100,7 +102,8 @@ func inlineScenario(name, pool, cluster string, printedOnly bool) scenario {
 	const id = "projects/acme/locations/europe-west1/clusters/NAME"
 	return scenario{
 		name: name, kind: "google_container_cluster", printedOnly: printedOnly,
-		body: "  name = \"NAME\"\n  location = \"europe-west1\"\n  node_pool {\n  name = \"workers\"\n" + gkeBounds + pool + "  }\n" + cluster,
+		body: "  name = \"NAME\"\n  location = \"europe-west1\"\n" +
+			"  node_pool {\n  name = \"workers\"\n" + gkeBounds + pool + "  }\n" + cluster,
 		state: `"id": "` + id + `", "name": "NAME", "location": "europe-west1", "project": "acme", "network": "default",
 			"enable_kubernetes_alpha": false, "enable_tpu": false, "node_pool": [{"name": "workers", ` + gkePoolState + `}]`,
 		live: livePool("gke", id+"/nodePools/workers", 3, 12, 3, 15), count: []string{"node_pool", "node_count"},

@@ -92,7 +92,8 @@ func (c *Checker) subscribe(watcher *fsnotify.Watcher) (watchSet, error) {
 			dir = filepath.Dir(dir)
 		}
 		if err := watcher.Add(dir); err != nil && !os.IsPermission(err) && !os.IsNotExist(err) {
-			return nil, fmt.Errorf("cannot watch %s: %w; name smaller Terraform directories, or raise the system's limit on watches", dir, err)
+			const advice = "name smaller Terraform directories, or raise the system's limit on watches"
+			return nil, fmt.Errorf("cannot watch %s: %w; %s", dir, err, advice)
 		}
 	}
 	return paths, nil

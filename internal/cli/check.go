@@ -63,7 +63,7 @@ directories of the configuration file, or else the current one.`,
 	flags.StringArrayVar(&c.excludes, "exclude", nil, "`glob` of directories or files to leave out, with **; repeatable")
 	flags.StringVar(&c.baselinePath, "baseline", "", "fail only on findings that this `file` does not list")
 	flags.BoolVar(&c.updateBaseline, "update-baseline", false, "write the current findings to the --baseline file")
-	flags.BoolVar(&c.requireCoverage, "require-coverage", false, "exit 1 if no pool is seen, one is not checked, or a live one is undeclared")
+	flags.BoolVar(&c.requireCoverage, "require-coverage", false, "exit 1 if no pool is seen, or one is unchecked or undeclared")
 	return command
 }
 
@@ -150,7 +150,7 @@ func (c *checkRun) checkFlags(dirs int, readOnly bool) error {
 	case dirs > 1 && c.statePath+c.planPath != "":
 		return session.UsageErrorf("a state or a plan belongs to one root module; name only that directory")
 	case c.fix && c.planPath != "":
-		return session.UsageErrorf("--fix changes the configuration, which makes a saved plan stale; run it without --plan, then plan again")
+		return session.UsageErrorf("--fix changes the configuration, which makes a saved plan stale; run it without --plan")
 	case c.fleetPath == "-" && c.statePath+c.planPath == "-":
 		return session.UsageErrorf("only one input can come from standard input; save the other to a file")
 	case c.dryRun && !c.fix:
@@ -162,7 +162,8 @@ func (c *checkRun) checkFlags(dirs int, readOnly bool) error {
 	case c.updateBaseline && readOnly:
 		return session.ExitWith(session.ExitFailed, errors.New("--update-baseline writes a file, and read-only mode is on"))
 	case c.fix && !c.dryRun && readOnly:
-		return session.ExitWith(session.ExitFailed, errors.New("--fix writes files, and read-only mode is on; add --dry-run to see the patch"))
+		refusal := errors.New("--fix writes files, and read-only mode is on; add --dry-run to see the patch")
+		return session.ExitWith(session.ExitFailed, refusal)
 	}
 	return nil
 }
@@ -214,7 +215,8 @@ func evidenceNotes(result check.Result, live liveData) []string {
 		notes = append(notes, live.whyAbsent+", so live sizes, bounds and versions are not checked")
 	}
 	if configOnly > 0 {
-		notes = append(notes, "replacement is not checked for "+model.Plural(configOnly, "pool")+": that needs --state, --plan or a stateCommand")
+		pools := model.Plural(configOnly, "pool")
+		notes = append(notes, "replacement is not checked for "+pools+": that needs --state, --plan or a stateCommand")
 	}
 	return notes
 }

@@ -37,7 +37,8 @@ func printedCheck(t *testing.T, write func(io.Writer) error) string {
 }
 
 func TestCheckTextKeepsFileTextOnItsLine(t *testing.T) {
-	if got := printedCheck(t, awkwardCheck.WriteText); strings.Contains(got, "\n::error") || !strings.Contains(got, "5 → 3, removes 2 nodes") {
+	got := printedCheck(t, awkwardCheck.WriteText)
+	if strings.Contains(got, "\n::error") || !strings.Contains(got, "5 → 3, removes 2 nodes") {
 		t.Error(got)
 	}
 }

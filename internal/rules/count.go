@@ -114,8 +114,8 @@ func (s *subject) countResets() {
 	case s.autoscaled():
 		f.Message = s.hazardMessage(from, to)
 	case s.surgeMayHide(to):
-		const running = "a roll is running, so the pool's own size is between %s and %s, and the next apply sends %s; check again after the roll"
-		message := fmt.Sprintf(running, from, s.pool.Desired, s.stated(d.Count))
+		const running = "a roll is running, so the pool's own size is between %s and %s, and the next apply sends %s"
+		message := fmt.Sprintf(running, from, s.pool.Desired, s.stated(d.Count)) + "; check again after the roll"
 		s.add(d.Count.Setting, model.Finding{Rule: Unresolved, Severity: model.SeverityInfo, Message: message})
 		return
 	default:
@@ -138,7 +138,8 @@ func (s *subject) stalePlan(to model.Count) bool {
 
 func (s *subject) refusalMessage() string {
 	if configured := s.totalOf(s.d.Count); configured.IsKnown() && s.now.Size.IsKnown() && configured != s.now.Size {
-		return fmt.Sprintf("the next apply fails: %s, and the provider refuses %s while autoscaling is on", s.sizeNow(), s.stated(s.d.Count))
+		const fails = "the next apply fails: %s, and the provider refuses %s while autoscaling is on"
+		return fmt.Sprintf(fails, s.sizeNow(), s.stated(s.d.Count))
 	}
 	const reason = "the provider refuses a changed count while autoscaling is on"
 	return "the apply fails whenever the pool's size differs from " + s.stated(s.d.Count) + ": " + reason

@@ -17,9 +17,11 @@ func (h *healthCheck) checkRun() {
 	case run == nil:
 		return
 	case run.Damaged != "":
-		h.add(ReasonRecordDamaged, model.SeverityWarning, "record damaged", "its record cannot be read, so it may be frozen: %s", run.Damaged)
+		h.add(ReasonRecordDamaged, model.SeverityWarning, "record damaged",
+			"its record cannot be read, so it may be frozen: %s", run.Damaged)
 	case run.Phase == model.PhaseFailed:
-		h.add(ReasonUpgradeFailed, model.SeverityError, "upgrade failed", "%s's run failed: %s; %s", run.Operator, run.Failure, h.staysFrozen())
+		h.add(ReasonUpgradeFailed, model.SeverityError, "upgrade failed",
+			"%s's run failed: %s; %s", run.Operator, run.Failure, h.staysFrozen())
 	case run.Phase == model.PhaseFrozen:
 		h.addFreeze(run)
 	case run.Unattended():

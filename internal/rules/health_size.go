@@ -11,15 +11,15 @@ import (
 func (h *healthCheck) checkMaximum() {
 	row, pending := h.row, len(h.row.Pending)
 	atMaximum := row.Autoscaling == model.On && row.Max.IsKnown() && row.Desired.IsKnown() && !row.Desired.Below(row.Max)
-	pinned := row.Run != nil && row.Run.Saved.Set && (atMaximum || row.Autoscaling == model.Off)
+	frozen := row.Run != nil && row.Run.Saved.Set && (atMaximum || row.Autoscaling == model.Off)
 	switch {
-	case pinned && pending > 0:
-		h.add(ReasonAtMaximum, model.SeverityError, fmt.Sprintf("pinned, %d pending", pending),
-			"pinned at %s by a freeze, with %s pending", row.Desired, model.Plural(pending, "pod"))
+	case frozen && pending > 0:
+		h.add(ReasonAtMaximum, model.SeverityError, fmt.Sprintf("frozen, %d pending", pending),
+			"frozen at %s, with %s pending", row.Desired, model.Plural(pending, "pod"))
 	case atMaximum && pending > 0:
 		h.add(ReasonAtMaximum, model.SeverityError, fmt.Sprintf("at max, %d pending", pending),
 			"at its maximum of %s, with %s pending", row.Max, model.Plural(pending, "pod"))
-	case atMaximum && !pinned && row.Min.Below(row.Max):
+	case atMaximum && !frozen && row.Min.Below(row.Max):
 		h.add(ReasonAtMaximum, model.SeverityInfo, "at maximum", "at its maximum of %s, so it cannot grow", row.Max)
 	}
 }
@@ -35,7 +35,8 @@ func (h *healthCheck) checkGrowth() {
 		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow", "unable to grow: the autoscaler is backing off: %s", why)
 	}
 	if row.Desired.Below(row.Min) && row.State != model.StateStopped {
-		h.add(ReasonBelowMinimum, model.SeverityWarning, "below minimum", "wants %s nodes, below its own minimum of %s", row.Desired, row.Min)
+		h.add(ReasonBelowMinimum, model.SeverityWarning, "below minimum",
+			"wants %s nodes, below its own minimum of %s", row.Desired, row.Min)
 	}
 }
 
@@ -69,7 +70,8 @@ func (h *healthCheck) checkLiveCount() {
 	}
 	brief, shortFor := fmt.Sprintf("%s of %s live", row.Live, row.Desired), h.now.Sub(row.ShortSince)
 	if row.ShortSince.IsZero() || shortFor <= bootTime {
-		h.add(ReasonBelowDesired, model.SeverityInfo, brief, "%s of %s desired nodes exist; the others may be starting", row.Live, row.Desired)
+		h.add(ReasonBelowDesired, model.SeverityInfo, brief,
+			"%s of %s desired nodes exist; the others may be starting", row.Live, row.Desired)
 		return
 	}
 	age := model.Age(shortFor)

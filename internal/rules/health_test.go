@@ -43,7 +43,9 @@ func TestHealthReasons(t *testing.T) {
 		{"info below-desired: 5 of 6 live", func(r *model.Row) { r.Desired, r.ShortSince = n(6), now.Add(-time.Minute) }},
 		{"error below-desired: 5 of 6 live for 9m", func(r *model.Row) { r.Desired, r.ShortSince = n(6), now.Add(-9*time.Minute) }},
 		{"info nodes-not-ready: 1 not ready", func(r *model.Row) { r.Ready, r.Nodes = n(4), []model.Node{{Created: now}} }},
-		{"error nodes-not-ready: 1 not ready", func(r *model.Row) { r.Ready, r.Nodes = n(4), []model.Node{{Created: now, WasReady: true}} }},
+		{"error nodes-not-ready: 1 not ready", func(r *model.Row) {
+			r.Ready, r.Nodes = n(4), []model.Node{{Created: now, WasReady: true}}
+		}},
 		{"warning below-minimum: below minimum", func(r *model.Row) { r.Min = n(6) }},
 		{"", func(r *model.Row) { r.State, r.Desired, r.Live, r.Ready = model.StateStopped, n(0), n(0), n(0) }},
 		{"", func(r *model.Row) { r.State, r.Desired = model.StateStopped, model.Count{} }},
@@ -59,8 +61,10 @@ func TestHealthReasons(t *testing.T) {
 		{"warning frozen-forgotten: frozen for 9h", func(r *model.Row) {
 			r.Run = &model.RunSummary{Phase: model.PhaseFrozen, Since: now.Add(-9 * time.Hour)}
 		}},
-		{"warning frozen-forgotten: run unattended", func(r *model.Row) { r.Run = &model.RunSummary{Phase: model.PhaseWatch, Quiet: true} }},
-		{"error upgrade-failed: upgrade failed; error at-maximum: pinned, 2 pending", func(r *model.Row) {
+		{"warning frozen-forgotten: run unattended", func(r *model.Row) {
+			r.Run = &model.RunSummary{Phase: model.PhaseWatch, Quiet: true}
+		}},
+		{"error upgrade-failed: upgrade failed; error at-maximum: frozen, 2 pending", func(r *model.Row) {
 			r.Run, r.Min, r.Max, r.Pending = &model.RunSummary{Phase: model.PhaseFailed, Saved: saved}, n(5), n(5), pods
 		}},
 		{"warning stale: data 4m old; warning cluster-unreachable: no cluster data", func(r *model.Row) {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -84,7 +85,8 @@ func (s *subject) countDoubt() (model.Setting, string) {
 	case d.Count.Doubt != nil && s.exists():
 		return s.unknown(d.Count.Setting, "the next apply may resize the pool")
 	case s.pool != nil && !s.now.Size.IsKnown():
-		return d.Count.Setting, "the pool's live size is unknown, so " + s.stated(d.Count) + " cannot be compared with it; run poolguard doctor"
+		const message = "the pool's live size is unknown, so %s cannot be compared with it; run poolguard doctor"
+		return d.Count.Setting, fmt.Sprintf(message, s.stated(d.Count))
 	case d.AutoscalingAt.Doubt != nil && d.Autoscaling == model.SwitchUnknown:
 		return s.unknown(d.AutoscalingAt, "this may be an autoscaled pool whose count every apply resets")
 	}

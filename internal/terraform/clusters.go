@@ -120,7 +120,8 @@ func (r *root) declaredClusters(instances []*eval.Instance) []model.DeclaredClus
 			continue
 		}
 		v := r.viewOfInstance(instance)
-		cluster := model.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name), Region: v.text(kind.Region), Project: v.text(kind.Project)}
+		cluster := model.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name)}
+		cluster.Region, cluster.Project = v.text(kind.Region), v.text(kind.Project)
 		setting, value := v.setting(kind.Version)
 		if version, _ := value.Text(); version != "" && !value.Secret && !setting.Ignored {
 			cluster.Version = &model.PinnedVersion{Setting: setting, Version: model.Version(version)}

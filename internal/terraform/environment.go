@@ -53,7 +53,8 @@ func (r *root) mayDeclarePools(ctx context.Context, module *eval.Module) bool {
 	if err != nil || config.HasEmptyCall || len(config.Instances)+len(config.Empty)+len(config.Modelled) > 0 {
 		return true
 	}
-	return slices.ContainsFunc(config.Missing, func(call eval.Call) bool { return catalog.SuggestsPool(call.Name, call.Source, call.Inputs) })
+	suggestsPool := func(call eval.Call) bool { return catalog.SuggestsPool(call.Name, call.Source, call.Inputs) }
+	return slices.ContainsFunc(config.Missing, suggestsPool)
 }
 
 // unreadVariables maps each variable to an unread file that sets it.

@@ -170,10 +170,11 @@ func inParallel[T any](ctx context.Context, s *reading, items []T, read func(*ro
 			loader := eval.NewLoader(s.Exclude.File)
 			for i := int(next.Add(1)) - 1; i < len(items) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
 				result := &outcomes[i]
-				if err := read(&root{reading: s, loader: loader, state: s.State, outcome: result}, items[i]); err != nil {
+				r := &root{reading: s, loader: loader, state: s.State, outcome: result}
+				if err := read(r, items[i]); err != nil {
 					result.addProblem(err)
 				}
-				dirs, files := loader.Release()
+				dirs, files := loader.Release(r.dir)
 				result.Dirs, result.Files = append(result.Dirs, dirs...), append(result.Files, files...)
 			}
 		})

@@ -12,7 +12,8 @@ var azurerm = provider{
 		aksPool(Kind{
 			Type: "azurerm_kubernetes_cluster_node_pool", Cluster: "kubernetes_cluster_id", Prefix: "name_prefix",
 			Fixed: slices.Concat(
-				fixed(Fixed{}, "name", "kubernetes_cluster_id", "eviction_policy", "spot_max_price", "windows_profile.0.outbound_nat_enabled"),
+				fixed(Fixed{}, "name", "kubernetes_cluster_id", "eviction_policy", "spot_max_price",
+					"windows_profile.0.outbound_nat_enabled"),
 				fixed(Fixed{Default: "Linux"}, "os_type"),
 				fixed(Fixed{Default: "Regular"}, "priority"),
 				fixed(Fixed{InPlace: betweenLinuxImages}, "os_sku"),

@@ -25,7 +25,8 @@ var ibm = provider{
 	kinds: []Kind{
 		ibmPool(Kind{
 			Type: "ibm_container_vpc_worker_pool", Count: "worker_count",
-			Fixed: fixed(Fixed{}, "cluster", "flavor", "worker_pool_name", "vpc_id", "resource_group_id", "secondary_storage", "host_pool_id"),
+			Fixed: fixed(Fixed{}, "cluster", "flavor", "worker_pool_name", "vpc_id",
+				"resource_group_id", "secondary_storage", "host_pool_id"),
 		}),
 		ibmPool(Kind{
 			Type: "ibm_container_worker_pool", Count: "size_per_zone",
@@ -42,7 +43,8 @@ var ibm = provider{
 		},
 		{
 			Type: "ibm_container_cluster", Cloud: "ibm", Name: "name",
-			Fixed: fixed(Fixed{}, "name", "datacenter", "pod_subnet", "service_subnet", "public_service_endpoint", "private_service_endpoint"),
+			Fixed: fixed(Fixed{}, "name", "datacenter", "pod_subnet", "service_subnet",
+				"public_service_endpoint", "private_service_endpoint"),
 		},
 	},
 }

@@ -14,7 +14,8 @@ var ionos = provider{
 		AutoscalingBlock: "auto_scaling", Min: "auto_scaling.0.min_node_count", Max: "auto_scaling.0.max_node_count",
 		AllowReplace: "allow_replace",
 		Fixed: slices.Concat(
-			fixed(Fixed{Guarded: true}, "name", "cpu_family", "availability_zone", "cores_count", "ram_size", "storage_size", "storage_type"),
+			fixed(Fixed{Guarded: true}, "name", "cpu_family", "availability_zone", "cores_count",
+				"ram_size", "storage_size", "storage_type"),
 			fixed(Fixed{Since: "6.7.24"}, "datacenter_id", "k8s_cluster_id"),
 			fixed(Fixed{}, "location"),
 		),

@@ -9,7 +9,8 @@ var oci = provider{
 		Type: "oci_containerengine_node_pool", Cloud: "oci", Provider: "oci",
 		ID: "id", Name: "name", Cluster: "cluster_id", OpaqueCluster: alwaysID,
 		Count: "node_config_details.0.size", Version: "kubernetes_version",
-		Fixed: fixed(Fixed{}, "cluster_id", "compartment_id", "node_image_id", "node_image_name", "node_config_details.0.compute_cluster_id",
+		Fixed: fixed(Fixed{}, "cluster_id", "compartment_id", "node_image_id", "node_image_name",
+			"node_config_details.0.compute_cluster_id",
 			"node_config_details.0.node_pool_pod_network_option_details.0.cni_type"),
 		// The bounds are flags of the cluster autoscaler.
 		Behaviour: model.Behaviour{MatchedBy: model.ByNodePoolID, BoundsElsewhere: true},

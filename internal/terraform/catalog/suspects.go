@@ -16,10 +16,15 @@ var (
 	clusterName = regexp.MustCompile(clusterWord.String() +
 		`( (clusters?|engine|workers?|module|main|prod|production|staging|dev|test|blue|green|v?\d+))*$`)
 	// sideWord marks what is named after a cluster but only stands beside it, or has nodes of another kind.
-	sideWord = regexp.MustCompile(`\b(iam|irsa|roles?|polic(y|ies)|identity|auth|add ?ons?|vpc|vnet|network|subnets?|nat|kms|labels?|tags|` +
-		`helm|karpenter|fargate|autopilot|security group|sg|teams?|acm|asm|fleet|gcloud|kubectl|project|services?|bucket|s3|dns|bastion|` +
-		`capability|user data|admin|sa|csi|hub|ingress|operator|dashboard|monitoring|logging|logs?|cloudwatch|alarms?|secrets?|ecr|efs|` +
-		`sqs|sns|lambda|rds|redis|elasticache|memorydb|memorystore|opensearch|elasticsearch|kafka|msk|ecs|emr|cloudposse eks cluster)\b`)
+	sideWord = regexp.MustCompile(`\b(iam|irsa|roles?|polic(y|ies)|identity|auth|add ?ons?|vpc|vnet|network|subnets?|nat|kms|` +
+		`labels?|tags|helm|karpenter|fargate|autopilot|security group|sg|teams?|acm|asm|fleet|gcloud|kubectl|project|services?|bucket|s3|` +
+		`dns|bastion|capability|user data|admin|sa|csi|hub|ingress|operator|dashboard|monitoring|logging|logs?|cloudwatch|alarms?|` +
+		`secrets?|ecr|efs|sqs|sns|lambda|rds|` +
+		`redis|elasticache|memorydb|memorystore|opensearch|elasticsearch|kafka|msk|ecs|emr|cloudposse eks cluster)\b`)
+
+	// clusterInput is one that nearly every module which makes a cluster takes.
+	clusterInput = regexp.MustCompile(`cluster|kubernetes|k8s|node|pool|subnet`)
+	sourceEnding = regexp.MustCompile(` (git|zip)$`)
 
 	separators = regexp.MustCompile(`[^a-z0-9]+`)
 	// published matches an address in the public registry, which says what the module is better than a caller's name for it.
@@ -37,8 +42,13 @@ func SuggestsPool(name, source string, inputs []string) bool {
 	switch {
 	case sideWord.MatchString(origin):
 		return false
-	case poolWord.MatchString(origin) || clusterWord.MatchString(origin):
+	case poolWord.MatchString(origin):
 		return true
+	case clusterWord.MatchString(origin):
+		// The word may only name a family of modules, as in aks-module-bootstrap.
+		endsInCluster := clusterName.MatchString(sourceEnding.ReplaceAllString(origin, ""))
+		return published.MatchString(address) || endsInCluster || clusterName.MatchString(name) ||
+			slices.ContainsFunc(inputs, clusterInput.MatchString)
 	case sideWord.MatchString(name):
 		return false
 	case slices.ContainsFunc(inputs, sizeInput.MatchString):

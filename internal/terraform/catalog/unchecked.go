@@ -4,10 +4,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var (
-	poolType = regexp.MustCompile(`_(node_?(pool|group)s?|machine_?pool|agentpools)(_v\d+)?$|^kops_instance_group$|` +
+	poolType = regexp.MustCompile(`_(node_?(pool|group)s?|machine_?pool)(_v\d+)?$|^kops_instance_group$|` +
 		`(kubernetes|k8s|cluster)_(\w+_)?(worker|agent)_?(pool|group)(_v\d+)?$|^spotinst_ocean_(aws|gke|aks|aks_np|gke_import)$`)
 	// otherService has groups of nodes that are not Kubernetes nodes.
 	otherService = regexp.MustCompile(`_(compute|pcs|elasticache|memorydb|redis|dataproc|emr|mrs|opensearch|elasticsearch|batch)_`)
@@ -24,22 +25,50 @@ var (
 // Unchecked reports whether a resource that has no Kind looks like a node pool.
 // inline names the block or the list that holds its pools, if it is not one itself.
 func Unchecked(typeKey string, declares func(name string) bool) (inline string, isPool bool) {
-	switch {
-	case kinds[typeKey] != nil || clusters[typeKey] != nil:
-		return "", false
-	case strings.HasSuffix(typeKey, "/agentpools"):
-		return "", strings.Contains(typeKey, "cluster")
-	case !strings.Contains(typeKey, "_") || otherService.MatchString(typeKey):
-		return "", false
-	case poolType.MatchString(typeKey):
-		return "", true
-	case !clusterType.MatchString(typeKey):
-		return "", false
+	look := lookOf(typeKey)
+	if look == likePool || look == unrelated {
+		return "", look == likePool
 	}
 	if i := slices.IndexFunc(inlinePools, declares); i >= 0 {
 		return inlinePools[i], true
 	}
-	return "", kubernetesCluster.MatchString(typeKey) && declares("node_count")
+	return "", look == likeKubernetesCluster && declares("node_count")
+}
+
+// look is what a resource type's name suggests.
+type look uint8
+
+const (
+	unrelated look = iota
+	likePool
+	likeCluster
+	likeKubernetesCluster
+)
+
+// looks caches lookOf, which is asked about every resource in an estate.
+var looks sync.Map
+
+func lookOf(typeKey string) look {
+	if cached, ok := looks.Load(typeKey); ok {
+		return cached.(look)
+	}
+	found := classify(typeKey)
+	looks.Store(typeKey, found)
+	return found
+}
+
+func classify(typeKey string) look {
+	switch {
+	case kinds[typeKey] != nil || clusters[typeKey] != nil || otherService.MatchString(typeKey):
+		return unrelated
+	case strings.HasSuffix(typeKey, "clusters/agentpools") || poolType.MatchString(typeKey):
+		return likePool
+	case kubernetesCluster.MatchString(typeKey):
+		return likeKubernetesCluster
+	case clusterType.MatchString(typeKey):
+		return likeCluster
+	}
+	return unrelated
 }
 
 // providerNames are the names that people know, where the provider's own is another.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/terragrunt"
 )
 
 // levelsAbove is how far above the named directory a parallel tree of variables files is looked for.
@@ -41,7 +42,8 @@ type VarFiles struct {
 	// names returns the variables that a file sets, and reads it once.
 	names map[string]func() ([]string, error)
 
-	modules map[string]bool
+	// examined marks the modules that isModule has looked into.
+	modules, examined map[string]bool
 	// byName holds the modules by the name of their directory, and byParent by the directory above.
 	byName, byParent map[string][]string
 	// above marks every directory that has a module under it.
@@ -59,7 +61,7 @@ func FindVarFiles(ctx context.Context, tree Tree, excluded Exclusions) *VarFiles
 	}
 	v := &VarFiles{
 		top: absolute(tree.Top), byRoot: map[string][]varFile{}, byDir: map[string][]string{}, distant: map[string][]string{},
-		names: map[string]func() ([]string, error){}, modules: map[string]bool{},
+		names: map[string]func() ([]string, error){}, modules: map[string]bool{}, examined: map[string]bool{},
 		byName: map[string][]string{}, byParent: map[string][]string{}, above: map[string]bool{},
 	}
 	for _, dir := range slices.Concat(tree.Configured, tree.Units) {
@@ -107,12 +109,21 @@ func (v *VarFiles) addModule(dir string) {
 	}
 }
 
+// isModule is false for a directory that only declares variables, for others to link to.
+func (v *VarFiles) isModule(dir string) bool {
+	if v.modules[dir] && !v.examined[dir] {
+		v.examined[dir] = true
+		v.modules[dir] = terragrunt.ConfigFile(dir) != "" || eval.MayDeclareResources(dir)
+	}
+	return v.modules[dir]
+}
+
 var sampleName = regexp.MustCompile(`(?i)(^|[._-])(examples?|samples?|templates?|dist|fixtures?|testdata|tests)($|[._-])`)
 
 func (v *VarFiles) addFile(path string) {
 	dir := filepath.Dir(path)
 	nearest := dir
-	for !v.modules[nearest] && !v.above[nearest] && nearest != filepath.Dir(nearest) {
+	for !v.isModule(nearest) && !v.above[nearest] && nearest != filepath.Dir(nearest) {
 		nearest = filepath.Dir(nearest)
 	}
 	automatic := v.modules[dir] && hclfile.IsAutoVarFile(filepath.Base(path))

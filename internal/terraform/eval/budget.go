@@ -60,16 +60,16 @@ func (b *budget) spend(steps int) bool {
 }
 
 // spendOn is spend for the size of a value.
-func (b *budget) spendOn(value cty.Value) bool {
+func (b *budget) spendOn(value cty.Value) {
 	if b.current.exceeded {
-		return false
+		return
 	}
 	size := tfvalue.Size(value, b.current.left)
 	if size > b.current.left {
 		// Finding that out may have taken all the steps that were left.
 		b.spent += b.current.left
 	}
-	return b.spend(size)
+	b.spend(size)
 }
 
 // spendApart is spend for work outside any expression.

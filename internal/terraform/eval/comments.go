@@ -49,7 +49,8 @@ func ignoreComments(path string, text []byte) []ignoreComment {
 		}
 		reason := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(string(match[2])), "*/"))
 		comment := ignoreComment{Silence: model.Silence{
-			Rule: model.Rule(strings.ToLower(string(match[1]))), Reason: cmp.Or(reason, "no reason given"), Place: hclfile.PlaceOf(token.Range),
+			Rule: model.Rule(strings.ToLower(string(match[1]))), Reason: cmp.Or(reason, "no reason given"),
+			Place: hclfile.PlaceOf(token.Range),
 		}}
 		if codeLine == line {
 			comment.target = line

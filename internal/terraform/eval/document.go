@@ -24,8 +24,9 @@ type Dialect struct {
 	Tool, Dir string
 	Sandbox   Sandbox
 	Functions map[string]function.Function
-	// Global returns the value of any top-level name but local.
-	Global func(name string) cty.Value
+	// Globals are the top-level names beside local, and Global returns the value of one.
+	Globals []string
+	Global  func(name string) cty.Value
 }
 
 // Document reads a file. It is parsed once, however many dialects it is read in.
@@ -41,7 +42,7 @@ func (l *Loader) Document(path string, dialect Dialect) (*Document, error) {
 		}
 	}
 	r := l.newRun(module, Options{Sandbox: dialect.Sandbox})
-	r.tool, r.global = dialect.Tool, dialect.Global
+	r.tool, r.dialect = dialect.Tool, &dialect
 	maps.Copy(r.base.Functions, dialect.Functions)
 	start := hcl.Range{Filename: path, Start: hcl.InitialPos}
 	return &Document{r.top.block(&hclsyntax.Block{Body: body, TypeRange: start}, nil)}, nil

@@ -272,13 +272,14 @@ func TestRefusals(t *testing.T) {
 		moduleCycle  = "module \"a\" { source = \"./a\" }\n-- a/main.tf --\nmodule \"up\" { source = \"../\" }"
 		nestedCounts = "module \"a\" {\n source = \"./a\"\n count = 1000\n}\n-- a/main.tf --\nresource \"pool\" \"p\" { count = 100000 }"
 	)
+	longChainInJSON := `{"locals": {"a": "${` + strings.Repeat("-", 30_000) + `1}"}}`
 	for want, files := range map[string]string{
 		"main.tf:2: Invalid expression":                  "locals {\n a = \n}",
 		"main.tf:1: count asks for more than the limit":  `resource "pool" "p" { count = 1e9 }`,
 		"a/main.tf:1: module \"up\" calls a module that": moduleCycle,
 		"main.tf:1: brackets nest deeper":                "locals { a = " + strings.Repeat("(", 5000),
 		"main.tf:1: an expression has more than":         "locals { a = " + strings.Repeat("!", 3_000_000) + "true }",
-		"a.tf.json:1: an expression has more than":       "-- a.tf.json --\n" + `{"locals": {"a": "${` + strings.Repeat("-", 30_000) + `1}"}}`,
+		"a.tf.json:1: an expression has more than":       "-- a.tf.json --\n" + longChainInJSON,
 		"main.tf: is larger than the limit of 8 MiB":     strings.Repeat("#", hclfile.MaxFileBytes+1),
 		"main.tf:2: pool.p is already declared":          "resource \"pool\" \"p\" {}\nresource \"pool\" \"p\" {}",
 		"terraform.tfvars:1: var.n needs a number":       "variable \"n\" { type = number }\n-- terraform.tfvars --\nn = \"many\"",

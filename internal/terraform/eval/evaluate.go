@@ -92,9 +92,10 @@ type run struct {
 	inputs   map[string]input
 	// otherInputs is set where a source that could not be read may set the variables that inputs lacks.
 	otherInputs *tfvalue.Cause
-	// tool and global are a Dialect's.
-	tool      string
-	global    func(name string) cty.Value
+	// tool is the program that knows the functions which are not evaluated here.
+	tool string
+	// dialect is nil for Terraform's own files.
+	dialect   *Dialect
 	base      *hcl.EvalContext
 	config    Config
 	instances int

@@ -137,7 +137,8 @@ func (r *run) countInstances(block *hclsyntax.Block, n int) {
 }
 
 func tooMany(attr *hclsyntax.Attribute) *expansion {
-	return &expansion{err: hclfile.ErrorAt(attr.NameRange, "%s asks for more than the limit of %d instances; lower it", attr.Name, MaxInstances)}
+	const reason = "%s asks for more than the limit of %d instances; lower it"
+	return &expansion{err: hclfile.ErrorAt(attr.NameRange, reason, attr.Name, MaxInstances)}
 }
 
 func (s *scope) expandCount(attr *hclsyntax.Attribute) *expansion {

@@ -32,6 +32,14 @@ func FuzzEvaluate(f *testing.F) {
 	}
 	# poolguard:ignore count-resets on purpose
 	resource "pool" "p" { size = module.m[1].n }`, false)
+	f.Add(`variable "on" {}
+	locals { all = { for p in [{ name = "a", max = 2 }] : p.name => merge({ min = 1 }, p) } }
+	resource "pool" "p" {
+	  for_each = local.all
+	  size     = !var.on == true ? lookup(each.value, "max", 1) : null
+	  name     = format("%4s", indent(2, join("-", distinct([each.key, terraform.workspace]))))
+	  lifecycle { enabled = true }
+	}`, false)
 	f.Add(`{"resource": {"pool": {"p": {"count": 2, "size": "${count.index}", "scaling": [{"size": 1}]}}}}`, true)
 
 	emptyDir := f.TempDir()
@@ -60,6 +68,7 @@ func FuzzEvaluate(f *testing.F) {
 		for _, instance := range config.Instances {
 			instance.Lifecycle()
 			instance.Provider()
+			instance.PresentWhen("scaling")
 			instance.Silences(instance.Block)
 			readArguments(instance.Block)
 		}
@@ -74,6 +83,8 @@ func readArguments(block Block) {
 	for name := range block.syntax.Body.Attributes {
 		block.Attr(name).Strings()
 		block.Where(name)
+		block.TrueWhen(name)
+		block.NullWhen(name)
 	}
 	kinds := map[string]bool{}
 	for _, nested := range block.syntax.Body.Blocks {

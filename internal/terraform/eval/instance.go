@@ -111,7 +111,8 @@ func (l Lifecycle) Ignores(path string) bool {
 
 // mentions reports whether an entry covers an argument or any part of it.
 func (l Lifecycle) mentions(name string) bool {
-	return l.Ignores(name) || slices.ContainsFunc(l.Ignored, func(entry IgnoredPath) bool { return strings.HasPrefix(entry.Path, name+".") })
+	isPart := func(entry IgnoredPath) bool { return strings.HasPrefix(entry.Path, name+".") }
+	return l.Ignores(name) || slices.ContainsFunc(l.Ignored, isPart)
 }
 
 // Lifecycle reads the resource's lifecycle block.
@@ -140,7 +141,8 @@ func (i *Instance) Lifecycle() Lifecycle {
 	for _, entry := range list.Exprs {
 		path := DottedPath(entry, text)
 		result.IgnoreAll = result.IgnoreAll || path == "*"
-		result.Ignored = append(result.Ignored, IgnoredPath{path, string(entry.Range().SliceBytes(text)), i.scope.editableRange(entry.Range())})
+		written := string(entry.Range().SliceBytes(text))
+		result.Ignored = append(result.Ignored, IgnoredPath{path, written, i.scope.editableRange(entry.Range())})
 	}
 	return result
 }

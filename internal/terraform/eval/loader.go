@@ -56,13 +56,14 @@ func nothingParsed() parsed {
 
 // Syntax trees take some forty times the room of their text, so only this much is kept from one root module to the next.
 const (
-	mostBytesKept    = 1 << 20
-	mostAnalysesKept = 50_000
+	mostBytesKept    = 2 << 20
+	mostAnalysesKept = 20_000
 )
 
 // Release ends the work on a root module, whose blocks must not be used again.
 // It returns the directories and the other files that the work depended on.
-func (l *Loader) Release() (dirs, files []string) {
+func (l *Loader) Release(root string) (dirs, files []string) {
+	l.forget(root)
 	dirs, files = slices.Sorted(maps.Keys(l.visited)), slices.Sorted(maps.Keys(l.read))
 	clear(l.visited)
 	clear(l.read)
@@ -71,6 +72,18 @@ func (l *Loader) Release() (dirs, files []string) {
 		l.parsed = nothingParsed()
 	}
 	return dirs, files
+}
+
+// forget makes room for the modules that other root modules will call again.
+func (l *Loader) forget(dir string) {
+	if module := l.modules[dir].module; module != nil {
+		for _, path := range module.files {
+			l.bytes -= len(l.texts[path])
+			delete(l.texts, path)
+			delete(l.comments, path)
+		}
+	}
+	delete(l.modules, dir)
 }
 
 // Module parses the configuration in dir.
@@ -115,6 +128,7 @@ func (l *Loader) addFile(module *Module, path string, text []byte, override bool
 		return err
 	}
 	l.keep(path, text)
+	module.files = append(module.files, path)
 	for _, block := range body.Blocks {
 		if err := module.add(block, override); err != nil {
 			return err

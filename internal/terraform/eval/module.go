@@ -12,7 +12,8 @@ import (
 
 // Module is the parsed files of one directory, with overrides applied.
 type Module struct {
-	Dir string
+	Dir   string
+	files []string
 	// named holds the labelled blocks by their address: var.x, module.x,
 	// output.x, data.t.n, t.n.
 	named     map[string]*hclsyntax.Block
@@ -75,7 +76,8 @@ func (m *Module) addNamed(address string, block *hclsyntax.Block, override bool,
 	case exists && m.overlaid:
 		m.named[address] = block
 	case exists:
-		return hclfile.ErrorAt(block.TypeRange, "%s is already declared at %s; rename or remove one", address, hclfile.PlaceOf(base.TypeRange))
+		first := hclfile.PlaceOf(base.TypeRange)
+		return hclfile.ErrorAt(block.TypeRange, "%s is already declared at %s; rename or remove one", address, first)
 	default:
 		m.named[address] = block
 		if order != nil {

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
@@ -14,7 +15,8 @@ type Outline struct {
 	Backend, Provider bool
 }
 
-var outlineWords = [][]byte{[]byte(`".`), []byte(`backend`), []byte(`cloud {`), []byte(`provider "`), []byte(`"provider"`), []byte(`"cloud"`)}
+// outlineWords are in every file with a relative source, a backend or a provider block, in either syntax.
+var outlineWords = []string{`"./`, `"../`, `".."`, `"."`, `".\\`, `"..\\`, `backend`, `cloud {`, `"cloud"`, `provider "`, `"provider"`}
 
 // OutlineOf parses only those of a directory's files that can add to its outline,
 // and passes over any that it cannot read. It is safe for concurrent use.
@@ -40,6 +42,16 @@ func OutlineOf(dir string) Outline {
 }
 
 func mayAddToOutline(text []byte) bool {
-	hasBlock := bytes.Contains(text, []byte("source")) || bytes.Contains(text, []byte("terraform")) || bytes.Contains(text, []byte("provider"))
-	return hasBlock && slices.ContainsFunc(outlineWords, func(word []byte) bool { return bytes.Contains(text, word) })
+	return slices.ContainsFunc(outlineWords, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+}
+
+var resourceOrCall = regexp.MustCompile(`(?m)^\W*(resource|module)\b|"(resource|module)"\s*:`)
+
+// MayDeclareResources is false for a directory whose files hold no resource and no module call.
+func MayDeclareResources(dir string) bool {
+	primary, _, _ := configFiles(dir)
+	return slices.ContainsFunc(primary, func(path string) bool {
+		text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
+		return err != nil || resourceOrCall.Match(text)
+	})
 }

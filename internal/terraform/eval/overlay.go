@@ -46,7 +46,7 @@ func (l *Loader) Overlay(base *Module, dir string, generated []File) (*Module, e
 
 func (m *Module) clone() *Module {
 	copied := *m
-	copied.overlaid = true
+	copied.overlaid, copied.files = true, nil
 	copied.named, copied.locals = maps.Clone(m.named), maps.Clone(m.locals)
 	copied.resources, copied.calls, copied.outputs = slices.Clip(m.resources), slices.Clip(m.calls), slices.Clip(m.outputs)
 	copied.providers, copied.settings = slices.Clip(m.providers), slices.Clip(m.settings)

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -127,18 +128,23 @@ func (s *scope) context(needs *analysis, names *bindings) *hcl.EvalContext {
 	for _, root := range needs.roots {
 		if bound := names.find(root.name); bound != nil {
 			ctx.Variables[root.name] = bound.value
-		} else {
+		} else if s.run.defines(root.name) {
 			ctx.Variables[root.name] = s.resolve(root)
 		}
 	}
 	return ctx
 }
 
+// defines is false for a name that a dialect is known not to have. Using it is an error, which try() catches.
+func (r *run) defines(name string) bool {
+	return r.dialect == nil || name == "local" || slices.Contains(r.dialect.Globals, name)
+}
+
 func (s *scope) resolve(ref *reference) cty.Value {
 	kind, name, _ := strings.Cut(ref.address, ".")
 	switch {
-	case s.run.global != nil && kind != "local":
-		return s.cached(kind, func() cty.Value { return s.run.global(kind) })
+	case s.run.dialect != nil && kind != "local":
+		return s.cached(kind, func() cty.Value { return s.run.dialect.Global(kind) })
 	case len(ref.members) > 0:
 		members := make(map[string]cty.Value, len(ref.members))
 		for _, member := range ref.members {

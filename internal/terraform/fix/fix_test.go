@@ -52,7 +52,10 @@ func TestOnlyTheNeededBytesChange(t *testing.T) {
 		{"{\n\tx = 1\n}", "{\n\tx = 1\n\n\tlifecycle {\n\t\tignore_changes = [a[0].b]\n\t}\n}"},
 		{"{ x = 1 }", "{\n  x = 1\n\n  lifecycle {\n    ignore_changes = [a[0].b]\n  }\n}"},
 		{"{\n  lifecycle {}\n}", "{\n  lifecycle {\n    ignore_changes = [a[0].b]\n  }\n}"},
-		{"{\n  lifecycle { prevent_destroy = true }\n}", "{\n  lifecycle {\n    prevent_destroy = true\n    ignore_changes = [a[0].b]\n  }\n}"},
+		{
+			"{\n  lifecycle { prevent_destroy = true }\n}",
+			"{\n  lifecycle {\n    prevent_destroy = true\n    ignore_changes = [a[0].b]\n  }\n}",
+		},
 		{"{\n  lifecycle { ignore_changes = [] }\n}", "{\n  lifecycle { ignore_changes = [a[0].b] }\n}"},
 		{"{\n  lifecycle { ignore_changes = [x, y[\"k\"],] }\n}", "{\n  lifecycle { ignore_changes = [x, y[\"k\"], a[0].b,] }\n}"},
 		{"{\n  lifecycle { ignore_changes = [\"b\", \"x\"] }\n}", "{\n  lifecycle { ignore_changes = [\"a.0.b\", \"x\"] }\n}"},

@@ -94,7 +94,8 @@ func Parse(name string, text []byte) (*State, error) {
 			if resource.Mode == "data" || instance.Deposed != "" {
 				continue
 			}
-			r := &Resource{Address: address + keySuffix(instance.Key), Type: resource.Type, Tainted: instance.Status == "tainted", wire: instance}
+			tainted := instance.Status == "tainted"
+			r := &Resource{Address: address + keySuffix(instance.Key), Type: resource.Type, Tainted: tainted, wire: instance}
 			s.Resources = append(s.Resources, r)
 			s.byAddress[r.Address] = r
 		}

@@ -81,7 +81,7 @@ func (r *reader) openAlone(c *config) (*config, error) {
 	var err error
 	c.reader = r
 	c.Document, err = r.loader.Document(r.shown(c.path), eval.Dialect{
-		Tool: "Terragrunt", Dir: filepath.Dir(c.path), Sandbox: r.Sandbox, Functions: c.functions(), Global: c.global,
+		Tool: "Terragrunt", Dir: filepath.Dir(c.path), Sandbox: r.Sandbox, Functions: c.functions(), Globals: globals, Global: c.global,
 	})
 	return c, err
 }
@@ -205,6 +205,8 @@ func (c *config) value() cty.Value {
 	}))
 	return *c.object
 }
+
+var globals = []string{"dependency", "include", "values", "feature", "unit", "stack"}
 
 func (c *config) global(name string) cty.Value {
 	switch name {

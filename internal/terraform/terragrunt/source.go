@@ -89,7 +89,7 @@ func (u *Unit) downloadedDir(query url.Values, subdir string) string {
 	for _, outer := range subdirectories(filepath.Join(u.Dir, ".terragrunt-cache")) {
 		for _, download := range subdirectories(outer) {
 			dir := filepath.Join(download, subdir)
-			if readSmall(filepath.Join(dir, ".terragrunt-source-version")) == wanted && eval.HasConfig(dir) {
+			if readSmall(filepath.Join(download, ".terragrunt-source-version")) == wanted && eval.HasConfig(dir) {
 				found = append(found, dir)
 			}
 		}
