@@ -106,7 +106,7 @@ func (s *subject) add(at model.Setting, f model.Finding) {
 		f.Severity = model.SeverityWarning
 	}
 	if f.Severity == model.SeverityError && d.Provisional != "" {
-		f.Severity = model.SeverityWarning
+		f.Severity, f.Shrinks = model.SeverityWarning, f.Shrinks && !d.Library
 		f.Message += "; but " + d.Provisional
 	}
 	if f.Rule == Unresolved && d.Library {

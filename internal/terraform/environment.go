@@ -21,7 +21,7 @@ type environment struct {
 func (r *root) environments(ctx context.Context, module *eval.Module) []environment {
 	given := []environment{{name: r.Environment}}
 	hasFile := func(assignment eval.Assignment) bool { return assignment.File != "" }
-	if r.Plan != nil || r.library || !module.HasVariables() || slices.ContainsFunc(r.Assignments, hasFile) {
+	if r.Plan != nil || !module.HasVariables() || slices.ContainsFunc(r.Assignments, hasFile) {
 		return given
 	}
 	found := r.varFiles().Environments(r.dir, module.Declares)
@@ -29,6 +29,8 @@ func (r *root) environments(ctx context.Context, module *eval.Module) []environm
 		given[0].unread = r.varFiles().Distant(r.dir)
 		return given
 	}
+	// A module with variables files of its own is applied, wherever it lies.
+	r.library = false
 	if i := slices.IndexFunc(found, func(e estate.Environment) bool { return e.Name == r.workspace }); i >= 0 {
 		found = found[i : i+1]
 	}

@@ -47,7 +47,9 @@ func (t Tree) Roots(unitSources map[string]bool) []Root {
 		case inEarnest, hasCaller && !outline.Provider:
 			// Read as a part of its caller.
 		default:
-			roots = append(roots, Root{Dir: dir, Library: !outline.Provider && t.isUnder(dir, "modules", "_modules")})
+			// Among Terragrunt units, a plain module is likely run by one whose source could not be read.
+			meantToBeCalled := t.isUnder(dir, "modules", "_modules") || len(t.Units) > 0
+			roots = append(roots, Root{Dir: dir, Library: meantToBeCalled && !outline.Provider})
 		}
 	}
 	if len(roots) == 0 && len(t.Units) == 0 {

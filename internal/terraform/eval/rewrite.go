@@ -57,10 +57,16 @@ func (c *condition) peek(ctx *hcl.EvalContext) cty.Value {
 
 func (b branch) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	marked := b.condition.peek(ctx)
-	if outcome, known := tfvalue.Shallow(marked).Bool(); known && outcome != b.taken {
+	outcome, known := tfvalue.Shallow(marked).Bool()
+	if known && outcome != b.taken {
 		return cty.DynamicVal, nil
 	}
-	return b.Expression.Value(ctx)
+	value, diags := b.Expression.Value(ctx)
+	if length, _ := tfvalue.Shallow(value).Len(); !known && length > longTuple {
+		// The result is unknown anyway, and finding its type would take quadratic time.
+		return cty.DynamicVal, diags
+	}
+	return value, diags
 }
 
 // unwrap returns the expression inside parentheses, "${}" and the nodes of this file.
