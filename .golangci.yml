@@ -138,6 +138,14 @@ linters:
             - github.com/poolguard/poolguard/internal/check
             - github.com/poolguard/poolguard/internal/upgrade/
           deny: *ours
+        rollout:
+          list-mode: lax
+          files: ["**/internal/rollout/**", "**/internal/notify/**", "!$test"]
+          deny:
+            - {pkg: github.com/poolguard/poolguard/internal/app, desc: imports point left}
+            - {pkg: github.com/poolguard/poolguard/internal/cli, desc: imports point left}
+            - {pkg: github.com/poolguard/poolguard/internal/clouds/, desc: a rollout names no cloud}
+            - {pkg: github.com/poolguard/poolguard/ui, desc: imports point left}
         machine-is-pure:
           list-mode: strict
           files: ["**/internal/upgrade/machine/**", "!$test"]

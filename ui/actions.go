@@ -13,9 +13,11 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/dialogs"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/rollouts"
 	"github.com/poolguard/poolguard/ui/internal/run"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 	"github.com/poolguard/poolguard/ui/internal/wizard"
+	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
 // actOn handles the keys that act on what a page has selected. None changes anything by itself.
@@ -28,6 +30,10 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.copy(selection.Copy)
 	case opens && selection.Run != nil:
 		return d.push(run.New(d.ctx, *selection.Run))
+	case opens && selection.Rollout != nil:
+		return d.push(rollouts.New(d.ctx, *selection.Rollout))
+	case key.Matches(pressed, keys.Upgrade) && len(d.ctx.Marks) > 0:
+		return d.push(rollouts.FromMarks(d.ctx))
 	case selection.Pool == nil:
 		return nil
 	case opens:
@@ -57,6 +63,12 @@ func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
 	active := d.ctx.ActiveRun(row.Ref)
 	options := wizard.Options{Action: upgrade.ActionUpgrade, Row: row}
 	switch {
+	case key.Matches(pressed, keys.Mark):
+		return d.toggleMark(page.Mark{Cluster: words.ClusterRef(row), Pool: row.Name})
+	case key.Matches(pressed, keys.MarkCluster):
+		return d.toggleMark(page.Mark{Cluster: words.ClusterRef(row)})
+	case d.ctx.RolloutOn(row.Ref) != nil:
+		return d.push(rollouts.New(d.ctx, *d.ctx.RolloutOn(row.Ref)))
 	case key.Matches(pressed, keys.Abort):
 		options.Action, options.OfCluster, options.Interrupts = upgrade.ActionAbort, d.ctx.InClusterRun(row), active
 	case active != nil:
@@ -73,6 +85,15 @@ func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
 		options.Action = upgrade.ActionFreeze
 	}
 	return d.push(wizard.New(d.ctx, options))
+}
+
+func (d *dashboard) toggleMark(mark page.Mark) tea.Cmd {
+	if i := slices.Index(d.ctx.Marks, mark); i >= 0 {
+		d.ctx.Marks = slices.Delete(d.ctx.Marks, i, i+1)
+		return nil
+	}
+	d.ctx.Marks = append(d.ctx.Marks, mark)
+	return nil
 }
 
 // copy asks which snippet to copy, unless there is only one.

@@ -14,6 +14,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/lists"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/pools"
+	"github.com/poolguard/poolguard/ui/internal/rollouts"
 	"github.com/poolguard/poolguard/ui/internal/run"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
@@ -106,13 +107,18 @@ func (d *dashboard) update(msg tea.Msg) tea.Cmd {
 	case page.FlashMsg:
 		d.showFlash(styles.Text(msg))
 		return nil
+	case page.ClearMarksMsg:
+		d.ctx.Marks = nil
+		return nil
 	case page.CopyMsg:
 		return d.terminal.copy(string(msg))
 	case page.TickMsg:
 		return tea.Batch(nextTick(), d.broadcast(msg))
 	case updateMsg:
 		d.flashEndedRuns(msg.Runs)
-		d.ctx.Snapshot, d.ctx.Runs, d.totals = msg.Snapshot, msg.Runs, msg.totals
+		d.flashEndedRollouts(msg.Rollouts)
+		d.ctx.Snapshot, d.totals = msg.Snapshot, msg.totals
+		d.ctx.Runs, d.ctx.Rollouts = msg.Runs, msg.Rollouts
 		d.resizePages()
 		return d.broadcast(page.UpdatedMsg{})
 	}
@@ -137,6 +143,17 @@ func (d *dashboard) flashEndedRuns(runs []app.Run) {
 			d.showFlash(styles.Bad(now.Plan.Ref + " needs you: see Upgrades"))
 		} else {
 			d.showFlash(styles.Good(now.Result.Summary))
+		}
+	}
+}
+
+func (d *dashboard) flashEndedRollouts(all []app.RolloutRun) {
+	shown, showsRollout := d.top().(*rollouts.Page)
+	for i, now := range all {
+		hadEnded := i < len(d.ctx.Rollouts) && d.ctx.Rollouts[i].Ended
+		if now.Ended && !hadEnded && (!showsRollout || shown.ID() != now.ID) {
+			_, standing := rollouts.Standing(now)
+			d.showFlash(standing.Tone.Text(fmt.Sprintf("Rollout %s: %s; see Upgrades", now.File.Name, standing.Value)))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/rollouts"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
@@ -110,34 +111,36 @@ func (d *dashboard) typeCommand(pressed tea.KeyMsg) tea.Cmd {
 	case tea.KeyEsc:
 		d.command = nil
 	case tea.KeyEnter:
-		word := strings.ToLower(strings.TrimSpace(d.command.Value()))
+		word, argument, _ := strings.Cut(strings.TrimSpace(d.command.Value()), " ")
 		d.command = nil
-		return d.runCommand(word)
+		return d.runCommand(strings.ToLower(word), strings.TrimSpace(argument))
 	default:
 		d.command.Update(pressed)
 	}
 	return nil
 }
 
-func (d *dashboard) runCommand(word string) tea.Cmd {
+func (d *dashboard) runCommand(word, argument string) tea.Cmd {
 	switch word {
 	case "":
 		return nil
 	case "q", "q!", "qa", "quit", "exit":
 		return d.quit()
+	case "rollout":
+		return d.push(rollouts.FromFile(d.ctx, argument))
 	case "help", "?":
 		return d.push(dialogs.NewHelp(d.ctx))
 	}
 	named := slices.IndexFunc(d.tabs, func(t tab) bool { return strings.HasPrefix(strings.ToLower(t.name), word) })
 	if named < 0 {
-		return page.Flash(styles.Warn("No such command. There are :pools :pending :findings :upgrades :sources :help :q"))
+		return page.Flash(styles.Warn("No such command. There are :pools :pending :findings :upgrades :sources :rollout :help :q"))
 	}
 	d.showTab(named)
 	return nil
 }
 
 func (d *dashboard) quit() tea.Cmd {
-	if _, asked := d.top().(*dialogs.Quit); asked || len(d.ctx.Driving()) == 0 {
+	if _, asked := d.top().(*dialogs.Quit); asked || len(d.ctx.Driving())+len(d.ctx.DrivenRollouts()) == 0 {
 		return tea.Quit
 	}
 	d.command = nil

@@ -56,6 +56,7 @@ type App struct {
 	// loadTerraform is for commands whose poll left the directories out.
 	loadTerraform sync.Once
 	latest        atomic.Pointer[fleet.Snapshot]
+	serving       atomic.Bool
 	runs          runs
 }
 

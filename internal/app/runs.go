@@ -35,6 +35,7 @@ type Run struct {
 type Update struct {
 	Snapshot *fleet.Snapshot
 	Runs     []Run
+	Rollouts []RolloutRun
 }
 
 type runs struct {
@@ -45,6 +46,7 @@ type runs struct {
 	all []Run
 	// controls belong to the runs of the same index.
 	controls []control
+	rollouts []RolloutRun
 }
 
 type control struct {
@@ -95,6 +97,7 @@ func (r Run) tookOver(earlier Run) bool {
 // the background goes to crashed, so that the terminal can be given back.
 func (a *App) Serve(ctx context.Context, publish func(Update), crashed func(error)) []Run {
 	a.loadTerraform.Do(func() {})
+	a.serving.Store(true)
 	a.fleet.OnPanic(crashed)
 	// Nobody waits for the polls: a credential plugin that hangs must not hold up the exit.
 	go a.fleet.Run(ctx, func(snapshot *fleet.Snapshot) {
@@ -108,7 +111,7 @@ func (a *App) Serve(ctx context.Context, publish func(Update), crashed func(erro
 			return a.runs.list()
 		case <-a.runs.changed:
 			if snapshot := a.latest.Load(); snapshot != nil {
-				publish(Update{Snapshot: snapshot, Runs: a.runs.list()})
+				publish(Update{Snapshot: snapshot, Runs: a.runs.list(), Rollouts: a.Rollouts()})
 			}
 		}
 	}

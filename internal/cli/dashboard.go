@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -22,6 +24,12 @@ func showDashboard(ctx context.Context, s *session.Session) error {
 	}
 	if err != nil {
 		err = session.ExitWith(session.ExitFailed, err)
+	}
+	for _, run := range opened.Rollouts() {
+		if run.Err != nil {
+			s.Infof("poolguard: rollout %s is not finished, and `%s` continues it", run.File.Name, rollout.RunCommand(run.File))
+			err = cmp.Or(err, session.ExitWith(session.ExitFailed, nil))
+		}
 	}
 	return printUnfinished(s, runs, err)
 }

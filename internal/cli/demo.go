@@ -106,6 +106,7 @@ func serveDemo(ctx context.Context, s *session.Session, fleet *demo.Fleet) error
 		"#   poolguard status\n" +
 		"#   poolguard check\n" +
 		"#   poolguard upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n" +
+		"#   poolguard rollout plan \"$(dirname \"$POOLGUARD_CONFIG\")/rollout.yaml\"\n" +
 		"# Ctrl-C stops it.")
 	<-ctx.Done()
 	return nil

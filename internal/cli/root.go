@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/cli/change"
+	"github.com/poolguard/poolguard/internal/cli/rollouts"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -42,7 +43,8 @@ would shrink one, and upgrades them without losing capacity.
 With no command it opens the dashboard. "poolguard demo" does so on a simulated fleet.
 
 Exit codes: 0 fine; 1 findings, or a change refused or failed; 2 bad usage or
-unreadable input; 3 a source did not answer, so the result is partial.`,
+unreadable input; 3 a source did not answer, so the result is partial;
+4 a rollout is not finished yet.`,
 		Version:       buildInfo().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -69,6 +71,7 @@ unreadable input; 3 a source did not answer, so the result is partial.`,
 		change.NewFreezeCommand(s),
 		change.NewThawCommand(s),
 		change.NewScaleCommand(s),
+		rollouts.NewCommand(s),
 	)
 	addGroup(root, "Set up:", newDemoCommand(s), newInitCommand(s), newDoctorCommand(s), newVersionCommand(s))
 	return root

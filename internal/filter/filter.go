@@ -14,6 +14,8 @@ type Filter struct {
 	terms []term
 	// Mistake says why a term can match nothing, if one cannot.
 	Mistake string
+	// Unfinished is a word that has nothing after its colon, and so was ignored.
+	Unfinished string
 }
 
 type term struct {
@@ -60,7 +62,10 @@ func Parse(query string) (f Filter) {
 		hasKey = hasKey && (isField || key == "is" || key == "label")
 		next := term{key: key, negated: negated}
 		switch {
-		case word == "", hasKey && value == "":
+		case word == "":
+			continue
+		case hasKey && value == "":
+			f.Unfinished = word
 			continue
 		case !hasKey:
 			next.key, next.matches = "", func(row *model.Row) bool { return mentions(row, word) }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -88,4 +89,10 @@ func (v Version) Minor() Version {
 func (v Version) Behind(target Version) bool {
 	have, want := v.Parts(), target.Parts()
 	return have != nil && want != nil && have[0] == want[0] && v.Compare(target) < 0
+}
+
+// PlusMinors returns the minor version so many after v, which must be valid.
+func (v Version) PlusMinors(n int) Version {
+	parts := v.Parts()
+	return Version(fmt.Sprintf("%d.%d", parts[0], parts[1]+n))
 }

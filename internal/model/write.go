@@ -83,3 +83,6 @@ type Write struct {
 	Target      Target `json:"target,omitzero"`
 	Machine     string `json:"machine,omitempty"`
 }
+
+// MaxHeadroom keeps a typing mistake from adding hundreds of nodes.
+const MaxHeadroom = 100

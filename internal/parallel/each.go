@@ -16,12 +16,17 @@ const sideBySide = 16
 // others; the first in the order of items is returned. A panic is passed to the
 // caller, who may have a terminal to give back.
 func Each[T any](items []T, f func(i int, item T) error) error {
+	return EachOf(sideBySide, items, f)
+}
+
+// EachOf is Each for so many items at a time, which begin in their order.
+func EachOf[T any](atOnce int, items []T, f func(i int, item T) error) error {
 	if len(items) == 1 {
 		return f(0, items[0])
 	}
 	errs := make([]error, len(items))
 	var group errgroup.Group
-	group.SetLimit(sideBySide)
+	group.SetLimit(atOnce)
 	for i, item := range items {
 		group.Go(func() (panicked error) {
 			defer func() {

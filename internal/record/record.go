@@ -188,3 +188,9 @@ func (r *Record) follows(other *Record) bool {
 	shared := len(other.Drivers)
 	return len(r.Drivers) >= shared && slices.Equal(r.Drivers[:shared], other.Drivers) && (len(r.Drivers) > shared || r.Seq > other.Seq)
 }
+
+// MayHaveWritten reports whether the run has got as far as a write to the cloud.
+func (r *Record) MayHaveWritten() bool {
+	isFirstPhase := r.Phase == model.PhaseFreeze || r.Phase == model.PhaseControlPlane
+	return r.Writes > 0 || !isFirstPhase
+}

@@ -178,7 +178,7 @@ func (c *clusterRun) runPool(ctx context.Context) (result Result, temporary bool
 		return Result{}, IsTemporary(err), err
 	}
 	if err := plan.Refusal(); err != nil {
-		return Result{}, !slices.ContainsFunc(plan.Failed(), needsAPerson), err
+		return Result{}, !slices.ContainsFunc(plan.Failed(), NeedsAPerson), err
 	}
 	// The operator confirmed the reasons that were shown, and no later one.
 	shown := slices.ContainsFunc(c.plan.Pools, func(p *Plan) bool { return p.Ref == plan.Ref && p.ConfirmReason == plan.ConfirmReason })
@@ -192,10 +192,11 @@ func (c *clusterRun) runPool(ctx context.Context) (result Result, temporary bool
 // the cluster, and a refused read, which counts only if it is repeated.
 func IsTemporary(err error) bool {
 	_, held := errors.AsType[*store.HeldError](err)
-	return held || transport.IsOutage(err) || transport.IsPermanent(err) || errors.Is(err, errTryAgain)
+	return held || transport.IsOutage(err) || transport.IsPermanent(err) || errors.Is(err, ErrTryAgain)
 }
 
-func needsAPerson(check model.Check) bool {
+// NeedsAPerson is false of a failed check that a cluster also fails while it settles.
+func NeedsAPerson(check model.Check) bool {
 	return check.ID != model.CheckPoolUnsettled && check.ID != model.CheckClusterUnreachable && check.ID != model.CheckDrainBlocked
 }
 
@@ -206,14 +207,27 @@ func (e *Engine) syncPoolRecords(ctx context.Context, cluster Cluster) {
 		if last, _ := e.Local.Last(record.SubjectOf(pool).Key()); last == nil {
 			continue
 		}
-		state, err := e.readState(ctx, pool)
-		if err != nil || state.refuseWrites() != nil || !state.basis.view.HalfClosed() {
+		found, isStale := e.readStaleRecord(ctx, pool)
+		if !isStale {
 			continue
 		}
-		if claim, _, err := e.claim(ctx, state.basis); err == nil {
+		if claim, _, err := e.claim(ctx, found); err == nil {
 			claim.Release(ctx)
 		}
 	}
+}
+
+// readStaleRecord reports whether one store has a pool's run as open, and another as closed. The pool may have been deleted.
+func (e *Engine) readStaleRecord(ctx context.Context, pool model.Pool) (found basis, isStale bool) {
+	state, err := e.readState(ctx, pool)
+	if err == nil {
+		return state.basis, state.refuseWrites() == nil && state.basis.view.HalfClosed()
+	}
+	plan, err := e.planDeletedPool(ctx, pool, err)
+	if err != nil || plan == nil {
+		return basis{}, false
+	}
+	return plan.basis, plan.basis.view.HalfClosed()
 }
 
 func (c *clusterRun) result(stopped error) (Result, error) {

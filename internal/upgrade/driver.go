@@ -100,7 +100,7 @@ func (d *driver) readBounds(ctx context.Context) (model.Bounds, error) {
 	}
 	pool := read.seen.Pool
 	if reason := pool.Unwritable(); reason != "" {
-		return model.Bounds{}, fmt.Errorf("%s: %s; %w", pool.Ref, reason, errTryAgain)
+		return model.Bounds{}, fmt.Errorf("%s: %s; %w", pool.Ref, reason, ErrTryAgain)
 	}
 	bounds, _ := pool.Bounds()
 	if d.parent != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
 // Inspection is a pool or a control plane as just read, for a caller that decides what to request.
@@ -15,6 +16,8 @@ type Inspection struct {
 	Pool model.Pool
 	// Record is the newest, open or closed, or nil.
 	Record *record.Record
+	// RecordErr means that the cluster's copy could not be read, for a reason other than a missing permission.
+	RecordErr error
 	// Client is nil if ClusterErr is set. For a pool, it is known not to lead to another cluster.
 	Client     *kube.Client
 	ClusterErr error
@@ -28,9 +31,12 @@ func (e *Engine) Inspect(ctx context.Context, known model.Pool) (Inspection, err
 	if err != nil {
 		return Inspection{}, err
 	}
-	return Inspection{
-		Pool: state.seen.Pool, Record: state.basis.view.Last, Client: state.client, ClusterErr: state.clusterErr, nodes: state.seen.Nodes,
-	}, nil
+	view := state.basis.view
+	found := Inspection{Pool: state.seen.Pool, Record: view.Last, Client: state.client, ClusterErr: state.clusterErr, nodes: state.seen.Nodes}
+	if state.clusterErr != nil || transport.ClassOf(view.Unreachable) != transport.Denied {
+		found.RecordErr = view.Unreachable
+	}
+	return found, nil
 }
 
 // Reached reports whether an inspected pool, and every node of it, is on a target.

@@ -240,7 +240,7 @@ func (e *Engine) confirmDeleted(ctx context.Context, known model.Pool) error {
 		}
 		_, err := e.readSubject(ctx, known)
 		if transport.ClassOf(err) != transport.NotFound {
-			return fmt.Errorf("the cloud did not find %s at first, and then answered otherwise; %w", known.Ref, errTryAgain)
+			return fmt.Errorf("the cloud did not find %s at first, and then answered otherwise; %w", known.Ref, ErrTryAgain)
 		}
 	}
 	return nil

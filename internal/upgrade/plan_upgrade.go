@@ -116,8 +116,8 @@ func draftRecord(kind record.Kind, plan *Plan) record.Record {
 // obeys. It returns the frozen pool, and the bounds to restore.
 func (e *Engine) previewFreeze(plan *Plan) (model.Pool, model.SavedBounds, error) {
 	state, pool := machine.State{Record: plan.draft}, plan.Pool
-	if headroom := plan.draft.Headroom; headroom < 0 || headroom > MaxHeadroom {
-		return pool, model.Bounds{}, fmt.Errorf("headroom must be from 0 to %d", MaxHeadroom)
+	if headroom := plan.draft.Headroom; headroom < 0 || headroom > model.MaxHeadroom {
+		return pool, model.Bounds{}, fmt.Errorf("headroom must be from 0 to %d", model.MaxHeadroom)
 	}
 	if plan.draft.Headroom > 0 && !plan.Can.Headroom() {
 		return pool, model.Bounds{}, fmt.Errorf("%s cannot be given headroom: %s", plan.Ref, plan.Can.NoDesired)

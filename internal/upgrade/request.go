@@ -21,9 +21,6 @@ const (
 	ActionWatch   Action = "watch"
 )
 
-// MaxHeadroom keeps a typing mistake from adding hundreds of nodes.
-const MaxHeadroom = 100
-
 // ScaleRequest holds the totals to set. An unknown count is left as it is.
 type ScaleRequest = machine.ScaleRequest
 

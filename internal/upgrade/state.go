@@ -13,8 +13,8 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// errTryAgain ends the error of a run that stopped before it began, for a reason that may pass.
-var errTryAgain = errors.New("nothing was written, so try again")
+// ErrTryAgain ends the error of a run that stopped before it began, for a reason that may pass.
+var ErrTryAgain = errors.New("nothing was written, so try again")
 
 // poolState is a pool or a control plane as just read, together with its record.
 type poolState struct {
@@ -82,7 +82,7 @@ func (s poolState) refuseWrites() error {
 		return s.boundsInUncheckedCluster()
 	case s.clusterErr == nil && view.Unreachable != nil && transport.ClassOf(view.Unreachable) != transport.Denied:
 		// A cluster that has just listed its nodes must not pass for one that has no record.
-		return fmt.Errorf("the cluster's record of %s cannot be read (%w); %w", pool.Ref, view.Unreachable, errTryAgain)
+		return fmt.Errorf("the cluster's record of %s cannot be read (%w); %w", pool.Ref, view.Unreachable, ErrTryAgain)
 	case view.Busy != nil:
 		return s.basis.busy(view.Busy)
 	}
@@ -131,11 +131,11 @@ func (e *Engine) claim(ctx context.Context, b basis) (*store.Claim, context.Cont
 	planned, found := b.view.Last, claim.View.Last
 	switch {
 	case b.view.Unreachable == nil && claim.View.Unreachable != nil:
-		err = fmt.Errorf("the cluster has stopped answering (%w); %w", claim.View.Unreachable, errTryAgain)
+		err = fmt.Errorf("the cluster has stopped answering (%w); %w", claim.View.Unreachable, ErrTryAgain)
 	case b.view.Unreachable == nil && claim.LeaseErr != nil && transport.ClassOf(claim.LeaseErr) != transport.Denied:
-		err = fmt.Errorf("the Lease could not be taken (%w); %w", claim.LeaseErr, errTryAgain)
+		err = fmt.Errorf("the Lease could not be taken (%w); %w", claim.LeaseErr, ErrTryAgain)
 	case planned.Open() != found.Open(), planned.Open() && !planned.Same(found):
-		err = fmt.Errorf("the record of %s has changed since the plan was made; %w", b.subject.Ref, errTryAgain)
+		err = fmt.Errorf("the record of %s has changed since the plan was made; %w", b.subject.Ref, ErrTryAgain)
 	default:
 		return claim, held, nil
 	}

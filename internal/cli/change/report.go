@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
-
-const queuedEvents = 10_000
 
 // head begins every line of a JSON stream.
 type head struct {
@@ -45,35 +42,18 @@ type resultEvent struct {
 	Error string `json:"error,omitempty"`
 }
 
-// execute runs a plan and prints its events. They are queued, so that output which is slow,
-// blocked or closed cannot hold up the run. Past the queue's length, they are dropped.
+// execute runs a plan and prints its events.
 func execute(
 	ctx context.Context, s *session.Session, opened *app.App, plan *upgrade.Plan, approval upgrade.Approval, asJSON bool,
 ) (upgrade.Result, error) {
-	queue, dropped := make(chan *progress.Event, queuedEvents), 0
-	var printing sync.WaitGroup
-	printing.Go(func() {
-		for event := range queue {
-			printEvent(s, *event, asJSON)
-		}
-	})
-	result, err := opened.Execute(ctx, plan, approval, func(event progress.Event) {
-		if event.Kind == progress.EventStatus {
-			return
-		}
+	events := session.NewQueue(s, func(event progress.Event) { printEvent(s, event, asJSON) })
+	defer events.Close()
+	return opened.Execute(ctx, plan, approval, func(event progress.Event) {
 		event.Nodes, event.Pending = nil, nil // they are large, and not printed
-		select {
-		case queue <- &event:
-		default:
-			dropped++
+		if event.Kind != progress.EventStatus {
+			events.Add(event)
 		}
 	})
-	close(queue)
-	printing.Wait()
-	if dropped > 0 {
-		s.Infof("poolguard: %s were not printed, since the output was not being read", model.Plural(dropped, "event"))
-	}
-	return result, err
 }
 
 func printEvent(s *session.Session, event progress.Event, asJSON bool) {

@@ -57,8 +57,8 @@ func (c *change) checkRequest() error {
 		}
 		c.request.Accept = append(c.request.Accept, model.CheckID(id))
 	}
-	if c.request.Headroom < 0 || c.request.Headroom > upgrade.MaxHeadroom {
-		return fmt.Errorf("--headroom must be from 0 to %d", upgrade.MaxHeadroom)
+	if c.request.Headroom < 0 || c.request.Headroom > model.MaxHeadroom {
+		return fmt.Errorf("--headroom must be from 0 to %d", model.MaxHeadroom)
 	}
 	return nil
 }

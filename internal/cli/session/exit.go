@@ -16,6 +16,8 @@ const (
 	ExitFailed  = 1 // findings, or a change refused or failed
 	ExitUsage   = 2 // bad usage or unreadable input
 	ExitPartial = 3 // a source did not answer
+	// ExitNotFinished means that a rollout waits for an approval, a window or a soak.
+	ExitNotFinished = 4
 )
 
 // exitError carries an exit code to the one place that exits. Without a cause

@@ -24,6 +24,9 @@ import (
 //go:embed terraform
 var terraform embed.FS
 
+//go:embed rollout.yaml
+var rollout []byte
+
 // MaxPools is the largest fleet that Start generates.
 const MaxPools = 100_000
 
@@ -125,7 +128,7 @@ func (f *Fleet) serve(latency time.Duration) error {
 		// A roll takes seconds here, so the small fleet is polled to match.
 		file.Refresh = config.Duration(2 * time.Second)
 		file.Terraform = []config.Terraform{{Dir: f.TerraformDir}}
-		if err := f.writeTerraform(); err != nil {
+		if err := errors.Join(f.writeTerraform(), write(filepath.Join(f.dir, "rollout.yaml"), rollout)); err != nil {
 			return err
 		}
 	}

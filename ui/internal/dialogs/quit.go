@@ -5,6 +5,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/page"
@@ -50,5 +51,11 @@ func (q *Quit) View() string {
 			doc.Wrap(styles.Accent(run.Plan.ResumeCommand()), styles.Space(2))
 		}
 	}
-	return q.ctx.FullPane("Quit with "+model.Plural(len(runs), "run")+" going?").Render(q.ctx.Theme, "\n"+doc.String())
+	rollouts := q.ctx.DrivenRollouts()
+	for _, run := range rollouts {
+		doc.Gap()
+		doc.Wrap(styles.Strong("Rollout " + run.File.Name))
+		doc.Wrap(styles.Accent(rollout.RunCommand(run.File)), styles.Space(2))
+	}
+	return q.ctx.FullPane("Quit with "+model.Plural(len(runs)+len(rollouts), "run")+" going?").Render(q.ctx.Theme, "\n"+doc.String())
 }

@@ -14,7 +14,7 @@ var (
 	Up          = bind("↑ k", "up; the mouse wheel too", "up", "k")
 	Down        = bind("↓ j", "down; a click selects", "down", "j")
 	PageUp      = bind("pgup ^b", "a page up", "pgup", "ctrl+b", "ctrl+u")
-	PageDown    = bind("pgdn ^f", "a page down", "pgdown", "ctrl+f", "ctrl+d", " ")
+	PageDown    = bind("pgdn ^f", "a page down", "pgdown", "ctrl+f", "ctrl+d")
 	Top         = bind("g", "to the top", "home", "g")
 	Bottom      = bind("G", "to the bottom", "end", "G")
 	Open        = bind("enter", "open; d and l too", "enter", "d", "l", "right")
@@ -22,7 +22,7 @@ var (
 	PickTab     = bind("1-5", "go to a view", "1", "2", "3", "4", "5")
 	NextTab     = bind("tab", "next view", "tab")
 	PreviousTab = bind("S-tab", "previous view", "shift+tab")
-	Command     = bind(":", "a view by name, or :q", ":")
+	Command     = bind(":", "a view, :rollout FILE or :q", ":")
 )
 
 // These only look.
@@ -47,6 +47,8 @@ var (
 	Freeze         = bind("f", "freeze it, or thaw it", "f")
 	Resume         = bind("R", "resume a run that stopped", "R")
 	Abort          = bind("A", "abort a run", "A")
+	Mark           = bind("m", "mark for a rollout; then u", "m", " ")
+	MarkCluster    = bind("M", "mark its whole cluster", "M")
 )
 
 // These work in the wizard, or on a run's page.
@@ -60,11 +62,21 @@ var (
 	AllowGrowth  = bind("+", "let a pinned pool grow", "+")
 )
 
+// These work on a rollout. The bottom line names them there.
+var (
+	LaterStage   = bind("+", "to a later stage", "+", "=")
+	EarlierStage = bind("-", "to an earlier stage", "-")
+	Soak         = bind("t", "the stage's soak time", "t")
+	Approval     = bind("a", "the stage's approval", "a")
+	Parallel     = bind("p", "clusters at once", "p")
+	Save         = bind("s", "save the file", "s")
+)
+
 // Sets of bindings.
 var (
 	Scrolling = []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom}
 	// Writes are left out in read-only mode.
-	Writes = []key.Binding{Upgrade, UpgradeCluster, Scale, Freeze, Resume, Abort}
+	Writes = []key.Binding{Upgrade, UpgradeCluster, Scale, Freeze, Resume, Abort, Mark, MarkCluster}
 )
 
 // Section is one column of the help page.

@@ -53,6 +53,15 @@ func (d *Document) Row(selected bool, texts ...styles.Text) {
 	d.lines = append(d.lines, d.Theme.ForRow(selected).Line(d.Width+2*len(margin), texts...))
 }
 
+// Option adds one line of a choice.
+func (d *Document) Option(selected bool, texts ...styles.Text) {
+	mark := styles.Dim("( ) ")
+	if selected {
+		mark = styles.Accent("(●) ")
+	}
+	d.Row(selected, append([]styles.Text{mark}, texts...)...)
+}
+
 // Gap adds an empty line, unless the document is empty or ends in one.
 func (d *Document) Gap() {
 	if len(d.lines) > 0 && d.lines[len(d.lines)-1] != "" {

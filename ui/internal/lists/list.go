@@ -94,7 +94,7 @@ func (p *Page) Selection() page.Selection {
 func (p *Page) Keys() page.Keys {
 	selection := p.Selection()
 	var hints []key.Binding
-	if selection.Run != nil || selection.Pool != nil {
+	if selection.Run != nil || selection.Pool != nil || selection.Rollout != nil {
 		hints = append(hints, keys.As(keys.Open, "open"))
 	}
 	if source := selection.Source; source != nil && source.LoggedOut && len(source.LoginCommand) > 0 {

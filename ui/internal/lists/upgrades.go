@@ -8,10 +8,12 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 	"github.com/poolguard/poolguard/ui/internal/detail"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/rollouts"
 	"github.com/poolguard/poolguard/ui/internal/run"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 	"github.com/poolguard/poolguard/ui/internal/words"
@@ -29,6 +31,9 @@ func NewUpgrades(ctx *page.Context) *Page {
 
 func upgrades(ctx *page.Context) content {
 	var going, ended []entry
+	for _, own := range slices.Backward(ctx.Rollouts) {
+		going = append(going, rolloutEntry(ctx, own))
+	}
 	for _, own := range slices.Backward(ctx.Runs) {
 		if own.Result == nil {
 			going = append(going, ownRunEntry(ctx, own))
@@ -64,6 +69,21 @@ func ownRunEntry(ctx *page.Context, own app.Run) entry {
 			run.AddStatus(doc, ctx, own)
 			run.AddEvents(doc, own.Events, eventsListed, false)
 		},
+	}
+}
+
+func rolloutEntry(ctx *page.Context, own app.RolloutRun) entry {
+	mark, standing := rollouts.Standing(own)
+	age := "0s"
+	if !own.State.Started.IsZero() {
+		age = ctx.Age(own.State.Started)
+	}
+	what := styles.Plain("rollout to " + own.File.Target().String())
+	return entry{
+		id: fmt.Sprint("rollout ", own.ID), mark: mark, title: rollouts.Title(own.File),
+		cells:     layout.Texts(styles.Strong(own.File.Name), what, styles.Dim("you"), styles.Dim(age), standing),
+		selection: page.Selection{Rollout: &own, Copy: []page.Snippet{{Kind: "command", Text: rollout.RunCommand(own.File)}}},
+		explain:   func(doc *layout.Document) { rollouts.AddStages(doc, ctx, own) },
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/rollout"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -30,6 +32,11 @@ type Backend interface {
 	Start(context.Context, *upgrade.Plan, upgrade.Approval) app.Run
 	AllowGrowth(app.RunID)
 	Interrupt(app.RunID)
+
+	LoadRollout(path string) (*spec.File, error)
+	SaveRollout(file *spec.File, path string) (string, error)
+	PlanRollout(context.Context, *spec.File) (*rollout.View, *rollout.Plan, error)
+	StartRollout(context.Context, *rollout.View, rollout.Options) (app.RolloutRun, error)
 }
 
 // Context is what every page draws from. Only the root model changes it.
@@ -43,8 +50,11 @@ type Context struct {
 
 	Snapshot *fleet.Snapshot
 	// Runs are those of this dashboard, indexed by their ids.
-	Runs []app.Run
-	Now  time.Time
+	Runs     []app.Run
+	Rollouts []app.RolloutRun
+	// Marks are what the next rollout takes, in the order of marking.
+	Marks []Mark
+	Now   time.Time
 	// LastInput is when the operator last pressed a key or used the mouse.
 	LastInput time.Time
 }
@@ -96,6 +106,21 @@ func (c *Context) Driving() []app.Run {
 	return slices.DeleteFunc(slices.Clone(c.Runs), func(run app.Run) bool {
 		return run.Result != nil || run.Plan.Action == upgrade.ActionWatch
 	})
+}
+
+// DrivenRollouts returns the rollouts that quitting would interrupt.
+func (c *Context) DrivenRollouts() []app.RolloutRun {
+	return slices.DeleteFunc(slices.Clone(c.Rollouts), func(run app.RolloutRun) bool { return run.Ended })
+}
+
+// RolloutOn returns the rollout of this dashboard that is upgrading a pool or a control plane now, or nil.
+func (c *Context) RolloutOn(ref string) *app.RolloutRun {
+	for _, run := range c.Rollouts {
+		if _, active := run.Active[ref]; active {
+			return &run
+		}
+	}
+	return nil
 }
 
 // ActiveRun returns the run of this dashboard that is working on a pool or a cluster, or nil.

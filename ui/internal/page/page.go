@@ -5,6 +5,7 @@ package page
 import (
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -39,10 +40,11 @@ type Keys struct {
 
 // Selection is what the root model's keys act on. Any field may be empty.
 type Selection struct {
-	Pool   *model.Row
-	Run    *app.Run
-	Source *model.SourceStatus
-	Copy   []Snippet
+	Pool    *model.Row
+	Run     *app.Run
+	Rollout *app.RolloutRun
+	Source  *model.SourceStatus
+	Copy    []Snippet
 }
 
 // Snippet is something that can be copied, with a word for what it is.
@@ -59,7 +61,14 @@ type (
 	FlashMsg styles.Text
 	// CopyMsg sends a text to the terminal's clipboard.
 	CopyMsg string
+	// ClearMarksMsg unmarks every pool and cluster.
+	ClearMarksMsg struct{}
 )
+
+var lastRequestID atomic.Int64
+
+// NewRequestID tells a reply from those that no page waits for any more.
+func NewRequestID() int64 { return lastRequestID.Add(1) }
 
 // Send is a command that delivers a message.
 func Send(msg tea.Msg) tea.Cmd { return func() tea.Msg { return msg } }

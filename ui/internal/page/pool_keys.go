@@ -30,7 +30,9 @@ func (c *Context) PoolHints(row *model.Row) []key.Binding {
 	}
 	watch, readOnly := []key.Binding{keys.As(keys.Watch, "watch")}, c.WhyReadOnly(row) != ""
 	switch {
-	case c.ActiveRun(row.Ref) != nil:
+	case len(c.Marks) > 0:
+		return []key.Binding{keys.As(keys.Upgrade, "roll out"), keys.As(keys.Mark, "mark"), keys.As(keys.MarkCluster, "mark cluster")}
+	case c.ActiveRun(row.Ref) != nil, c.RolloutOn(row.Ref) != nil:
 		return []key.Binding{keys.As(keys.Upgrade, "progress")}
 	case readOnly && UnderWay(row), row.Run != nil && !row.Run.Quiet:
 		return watch

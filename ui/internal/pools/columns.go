@@ -140,8 +140,12 @@ func (c columns) headings(sortedBy string, reversed bool) []styles.Text {
 	return cells
 }
 
-func (c columns) cells(row *model.Row, selected, grouped bool) []styles.Text {
-	cells := append([]styles.Text{styles.CursorMark(selected), styles.RowMark(row), styles.Space(1)}, c.refCell(row, grouped)...)
+func (c columns) cells(row *model.Row, selected, marked, grouped bool) []styles.Text {
+	tick := styles.Space(1)
+	if marked {
+		tick = styles.Accent("*")
+	}
+	cells := append([]styles.Text{styles.CursorMark(selected), styles.RowMark(row), tick}, c.refCell(row, grouped)...)
 	for _, column := range c.middle {
 		cell := column.cell(row)
 		if len(cell) == 1 {

@@ -68,6 +68,9 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 			p.table.Click(msg.Y - p.linesAboveRows())
 		}
 	case tea.KeyMsg:
+		if !p.showsFilter() && key.Matches(msg, keys.Back) {
+			return p, page.Send(page.ClearMarksMsg{})
+		}
 		if p.editing {
 			p.editFilter(msg)
 		} else {

@@ -49,6 +49,9 @@ func (p *Page) listPane() layout.Pane {
 	if p.grouped {
 		pane.Note = layout.Texts(styles.Dim("grouped by cluster"))
 	}
+	if len(p.ctx.Marks) > 0 {
+		pane.Note = layout.Texts(styles.Accent(fmt.Sprintf("%d marked; esc unmarks", len(p.ctx.Marks))))
+	}
 	if p.ctx.Width >= sideBySideFrom {
 		pane.Width -= min(p.ctx.Width/3, widestPreview)
 	} else if p.ctx.Height >= minList+minPreview {
@@ -99,7 +102,8 @@ func (p *Page) listContent(pane layout.Pane) string {
 			continue
 		}
 		selected := i == p.table.Cursor()
-		lines = append(lines, theme.ForRow(selected).Line(width, columns.cells(shown[i], selected, p.grouped)...))
+		cells := columns.cells(shown[i], selected, p.ctx.IsMarked(shown[i]), p.grouped)
+		lines = append(lines, theme.ForRow(selected).Line(width, cells...))
 	}
 	return strings.Join(lines, "\n")
 }

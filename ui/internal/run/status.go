@@ -19,13 +19,19 @@ const barWidth = 30
 
 // Standing is a run's mark, and where it stands in the width of a table cell.
 func Standing(ctx *page.Context, run app.Run) (mark, text styles.Text) {
-	status := run.Status
-	mark, text = styles.MarkRunning, styles.Accent(words.Phase(status.Phase))
 	switch {
 	case run.Error != "":
 		return styles.MarkError, styles.Bad(string(run.Result.Outcome))
 	case run.Result != nil:
 		return styles.MarkDone, styles.Good(string(run.Result.Outcome))
+	}
+	return Progress(ctx, run.Status)
+}
+
+// Progress is Standing for a run that is going.
+func Progress(ctx *page.Context, status progress.Status) (mark, text styles.Text) {
+	mark, text = styles.MarkRunning, styles.Accent(words.Phase(status.Phase))
+	switch {
 	case status.Paused != "":
 		mark, text = styles.MarkWarning, styles.Warn("paused")
 	case isStalled(status):

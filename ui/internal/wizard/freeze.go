@@ -46,7 +46,7 @@ func (s *freezeStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 	case key.Matches(pressed, keys.MoreHeadroom) && !s.draft.can.Headroom():
 		return stay, page.Flash(styles.Warn("No headroom here: " + s.draft.can.NoDesired))
 	case key.Matches(pressed, keys.MoreHeadroom):
-		request.Headroom = min(request.Headroom+1, upgrade.MaxHeadroom)
+		request.Headroom = min(request.Headroom+1, model.MaxHeadroom)
 	case key.Matches(pressed, keys.LessHeadroom):
 		request.Headroom = max(request.Headroom-1, 0)
 	default:
@@ -78,9 +78,9 @@ func (s *freezeStep) addGrowthOptions(doc *layout.Document) {
 	if !s.draft.can.WriteDuringRoll && request.Action == upgrade.ActionUpgrade {
 		cost += " This cloud takes no write during a roll, so growth cannot be allowed once that has begun."
 	}
-	addOption(doc, !request.AllowGrowth, styles.Strong("Pin it at the hold"))
+	doc.Option(!request.AllowGrowth, styles.Strong("Pin it at the hold"))
 	doc.Wrap(styles.Dim(cost), indent)
 	doc.Gap()
-	addOption(doc, request.AllowGrowth, styles.Strong("Allow growth"))
+	doc.Option(request.AllowGrowth, styles.Strong("Allow growth"))
 	doc.Wrap(styles.Dim("Only its minimum is raised to the hold. It may still grow to its maximum."), indent)
 }

@@ -2,7 +2,6 @@ package wizard
 
 import (
 	"context"
-	"sync/atomic"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/page"
 )
-
-// lastRequestID is shared by all wizards, so that none takes the late answer to another's request.
-var lastRequestID atomic.Int64
 
 type (
 	poolLoadedMsg struct {
@@ -36,7 +32,7 @@ type (
 
 // send runs a request off the event loop. The request must not touch the wizard.
 func (p *Page) send(loading string, request func(ctx context.Context, backend page.Backend, id int64) tea.Msg) tea.Cmd {
-	p.requestID, p.loading, p.problem = lastRequestID.Add(1), loading, ""
+	p.requestID, p.loading, p.problem = page.NewRequestID(), loading, ""
 	ctx, backend, id := p.ctx.Lifetime, p.ctx.Backend, p.requestID
 	return tea.Batch(p.spinner.Tick, func() tea.Msg {
 		defer page.KeepStack()

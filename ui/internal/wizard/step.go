@@ -11,7 +11,6 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
-	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
 // step is one page of the wizard.
@@ -62,12 +61,3 @@ var (
 
 // withScrolling returns the bindings and keys.Scrolling.
 func withScrolling(bindings ...key.Binding) []key.Binding { return append(bindings, keys.Scrolling...) }
-
-// addOption adds one line of a choice.
-func addOption(doc *layout.Document, selected bool, texts ...styles.Text) {
-	mark := styles.Dim("( ) ")
-	if selected {
-		mark = styles.Accent("(●) ")
-	}
-	doc.Row(selected, append(layout.Texts(mark), texts...)...)
-}

@@ -126,7 +126,7 @@ func (s *versionStep) render(to screen) {
 		if c.ofCluster {
 			note = styles.Warn(c.note)
 		}
-		addOption(doc, i == s.choices.Cursor(), doc.Theme.Fit(styles.Strong(c.target.String()), widest+2, lipgloss.Left), note)
+		doc.Option(i == s.choices.Cursor(), doc.Theme.Fit(styles.Strong(c.target.String()), widest+2, lipgloss.Left), note)
 		if i == s.choices.Cursor() {
 			to.scroller.Reveal(doc.Len())
 		}

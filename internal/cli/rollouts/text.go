@@ -1,0 +1,57 @@
+package rollouts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rollout"
+)
+
+func planText(plan *rollout.Plan) string {
+	var p session.Page
+	p.Linef("Rollout %s to %s", plan.Name, plan.Target)
+	for _, stage := range plan.Stages {
+		p.Section("Stage "+stage.Name+": "+stage.Summary(), 1, func() {
+			width := 0
+			for _, step := range stage.Steps {
+				width = max(width, len(step.Ref))
+			}
+			for _, step := range stage.Steps {
+				p.Linef("%-11s  %-*s  %s", step.Verdict(), width, step.Ref, step.Change())
+				p.Indented(func() { writeProblems(&p, step) })
+			}
+		})
+	}
+	p.Linef("%s", plan.Summary())
+	return p.String()
+}
+
+func writeProblems(p *session.Page, step rollout.Step) {
+	if step.Error != "" {
+		p.Linef("%s", step.Error)
+	}
+	p.PreflightChecks(slices.DeleteFunc(slices.Clone(step.Checks), func(check model.Check) bool { return check.Status == model.CheckPassed }))
+}
+
+func statusText(status rollout.Status) string {
+	var p session.Page
+	p.Linef("Rollout %s to %s: %s", status.Name, status.Target, status.Summary())
+	for _, stage := range status.Stages {
+		title := strings.TrimSuffix(fmt.Sprintf("Stage %s: %s; %s", stage.Name, stage.State, stage.Reason), "; ")
+		p.Section(title, 1, func() {
+			refWidth, versionWidth := 0, 0
+			for _, member := range stage.Members {
+				refWidth, versionWidth = max(refWidth, len(member.Name())), max(versionWidth, len(member.Version.Short()))
+			}
+			for _, member := range stage.Members {
+				version := cmp.Or(member.Version.Short(), "?")
+				p.Linef("%-7s  %-*s  %-*s  %s", member.State, refWidth, member.Name(), versionWidth, version, member.Reason)
+			}
+		})
+	}
+	return p.String()
+}

@@ -1,0 +1,84 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// homeOf returns the cluster that holds the rollout's Lease: the first member that is not skipped.
+// Every operator must choose the same one, so one that is down is not passed over.
+func homeOf(s *state.State, skips []string) state.Cluster {
+	clusters := s.Clusters()
+	i := slices.IndexFunc(clusters, func(c state.Cluster) bool { return !s.IsSkipped(c.Ref) && !slices.Contains(skips, c.Ref) })
+	return clusters[max(i, 0)]
+}
+
+// takeClaim takes the rollout's lock and Lease. The context that it returns ends if the Lease is lost.
+func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Context, error) {
+	client, unreachable := r.connect(ctx, home)
+	if errors.Is(unreachable, model.ErrWrongCluster) {
+		return nil, unreachable
+	}
+	stores := store.Stores{
+		Local:   r.Local,
+		Subject: record.Subject{Cloud: "rollout", Cluster: model.Cluster{ID: model.ClusterID(r.key())}},
+		Connect: func(ctx context.Context) (*kube.Client, error) {
+			if unreachable != nil {
+				return nil, unreachable
+			}
+			return r.reconnect(ctx, home, client)
+		},
+	}
+	claim, held, err := stores.Claim(ctx, r.Operator)
+	if err != nil {
+		return nil, fmt.Errorf("rollout %s: %w", r.File.Name, err)
+	}
+	mayGoOn := r.File.Accepts(model.CheckClusterUnreachable) || (unreachable == nil && transport.ClassOf(claim.LeaseErr) == transport.Denied)
+	if claim.LeaseErr != nil && !mayGoOn {
+		claim.Release(ctx)
+		return nil, transport.Errorf(transport.Unavailable, "the rollout's Lease in %s cannot be taken: %v; "+
+			"restore access, accept cluster-unreachable in the file, or run `%s`", home.Ref, claim.LeaseErr, r.command("--skip", home.Ref))
+	}
+	if claim.LeaseErr != nil {
+		r.emitf(EventNotice, "", "the rollout's Lease in %s cannot be taken (%v), so a colleague could run it at the same time",
+			home.Ref, claim.LeaseErr)
+	}
+	r.claim = claim
+	return held, nil
+}
+
+// reconnect picks up a new login, as long as it leads to the same address.
+func (r *runner) reconnect(ctx context.Context, cluster state.Cluster, proven *kube.Client) (*kube.Client, error) {
+	client, err := r.Backend.Engine(cluster.Source).Clusters.Client(ctx, cluster.Identity)
+	if err == nil && client.Address != proven.Address {
+		return nil, fmt.Errorf("%w: the kubeconfig now leads to %s, and not to %s", model.ErrWrongCluster, client.Address, proven.Address)
+	}
+	return client, err
+}
+
+// confirmClaim renews the Lease, and waits out an outage of its cluster for a while. The caller holds the lock.
+func (r *runner) confirmClaim(ctx context.Context) error {
+	for attempt := 1; ; attempt++ {
+		err := r.claim.Confirm(ctx)
+		switch {
+		case err == nil, errors.Is(err, store.ErrTakenOver):
+			return err
+		case r.File.Accepts(model.CheckClusterUnreachable):
+			return nil
+		case attempt == maxAttempts:
+			return transport.Errorf(transport.Unavailable, "the rollout's Lease cannot be renewed: %v", err)
+		}
+		if err := sleep(ctx, r.Refresh); err != nil {
+			return err
+		}
+	}
+}

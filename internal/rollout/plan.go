@@ -1,0 +1,183 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+// clustersAtOnce is how many clusters a plan checks side by side.
+const clustersAtOnce = 64
+
+// Plan is every step that a rollout has left.
+type Plan struct {
+	Name     string       `json:"name"`
+	Target   model.Target `json:"target"`
+	Stages   []StagePlan  `json:"stages"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+// StagePlan is one stage of a Plan.
+type StagePlan struct {
+	Name        string  `json:"name"`
+	Parallel    int     `json:"parallel"`
+	Approval    bool    `json:"approval"`
+	Window      string  `json:"window,omitempty"`
+	SoakSeconds float64 `json:"soakSeconds,omitempty"`
+	Steps       []Step  `json:"steps"`
+}
+
+// Step is one upgrade of a pool or a control plane.
+type Step struct {
+	Ref          string        `json:"ref"`
+	ControlPlane bool          `json:"cluster,omitempty"`
+	From         model.Version `json:"from"`
+	Target       model.Target  `json:"target"`
+	// Checked is false for a step that can be checked only after an earlier one, or if Error is set.
+	Checked bool          `json:"checked"`
+	OK      bool          `json:"ok"`
+	Checks  []model.Check `json:"checks"`
+	// Nothing says why the step turns out not to be needed.
+	Nothing string `json:"nothingToDo,omitempty"`
+	Error   string `json:"error,omitempty"`
+
+	// Err is the cause of Error.
+	Err     error `json:"-"`
+	subject model.Pool
+	// isLater means that what preflight would check is not there before an earlier step.
+	isLater bool
+}
+
+// Plan lists the steps, and runs preflight on those that do not depend on earlier ones. It writes nothing.
+func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
+	plan := &Plan{Name: r.File.Name, Target: r.File.Target(), Warnings: view.Warnings}
+	type job struct {
+		stage   int
+		cluster state.Cluster
+		steps   []Step
+	}
+	var jobs []*job
+	status, listed := view.Status(time.Now()), indexFleet(view.Snapshot)
+	versions := map[string]model.Version{}
+	for i, stage := range r.File.Stages {
+		plan.Stages = append(plan.Stages, planOf(stage))
+		for _, cluster := range view.State.Stages[i].Clusters {
+			jobs = append(jobs, &job{stage: i, cluster: cluster, steps: r.stepsOf(cluster, status.Stages[i], listed, versions)})
+		}
+	}
+	_ = parallel.EachOf(clustersAtOnce, jobs, func(_ int, j *job) error { // each step keeps its error
+		r.checkSteps(ctx, r.File.Stages[j.stage], j.cluster, j.steps)
+		return nil
+	})
+	for _, j := range jobs {
+		plan.Stages[j.stage].Steps = append(plan.Stages[j.stage].Steps, j.steps...)
+	}
+	return plan
+}
+
+func planOf(stage spec.Stage) StagePlan {
+	plan := StagePlan{
+		Name: stage.Name, Parallel: stage.ClustersAtOnce(), Approval: stage.Approval, SoakSeconds: stage.SoakTime().Seconds(), Steps: []Step{},
+	}
+	if stage.Window != nil {
+		plan.Window = stage.Window.String()
+	}
+	return plan
+}
+
+// stepsOf foresees what a worker will do. versions holds where earlier steps leave each ref.
+func (r *Rollout) stepsOf(cluster state.Cluster, status StageStatus, listed fleetIndex, versions map[string]model.Version) (steps []Step) {
+	known := listed.cluster(cluster)
+	if known == nil {
+		return nil
+	}
+	isLeft := func(ref string) bool {
+		return slices.ContainsFunc(status.Members, func(m MemberStatus) bool { return m.Ref == ref && m.State != Done && m.State != Skipped })
+	}
+	// Only each ref's first step can be checked now, and none after the control plane's second move or an earlier stage's.
+	isLater := versions[cluster.Ref] != ""
+	add := func(subject model.Pool, from model.Version, target model.Target) {
+		isLater = isLater || (subject.ID == "" && versions[subject.Ref] != "")
+		steps = append(steps, Step{
+			Ref: subject.Ref, ControlPlane: subject.ID == "", From: from, Target: target, Checks: []model.Check{},
+			subject: subject, isLater: isLater || versions[subject.Ref] != "",
+		})
+		versions[subject.Ref] = target.Version
+	}
+	addPools := func(level model.Version) {
+		for _, pool := range cluster.Pools {
+			subject := cluster.SubjectOf(pool)
+			row := listed.row(subject)
+			if row == nil || !isLeft(subject.Ref) {
+				continue
+			}
+			from := cmp.Or(versions[subject.Ref], row.Version)
+			isUnfinished := versions[subject.Ref] == "" && level == r.File.To
+			if isUnfinished || !isAtLeast(from, level) {
+				add(subject, from, model.Target{Version: level, Image: r.File.Image})
+			}
+		}
+	}
+	for current := known.Version; cluster.ControlPlane && isLeft(cluster.Ref) && current.Valid() && !isAtLeast(current, r.File.To); {
+		addPools(current.Minor())
+		next := nextMinor(current, r.File.To)
+		add(cluster.Subject(), current, model.Target{Version: next})
+		current = next
+		addPools(levelFor(current, r.File.To))
+	}
+	addPools(r.File.To)
+	return steps
+}
+
+// checkSteps checks the pools before the control plane's move one by one, and those after it together with it.
+func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, cluster state.Cluster, steps []Step) {
+	move := slices.IndexFunc(steps, func(step Step) bool { return step.ControlPlane })
+	if move < 0 {
+		move = len(steps)
+	}
+	var levelPools []state.Pool
+	for _, step := range steps[move:] {
+		if !step.ControlPlane && !step.isLater {
+			levelPools = append(levelPools, state.Pool{ID: step.subject.ID, Name: step.subject.Name})
+		}
+	}
+	_ = parallel.Each(steps[:min(move+1, len(steps))], func(i int, step Step) error { // each step keeps its error
+		if step.isLater {
+			return nil
+		}
+		request := requestFor(r.File, stage, cluster, step.subject, levelPools)
+		if len(levelPools) == 0 {
+			request = requestFor(r.File, stage, cluster, step.subject, cluster.Pools)
+		}
+		request.Target = step.Target
+		checked, err := r.Backend.Engine(cluster.Source).Preflight(ctx, request)
+		if err != nil {
+			steps[i].Err, steps[i].Error = err, err.Error()
+			return nil
+		}
+		if step.ControlPlane && move > 0 {
+			// The pools that trail now will have been levelled by then.
+			checked.Checks = slices.DeleteFunc(checked.Checks, func(check model.Check) bool { return check.ID == model.CheckVersionSkew })
+		}
+		steps[i].take(checked)
+		for _, pool := range checked.Pools {
+			if at := slices.IndexFunc(steps[move:], func(s Step) bool { return s.Ref == pool.Ref && !s.isLater }); at >= 0 {
+				steps[move+at].take(pool)
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Step) take(checked *upgrade.Plan) {
+	s.Checked, s.Target, s.Nothing = true, checked.Target, checked.Nothing
+	s.Checks = append(s.Checks, checked.Checks...)
+	s.OK = !slices.ContainsFunc(s.Checks, func(check model.Check) bool { return check.Status == model.CheckFailed })
+}

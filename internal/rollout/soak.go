@@ -1,0 +1,200 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/parallel"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// maxGrace is how long something may be unhealthy before it fails a long soak. Pods and nodes take a while to start.
+const maxGrace = 5 * time.Minute
+
+// takeBaseline stores what is unhealthy in each cluster of a stage, just before the stage's first write.
+func (r *runner) takeBaseline(ctx context.Context, stage spec.Stage, members []state.Cluster) error {
+	if stage.SoakTime() == 0 {
+		return nil
+	}
+	defer r.lock()()
+	missing := slices.DeleteFunc(slices.Clone(members), func(cluster state.Cluster) bool {
+		_, taken := r.state().Find(state.Baseline, stage.Name, cluster.Ref)
+		return taken || r.listed.cluster(cluster) == nil
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	events := make([]state.Event, len(missing))
+	err := parallel.Each(missing, func(i int, cluster state.Cluster) error {
+		found, err := r.healthOf(ctx, cluster)
+		events[i] = state.Event{Kind: state.Baseline, Stage: stage.Name, Ref: cluster.Ref, Unhealthy: found.keys()}
+		if err != nil && !r.File.Accepts(model.CheckClusterUnreachable) {
+			return transport.Errorf(transport.Unavailable, "the soak needs the health of %s before the stage: %v", cluster.Ref, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.recordLocked(ctx, events...)
+}
+
+// healthOf is for the holder of the lock, or for the soak, which runs alone.
+func (r *runner) healthOf(ctx context.Context, cluster state.Cluster) (found health, err error) {
+	of := r.replicas[slices.IndexFunc(r.replicas, func(known *replica) bool { return known.Ref == cluster.Ref })]
+	if of.client == nil {
+		of.client, err = r.connect(ctx, cluster)
+	}
+	if err != nil {
+		return found, err
+	}
+	client, err := r.reconnect(ctx, cluster, of.client)
+	if err != nil {
+		return found, err
+	}
+	return readHealth(ctx, client)
+}
+
+// soakWatch follows one cluster through a soak.
+type soakWatch struct {
+	cluster  state.Cluster
+	baseline state.Event
+	// firstSeen holds the symptoms of the last look.
+	firstSeen map[string]time.Time
+	// failure is a symptom that has outlasted the grace, and unchecked what could not be looked at.
+	failure, unchecked string
+}
+
+// soak watches a stage's clusters until its deadline. It goes on past that while something is unhealthy, until that clears or fails.
+func (r *runner) soak(ctx context.Context, stage spec.Stage, members []state.Cluster) error {
+	deadline, err := r.beginSoak(ctx, stage, members)
+	if err != nil {
+		return err
+	}
+	var watches []*soakWatch
+	for _, cluster := range members {
+		baseline, _ := r.state().Find(state.Baseline, stage.Name, cluster.Ref)
+		if r.listed.cluster(cluster) != nil || !r.sourceAnswered(cluster.Source) {
+			watches = append(watches, &soakWatch{cluster: cluster, baseline: baseline})
+		}
+	}
+	// One reply can be wrong, so the soak ends on two clean looks in a row.
+	for cleanLooks := 0; ; {
+		began := time.Now()
+		isClean, err := r.look(ctx, stage, watches)
+		if err != nil {
+			return err
+		}
+		cleanLooks++
+		if !isClean || began.Before(deadline) {
+			cleanLooks = 0
+		}
+		pause := r.Refresh
+		switch {
+		case cleanLooks == 2:
+			return nil
+		case cleanLooks == 1:
+			pause = 0
+		case isClean && r.options.NoWait:
+			return notFinished("stage %s soaks until %s", stage.Name, when(deadline.Local()))
+		case isClean:
+			pause = min(pause, time.Until(deadline))
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *runner) sourceAnswered(name string) bool {
+	return slices.ContainsFunc(r.view.Snapshot.Sources, func(source model.SourceStatus) bool { return source.Name == name && source.OK() })
+}
+
+func (r *runner) beginSoak(ctx context.Context, stage spec.Stage, members []state.Cluster) (time.Time, error) {
+	// A stage that had nothing to upgrade has no baseline yet.
+	if err := r.takeBaseline(ctx, stage, members); err != nil {
+		return time.Time{}, err
+	}
+	deadline, began := r.state().SoakDeadline(stage.Name)
+	if !began {
+		deadline = time.Now().Add(stage.SoakTime()).UTC()
+		if err := r.record(ctx, state.Event{Kind: state.SoakBegan, Stage: stage.Name, Deadline: deadline}); err != nil {
+			return deadline, err
+		}
+	}
+	r.emitf(EventWaiting, stage.Name, "stage %s soaks until %s", stage.Name, when(deadline.Local()))
+	return deadline, nil
+}
+
+// look reads every cluster once, and records the failures that it finds.
+func (r *runner) look(ctx context.Context, stage spec.Stage, watches []*soakWatch) (isClean bool, err error) {
+	grace := min(stage.SoakTime()/2, maxGrace)
+	_ = parallel.Each(watches, func(_ int, watch *soakWatch) error { // an error is a symptom
+		found, err := r.healthOf(ctx, watch.cluster)
+		r.reportUnchecked(stage, watch, found, err)
+		if err != nil && !r.File.Accepts(model.CheckClusterUnreachable) {
+			found.symptoms = append(found.symptoms, symptom{key: "the API", message: "the cluster does not answer: " + err.Error()})
+		}
+		watch.judge(found.symptoms, grace)
+		return nil
+	})
+	if ctx.Err() != nil {
+		return false, context.Cause(ctx)
+	}
+	var failures []state.Event
+	isClean = true
+	for _, watch := range watches {
+		isClean = isClean && len(watch.firstSeen) == 0
+		if watch.failure == "" {
+			continue
+		}
+		message := shortened("the soak failed: " + watch.failure)
+		failures = append(failures, state.Event{Kind: state.Failed, Stage: stage.Name, Ref: watch.cluster.Ref, Message: message, OfSoak: true})
+		r.notify(stage.Name, model.Notice{Event: model.NoticeFailed, Action: "soak", Ref: watch.cluster.Ref, Message: watch.failure})
+	}
+	if len(failures) == 0 {
+		return isClean, nil
+	}
+	return false, cmp.Or(r.record(ctx, failures...), errHalted)
+}
+
+func (r *runner) reportUnchecked(stage spec.Stage, watch *soakWatch, found health, err error) {
+	var unchecked string
+	switch {
+	case err != nil && r.File.Accepts(model.CheckClusterUnreachable):
+		unchecked = "the cluster does not answer, so its soak goes by time alone"
+	case len(found.unchecked) > 0:
+		unchecked = "the login may not list " + strings.Join(found.unchecked, " or ") + ", so the soak does not check those"
+	}
+	if unchecked != "" && unchecked != watch.unchecked {
+		r.emit(Event{Kind: EventNotice, Stage: stage.Name, Ref: watch.cluster.Ref, Message: unchecked})
+	}
+	watch.unchecked = unchecked
+}
+
+// judge fails the watch on a symptom that is new since the baseline, was there at the last look too, and has outlasted the grace.
+func (w *soakWatch) judge(symptoms []symptom, grace time.Duration) {
+	now, firstSeen := time.Now(), map[string]time.Time{}
+	var lasting []string
+	for _, found := range symptoms {
+		if slices.Contains(w.baseline.Unhealthy, found.key) || (!w.baseline.At.IsZero() && found.created.After(w.baseline.At)) {
+			continue
+		}
+		since, seenBefore := w.firstSeen[found.key]
+		firstSeen[found.key] = cmp.Or(since, now)
+		if seenBefore && now.Sub(cmp.Or(found.since, since)) >= grace {
+			lasting = append(lasting, found.message)
+		}
+	}
+	w.firstSeen = firstSeen
+	if len(lasting) > 0 {
+		w.failure = fmt.Sprint(lasting[0], model.AndMore(len(lasting)-1))
+	}
+}

@@ -1,0 +1,151 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
+)
+
+// requestFor is what a stage asks of a pool, or with no ID of a control plane.
+func requestFor(file *spec.File, stage spec.Stage, cluster state.Cluster, subject model.Pool, pools []state.Pool) upgrade.Request {
+	request := upgrade.Request{
+		Action: upgrade.ActionUpgrade, Pool: subject, Accept: slices.Clone(file.Accept), AllowGrowth: stage.AllowGrowth, Headroom: stage.Headroom,
+	}
+	if subject.ID != "" {
+		return request
+	}
+	request.Cluster = &upgrade.Cluster{Cluster: cluster.Identity, Source: cluster.Source, Cloud: cluster.Cloud, Ref: cluster.Ref}
+	request.ControlPlaneOnly = true
+	for _, pool := range pools {
+		request.Cluster.Pools = append(request.Cluster.Pools, cluster.SubjectOf(pool))
+	}
+	return request
+}
+
+func (w *worker) request(subject model.Pool) upgrade.Request {
+	return requestFor(w.File, w.stage, w.cluster, subject, w.listedPools())
+}
+
+// listedPools leaves out those that were deleted before this run.
+func (w *worker) listedPools() []state.Pool {
+	return slices.DeleteFunc(w.pools(), func(pool state.Pool) bool { return w.listed.row(w.cluster.SubjectOf(pool)) == nil })
+}
+
+// start upgrades a subject once the stage allows that.
+func (w *worker) start(ctx context.Context, subject model.Pool, target model.Target) error {
+	if !w.stage.Window.IsOpen(time.Now()) || w.mustStop() {
+		// After a wait, the subject is read again.
+		return cmp.Or(w.awaitWindow(ctx, w.stage), errGateClosed)
+	}
+	if err := w.takeBaseline(ctx, w.stage, w.members); err != nil {
+		return err
+	}
+	request := w.request(subject)
+	request.Target = target
+	return w.execute(ctx, request, true)
+}
+
+// resume carries on an unfinished run. One that has frozen its pool does not wait for the window.
+func (w *worker) resume(ctx context.Context, subject model.Pool, last *record.Record) error {
+	hasFailed := last.Phase == model.PhaseFailed
+	if hasFailed && !slices.Contains(w.options.Retry, w.stage.Name) {
+		if w.hasFailure(subject.Ref) {
+			return errHalted
+		}
+		return runFailed{errors.New(last.Failure)}
+	}
+	isNew := hasFailed || !last.MayHaveWritten()
+	if isNew && (!w.stage.Window.IsOpen(time.Now()) || w.mustStop()) {
+		return cmp.Or(w.awaitWindow(ctx, w.stage), errGateClosed)
+	}
+	if subject.ID == "" && len(last.Pools) > 0 {
+		return fmt.Errorf("someone began `poolguard upgrade --cluster` on it; resume or abort that run first")
+	}
+	request := w.request(subject)
+	request.Action = upgrade.ActionResume
+	return w.execute(ctx, request, isNew)
+}
+
+func (w *worker) hasFailure(ref string) bool {
+	return slices.ContainsFunc(w.state().Failures(), func(failure state.Event) bool { return failure.Ref == ref })
+}
+
+// execute plans a request, with preflight, and runs it.
+func (w *worker) execute(ctx context.Context, request upgrade.Request, gated bool) error {
+	ref := request.Subject().Ref
+	plan, err := w.engine.Plan(ctx, request)
+	if err != nil {
+		return err
+	}
+	if err := plan.Refusal(); err != nil {
+		return refusedPlan{describeRefusal(plan), plan.Failed()}
+	}
+	w.engine.MayStart = func(ctx context.Context) error {
+		if gated {
+			if err := w.mayStart(ctx, w.stage); err != nil {
+				return err
+			}
+		}
+		w.announce(plan)
+		return nil
+	}
+	result, err := w.engine.Start(ctx, plan, upgrade.Approval{}, func(event progress.Event) {
+		w.emit(Event{Kind: EventProgress, Stage: w.stage.Name, Ref: ref, Message: event.Message, Progress: &event})
+	}).Wait()
+	if result.Outcome == upgrade.OutcomeRefused || result.Outcome == upgrade.OutcomeNothing {
+		return err
+	}
+	w.hasUpgraded = true
+	w.emit(Event{Kind: EventEnded, Stage: w.stage.Name, Ref: ref, Message: result.Summary, Result: &result})
+	switch result.Outcome {
+	case upgrade.OutcomeUpgraded:
+		return w.finish(ctx, plan.Pool, result, err)
+	case upgrade.OutcomeAborted:
+		return runFailed{errors.New("its upgrade was aborted")}
+	case upgrade.OutcomeFailed:
+		return runFailed{errors.New(result.Failure + ". " + result.Summary)}
+	}
+	return err
+}
+
+// describeRefusal is Plan.Refusal with the advice that suits a rollout.
+func describeRefusal(plan *upgrade.Plan) error {
+	check := plan.Failed()[0]
+	advice := "to go on regardless, add " + string(check.ID) + " to `accept` in the file"
+	if check.Final {
+		advice = "this cannot be accepted"
+	}
+	return fmt.Errorf("preflight failed (%s%s): %s; %s", check.ID, model.AndMore(len(plan.Failed())-1), check.Message, advice)
+}
+
+func (w *worker) announce(plan *upgrade.Plan) {
+	w.emit(Event{Kind: EventStarted, Stage: w.stage.Name, Ref: plan.Ref, Message: plan.Title()})
+	warnings := slices.Clone(plan.Warnings)
+	for _, check := range plan.Checks {
+		if check.Status == model.CheckWarning || check.Status == model.CheckAccepted {
+			warnings = append(warnings, check.Message)
+		}
+	}
+	for _, warning := range warnings {
+		w.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: plan.Ref, Message: warning})
+	}
+}
+
+// finish notes what an upgraded pool leaves to do, such as a maximum that had to stay raised.
+func (w *worker) finish(ctx context.Context, pool model.Pool, result upgrade.Result, leftover error) error {
+	defer w.lock()()
+	if leftover != nil {
+		w.leftovers = append(w.leftovers, leftover)
+	}
+	return w.pinImageLocked(ctx, pool, result.After.Target)
+}

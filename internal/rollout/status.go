@@ -1,0 +1,209 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/rollout/state"
+)
+
+// Standing is how far a rollout, a stage or a member has come.
+type Standing string
+
+// The standings.
+const (
+	Done    Standing = "done"
+	Running Standing = "running"
+	Waiting Standing = "waiting"
+	Failed  Standing = "failed"
+	Skipped Standing = "skipped"
+	// Unknown means that a member's source did not answer.
+	Unknown Standing = "unknown"
+)
+
+// Status is a rollout as the fleet and the stored state show it.
+type Status struct {
+	Name   string       `json:"name"`
+	Target model.Target `json:"target"`
+	State  Standing     `json:"state"`
+	// Started is zero before the first write.
+	Started  time.Time     `json:"started,omitzero"`
+	Operator string        `json:"operator,omitempty"`
+	Stages   []StageStatus `json:"stages"`
+	Warnings []string      `json:"warnings,omitempty"`
+}
+
+// StageStatus is one stage of a Status.
+type StageStatus struct {
+	Name   string   `json:"name"`
+	State  Standing `json:"state"`
+	Reason string   `json:"reason,omitempty"`
+	// Until is the end of the soak, or when the window opens, if the stage waits for that.
+	Until time.Time `json:"until,omitzero"`
+	// NeedsApproval means that the stage's turn has come, and nobody has approved it.
+	NeedsApproval bool           `json:"needsApproval,omitempty"`
+	ApprovedBy    string         `json:"approvedBy,omitempty"`
+	Members       []MemberStatus `json:"members"`
+}
+
+// MemberStatus is one pool or control plane.
+type MemberStatus struct {
+	Ref          string        `json:"ref"`
+	ControlPlane bool          `json:"cluster,omitempty"`
+	Version      model.Version `json:"version,omitempty"`
+	State        Standing      `json:"state"`
+	Reason       string        `json:"reason,omitempty"`
+}
+
+// Count returns how many members have a standing.
+func (s StageStatus) Count(standing Standing) (n int) {
+	for _, member := range s.Members {
+		if member.State == standing {
+			n++
+		}
+	}
+	return n
+}
+
+func (s StageStatus) membersAreDone() bool { return s.Count(Done)+s.Count(Skipped) == len(s.Members) }
+
+// IsFinished reports whether a run would have nothing to do.
+func (v *View) IsFinished() bool { return v.Status(time.Now()).State == Done }
+
+// Status does no I/O.
+func (v *View) Status(now time.Time) Status {
+	status := Status{
+		Name: v.File.Name, Target: v.File.Target(), State: Done, Started: v.State.Started, Operator: v.State.Operator, Warnings: v.Warnings,
+	}
+	reader := statusReader{View: v, listed: indexFleet(v.Snapshot), failures: v.State.Failures()}
+	for _, stage := range v.State.Stages {
+		status.Stages = append(status.Stages, StageStatus{Name: stage.Name, Members: reader.members(stage)})
+	}
+	nothingToDo := !v.HasStarted() && !slices.ContainsFunc(status.Stages, func(s StageStatus) bool { return !s.membersAreDone() })
+	unfinished := ""
+	for i, stage := range v.File.Stages {
+		of := &status.Stages[i]
+		reader.judgeStage(of, stage, unfinished, now)
+		if nothingToDo {
+			*of = StageStatus{Name: of.Name, State: Done, Members: of.Members}
+		}
+		if of.State != Done && unfinished == "" {
+			unfinished, status.State = stage.Name, of.State
+		}
+	}
+	return status
+}
+
+type statusReader struct {
+	*View
+	listed   fleetIndex
+	failures []state.Event
+}
+
+func (r statusReader) judgeStage(of *StageStatus, stage spec.Stage, unfinished string, now time.Time) {
+	approval, isApproved := r.State.Find(state.Approved, stage.Name, "")
+	deadline, isSoaking := r.State.SoakDeadline(stage.Name)
+	failed := slices.IndexFunc(r.failures, func(failure state.Event) bool { return failure.Stage == stage.Name })
+	of.State, of.ApprovedBy = Waiting, approval.Operator
+	switch {
+	case r.State.Has(state.Passed, stage.Name):
+		of.State = Done
+	case failed >= 0:
+		of.State, of.Reason = Failed, r.failures[failed].Ref+": "+r.failures[failed].Message
+	case unfinished != "":
+		of.Reason = "stage " + unfinished + " comes first"
+	case of.Count(Failed) > 0:
+		of.State = Failed
+	case of.Count(Running) > 0:
+		of.State = Running
+	case stage.Approval && !isApproved:
+		of.NeedsApproval, of.Reason = true, "it needs an approval: `"+RunCommand(r.File, "--approve", stage.Name)+"`"
+	case isSoaking && now.Before(deadline):
+		of.Until, of.Reason = deadline, fmt.Sprintf("it soaks until %s, for another %s", when(deadline.Local()), model.Age(deadline.Sub(now)))
+	case isSoaking:
+		of.Reason = "the soak's time is up, and a run has yet to judge its health"
+	case !of.membersAreDone() && !stage.Window.IsOpen(now):
+		of.Until = stage.Window.NextOpen(now)
+		of.Reason = "its window is closed until " + when(of.Until)
+	default:
+		of.Reason = "it is next"
+	}
+}
+
+func (r statusReader) members(stage state.Stage) (members []MemberStatus) {
+	passed := r.State.Has(state.Passed, stage.Name)
+	for _, cluster := range stage.Clusters {
+		if cluster.ControlPlane {
+			members = append(members, r.controlPlane(cluster))
+		}
+		for _, pool := range cluster.Pools {
+			members = append(members, r.pool(cluster, pool, passed))
+		}
+	}
+	return members
+}
+
+func (r statusReader) controlPlane(cluster state.Cluster) MemberStatus {
+	member, listed := MemberStatus{Ref: cluster.Ref, ControlPlane: true}, r.listed.cluster(cluster)
+	if listed == nil {
+		return r.judgeMissing(member, cluster)
+	}
+	member.Version = listed.Version
+	done := isAtLeast(listed.Version, r.File.To) && listed.State != model.StateFailed
+	return r.judge(member, listed.Run, listed.State, done)
+}
+
+func (r statusReader) pool(cluster state.Cluster, pool state.Pool, passed bool) MemberStatus {
+	subject := cluster.SubjectOf(pool)
+	member, row := MemberStatus{Ref: subject.Ref}, r.listed.row(subject)
+	if row == nil || row.Stale {
+		return r.judgeMissing(member, cluster)
+	}
+	member.Version = row.Version
+	if r.File.To == "" {
+		// A pool that shows no newer image may only lack the cloud's catalog, which a run finds out.
+		isLatest := row.NewerImage == "" && r.HasStarted()
+		return r.judge(member, row.Run, row.State, passed || isLatest || hasNewImage(r.State, row.Pool, pool))
+	}
+	lagging := slices.ContainsFunc(row.Nodes, func(node model.Node) bool { return !row.Parks(node) && node.Version.Behind(r.File.To) })
+	return r.judge(member, row.Run, row.State, isAtLeast(row.Version, r.File.To) && !lagging && row.State != model.StateFailed)
+}
+
+func (r statusReader) judgeMissing(member MemberStatus, cluster state.Cluster) MemberStatus {
+	member.State, member.Reason = Skipped, "it no longer exists"
+	for _, source := range r.Snapshot.Sources {
+		if source.Name == cluster.Source && !source.OK() && !r.State.IsSkipped(member.Ref) {
+			member.State, member.Reason = Unknown, "source "+source.Name+" did not answer"
+		}
+	}
+	return member
+}
+
+func (r statusReader) judge(member MemberStatus, run *model.RunSummary, cloudState model.State, done bool) MemberStatus {
+	isUpgrade := run != nil && !run.Target.IsZero()
+	failed := slices.IndexFunc(r.failures, func(failure state.Event) bool { return failure.Ref == member.Ref && !failure.OfSoak })
+	member.State = Waiting
+	switch {
+	case r.State.IsSkipped(member.Ref) && run != nil:
+		member.State, member.Reason = Skipped, "it is still frozen; resume or abort its run"
+	case r.State.IsSkipped(member.Ref):
+		member.State = Skipped
+	case failed >= 0:
+		member.State, member.Reason = Failed, r.failures[failed].Message
+	case isUpgrade && run.Phase == model.PhaseFailed:
+		member.State, member.Reason = Failed, cmp.Or(run.Failure, "its upgrade failed")
+	case isUpgrade && run.Unattended():
+		member.Reason = "its upgrade was interrupted, and the next run resumes it"
+	case isUpgrade:
+		member.State, member.Reason = Running, "to "+run.Target.String()+", by "+run.Operator
+	case cloudState == model.StateUpgrading:
+		member.Reason = "the cloud is upgrading it"
+	case done:
+		member.State = Done
+	}
+	return member
+}

@@ -1,0 +1,225 @@
+package rollouts
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/rollout"
+	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	runpage "github.com/poolguard/poolguard/ui/internal/run"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
+)
+
+const (
+	barWidth    = 20
+	eventsShown = 6
+)
+
+// Page shows a rollout's stages and their progress. Leaving it leaves the rollout going.
+type Page struct {
+	ctx *page.Context
+	// started stands in until an update brings the rollout.
+	started app.RolloutRun
+	// asking is what a y would confirm, if its question is not empty.
+	asking   decision
+	scroller layout.Scroller
+}
+
+// decision continues a rollout that has stopped.
+type decision struct {
+	binding  key.Binding
+	question string
+	options  rollout.Options
+}
+
+// New returns the page of a rollout.
+func New(ctx *page.Context, run app.RolloutRun) *Page { return &Page{ctx: ctx, started: run} }
+
+// ID is that of the page's rollout.
+func (p *Page) ID() int { return p.started.ID }
+
+func (p *Page) run() app.RolloutRun {
+	if p.ID() < len(p.ctx.Rollouts) {
+		return p.ctx.Rollouts[p.ID()]
+	}
+	return p.started
+}
+
+// StatusOf joins a rollout's state with the dashboard's snapshot.
+func StatusOf(ctx *page.Context, run app.RolloutRun) rollout.Status {
+	view := rollout.View{File: run.File, Snapshot: ctx.Snapshot, State: run.State}
+	return view.Status(ctx.Now)
+}
+
+// Standing is a rollout's mark, and where it stands in the width of a table cell.
+func Standing(run app.RolloutRun) (mark, text styles.Text) {
+	switch {
+	case !run.Ended:
+		return styles.MarkRunning, styles.Accent("running")
+	case run.Err == nil:
+		return styles.MarkDone, styles.Good("finished")
+	case errors.Is(run.Err, rollout.ErrNotFinished):
+		return styles.MarkWarning, styles.Warn("needs an approval")
+	}
+	return styles.MarkError, styles.Bad("stopped")
+}
+
+// decision returns what the operator can do about a rollout that has stopped.
+func (p *Page) decision() (next decision, possible bool) {
+	run := p.run()
+	if !run.Ended || run.Err == nil {
+		return next, false
+	}
+	for _, stage := range StatusOf(p.ctx, run).Stages {
+		names := []string{stage.Name}
+		if stage.NeedsApproval {
+			return decision{keys.As(keys.Approval, "approve"), "Approve stage " + stage.Name + "?", rollout.Options{Approve: names}}, true
+		}
+		if stage.State == rollout.Failed {
+			return decision{keys.As(keys.Resume, "retry"), "Try again what failed in " + stage.Name + "?", rollout.Options{Retry: names}}, true
+		}
+	}
+	return decision{keys.As(keys.Resume, "continue"), "Continue the rollout?", rollout.Options{}}, true
+}
+
+// Init implements page.Page.
+func (*Page) Init() tea.Cmd { return nil }
+
+// Update implements page.Page.
+func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
+	pressed, isKey := msg.(tea.KeyMsg)
+	if !isKey {
+		return p, nil
+	}
+	asked := p.asking
+	p.asking = decision{}
+	next, possible := p.decision()
+	switch {
+	case asked.question != "" && key.Matches(pressed, keys.Confirm):
+		return p, p.continueWith(asked.options)
+	case possible && key.Matches(pressed, next.binding):
+		p.asking = next
+	default:
+		p.scroller.Scroll(pressed)
+	}
+	return p, nil
+}
+
+func (p *Page) continueWith(options rollout.Options) tea.Cmd {
+	backend, lifetime, run := p.ctx.Backend, p.ctx.Lifetime, p.run()
+	view := &rollout.View{File: run.File, Snapshot: p.ctx.Snapshot, State: run.State}
+	return func() tea.Msg {
+		if _, err := backend.StartRollout(lifetime, view, options); err != nil {
+			return page.FlashMsg(styles.Bad(err.Error()))
+		}
+		return nil
+	}
+}
+
+// Keys implements page.Page.
+func (p *Page) Keys() page.Keys {
+	if p.asking.question != "" {
+		hints := []key.Binding{keys.As(keys.Confirm, "yes"), keys.As(keys.Back, "no")}
+		return page.Keys{Handles: hints, Hints: hints, Modal: true}
+	}
+	own := page.Keys{Handles: slices.Clone(keys.Scrolling), Hints: []key.Binding{keys.As(keys.Back, "back"), keys.As(keys.Copy, "copy")}}
+	if next, possible := p.decision(); possible {
+		own.Handles, own.Hints = append(own.Handles, next.binding), slices.Insert(own.Hints, 0, next.binding)
+	}
+	return own
+}
+
+// Selection implements page.Page.
+func (p *Page) Selection() page.Selection {
+	return page.Selection{Copy: []page.Snippet{{Kind: "command", Text: rollout.RunCommand(p.run().File)}}}
+}
+
+// View implements page.Page.
+func (p *Page) View() string {
+	run, body, foot := p.run(), p.ctx.NewDocument(), p.ctx.NewDocument()
+	AddStages(body, p.ctx, run)
+	body.Gap()
+	for _, event := range run.Events[max(len(run.Events)-eventsShown, 0):] {
+		body.Line(styles.Dim(event.At.Local().Format(time.TimeOnly)+"  "), styles.Dim(event.Sentence()))
+	}
+	if p.asking.question != "" {
+		foot.Line(styles.Strong(p.asking.question+" Press "), styles.Accent("y"), styles.Strong(" for yes."))
+	}
+	pane := p.ctx.FullPane(Title(run.File))
+	_, standing := Standing(run)
+	pane.Note = layout.Texts(standing)
+	return p.scroller.Render(pane, layout.Sections{Body: body, Foot: foot})
+}
+
+// AddStages adds what stopped the rollout, if anything, and each stage. Only the present one lists its members.
+func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun) {
+	if run.Err != nil && !errors.Is(run.Err, rollout.ErrNotFinished) {
+		doc.Item(styles.MarkError, styles.Bad(run.Err.Error()))
+	}
+	stages := StatusOf(ctx, run).Stages
+	present := slices.IndexFunc(stages, func(stage rollout.StageStatus) bool { return stage.State != rollout.Done })
+	for i, stage := range stages {
+		doc.Gap()
+		done, total := stage.Count(rollout.Done)+stage.Count(rollout.Skipped), len(stage.Members)
+		before := layout.Texts(markOf(stage.State), styles.Space(1), doc.Label(stage.Name))
+		before[2].Tone = styles.ToneStrong
+		doc.Widget(before, layout.ProgressBar(doc.Theme, done, total, barWidth), styles.Plain(fmt.Sprintf("  %d of %d", done, total)))
+		switch {
+		case stage.NeedsApproval:
+			doc.Wrap(styles.Warn("it needs an approval"), styles.Space(2))
+		case stage.State != rollout.Failed:
+			doc.Wrap(styles.Dim(stage.Reason), styles.Space(2))
+		}
+		if i == present {
+			addMembers(doc, ctx, run, stage.Members)
+		}
+	}
+}
+
+func markOf(standing rollout.Standing) styles.Text {
+	switch standing {
+	case rollout.Done:
+		return styles.MarkDone
+	case rollout.Running:
+		return styles.MarkRunning
+	case rollout.Failed:
+		return styles.MarkError
+	case rollout.Unknown:
+		return styles.MarkUnknown
+	}
+	return styles.Dim("○")
+}
+
+// memberOrder keeps what needs a look in sight in a large stage.
+var memberOrder = []rollout.Standing{rollout.Failed, rollout.Running, rollout.Unknown, rollout.Waiting, rollout.Skipped, rollout.Done}
+
+func addMembers(doc *layout.Document, ctx *page.Context, run app.RolloutRun, members []rollout.MemberStatus) {
+	for i, member := range members {
+		if _, active := run.Active[member.Ref]; active {
+			members[i].State = rollout.Running
+		}
+	}
+	slices.SortStableFunc(members, func(a, b rollout.MemberStatus) int {
+		return slices.Index(memberOrder, a.State) - slices.Index(memberOrder, b.State)
+	})
+	var rows [][]styles.Text
+	for _, member := range members {
+		mark := markOf(member.State)
+		text := mark.Tone.Text(words.Join(string(member.State), member.Reason))
+		if status, active := run.Active[member.Ref]; active {
+			_, text = runpage.Progress(ctx, status)
+		}
+		mark.Value = "  " + mark.Value
+		rows = append(rows, layout.Texts(mark, styles.Plain(member.Name()), styles.Dim(words.Version(member.Version)), text))
+	}
+	doc.Table(rows)
+}

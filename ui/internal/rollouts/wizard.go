@@ -1,0 +1,258 @@
+package rollouts
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/bubbles/key"
+	"github.com/charmbracelet/bubbles/spinner"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/rollout"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+)
+
+// Wizard leads from marks, or from a file, to a running rollout.
+type Wizard struct {
+	ctx *page.Context
+	// draft is nil for a rollout that comes from the file at path.
+	draft *draft
+	path  string
+	// inputs is how many steps come before the plan.
+	steps           []step
+	inputs, current int
+
+	file *spec.File
+	view *rollout.View
+	plan *rollout.Plan
+
+	// requestID is that of the answer which is awaited, and loading says what for.
+	requestID        int64
+	loading, problem string
+	starting         bool
+
+	spinner  spinner.Model
+	scroller layout.Scroller
+}
+
+type (
+	plannedMsg struct {
+		requestID int64
+		file      *spec.File
+		view      *rollout.View
+		plan      *rollout.Plan
+		err       error
+	}
+	savedMsg struct {
+		requestID int64
+		path      string
+		err       error
+	}
+	startedMsg struct {
+		requestID int64
+		run       app.RolloutRun
+		err       error
+	}
+)
+
+// FromMarks returns a wizard for the marked pools and clusters.
+func FromMarks(ctx *page.Context) *Wizard {
+	w := FromFile(ctx, "")
+	w.draft = newDraft(slices.Clone(ctx.Marks))
+	inputs := []step{
+		&targetStep{draft: w.draft, targets: newList(targetsFor(ctx))},
+		&stagesStep{draft: w.draft, marks: newList(w.draft.marks), scroller: &w.scroller},
+	}
+	w.steps, w.inputs = append(inputs, w.steps...), len(inputs)
+	return w
+}
+
+// FromFile returns a wizard that begins at the plan of a rollout's file.
+func FromFile(ctx *page.Context, path string) *Wizard {
+	w := &Wizard{ctx: ctx, path: path, spinner: layout.NewSpinner(ctx.Theme)}
+	w.steps = []step{&planStep{wizard: w}, &confirmStep{wizard: w, typed: layout.NewInput(ctx.Theme)}}
+	return w
+}
+
+// Init implements page.Page.
+func (w *Wizard) Init() tea.Cmd {
+	if w.draft != nil {
+		return nil
+	}
+	return w.loadPlan()
+}
+
+func (w *Wizard) await(what string, work func(requestID int64) tea.Msg) tea.Cmd {
+	requestID := page.NewRequestID()
+	w.requestID, w.loading, w.problem = requestID, what, ""
+	return tea.Batch(w.spinner.Tick, func() tea.Msg {
+		defer page.KeepStack()
+		return work(requestID)
+	})
+}
+
+// loadPlan reads a saved file again, since it may have been edited.
+func (w *Wizard) loadPlan() tea.Cmd {
+	backend, lifetime, file, path := w.ctx.Backend, w.ctx.Lifetime, w.file, w.path
+	isUnsaved := w.draft != nil && path == ""
+	w.plan = nil
+	return w.await("Running preflight for each step", func(requestID int64) tea.Msg {
+		msg := plannedMsg{requestID: requestID, file: file}
+		if !isUnsaved {
+			msg.file, msg.err = backend.LoadRollout(path)
+		}
+		if msg.err == nil {
+			msg.view, msg.plan, msg.err = backend.PlanRollout(lifetime, msg.file)
+		}
+		return msg
+	})
+}
+
+func (w *Wizard) save() tea.Cmd {
+	backend, file := w.ctx.Backend, w.file
+	return w.await("Saving", func(requestID int64) tea.Msg {
+		path, err := backend.SaveRollout(file, file.Name+".yaml")
+		return savedMsg{requestID: requestID, path: path, err: err}
+	})
+}
+
+func (w *Wizard) start() tea.Cmd {
+	backend, lifetime, view := w.ctx.Backend, w.ctx.Lifetime, *w.view
+	view.File, w.starting = w.file, true
+	return w.await("Starting", func(requestID int64) tea.Msg {
+		run, err := backend.StartRollout(lifetime, &view, rollout.Options{})
+		return startedMsg{requestID: requestID, run: run, err: err}
+	})
+}
+
+// answered reports whether a reply is the awaited one, and a success.
+func (w *Wizard) answered(requestID int64, err error) bool {
+	if requestID != w.requestID {
+		return false
+	}
+	w.requestID, w.loading, w.starting = 0, "", false
+	if err != nil {
+		w.problem = err.Error()
+	}
+	return err == nil
+}
+
+// Update implements page.Page.
+func (w *Wizard) Update(msg tea.Msg) (page.Page, tea.Cmd) {
+	var command tea.Cmd
+	switch msg := msg.(type) {
+	case tea.KeyMsg:
+		return w.press(msg)
+	case spinner.TickMsg:
+		if w.loading != "" {
+			w.spinner, command = w.spinner.Update(msg)
+		}
+	case plannedMsg:
+		if w.answered(msg.requestID, msg.err) {
+			w.file, w.view, w.plan = msg.file, msg.view, msg.plan
+		}
+	case savedMsg:
+		if w.answered(msg.requestID, msg.err) {
+			saved := *w.file
+			saved.Path = msg.path
+			w.file, w.path = &saved, msg.path
+			command = page.Flash(styles.Good("Saved " + msg.path))
+		}
+	case startedMsg:
+		if w.answered(msg.requestID, msg.err) {
+			return New(w.ctx, msg.run), page.Send(page.ClearMarksMsg{})
+		}
+	}
+	return w, command
+}
+
+// lacksPlan is true while the plan is being made, and after that has failed.
+func (w *Wizard) lacksPlan() bool { return w.current >= w.inputs && w.plan == nil }
+
+func (w *Wizard) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
+	if pressed.Type == tea.KeyEsc || (!w.Keys().Typing && key.Matches(pressed, keys.Back)) {
+		return w.back(), nil
+	}
+	if w.lacksPlan() {
+		return w, w.loadPlan() // the only other key is the one that tries again
+	}
+	done, command := w.steps[w.current].press(pressed)
+	switch {
+	case !done:
+		return w, command
+	case w.current == len(w.steps)-1:
+		return w, w.start()
+	}
+	w.goTo(w.current + 1)
+	if w.current == w.inputs {
+		w.file, w.path = w.draft.file(w.ctx.Now), ""
+		return w, w.loadPlan()
+	}
+	return w, nil
+}
+
+func (w *Wizard) back() page.Page {
+	switch {
+	case w.starting:
+		return w
+	case w.current == 0:
+		return nil
+	}
+	w.requestID, w.loading = 0, ""
+	w.goTo(w.current - 1)
+	return w
+}
+
+// goTo makes a new last step, so that nothing stays typed from an earlier visit.
+func (w *Wizard) goTo(index int) {
+	w.steps[len(w.steps)-1] = &confirmStep{wizard: w, typed: layout.NewInput(w.ctx.Theme)}
+	w.current, w.problem, w.scroller = index, "", layout.Scroller{}
+}
+
+// Keys implements page.Page.
+func (w *Wizard) Keys() page.Keys {
+	var own page.Keys
+	switch {
+	case w.loading != "":
+	case w.lacksPlan():
+		own = page.Keys{Handles: []key.Binding{keys.Refresh}, Hints: []key.Binding{keys.As(keys.Refresh, "try again")}}
+	default:
+		own = w.steps[w.current].keys()
+	}
+	own.Handles, own.Hints = append(own.Handles, keys.Back), append(own.Hints, keys.As(keys.Back, "back"))
+	own.Modal = true
+	return own
+}
+
+// Selection implements page.Page.
+func (*Wizard) Selection() page.Selection { return page.Selection{} }
+
+// View implements page.Page.
+func (w *Wizard) View() string {
+	head, body, foot := w.ctx.NewDocument(), w.ctx.NewDocument(), w.ctx.NewDocument()
+	var names []string
+	for _, step := range w.steps {
+		names = append(names, step.name())
+	}
+	head.Line(layout.StepBar(append(names, "Progress"), w.current)...)
+	head.Gap()
+	switch {
+	case w.loading != "":
+		body.Widget(nil, w.spinner.View(), styles.Dim(" "+w.loading))
+	case !w.lacksPlan():
+		w.steps[w.current].render(body, foot)
+	}
+	foot.Item(styles.MarkError, styles.Bad(w.problem))
+	title := "New rollout"
+	if w.current >= w.inputs && w.file != nil {
+		title = Title(w.file)
+	}
+	return w.scroller.Render(w.ctx.FullPane(title), layout.Sections{Head: head, Body: body, Foot: foot})
+}
+
+// Title is a rollout in one line.
+func Title(file *spec.File) string { return "Rollout " + file.Name + " to " + file.Target().String() }
