@@ -96,7 +96,7 @@ func (d *driver) poll() {
 }
 
 func (d *driver) show(snapshot *fleet.Snapshot, runs ...app.Run) {
-	update := app.Update{Snapshot: snapshot, Runs: runs}
+	update := app.Update{Snapshot: snapshot, Runs: runs, Rollouts: d.app.Rollouts()}
 	if d.tamper != nil {
 		update = d.tamper(update)
 	}

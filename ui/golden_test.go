@@ -20,32 +20,48 @@ import (
 
 // screens lead from the first screen to each of the others.
 var screens = map[string][]func(*driver){
-	"pools":    nil,
-	"grouped":  {press("z", "o")},
-	"no-match": {press("/is:broken")},
-	"detail":   {press("j", "enter")},
-	"copy":     {press("j", "enter", "c")},
-	"pending":  {press("2")},
-	"findings": {press("3")},
-	"help":     {press("?")},
-	"stale":    {(*driver).logOut},
-	"sources":  {(*driver).logOut, press("5")},
-	"scale":    {press("s", "6")},
-	"version":  {press("j", "u")},
-	"freeze":   {press("j", "u", "enter", "+")},
-	"checks":   {press("j", "u", "enter", "enter")},
-	"passed":   {press("j", "u", "enter", "enter", "a", "v")},
-	"plan":     {press("j", "u", "enter", "enter", "a", "enter")},
-	"requests": {press("j", "u", "enter", "enter", "a", "enter", "v")},
-	"confirm":  {press("j", "u", "enter", "enter", "a", "enter", "enter", "work")},
-	"progress": {upgradeUntil(twoNodesDone)},
-	"upgrades": {upgradeUntil(twoNodesDone), press("4")},
-	"quit":     {upgradeUntil(twoNodesDone), press("q")},
-	"abort":    {upgradeUntil(twoNodesDone), press("A")},
-	"report":   {upgradeUntil(func(own app.Run) bool { return own.Result != nil })},
+	"pools":            nil,
+	"grouped":          {press("z", "o")},
+	"no-match":         {press("/is:broken")},
+	"detail":           {press("j", "enter")},
+	"copy":             {press("j", "enter", "c")},
+	"pending":          {press("2")},
+	"findings":         {press("3")},
+	"help":             {press("?")},
+	"stale":            {(*driver).logOut},
+	"sources":          {(*driver).logOut, press("5")},
+	"scale":            {press("s", "6")},
+	"version":          {press("j", "u")},
+	"freeze":           {press("j", "u", "enter", "+")},
+	"checks":           {press("j", "u", "enter", "enter")},
+	"passed":           {press("j", "u", "enter", "enter", "a", "v")},
+	"plan":             {press("j", "u", "enter", "enter", "a", "enter")},
+	"requests":         {press("j", "u", "enter", "enter", "a", "enter", "v")},
+	"confirm":          {press("j", "u", "enter", "enter", "a", "enter", "enter", "work")},
+	"progress":         {upgradeUntil(twoNodesDone)},
+	"upgrades":         {upgradeUntil(twoNodesDone), press("4")},
+	"quit":             {upgradeUntil(twoNodesDone), press("q")},
+	"abort":            {upgradeUntil(twoNodesDone), press("A")},
+	"marked":           {markTwo},
+	"rollout-version":  {markTwo, press("u")},
+	"rollout-stages":   {markTwo, press("u", "enter", "t")},
+	"rollout-plan":     {markTwo, press("u", "enter", "enter")},
+	"rollout-confirm":  {markTwo, press("u", "enter", "enter", "a", "enter")},
+	"rollout-approval": {markTwo, runRollout},
+	"rollout-list":     {markTwo, runRollout, press("4")},
+	"report":           {upgradeUntil(func(own app.Run) bool { return own.Result != nil })},
 }
 
 func press(keys ...string) func(*driver) { return func(d *driver) { d.keys(keys...) } }
+
+var markTwo = press("/database", "enter", "m", "esc", "/workers", "enter", "m", "esc")
+
+// runRollout runs the marked pools' rollout up to the approval of its second stage.
+func runRollout(d *driver) {
+	d.keys("u", "enter", "enter", "a", "enter", "1.24", "enter")
+	time.Sleep(15 * time.Minute)
+	d.poll()
+}
 
 func twoNodesDone(own app.Run) bool { return own.Status.Done == 2 }
 

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -97,5 +98,28 @@ func TestAClusterRunShowsItsPoolItsTimeAndAStall(t *testing.T) {
 		d.wantScreen(`Stalled for 7m: budget apps/db`, `!left`)
 		d.keys("4")
 		d.wantScreen(`pool 2 of 3 · stalled for 7m`)
+	})
+}
+
+func TestARolloutIsSavedApprovedAndFinishedFromTheDashboard(t *testing.T) {
+	drive(t, func(d *driver) {
+		markTwo(d)
+		runRollout(d)
+		saved, err := d.app.LoadRollout(d.ctx.Rollouts[0].File.Path)
+		must(t, err)
+		if len(saved.Stages) != 2 || !saved.Stages[1].Approval || len(d.ctx.Marks) > 0 {
+			t.Fatalf("the file is %+v, and the marks are %v", saved, d.ctx.Marks)
+		}
+		d.keys("a", "esc")
+		time.Sleep(15 * time.Minute)
+		if version := d.fixture.World.Snapshot(d.fixture.Pool).Versions[0]; version != d.fixture.From {
+			t.Fatalf("the second stage ran without its approval: %s", version)
+		}
+		d.keys("a", "y")
+		time.Sleep(15 * time.Minute)
+		d.poll()
+		if version := d.fixture.World.Snapshot(d.fixture.Pool).Versions[0]; version != d.fixture.To || !strings.Contains(d.View(), "finished") {
+			t.Errorf("the pool runs %s:\n%s", version, d.View())
+		}
 	})
 }

@@ -38,6 +38,8 @@ type Check struct {
 	Remedy  string      `json:"remedy,omitempty"`
 	// Final means that a failure cannot be accepted.
 	Final bool `json:"final,omitempty"`
+	// PoolsTrail means that a control plane fails the check only until its pools are level with it.
+	PoolsTrail bool `json:"-"`
 }
 
 // Word is the status as people read it. A failure shouts, since colour may be missing.
@@ -76,4 +78,10 @@ func Refused(id CheckID, message, remedy string) Check {
 // NotChecked is a check whose evidence could not be read.
 func NotChecked(id CheckID, why string) Check {
 	return Check{ID: id, Status: CheckNotChecked, Message: why}
+}
+
+// UntilPoolsAreLevel returns the check with PoolsTrail set.
+func (c Check) UntilPoolsAreLevel() Check {
+	c.PoolsTrail = true
+	return c
 }

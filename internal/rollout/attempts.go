@@ -46,7 +46,8 @@ func (e unreadableRecord) Error() string {
 // isFailure reports whether an error is the pool's own, and so stops later runs too. An outage or a colleague's Lease is not.
 func isFailure(err error) bool {
 	_, isHeld := errors.AsType[*store.HeldError](err)
-	passes := isHeld || transport.IsOutage(err) || transport.ClassOf(err) == transport.Conflict
+	_, isNotRead := errors.AsType[notRead](err)
+	passes := isHeld || isNotRead || transport.IsOutage(err) || transport.ClassOf(err) == transport.Conflict
 	stops := slices.ContainsFunc([]error{errHalted, ErrNotFinished, store.ErrTakenOver, store.ErrLocked, model.ErrWrongCluster, upgrade.ErrTryAgain},
 		func(known error) bool { return errors.Is(err, known) })
 	return !passes && !stops
@@ -102,12 +103,10 @@ func (a *attempts) allowedFor(err error) int {
 		return 1
 	case isRefused && a.worker.hasUpgraded:
 		return maxAttempts
-	case isRefused, isUnreadable, transport.IsPermanent(err):
-		return confirmingAttempts
-	case upgrade.IsTemporary(err):
+	case !isRefused && !isUnreadable && !transport.IsPermanent(err) && upgrade.IsTemporary(err):
 		return maxAttempts
 	}
-	return 1
+	return confirmingAttempts
 }
 
 // mayPass reports whether every failed check is one that a cluster fails while it settles.

@@ -164,7 +164,7 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, cluster stat
 		}
 		if step.ControlPlane && move > 0 {
 			// The pools that trail now will have been levelled by then.
-			checked.Checks = slices.DeleteFunc(checked.Checks, func(check model.Check) bool { return check.ID == model.CheckVersionSkew })
+			checked.Checks = slices.DeleteFunc(checked.Checks, func(check model.Check) bool { return check.PoolsTrail })
 		}
 		steps[i].take(checked)
 		for _, pool := range checked.Pools {

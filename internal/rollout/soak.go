@@ -189,7 +189,10 @@ func (w *soakWatch) judge(symptoms []symptom, grace time.Duration) {
 		}
 		since, seenBefore := w.firstSeen[found.key]
 		firstSeen[found.key] = cmp.Or(since, now)
-		if seenBefore && now.Sub(cmp.Or(found.since, since)) >= grace {
+		if !found.since.IsZero() && found.since.Before(since) {
+			since = found.since
+		}
+		if seenBefore && now.Sub(since) >= grace {
 			lasting = append(lasting, found.message)
 		}
 	}

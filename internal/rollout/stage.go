@@ -29,18 +29,16 @@ func (r *runner) runStage(ctx context.Context, stage spec.Stage, members []state
 		r.emitf(EventStage, stage.Name, "stage %s: %s", stage.Name, model.Plural(len(members), "cluster"))
 	}
 	// Unfinished runs go first: their pools are frozen, and one that has failed must stop the rest.
-	err := r.forEachCluster(stage, members, func(w *worker) error { return w.resumeOpenRuns(ctx) })
-	if err == nil {
-		err = r.failure()
-	}
-	if err == nil {
-		err = r.forEachCluster(stage, members, func(w *worker) error { return w.upgradeCluster(ctx) })
-	}
-	if err == nil && stage.SoakTime() > 0 {
-		err = r.soak(ctx, stage, members)
-	}
-	if err := cmp.Or(r.failure(), err); err != nil {
+	if err := r.forEachCluster(stage, members, func(w *worker) error { return w.resumeOpenRuns(ctx) }); err != nil {
 		return err
+	}
+	if err := r.forEachCluster(stage, members, func(w *worker) error { return w.upgradeCluster(ctx) }); err != nil {
+		return err
+	}
+	if stage.SoakTime() > 0 {
+		if err := r.soak(ctx, stage, members); err != nil {
+			return cmp.Or(r.failure(), err)
+		}
 	}
 	if err := r.record(ctx, state.Event{Kind: state.Passed, Stage: stage.Name}); err != nil {
 		return err
@@ -49,9 +47,9 @@ func (r *runner) runStage(ctx context.Context, stage spec.Stage, members []state
 	return nil
 }
 
-// forEachCluster lets work that has begun finish after an error elsewhere.
+// forEachCluster lets work that has begun finish after an error elsewhere. It returns any failure, also an earlier run's.
 func (r *runner) forEachCluster(stage spec.Stage, members []state.Cluster, work func(*worker) error) error {
-	return parallel.EachOf(stage.ClustersAtOnce(), members, func(_ int, cluster state.Cluster) error {
+	err := parallel.EachOf(stage.ClustersAtOnce(), members, func(_ int, cluster state.Cluster) error {
 		err := work(r.newWorker(stage, members, cluster))
 		if err != nil {
 			r.halted.Store(true)
@@ -61,6 +59,7 @@ func (r *runner) forEachCluster(stage spec.Stage, members []state.Cluster, work 
 		}
 		return err
 	})
+	return cmp.Or(r.failure(), err)
 }
 
 func (r *runner) awaitApproval(ctx context.Context, stage spec.Stage) error {

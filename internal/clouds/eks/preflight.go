@@ -105,7 +105,7 @@ func (r *region) groupsBehind(ctx context.Context, cluster model.Cluster) model.
 	}
 	if behind != nil {
 		message := "EKS wants every node group at the control plane's version first, and these are older: " + strings.Join(behind, ", ")
-		return model.Failed(checkGroupsBehind, message, "upgrade them to "+string(cluster.Version))
+		return model.Failed(checkGroupsBehind, message, "upgrade them to "+string(cluster.Version)).UntilPoolsAreLevel()
 	}
 	return model.Passed(checkGroupsBehind, "every node group is at the control plane's version")
 }

@@ -65,7 +65,7 @@ func skewCheck(cluster model.Cluster, pools []model.Pool, to model.Version) mode
 	if behind != nil {
 		names := strings.Join(behind, ", ")
 		message := fmt.Sprintf("workers may trail their master by %s, and those of %s would trail further", limit, names)
-		return model.Refused(checkSkew, message, "upgrade those pools to "+cluster.Version.Short()+" first")
+		return model.Refused(checkSkew, message, "upgrade those pools to "+cluster.Version.Short()+" first").UntilPoolsAreLevel()
 	}
 	return model.Passed(checkSkew, "no worker will trail the master by more than "+limit)
 }

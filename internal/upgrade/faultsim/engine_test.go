@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
@@ -19,7 +20,10 @@ func (p *process) command(ctx context.Context, action upgrade.Action) (upgrade.R
 	if err != nil {
 		return upgrade.Result{}, err
 	}
-	engine := &upgrade.Engine{Cloud: client.Writer, Clusters: client.Kube, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh}
+	if action == actionRollout {
+		return upgrade.Result{}, p.runRollout(ctx, client)
+	}
+	engine := p.engine(client)
 	plan, err := engine.Plan(ctx, w.request(action))
 	if err != nil {
 		return upgrade.Result{}, err
@@ -38,6 +42,10 @@ func (p *process) command(ctx context.Context, action upgrade.Action) (upgrade.R
 			w.locked(func() { w.judge.told(p, string(event.Kind), event.Message) })
 		}
 	}).Wait()
+}
+
+func (p *process) engine(client *cloudtest.Client) *upgrade.Engine {
+	return &upgrade.Engine{Cloud: client.Writer, Clusters: client.Kube, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh}
 }
 
 func (w *world) request(action upgrade.Action) upgrade.Request {

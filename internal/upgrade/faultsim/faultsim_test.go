@@ -28,14 +28,18 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func mustBuild(t *testing.T, s story) *world {
+	w, err := newWorld(t.Context(), s)
+	if err != nil {
+		t.Fatalf("seed %d: %v", s.seed, err)
+	}
+	return w
+}
+
 func run(t *testing.T, s story) (w *world) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		var err error
-		w, err = newWorld(t.Context(), s)
-		if err != nil {
-			t.Fatalf("seed %d: %v", s.seed, err)
-		}
+		w = mustBuild(t, s)
 		w.play(t.Context())
 	})
 	return w
@@ -61,13 +65,18 @@ var everyFault = []string{
 const failedSeeds = "seeds that failed"
 
 func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
+	runSeeds(t, *seedCount, func(t *testing.T, seed uint64) *world { return run(t, storyOf(seed)) }, everyFault)
+}
+
+// runSeeds plays so many seeds. In a full run, each of wanted must come up.
+func runSeeds(t *testing.T, count uint64, play func(*testing.T, uint64) *world, wanted []string) {
 	seen, start, ran := map[string]int{}, time.Now(), uint64(0)
 	cutShort := func() bool {
 		return (*timeLimit > 0 && time.Since(start) > *timeLimit) || (*enough > 0 && seen[failedSeeds] >= *enough)
 	}
-	for ; ran < *seedCount && !cutShort(); ran++ {
+	for ; ran < count && !cutShort(); ran++ {
 		seed := *firstSeed + ran
-		w := run(t, storyOf(seed))
+		w := play(t, seed)
 		if *showTrace {
 			fmt.Println(w.traceText())
 		}
@@ -90,8 +99,8 @@ func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(seen)) {
 		t.Logf("%9d %s", seen[what], what)
 	}
-	for _, fault := range everyFault {
-		if ran >= 500 && seen[failedSeeds] == 0 && seen[fault] == 0 {
+	for _, fault := range wanted {
+		if *seedCount >= 500 && !cutShort() && seen[failedSeeds] == 0 && seen[fault] == 0 {
 			t.Errorf("no seed had: %s", fault)
 		}
 	}

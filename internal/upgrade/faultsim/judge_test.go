@@ -60,7 +60,7 @@ func newJudge(w *world) *judge {
 	for i, pool := range w.Cluster.Pools {
 		original := w.World.Snapshot(pool)
 		j.pools = append(j.pools, &poolVerdict{
-			judge: j, pool: pool, key: record.SubjectOf(w.known.Pools[i]).Key(), bystander: i > 0 && !w.wholeCluster,
+			judge: j, pool: pool, key: record.SubjectOf(w.known.Pools[i]).Key(), bystander: i > 0 && !w.wholeCluster && !w.isRollout,
 			original: original, rightful: []model.Bounds{original.Bounds},
 		})
 	}
@@ -209,6 +209,9 @@ func (j *judge) appended(p *process, r *record.Record) {
 	if driver != nil && driver.machine != p.machine {
 		j.w.happened("takeover")
 	}
+	if j.w.isRollout {
+		j.judgeStart(p, r)
+	}
 	j.records[key], j.drivers[key], j.lastDriver = r, p, p.machine
 	for _, pool := range j.pools {
 		if pool.key == key {
@@ -228,6 +231,10 @@ func (j *judge) told(p *process, kind, message string) {
 }
 
 func (j *judge) exited(p *process, result upgrade.Result, err, stopped error) {
+	if j.w.isRollout {
+		j.rolloutExited(p, err, stopped)
+		return
+	}
 	j.catchUp(nil)
 	j.w.seen["outcome "+string(result.Outcome)]++
 	if errors.Is(stopped, context.DeadlineExceeded) {

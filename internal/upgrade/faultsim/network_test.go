@@ -45,7 +45,7 @@ var sizeCalls = []string{
 }
 
 var (
-	keyPattern        = regexp.MustCompile(`poolguard-[0-9a-f]{20}`)
+	keyPattern        = regexp.MustCompile(`poolguard-(rollout-)?[0-9a-f]{20}`)
 	providerIDPattern = regexp.MustCompile(`"providerID":"[^"]*",?`)
 )
 

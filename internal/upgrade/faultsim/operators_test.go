@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -25,6 +26,7 @@ type visit struct {
 	machine                *machine
 	action                 upgrade.Action
 	readOnly, wrongContext bool
+	options                rollout.Options
 }
 
 // play tells the story: operators come, one after another or side by side,

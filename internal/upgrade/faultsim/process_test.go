@@ -20,6 +20,7 @@ type machine struct {
 	name     string
 	journals map[record.Key][]byte
 	locks    map[record.Key]*process
+	rollout  []byte
 }
 
 func newMachine(name string) *machine {

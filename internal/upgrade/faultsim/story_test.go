@@ -27,6 +27,7 @@ type story struct {
 	failRoll                               bool
 	// thaw ends the freeze without an upgrade, and scale does nothing but scale.
 	thaw, scale bool
+	isRollout   bool
 	// noProviderID means that no Node has one.
 	noProviderID bool
 	// idle means that the autoscaler wants the pool empty from the first write on.

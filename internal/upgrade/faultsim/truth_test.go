@@ -20,11 +20,15 @@ const (
 	everyRunEnds
 	drainedFirst
 	copyIsKept
+	inOrder
+	inWindow
+	approvedFirst
 )
 
 var checkNames = map[int]string{
 	exitZeroIsTrue: "exit 0 means the truth", everyRunEnds: "every run ends",
 	drainedFirst: "no worker is replaced before its drain", copyIsKept: "a lost copy is put back or reported",
+	inOrder: "no pool starts out of order", inWindow: "no pool starts outside its window", approvedFirst: "no pool starts without approval",
 }
 
 func ruleName(rule int) string { return cmp.Or(checkNames[rule], fmt.Sprint("rule ", rule)) }

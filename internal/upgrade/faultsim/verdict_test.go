@@ -199,9 +199,13 @@ func (v *poolVerdict) countLosses() {
 }
 
 func (v *poolVerdict) conclude(upgraded bool) {
+	v.wantClosed()
+	v.concludePool(upgraded)
+}
+
+func (v *poolVerdict) concludePool(upgraded bool) {
 	v.countLosses()
 	now, name := v.w.World.Snapshot(v.pool), v.pool.Name
-	v.wantClosed()
 	if v.w.clusterDeleted || (v.w.deleted && v.pool == v.w.Pool) {
 		return
 	}

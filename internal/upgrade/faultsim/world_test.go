@@ -28,6 +28,7 @@ type world struct {
 	known     upgrade.Cluster
 	target    model.Version
 	scaleTo   upgrade.ScaleRequest
+	rollout   *rolloutStory
 	// twin is a second cluster, with pools of the same names.
 	twin    *sim.Cluster
 	running sync.WaitGroup
@@ -100,7 +101,10 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 	if s.failRoll {
 		f.World.FailRoll(f.Pool, w.dice.IntN(2))
 	}
-	return w, nil
+	if s.isRollout {
+		w.rollout, err = w.drawRollout()
+	}
+	return w, err
 }
 
 // list finds the pools as a command does, and puts them in the simulator's order.
@@ -191,7 +195,7 @@ func (w *world) sharedRecord(key record.Key) (found *record.Record) {
 }
 
 func (w *world) anyPool() *sim.Pool {
-	if w.wholeCluster {
+	if w.wholeCluster || w.isRollout {
 		return oneOf(w.dice, w.judge.pools...).pool
 	}
 	return w.Pool
