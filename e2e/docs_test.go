@@ -13,9 +13,12 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/report"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
 )
 
 func pages(t *testing.T) []string {
@@ -44,12 +47,26 @@ func commandsIn(t *testing.T, page string) (commands [][]string) {
 	return commands
 }
 
+// parseSample tells the kinds of file apart by their first key.
+func parseSample(sample string) (err error) {
+	key, _, _ := strings.Cut(sample, ":")
+	switch key {
+	case "repos", "on":
+		err = yaml.Unmarshal([]byte(sample), &yaml.Node{})
+	case "name":
+		_, err = spec.Parse([]byte(sample), app.CheckIDs())
+	default:
+		_, err = config.Parse([]byte(sample), app.SourceKinds())
+	}
+	return err
+}
+
 func TestEverySampleInTheDocsParses(t *testing.T) {
 	samples := 0
 	for _, page := range pages(t) {
-		for _, sample := range slices.DeleteFunc(blocks(t, page, "yaml"), func(s string) bool { return strings.HasPrefix(s, "repos:") }) {
+		for _, sample := range blocks(t, page, "yaml") {
 			samples++
-			if _, err := config.Parse([]byte(sample), app.SourceKinds()); err != nil {
+			if err := parseSample(sample); err != nil {
 				t.Errorf("%s: %v in\n%s", page, err, sample)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/rollout"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/page"
 )
@@ -80,6 +83,15 @@ func (b hostileBackend) Plan(ctx context.Context, request upgrade.Request) (*upg
 	return poisoned(plan), nil
 }
 
+func (b hostileBackend) PlanRollout(ctx context.Context, file *spec.File) (*rollout.View, *rollout.Plan, error) {
+	file.To = b.driver.fixture.To.Minor()
+	for _, stage := range file.Stages {
+		stage.Pools[0], _, _ = strings.Cut(stage.Pools[0], " ")
+	}
+	view, plan, err := b.Backend.PlanRollout(ctx, file)
+	return view, poisoned(plan), err
+}
+
 func (b hostileBackend) History() ([]record.Entry, error) {
 	row, _, _ := b.driver.polled.FindPool("workers")
 	return poisoned([]record.Entry{{Pool: row.ID, Step: "a step", Operator: "an operator"}}), errors.New(hostile)
@@ -96,7 +108,7 @@ func TestNoPageOutgrowsAnySizeOrPassesAnEscapeOn(t *testing.T) {
 					d.resize(size[0], size[1])
 					wantSafeFrame(t, d.View(), size[0], size[1])
 				}
-				if name != "help" && name != "no-match" && name != "scale" {
+				if !slices.Contains([]string{"help", "no-match", "scale", "rollout-version"}, name) {
 					d.wantScreen("\uFFFD\\]0;title")
 				}
 			})

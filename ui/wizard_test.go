@@ -118,7 +118,8 @@ func TestARolloutIsSavedApprovedAndFinishedFromTheDashboard(t *testing.T) {
 		d.keys("a", "y")
 		time.Sleep(15 * time.Minute)
 		d.poll()
-		if version := d.fixture.World.Snapshot(d.fixture.Pool).Versions[0]; version != d.fixture.To || !strings.Contains(d.View(), "finished") {
+		version := d.fixture.World.Snapshot(d.fixture.Pool).Versions[0]
+		if version != d.fixture.To || !strings.Contains(d.View(), "finished") {
 			t.Errorf("the pool runs %s:\n%s", version, d.View())
 		}
 	})

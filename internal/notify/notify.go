@@ -65,7 +65,7 @@ func New(variables []string, getenv func(string) string) (notifier *Notifier, wa
 		address := strings.TrimSpace(getenv(variable))
 		parsed, err := url.Parse(address)
 		if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
-			warnings = append(warnings, fmt.Sprintf("no notice is sent to $%s; set it to a URL that starts with https:// or http://", variable))
+			warnings = append(warnings, "no notice is sent to $"+variable+"; set it to a URL that starts with https:// or http://")
 			continue
 		}
 		notifier.receivers = append(notifier.receivers, &receiver{variable: variable, url: address})

@@ -14,7 +14,8 @@ func TestEachIsBoundedAndGoesOnAfterAFailure(t *testing.T) {
 		start, broken, done := time.Now(), errors.New("broken"), make([]bool, 40)
 		err := parallel.Each(make([]int, len(done)), func(i, _ int) error {
 			time.Sleep(time.Second)
-			if done[i] = true; i == 0 {
+			done[i] = true
+			if i == 0 {
 				return broken
 			}
 			return nil

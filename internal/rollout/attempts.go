@@ -48,7 +48,8 @@ func isFailure(err error) bool {
 	_, isHeld := errors.AsType[*store.HeldError](err)
 	_, isNotRead := errors.AsType[notRead](err)
 	passes := isHeld || isNotRead || transport.IsOutage(err) || transport.ClassOf(err) == transport.Conflict
-	stops := slices.ContainsFunc([]error{errHalted, ErrNotFinished, store.ErrTakenOver, store.ErrLocked, model.ErrWrongCluster, upgrade.ErrTryAgain},
+	others := []error{errHalted, ErrNotFinished, store.ErrTakenOver, store.ErrLocked, model.ErrWrongCluster, upgrade.ErrTryAgain}
+	stops := slices.ContainsFunc(others,
 		func(known error) bool { return errors.Is(err, known) })
 	return !passes && !stops
 }

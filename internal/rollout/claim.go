@@ -42,7 +42,8 @@ func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Con
 	if err != nil {
 		return nil, fmt.Errorf("rollout %s: %w", r.File.Name, err)
 	}
-	mayGoOn := r.File.Accepts(model.CheckClusterUnreachable) || (unreachable == nil && transport.ClassOf(claim.LeaseErr) == transport.Denied)
+	isDenied := unreachable == nil && transport.ClassOf(claim.LeaseErr) == transport.Denied
+	mayGoOn := isDenied || r.File.Accepts(model.CheckClusterUnreachable)
 	if claim.LeaseErr != nil && !mayGoOn {
 		claim.Release(ctx)
 		return nil, transport.Errorf(transport.Unavailable, "the rollout's Lease in %s cannot be taken: %v; "+

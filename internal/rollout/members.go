@@ -70,7 +70,8 @@ func (r *Rollout) selectStage(view *View, stage spec.Stage) (state.Stage, error)
 		rows := cluster.Rows[:cluster.CloudPools]
 		whole := spec.Matches(stage.Clusters, cluster.Ref) && slices.ContainsFunc(rows, func(row *model.Row) bool { return kept[row.Ref] })
 		member := state.Cluster{
-			Ref: cluster.Ref, Source: cluster.Source, Cloud: cluster.Cloud, Identity: cluster.Cluster, ControlPlane: whole && r.File.To != "",
+			Ref: cluster.Ref, Source: cluster.Source, Cloud: cluster.Cloud, Identity: cluster.Cluster,
+			ControlPlane: whole && r.File.To != "",
 		}
 		for _, row := range rows {
 			if isExcluded(stage, cluster.Ref, row.Ref) || (!whole && (!kept[row.Ref] || !namesPool(stage, row.Ref))) {
@@ -204,7 +205,8 @@ func strayMember(view *View, stage spec.Stage, cluster state.Cluster, listed fle
 	}
 	whole := spec.Matches(stage.Clusters, cluster.Ref)
 	known := listed.cluster(cluster)
-	if !slices.ContainsFunc(view.Snapshot.Sources, isSource) || (cluster.ControlPlane && !whole) || (known != nil && known.Ref != cluster.Ref) {
+	isMisnamed := known != nil && known.Ref != cluster.Ref
+	if isMisnamed || !slices.ContainsFunc(view.Snapshot.Sources, isSource) || (cluster.ControlPlane && !whole) {
 		return cluster.Ref
 	}
 	// A filter's other terms, such as the version, change as the rollout goes on.

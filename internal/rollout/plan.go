@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -73,7 +74,7 @@ func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
 		}
 	}
 	_ = parallel.EachOf(clustersAtOnce, jobs, func(_ int, j *job) error { // each step keeps its error
-		r.checkSteps(ctx, r.File.Stages[j.stage], j.cluster, j.steps)
+		r.checkSteps(transport.WithSharedReads(ctx), r.File.Stages[j.stage], j.cluster, j.steps)
 		return nil
 	})
 	for _, j := range jobs {
@@ -84,7 +85,8 @@ func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
 
 func planOf(stage spec.Stage) StagePlan {
 	plan := StagePlan{
-		Name: stage.Name, Parallel: stage.ClustersAtOnce(), Approval: stage.Approval, SoakSeconds: stage.SoakTime().Seconds(), Steps: []Step{},
+		Name: stage.Name, Parallel: stage.ClustersAtOnce(), Approval: stage.Approval,
+		SoakSeconds: stage.SoakTime().Seconds(), Steps: []Step{},
 	}
 	if stage.Window != nil {
 		plan.Window = stage.Window.String()
@@ -99,7 +101,9 @@ func (r *Rollout) stepsOf(cluster state.Cluster, status StageStatus, listed flee
 		return nil
 	}
 	isLeft := func(ref string) bool {
-		return slices.ContainsFunc(status.Members, func(m MemberStatus) bool { return m.Ref == ref && m.State != Done && m.State != Skipped })
+		return slices.ContainsFunc(status.Members, func(member MemberStatus) bool {
+			return member.Ref == ref && member.State != Done && member.State != Skipped
+		})
 	}
 	// Only each ref's first step can be checked now, and none after the control plane's second move or an earlier stage's.
 	isLater := versions[cluster.Ref] != ""

@@ -142,7 +142,7 @@ func TestASoakFailsOnlyOnWhatWasFineBefore(t *testing.T) {
 	}
 	for words, setSick := range troubles {
 		t.Run(words, func(t *testing.T) {
-			play(t, "ionos", twoStages("soak: 1h", ""), func(r *rig) {
+			play(t, "ionos", twoStages("soak: 12m", ""), func(r *rig) {
 				r.when("replacing the nodes", func() { setSick(r, true) })
 				r.wantError(r.run(none), "the soak failed", words)
 				r.wantOn(r.To, r.pool("prod", "web"))
@@ -154,16 +154,16 @@ func TestASoakFailsOnlyOnWhatWasFineBefore(t *testing.T) {
 				setSick(r, false)
 				began := time.Now()
 				r.must(second.run(rollout.Options{Retry: []string{"canary"}}))
-				if time.Since(began) < time.Hour {
+				if time.Since(began) < 12*time.Minute {
 					r.t.Error("the soak did not start over")
 				}
 			})
-			play(t, "ionos", twoStages("soak: 1h", ""), func(r *rig) {
+			play(t, "ionos", twoStages("soak: 12m", ""), func(r *rig) {
 				setSick(r, true)
 				time.Sleep(10 * time.Minute)
 				r.must(r.run(none))
 			})
-			play(t, "ionos", twoStages("soak: 1h", ""), func(r *rig) {
+			play(t, "ionos", twoStages("soak: 12m", ""), func(r *rig) {
 				r.when("soaks until", func() {
 					setSick(r, true)
 					time.AfterFunc(2*time.Minute, func() { setSick(r, false) })
@@ -191,10 +191,13 @@ func TestASoakGoesByTimeAloneOnlyIfThatIsAccepted(t *testing.T) {
 
 func TestAWindowLimitsEachPoolsStart(t *testing.T) {
 	// The fake clock begins on a Saturday at midnight.
-	play(t, "ionos", twoStages("", "window: {days: [Tue, Wed], from: '23:59', to: '00:00', zone: UTC}"), func(r *rig) {
-		r.wantError(r.run(noWait), "not finished yet", "closed until Tue 2000-01-04 23:59:00 UTC")
+	play(t, "ionos", twoStages("", "window: {days: [Sat, Sun], from: '00:30', to: '00:31', zone: UTC}"), func(r *rig) {
+		r.wantError(r.run(noWait), "not finished yet", "closed until Sat 2000-01-01 00:30:00 UTC")
 		r.World.SetDemand(r.pool("prod-1", "web"), 4) // so that its roll outlasts the window
-		r.Account.SetLatency(time.Second)
+		r.Account.SetLatency(700 * time.Millisecond)
+		time.Sleep(time.Until(r.status().Stages[1].Until))
+		r.wantError(r.run(noWait), "closed until Sun 2000-01-02 00:30:00 UTC")
+		time.Sleep(time.Until(r.status().Stages[1].Until) - 20*time.Minute)
 		r.must(r.run(none))
 		var starts []string
 		for _, event := range r.events {
@@ -202,7 +205,7 @@ func TestAWindowLimitsEachPoolsStart(t *testing.T) {
 				starts = append(starts, event.At.Format("Mon 15:04"))
 			}
 		}
-		if !slices.Equal(starts, []string{"Tue 23:59", "Wed 23:59"}) {
+		if !slices.Equal(starts, []string{"Sat 00:30", "Sun 00:30"}) {
 			r.t.Errorf("the pools started at %v", starts)
 		}
 	})

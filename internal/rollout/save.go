@@ -48,7 +48,8 @@ func (r *runner) publish(ctx context.Context) error {
 	})
 	for i, to := range r.replicas {
 		if errs[i] != nil && !to.warned && ctx.Err() == nil {
-			r.emitf(EventNotice, "", "%s has no copy of the rollout's state (%v), so a colleague may miss its approvals and failures", to.Ref, errs[i])
+			r.emitf(EventNotice, "", "%s has no copy of the rollout's state (%v), so a colleague may miss its approvals and failures",
+				to.Ref, errs[i])
 		}
 		to.warned = errs[i] != nil
 	}

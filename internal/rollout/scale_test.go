@@ -59,8 +59,8 @@ func TestTwoMinorVersionsAtScale(t *testing.T) {
 				r.must(r.run(none))
 				t.Logf("%d clusters in %s and %.0f requests; the largest burst was %.0f of %.0f",
 					*clusterCount, time.Since(began).Round(time.Second), requests.counted, requests.peak, limit.burst)
-				const logins = 2 // they go to another service, with limits of its own
-				if requests.peak > limit.burst+logins || len(r.started()) != 4**clusterCount {
+				const writesAtOnce = 10 // a write never queues, and the reads after it wait for longer
+				if requests.peak > limit.burst+writesAtOnce || len(r.started()) != 4**clusterCount {
 					t.Errorf("a burst of %.0f requests, and %d runs", requests.peak, len(r.started()))
 				}
 				for _, cluster := range fixture.Account.Clusters {

@@ -156,7 +156,9 @@ func (r *runner) look(ctx context.Context, stage spec.Stage, watches []*soakWatc
 			continue
 		}
 		message := shortened("the soak failed: " + watch.failure)
-		failures = append(failures, state.Event{Kind: state.Failed, Stage: stage.Name, Ref: watch.cluster.Ref, Message: message, OfSoak: true})
+		failures = append(failures, state.Event{
+			Kind: state.Failed, Stage: stage.Name, Ref: watch.cluster.Ref, Message: message, OfSoak: true,
+		})
 		r.notify(stage.Name, model.Notice{Event: model.NoticeFailed, Action: "soak", Ref: watch.cluster.Ref, Message: watch.failure})
 	}
 	if len(failures) == 0 {

@@ -19,7 +19,8 @@ import (
 // requestFor is what a stage asks of a pool, or with no ID of a control plane.
 func requestFor(file *spec.File, stage spec.Stage, cluster state.Cluster, subject model.Pool, pools []state.Pool) upgrade.Request {
 	request := upgrade.Request{
-		Action: upgrade.ActionUpgrade, Pool: subject, Accept: slices.Clone(file.Accept), AllowGrowth: stage.AllowGrowth, Headroom: stage.Headroom,
+		Action: upgrade.ActionUpgrade, Pool: subject, Accept: slices.Clone(file.Accept),
+		AllowGrowth: stage.AllowGrowth, Headroom: stage.Headroom,
 	}
 	if subject.ID != "" {
 		return request

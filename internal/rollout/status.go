@@ -123,7 +123,8 @@ func (r statusReader) judgeStage(of *StageStatus, stage spec.Stage, unfinished s
 	case stage.Approval && !isApproved:
 		of.NeedsApproval, of.Reason = true, "it needs an approval: `"+RunCommand(r.File, "--approve", stage.Name)+"`"
 	case isSoaking && now.Before(deadline):
-		of.Until, of.Reason = deadline, fmt.Sprintf("it soaks until %s, for another %s", when(deadline.Local()), model.Age(deadline.Sub(now)))
+		of.Until = deadline
+		of.Reason = fmt.Sprintf("it soaks until %s, for another %s", when(deadline.Local()), model.Age(deadline.Sub(now)))
 	case isSoaking:
 		of.Reason = "the soak's time is up, and a run has yet to judge its health"
 	case !of.membersAreDone() && !stage.Window.IsOpen(now):

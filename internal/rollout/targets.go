@@ -71,7 +71,8 @@ func (w *worker) nextVersion(ctx context.Context, found upgrade.Inspection, leve
 	can := w.engine.Cloud.Capabilities(pool)
 	isAhead := func(v model.Version) bool { return preflight.Ahead(v, pool.Cluster.Version, can) }
 	versions := slices.DeleteFunc(slices.Clone(offered.Pool), isAhead)
-	version, err := w.choose(ctx, stepTowards(level, pool, versions), versions, slices.DeleteFunc(slices.Clone(offered.ByFullName), isAhead))
+	byFullName := slices.DeleteFunc(slices.Clone(offered.ByFullName), isAhead)
+	version, err := w.choose(ctx, stepTowards(level, pool, versions), versions, byFullName)
 	return w.withPinnedImage(pool, model.Target{Version: version}), err
 }
 

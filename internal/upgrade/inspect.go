@@ -32,7 +32,9 @@ func (e *Engine) Inspect(ctx context.Context, known model.Pool) (Inspection, err
 		return Inspection{}, err
 	}
 	view := state.basis.view
-	found := Inspection{Pool: state.seen.Pool, Record: view.Last, Client: state.client, ClusterErr: state.clusterErr, nodes: state.seen.Nodes}
+	found := Inspection{
+		Pool: state.seen.Pool, Record: view.Last, Client: state.client, ClusterErr: state.clusterErr, nodes: state.seen.Nodes,
+	}
 	if state.clusterErr != nil || transport.ClassOf(view.Unreachable) != transport.Denied {
 		found.RecordErr = view.Unreachable
 	}

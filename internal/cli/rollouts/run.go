@@ -87,7 +87,8 @@ func (f *runFlags) run(ctx context.Context, o opened) error {
 	last, err := o.rollout.Run(ctx, o.view, f.options)
 	events.Close()
 	if ctx.Err() != nil {
-		return session.ExitWith(session.ExitFailed, errors.New("interrupted; pools in flight stay frozen until the same command is run again"))
+		const interrupted = "interrupted; pools in flight stay frozen until the same command is run again"
+		return session.ExitWith(session.ExitFailed, errors.New(interrupted))
 	}
 	o.view.State, o.view.Snapshot = last, o.rollout.Backend.Survey(ctx)
 	return o.conclude(err)

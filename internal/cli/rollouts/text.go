@@ -34,7 +34,8 @@ func writeProblems(p *session.Page, step rollout.Step) {
 	if step.Error != "" {
 		p.Linef("%s", step.Error)
 	}
-	p.PreflightChecks(slices.DeleteFunc(slices.Clone(step.Checks), func(check model.Check) bool { return check.Status == model.CheckPassed }))
+	passed := func(check model.Check) bool { return check.Status == model.CheckPassed }
+	p.PreflightChecks(slices.DeleteFunc(slices.Clone(step.Checks), passed))
 }
 
 func statusText(status rollout.Status) string {

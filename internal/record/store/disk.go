@@ -67,6 +67,7 @@ func (d *Disk) identify() string {
 	if err != nil || len(name) == 0 {
 		name = []byte(rand.Text())
 		// If this fails, our own dead Lease is merely waited out like a colleague's.
+		_ = os.MkdirAll(d.dir, 0o700)
 		_ = os.WriteFile(path, name, 0o600)
 	}
 	host, _ := os.Hostname()

@@ -104,7 +104,8 @@ func (s *State) IsSkipped(ref string) bool {
 func (s *State) Failures() []Event {
 	retries := s.All(Retried)
 	return slices.DeleteFunc(s.All(Failed), func(failure Event) bool {
-		return s.IsSkipped(failure.Ref) || slices.ContainsFunc(retries, func(retry Event) bool { return slices.Contains(retry.Clears, failure.ID) })
+		clearsIt := func(retry Event) bool { return slices.Contains(retry.Clears, failure.ID) }
+		return s.IsSkipped(failure.Ref) || slices.ContainsFunc(retries, clearsIt)
 	})
 }
 

@@ -150,7 +150,9 @@ func (backend) WhyReadOnly(string) string { return "" }
 
 func (p *process) runRollout(ctx context.Context, client *cloudtest.Client) error {
 	w := p.w
-	r := &rollout.Rollout{File: w.rollout.file, Backend: backend{p, client}, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh}
+	r := &rollout.Rollout{
+		File: w.rollout.file, Backend: backend{p, client}, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh,
+	}
 	view, err := r.Read(ctx)
 	if err != nil {
 		return err

@@ -19,7 +19,8 @@ func AddNodes(doc *layout.Document, ctx *page.Context, row *model.Row, most int)
 	rows, total := [][]styles.Text{layout.Header("NODE", "STATUS", "VERSION", "AGE", "ZONE")}, len(row.Nodes)
 	for _, node := range notReadyFirst(row, most) {
 		version, age := styles.Plain(words.Version(node.Version)), styles.Dim(ctx.Age(node.Created))
-		rows = append(rows, layout.Texts(styles.Plain(words.NodeName(node.Name, doc.Width/2)), nodeStatus(row, node), version, age, styles.Dim(node.Zone)))
+		name := styles.Plain(words.NodeName(node.Name, doc.Width/2))
+		rows = append(rows, layout.Texts(name, nodeStatus(row, node), version, age, styles.Dim(node.Zone)))
 	}
 	if row.Nodes == nil {
 		total = len(row.Machines)

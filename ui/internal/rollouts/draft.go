@@ -56,7 +56,8 @@ func (d *draft) stageName(stage int) string {
 
 // file has a new name each time, since a finished rollout of the same name would do nothing.
 func (d *draft) file(now time.Time) *spec.File {
-	file := &spec.File{Version: spec.FormatVersion, Name: now.Format("rollout-20060102-150405"), To: d.target.Version, Image: d.target.Image}
+	name := now.Format("rollout-20060102-150405")
+	file := &spec.File{Version: spec.FormatVersion, Name: name, To: d.target.Version, Image: d.target.Image}
 	for _, index := range d.usedStages() {
 		chosen := d.stages[index]
 		stage := spec.Stage{Name: d.stageName(index), Approval: chosen.approval, Soak: config.Duration(soakChoices[chosen.soak])}

@@ -85,7 +85,8 @@ func (p *Page) decision() (next decision, possible bool) {
 			return decision{keys.As(keys.Approval, "approve"), "Approve stage " + stage.Name + "?", rollout.Options{Approve: names}}, true
 		}
 		if stage.State == rollout.Failed {
-			return decision{keys.As(keys.Resume, "retry"), "Try again what failed in " + stage.Name + "?", rollout.Options{Retry: names}}, true
+			question := "Try again what failed in " + stage.Name + "?"
+			return decision{keys.As(keys.Resume, "retry"), question, rollout.Options{Retry: names}}, true
 		}
 	}
 	return decision{keys.As(keys.Resume, "continue"), "Continue the rollout?", rollout.Options{}}, true

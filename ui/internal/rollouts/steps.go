@@ -78,7 +78,8 @@ func (*stagesStep) name() string { return "Stages" }
 func (*stagesStep) keys() page.Keys {
 	own := []key.Binding{keys.Next, keys.LaterStage, keys.EarlierStage, keys.Soak, keys.Approval, keys.Parallel}
 	return page.Keys{Handles: append(own, keys.Scrolling...), Hints: []key.Binding{
-		nextHint, keys.Hint("+ -", "stage"), keys.As(keys.Soak, "soak"), keys.As(keys.Approval, "approval"), keys.As(keys.Parallel, "at once"),
+		nextHint, keys.Hint("+ -", "stage"),
+		keys.As(keys.Soak, "soak"), keys.As(keys.Approval, "approval"), keys.As(keys.Parallel, "at once"),
 	}}
 }
 
@@ -103,13 +104,14 @@ func (s *stagesStep) press(pressed tea.KeyMsg) (bool, tea.Cmd) {
 }
 
 func (s *stagesStep) render(body, foot *layout.Document) {
-	rows := [][]styles.Text{layout.Header("MEMBER", "STAGE", "ITS STAGE")}
+	rows := [][]styles.Text{layout.Header("MEMBER", "STAGE", "THE STAGE'S GATES")}
 	for i, mark := range s.draft.marks {
 		name, stage := mark.Ref(), s.draft.stageOf[i]
 		if mark.Pool == "" {
 			name += " (cluster)"
 		}
-		rows = append(rows, layout.Texts(styles.Strong(name), styles.Accent(s.draft.stageName(stage)), styles.Plain(s.draft.stages[stage].String())))
+		gates := styles.Plain(s.draft.stages[stage].String())
+		rows = append(rows, layout.Texts(styles.Strong(name), styles.Accent(s.draft.stageName(stage)), gates))
 	}
 	for i, row := range layout.AlignColumns(body.Theme, rows, body.Width/2) {
 		body.Row(i-1 == s.marks.Cursor(), row...)

@@ -1,0 +1,58 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+)
+
+type sharedReadsKey struct{}
+
+// sharedReads holds the successful replies to GET requests, by URL.
+type sharedReads struct {
+	flights singleflight.Group
+	replies sync.Map
+}
+
+type sharedReply struct {
+	response http.Response
+	body     []byte
+}
+
+// WithSharedReads makes each GET go out once, however many callers ask. It spares a rate limit in a survey of
+// many pools. Nothing that leads to a write may use it, since reading again would confirm nothing.
+func WithSharedReads(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sharedReadsKey{}, &sharedReads{})
+}
+
+func (s *sharedReads) get(request *http.Request, read func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	key := request.Header.Get("Accept") + " " + request.URL.String()
+	found, err, _ := s.flights.Do(key, func() (any, error) {
+		if known, ok := s.replies.Load(key); ok {
+			return known, nil
+		}
+		response, err := read(request)
+		if err != nil {
+			return nil, err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		reply := sharedReply{response: *response, body: body}
+		if err == nil && response.StatusCode == http.StatusOK {
+			s.replies.Store(key, reply)
+		}
+		return reply, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	reply := found.(sharedReply)
+	response := reply.response
+	response.Header, response.Request = response.Header.Clone(), request
+	response.Body = io.NopCloser(bytes.NewReader(reply.body))
+	return &response, nil
+}
