@@ -149,6 +149,11 @@ type Pool struct {
 	RollStrategy string
 	// DrainTimeout is how long the cloud lets a disruption budget hold a node, if the pool sets that.
 	DrainTimeout time.Duration
+	// MaxSurge and MaxUnavailable are the pool's settings for a roll, or empty for the cloud's defaults.
+	MaxSurge, MaxUnavailable NodeAmount
+	// NodeLabels and NodeTaints are what the pool gives each new node. NodeLabels is nil where the cloud does not tell.
+	NodeLabels map[string]string
+	NodeTaints []Taint
 	// MaintenanceWindow is when the cloud rebuilds the nodes unasked, in its own words.
 	MaintenanceWindow string
 	// ReplaceBlocked says why a machine that we delete would not come back, if so.
