@@ -91,7 +91,15 @@ linters:
             - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
             - github.com/poolguard/poolguard/internal/clouds$
+            - github.com/poolguard/poolguard/internal/forecast/inventory
           deny: *ours
+        forecast:
+          list-mode: lax
+          files: ["**/internal/forecast/**", "!$test"]
+          allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/forecast]
+          deny:
+            - {pkg: github.com/poolguard/poolguard, desc: imports point left; see docs/architecture.md}
+            - {pkg: k8s.io/client-go, desc: the forecast is pure; kube reads the objects}
         record-and-check:
           list-mode: lax
           files:
@@ -136,6 +144,7 @@ linters:
             - github.com/poolguard/poolguard/internal/kube
             - github.com/poolguard/poolguard/internal/record
             - github.com/poolguard/poolguard/internal/check
+            - github.com/poolguard/poolguard/internal/forecast
             - github.com/poolguard/poolguard/internal/upgrade/
           deny: *ours
         rollout:

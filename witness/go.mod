@@ -14,6 +14,7 @@ require (
 require (
 	github.com/ghodss/yaml v1.0.0 // indirect
 	gopkg.in/yaml.v2 v2.4.0 // indirect
+	k8s.io/component-helpers v0.37.2 // indirect
 )
 
 require (

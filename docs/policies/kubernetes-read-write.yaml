@@ -10,6 +10,12 @@ rules:
   # Pending pods with the autoscaler's reasons, and what a drain would evict.
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  # The forecast. Without one of these, the part that needs it is not checked.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes, services, namespaces], verbs: [list]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [list]
   # A rollout checks that workloads are available before it goes on.
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list]}
   # Preflight asks whether a run could be handed over.

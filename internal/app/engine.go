@@ -28,6 +28,8 @@ func CheckIDs() []model.CheckID {
 		model.CheckDrainBlocked, model.CheckTerraformDownscale, model.CheckRemovedAPIs, model.CheckHandover,
 		model.CheckPodsLost, model.CheckNodeMissing,
 	}
+	ids = append(ids, model.ForecastChecks...)
+	ids = append(ids, model.CheckSurgeQuota, model.CheckSurgeAddresses)
 	for _, provider := range Providers {
 		ids = append(ids, provider.Checks...)
 	}

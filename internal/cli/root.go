@@ -61,6 +61,7 @@ unreadable input; 3 a source did not answer, so the result is partial;
 		newStatusCommand(s),
 		newCheckCommand(s),
 		change.NewPreflightCommand(s),
+		change.NewForecastCommand(s),
 		change.NewWatchCommand(s),
 		newHistoryCommand(s),
 	)

@@ -24,6 +24,8 @@ type Provider struct {
 	// own tool would use. With all set it returns every profile or project that
 	// this machine knows, for `init`. It reads only files and the environment.
 	Detect func(env Env, all bool) []config.Source
+	// Roll says how a pool's nodes are replaced. It is pure, and gives the defaults for a pool that is known only from its nodes.
+	Roll func(model.Pool) model.Roll
 	// Checks are the ids of the preflight checks that this cloud adds.
 	Checks []model.CheckID
 }

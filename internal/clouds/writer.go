@@ -116,6 +116,8 @@ type Capabilities struct {
 	WriteRestartsRoll bool
 	// Images and Templates say whether a Target may name an image or a launch template version.
 	Images, Templates bool
+	// Roll is how the nodes are replaced, for a forecast.
+	Roll model.Roll
 	// RollNote tells the operator, in a sentence or two, how the nodes are replaced.
 	RollNote string
 	// NoRollAdvice is what to do if the cloud accepts a roll and replaces no node.

@@ -58,8 +58,8 @@ func (r *report) addStranded(pods []*inventory.Pod, played outcome, certain bool
 	case missing != nil:
 		why = "it needs the label " + strings.Join(missing, ", ") + ", which new nodes will not have"
 		impact.Remedy = "Declare the label on the pool, or change the workload's node selector."
-	case r.Headroom > r.givenHeadroom:
-		impact.Remedy = fmt.Sprintf("Add --headroom %d.", r.Headroom)
+	case r.Headroom > r.givenHeadroom && !r.beyondHeadroom[*pod.Workload]:
+		impact.Remedy, impact.HeadroomHelps = fmt.Sprintf("Add --headroom %d.", r.Headroom), true
 	default:
 		impact.Remedy = "More nodes of this pool would not help. Loosen the workload's rules, or lower its requests."
 	}

@@ -70,6 +70,9 @@ func newOn(cluster *inventory.Cluster, scheduler *placement.Scheduler, pool Pool
 	return f
 }
 
+// Size is how many of the pool's nodes the cluster has.
+func (f *Forecaster) Size() int { return len(f.nodes) }
+
 // evictedFrom lists the pods that a drain of the nodes evicts, by name.
 func evictedFrom(nodes []*placement.Node) (pods []*inventory.Pod) {
 	for _, node := range nodes {

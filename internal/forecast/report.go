@@ -21,6 +21,8 @@ type report struct {
 	// roll is nil for a resize.
 	roll          *model.Roll
 	givenHeadroom int
+	// beyondHeadroom are the workloads that are stranded with any headroom.
+	beyondHeadroom map[model.Workload]bool
 }
 
 func (f *Forecaster) newReport(change string) *report {

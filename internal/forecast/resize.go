@@ -42,6 +42,14 @@ func (f *Forecaster) Resize(size int) model.Forecast {
 	return r.finish()
 }
 
+// CostOf says what the shrink of a Terraform finding would do to the pods, or returns "" if its sizes are not known.
+func (f *Forecaster) CostOf(finding model.Finding) string {
+	if !finding.To.Below(finding.From) || len(f.nodes) == 0 {
+		return ""
+	}
+	return f.Resize(finding.To.Or(0)).ShrinkCost(finding.From.Or(0), finding.To.Or(0))
+}
+
 // SafeSize returns the smallest size that strands nothing, whichever nodes the cloud removes.
 func (f *Forecaster) SafeSize() int {
 	step := 1

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"maps"
 	"slices"
 	"sort"
 
@@ -22,7 +23,7 @@ func (f *Forecaster) Roll(roll model.Roll, headroom int) model.Forecast {
 	}
 	r.roll, r.givenHeadroom = &roll, headroom
 	if len(worst.stranded) > 0 || headroom > 0 {
-		r.Headroom = f.headroomFor(roll, batches, orders)
+		r.Headroom, r.beyondHeadroom = f.headroomFor(roll, batches, orders)
 	}
 	if len(worst.stranded) > 0 {
 		worst = f.run(change, worst.order, true)
@@ -84,20 +85,28 @@ func (f *Forecaster) growthModels(n int) (models []*placement.Node) {
 	return models
 }
 
-// headroomFor returns the fewest extra nodes that save every pod that extra nodes can save.
-func (f *Forecaster) headroomFor(roll model.Roll, batches [][]*placement.Node, orders int) int {
-	strandedWith := func(headroom int) int {
-		worst, _ := f.worstOf(f.rollScript(roll, batches, headroom), orders)
-		return len(worst.stranded)
+// headroomFor returns the fewest extra nodes that save every workload that extra nodes can save, and the other workloads.
+func (f *Forecaster) headroomFor(roll model.Roll, batches [][]*placement.Node, orders int) (int, map[model.Workload]bool) {
+	strandedWith := func(headroom int) map[model.Workload]bool {
+		workloads := map[model.Workload]bool{}
+		for in := range order(orders) {
+			for pod := range f.run(f.rollScript(roll, batches, headroom), in, false).stranded {
+				workloads[*pod.Workload] = true
+			}
+		}
+		return workloads
 	}
-	// That many give every zone a spare for each node that is drained at once.
 	most := min(max(roll.AtOnce, 1)*len(zonesOf(f.nodes))+len(f.nodes), mostHeadroom)
-	fewest := strandedWith(most)
-	enough := func(headroom int) bool { return strandedWith(headroom) <= fewest }
+	beyond := strandedWith(most)
+	enough := func(headroom int) bool {
+		stranded := strandedWith(headroom)
+		maps.DeleteFunc(stranded, func(workload model.Workload, _ bool) bool { return beyond[workload] })
+		return len(stranded) == 0
+	}
 	// The answer is nearly always small, so the search doubles before it halves.
 	low, high := 0, 0
 	for high < most && !enough(high) {
 		low, high = high+1, min(max(2*high, 1), most)
 	}
-	return low + sort.Search(high-low, func(n int) bool { return enough(low + n) })
+	return low + sort.Search(high-low, func(n int) bool { return enough(low + n) }), beyond
 }

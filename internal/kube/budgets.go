@@ -3,13 +3,11 @@ package kube
 import (
 	"context"
 	"slices"
-	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -55,54 +53,19 @@ func (c *Client) Blockers(ctx context.Context, pods []Pod) ([]model.Blocker, err
 	return blockers, nil
 }
 
-type budget struct {
-	name     string
-	selector labels.Selector
-	// spent means that it allows no disruption now.
-	spent bool
-	// allowsUnready means that a pod that is not ready may go even so.
-	allowsUnready bool
-}
-
-func (c *Client) budgetsByNamespace(ctx context.Context) (map[string][]budget, error) {
-	const doing = "listing disruption budgets"
-	list, err := call(ctx, c, pageTimeout, doing, func(ctx context.Context) (*policyv1.PodDisruptionBudgetList, error) {
-		return c.policy.PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+func (c *Client) budgetsByNamespace(ctx context.Context) (map[string][]inventory.Budget, error) {
+	budgets := map[string][]inventory.Budget{}
+	list := c.policy.PodDisruptionBudgets(metav1.NamespaceAll).List
+	err := eachItem(ctx, c, "listing disruption budgets", metav1.ListOptions{}, list, func(budget *policyv1.PodDisruptionBudget) {
+		budgets[budget.Namespace] = append(budgets[budget.Namespace], inventory.BudgetOf(budget))
 	})
-	if err != nil {
-		return nil, err
-	}
-	budgets := map[string][]budget{}
-	for i := range list.Items {
-		item := &list.Items[i]
-		selector, err := metav1.LabelSelectorAsSelector(item.Spec.Selector)
-		if err != nil {
-			continue // the API server lets such a budget match nothing
-		}
-		status := item.Status
-		always := ptr.Deref(item.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow
-		healthy := status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
-		budgets[item.Namespace] = append(budgets[item.Namespace], budget{
-			name: item.Name, selector: selector, spent: status.DisruptionsAllowed <= 0, allowsUnready: always || healthy,
-		})
-	}
-	return budgets, nil
+	return budgets, err
 }
 
-func blockerOf(pod Pod, budgets []budget) (model.Blocker, bool) {
+func blockerOf(pod Pod, budgets []inventory.Budget) (model.Blocker, bool) {
 	if !pod.DeleteBy.IsZero() || pod.pending {
 		return model.Blocker{}, false
 	}
-	var covering []string
-	spent := false
-	for _, budget := range budgets {
-		if budget.selector.Matches(labels.Set(pod.labels)) {
-			covering = append(covering, budget.name)
-			spent = budget.spent && (pod.ready || !budget.allowsUnready)
-		}
-	}
-	blocker := model.Blocker{
-		Node: pod.Node, Namespace: pod.Namespace, Pod: pod.Name, Budget: strings.Join(covering, " and "), Overlap: len(covering) > 1,
-	}
-	return blocker, spent || blocker.Overlap
+	cover := inventory.CoverOf(budgets, pod.labels, pod.ready)
+	return model.Blocker{Node: pod.Node, Namespace: pod.Namespace, Pod: pod.Name, Budget: cover.Names, Overlap: cover.Overlap}, cover.Blocks
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/version"
+	admission "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -49,6 +50,7 @@ type Client struct {
 	policy        policy.PolicyV1Interface
 	coordination  coordination.CoordinationV1Interface
 	authorization authorization.AuthorizationV1Interface
+	admission     admission.AdmissionregistrationV1Interface
 	metadata      metadata.Interface
 	readOnly      bool
 	deniedAdvice  string
@@ -95,12 +97,13 @@ func newClient(route route, options Options) (*Client, error) {
 	client := &Client{
 		Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice,
 	}
-	var errs [5]error
+	var errs [6]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)
 	client.policy, errs[1] = policy.NewForConfigAndClient(config, httpClient)
 	client.coordination, errs[2] = coordination.NewForConfigAndClient(config, httpClient)
 	client.authorization, errs[3] = authorization.NewForConfigAndClient(config, httpClient)
 	client.metadata, errs[4] = metadata.NewForConfigAndClient(config, httpClient)
+	client.admission, errs[5] = admission.NewForConfigAndClient(config, httpClient)
 	return client, errors.Join(errs[:]...)
 }
 

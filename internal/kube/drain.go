@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -49,7 +50,7 @@ func (c *Client) PodsToDrain(ctx context.Context, nodes ...string) ([]Pod, error
 	if len(nodes) == 0 {
 		return nil, nil
 	}
-	selector := "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+	selector := "spec.nodeName!=," + unfinished
 	if len(nodes) == 1 {
 		selector = "spec.nodeName=" + nodes[0]
 	}
@@ -67,8 +68,7 @@ func (c *Client) PodsToDrain(ctx context.Context, nodes ...string) ([]Pod, error
 func mustBeEvicted(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(pod)
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	return !mirror && !finished && (owner == nil || owner.Kind != "DaemonSet")
+	return !mirror && !inventory.Finished(pod) && (owner == nil || owner.Kind != "DaemonSet")
 }
 
 func podOf(pod *corev1.Pod) Pod {
@@ -78,9 +78,7 @@ func podOf(pod *corev1.Pod) Pod {
 		NoController: metav1.GetControllerOf(pod) == nil,
 		EmptyDir:     slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.EmptyDir != nil }),
 		uid:          pod.UID, labels: pod.Labels, pending: pod.Status.Phase == corev1.PodPending,
-		ready: slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}),
+		ready: inventory.Ready(pod),
 	}
 }
 

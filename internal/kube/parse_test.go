@@ -8,9 +8,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -86,19 +87,26 @@ apiserver_requested_deprecated_apis{group="",removed_release="",resource="compon
 }
 
 func TestWhichBudgetsBlockAPod(t *testing.T) {
-	everything := labels.Everything()
+	budget := func(selector *metav1.LabelSelector, allowed int32, policy policyv1.UnhealthyPodEvictionPolicyType) []inventory.Budget {
+		return []inventory.Budget{inventory.BudgetOf(&policyv1.PodDisruptionBudget{
+			Spec:   policyv1.PodDisruptionBudgetSpec{Selector: selector, UnhealthyPodEvictionPolicy: &policy},
+			Status: policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed},
+		})}
+	}
+	everything := &metav1.LabelSelector{}
+	withRoom := budget(everything, 1, policyv1.IfHealthyBudget)
 	ready := []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	for name, c := range map[string]struct {
-		budgets    []budget
+		budgets    []inventory.Budget
 		conditions []corev1.PodCondition
 		blocked    bool
 	}{
-		"spent":                                  {[]budget{{selector: everything, spent: true}}, ready, true},
-		"with room":                              {[]budget{{selector: everything}}, ready, false},
-		"of other pods":                          {[]budget{{selector: labels.Nothing(), spent: true}}, ready, false},
-		"two with room":                          {[]budget{{selector: everything}, {selector: everything}}, ready, true},
-		"allowing unready pods, for a ready one": {[]budget{{selector: everything, spent: true, allowsUnready: true}}, ready, true},
-		"allowing unready pods":                  {[]budget{{selector: everything, spent: true, allowsUnready: true}}, nil, false},
+		"spent":                                  {budget(everything, 0, policyv1.IfHealthyBudget), ready, true},
+		"with room":                              {withRoom, ready, false},
+		"of other pods":                          {budget(nil, 0, policyv1.IfHealthyBudget), ready, false},
+		"two with room":                          {append(withRoom, withRoom...), ready, true},
+		"allowing unready pods, for a ready one": {budget(everything, 0, policyv1.AlwaysAllow), ready, true},
+		"allowing unready pods":                  {budget(everything, 0, policyv1.AlwaysAllow), nil, false},
 	} {
 		pod := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: c.conditions}}
 		if _, blocked := blockerOf(podOf(pod), c.budgets); blocked != c.blocked {

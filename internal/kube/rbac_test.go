@@ -39,6 +39,7 @@ var reads = map[string]use{
 	"PoolNodes": func(ctx context.Context, c *kube.Client) error {
 		return errorOf(c.PoolNodes(ctx, model.Pool{Cloud: "eks"}))
 	},
+	"Inventory":     func(ctx context.Context, c *kube.Client) error { return errorOf(c.Inventory(ctx)) },
 	"PendingPods":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.PendingPods(ctx)) },
 	"PodsToDrain":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.PodsToDrain(ctx, "a", "b")) },
 	"Blockers":      func(ctx context.Context, c *kube.Client) error { return errorOf(c.Blockers(ctx, []kube.Pod{{}})) },

@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // The checks that come from a forecast, beside CheckDrainBlocked and CheckPodsLost.
 const (
@@ -60,6 +64,8 @@ type Impact struct {
 	PodNames []string `json:"podNames"`
 	Reason   string   `json:"reason"`
 	Remedy   string   `json:"remedy"`
+	// HeadroomHelps means that extra nodes in the pool would keep these pods from being stranded.
+	HeadroomHelps bool `json:"-"`
 	// Check is the preflight check that reports it, and Severity says whether that fails, warns or passes.
 	Check    CheckID  `json:"check"`
 	Severity Severity `json:"severity"`
@@ -95,10 +101,10 @@ type Forecast struct {
 	// SafeSize is the smallest size that strands nothing. A preflight leaves it unknown.
 	SafeSize Count `json:"safeSize"`
 	// Headroom is how many extra nodes the roll needs.
-	Headroom   int      `json:"headroom"`
-	Workloads  []Impact `json:"workloads"`
-	Risks      []Risk   `json:"risks"`
-	NotChecked []Omission    `json:"notChecked"`
+	Headroom   int        `json:"headroom"`
+	Workloads  []Impact   `json:"workloads"`
+	Risks      []Risk     `json:"risks"`
+	NotChecked []Omission `json:"notChecked"`
 }
 
 // Pods counts the pods that an effect reaches.
@@ -109,6 +115,40 @@ func (f Forecast) Pods(effect Effect) (pods int) {
 		}
 	}
 	return pods
+}
+
+// Summary counts the pods that move, and those that each effect reaches, in a sentence.
+func (f Forecast) Summary() string {
+	var effects []string
+	for _, effect := range []Effect{EffectStranded, EffectBlocked, EffectLost, EffectDown} {
+		if pods := f.Pods(effect); pods > 0 {
+			effects = append(effects, fmt.Sprintf("%d %s", pods, effect))
+		}
+	}
+	moved := Plural(f.MovedPods, "pod") + " would be evicted"
+	switch {
+	case effects != nil:
+		return moved + ": " + strings.Join(effects, ", ") + "."
+	case f.Partial():
+		return moved + ", and none stranded, as far as that could be checked."
+	}
+	return moved + ", and none stranded, blocked or lost."
+}
+
+// ShrinkCost words what the forecast of a shrink comes to.
+func (f Forecast) ShrinkCost(from, to int) string {
+	if stranded := f.Pods(EffectStranded); stranded > 0 {
+		return fmt.Sprintf("%d → %d would leave %s without a node", from, to, Plural(stranded, "pod"))
+	}
+	return fmt.Sprintf("%d → %d would evict %s, and leave none without a node", from, to, Plural(f.MovedPods, "pod"))
+}
+
+// WithCost returns the finding with what its shrink would do to the pods, if that is known, at the end of its message.
+func (f Finding) WithCost(cost string) Finding {
+	if cost != "" {
+		f.Message += "; " + cost
+	}
+	return f
 }
 
 // Harmful reports whether anything is stranded or blocked.

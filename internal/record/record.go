@@ -81,11 +81,13 @@ type Record struct {
 	// Earlier lists the subject's closed runs, so that a journal of one is known as stale.
 	Earlier []string `json:"earlier,omitempty"`
 
-	From        model.Target    `json:"from,omitzero"`
-	Target      model.Target    `json:"target,omitzero"`
-	AllowGrowth bool            `json:"allowGrowth,omitempty"`
-	Headroom    int             `json:"headroom,omitempty"`
-	Accepted    []model.CheckID `json:"accepted,omitempty"`
+	From        model.Target `json:"from,omitzero"`
+	Target      model.Target `json:"target,omitzero"`
+	AllowGrowth bool         `json:"allowGrowth,omitempty"`
+	Headroom    int          `json:"headroom,omitempty"`
+	// Strict means that a warning stops a cluster's run at the pool that raises it.
+	Strict   bool            `json:"strict,omitempty"`
+	Accepted []model.CheckID `json:"accepted,omitempty"`
 
 	// Saved are the bounds to restore.
 	Saved model.SavedBounds `json:"savedBounds"`

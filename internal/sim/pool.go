@@ -20,6 +20,8 @@ type PoolSpec struct {
 	Sizes []int
 	// Min and Max are totals. With a Max of zero the pool has a fixed size.
 	Min, Max int
+	// PodMilliCPU is what each of its application pods requests, or zero for a modest default.
+	PodMilliCPU int
 	// TotalBounds asks for the total form where a cloud has two.
 	TotalBounds bool
 	// Labels, if set, make these nodes that the cloud's API does not know.
@@ -62,6 +64,8 @@ type Pool struct {
 	FollowsControlPlane bool
 	// DrainBlocked means that the pool's disruption budget allows no eviction.
 	DrainBlocked bool
+	// PodMilliCPU is that of the spec.
+	PodMilliCPU int
 	// CrashingPods is how many pods of the pool's Deployment are not available.
 	CrashingPods int
 	// DemandOnceWritten, if known, becomes the demand at the first write.
@@ -86,7 +90,7 @@ type Release struct {
 func (c *Cluster) AddPool(spec PoolSpec) *Pool {
 	traits := c.Account.Traits
 	p := &Pool{
-		Cluster: c, ID: UUID(c.World.random.Uint64()), Name: spec.Name, Labels: spec.Labels,
+		Cluster: c, ID: UUID(c.World.random.Uint64()), Name: spec.Name, Labels: spec.Labels, PodMilliCPU: spec.PodMilliCPU,
 		MachineType: cmp.Or(spec.MachineType, traits.MachineType),
 		Release:     Release{Version: cmp.Or(spec.Version, c.Version), Image: spec.Image},
 		settings:    traits.Settings,

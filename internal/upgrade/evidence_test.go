@@ -126,8 +126,8 @@ func TestOneFalseReplyToAnyReadChangesNothing(t *testing.T) {
 
 func TestThePlanNamesPodsThatWillNotComeBack(t *testing.T) {
 	for replacement, words := range map[string]string{
-		`"ownerReferences":[]},"spec":{`: "no controller will not come back: apps/workers-app-",
-		`$0"volumes":[{"emptyDir":{}}],`: "emptyDir data will be deleted with these pods: apps/workers-app-",
+		`"ownerReferences":[]},"spec":{`: "it has no controller, and will not come back; also Pod apps/workers-app-",
+		`$0"volumes":[{"emptyDir":{}}],`: "emptyDir data will be deleted with apps/workers-app-",
 	} {
 		runOn(t, cloudtest.Clouds, func(r *rig) {
 			r = r.behindProxy(func(p passage) (*http.Response, error) {
@@ -158,6 +158,7 @@ func TestARunListsOnlyItsPoolsNodesAndPreflightListsPodsOnce(t *testing.T) {
 		})
 		plan := r.planUpgrade(upgrade.Request{})
 		want(r, "lists of pods", pods.Load(), 1)
+		want(r, "lists of all nodes, for the forecast", allNodes.Swap(0), 1)
 		r.do(plan, nil)
 		want(r, "lists of all nodes", allNodes.Load(), 0)
 	})

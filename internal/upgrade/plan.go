@@ -23,6 +23,8 @@ type Plan struct {
 	// Nothing says why there is nothing to do, if so.
 	Nothing string        `json:"nothingToDo,omitempty"`
 	Checks  []model.Check `json:"checks,omitempty"`
+	// Forecast is what an upgrade or a shrink would do to the workloads, if that could be worked out.
+	Forecast *model.Forecast `json:"forecast,omitempty"`
 
 	Hold model.Count `json:"hold"`
 	// Before, During and After are the pool now, while it is frozen, and at the end.
@@ -93,7 +95,12 @@ func (p *Plan) WithAccepted(ids ...model.CheckID) *Plan {
 }
 
 func (p *Plan) addChecks(checks ...model.Check) {
-	p.Checks = append(p.Checks, checks...)
+	for _, check := range checks {
+		if p.request.Strict && check.Status == model.CheckWarning {
+			check.Status = model.CheckFailed
+		}
+		p.Checks = append(p.Checks, check)
+	}
 	p.markAccepted()
 }
 

@@ -43,12 +43,9 @@ func (e *Engine) checkPool(ctx context.Context, plan *Plan, state poolState, opt
 	if last := plan.basis.view.Last; last.Open() && last.Phase != model.PhaseFrozen {
 		facts.OpenRun = describeRecord(last)
 	}
-	facts.Terraform, facts.Handover = e.terraform().Verdict(pool), readHandover(ctx, state.client)
-	if options.drain != nil && nodes != nil {
-		facts.Drain = options.drain.On(nodes)
-	} else {
-		facts.Drain = readDrain(ctx, state.client, nodes)
-	}
+	inventories := cmp.Or(options.inventories, plan.request.Inventories, &Inventories{})
+	facts.Forecast, facts.Handover = forecastRoll(ctx, plan, state, inventories), readHandover(ctx, state.client)
+	facts.Terraform = withShrinkCosts(ctx, plan, state, inventories, e.terraform().Verdict(pool))
 	plan.addChecks(facts.Checks()...)
 	plan.addChecks(e.Cloud.Preflight(ctx, pool, clouds.PoolUpgrade{
 		Target: plan.Target, Hold: pool.CurrentSize() + plan.request.Headroom,
@@ -86,23 +83,6 @@ func (e *Engine) checkTarget(ctx context.Context, plan *Plan, asked model.Target
 	}
 	plan.addChecks(model.Passed(model.CheckVersionUnavailable, fmt.Sprintf("the Kubernetes version stays at %s", pool.Version)))
 	return nil
-}
-
-func readDrain(ctx context.Context, client *kube.Client, nodes []model.Node) preflight.Drain {
-	if client == nil {
-		return preflight.Drain{PodsErr: errNoCluster}
-	}
-	if nodes == nil {
-		return preflight.Drain{PodsErr: errNoNodes}
-	}
-	names := make([]string, len(nodes))
-	for i, node := range nodes {
-		names[i] = node.Name
-	}
-	var drain preflight.Drain
-	drain.Pods, drain.PodsErr = client.PodsToDrain(ctx, names...)
-	drain.Blockers, drain.BudgetsErr = client.Blockers(ctx, drain.Pods)
-	return drain
 }
 
 func readHandover(ctx context.Context, client *kube.Client) preflight.Handover {

@@ -109,7 +109,7 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 	plan.draft = record.Record{
 		Kind: record.KindCluster, Subject: plan.basis.subject, Phase: model.PhaseControlPlane,
 		From: plan.Before.Target, Target: plan.Target,
-		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom,
+		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom, Strict: request.Strict,
 	}
 	if !slices.ContainsFunc(plan.Failed(), isFinal) {
 		if err := e.planClusterPools(ctx, plan, state); err != nil {
@@ -134,7 +134,7 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 }
 
 func (e *Engine) planClusterPools(ctx context.Context, plan *Plan, state clusterState) error {
-	options := poolOptions{controlPlane: plan.Target.Version, drain: new(readDrain(ctx, state.client, state.nodes))}
+	options := poolOptions{controlPlane: plan.Target.Version, inventories: &Inventories{}}
 	for _, pool := range plan.request.Cluster.Pools {
 		current := slices.IndexFunc(state.pools, func(p model.Pool) bool { return p.ID == pool.ID })
 		if pool.ReadOnly != "" {
@@ -163,7 +163,7 @@ func (e *Engine) planClusterPools(ctx context.Context, plan *Plan, state cluster
 func poolRequest(action Action, pool model.Pool, r record.Record) Request {
 	return Request{
 		Action: action, Pool: pool, Target: model.Target{Version: r.Target.Version.Minor()},
-		AllowGrowth: r.AllowGrowth, Headroom: r.Headroom, Accept: r.Accepted,
+		AllowGrowth: r.AllowGrowth, Headroom: r.Headroom, Accept: r.Accepted, Strict: r.Strict,
 	}
 }
 

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -8,14 +9,14 @@ import (
 )
 
 // planScale plans a change of size or bounds.
-func (e *Engine) planScale(plan *Plan, state poolState) error {
+func (e *Engine) planScale(ctx context.Context, plan *Plan, state poolState) error {
 	if err := state.refuseNewChange(); err != nil {
 		return err
 	}
 	pool := plan.Pool
 	write, err := machine.ScaleWrite(pool, plan.Can, plan.request.Scale)
 	if err != nil {
-		return err
+		return withCostOfShrink(ctx, plan, state, err)
 	}
 	if machine.Shows(pool, write) {
 		plan.Nothing = plan.Ref + " is that way already"
@@ -40,8 +41,27 @@ func (e *Engine) planScale(plan *Plan, state poolState) error {
 	}
 	plan.job, plan.After, plan.Shrinks = jobScale, pool.Sizes(), write.AllowShrink
 	e.explainScale(plan, pool, write)
+	if pool.Desired.Below(plan.Pool.Desired) {
+		forecastShrink(ctx, plan, state, pool.Desired.Or(0))
+	}
 	plan.warnIfUnshared()
 	return nil
+}
+
+// withCostOfShrink adds what a shrink would strand to its refusal, if --allow-shrink is all that the request lacks.
+func withCostOfShrink(ctx context.Context, plan *Plan, state poolState, refusal error) error {
+	allowed := plan.request.Scale
+	allowed.AllowShrink = true
+	write, err := machine.ScaleWrite(plan.Pool, plan.Can, allowed)
+	if err != nil || !write.Desired.Below(plan.Pool.Desired) {
+		return refusal
+	}
+	forecaster, err := forecasterOf(ctx, plan, state, nil)
+	if err != nil {
+		return refusal
+	}
+	size := write.Desired.Or(0)
+	return fmt.Errorf("%w\n%s", refusal, forecaster.Resize(size).ShrinkCost(plan.Pool.CurrentSize(), size))
 }
 
 func (e *Engine) explainScale(plan *Plan, after model.Pool, write model.Write) {

@@ -8,7 +8,6 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
-	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 )
 
 // A freeze is a few writes; more would mean that the steps do not converge.
@@ -20,8 +19,8 @@ type poolOptions struct {
 	controlPlane model.Version
 	// parent is the id of the cluster's run.
 	parent string
-	// drain, if set, has been read for all of the cluster's nodes.
-	drain *preflight.Drain
+	// inventories lets the pools share one read of the cluster's objects.
+	inventories *Inventories
 }
 
 func (e *Engine) planPool(ctx context.Context, request Request, options poolOptions) (*Plan, error) {
@@ -56,7 +55,7 @@ func (e *Engine) planPoolAt(ctx context.Context, request Request, state poolStat
 	case ActionAbort, ActionThaw:
 		return plan, e.planAbort(ctx, plan, state)
 	case ActionScale:
-		return plan, e.planScale(plan, state)
+		return plan, e.planScale(ctx, plan, state)
 	}
 	return nil, fmt.Errorf("%q is not an action", request.Action)
 }

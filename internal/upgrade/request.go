@@ -39,6 +39,10 @@ type Request struct {
 	Headroom    int
 	Accept      []model.CheckID
 	Scale       ScaleRequest
+	// Strict turns the warnings of checks into failures, which Accept can name.
+	Strict bool
+	// Inventories, if set, is shared by preflights that run together.
+	Inventories *Inventories
 	// Timeout is how long a watch waits for a roll to begin.
 	Timeout time.Duration
 	// DryRun means that the plan will only be shown, which read-only mode allows.

@@ -17,22 +17,25 @@ import (
 
 // verdict is the outcome of the checks of one pool or one control plane.
 type verdict struct {
-	Ref     string        `json:"ref"`
-	Cluster bool          `json:"cluster"`
-	Target  model.Target  `json:"target"`
-	OK      bool          `json:"ok"`
-	Nothing string        `json:"nothingToDo,omitempty"`
-	Error   string        `json:"error,omitempty"`
-	Checks  []model.Check `json:"checks"`
+	Ref      string          `json:"ref"`
+	Cluster  bool            `json:"cluster"`
+	Target   model.Target    `json:"target"`
+	OK       bool            `json:"ok"`
+	Nothing  string          `json:"nothingToDo,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Checks   []model.Check   `json:"checks"`
+	Forecast *model.Forecast `json:"forecast,omitempty"`
 }
 
 func NewPreflightCommand(s *session.Session) *cobra.Command {
 	flags := newChange(s, upgrade.ActionUpgrade)
+	verbose := false
 	command := &cobra.Command{
 		Use:   "preflight [POOL|CLUSTER...] --to VERSION",
 		Short: "Run an upgrade's checks, and write nothing",
 		Long: "Run an upgrade's checks, and write nothing. A cluster is checked as `upgrade --cluster` would take it:\n" +
-			"the control plane, then each pool. With no argument, every cluster that a cloud lists is checked.",
+			"the control plane, then each pool. With no argument, every cluster that a cloud lists is checked,\n" +
+			"and only what needs attention is listed.",
 		Args:              func(*cobra.Command, []string) error { return flags.checkTarget() },
 		ValidArgsFunction: s.Complete(session.PoolsFor(upgrade.ActionUpgrade)),
 		RunE: s.WithApp(func(ctx context.Context, opened *app.App, words []string, asJSON bool) error {
@@ -45,7 +48,7 @@ func NewPreflightCommand(s *session.Session) *cobra.Command {
 				return err
 			}
 			verdicts, exit := checkAll(ctx, opened, requests)
-			if err := printVerdicts(s, verdicts, asJSON); err != nil {
+			if err := printVerdicts(s, verdicts, verdictStyle{asJSON: asJSON, fleet: len(words) == 0, verbose: verbose}); err != nil {
 				return err
 			}
 			if len(words) > 0 {
@@ -56,6 +59,9 @@ func NewPreflightCommand(s *session.Session) *cobra.Command {
 	}
 	flags.bindTarget(command)
 	flags.bindAccept(command)
+	flags.bindStrict(command)
+	flags.bindHold(command)
+	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "for the whole fleet, list every pool and every check")
 	return command
 }
 
@@ -64,9 +70,11 @@ func requestsFor(
 	ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, words []string, asked upgrade.Request,
 ) ([]upgrade.Request, error) {
 	var requests []upgrade.Request
+	inventories := &upgrade.Inventories{}
 	addPool := func(pool model.Pool) {
 		requests = append(requests, asked)
 		requests[len(requests)-1].Pool = pool
+		requests[len(requests)-1].Inventories = inventories
 	}
 	addCluster := func(cluster *fleet.Cluster) {
 		requests = append(requests, asked)
@@ -113,7 +121,9 @@ func checkAll(ctx context.Context, opened *app.App, requests []upgrade.Request) 
 	verdicts, worst := []verdict{}, 0
 	for i, plan := range plans {
 		if errs[i] != nil {
-			verdicts = append(verdicts, verdict{Ref: requests[i].Subject().Ref, Error: errs[i].Error(), Checks: []model.Check{}})
+			verdicts = append(verdicts, verdict{
+				Ref: requests[i].Subject().Ref, Cluster: requests[i].Cluster != nil, Error: errs[i].Error(), Checks: []model.Check{},
+			})
 			if code, _ := session.ExitOf(session.Failure(errs[i]), ""); worst != session.ExitFailed {
 				worst = code
 			}
@@ -122,7 +132,7 @@ func checkAll(ctx context.Context, opened *app.App, requests []upgrade.Request) 
 		for _, one := range append([]*upgrade.Plan{plan}, plan.Pools...) {
 			verdicts = append(verdicts, verdict{
 				Ref: one.Ref, Cluster: one.OfCluster, Target: one.Target, OK: one.Refusal() == nil,
-				Nothing: one.Nothing, Checks: append([]model.Check{}, one.Checks...),
+				Nothing: one.Nothing, Checks: append([]model.Check{}, one.Checks...), Forecast: one.Forecast,
 			})
 		}
 		if plan.Refusal() != nil {
@@ -135,24 +145,24 @@ func checkAll(ctx context.Context, opened *app.App, requests []upgrade.Request) 
 	return verdicts, exit
 }
 
-func printVerdicts(s *session.Session, verdicts []verdict, asJSON bool) error {
-	if asJSON {
+type verdictStyle struct{ asJSON, fleet, verbose bool }
+
+func printVerdicts(s *session.Session, verdicts []verdict, style verdictStyle) error {
+	if style.asJSON {
 		return s.PrintJSON(struct {
 			Schema  int       `json:"schema"`
 			Results []verdict `json:"results"`
 		}{session.Schema, verdicts})
 	}
 	var p session.Page
-	for _, one := range verdicts {
-		switch {
-		case one.Error != "":
-			p.Linef("%s: not checked: %s", one.Ref, one.Error)
-		case one.Nothing != "":
-			p.Linef("%s", one.Nothing)
-		case one.OK:
-			p.Section(fmt.Sprintf("%s may go to %s", one.Ref, one.Target), 1, func() { p.PreflightChecks(one.Checks) })
-		default:
-			p.Section(fmt.Sprintf("%s is NOT ready for %s", one.Ref, one.Target), 1, func() { p.PreflightChecks(one.Checks) })
+	if style.fleet {
+		writeSummary(&p, verdicts)
+	}
+	if style.fleet && !style.verbose && len(verdicts) > 0 {
+		writeAttention(&p, verdicts)
+	} else {
+		for _, one := range verdicts {
+			writeVerdict(&p, one)
 		}
 	}
 	_, err := fmt.Fprint(s.Out, p.String())

@@ -19,7 +19,7 @@ func NewScaleCommand(s *session.Session) *cobra.Command {
 		if request.Max.Below(request.Min) {
 			return errors.New("--min is above --max")
 		}
-		return nil
+		return c.checkRequest()
 	}
 	command := c.attach(&cobra.Command{
 		Use:   "scale POOL",
@@ -34,5 +34,7 @@ func NewScaleCommand(s *session.Session) *cobra.Command {
 	flags.Var(session.CountFlag{Count: &request.Max}, "max", "the autoscaler's maximum")
 	flags.BoolVar(&request.AllowShrink, "allow-shrink", false, "allow the change to remove nodes")
 	session.RefuseRepeats(flags, "desired", "min", "max")
+	c.bindStrict(command)
+	c.bindAccept(command)
 	return command
 }

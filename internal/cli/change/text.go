@@ -25,6 +25,9 @@ func writePlan(p *session.Page, plan *upgrade.Plan, requests bool) {
 			p.Linef("Warning: %s", warning)
 		}
 		p.Section("Checks", len(plan.Checks), func() { p.PreflightChecks(plan.Checks) })
+		if plan.Forecast != nil {
+			p.Linef("Forecast: %s", plan.Forecast.Summary())
+		}
 		if len(plan.Writes) > 0 {
 			for _, stage := range plan.Stages() {
 				p.Linef("%-7s %s", stage.Name, stage.Sizes)

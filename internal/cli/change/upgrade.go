@@ -31,6 +31,10 @@ func (c *change) bindAccept(command *cobra.Command) {
 	session.CompleteFlag(command, "accept", session.FixedWords(checkNames()...))
 }
 
+func (c *change) bindStrict(command *cobra.Command) {
+	command.Flags().BoolVar(&c.request.Strict, "strict", false, "let a check that warns fail, unless --accept names it")
+}
+
 func (c *change) bindGrowth(command *cobra.Command) {
 	command.Flags().BoolVar(&c.request.AllowGrowth, "allow-growth", false, "raise only the minimum, and leave the maximum as it is")
 }
@@ -91,6 +95,7 @@ func NewUpgradeCommand(s *session.Session) *cobra.Command {
 			"  poolguard upgrade --cluster prod --to 1.32 --dry-run",
 	})
 	c.bindTarget(command)
+	c.bindStrict(command)
 	c.bindAccept(command)
 	c.bindHold(command)
 	return command

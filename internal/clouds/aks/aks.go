@@ -30,7 +30,7 @@ const (
 
 // Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
-	Cloud: cloud, Open: open, Detect: detect,
+	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "instanceMetadata", "subscriptions"},
 	Sample: "{cloud: aks, subscriptions: [00000000-0000-0000-0000-000000000000]}",
 	Checks: []model.CheckID{checkStrategy, checkImage, checkConditional, checkControlPlaneOnly, checkReconcile},

@@ -94,6 +94,7 @@ func toPool(cluster model.Cluster, p agentPool) model.Pool {
 	if pool.Autoscaling == model.On {
 		pool.Min, pool.Max = p.MinCount, p.MaxCount
 	}
+	noteNewNodes(&pool, p)
 	pool.State, pool.StateDetail = p.state()
 	cloudkit.NoteUnknownStates(&pool)
 	if !pool.State.InFlight() && cluster.State.InFlight() {

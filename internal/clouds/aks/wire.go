@@ -43,7 +43,12 @@ type agentPool struct {
 	Count, MinCount, MaxCount                              model.Count
 	EnableAutoScaling                                      model.Switch
 	CurrentOrchestratorVersion                             model.Version
-	UpgradeSettings                                        struct{ MaxSurge, MaxUnavailable string }
+	UpgradeSettings                                        struct {
+		MaxSurge, MaxUnavailable string
+		DrainTimeoutInMinutes    int
+	}
+	NodeLabels map[string]string
+	NodeTaints []string
 }
 
 // virtualMachines is the type of pool that keeps its sizes in profiles.

@@ -17,6 +17,7 @@ const (
 
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
+		Roll:       rollOf(pool),
 		SetDesired: pool.Autoscaling == model.Off, GrowsToMinimum: pool.Autoscaling == model.On,
 		Cancel: true, WriteRestartsRoll: true, Images: true,
 		RollNote: "AKS adds a node, drains an old one and reimages it. " +

@@ -82,6 +82,7 @@ func toPool(cluster model.Cluster, group *types.Nodegroup, scaling map[string]as
 	if strategy := types.NodegroupUpdateStrategies(pool.RollStrategy); !slices.Contains(knownStrategies, strategy) {
 		cloudkit.NoteUnknown(&pool, "update strategy", pool.RollStrategy)
 	}
+	noteNewNodes(&pool, group)
 	noteHealth(&pool, group.Health)
 	if !pool.State.InFlight() && cluster.State.InFlight() {
 		pool.State, pool.StateDetail = model.StateBusy, "cluster "+cluster.StateDetail

@@ -30,7 +30,7 @@ const cloud model.Cloud = "eks"
 
 // Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
-	Cloud: cloud, Open: open, Detect: detect,
+	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "profile", "credentialsFile", "instanceMetadata", "regions"},
 	Sample: "{cloud: eks, profile: prod, regions: [eu-west-1], readOnly: true}",
 	Checks: []model.CheckID{checkImage, checkHealth, checkStrategy, checkGroupsBehind, checkInsights},

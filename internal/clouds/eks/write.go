@@ -24,6 +24,7 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 		note = "With the MINIMAL strategy EKS removes a node before it adds the next, so the pool runs short."
 	}
 	return clouds.Capabilities{
+		Roll:       rollOf(pool),
 		SetDesired: true, MinimumFirst: true, RollMovesBounds: true,
 		SizeWarning: "EKS does not honour disruption budgets when the size is lowered.",
 		Images:      pool.ImageType != customImage, Templates: pool.Template != "",

@@ -82,6 +82,7 @@ func toPool(cluster model.Cluster, item *container.NodePool, managers groups, ma
 	if operation := all.in(cluster).newest(hasUnknownStatus); operation != nil {
 		cloudkit.NoteUnknown(&pool, "operation status", operation.Status)
 	}
+	noteNewNodes(&pool, item)
 	noteSizes(&pool, item, managers)
 	noteBounds(&pool, cmp.Or(item.Autoscaling, &container.NodePoolAutoscaling{}))
 	if own := all.in(cluster).on(cluster.Name, item.Name).running(); own != nil {

@@ -28,7 +28,7 @@ const cloud model.Cloud = "gke"
 
 // Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
-	Cloud: cloud, Open: open, Detect: detect,
+	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "credentialsFile", "instanceMetadata", "projects"},
 	Sample: "{cloud: gke, projects: [acme], clusterContexts: {shop: shop-via-bastion}}",
 	Checks: []model.CheckID{checkStrategy, checkSoak},

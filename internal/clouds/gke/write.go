@@ -14,6 +14,7 @@ import (
 
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
+		Roll:       rollOf(pool),
 		SetDesired: true, SizePerZone: true, MinimumFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
 		SizeWarning: "Setting the size rewrites initial_node_count. " +
 			"If Terraform sets that and does not ignore it, its next apply replaces the pool.",

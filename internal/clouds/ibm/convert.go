@@ -67,7 +67,7 @@ const turnRebalancingOn = "with autoscaling off, resize the pool to its largest 
 func toPool(cluster model.Cluster, item workerPool, workers []worker, config autoscalerConfig, configErr error) model.Pool {
 	pool := model.Pool{
 		ID: model.PoolID(item.ID), Cloud: cloud, Cluster: cluster, Name: item.PoolName, MachineType: item.Flavor,
-		PerZoneBounds: true, BoundsInCluster: true, Groups: []string{item.PoolName, item.ID},
+		PerZoneBounds: true, BoundsInCluster: true, Groups: []string{item.PoolName, item.ID}, NodeLabels: cloudkit.Labels(item.Labels),
 	}
 	desired := 0
 	for _, zone := range item.Zones {

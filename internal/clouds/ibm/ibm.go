@@ -29,7 +29,7 @@ const (
 
 // Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
-	Cloud: cloud, Open: open, Detect: detect,
+	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "authEndpoint", "apiKeyEnv", "credentialsFile"},
 	Sample: "{cloud: ibm, apiKeyEnv: IC_API_KEY}",
 	Checks: []model.CheckID{checkReturns, checkAddOn, checkSpecial, checkSkew},

@@ -61,6 +61,7 @@ type workerPool struct {
 	WorkerCount      model.Count
 	AutoscaleEnabled bool
 	Zones            []poolZone
+	Labels           map[string]string
 }
 
 type poolZone struct {

@@ -22,7 +22,7 @@ const cloud model.Cloud = "ionos"
 
 // Provider describes this cloud to the rest of poolguard.
 var Provider = clouds.Provider{
-	Cloud: cloud, Open: open, Detect: detect,
+	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "tokenEnv", "profile", "credentialsFile"},
 	Sample: "{cloud: ionos, name: prod, tokenEnv: IONOS_PROD_TOKEN}",
 	Checks: []model.CheckID{checkSpareAddress, checkMaintenance},

@@ -173,6 +173,7 @@ func toPool(cluster model.Cluster, item resource[poolProperties], machines []mod
 		Size:        model.Size{Desired: p.NodeCount, Live: cloudkit.Running(machines)},
 		Zones:       []model.Zone{{Name: p.AvailabilityZone, Desired: p.NodeCount}},
 		Machines:    machines, Groups: []string{item.ID},
+		NodeLabels: cloudkit.Labels(p.Labels), NodeTaints: p.Taints,
 	}
 	if pool.Autoscaling == model.On {
 		pool.Min, pool.Max = p.AutoScaling.MinNodeCount, p.AutoScaling.MaxNodeCount

@@ -85,6 +85,8 @@ type poolProperties struct {
 	AutoScaling              struct{ MinNodeCount, MaxNodeCount model.Count }
 	MaintenanceWindow        struct{ DayOfTheWeek, Time string }
 	PublicIps                []string
+	Labels                   map[string]string
+	Taints                   []model.Taint
 }
 
 func (p poolProperties) fields(state string) cloudkit.Fields {

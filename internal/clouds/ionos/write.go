@@ -17,6 +17,7 @@ import (
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	window := cmp.Or(pool.MaintenanceWindow, "not known")
 	return clouds.Capabilities{
+		Roll:       rollOf(pool),
 		SetDesired: true,
 		RollNote: "IONOS adds one node, which needs free server quota, then drains the oldest and deletes it, until all are new. " +
 			"A disruption budget holds a node for an hour at most; then its pods are deleted anyway. " +

@@ -53,7 +53,7 @@ type filter struct {
 
 // quickly is judge with the cheapest test first, for a caller that only asks whether the pod fits.
 func (f *filter) quickly(node *Node) verdict {
-	if node.Free.Lacks(&f.pod.Requests) != "" && node.Sized() {
+	if node.Free.Lacks(&f.pod.Requests) != "" && node.sized {
 		return noRoom
 	}
 	return f.judge(node)
@@ -68,7 +68,7 @@ func (f *filter) judge(node *Node) verdict {
 			return volumeOutOfReach
 		}
 	}
-	if node.Free.Lacks(&f.pod.Requests) != "" && node.Sized() {
+	if node.Free.Lacks(&f.pod.Requests) != "" && node.sized {
 		return noRoom
 	}
 	for _, port := range f.pod.HostPorts {

@@ -8,11 +8,11 @@ import (
 	"github.com/poolguard/poolguard/internal/forecast/inventory"
 )
 
-// Like kube-scheduler, Place does not compare all the nodes of a large cluster. It stops at
-// enoughFeasible, or at the first that fits once it has looked at longSearch.
+// Like kube-scheduler, Place compares every node only in a small cluster. In a larger one it stops
+// at enoughFeasible, or at the first that fits once it has looked at longSearch.
 const (
-	enoughFeasible = 50
-	longSearch     = 500
+	enoughFeasible = 8
+	longSearch     = 100
 )
 
 // refusal is a pod that found no node, and when.
@@ -50,7 +50,10 @@ func (s *Scheduler) choose(pod *inventory.Pod, nodes []*Node, start int, chance 
 	filter := filter{scheduler: s, pod: pod}
 	bestScore, feasible := 0.0, 0
 	at := start % max(len(nodes), 1)
-	for ; searched < len(nodes) && feasible < enoughFeasible && (feasible == 0 || searched < longSearch); searched++ {
+	for ; searched < len(nodes); searched++ {
+		if len(nodes) > longSearch && (feasible == enoughFeasible || (feasible > 0 && searched >= longSearch)) {
+			break
+		}
 		node := nodes[at]
 		at++
 		if at == len(nodes) {
@@ -76,9 +79,8 @@ const luck = 0.5
 
 // emptiness is the share of a node's CPU and memory that the pod would leave free.
 func emptiness(pod *inventory.Pod, node *Node) float64 {
-	share := func(free, all int64) float64 { return float64(free) / float64(max(all, 1)) }
-	cpu := share(node.Free.MilliCPU-pod.Requests.MilliCPU, node.Allocatable.MilliCPU)
-	memory := share(node.Free.Memory-pod.Requests.Memory, node.Allocatable.Memory)
+	cpu := float64(node.Free.MilliCPU-pod.Requests.MilliCPU) * node.perMilliCPU
+	memory := float64(node.Free.Memory-pod.Requests.Memory) * node.perByte
 	// The last part spreads pods that request nothing.
 	return (cpu+memory)/2 - float64(len(node.Pods))/1e4
 }

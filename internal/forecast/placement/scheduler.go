@@ -18,8 +18,13 @@ type Node struct {
 
 	// closed means that it takes no pod at all, and gone that it has left the cluster.
 	closed, gone bool
+	// These repeat what Allocatable says, in the form that the inner loop needs.
+	sized                bool
+	perMilliCPU, perByte float64
 	// verdicts caches the filters on labels and taints, by NodeRules.Index.
 	verdicts []verdict
+	// domains caches the number of its value of each topology key, by topologyKey.index.
+	domains []domain
 }
 
 // Scheduler is a cluster in the middle of a play. It is for one goroutine.
@@ -76,7 +81,10 @@ func (s *Scheduler) record(undo func()) {
 
 // Add adds an empty node.
 func (s *Scheduler) Add(spec *inventory.Node) *Node {
-	node := &Node{Node: spec}
+	node := &Node{
+		Node: spec, sized: spec.Sized(),
+		perMilliCPU: 1 / float64(max(spec.Allocatable.MilliCPU, 1)), perByte: 1 / float64(max(spec.Allocatable.Memory, 1)),
+	}
 	node.Free.Add(spec.Allocatable, 1)
 	s.nodes = append(s.nodes, node)
 	s.countNode(node, 1)

@@ -9,41 +9,11 @@ import (
 	"github.com/poolguard/poolguard/internal/forecast/inventory"
 )
 
-// tally counts pods or nodes by the value of one node label. It holds no zeros.
-type tally struct {
-	key    string
-	counts map[string]int
-	// admits, if set, leaves some nodes out.
-	admits func(*Node) bool
-}
-
-func newTally(key string, admits func(*Node) bool) *tally {
-	return &tally{key: key, counts: map[string]int{}, admits: admits}
-}
-
-func (t *tally) add(node *Node, n int) {
-	domain, labelled := node.Labels[t.key]
-	if !labelled || (t.admits != nil && !t.admits(node)) {
-		return
-	}
-	t.counts[domain] += n
-	if t.counts[domain] == 0 {
-		delete(t.counts, domain)
-	}
-}
-
-func (t *tally) at(node *Node) (count int, labelled bool) {
-	domain, labelled := node.Labels[t.key]
-	if !labelled {
-		return 0, false
-	}
-	return t.counts[domain], true
-}
-
 // topology keeps the counts that pod affinity and topology spread need. A tally is
 // made when a pod first asks for it, and is kept current from then on.
 type topology struct {
 	groups []groupState
+	keys   map[string]*topologyKey
 	// repelling counts, for each anti-affinity term, the pods that have it.
 	repelling map[*inventory.Term]*tally
 	// domains count nodes, by a description of which ones.
@@ -73,7 +43,7 @@ type ruleTallies struct {
 func newTopology(cluster *inventory.Cluster) topology {
 	t := topology{
 		groups: make([]groupState, cluster.GroupCount()), repelling: map[*inventory.Term]*tally{},
-		domains: map[string]*tally{}, wanted: map[ruleKey]*ruleTallies{},
+		domains: map[string]*tally{}, wanted: map[ruleKey]*ruleTallies{}, keys: map[string]*topologyKey{},
 	}
 	for _, pod := range cluster.Pods {
 		if pod.PodRules == nil {
@@ -81,7 +51,7 @@ func newTopology(cluster *inventory.Cluster) topology {
 		}
 		for _, term := range pod.PodRules.AntiAffinity {
 			if t.repelling[term] == nil {
-				t.repelling[term] = newTally(term.TopologyKey, nil)
+				t.repelling[term] = t.newTally(term.TopologyKey, nil)
 			}
 		}
 	}
@@ -113,7 +83,7 @@ func (t *topology) countPod(pod *inventory.Pod, node *Node, n int) {
 
 // tallyPods counts the pods in a term's namespaces for which counted is true.
 func (s *Scheduler) tallyPods(term *inventory.Term, admits func(*Node) bool, counted func(*inventory.Group) bool) *tally {
-	made := newTally(term.TopologyKey, admits)
+	made := s.newTally(term.TopologyKey, admits)
 	namespaces := slices.Compact(slices.Sorted(slices.Values(term.Namespaces)))
 	if term.NamespaceSelector != nil {
 		namespaces = slices.Collect(maps.Keys(s.cluster.Groups))
@@ -172,7 +142,7 @@ func (s *Scheduler) domainsOf(pod *inventory.Pod, spread inventory.Spread) *tall
 	if known := s.domains[name]; known != nil {
 		return known
 	}
-	made := newTally(spread.TopologyKey, func(node *Node) bool {
+	made := s.newTally(spread.TopologyKey, func(node *Node) bool {
 		for _, key := range keys {
 			if _, labelled := node.Labels[key]; !labelled {
 				return false

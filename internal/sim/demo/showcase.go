@@ -27,17 +27,17 @@ func showcase(world *sim.World) {
 func showIONOS(account *sim.Account) {
 	prod := account.AddCluster(sim.ClusterSpec{Name: "prod", Version: "1.24.9"})
 	for _, spec := range []sim.PoolSpec{{Name: "workers-0", Sizes: []int{4}}, {Name: "workers-1", Sizes: []int{5}}} {
-		spec.Version, spec.Min, spec.Max = "1.23.9", 3, 7
+		spec.Version, spec.Min, spec.Max, spec.PodMilliCPU = "1.23.9", 3, 7, 1600
 		prod.AddPool(spec).DemandOnceWritten = model.Known(3)
 	}
-	prod.AddPool(sim.PoolSpec{Name: "ingress", Sizes: []int{3}, Min: 2, Max: 5})
+	prod.AddPool(sim.PoolSpec{Name: "ingress", Sizes: []int{3}, Min: 2, Max: 5, PodMilliCPU: 1250})
 }
 
 // showEKS has a group out of room, one whose next apply would fail, and nodes
 // that Karpenter owns.
 func showEKS(account *sim.Account) {
 	shop := account.AddCluster(sim.ClusterSpec{Name: "shop", Version: "1.33"})
-	shop.AddPool(sim.PoolSpec{Name: "checkout", Sizes: []int{3, 3}, Min: 2, Max: 6}).SetDemand(8)
+	shop.AddPool(sim.PoolSpec{Name: "checkout", Sizes: []int{3, 3}, Min: 2, Max: 6, PodMilliCPU: 1850}).SetDemand(8)
 	shop.AddPool(sim.PoolSpec{Name: "search", Sizes: []int{1, 1}, Min: 1, Max: 8})
 	shop.AddPool(sim.PoolSpec{Name: "general", Sizes: []int{2, 2}, Min: 2, Max: 10, Image: ekssim.OlderImage("1.33")})
 	shop.AddPool(sim.PoolSpec{Name: "spot", Sizes: []int{2, 1}, Labels: map[string]string{"karpenter.sh/nodepool": "spot"}})

@@ -22,6 +22,7 @@ import (
 
 const (
 	configMapsPath = "/api/v1/namespaces/kube-system/configmaps"
+	admission      = "admissionregistration.k8s.io/v1"
 	leasesPath     = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 )
 
@@ -59,6 +60,11 @@ func New(cluster *sim.Cluster) http.Handler {
 		s.write("POST /api/v1/namespaces/{namespace}/pods/{name}/eviction", "evict pod", s.evict),
 		{Pattern: "GET /api/v1/events", Name: "list events", Serve: s.listEvents},
 		{Pattern: "GET /apis/policy/v1/poddisruptionbudgets", Name: "list budgets", Serve: s.listBudgets},
+		{Pattern: "GET /api/v1/services", Name: "list services", Serve: s.listNone("v1", "Service")},
+		{Pattern: "GET /apis/" + admission + "/mutatingwebhookconfigurations", Name: "list mutating webhooks",
+			Serve: s.listNone(admission, "MutatingWebhookConfiguration")},
+		{Pattern: "GET /apis/" + admission + "/validatingwebhookconfigurations", Name: "list validating webhooks",
+			Serve: s.listNone(admission, "ValidatingWebhookConfiguration")},
 		{Pattern: "GET /apis/apps/v1/deployments", Name: "list deployments", Serve: s.listDeployments},
 		{Pattern: "GET /apis/apps/v1/statefulsets", Name: "list statefulsets", Serve: s.listStatefulSets},
 		{Pattern: "GET /apis/apps/v1/daemonsets", Name: "list daemonsets", Serve: s.listDaemonSets},

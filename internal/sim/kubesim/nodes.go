@@ -39,8 +39,10 @@ func node(m *sim.Machine) *corev1.Node {
 			Name: id.Name, UID: types.UID(sim.UUID(uint64(m.Serial))), Labels: id.Labels,
 			ResourceVersion: strconv.Itoa(m.Revision), CreationTimestamp: metav1.NewTime(m.Created),
 		},
-		Spec:   corev1.NodeSpec{ProviderID: id.ProviderID, Unschedulable: m.Cordoned},
-		Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{ready}, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet}},
+		Spec: corev1.NodeSpec{ProviderID: id.ProviderID, Unschedulable: m.Cordoned},
+		Status: corev1.NodeStatus{
+			Allocatable: allocatable, Conditions: []corev1.NodeCondition{ready}, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet},
+		},
 	}
 	if m.Stopped {
 		n.Spec.Taints = []corev1.Taint{{Key: "node.cloudprovider.kubernetes.io/shutdown", Effect: corev1.TaintEffectNoSchedule}}

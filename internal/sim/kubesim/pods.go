@@ -20,6 +20,7 @@ import (
 const (
 	slotsPerNode      = 3
 	workloadNamespace = "apps"
+	templateHash      = "7d9f8c6b5"
 )
 
 // pod is a slot on a machine or, without a machine, a pod that is Pending.
@@ -46,15 +47,19 @@ func (p pod) meta() metav1.ObjectMeta {
 		serial, created = p.machine.Serial, p.machine.Created
 	}
 	name, controller := fmt.Sprintf("%s-%05x-%d", app, serial, p.slot), true
+	podLabels, ownerName := map[string]string{"app": app}, app
+	if !p.isDaemon() {
+		podLabels["pod-template-hash"], ownerName = templateHash, app+"-"+templateHash
+	}
 	return metav1.ObjectMeta{
 		Name: name, Namespace: namespace, UID: types.UID(name),
-		Labels: map[string]string{"app": app}, CreationTimestamp: metav1.NewTime(created),
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: owner, Name: app, Controller: &controller}},
+		Labels: podLabels, CreationTimestamp: metav1.NewTime(created),
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: owner, Name: ownerName, Controller: &controller}},
 	}
 }
 
 func (p pod) render() *corev1.Pod {
-	rendered := &corev1.Pod{ObjectMeta: p.meta()}
+	rendered := &corev1.Pod{ObjectMeta: p.meta(), Spec: corev1.PodSpec{Containers: p.containers()}}
 	if p.machine != nil {
 		rendered.Spec.NodeName = identity(p.machine).Name
 		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}

@@ -51,7 +51,9 @@ func (p *process) engine(client *cloudtest.Client) *upgrade.Engine {
 func (w *world) request(action upgrade.Action) upgrade.Request {
 	request := upgrade.Request{
 		Action: action, Pool: w.known.Pools[0], Scale: w.scaleTo,
-		AllowGrowth: w.allowGrowth, Headroom: w.headroom, Accept: []model.CheckID{model.CheckPoolUnsettled},
+		AllowGrowth: w.allowGrowth, Headroom: w.headroom,
+		// A small or busy pool that rolls without a surge node strands pods.
+		Accept: []model.CheckID{model.CheckPoolUnsettled, model.CheckPodsStranded},
 	}
 	if action == upgrade.ActionUpgrade {
 		request.Target.Version = w.target

@@ -23,14 +23,15 @@ type Pool struct {
 	Outdated []string
 	// OpenRun describes an unfinished run on the pool, if there is one.
 	OpenRun   string
-	Drain     Drain
+	Forecast  Forecast
 	Handover  Handover
 	Terraform model.Verdict
 }
 
 // Checks returns the checks of the pool, apart from those of its version.
 func (p Pool) Checks() []model.Check {
-	checks := []model.Check{p.settled(), Reachable(p.ClusterErr, p.Can.ClientReplacesNodes), p.Drain.blocked(), p.Drain.podsLost()}
+	checks := []model.Check{p.settled(), Reachable(p.ClusterErr, p.Can.ClientReplacesNodes)}
+	checks = append(checks, p.Forecast.checks(p.Can.Roll)...)
 	if p.Can.ClientReplacesNodes {
 		checks = append(checks, p.nodeMissing())
 	}

@@ -1,0 +1,88 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/forecast"
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// ForecastRequest is the change to play: a resize if Desired is known, and else a roll.
+type ForecastRequest struct {
+	Desired  model.Count
+	Headroom int
+}
+
+// FindRow is FindPool for a caller that reads only, and also wants the pool's nodes.
+func (a *App) FindRow(ctx context.Context, word string) (*model.Row, error) {
+	row, err := find(ctx, a, word, ToRead, (*fleet.Snapshot).FindPool, func(row *model.Row) string { return row.Ref })
+	if err != nil || row.Nodes != nil {
+		return row, err
+	}
+	engine := a.engine(row.Source)
+	if engine.Cloud == nil {
+		return nil, &SilentError{fmt.Sprintf("the cluster of %s does not answer: %s", row.Ref, row.ClusterError)}
+	}
+	found, err := engine.Inspect(ctx, row.Pool)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := found.Nodes()
+	if err != nil {
+		return nil, &SilentError{err.Error()}
+	}
+	return &model.Row{Pool: found.Pool, Nodes: nodes}, nil
+}
+
+// Forecast plays a change on a pool whose nodes are known. It writes nothing.
+func (a *App) Forecast(ctx context.Context, row *model.Row, request ForecastRequest) (model.Forecast, error) {
+	cluster, err := a.inventoryOf(ctx, row.Source, row.Cluster)
+	if err != nil {
+		return model.Forecast{}, &SilentError{fmt.Sprintf("there is no forecast for %s: %v", row.Ref, err)}
+	}
+	forecaster := forecast.New(cluster, a.forecastPool(row))
+	roll, known := rollOf(row)
+	played := forecaster.Roll(roll, request.Headroom)
+	if !known {
+		played.Change += " (assumed, since the pool's cloud is not known)"
+	}
+	if size, resizes := request.Desired.Get(); resizes {
+		headroom := played.Headroom
+		played = forecaster.Resize(size)
+		played.Headroom = headroom
+	}
+	played.SafeSize = model.Known(forecaster.SafeSize())
+	return played, nil
+}
+
+func (a *App) inventoryOf(ctx context.Context, source string, cluster model.Cluster) (*inventory.Cluster, error) {
+	client, err := a.source(source).Clusters.Client(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	return client.Inventory(ctx)
+}
+
+func (a *App) forecastPool(row *model.Row) forecast.Pool {
+	return forecast.PoolOf(row.Pool, row.Nodes, a.Capabilities(row.Pool).SizePerZone)
+}
+
+// rollOf says how a pool's nodes are replaced. For one that is known only from a
+// kubeconfig, that is the default of the cloud whose label its nodes carry.
+func rollOf(row *model.Row) (roll model.Roll, known bool) {
+	cloud := row.Cloud
+	if len(row.Nodes) > 0 {
+		cloud = cmp.Or(model.Cloud(row.Nodes[0].Manager), cloud)
+	}
+	i := slices.IndexFunc(Providers, func(p clouds.Provider) bool { return p.Cloud == cloud })
+	if i < 0 {
+		return model.Roll{Surge: 1, AtOnce: 1}, false
+	}
+	return Providers[i].Roll(row.Pool), true
+}

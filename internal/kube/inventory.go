@@ -1,0 +1,58 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
+)
+
+const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+
+// Inventory reads what a forecast needs. It fails only without the nodes or the pods;
+// any other kind that cannot be listed is noted in the result.
+func (c *Client) Inventory(ctx context.Context) (*inventory.Cluster, error) {
+	b, all := inventory.NewBuilder(), metav1.ListOptions{}
+	if err := eachItem(ctx, c, "listing nodes", all, c.core.Nodes().List, b.AddNode); err != nil {
+		return nil, err
+	}
+	if err := c.eachPod(ctx, metav1.ListOptions{FieldSelector: unfinished}, b.AddPod); err != nil {
+		return nil, err
+	}
+	read := func(kind inventory.Kind, list func(doing string) error) {
+		if !b.Needs(kind) {
+			return
+		}
+		if err := list("listing " + string(kind)); err != nil {
+			b.Unread(kind, err)
+		}
+	}
+	read(inventory.Budgets, func(doing string) error {
+		return eachItem(ctx, c, doing, all, c.policy.PodDisruptionBudgets(metav1.NamespaceAll).List, b.AddBudget)
+	})
+	read(inventory.Volumes, func(doing string) error {
+		return cmp.Or(
+			eachItem(ctx, c, doing, all, c.core.PersistentVolumeClaims(metav1.NamespaceAll).List, b.AddClaim),
+			eachItem(ctx, c, doing, all, c.core.PersistentVolumes().List, b.AddVolume),
+		)
+	})
+	read(inventory.Services, func(doing string) error {
+		return eachItem(ctx, c, doing, all, c.core.Services(metav1.NamespaceAll).List, b.AddService)
+	})
+	read(inventory.Webhooks, func(doing string) error {
+		return cmp.Or(
+			eachItem(ctx, c, doing, all, c.admission.MutatingWebhookConfigurations().List, b.AddMutatingWebhooks),
+			eachItem(ctx, c, doing, all, c.admission.ValidatingWebhookConfigurations().List, b.AddValidatingWebhooks),
+		)
+	})
+	read(inventory.Namespaces, func(doing string) error {
+		return eachItem(ctx, c, doing, all, c.core.Namespaces().List, b.AddNamespace)
+	})
+	read(inventory.ReplicaSets, func(doing string) error {
+		return eachItem(ctx, c, doing, all, c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).List, b.AddReplicaSet)
+	})
+	return b.Cluster(), ctx.Err()
+}
