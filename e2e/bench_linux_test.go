@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,8 +27,9 @@ import (
 const (
 	firstRows = "ms-to-first-rows"
 	idleTime  = 10 * time.Second
-	rounds    = 5
 )
+
+var rounds = flag.Int("starts", 5, "how many times a benchmark starts each program")
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
@@ -54,14 +56,21 @@ func (term *terminal) cpu() (used time.Duration) {
 	return used
 }
 
+// loadAverage is that of the last minute. Figures mean little if it is well above the number of cores.
+func loadAverage(b *testing.B) float64 {
+	load, _ := strconv.ParseFloat(strings.Fields(readFile(b, "/proc/loadavg"))[0], 64)
+	return load
+}
+
 // medians runs measure a few times and reports the median of each figure.
 // Of the time to first rows it also reports the best and the worst.
 func medians(b *testing.B, measure func(report func(value float64, unit string))) {
 	figures := map[string][]float64{}
-	for range rounds * b.N {
+	for range *rounds * b.N {
 		measure(func(value float64, unit string) { figures[unit] = append(figures[unit], value) })
 	}
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(loadAverage(b), "load")
 	for unit, values := range figures {
 		b.ReportMetric(percentile(values, 0.5), unit)
 	}
@@ -69,9 +78,9 @@ func medians(b *testing.B, measure func(report func(value float64, unit string))
 	b.ReportMetric(slices.Max(figures[firstRows]), "worst-"+firstRows)
 }
 
-// startAndIdle measures a dashboard from its start until it shows rows, then until it shows allCounts if that is set,
-// and then at rest.
-func startAndIdle(b *testing.B, command *exec.Cmd, report func(float64, string), rows, allCounts string) *terminal {
+// startAndIdle measures a dashboard from its start until it shows rows, then until it shows allCounts and everything
+// if those are set, and then at rest.
+func startAndIdle(b *testing.B, command *exec.Cmd, report func(float64, string), rows, allCounts, everything string) *terminal {
 	start := time.Now()
 	term := open(b, command, 160, 60)
 	term.shows(rows)
@@ -79,6 +88,8 @@ func startAndIdle(b *testing.B, command *exec.Cmd, report func(float64, string),
 	if allCounts != "" {
 		term.shows(allCounts)
 		report(milliseconds(time.Since(start)), "ms-to-ready-counts")
+		term.shows(everything)
+		report(milliseconds(time.Since(start)), "ms-to-percentages")
 	}
 	time.Sleep(3 * time.Second)
 	before := term.cpu()
@@ -93,13 +104,27 @@ func (term *terminal) kill() {
 	<-term.drained
 }
 
+// BenchmarkFiveThousandNodes measures both programs without pods, then with 20,000 running ones, and then with as many pending.
 func BenchmarkFiveThousandNodes(b *testing.B) {
 	server := kubetest.Start(b)
 	server.AddNodes(b, 5000, 50, 30)
+	b.Run("no-pods", func(b *testing.B) { besideK9s(b, server, `pool-00 .* 100 +100 +0% `) })
+	b.Run("running-pods", func(b *testing.B) {
+		server.AddPods(b, "running", 20000, func(n int) string { return kubetest.NodeName(n % 5000) })
+		besideK9s(b, server, `pool-00 .* 100 +100 +65% `)
+	})
+	b.Run("pending-pods", func(b *testing.B) {
+		server.RemovePods(b)
+		server.AddPods(b, "pending", 20000, func(int) string { return "" })
+		besideK9s(b, server, `Pending \(20000\)[\s\S]*pool-00 .* 100 +100 +0% `)
+	})
+}
+
+func besideK9s(b *testing.B, server *kubetest.Server, everything string) {
 	b.Run("poolguard", func(b *testing.B) {
 		medians(b, func(report func(float64, string)) {
 			command := poolguard(b, []string{"KUBECONFIG=" + server.Kubeconfig})
-			term := startAndIdle(b, command, report, `pool-00 .* 100 [\s\S]*50 pools · 5000 nodes`, `pool-00 .* 100 +100 `)
+			term := startAndIdle(b, command, report, `pool-00 .* 100 [\s\S]*50 pools · 5000 nodes`, `pool-00 .* 100 +100 `, everything)
 			defer term.kill()
 			start := time.Now()
 			server.SetReady(b, kubetest.NodeName(4999), corev1.ConditionFalse)
@@ -120,7 +145,7 @@ func BenchmarkFiveThousandNodes(b *testing.B) {
 				"HOME=" + home, "K9S_CONFIG_DIR=" + home, "KUBECONFIG=" + server.Kubeconfig,
 				"TERM=xterm-256color", "LANG=C.UTF-8", "USER=oncall",
 			}
-			startAndIdle(b, command, report, `node-\d{5}`, "").kill()
+			startAndIdle(b, command, report, `node-\d{5}`, "", "").kill()
 		})
 	})
 }
@@ -167,6 +192,7 @@ func BenchmarkTenThousandPools(b *testing.B) {
 		time.Sleep(time.Duration(40+n%7) * time.Millisecond)
 	}
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(loadAverage(b), "load")
 	b.ReportMetric(percentile(moving, 0.5), "move-p50-ms")
 	b.ReportMetric(percentile(moving, 0.99), "move-p99-ms")
 	b.ReportMetric(percentile(filtering, 0.99), "filter-p99-ms")

@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/detail"
 	"github.com/poolguard/poolguard/ui/internal/dialogs"
 	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/ui/internal/lists"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/rollouts"
 	"github.com/poolguard/poolguard/ui/internal/run"
@@ -28,6 +29,8 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.logIn(selection.Source)
 	case key.Matches(pressed, keys.Copy):
 		return d.copy(selection.Copy)
+	case key.Matches(pressed, keys.Open) && selection.Open != nil:
+		return d.push(selection.Open())
 	case opens && selection.Run != nil:
 		return d.push(run.New(d.ctx, *selection.Run))
 	case opens && selection.Rollout != nil:
@@ -37,7 +40,7 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 	case selection.Pool == nil:
 		return nil
 	case opens:
-		return d.push(detail.New(d.ctx, selection.Pool))
+		return d.push(detail.New(d.ctx, selection.Pool, func(row *model.Row) page.Page { return lists.NewNodes(d.ctx, row) }))
 	case key.Matches(pressed, keys.Watch):
 		return d.watch(selection.Pool)
 	case key.Matches(pressed, keys.Writes...):

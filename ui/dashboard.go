@@ -113,14 +113,14 @@ func (d *dashboard) update(msg tea.Msg) tea.Cmd {
 	case page.CopyMsg:
 		return d.terminal.copy(string(msg))
 	case page.TickMsg:
-		return tea.Batch(nextTick(), d.broadcast(msg))
+		return tea.Batch(nextTick(), d.broadcast(msg), d.showUsage())
 	case updateMsg:
 		d.flashEndedRuns(msg.Runs)
 		d.flashEndedRollouts(msg.Rollouts)
 		d.ctx.Snapshot, d.totals = msg.Snapshot, msg.totals
 		d.ctx.Runs, d.ctx.Rollouts = msg.Runs, msg.Rollouts
 		d.resizePages()
-		return d.broadcast(page.UpdatedMsg{})
+		return tea.Batch(d.broadcast(page.UpdatedMsg{}), d.showUsage())
 	}
 	return d.broadcast(msg)
 }

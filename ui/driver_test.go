@@ -91,7 +91,7 @@ func (d *driver) resize(width, height int) {
 }
 
 func (d *driver) poll() {
-	d.polled = d.app.Poll(d.t.Context())
+	d.polled = d.app.PollInFull(d.t.Context(), true)
 	d.show(d.polled, d.ctx.Runs...)
 }
 

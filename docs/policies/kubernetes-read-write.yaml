@@ -9,6 +9,9 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   # Pending pods with the autoscaler's reasons, and what a drain would evict.
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
+  # The dashboard's percentages. Without it, the pods are listed again and again.
+  - {apiGroups: [""], resources: [pods], verbs: [watch]}
+  # What blocks a drain.
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   # The forecast. Without one of these, the part that needs it is not checked.
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes, services, namespaces], verbs: [list]}

@@ -46,7 +46,7 @@ func (a *App) Forecast(ctx context.Context, row *model.Row, request ForecastRequ
 	if err != nil {
 		return model.Forecast{}, &SilentError{fmt.Sprintf("there is no forecast for %s: %v", row.Ref, err)}
 	}
-	forecaster := forecast.New(cluster, a.forecastPool(row))
+	forecaster := forecast.New(cluster, a.source(row.Source).ForecastPool(row))
 	roll, known := rollOf(row)
 	played := forecaster.Roll(roll, request.Headroom)
 	if !known {
@@ -67,10 +67,6 @@ func (a *App) inventoryOf(ctx context.Context, source string, cluster model.Clus
 		return nil, err
 	}
 	return client.Inventory(ctx)
-}
-
-func (a *App) forecastPool(row *model.Row) forecast.Pool {
-	return forecast.PoolOf(row.Pool, row.Nodes, a.Capabilities(row.Pool).SizePerZone)
 }
 
 // rollOf says how a pool's nodes are replaced. For one that is known only from a

@@ -103,6 +103,7 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 		}
 	}
 	baseline.Mark(result.Findings, checker.Repository())
+	result.Findings = c.WithCosts(ctx, result.Findings)
 	checked := checkReport(checker, result, live, format)
 	if err := c.print(format, checker, checked); err != nil {
 		return session.ExitWith(session.ExitFailed, err)

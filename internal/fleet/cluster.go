@@ -43,6 +43,11 @@ type clusterState struct {
 	// connected wakes the reader of the extras.
 	connected broadcast
 
+	usage usage
+	// shownAt is when the cluster was last on screen.
+	shownAt      time.Time
+	cameOnScreen broadcast
+
 	dirty  bool
 	joined *Cluster
 	memory map[model.PoolID]poolMemory
@@ -58,8 +63,10 @@ type listedPool struct {
 type extras struct {
 	pending    []model.PendingPod
 	pendingErr error
-	autoscaler *model.AutoscalerStatus
-	records    map[record.Key]store.Shared
+	// pendingByPool is filled in as rows ask for it.
+	pendingByPool map[string][]*model.PendingPod
+	autoscaler    *model.AutoscalerStatus
+	records       map[record.Key]store.Shared
 	// blockers are those seen at two polls in a row; suspects were seen at the last.
 	blockers, suspects []model.Blocker
 }

@@ -6,7 +6,9 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -53,6 +55,9 @@ type Fleet struct {
 	changed    chan struct{}
 	refreshNow broadcast
 	crashed    func(error)
+	// published is the newest snapshot of Run.
+	published atomic.Pointer[Snapshot]
+	costs     atomic.Pointer[Costs]
 
 	mu      sync.Mutex
 	sources []*sourceState
@@ -80,6 +85,8 @@ type Scope struct {
 	Source string
 	// CloudsOnly leaves the clusters and Terraform out, which is enough to find a cloud's pool.
 	CloudsOnly bool
+	// Usage also reads what the pods request, and Costs what Terraform's shrinks would do to them.
+	Usage, Costs bool
 }
 
 // Poll asks every source once. It is for a Fleet that is not running.
@@ -96,13 +103,18 @@ func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
 		work.Go(func() {
 			_ = f.pollSource(ctx, source, func(cluster *clusterState, _ bool) { // the snapshot has the error
 				if !scope.CloudsOnly {
-					work.Go(func() { f.readClusterOnce(ctx, source, cluster) })
+					work.Go(func() { f.readClusterOnce(ctx, source, cluster, scope.Usage) })
 				}
 			})
 		})
 	}
 	work.Wait()
-	return f.snapshot()
+	snapshot := f.snapshot()
+	if scope.Costs && slices.ContainsFunc(snapshot.Findings, hasCost) {
+		f.costs.Store(new(f.CostsOf(ctx, snapshot.Clusters, snapshot.Findings)))
+		return f.snapshot()
+	}
+	return snapshot
 }
 
 // Run polls and watches until ctx ends, and publishes a snapshot after each change.
@@ -121,6 +133,7 @@ func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
 		}
 	})
 	if f.checker != nil {
+		f.spawn(&work, func() { f.keepCostsCurrent(ctx) })
 		f.spawn(&work, func() {
 			f.checker.Load(ctx)
 			f.signal()
@@ -133,7 +146,8 @@ func (f *Fleet) Run(ctx context.Context, publish func(*Snapshot)) {
 	}
 	for {
 		began := time.Now()
-		publish(f.snapshot())
+		f.published.Store(f.snapshot())
+		publish(f.published.Load())
 		if transport.Sleep(ctx, max(gatherTime, buildShare*time.Since(began))) != nil {
 			return
 		}

@@ -48,6 +48,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 			row.FrozenSize, row.WasFixed = row.Run.Size, row.Run.Saved.Pinned()
 		}
 		c.addExtras(row)
+		c.addUsage(row)
 		memory[row.ID] = c.remember(row, now, &f.serials)
 		row.Health = rules.Health(row, now)
 	}
@@ -102,17 +103,36 @@ func countNodes(row *model.Row) {
 func byName(a, b model.Node) int { return strings.Compare(a.Name, b.Name) }
 
 func (c *clusterState) addExtras(row *model.Row) {
-	row.Pending, row.Blockers = nil, nil
-	for _, pod := range c.extras.pending {
-		if pod.CouldRunOn(row.Name) {
-			row.Pending = append(row.Pending, pod)
-		}
-	}
+	row.Pending, row.Blockers = c.extras.pendingFor(row.Name), nil
 	for _, blocker := range c.extras.blockers {
 		if slices.ContainsFunc(row.Nodes, func(n model.Node) bool { return n.Name == blocker.Node }) {
 			row.Blockers = append(row.Blockers, blocker)
 		}
 	}
+}
+
+// pendingFor returns the pending pods that could run on a pool. The pools that no pod asks for share one list.
+func (e *extras) pendingFor(pool string) []*model.PendingPod {
+	if len(e.pending) == 0 {
+		return nil
+	}
+	if e.pendingByPool == nil {
+		e.pendingByPool = map[string][]*model.PendingPod{}
+		for i := range e.pending {
+			e.pendingByPool[e.pending[i].Pool] = nil
+		}
+	}
+	if _, askedFor := e.pendingByPool[pool]; !askedFor {
+		pool = ""
+	}
+	if e.pendingByPool[pool] == nil {
+		for i := range e.pending {
+			if e.pending[i].CouldRunOn(pool) {
+				e.pendingByPool[pool] = append(e.pendingByPool[pool], &e.pending[i])
+			}
+		}
+	}
+	return e.pendingByPool[pool]
 }
 
 // claimGroups gives the autoscaler's groups to the cloud's pools that name

@@ -70,10 +70,14 @@ func (f *Fleet) previewNodes(ctx context.Context, source *sourceState, cluster *
 	f.update(cluster, func() { cluster.preview, cluster.nodesAt = nodes, askedAt })
 }
 
-func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluster *clusterState) {
-	_, _, err := f.listNodes(ctx, source, cluster)
-	if err == nil {
-		f.readExtras(ctx, cluster, true)
+func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluster *clusterState, withUsage bool) {
+	client, _, err := f.listNodes(ctx, source, cluster)
+	if err != nil {
+		return
+	}
+	f.readExtras(ctx, cluster, true)
+	if withUsage {
+		_, _ = f.readUsage(ctx, cluster, client) // the rows show the error
 	}
 }
 

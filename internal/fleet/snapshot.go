@@ -79,7 +79,7 @@ func (f *Fleet) snapshot() *Snapshot {
 		snapshot.Rows = append(snapshot.Rows, cluster.Rows...)
 	}
 	if f.checker != nil {
-		snapshot.addTerraform(f.checker.Judge(snapshot.Live()))
+		snapshot.addTerraform(f.checker.Judge(snapshot.Live()), f.knownCosts())
 	}
 	sortWorstFirst(snapshot.Rows)
 	return snapshot
@@ -110,8 +110,8 @@ func (f *Fleet) joinAll(now time.Time) *Snapshot {
 	return snapshot
 }
 
-func (s *Snapshot) addTerraform(result check.Result) {
-	s.TerraformKnown, s.Findings = true, result.Findings
+func (s *Snapshot) addTerraform(result check.Result, costs Costs) {
+	s.TerraformKnown, s.Findings = true, costs.Added(result.Findings)
 	for _, problem := range result.Problems {
 		s.TerraformProblems = append(s.TerraformProblems, problem.Error())
 	}
@@ -119,6 +119,7 @@ func (s *Snapshot) addTerraform(result check.Result) {
 		if verdict, judged := result.Verdicts[row.ID]; judged {
 			row = new(*row)
 			row.Verdict = verdict
+			row.Findings = costs.Added(verdict.Findings)
 			row.Health = rules.Health(row, s.TakenAt)
 			s.Rows[i] = row
 		}

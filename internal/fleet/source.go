@@ -53,6 +53,7 @@ func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync
 				watching, cluster.stop = context.WithCancel(ctx)
 				f.spawn(work, func() { f.keepNodesCurrent(watching, source, cluster) })
 				f.spawn(work, func() { f.keepReadingExtras(watching, cluster) })
+				f.spawn(work, func() { f.keepUsageCurrent(watching, cluster) })
 			}
 		})
 		// One dead cluster must not slow the polls of its neighbours.

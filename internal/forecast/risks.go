@@ -21,7 +21,6 @@ func (r *report) addRisks() {
 	r.addDrainRisks()
 	r.addTightFits()
 	r.addCordoned()
-	r.addPending()
 }
 
 func (r *report) warn(check model.CheckID, subject fmt.Stringer, reason, remedy string) {
@@ -199,21 +198,20 @@ func (r *report) addCordoned() {
 	}
 }
 
-// addPending warns of pods that wait already. The play leaves them out, but they may be first on a new node.
-func (r *report) addPending() {
-	if len(r.pods) == 0 {
+// addPending warns of pods that wait already, if their taking the new nodes first would strand more of the others.
+func (r *report) addPending(change script, played outcome) {
+	pending := r.pendingPods()
+	if len(pending) == 0 {
 		return
 	}
-	takes := map[*inventory.Pod]bool{}
-	r.scheduler.Try(func() {
-		for i, zone := range zonesOf(r.nodes) {
-			fresh := r.addNode(zone[0], i)
-			for _, pod := range r.pendingPods() {
-				takes[pod] = takes[pod] || r.scheduler.WhyNotOn(pod, fresh) == ""
-			}
-		}
-	})
-	eachWorkload(r.pendingPods(), func(pod *inventory.Pod) bool { return takes[pod] }, func(pods []*inventory.Pod) {
+	crowded := r.run(func(p *play) {
+		p.waiting = slices.Clone(pending)
+		change(p)
+	}, played.order, false)
+	if len(crowded.stranded) <= len(played.stranded) {
+		return
+	}
+	eachWorkload(pending, func(pod *inventory.Pod) bool { return !crowded.forGood[pod] }, func(pods []*inventory.Pod) {
 		reason := model.Plural(len(pods), "pending pod") + " could fill a new node before the evicted pods reach it"
 		r.warn(model.CheckPodsPending, pods[0].Workload, reason, "Scale the pool up first, or add --headroom.")
 	})

@@ -9,9 +9,6 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// mostHeadroom is the most that an upgrade accepts.
-const mostHeadroom = 100
-
 // Roll plays the replacement of every node, after headroom extra nodes were added. It leaves SafeSize unknown.
 func (f *Forecaster) Roll(roll model.Roll, headroom int) model.Forecast {
 	batches, orders := f.batches(roll), min(max(f.affordablePlays(len(f.pods)), 2), mostOrders)
@@ -30,6 +27,7 @@ func (f *Forecaster) Roll(roll model.Roll, headroom int) model.Forecast {
 	}
 	r.addEffects(batches, worst, certain)
 	r.addRisks()
+	r.addPending(change, worst)
 	return r.finish()
 }
 
@@ -96,7 +94,7 @@ func (f *Forecaster) headroomFor(roll model.Roll, batches [][]*placement.Node, o
 		}
 		return workloads
 	}
-	most := min(max(roll.AtOnce, 1)*len(zonesOf(f.nodes))+len(f.nodes), mostHeadroom)
+	most := min(max(roll.AtOnce, 1)*len(zonesOf(f.nodes))+len(f.nodes), model.MaxHeadroom)
 	beyond := strandedWith(most)
 	enough := func(headroom int) bool {
 		stranded := strandedWith(headroom)

@@ -50,7 +50,7 @@ func (c *Client) PodsToDrain(ctx context.Context, nodes ...string) ([]Pod, error
 	if len(nodes) == 0 {
 		return nil, nil
 	}
-	selector := "spec.nodeName!=," + unfinished
+	selector := onNodes
 	if len(nodes) == 1 {
 		selector = "spec.nodeName=" + nodes[0]
 	}

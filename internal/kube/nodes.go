@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -111,6 +112,7 @@ func nodeOf(node *corev1.Node) model.Node {
 		}),
 		Leaving: hasTaint(node, leavingTaint),
 		Stopped: hasTaint(node, shutdownTaint),
+		Usage:   model.Usage{Allocatable: amountOf(inventory.ResourcesOf(node.Status.Allocatable))},
 	}
 }
 

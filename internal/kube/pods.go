@@ -5,19 +5,20 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
 // PendingPods lists the pods that the scheduler cannot place, oldest first.
 func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 	pending := []model.PendingPod{}
-	// Version 0 is served from the API server's cache, and spares etcd a scan of every pod.
-	options := metav1.ListOptions{FieldSelector: "status.phase=Pending", ResourceVersion: "0"}
-	err := c.eachPod(ctx, options, func(pod *corev1.Pod) {
+	shared := func(text string) string { return unique.Make(text).Value() }
+	_, err := c.eachCachedPod(ctx, "status.phase=Pending", pageTimeout, func(pod *corev1.Pod) {
 		at := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason != corev1.PodReasonSchedulingGated
 		})
@@ -26,12 +27,15 @@ func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 		}
 		pool, _ := poolOf(pod.Spec.NodeSelector, nil)
 		pending = append(pending, model.PendingPod{
-			Namespace: pod.Namespace, Name: pod.Name, Since: pod.CreationTimestamp.Time,
-			Workload: workloadOf(pod), Pool: pool, Scheduler: pod.Status.Conditions[at].Message,
+			Namespace: shared(pod.Namespace), Name: pod.Name, Since: pod.CreationTimestamp.Time,
+			Workload: shared(inventory.WorkloadOf(pod).Name), Pool: shared(pool), Scheduler: shared(pod.Status.Conditions[at].Message),
 		})
 	})
-	if err != nil || len(pending) == 0 {
-		return pending, err
+	if err != nil {
+		return nil, err
+	}
+	if len(pending) == 0 {
+		return pending, nil
 	}
 	verdicts := c.autoscalerVerdicts(ctx)
 	for i, pod := range pending {
@@ -41,15 +45,6 @@ func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Name, b.Name))
 	})
 	return pending, nil
-}
-
-// workloadOf is the same for the pods of every ReplicaSet of one Deployment.
-func workloadOf(pod *corev1.Pod) string {
-	owner := metav1.GetControllerOf(pod)
-	if owner == nil {
-		return pod.Name
-	}
-	return strings.TrimSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"])
 }
 
 // autoscalerVerdicts returns why the autoscaler adds no node, by pod. Events are

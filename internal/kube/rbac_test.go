@@ -39,6 +39,11 @@ var reads = map[string]use{
 	"PoolNodes": func(ctx context.Context, c *kube.Client) error {
 		return errorOf(c.PoolNodes(ctx, model.Pool{Cloud: "eks"}))
 	},
+	"Requests": func(ctx context.Context, c *kube.Client) error { return errorOf(c.Requests(ctx)) },
+	"PodsOn":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.PodsOn(ctx, "a")) },
+	"WatchRequests": func(ctx context.Context, c *kube.Client) error {
+		return errorOf(c.WatchRequests(ctx, &kube.Requests{}, func() {}))
+	},
 	"Inventory":     func(ctx context.Context, c *kube.Client) error { return errorOf(c.Inventory(ctx)) },
 	"PendingPods":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.PendingPods(ctx)) },
 	"PodsToDrain":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.PodsToDrain(ctx, "a", "b")) },

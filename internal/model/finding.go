@@ -1,6 +1,9 @@
 package model
 
-import "strconv"
+import (
+	"path/filepath"
+	"strconv"
+)
 
 // Rule is the id of a Terraform rule.
 type Rule string
@@ -129,3 +132,9 @@ type Verdict struct {
 
 // Declared reports whether a known directory declares the pool.
 func (v Verdict) Declared() bool { return v.DeclaredAt.File != "" }
+
+// Short is the place with only the file's own folder, for where room is scarce.
+func (p Place) Short() string {
+	p.File = filepath.Join(filepath.Base(filepath.Dir(p.File)), filepath.Base(p.File))
+	return p.String()
+}

@@ -126,6 +126,8 @@ type Node struct {
 	Leaving bool
 	// Stopped means that the cloud controller has found the machine shut down.
 	Stopped bool
+	// Usage has its requests only in the rows of a snapshot.
+	Usage Usage
 }
 
 // Pool is one node pool as it was read. Values are never changed once shared.

@@ -68,8 +68,11 @@ type Row struct {
 	// Nodes is nil where the cluster does not answer, and ClusterError says why.
 	Nodes        []Node
 	ClusterError string
+	// Usage is read only for the clusters that are asked for, and UsageError is why that failed.
+	Usage      Usage
+	UsageError string
 	// Pending are the cluster's pending pods that could run on this pool.
-	Pending    []PendingPod
+	Pending    []*PendingPod
 	Autoscaler []AutoscalerGroup
 	// Blockers are what stands in the way of a running roll.
 	Blockers []Blocker

@@ -65,11 +65,22 @@ type StatusPool struct {
 	Surge          int             `json:"surge,omitempty"`
 	Manager        string          `json:"manager,omitempty"`
 	LabelID        string          `json:"labelId,omitempty"`
+	Usage          *StatusUsage    `json:"usage,omitempty"`
 	Groups         []string        `json:"groups,omitempty"`
 	Run            *StatusRun      `json:"run,omitempty"`
 	Health         []model.Health  `json:"health"`
 	DeclaredAt     *string         `json:"declaredAt"`
 	Findings       []Finding       `json:"findings"`
+}
+
+// StatusUsage is how much of a pool its pods request. It is there only with --usage, and where the pods could be read.
+type StatusUsage struct {
+	CPUPercent          model.Count `json:"cpuPercent"`
+	MemoryPercent       model.Count `json:"memoryPercent"`
+	RequestedMilliCPU   int64       `json:"requestedMilliCpu"`
+	AllocatableMilliCPU int64       `json:"allocatableMilliCpu"`
+	RequestedMemory     int64       `json:"requestedMemoryBytes"`
+	AllocatableMemory   int64       `json:"allocatableMemoryBytes"`
 }
 
 // StatusRun is the unfinished run that keeps a pool frozen.
@@ -109,6 +120,12 @@ func statusPoolOf(row *model.Row) StatusPool {
 	}
 	if row.TerraformCount != row.Desired {
 		pool.TerraformCount = row.TerraformCount
+	}
+	if usage := row.Usage; usage.Read {
+		pool.Usage = &StatusUsage{
+			CPUPercent: usage.CPU(), RequestedMilliCPU: usage.Requested.MilliCPU, AllocatableMilliCPU: usage.Allocatable.MilliCPU,
+			MemoryPercent: usage.Memory(), RequestedMemory: usage.Requested.Memory, AllocatableMemory: usage.Allocatable.Memory,
+		}
 	}
 	if row.Declared() {
 		pool.DeclaredAt = new(row.DeclaredAt.String())

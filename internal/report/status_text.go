@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 )
 
 // WriteStatus writes a row for each pool, and then in full each reason above info.
-func WriteStatus(to io.Writer, rows []*model.Row) error {
-	table := [][]string{{"POOL", "DESIRED", "MIN", "MAX", "LIVE", "READY", "VERSION", "STATE", "HEALTH"}}
+func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
+	table := [][]string{{"POOL", "DESIRED", "MIN", "MAX", "LIVE", "READY", "CPU", "MEM", "VERSION", "STATE", "HEALTH"}}
 	var reasons strings.Builder
 	for _, row := range rows {
 		var briefs []string
@@ -29,8 +30,15 @@ func WriteStatus(to io.Writer, rows []*model.Row) error {
 		}
 		table = append(table, []string{
 			row.Ref, row.Desired.String(), row.BoundText(row.Min), row.BoundText(row.Max), row.Live.String(), row.Ready.String(),
+			row.UsageText(row.Usage.CPU()), row.UsageText(row.Usage.Memory()),
 			cmp.Or(row.Version.Short(), "?"), row.StateWord(), cmp.Or(strings.Join(briefs, "; "), "ok"),
 		})
+	}
+	if !withUsage {
+		cpu := slices.Index(table[0], "CPU")
+		for i := range table {
+			table[i] = slices.Delete(table[i], cpu, cpu+2)
+		}
 	}
 	if err := WriteTable(to, table); err != nil || reasons.Len() == 0 {
 		return err

@@ -30,7 +30,7 @@ func nodesOn(versions ...model.Version) []model.Node {
 
 func TestHealthReasons(t *testing.T) {
 	now, n := threeAM, model.Known
-	pods, saved := make([]model.PendingPod, 2), model.Bounds{Set: true, Min: 3, Max: 7}
+	pods, saved := []*model.PendingPod{{}, {}}, model.Bounds{Set: true, Min: 3, Max: 7}
 	mixed := nodesOn("1.31.4", "1.30.9", "1.31.4", "1.31.4", "1.31.4")
 	for _, c := range []struct {
 		want   string

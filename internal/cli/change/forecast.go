@@ -25,8 +25,8 @@ func NewForecastCommand(s *session.Session) *cobra.Command {
 			switch {
 			case len(args) != 1:
 				return errors.New("give one POOL, as `poolguard status` lists it; any unambiguous tail will do")
-			case request.Headroom < 0 || request.Headroom > upgrade.MaxHeadroom:
-				return fmt.Errorf("--headroom must be from 0 to %d", upgrade.MaxHeadroom)
+			case request.Headroom < 0 || request.Headroom > model.MaxHeadroom:
+				return fmt.Errorf("--headroom must be from 0 to %d", model.MaxHeadroom)
 			case request.Headroom > 0 && request.Desired.IsKnown():
 				return errors.New("--headroom is for a roll, and --desired for a resize; give one of them")
 			}

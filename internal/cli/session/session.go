@@ -46,6 +46,9 @@ type Session struct {
 	Kubeconfig    string
 	KubeContext   string
 	debugLog      string
+
+	// polled is set by PollFleet.
+	polled *app.App
 }
 
 func (s *Session) BindFlags(root *cobra.Command) {
@@ -154,7 +157,16 @@ func (s *Session) PollFleet(ctx context.Context) (check.Fleet, []model.SourceSta
 		return check.Fleet{}, nil, err
 	}
 	snapshot := opened.Poll(ctx)
+	s.polled = opened
 	return snapshot.Live(), snapshot.Sources, nil
+}
+
+// WithCosts adds to each finding that shrinks a pool what that would do to the pods, if PollFleet has reached its cluster.
+func (s *Session) WithCosts(ctx context.Context, findings []model.Finding) []model.Finding {
+	if s.polled == nil {
+		return findings
+	}
+	return s.polled.WithCosts(ctx, findings)
 }
 
 // ReadNamedTerraform stops an upgrade whose --terraform directory cannot be

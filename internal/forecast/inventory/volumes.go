@@ -100,7 +100,7 @@ func scratchOf(pod *corev1.Pod) (scratch string) {
 		volume := &pod.Spec.Volumes[i]
 		switch {
 		case volume.EmptyDir == nil && volume.HostPath == nil:
-		case slices.Contains(strings.Split(pod.Annotations[safeToEvictVolumes], ","), volume.Name):
+		case slices.Contains(strings.FieldsFunc(pod.Annotations[safeToEvictVolumes], isSeparator), volume.Name):
 		case volume.HostPath != nil && keepsData(pod, volume):
 			return "hostPath data in " + volume.HostPath.Path
 		case volume.EmptyDir != nil && volume.EmptyDir.Medium == corev1.StorageMediumDefault:
@@ -109,6 +109,8 @@ func scratchOf(pod *corev1.Pod) (scratch string) {
 	}
 	return scratch
 }
+
+func isSeparator(r rune) bool { return r == ',' || r == ' ' }
 
 func keepsData(pod *corev1.Pod, volume *corev1.Volume) bool {
 	path := volume.HostPath.Path

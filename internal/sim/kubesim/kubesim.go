@@ -56,6 +56,7 @@ func New(cluster *sim.Cluster) http.Handler {
 		{Pattern: "GET /api/v1/nodes", Name: "list nodes", Serve: s.listNodes},
 		{Pattern: "GET /api/v1/nodes/{name}", Name: "get node", Serve: s.getNode},
 		s.write("PATCH /api/v1/nodes/{name}", "patch node", s.patchNode),
+		{Pattern: "GET /api/v1/pods", Name: "watch pods", When: watching, Serve: s.watchPods},
 		{Pattern: "GET /api/v1/pods", Name: "list pods", Serve: s.listPods},
 		s.write("POST /api/v1/namespaces/{namespace}/pods/{name}/eviction", "evict pod", s.evict),
 		{Pattern: "GET /api/v1/events", Name: "list events", Serve: s.listEvents},

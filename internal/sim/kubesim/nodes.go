@@ -107,7 +107,8 @@ type watchEvent struct {
 
 func (s *server) watchNodes(call sim.Call) sim.Reply {
 	return selecting(call, func(sel selection) sim.Reply {
-		w := &nodeWatch{cluster: s.cluster, selection: sel}
+		w := &nodeWatch{watcher: watcher{cluster: s.cluster}, selection: sel}
+		w.collect = w.collectNodes
 		w.seen, _ = strconv.Atoi(call.Query("resourceVersion"))
 		if w.seen == 0 {
 			w.seen = s.cluster.Revision()
@@ -117,18 +118,24 @@ func (s *server) watchNodes(call sim.Call) sim.Reply {
 	})
 }
 
-type nodeWatch struct {
+// watcher streams the events that collect adds to unsent.
+type watcher struct {
 	cluster *sim.Cluster
-	selection
-	seen    int
+	collect func()
 	unsent  []watchEvent
 	expired bool
 }
 
-func (w *nodeWatch) run(call sim.Call, out http.ResponseWriter) {
+type nodeWatch struct {
+	watcher
+	selection
+	seen int
+}
+
+func (w *watcher) run(call sim.Call, out http.ResponseWriter) {
 	seconds, _ := strconv.Atoi(call.Query("timeoutSeconds"))
 	timeout := after(time.Duration(seconds) * time.Second)
-	for !w.expired {
+	for {
 		var changed <-chan struct{}
 		var due time.Duration
 		w.cluster.World.Do(func() {
@@ -152,12 +159,15 @@ func (w *nodeWatch) run(call sim.Call, out http.ResponseWriter) {
 	}
 }
 
-func (w *nodeWatch) collect() {
+func (w *watcher) expire() {
+	gone := failure(http.StatusGone, metav1.StatusReasonExpired, "too old resource version")
+	w.unsent, w.expired = append(w.unsent, watchEvent{"ERROR", gone.Body}), true
+}
+
+func (w *nodeWatch) collectNodes() {
 	changes, kept := w.cluster.NodeChanges(w.seen)
-	w.expired = !kept
-	if w.expired {
-		gone := failure(http.StatusGone, metav1.StatusReasonExpired, "too old resource version")
-		w.unsent = append(w.unsent, watchEvent{"ERROR", gone.Body})
+	if !kept {
+		w.expire()
 		return
 	}
 	for _, change := range changes {
@@ -168,7 +178,7 @@ func (w *nodeWatch) collect() {
 	w.seen = w.cluster.Revision()
 }
 
-func (w *nodeWatch) send(out http.ResponseWriter) error {
+func (w *watcher) send(out http.ResponseWriter) error {
 	for _, event := range w.unsent {
 		if err := json.NewEncoder(out).Encode(event); err != nil {
 			return err

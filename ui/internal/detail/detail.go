@@ -26,9 +26,10 @@ const (
 
 // Page is everything that is known of one pool.
 type Page struct {
-	ctx      *page.Context
-	pool     page.PoolKey
-	scroller layout.Scroller
+	ctx       *page.Context
+	pool      page.PoolKey
+	scroller  layout.Scroller
+	listNodes func(*model.Row) page.Page
 	// history is nil until it has been read.
 	history *historyLoadedMsg
 }
@@ -39,9 +40,9 @@ type historyLoadedMsg struct {
 	err     error
 }
 
-// New returns the page of a row's pool.
-func New(ctx *page.Context, row *model.Row) *Page {
-	return &Page{ctx: ctx, pool: page.KeyOf(&row.Pool)}
+// New returns the page of a row's pool. listNodes makes the page that Enter leads to.
+func New(ctx *page.Context, row *model.Row, listNodes func(*model.Row) page.Page) *Page {
+	return &Page{ctx: ctx, pool: page.KeyOf(&row.Pool), listNodes: listNodes}
 }
 
 // Init reads the pool's history.
@@ -73,7 +74,7 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 
 // Keys implements page.Page.
 func (p *Page) Keys() page.Keys {
-	hints := append([]key.Binding{keys.As(keys.Back, "back")}, p.ctx.PoolHints(p.ctx.Row(p.pool))...)
+	hints := append([]key.Binding{keys.As(keys.Back, "back"), keys.As(keys.Open, "nodes")}, p.ctx.PoolHints(p.ctx.Row(p.pool))...)
 	return page.Keys{Handles: keys.Scrolling, Hints: append(hints, keys.As(keys.Copy, "copy"))}
 }
 
@@ -83,7 +84,7 @@ func (p *Page) Selection() page.Selection {
 	if row == nil {
 		return page.Selection{}
 	}
-	return page.Selection{Pool: row, Copy: Snippets(row)}
+	return page.Selection{Pool: row, Copy: Snippets(row), Open: func() page.Page { return p.listNodes(row) }}
 }
 
 // View implements page.Page.
@@ -138,7 +139,7 @@ func Snippets(row *model.Row) []page.Snippet {
 	for _, finding := range row.Findings {
 		snippets = append(snippets, FindingSnippets(finding)...)
 	}
-	for _, node := range notReadyFirst(row, nodesListed) {
+	for _, node := range NotReadyFirst(row, nodesListed) {
 		snippets = append(snippets, page.Snippet{Kind: "node", Text: node.Name})
 	}
 	return append(snippets, page.Snippet{Kind: "id", Text: string(row.ID)})

@@ -11,31 +11,37 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
-// zoneColumnFrom is the width from which a node's zone fits beside its name.
-const zoneColumnFrom = 64
+// From these widths on, a node's age and its zone fit beside the rest.
+const (
+	ageColumnFrom  = 60
+	zoneColumnFrom = 74
+)
 
 // AddNodes lists at most so many nodes, or the cloud's machines if the cluster cannot be read.
 func AddNodes(doc *layout.Document, ctx *page.Context, row *model.Row, most int) {
-	rows, total := [][]styles.Text{layout.Header("NODE", "STATUS", "VERSION", "AGE", "ZONE")}, len(row.Nodes)
-	for _, node := range notReadyFirst(row, most) {
+	rows, total := [][]styles.Text{layout.Header("NODE", "STATUS", "CPU", "MEM", "VERSION", "AGE", "ZONE")}, len(row.Nodes)
+	for _, node := range NotReadyFirst(row, most) {
 		version, age := styles.Plain(words.Version(node.Version)), styles.Dim(ctx.Age(node.Created))
 		name := styles.Plain(words.NodeName(node.Name, doc.Width/2))
-		rows = append(rows, layout.Texts(name, nodeStatus(row, node), version, age, styles.Dim(node.Zone)))
+		cpu, memory := Percent(row, node.Usage.CPU()), Percent(row, node.Usage.Memory())
+		rows = append(rows, layout.Texts(name, NodeStatus(row, node), cpu, memory, version, age, styles.Dim(node.Zone)))
 	}
 	if row.Nodes == nil {
 		total = len(row.Machines)
 		for _, machine := range row.Machines[:min(total, most)] {
 			name, status := styles.Plain(cmp.Or(machine.Name, machine.ID)), styles.Dim(string(machine.State)+", ready ?")
-			version := styles.Plain(words.Version(machine.Version))
-			rows = append(rows, layout.Texts(name, status, version, styles.Dim("?"), styles.Dim(machine.Zone)))
+			version, unknown := styles.Plain(words.Version(machine.Version)), styles.Dim("?")
+			rows = append(rows, layout.Texts(name, status, unknown, unknown, version, unknown, styles.Dim(machine.Zone)))
 		}
 	}
 	if total == 0 {
 		return
 	}
-	if doc.Width < zoneColumnFrom {
+	for _, from := range []int{zoneColumnFrom, ageColumnFrom} {
 		for i := range rows {
-			rows[i] = rows[i][:len(rows[i])-1]
+			if doc.Width < from {
+				rows[i] = rows[i][:len(rows[i])-1]
+			}
 		}
 	}
 	doc.Heading("Nodes", fmt.Sprint(total))
@@ -45,7 +51,8 @@ func AddNodes(doc *layout.Document, ctx *page.Context, row *model.Row, most int)
 	}
 }
 
-func notReadyFirst(row *model.Row, most int) []model.Node {
+// NotReadyFirst returns at most so many of a row's nodes.
+func NotReadyFirst(row *model.Row, most int) []model.Node {
 	var nodes []model.Node
 	for _, wantTrouble := range []bool{true, false} {
 		for _, node := range row.Nodes {
@@ -58,7 +65,8 @@ func notReadyFirst(row *model.Row, most int) []model.Node {
 	return nodes
 }
 
-func nodeStatus(row *model.Row, node model.Node) styles.Text {
+// NodeStatus is a node's readiness, and whether it is on its way out.
+func NodeStatus(row *model.Row, node model.Node) styles.Text {
 	going := ""
 	if node.Leaving {
 		going = ", leaving"

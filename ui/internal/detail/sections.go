@@ -69,6 +69,7 @@ func addSize(doc *layout.Document, row *model.Row) {
 		bounds = append(bounds, styles.Dim("   ● live  ○ desired"))
 	}
 	doc.Line(append(layout.Texts(doc.Label("Bounds")), bounds...)...)
+	addUsage(doc, row)
 	if len(row.Trend) > 1 {
 		low, high := slices.Min(row.Trend), slices.Max(row.Trend)
 		spread := fmt.Sprintf("%d..%d", low, high)

@@ -38,6 +38,9 @@ func NewInput(theme *styles.Theme) *Input {
 // Value is the text so far.
 func (i *Input) Value() string { return i.model.Value() }
 
+// SetValue replaces the text.
+func (i *Input) SetValue(text string) { i.model.SetValue(text) }
+
 // Reset empties the input.
 func (i *Input) Reset() { i.model.Reset() }
 

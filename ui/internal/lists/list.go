@@ -2,6 +2,7 @@
 package lists
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -33,6 +34,8 @@ type entry struct {
 	title     string
 	explain   func(*layout.Document)
 	selection page.Selection
+	// opens is the hint for the selection's Open.
+	opens string
 }
 
 // content is what a list shows of the present Context.
@@ -50,13 +53,17 @@ type Page struct {
 	build     func(*page.Context) content
 	table     *table.Model[entry, string]
 	whenEmpty string
+	// No column but the last takes more than one part in widestShare of the width.
+	widestShare int
+	// load is nil for a list of what the snapshot holds.
+	load func() builder
 	// current is false once the Context has changed. A tab that is not on screen builds no entries.
 	current bool
 }
 
 func newPage(ctx *page.Context, title string, build func(*page.Context) content, columns ...string) *Page {
 	identify := func(e entry) (string, bool) { return e.id, true }
-	return &Page{ctx: ctx, title: title, columns: columns, build: build, table: table.New(identify)}
+	return &Page{ctx: ctx, title: title, columns: columns, build: build, table: table.New(identify), widestShare: 3}
 }
 
 func (p *Page) rebuild() {
@@ -68,9 +75,6 @@ func (p *Page) rebuild() {
 	p.whenEmpty, p.current = built.whenEmpty, true
 }
 
-// Init implements page.Page.
-func (*Page) Init() tea.Cmd { return nil }
-
 // Update implements page.Page.
 func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	switch msg := msg.(type) {
@@ -78,7 +82,14 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 		p.current = false
 	case page.ClickMsg:
 		p.table.Click(msg.Y - linesAboveRows)
+	case loadedMsg:
+		if msg.page == p {
+			p.build, p.current = msg.build, false
+		}
 	case tea.KeyMsg:
+		if key.Matches(msg, keys.Refresh) {
+			return p, p.Init()
+		}
 		p.table.Move(msg)
 	}
 	return p, nil
@@ -94,7 +105,9 @@ func (p *Page) Selection() page.Selection {
 func (p *Page) Keys() page.Keys {
 	selection := p.Selection()
 	var hints []key.Binding
-	if selection.Run != nil || selection.Pool != nil || selection.Rollout != nil {
+	if selection.Open != nil {
+		hints = append(hints, keys.As(keys.Open, cmp.Or(p.table.Selected().opens, "open")))
+	} else if p.load == nil && (selection.Run != nil || selection.Pool != nil || selection.Rollout != nil) {
 		hints = append(hints, keys.As(keys.Open, "open"))
 	}
 	if source := selection.Source; source != nil && source.LoggedOut && len(source.LoginCommand) > 0 {
@@ -104,7 +117,11 @@ func (p *Page) Keys() page.Keys {
 	if len(selection.Copy) > 0 {
 		hints = append(hints, keys.As(keys.Copy, "copy"))
 	}
-	return page.Keys{Handles: keys.Scrolling, Hints: append(hints, keys.As(keys.Refresh, "refresh"))}
+	handles := keys.Scrolling
+	if p.load != nil {
+		handles = append(slices.Clip(handles), keys.Refresh)
+	}
+	return page.Keys{Handles: handles, Hints: append(hints, keys.As(keys.Refresh, "refresh"))}
 }
 
 // View implements page.Page.
@@ -133,7 +150,7 @@ func (p *Page) rows(height int) string {
 	for _, e := range visible {
 		cells = append(cells, e.cells)
 	}
-	cells = layout.AlignColumns(doc.Theme, cells, doc.Width/3)
+	cells = layout.AlignColumns(doc.Theme, cells, doc.Width/p.widestShare)
 	doc.Row(false, slices.Insert(cells[0], 0, styles.Space(2))...)
 	for i, e := range visible {
 		doc.Row(from+i == p.table.Cursor(), slices.Insert(cells[i+1], 0, e.mark, styles.Space(1))...)
@@ -145,7 +162,7 @@ func (p *Page) explanation(height int) string {
 	selected, doc := p.table.Selected(), p.ctx.NewDocument()
 	selected.explain(doc)
 	pane := layout.Pane{Width: p.ctx.Width, Height: height, Title: layout.Texts(doc.Theme.Tail(styles.Strong(selected.title), doc.Width-2))}
-	if doc.Len() > height-layout.FrameSize && (selected.selection.Pool != nil || selected.selection.Run != nil) {
+	if doc.Len() > height-layout.FrameSize && selected.opens == "" && (selected.selection.Pool != nil || selected.selection.Run != nil) {
 		pane.Footer = layout.Texts(styles.Dim("enter shows the rest"))
 	}
 	return pane.Render(doc.Theme, doc.String())

@@ -53,24 +53,29 @@ func podEntry(ctx *page.Context, cluster *fleet.Cluster, pod model.PendingPod) e
 			candidates = append(candidates, row)
 		}
 	}
-	describe := "kubectl describe pod --namespace " + model.ShellWord(pod.Namespace) + " " + model.ShellWord(pod.Name)
-	selection := page.Selection{Copy: []page.Snippet{{Kind: "pod", Text: pod.Name}, {Kind: "command", Text: describe}}}
+	selection := page.Selection{Copy: podSnippets(pod.Namespace, pod.Name)}
+	selection.Open = func() page.Page { return newPoolsFor(ctx, cluster, pod) }
 	if len(candidates) == 1 {
 		selection.Pool = candidates[0]
 		selection.Copy = append(selection.Copy, page.Snippet{Kind: "ref", Text: candidates[0].Ref})
 	}
 	return entry{
-		id: cluster.Ref + "/" + name, mark: styles.MarkError, title: name, selection: selection,
+		id: cluster.Ref + "/" + name, mark: styles.MarkError, title: name, selection: selection, opens: "pools that could take it",
 		cells:   layout.Texts(styles.Dim(cluster.Ref), styles.Plain(name), styles.Plain(ctx.Age(pod.Since)), styles.Dim(pod.Scheduler)),
 		explain: func(doc *layout.Document) { explainPod(doc, cluster, pod, candidates) },
 	}
+}
+
+func podSnippets(namespace, name string) []page.Snippet {
+	describe := "kubectl describe pod --namespace " + model.ShellWord(namespace) + " " + model.ShellWord(name)
+	return []page.Snippet{{Kind: "pod", Text: name}, {Kind: "command", Text: describe}}
 }
 
 func explainPod(doc *layout.Document, cluster *fleet.Cluster, pod model.PendingPod, candidates []*model.Row) {
 	doc.Field("Cluster", styles.Plain(fmt.Sprintf("%s, with %s pending", cluster.Ref, model.Plural(len(cluster.Pending), "pod"))))
 	doc.Field("Scheduler", styles.Plain(cmp.Or(pod.Scheduler, "gives no reason")))
 	doc.Field("Autoscaler", styles.Plain(cmp.Or(pod.Autoscaler, "has said nothing about this pod")))
-	label := "Could run on"
+	label := "May run on"
 	if len(candidates) == 0 {
 		doc.Field(label, styles.Warn("no pool: it asks for "+pod.Pool+", which this cluster does not have"))
 	}

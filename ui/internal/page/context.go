@@ -25,6 +25,9 @@ type Backend interface {
 	Capabilities(model.Pool) clouds.Capabilities
 
 	RefreshNow()
+	ShowUsage([]fleet.ClusterKey)
+	PodsOn(ctx context.Context, pool model.Pool, node string) ([]model.NodePod, error)
+	PoolsFor(context.Context, *fleet.Cluster, model.PendingPod) (map[model.PoolID]model.Growth, int, error)
 	History() ([]record.Entry, error)
 	ReadPool(context.Context, model.Pool) (model.Pool, error)
 	UpgradeTargets(context.Context, model.Pool) (model.Pool, clouds.UpgradeTargets, error)

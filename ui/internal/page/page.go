@@ -45,6 +45,8 @@ type Selection struct {
 	Rollout *app.RolloutRun
 	Source  *model.SourceStatus
 	Copy    []Snippet
+	// Open, if set, makes the page that Enter leads to.
+	Open func() Page
 }
 
 // Snippet is something that can be copied, with a word for what it is.

@@ -34,6 +34,12 @@ const (
 	trendColumnFrom   = 134
 )
 
+// usageColumnsFrom is a width of the terminal. The two columns take usageWidth from what the others need.
+const (
+	usageColumnsFrom = 120
+	usageWidth       = 10
+)
+
 // widestCells is what the rows of a snapshot need.
 type widestCells struct{ ref, count, state int }
 
@@ -75,7 +81,13 @@ func countColumn(title string, digits int, cell func(*model.Row) (string, bool))
 	}}
 }
 
-func middleColumns(widest widestCells, width int) []column {
+func usageColumn(title string, percent func(model.Usage) model.Count) column {
+	return countColumn(title, len("100%"), func(r *model.Row) (string, bool) {
+		return r.UsageText(percent(r.Usage)), detail.NearlyFull(percent(r.Usage))
+	})
+}
+
+func middleColumns(widest widestCells, width int, withUsage bool) []column {
 	digits, state := widest.count, widest.state
 	middle := []column{
 		countColumn("DESIRED", digits, func(r *model.Row) (string, bool) { return r.Desired.String(), false }),
@@ -89,6 +101,10 @@ func middleColumns(widest widestCells, width int) []column {
 		state = max(state, stateWidth)
 		ready := func(r *model.Row) (string, bool) { return r.Ready.String(), r.Ready.Below(r.Live) }
 		middle = append(middle, countColumn("READY", digits, ready))
+	}
+	if withUsage {
+		middle = append(middle, usageColumn("CPU", model.Usage.CPU), usageColumn("MEM", model.Usage.Memory))
+		width -= usageWidth
 	}
 	if width >= gaugeColumnFrom {
 		gauge := func(r *model.Row) []styles.Text { return detail.Gauge(r, gaugeWidth) }
@@ -104,9 +120,9 @@ func middleColumns(widest widestCells, width int) []column {
 	return middle
 }
 
-func fitColumns(theme *styles.Theme, widest widestCells, width int) columns {
-	c := columns{theme: theme, gap: 1, middle: middleColumns(widest, width)}
-	if width >= wideGapsFrom {
+func fitColumns(theme *styles.Theme, widest widestCells, width int, withUsage bool) columns {
+	c := columns{theme: theme, gap: 1, middle: middleColumns(widest, width, withUsage)}
+	if width >= wideGapsFrom+usageWidth {
 		c.gap = 2
 	}
 	room := width - markWidth - c.gap

@@ -89,13 +89,9 @@ func (p *Page) listContent(pane layout.Pane) string {
 	if len(shown) == 0 {
 		return strings.Join(append(lines, "", p.emptyState()), "\n")
 	}
-	columns := fitColumns(theme, p.widest, width)
+	columns := fitColumns(theme, p.widest, width, p.ctx.Width >= usageColumnsFrom)
 	lines = append(lines, theme.Line(width, columns.headings(sortings[p.sorting].column, p.reversed)...))
-	anchor := p.table.Cursor()
-	if p.ctx.Now.Sub(p.ctx.LastInput) > IdleTimeout {
-		anchor = 0
-	}
-	from, to := p.table.Window(anchor, pane.Height-p.linesAboveRows()-1)
+	from, to := p.window(pane)
 	for i := from; i < to; i++ {
 		if shown[i] == nil {
 			lines = append(lines, theme.Line(width, clusterHeading(shown[i+1])...))
@@ -106,6 +102,28 @@ func (p *Page) listContent(pane layout.Pane) string {
 		lines = append(lines, theme.ForRow(selected).Line(width, cells...))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// window is the range of rows that is on screen.
+func (p *Page) window(pane layout.Pane) (from, to int) {
+	anchor := p.table.Cursor()
+	if p.ctx.Now.Sub(p.ctx.LastInput) > IdleTimeout {
+		anchor = 0
+	}
+	return p.table.Window(anchor, pane.Height-p.linesAboveRows()-1)
+}
+
+// RowsWithUsage returns the rows whose percentages are on screen. Some may be nil.
+func (p *Page) RowsWithUsage() (rows []*model.Row) {
+	list := p.listPane()
+	if list.Width < p.ctx.Width || p.ctx.Height-list.Height >= fullPreviewFrom {
+		rows = append(rows, p.table.Selected())
+	}
+	if p.ctx.Width >= usageColumnsFrom && len(p.table.Rows()) > 0 {
+		from, to := p.window(list)
+		rows = append(rows, p.table.Rows()[from:to]...)
+	}
+	return rows
 }
 
 func (p *Page) filterLine(width int) string {

@@ -1,6 +1,7 @@
 package wizard
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -31,8 +32,22 @@ func (s *checksStep) acceptable() (model.CheckID, bool) {
 	return failed[0].ID, true
 }
 
+// headroomOnOffer is the headroom that the forecasts ask for, or 0 if the request has that already.
+func (s *checksStep) headroomOnOffer() (needed int) {
+	plan := s.draft.plan
+	for _, part := range append([]*upgrade.Plan{plan}, plan.Pools...) {
+		if part.Forecast != nil && part.Can.Headroom() && part.Forecast.Headroom > s.draft.request.Headroom {
+			needed = max(needed, part.Forecast.Headroom)
+		}
+	}
+	return needed
+}
+
 func (s *checksStep) keys() page.Keys {
 	var hints []key.Binding
+	if headroom := s.headroomOnOffer(); headroom > 0 {
+		hints = append(hints, keys.As(keys.MoreHeadroom, fmt.Sprint("headroom ", headroom)))
+	}
 	if _, can := s.acceptable(); can {
 		hints = append(hints, keys.As(keys.Accept, "accept the first failure"))
 	}
@@ -40,7 +55,7 @@ func (s *checksStep) keys() page.Keys {
 		hints = append(hints, nextHint)
 	}
 	hints = append(hints, keys.As(keys.Refresh, "check again"), backHint, keys.As(keys.Details, "passed checks"))
-	return page.Keys{Handles: withScrolling(keys.Next, keys.Accept, keys.Refresh, keys.Details), Hints: hints}
+	return page.Keys{Handles: withScrolling(keys.Next, keys.Accept, keys.Refresh, keys.Details, keys.MoreHeadroom), Hints: hints}
 }
 
 func (s *checksStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
@@ -50,6 +65,9 @@ func (s *checksStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 	case key.Matches(pressed, keys.Next):
 		return nextStep, nil
 	case key.Matches(pressed, keys.Refresh):
+		return loadPlan, nil
+	case key.Matches(pressed, keys.MoreHeadroom) && s.headroomOnOffer() > 0:
+		s.draft.request.Headroom = s.headroomOnOffer()
 		return loadPlan, nil
 	case key.Matches(pressed, keys.Details):
 		s.unfolded = !s.unfolded
@@ -79,6 +97,9 @@ func (s *checksStep) accept() (transition, tea.Cmd) {
 
 func (s *checksStep) render(to screen) {
 	doc, plan := to.body, s.draft.plan
+	if headroom := s.headroomOnOffer(); headroom > 0 {
+		to.foot.Wrap(styles.Accent(fmt.Sprintf("Press + to add a headroom of %s, and check again.", model.Plural(headroom, "node"))))
+	}
 	for _, check := range plan.Failed() {
 		status := "  FAILED"
 		if check.Final {
@@ -96,7 +117,17 @@ func (s *checksStep) render(to screen) {
 		}
 	}
 	doc.Gap()
+	addForecasts(doc, plan)
 	s.addPassed(doc, checksWith(plan, model.CheckPassed))
+}
+
+// addForecasts sums up the forecast of a plan, and that of each of its pools.
+func addForecasts(doc *layout.Document, plan *upgrade.Plan) {
+	for _, part := range append([]*upgrade.Plan{plan}, plan.Pools...) {
+		if part.Forecast != nil {
+			doc.Wrap(styles.Plain(poolPrefix(plan, part)+part.Forecast.Summary()), styles.Dim("Forecast  "))
+		}
+	}
 }
 
 func (s *checksStep) addPassed(doc *layout.Document, passed []model.Check) {

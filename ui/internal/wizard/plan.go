@@ -47,6 +47,10 @@ func (s *planStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 func (s *planStep) render(to screen) {
 	doc, plan := to.body, s.draft.plan
 	addWarnings(doc, plan, model.CheckWarning)
+	if plan.Shrinks {
+		addForecasts(doc, plan)
+		doc.Gap()
+	}
 	s.addChange(doc, plan)
 	for _, pool := range plan.Pools {
 		doc.Heading("Pool "+pool.Pool.Name, pool.Nothing)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -18,8 +19,8 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
-// sizeStep asks for a scale. Its fields start empty, and an empty one is left
-// alone, so no figure from the screen is ever sent.
+// sizeStep asks for a scale. An empty field is left alone, and a proposed
+// figure starts from the pool as just read, so none from the screen is ever sent.
 type sizeStep struct {
 	draft   *draft
 	fields  [3]sizeField
@@ -40,7 +41,7 @@ const (
 	maxField
 )
 
-func newSizeStep(theme *styles.Theme, d *draft) *sizeStep {
+func newSizeStep(theme *styles.Theme, d *draft, moreNodes int) *sizeStep {
 	pool := d.pool
 	s := &sizeStep{draft: d, fields: [3]sizeField{
 		desiredField: {label: "Desired", now: pool.Desired.String(), input: layout.NewInput(theme)},
@@ -53,7 +54,31 @@ func newSizeStep(theme *styles.Theme, d *draft) *sizeStep {
 	if pool.Min.Below(pool.Max) && pool.Desired == pool.Max {
 		s.focus = maxField // the likely reason for coming here
 	}
+	if moreNodes > 0 {
+		s.fillIn(pool.CurrentSize() + moreNodes)
+	}
 	return s
+}
+
+// fillIn proposes the fewest changes that take the pool, as just read, to a size.
+func (s *sizeStep) fillIn(size int) {
+	pool, can := s.draft.pool, s.draft.can
+	if zones := pool.ZoneCount(); can.SizePerZone {
+		size = (size + zones - 1) / zones * zones
+	}
+	set := func(field int) {
+		s.fields[field].input.SetValue(strconv.Itoa(size))
+		s.focus = field
+	}
+	atMaximum := pool.Max.Below(model.Known(size))
+	if can.SetDesired {
+		set(desiredField)
+	} else if !atMaximum {
+		set(minField)
+	}
+	if atMaximum {
+		set(maxField)
+	}
 }
 
 func (*sizeStep) name() string { return "Size" }

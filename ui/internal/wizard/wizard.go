@@ -26,6 +26,8 @@ type Options struct {
 	Row    *model.Row
 	// OfCluster makes the row's cluster the subject.
 	OfCluster bool
+	// MoreNodes fills in the form of a scale, for so many nodes beyond those that the pool has.
+	MoreNodes int
 	// Interrupts is this dashboard's own run, which an abort must stop first, or nil.
 	Interrupts *app.Run
 }
@@ -72,7 +74,7 @@ func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
 	case p.options.Action == upgrade.ActionFreeze:
 		return []step{freeze}
 	case p.options.Action == upgrade.ActionScale:
-		return []step{newSizeStep(p.ctx.Theme, p.draft)}
+		return []step{newSizeStep(p.ctx.Theme, p.draft, p.options.MoreNodes)}
 	}
 	return nil
 }

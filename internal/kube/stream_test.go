@@ -1,0 +1,34 @@
+package kube
+
+import (
+	"bufio"
+	"bytes"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+func TestAListOfPodsIsReadWholeOrNotAtAll(t *testing.T) {
+	list := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "42"}, Items: make([]corev1.Pod, 2)}
+	list.Items[0].Name, list.Items[1].Name = "first", "second"
+	for _, format := range []string{runtime.ContentTypeProtobuf, runtime.ContentTypeJSON} {
+		info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), format)
+		encoded, err := runtime.Encode(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), list)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for length := range len(encoded) + 1 {
+			var names []string
+			from := bufio.NewReader(bytes.NewReader(encoded[:length]))
+			version, err := decodePodList(from, func(pod *corev1.Pod) { names = append(names, pod.Name) })
+			whole := version == "42" && slices.Equal(names, []string{"first", "second"})
+			if (err == nil) != whole || (length == len(encoded) && !whole) {
+				t.Errorf("%s, %d of %d bytes: got %v at %q, and %v", format, length, len(encoded), names, version, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package lists
+
+import (
+	"fmt"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/ui/internal/detail"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
+)
+
+// NewNodes lists a pool's nodes. Enter leads to a node's pods.
+func NewNodes(ctx *page.Context, of *model.Row) *Page {
+	key := page.KeyOf(&of.Pool)
+	build := func(ctx *page.Context) content {
+		row := ctx.Row(key)
+		if row == nil {
+			return content{whenEmpty: "Its source no longer lists this pool."}
+		}
+		if row.Nodes == nil {
+			return content{whenEmpty: "Its nodes are not known while the cluster does not answer. " + row.ClusterError}
+		}
+		var entries []entry
+		for _, node := range detail.NotReadyFirst(row, len(row.Nodes)) {
+			entries = append(entries, nodeEntry(ctx, row, node))
+		}
+		return content{entries, "The pool has no nodes."}
+	}
+	return newPage(ctx, "Nodes of "+of.Ref, build, "NODE", "STATUS", "CPU", "MEM", "VERSION", "AGE", "ZONE")
+}
+
+func nodeEntry(ctx *page.Context, row *model.Row, node model.Node) entry {
+	usage := node.Usage
+	return entry{
+		id: node.Name, mark: styles.MarkNone, title: node.Name, opens: "pods",
+		cells: layout.Texts(
+			styles.Plain(words.NodeName(node.Name, ctx.Width/3)), detail.NodeStatus(row, node),
+			detail.Percent(row, usage.CPU()), detail.Percent(row, usage.Memory()),
+			styles.Plain(words.Version(node.Version)), styles.Dim(ctx.Age(node.Created)), styles.Dim(node.Zone),
+		),
+		selection: page.Selection{
+			Pool: row, Copy: []page.Snippet{{Kind: "node", Text: node.Name}}, Open: func() page.Page { return newPods(ctx, row, node) },
+		},
+		explain: func(doc *layout.Document) {
+			doc.Field("Allocatable", styles.Plain(amount(usage.Allocatable)))
+			if usage.Read {
+				doc.Field("Requested", styles.Plain(amount(usage.Requested)))
+				doc.Field("Free", styles.Plain(amount(usage.Allocatable.Minus(usage.Requested))))
+			}
+			doc.Field("Address", styles.Plain(node.Address))
+			doc.Field("Machine", styles.Dim(node.ProviderID))
+		},
+	}
+}
+
+func cpuText(r model.Resources) string { return fmt.Sprint(r.MilliCPU, "m") }
+
+func memoryText(r model.Resources) string { return fmt.Sprint(r.Memory>>20, "Mi") }
+
+func amount(r model.Resources) string { return "CPU " + cpuText(r) + " · memory " + memoryText(r) }
+
+// newPods lists a node's pods, as they are when the page opens.
+func newPods(ctx *page.Context, row *model.Row, node model.Node) *Page {
+	backend, lifetime := ctx.Backend, ctx.Lifetime
+	return newLoadingPage(ctx, "Pods on "+node.Name, func() builder {
+		pods, err := backend.PodsOn(lifetime, row.Pool, node.Name)
+		if err != nil {
+			return saying("Its pods cannot be read: " + err.Error())
+		}
+		entries := make([]entry, len(pods))
+		for i, pod := range pods {
+			entries[i] = nodePodEntry(node, pod)
+		}
+		return func(*page.Context) content { return content{entries, "No pod runs on this node."} }
+	}, "POD", "STATUS", "CPU", "MEM", "WORKLOAD")
+}
+
+func nodePodEntry(node model.Node, pod model.NodePod) entry {
+	name, status := pod.Workload.Namespace+"/"+pod.Name, styles.Warn(pod.Status)
+	if pod.Status == "Ready" {
+		status = styles.Good(pod.Status)
+	}
+	share := model.Usage{Allocatable: node.Usage.Allocatable, Requested: pod.Requests, Read: true}
+	workload := pod.Workload.Kind + " " + pod.Workload.Name
+	return entry{
+		id: name, mark: styles.MarkNone, title: name, selection: page.Selection{Copy: podSnippets(pod.Workload.Namespace, pod.Name)},
+		cells: layout.Texts(
+			styles.Plain(name), status, styles.Plain(cpuText(pod.Requests)), styles.Plain(memoryText(pod.Requests)), styles.Dim(workload),
+		),
+		explain: func(doc *layout.Document) {
+			doc.Field("Workload", styles.Plain(workload))
+			doc.Field("Requests", styles.Plain(amount(pod.Requests)))
+			doc.Field("Of the node", styles.Plain("CPU "+model.PercentText(share.CPU())+" · memory "+model.PercentText(share.Memory())))
+		},
+	}
+}
