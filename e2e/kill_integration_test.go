@@ -67,7 +67,7 @@ func (s shiftChange) play(t *testing.T, point killPoint) (writes int) {
 	case !s.records && !shared.Open():
 		t.Fatal("a write to the pool was sent, and the cluster has no open record")
 	case shared == nil:
-		mustSay(t, second("resume"), 1, "no open record")
+		mustSay(t, second("resume"), 1, "has no unfinished run")
 		mustSay(t, second(upgrade...), 0, "restored to 2..6")
 	case shared.Open():
 		mustSay(t, second("resume"), 0, "comes from the cluster", "restored to 2..6")

@@ -133,6 +133,19 @@ func (r *runner) beginSoak(ctx context.Context, stage spec.Stage, members []stat
 	return deadline, nil
 }
 
+// resetSoak comes before each run, since a soak counts from the stage's last change.
+func (r *runner) resetSoak(ctx context.Context, stage spec.Stage) error {
+	if !r.soakHasBegun(stage) {
+		return nil
+	}
+	return r.record(ctx, state.Event{Kind: state.SoakReset, Stage: stage.Name})
+}
+
+func (r *runner) soakHasBegun(stage spec.Stage) bool {
+	_, began := r.state().SoakDeadline(stage.Name)
+	return began
+}
+
 // look reads every cluster once, and records the failures that it finds.
 func (r *runner) look(ctx context.Context, stage spec.Stage, watches []*soakWatch) (isClean bool, err error) {
 	grace := min(stage.SoakTime()/2, maxGrace)

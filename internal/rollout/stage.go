@@ -32,19 +32,29 @@ func (r *runner) runStage(ctx context.Context, stage spec.Stage, members []state
 	if err := r.forEachCluster(stage, members, func(w *worker) error { return w.resumeOpenRuns(ctx) }); err != nil {
 		return err
 	}
-	if err := r.forEachCluster(stage, members, func(w *worker) error { return w.upgradeCluster(ctx) }); err != nil {
+	if err := r.upgradeAndSoak(ctx, stage, members); err != nil {
 		return err
-	}
-	if stage.SoakTime() > 0 {
-		if err := r.soak(ctx, stage, members); err != nil {
-			return cmp.Or(r.failure(), err)
-		}
 	}
 	if err := r.record(ctx, state.Event{Kind: state.Passed, Stage: stage.Name}); err != nil {
 		return err
 	}
 	r.emitf(EventStage, stage.Name, "stage %s is done", stage.Name)
 	return nil
+}
+
+// upgradeAndSoak reads every member again after the soak. If one still had work to do, the soak begins again.
+func (r *runner) upgradeAndSoak(ctx context.Context, stage spec.Stage, members []state.Cluster) error {
+	for soaked := false; ; soaked = true {
+		if err := r.forEachCluster(stage, members, func(w *worker) error { return w.upgradeCluster(ctx) }); err != nil {
+			return err
+		}
+		if stage.SoakTime() == 0 || (soaked && r.soakHasBegun(stage)) {
+			return nil
+		}
+		if err := r.soak(ctx, stage, members); err != nil {
+			return cmp.Or(r.failure(), err)
+		}
+	}
 }
 
 // forEachCluster lets work that has begun finish after an error elsewhere. It returns any failure, also an earlier run's.

@@ -91,6 +91,9 @@ func (w *worker) execute(ctx context.Context, request upgrade.Request, gated boo
 	if err := plan.Refusal(); err != nil {
 		return refusedPlan{describeRefusal(plan), plan.Failed()}
 	}
+	if err := w.resetSoak(ctx, w.stage); err != nil {
+		return err
+	}
 	w.engine.MayStart = func(ctx context.Context) error {
 		if gated {
 			if err := w.mayStart(ctx, w.stage); err != nil {

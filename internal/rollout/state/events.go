@@ -23,6 +23,7 @@ const (
 	Retried       Kind = "retried"
 	Skipped       Kind = "skipped"
 	SoakBegan     Kind = "soak-began"
+	SoakReset     Kind = "soak-reset" // a run came after the soak's start, so the soak begins again
 	Passed        Kind = "passed" // the stage is over, with its soak
 )
 
@@ -116,7 +117,7 @@ func (s *State) SoakDeadline(stage string) (deadline time.Time, began bool) {
 		case event.Stage != stage:
 		case event.Kind == SoakBegan:
 			deadline = event.Deadline
-		case event.Kind == Failed && !s.IsSkipped(event.Ref):
+		case event.Kind == SoakReset, event.Kind == Failed && !s.IsSkipped(event.Ref):
 			deadline = time.Time{}
 		}
 	}

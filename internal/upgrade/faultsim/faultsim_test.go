@@ -89,7 +89,7 @@ func runSeeds(t *testing.T, count uint64, play func(*testing.T, uint64) *world, 
 		}
 		if len(rules) > 0 {
 			seen[failedSeeds]++
-			t.Errorf("%s, %s; replay it with -first %d -seeds 1 -trace", w.cloud, w.judge.breaches[0], seed)
+			t.Errorf("%s, %s; replay it with -run %s -first %d -seeds 1 -trace", w.cloud, w.judge.breaches[0], t.Name(), seed)
 		}
 		for what, times := range w.seen {
 			seen[what] += times

@@ -268,5 +268,5 @@ func TestRolloutsKeepTheirOrderUnderFaults(t *testing.T) {
 		"crash before a write", "crash after a write", "crash after the rollout's state is saved", "pause", "takeover",
 		"second stage started", "rollout not finished", "rollout failed",
 	}
-	runSeeds(t, *seedCount/5, play, wanted)
+	runSeeds(t, max(*seedCount/5, 1), play, wanted)
 }
