@@ -7,6 +7,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/detail"
@@ -37,6 +38,8 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.push(rollouts.New(d.ctx, *selection.Rollout))
 	case key.Matches(pressed, keys.Upgrade) && len(d.ctx.Marks) > 0:
 		return d.push(rollouts.FromMarks(d.ctx))
+	case selection.Cluster != nil && key.Matches(pressed, keys.Writes...):
+		return d.changeCluster(selection.Cluster, pressed)
 	case selection.Pool == nil:
 		return nil
 	case opens:
@@ -86,6 +89,32 @@ func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
 		options.Action = upgrade.ActionThaw
 	case key.Matches(pressed, keys.Freeze):
 		options.Action = upgrade.ActionFreeze
+	}
+	return d.push(wizard.New(d.ctx, options))
+}
+
+// changeCluster is change for a whole cluster.
+func (d *dashboard) changeCluster(cluster *fleet.Cluster, pressed tea.KeyMsg) tea.Cmd {
+	if why := d.ctx.Backend.WhyReadOnly(cluster.Source); why != "" {
+		return page.Flash(styles.Warn("Read-only: " + why))
+	}
+	active := d.ctx.ActiveRun(cluster.Ref)
+	options := wizard.Options{Action: upgrade.ActionUpgrade, Row: page.WritablePool(cluster), OfCluster: true}
+	switch {
+	case options.Row == nil:
+		return page.Flash(styles.Warn("It has no pool to upgrade; use " + words.Command("upgrade --cluster", cluster.Ref)))
+	case key.Matches(pressed, keys.Scale, keys.Freeze):
+		return page.Flash(styles.Dim("That key works on a pool"))
+	case key.Matches(pressed, keys.Mark, keys.MarkCluster):
+		return d.toggleMark(page.Mark{Cluster: cluster.Ref})
+	case d.ctx.RolloutOn(cluster.Ref) != nil:
+		return d.push(rollouts.New(d.ctx, *d.ctx.RolloutOn(cluster.Ref)))
+	case key.Matches(pressed, keys.Abort):
+		options.Action, options.Interrupts = upgrade.ActionAbort, active
+	case active != nil:
+		return d.push(run.New(d.ctx, *active))
+	case key.Matches(pressed, keys.Resume):
+		options.Action = upgrade.ActionResume
 	}
 	return d.push(wizard.New(d.ctx, options))
 }

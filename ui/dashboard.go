@@ -78,6 +78,7 @@ func newDashboard(lifetime context.Context, opened *app.App, theme *styles.Theme
 			{"Findings", lists.NewFindings(ctx), func(t totals) int { return t.findings }},
 			{"Upgrades", lists.NewUpgrades(ctx), func(t totals) int { return t.underWay }},
 			{"Sources", lists.NewSources(ctx), noCount},
+			{"Clusters", lists.NewClusters(ctx), noCount},
 		},
 	}
 }

@@ -32,6 +32,7 @@ var screens = map[string][]func(*driver){
 	"pods":             {press("j", "enter", "enter", "enter")},
 	"shrink":           {press("j", "s", "3", "enter")},
 	"findings":         {press("3")},
+	"clusters":         {(*driver).readLifecycles, press("6", "m")},
 	"help":             {press("?")},
 	"stale":            {(*driver).logOut},
 	"sources":          {(*driver).logOut, press("5")},
@@ -75,6 +76,8 @@ func (d *driver) reach(screen string) {
 		step(d)
 	}
 }
+
+func (d *driver) readLifecycles() { d.show(d.app.PollWithLifecycles(d.t.Context())) }
 
 func (d *driver) logOut() {
 	d.fixture.Account.ExpireCredentials(true)

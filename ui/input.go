@@ -133,7 +133,7 @@ func (d *dashboard) runCommand(word, argument string) tea.Cmd {
 	}
 	named := slices.IndexFunc(d.tabs, func(t tab) bool { return strings.HasPrefix(strings.ToLower(t.name), word) })
 	if named < 0 {
-		return page.Flash(styles.Warn("No such command. There are :pools :pending :findings :upgrades :sources :rollout :help :q"))
+		return page.Flash(styles.Warn("No such command. Try a view's name, such as :clusters, or :rollout :help :q"))
 	}
 	d.showTab(named)
 	return nil

@@ -122,3 +122,12 @@ func TestAnUnknownStateIsShownAsItCameAndIsNotOK(t *testing.T) {
 		d.wantScreen(`▌! .*workers .* HIBERNATING +state unknown`, `1 warning`, `!nothing to report`)
 	})
 }
+
+func TestAClusterIsMarkedAndUpgradedFromItsTab(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.keys("6", "m", "u")
+		d.wantScreen(`\[Version\] › Stages`, `1\.25`)
+		d.keys("esc", "esc", "u")
+		d.wantScreen(`Upgrade cluster ionos/prod`)
+	})
+}

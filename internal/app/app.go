@@ -119,6 +119,11 @@ func (o Options) Disk() (*store.Disk, error) {
 // Poll asks every source, cluster and Terraform directory once.
 func (a *App) Poll(ctx context.Context) *fleet.Snapshot { return a.poll(ctx, fleet.Scope{}) }
 
+// PollWithLifecycles is Poll, and also asks what is to become of each cluster's version.
+func (a *App) PollWithLifecycles(ctx context.Context) *fleet.Snapshot {
+	return a.poll(ctx, fleet.Scope{Lifecycles: true})
+}
+
 func (a *App) poll(ctx context.Context, scope fleet.Scope) *fleet.Snapshot {
 	if !scope.CloudsOnly {
 		a.loadTerraform.Do(func() {})

@@ -59,6 +59,7 @@ unreadable input; 3 a source did not answer, so the result is partial;
 	s.BindFlags(root)
 	addGroup(root, "Look:",
 		newStatusCommand(s),
+		newClustersCommand(s),
 		newCheckCommand(s),
 		change.NewPreflightCommand(s),
 		change.NewForecastCommand(s),

@@ -42,6 +42,12 @@ type Source interface {
 	Login() Login
 }
 
+// Lifecycles is implemented by a Source that knows what is to become of a cluster's version.
+type Lifecycles interface {
+	// Lifecycle takes a cluster as it was listed. With an error it still returns the parts that it could read.
+	Lifecycle(ctx context.Context, cluster model.Cluster) (model.Lifecycle, error)
+}
+
 // Listing is one cluster with its pools.
 type Listing struct {
 	Cluster model.Cluster

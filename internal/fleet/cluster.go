@@ -20,7 +20,8 @@ type clusterState struct {
 	readAt  time.Time
 	listErr error
 	// listings counts the cloud's answers, each of which adds a point to the trends.
-	listings int
+	listings  int
+	lifecycle lifecycleState
 
 	// client is set while the Kubernetes API answers; nodes is nil when it does not.
 	client   *kube.Client

@@ -70,10 +70,11 @@ func New(sources []Source, refresh time.Duration, checker *check.Checker, journa
 	f := &Fleet{refresh: refresh, checker: checker, journals: journals, changed: make(chan struct{}, 1)}
 	for _, source := range sources {
 		f.sources = append(f.sources, &sourceState{
-			Source:    source,
-			status:    model.SourceStatus{Name: source.Name, Cloud: source.Cloud, ReadOnly: source.ReadOnly},
-			clusters:  map[model.ClusterID]*clusterState{},
-			listSlots: semaphore.NewWeighted(clustersAtOnce),
+			Source:         source,
+			status:         model.SourceStatus{Name: source.Name, Cloud: source.Cloud, ReadOnly: source.ReadOnly},
+			clusters:       map[model.ClusterID]*clusterState{},
+			listSlots:      semaphore.NewWeighted(clustersAtOnce),
+			lifecycleSlots: semaphore.NewWeighted(lifecyclesAtOnce),
 		})
 	}
 	return f
@@ -87,6 +88,8 @@ type Scope struct {
 	CloudsOnly bool
 	// Usage also reads what the pods request, and Costs what Terraform's shrinks would do to them.
 	Usage, Costs bool
+	// Lifecycles adds each cluster's, which a running fleet always reads.
+	Lifecycles bool
 }
 
 // Poll asks every source once. It is for a Fleet that is not running.
@@ -104,6 +107,9 @@ func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
 			_ = f.pollSource(ctx, source, func(cluster *clusterState, _ bool) { // the snapshot has the error
 				if !scope.CloudsOnly {
 					work.Go(func() { f.readClusterOnce(ctx, source, cluster, scope.Usage) })
+				}
+				if scope.Lifecycles {
+					work.Go(func() { f.readLifecycle(ctx, source, cluster) })
 				}
 			})
 		})

@@ -47,6 +47,11 @@ type Cluster struct {
 	Pending      []model.PendingPod
 	PendingError string
 	Autoscaler   *model.AutoscalerStatus
+	// Lifecycle knows nothing until it has been read, and LifecycleError says why a part is missing.
+	Lifecycle      model.Lifecycle
+	LifecycleError string
+	// RecordsRead means that the cluster's records are known, so that a row without a Run is not frozen.
+	RecordsRead bool
 	// Run is the open record of a run over the whole cluster.
 	Run *model.RunSummary
 	// Rows lack Terraform's verdict. The first CloudPools are the cloud's own.

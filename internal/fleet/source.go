@@ -27,7 +27,7 @@ const (
 
 type sourceState struct {
 	Source
-	listSlots *semaphore.Weighted
+	listSlots, lifecycleSlots *semaphore.Weighted
 
 	status   model.SourceStatus
 	clusters map[model.ClusterID]*clusterState
@@ -54,6 +54,7 @@ func (f *Fleet) keepPolling(ctx context.Context, source *sourceState, work *sync
 				f.spawn(work, func() { f.keepNodesCurrent(watching, source, cluster) })
 				f.spawn(work, func() { f.keepReadingExtras(watching, cluster) })
 				f.spawn(work, func() { f.keepUsageCurrent(watching, cluster) })
+				f.spawn(work, func() { f.keepReadingLifecycle(watching, source, cluster) })
 			}
 		})
 		// One dead cluster must not slow the polls of its neighbours.

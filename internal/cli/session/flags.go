@@ -1,10 +1,13 @@
 package session
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -44,4 +47,26 @@ func (f CountFlag) String() string {
 func (f CountFlag) Set(text string) (err error) {
 	*f.Count, err = model.ParseCount(text)
 	return err
+}
+
+// FilterFlag is the dashboard's filter. Given twice, both must match.
+type FilterFlag struct {
+	filter.Filter
+	query string
+}
+
+func (*FilterFlag) Type() string { return "QUERY" }
+
+func (f *FilterFlag) String() string { return f.query }
+
+func (f *FilterFlag) Set(text string) error {
+	f.query = strings.TrimSpace(f.query + " " + text)
+	f.Filter = filter.Parse(f.query)
+	switch {
+	case f.Mistake != "":
+		return errors.New(f.Mistake)
+	case f.Unfinished != "":
+		return fmt.Errorf("%s needs a value after its colon", f.Unfinished)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package cloudkit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -22,4 +23,10 @@ func NextMinor(than model.Version, versions ...model.Version) []model.Version {
 // is false where either is not known.
 func OutOfSupport(v model.Version, supported []model.Version) bool {
 	return len(supported) > 0 && v.MinorsBehind(slices.MinFunc(supported, model.Version.Compare)) > 0
+}
+
+// Day reads the date that a timestamp begins with. It is zero for any other text.
+func Day(text string) time.Time {
+	day, _ := time.Parse(time.DateOnly, text[:min(len(text), len(time.DateOnly))])
+	return day
 }

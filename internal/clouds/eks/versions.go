@@ -13,7 +13,10 @@ import (
 )
 
 // supportedVersions holds those that EKS offers, and those of them that are in standard support.
-type supportedVersions struct{ offered, standard []model.Version }
+type supportedVersions struct {
+	offered, standard []model.Version
+	described         []types.ClusterVersionInformation
+}
 
 func (r *region) supported() cloudkit.Lookup[string, supportedVersions] {
 	return cloudkit.Lookup[string, supportedVersions]{Key: r.name, Fetch: func(ctx context.Context) (supportedVersions, error) {
@@ -31,6 +34,7 @@ func (r *region) describeVersions(ctx context.Context) (versions supportedVersio
 		}
 		return page[types.ClusterVersionInformation]{items: out.ClusterVersions, next: out.NextToken}, nil
 	})
+	versions.described = all
 	for _, info := range all {
 		versions.add(model.Version(aws.ToString(info.ClusterVersion)), info.VersionStatus)
 	}

@@ -21,7 +21,7 @@ func (c *client) toCluster(ctx context.Context, item cluster) model.Cluster {
 	if strings.Contains(item.MasterKubeVersion, "(pending)") && converted.State != model.StateFailed {
 		converted.State = model.StateUpgrading
 	}
-	offered := c.versions.GetBestEffort(ctx, c.offered(converted))
+	offered := c.versions.GetBestEffort(ctx, c.offered(converted)).versions
 	converted.OutOfSupport = item.State == "unsupported" || cloudkit.OutOfSupport(converted.Version, offered)
 	return converted
 }

@@ -40,7 +40,7 @@ type client struct {
 	env      clouds.Env
 	rest     cloudkit.REST
 	endpoint string
-	versions cloudkit.Catalog[string, []model.Version]
+	versions cloudkit.Catalog[string, offer]
 	// unreachable maps a cluster's id to a recent failure to read its bounds.
 	unreachable sync.Map
 	// noKubeconfig maps a cluster's id to a recent failure that a new request would only repeat.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
@@ -21,17 +22,37 @@ func platform(cluster model.Cluster) string {
 	return "kubernetes"
 }
 
-// offered is the newest patch of each supported minor of the cluster's platform.
-func (c *client) offered(cluster model.Cluster) cloudkit.Lookup[string, []model.Version] {
-	fetch := func(ctx context.Context) (versions []model.Version, err error) {
-		var all map[string][]struct{ Major, Minor, Patch int }
-		err = c.do(ctx, call{doing: "list IBM's versions", path: "/v1/versions"}, &all)
-		for _, v := range all[platform(cluster)] {
-			versions = append(versions, model.Version(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch)))
+// offer holds the newest patch of each supported minor of a platform, and by minor the end of its support.
+type offer struct {
+	versions []model.Version
+	ends     map[model.Version]time.Time
+}
+
+func (c *client) offered(cluster model.Cluster) cloudkit.Lookup[string, offer] {
+	fetch := func(ctx context.Context) (offer, error) {
+		var all map[string][]struct {
+			Major, Minor, Patch int
+			EndOfService        string `json:"end_of_service"`
 		}
-		return versions, cmp.Or(err, cloudkit.Fields{platform(cluster): versions != nil}.Require("the list of versions"))
+		err := c.do(ctx, call{doing: "list IBM's versions", path: "/v1/versions"}, &all)
+		found := offer{ends: map[model.Version]time.Time{}}
+		for _, v := range all[platform(cluster)] {
+			version := model.Version(fmt.Sprintf("%d.%d.%d", v.Major, v.Minor, v.Patch))
+			found.versions, found.ends[version.Minor()] = append(found.versions, version), cloudkit.Day(v.EndOfService)
+		}
+		return found, cmp.Or(err, cloudkit.Fields{platform(cluster): found.versions != nil}.Require("the list of versions"))
 	}
-	return cloudkit.Lookup[string, []model.Version]{Key: platform(cluster), Fetch: fetch}
+	return cloudkit.Lookup[string, offer]{Key: platform(cluster), Fetch: fetch}
+}
+
+func (c *client) Lifecycle(ctx context.Context, cluster model.Cluster) (lifecycle model.Lifecycle, err error) {
+	offered, err := c.versions.Get(ctx, c.offered(cluster))
+	if err != nil {
+		return lifecycle, err
+	}
+	lifecycle.SetNext(cluster.Version, cloudkit.NextMinor(cluster.Version, offered.versions...))
+	lifecycle.EndOfSupport = offered.ends[cluster.Version.Minor()]
+	return lifecycle, nil
 }
 
 // UpgradeTargets has one version for each master: a worker cannot choose, and goes to
@@ -46,7 +67,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		return clouds.UpgradeTargets{}, err
 	}
 	master := pool.Cluster.Version
-	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(master, offered...)}
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(master, offered.versions...)}
 	versions := slices.DeleteFunc(slices.Clone(targets.ControlPlane), func(v model.Version) bool { return master.MinorsBehind(v) == 0 })
 	if i := slices.IndexFunc(workers, func(w worker) bool { return w.PoolID == string(pool.ID) }); i >= 0 {
 		versions = append(versions, workers[i].KubeVersion.Target)

@@ -110,3 +110,12 @@ func (*client) Progress(_ context.Context, pool model.Pool, target model.Target)
 	progress.Reached = asked && settled && progress.Outdated == nil && cloudkit.AllRunning(pool)
 	return progress, nil
 }
+
+// Lifecycle has only the next version: the API gives no dates, and no setting for upgrades.
+func (c *client) Lifecycle(ctx context.Context, cluster model.Cluster) (lifecycle model.Lifecycle, err error) {
+	targets, err := c.UpgradeTargets(ctx, model.Pool{Cluster: cluster})
+	if err == nil {
+		lifecycle.SetNext(cluster.Version, targets.ControlPlane)
+	}
+	return lifecycle, err
+}

@@ -35,10 +35,14 @@ func listGroups(call sim.Call, c *sim.Cluster) sim.Reply {
 
 func (s server) describeVersions(call sim.Call) sim.Reply {
 	return paged(s.Account, call, "clusterVersions", sim.Map(s.Traits.Versions, func(v model.Version) sim.Object {
+		status, end := "STANDARD_SUPPORT", s.EndOfSupport(v)
 		if v == s.Traits.Versions[0] {
-			return sim.Object{"clusterVersion": v, "versionStatus": "EXTENDED_SUPPORT"}
+			status = "EXTENDED_SUPPORT"
 		}
-		return sim.Object{"clusterVersion": v, "versionStatus": "STANDARD_SUPPORT"}
+		return sim.Object{
+			"clusterVersion": v, "versionStatus": status,
+			"endOfStandardSupportDate": end.Unix(), "endOfExtendedSupportDate": end.AddDate(1, 0, 0).Unix(),
+		}
 	}))
 }
 
@@ -53,7 +57,7 @@ func describeCluster(_ sim.Call, c *sim.Cluster) sim.Reply {
 	return sim.OK(sim.Object{"cluster": sim.Object{
 		"name": c.Name, "arn": fmt.Sprintf("arn:aws:eks:%s:%s:cluster/%s", c.Region, accountID, c.Name),
 		"version": c.Version, "status": status(c.Upgrade()), "endpoint": c.Address,
-		"certificateAuthority": sim.Object{"data": sim.EncodedCertificate()},
+		"certificateAuthority": sim.Object{"data": sim.EncodedCertificate()}, "upgradePolicy": sim.Object{"supportType": "EXTENDED"},
 	}})
 }
 

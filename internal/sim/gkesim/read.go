@@ -52,6 +52,14 @@ func status(reconciling bool) string {
 func getCluster(_ sim.Call, c *sim.Cluster) sim.Reply { return sim.OK(cluster(c)) }
 func getPool(_ sim.Call, p *sim.Pool) sim.Reply       { return sim.OK(pool(p)) }
 
+func upgradeInfo(_ sim.Call, c *sim.Cluster) sim.Reply {
+	end := c.Account.EndOfSupport(c.Version)
+	return sim.OK(sim.Object{
+		"autoUpgradeStatus": []string{"ACTIVE"}, "endOfStandardSupportTimestamp": end.Format(time.DateOnly),
+		"endOfExtendedSupportTimestamp": end.AddDate(0, 10, 0).Format(time.DateOnly),
+	})
+}
+
 func cluster(c *sim.Cluster) sim.Object {
 	return c.WithSettings(sim.Object{
 		"name": c.Name, "location": c.Region, "currentMasterVersion": c.Version, "status": status(wholeClusterBusy(c)),

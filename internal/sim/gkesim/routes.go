@@ -24,6 +24,10 @@ func (s server) routes() []sim.Route {
 			Needs: "container.clusters.get, container.clusters.connect", Serve: s.onCluster(getCluster),
 		},
 		{
+			Pattern: "GET " + clusterPath + ":fetchClusterUpgradeInfo", Name: "clusters.fetchClusterUpgradeInfo",
+			Needs: "container.clusters.get", Serve: s.onCluster(upgradeInfo),
+		},
+		{
 			Pattern: "POST " + clusterPath + ":updateMaster", Name: "clusters.updateMaster", Write: true,
 			Needs: "container.clusters.update", Serve: s.onCluster(updateMaster),
 		},

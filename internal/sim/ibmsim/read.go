@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -14,8 +15,8 @@ import (
 
 func (s server) versions(sim.Call) sim.Reply {
 	return sim.OK(sim.Object{platform(s.Traits.Versions[0]): sim.Map(s.Traits.Versions, func(v model.Version) sim.Object {
-		parts := v.Parts()
-		return sim.Object{"major": parts[0], "minor": parts[1], "patch": parts[2]}
+		parts, end := v.Parts(), s.EndOfSupport(v).Format(time.RFC3339)
+		return sim.Object{"major": parts[0], "minor": parts[1], "patch": parts[2], "end_of_service": end}
 	})})
 }
 

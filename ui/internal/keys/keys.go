@@ -19,7 +19,7 @@ var (
 	Bottom      = bind("G", "to the bottom", "end", "G")
 	Open        = bind("enter", "open; d and l too", "enter", "d", "l", "right")
 	Back        = bind("esc", "back, or clear the filter", "esc", "h", "left")
-	PickTab     = bind("1-5", "go to a view", "1", "2", "3", "4", "5")
+	PickTab     = bind("1-6", "go to a view", "1", "2", "3", "4", "5", "6")
 	NextTab     = bind("tab", "next view", "tab")
 	PreviousTab = bind("S-tab", "previous view", "shift+tab")
 	Command     = bind(":", "a view, :rollout FILE or :q", ":")

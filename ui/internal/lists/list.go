@@ -59,6 +59,8 @@ type Page struct {
 	load func() builder
 	// current is false once the Context has changed. A tab that is not on screen builds no entries.
 	current bool
+	// marks are those that the entries were built with.
+	marks []page.Mark
 }
 
 func newPage(ctx *page.Context, title string, build func(*page.Context) content, columns ...string) *Page {
@@ -67,12 +69,12 @@ func newPage(ctx *page.Context, title string, build func(*page.Context) content,
 }
 
 func (p *Page) rebuild() {
-	if p.current {
+	if p.current && slices.Equal(p.marks, p.ctx.Marks) {
 		return
 	}
 	built := p.build(p.ctx)
 	p.table.SetRows(built.entries)
-	p.whenEmpty, p.current = built.whenEmpty, true
+	p.whenEmpty, p.current, p.marks = built.whenEmpty, true, slices.Clone(p.ctx.Marks)
 }
 
 // Update implements page.Page.
@@ -89,6 +91,9 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	case tea.KeyMsg:
 		if key.Matches(msg, keys.Refresh) {
 			return p, p.Init()
+		}
+		if key.Matches(msg, keys.Back) {
+			return p, page.Send(page.ClearMarksMsg{})
 		}
 		p.table.Move(msg)
 	}
@@ -114,12 +119,16 @@ func (p *Page) Keys() page.Keys {
 		hints = append(hints, keys.As(keys.LogIn, "log in"))
 	}
 	hints = append(hints, p.ctx.PoolHints(selection.Pool)...)
+	hints = append(hints, p.ctx.ClusterHints(selection.Cluster)...)
 	if len(selection.Copy) > 0 {
 		hints = append(hints, keys.As(keys.Copy, "copy"))
 	}
 	handles := keys.Scrolling
 	if p.load != nil {
 		handles = append(slices.Clip(handles), keys.Refresh)
+	}
+	if selection.Cluster != nil && len(p.ctx.Marks) > 0 {
+		handles = append([]key.Binding{keys.Back}, handles...)
 	}
 	return page.Keys{Handles: handles, Hints: append(hints, keys.As(keys.Refresh, "refresh"))}
 }

@@ -12,6 +12,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
@@ -41,6 +42,7 @@ type Keys struct {
 // Selection is what the root model's keys act on. Any field may be empty.
 type Selection struct {
 	Pool    *model.Row
+	Cluster *fleet.Cluster
 	Run     *app.Run
 	Rollout *app.RolloutRun
 	Source  *model.SourceStatus

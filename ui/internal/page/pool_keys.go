@@ -2,9 +2,11 @@ package page
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/charmbracelet/bubbles/key"
 
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 )
@@ -46,4 +48,32 @@ func (c *Context) PoolHints(row *model.Row) []key.Binding {
 		return watch
 	}
 	return []key.Binding{keys.As(keys.Upgrade, "upgrade"), keys.As(keys.Scale, "scale"), keys.As(keys.Freeze, "freeze")}
+}
+
+// WritablePool returns a pool through which the wizard can reach a cluster, or nil. cluster may be nil.
+func WritablePool(cluster *fleet.Cluster) *model.Row {
+	if cluster == nil {
+		return nil
+	}
+	i := slices.IndexFunc(cluster.Rows[:cluster.CloudPools], func(row *model.Row) bool { return row.ReadOnly == "" })
+	if i < 0 {
+		return nil
+	}
+	return cluster.Rows[i]
+}
+
+// ClusterHints is PoolHints for a whole cluster, which may be nil.
+func (c *Context) ClusterHints(cluster *fleet.Cluster) []key.Binding {
+	row := WritablePool(cluster)
+	switch {
+	case row == nil || c.WhyReadOnly(row) != "":
+		return nil
+	case len(c.Marks) > 0:
+		return []key.Binding{keys.As(keys.Upgrade, "roll out"), keys.As(keys.Mark, "mark"), keys.As(keys.Back, "unmark all")}
+	case c.ActiveRun(cluster.Ref) != nil, c.RolloutOn(cluster.Ref) != nil:
+		return []key.Binding{keys.As(keys.Upgrade, "progress")}
+	case cluster.Run != nil:
+		return []key.Binding{keys.As(keys.Resume, "resume"), keys.As(keys.Abort, "abort")}
+	}
+	return []key.Binding{keys.As(keys.Upgrade, "upgrade"), keys.As(keys.Mark, "mark for a rollout")}
 }

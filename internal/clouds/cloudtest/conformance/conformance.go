@@ -30,7 +30,7 @@ type scenario struct {
 func Run(t *testing.T, cloud string, witnesses ...Witness) {
 	audit := newAudit(t, witnesses)
 	defer audit.report(t)
-	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults, replies, states, permissions} {
+	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults, replies, states, lifecycles, permissions} {
 		for _, s := range scenarios {
 			t.Run(s.name, func(t *testing.T) {
 				if s.spec.Pace == (sim.Pace{}) {

@@ -1,0 +1,82 @@
+package model
+
+import (
+	"fmt"
+	"time"
+)
+
+// AutoUpgrade says whether the cloud upgrades a cluster unasked. It is empty where that is not known.
+type AutoUpgrade string
+
+// The settings of a cloud's own upgrades.
+const (
+	AutoUpgradeOn           AutoUpgrade = "on"
+	AutoUpgradeOff          AutoUpgrade = "off"
+	AutoUpgradePaused       AutoUpgrade = "paused"
+	AutoUpgradeEndOfSupport AutoUpgrade = "at-end-of-support"
+)
+
+// Lifecycle is what a cloud says of the future of a cluster's version. The zero value knows nothing.
+type Lifecycle struct {
+	// Next is the version to upgrade to. With NextKnown, an empty one means that none is on offer.
+	Next      Version
+	NextKnown bool
+	// EndOfSupport is the end of standard support. Both are zero where the cloud gives no date.
+	EndOfSupport, EndOfExtendedSupport time.Time
+	AutoUpgrade                        AutoUpgrade
+	// AutoUpgradeDetail is the setting in the cloud's own words.
+	AutoUpgradeDetail string
+}
+
+// SetNext picks, of the versions on offer in rising order, the newest of the next minor, or else of the running one.
+func (l *Lifecycle) SetNext(running Version, offered []Version) {
+	l.NextKnown = true
+	for _, version := range offered {
+		if l.Next == "" || running.MinorsBehind(version) <= 1 {
+			l.Next = version
+		}
+	}
+}
+
+// DaysLeft counts calendar days in UTC until the end of support, and is negative after it.
+func (l Lifecycle) DaysLeft(now time.Time) (days int, known bool) {
+	const day = 24 * time.Hour
+	return int(l.EndOfSupport.Truncate(day).Sub(now.Truncate(day)) / day), !l.EndOfSupport.IsZero()
+}
+
+// NextText is the next version as tables show it.
+func (l Lifecycle) NextText() string {
+	switch {
+	case !l.NextKnown:
+		return "?"
+	case l.Next == "":
+		return "none"
+	}
+	return l.Next.Short()
+}
+
+// SupportText is the end of support as tables show it. A cloud may say that it has ended, and give no date.
+func (l Lifecycle) SupportText(now time.Time, ended bool) string {
+	days, known := l.DaysLeft(now)
+	date := l.EndOfSupport.UTC().Format(time.DateOnly)
+	switch {
+	case !known && ended:
+		return "ended"
+	case !known:
+		return "?"
+	case days < 0:
+		return fmt.Sprintf("%s, %dd ago", date, -days)
+	}
+	return fmt.Sprintf("%s, in %dd", date, days)
+}
+
+// Text is the setting as tables show it.
+func (a AutoUpgrade) Text() string {
+	switch a {
+	case "":
+		return "?"
+	case AutoUpgradeEndOfSupport:
+		return "at the end"
+	}
+	return string(a)
+}

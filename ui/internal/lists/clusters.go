@@ -1,0 +1,75 @@
+package lists
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/page"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
+)
+
+// supportWarningDays is how long before its end the support of a version is shown as a warning.
+const supportWarningDays = 30
+
+// NewClusters lists each cluster's version, and what is to become of it.
+func NewClusters(ctx *page.Context) *Page {
+	return newPage(ctx, "Clusters", clusters, "CLUSTER", "VERSION", "NEXT", "BEHIND", "END OF SUPPORT", "AUTO-UPGRADE")
+}
+
+func clusters(ctx *page.Context) content {
+	var entries []entry
+	for _, cluster := range ctx.Snapshot.Clusters {
+		entries = append(entries, lifecycleEntry(ctx, cluster))
+	}
+	return content{entries, "No source has listed a cluster."}
+}
+
+func lifecycleEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
+	lifecycle, mark := cluster.Lifecycle, styles.MarkNone
+	support := styles.Plain(lifecycle.SupportText(ctx.Now, cluster.OutOfSupport))
+	if days, known := lifecycle.DaysLeft(ctx.Now); cluster.OutOfSupport || (known && days < supportWarningDays) {
+		mark, support = styles.MarkWarning, styles.Warn(support.Value)
+	}
+	if slices.Contains(ctx.Marks, page.Mark{Cluster: cluster.Ref}) {
+		mark = styles.Accent("*")
+	}
+	behind := fmt.Sprintf("%s of %d", cluster.BehindCount(), len(cluster.Rows))
+	return entry{
+		id: cluster.Ref, mark: mark, title: cluster.Ref,
+		cells: layout.Texts(
+			styles.Strong(cluster.Ref), styles.Plain(words.Version(cluster.Version)), styles.Plain(lifecycle.NextText()),
+			styles.Plain(behind), support, styles.Plain(lifecycle.AutoUpgrade.Text()),
+		),
+		selection: page.Selection{Cluster: cluster, Copy: []page.Snippet{{Kind: "ref", Text: cluster.Ref}}},
+		explain:   func(doc *layout.Document) { explainCluster(doc, cluster, support) },
+	}
+}
+
+func explainCluster(doc *layout.Document, cluster *fleet.Cluster, support styles.Text) {
+	lifecycle := cluster.Lifecycle
+	doc.Item(styles.MarkUnknown, styles.Warn(cmp.Or(cluster.ListError, cluster.LifecycleError)))
+	if support.Value == "?" {
+		support = styles.Dim("no date is known")
+	}
+	if extended := lifecycle.EndOfExtendedSupport; !extended.IsZero() {
+		support.Value += "; extended until " + extended.UTC().Format(time.DateOnly)
+	}
+	doc.Wrap(support, styles.Dim("End of support  "))
+	automatic := cmp.Or(string(lifecycle.AutoUpgrade), "not known") + words.Labelled(": ", lifecycle.AutoUpgradeDetail)
+	doc.Wrap(styles.Plain(automatic), styles.Dim("Auto-upgrade    "))
+	doc.Gap()
+	rows, behind := [][]styles.Text{layout.Header("POOL", "VERSION", "NEWER IMAGE")}, cluster.PoolsBehind()
+	for _, row := range cluster.Rows {
+		version := styles.Plain(words.Version(row.Version))
+		if slices.Contains(behind, row) {
+			version = styles.Warn(cmp.Or(string(row.Version), "?") + ", behind")
+		}
+		rows = append(rows, layout.Texts(styles.Plain(row.Name), version, styles.Dim(row.NewerImage)))
+	}
+	doc.Table(rows)
+}
