@@ -54,6 +54,8 @@ type dashboard struct {
 	command   *layout.Input
 	flash     styles.Text
 	flashedAt time.Time
+
+	drawn drawnPage
 }
 
 // updateMsg is an app.Update with the figures that take a pass over every row.
@@ -92,6 +94,7 @@ func nextTick() tea.Cmd {
 func (d *dashboard) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	defer page.KeepStack()
 	d.ctx.Now = time.Now()
+	d.drawn.current = d.onlyTimePasses(msg)
 	return d, d.update(msg)
 }
 
@@ -167,5 +170,5 @@ func (d *dashboard) View() string {
 	if d.width < minWidth || d.height < minHeight {
 		return d.ctx.Theme.Line(d.width, styles.Warn(fmt.Sprintf("poolguard needs %dx%d", minWidth, minHeight)))
 	}
-	return strings.Join([]string{d.header(), d.top().View(), d.statusBar(), d.bottomLine()}, "\n")
+	return strings.Join([]string{d.header(), d.pageView(), d.statusBar(), d.bottomLine()}, "\n")
 }

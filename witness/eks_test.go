@@ -100,7 +100,10 @@ func fitsAWSType(path string, value any, want reflect.Type, initial func(string)
 
 func TestEKSAgreesWithTheSDKsTypes(t *testing.T) {
 	t.Parallel()
-	runSuite(t, "eks", eksWitness,
+	ec2 := readSource(t, "github.com/aws/aws-sdk-go-v2/service/ec2@v1.250.0", "deserializers.go")
+	quotas := readSource(t, "github.com/aws/aws-sdk-go-v2/service/servicequotas@v1.32.0", "*serializers.go")
+	runSuite(t, "eks", orSources(eksWitness, map[string]vendorSource{"DescribeSubnets": ec2, "DescribeInstances": ec2, "GetServiceQuota": quotas}),
+		mistake{"DescribeSubnets", "availableIpAddressCount", "availableIpCount"},
 		mistake{"DescribeNodegroup", "releaseVersion", "releaseversion"},
 		mistake{"DescribeNodegroup", `"UPDATING"`, `"UPGRADING"`},
 		mistake{"DescribeAutoScalingGroups", "InService", "Running"},

@@ -160,7 +160,7 @@ func TestGKEAgreesWithTheDiscoveryDocuments(t *testing.T) {
 	compute := readDiscovery(t, "compute")
 	witness := func(exchange cloudtest.Exchange) []error {
 		switch {
-		case strings.HasPrefix(exchange.Call, "instanceGroupManagers."):
+		case strings.HasPrefix(exchange.Request.URL.Path, "/compute/"):
 			return compute.checkExchange(exchange.Call, exchange)
 		case strings.HasPrefix(exchange.Call, "nodePools."):
 			return container.checkExchange("projects.locations.clusters."+exchange.Call, exchange)
@@ -171,6 +171,7 @@ func TestGKEAgreesWithTheDiscoveryDocuments(t *testing.T) {
 		mistake{"instanceGroupManagers.get", "targetSize", "targetsize"},
 		mistake{"instanceGroupManagers.listManagedInstances", "/listManagedInstances", "/listInstances"},
 		mistake{"nodePools.setAutoscaling", "maxNodeCount", "maxNodesCount"},
+		mistake{"subnetworks.get", "totalFreeIp", "totalFreeIps"},
 		mistake{"clusters.get", `"RUNNING"`, `"READY"`},
 	)
 }

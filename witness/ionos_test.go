@@ -15,10 +15,12 @@ import (
 )
 
 // callIONOS makes the call that an exchange names with the SDK, and returns what the SDK decodes.
-func callIONOS(api *sdk.KubernetesApiService, exchange cloudtest.Exchange) (result any, err error) {
-	ctx := context.Background()
+func callIONOS(client *sdk.APIClient, exchange cloudtest.Exchange) (result any, err error) {
+	ctx, api := context.Background(), client.KubernetesApi
 	cluster, pool := pathPart(exchange, 4), pathPart(exchange, 6)
 	switch exchange.Call {
+	case "ContractsGet":
+		result, _, err = client.ContractResourcesApi.ContractsGet(ctx).Execute()
 	case "K8sGet":
 		result, _, err = api.K8sGet(ctx).Execute()
 	case "K8sFindByClusterId":
@@ -53,7 +55,7 @@ func ionosWitness(exchange cloudtest.Exchange) []error {
 	settings.SetDepth(1)
 	settings.MaxRetries, settings.MaxWaitTime = 1, 0
 	settings.HTTPClient = &http.Client{Transport: network}
-	problems := network.compareCalls(callIONOS(sdk.NewAPIClient(settings).KubernetesApi, exchange))
+	problems := network.compareCalls(callIONOS(sdk.NewAPIClient(settings), exchange))
 	if !succeeded(exchange) {
 		problems = append(problems, decodeStrictly[sdk.Error](exchange.Reply)...)
 	}
@@ -79,6 +81,7 @@ func TestIONOSAgreesWithItsSDK(t *testing.T) {
 	t.Parallel()
 	runSuite(t, "ionos", ionosWitness,
 		mistake{"K8sNodepoolsFindById", "autoScaling", "autoscaling"},
+		mistake{"ContractsGet", "coresProvisioned", "coresInUse"},
 		mistake{"K8sNodepoolsPut", "nodeCount", "nodesCount"},
 		mistake{"K8sNodepoolsGet", "/nodepools", "/nodePools"},
 		mistake{"K8sPut", `"apiSubnetAllowList":["198.51.100.0/24"],`, ""},

@@ -8,3 +8,6 @@ includedPermissions:
   - container.operations.list
   - compute.instanceGroupManagers.list
   - compute.instanceGroupManagers.get
+  - compute.machineTypes.get
+  - compute.regions.get
+  - compute.subnetworks.get

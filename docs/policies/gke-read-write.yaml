@@ -8,4 +8,7 @@ includedPermissions:
   - container.operations.list
   - compute.instanceGroupManagers.list
   - compute.instanceGroupManagers.get
+  - compute.machineTypes.get
+  - compute.regions.get
+  - compute.subnetworks.get
   - container.clusters.update

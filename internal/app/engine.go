@@ -29,7 +29,6 @@ func CheckIDs() []model.CheckID {
 		model.CheckPodsLost, model.CheckNodeMissing,
 	}
 	ids = append(ids, model.ForecastChecks...)
-	ids = append(ids, model.CheckSurgeQuota, model.CheckSurgeAddresses)
 	for _, provider := range Providers {
 		ids = append(ids, provider.Checks...)
 	}

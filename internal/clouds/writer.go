@@ -79,6 +79,8 @@ type PoolUpgrade struct {
 	Target model.Target
 	// Hold is the size at which the pool will be frozen, headroom included.
 	Hold int
+	// PodsPerNode is how many pods the drain of an average node evicts, or 0 if that is not known.
+	PodsPerNode int
 	// AllowGrowth means that the autoscaler may still take it up to its maximum.
 	AllowGrowth bool
 	// ControlPlane is the version that the control plane moves to first, if it does.

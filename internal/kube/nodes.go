@@ -45,17 +45,13 @@ func (c *Client) Nodes(ctx context.Context) (nodes []model.Node, resourceVersion
 // NodeMetadata lists the nodes with only their names and pools. It is served
 // from the API server's cache, and is much smaller than the full list.
 func (c *Client) NodeMetadata(ctx context.Context) ([]model.Node, error) {
-	list, err := call(ctx, c, callTimeout, "listing nodes", func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
-		return c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("nodes")).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	nodes := []model.Node{}
+	err := c.eachNodeMetadata(ctx, func(item *metav1.PartialObjectMetadata) {
+		pool, manager := poolOf(item.Labels, item.Annotations)
+		nodes = append(nodes, model.Node{Name: item.Name, Pool: pool, Manager: manager})
 	})
 	if err != nil {
 		return nil, err
-	}
-	nodes := make([]model.Node, len(list.Items))
-	for i := range list.Items {
-		item := &list.Items[i]
-		nodes[i].Name = item.Name
-		nodes[i].Pool, nodes[i].Manager = poolOf(item.Labels, item.Annotations)
 	}
 	return nodes, nil
 }

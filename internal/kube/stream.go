@@ -20,23 +20,53 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// eachCachedPod lists pods from the API server's cache, which spares etcd a scan of them all. Such
-// a list cannot be paged, and client-go would hold it whole, so it is decoded a pod at a time.
-// It returns where a watch should begin.
-func (c *Client) eachCachedPod(ctx context.Context, selector string, timeout time.Duration, visit func(*corev1.Pod)) (string, error) {
-	return call(ctx, c, timeout, "listing pods", func(ctx context.Context) (string, error) {
-		request := c.core.RESTClient().Get().Resource("pods").Param("fieldSelector", selector).Param("resourceVersion", "0")
-		body, err := request.SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON).Stream(ctx)
+// message is a pointer to a Kubernetes object.
+type message[T any] interface {
+	*T
+	Unmarshal([]byte) error
+}
+
+// cachedList is a list from the API server's cache, which spares etcd a scan.
+type cachedList struct {
+	resource, selector, accept string
+	// kinds are those that a reply in JSON may have.
+	kinds   []string
+	timeout time.Duration
+}
+
+// eachCached decodes a list one item at a time, since such a list cannot be paged and client-go
+// would hold it whole. It returns where a watch should begin.
+func eachCached[T any, M message[T]](ctx context.Context, c *Client, list cachedList, visit func(M)) (string, error) {
+	return call(ctx, c, list.timeout, "listing "+list.resource, func(ctx context.Context) (string, error) {
+		request := c.core.RESTClient().Get().Resource(list.resource).Param("resourceVersion", "0").SetHeader("Accept", list.accept)
+		if list.selector != "" {
+			request = request.Param("fieldSelector", list.selector)
+		}
+		body, err := request.Stream(ctx)
 		if err != nil {
 			return "", err
 		}
 		defer body.Close()
-		version, err := decodePodList(bufio.NewReaderSize(body, 64<<10), visit)
+		version, err := decodeList(bufio.NewReaderSize(body, 64<<10), list.kinds, visit)
 		if err != nil && ctx.Err() == nil {
-			return "", transport.Errorf(transport.Unavailable, "the reply from %s is not a whole list of pods", c.Address)
+			return "", transport.Errorf(transport.Unavailable, "the reply from %s is not a whole list of %s", c.Address, list.resource)
 		}
 		return version, err
 	})
+}
+
+func (c *Client) eachCachedPod(ctx context.Context, selector string, timeout time.Duration, visit func(*corev1.Pod)) (string, error) {
+	const accept = runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
+	return eachCached(ctx, c, cachedList{resource: "pods", selector: selector, accept: accept, kinds: []string{"PodList"}, timeout: timeout}, visit)
+}
+
+func (c *Client) eachNodeMetadata(ctx context.Context, visit func(*metav1.PartialObjectMetadata)) error {
+	const asMetadata = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, "
+	_, err := eachCached(ctx, c, cachedList{
+		resource: "nodes", kinds: []string{"PartialObjectMetadataList", "NodeList"}, timeout: callTimeout,
+		accept: runtime.ContentTypeProtobuf + asMetadata + runtime.ContentTypeJSON + asMetadata + runtime.ContentTypeJSON,
+	}, visit)
+	return err
 }
 
 var protobufMagic = []byte("k8s\x00")
@@ -50,11 +80,11 @@ const (
 	largestField = 16 << 20
 )
 
-var errNotAList = errors.New("not a list of pods")
+var errNotAList = errors.New("not a list")
 
-func decodePodList(from *bufio.Reader, visit func(*corev1.Pod)) (version string, err error) {
+func decodeList[T any, M message[T]](from *bufio.Reader, kinds []string, visit func(M)) (version string, err error) {
 	if magic, _ := from.Peek(len(protobufMagic)); !bytes.Equal(magic, protobufMagic) {
-		return decodeJSONPodList(from, visit)
+		return decodeJSONList(from, kinds, visit)
 	}
 	_, _ = from.Discard(len(protobufMagic)) // they were just peeked at
 	for {
@@ -63,7 +93,7 @@ func decodePodList(from *bufio.Reader, visit func(*corev1.Pod)) (version string,
 			return "", err
 		}
 		if field == wrappedField {
-			return decodeProtobufPods(&io.LimitedReader{R: from, N: size}, visit)
+			return decodeProtobufItems(&io.LimitedReader{R: from, N: size}, visit)
 		}
 		if _, err := io.CopyN(io.Discard, from, size); err != nil {
 			return "", err
@@ -71,10 +101,10 @@ func decodePodList(from *bufio.Reader, visit func(*corev1.Pod)) (version string,
 	}
 }
 
-func decodeProtobufPods(list *io.LimitedReader, visit func(*corev1.Pod)) (version string, err error) {
+func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, visit func(M)) (version string, err error) {
 	from := bufio.NewReader(list)
 	var meta metav1.ListMeta
-	var message []byte
+	var encoded []byte
 	for {
 		field, size, err := nextField(from)
 		if errors.Is(err, io.EOF) && list.N == 0 {
@@ -83,17 +113,17 @@ func decodeProtobufPods(list *io.LimitedReader, visit func(*corev1.Pod)) (versio
 		if err != nil || size > largestField {
 			return "", cmp.Or(err, errNotAList)
 		}
-		message = slices.Grow(message[:0], int(size))[:size]
-		if _, err := io.ReadFull(from, message); err != nil {
+		encoded = slices.Grow(encoded[:0], int(size))[:size]
+		if _, err := io.ReadFull(from, encoded); err != nil {
 			return "", err
 		}
 		switch field {
 		case metadataField:
-			err = meta.Unmarshal(message)
+			err = meta.Unmarshal(encoded)
 		case itemField:
-			var pod corev1.Pod
-			if err = pod.Unmarshal(message); err == nil {
-				visit(&pod)
+			item := M(new(T))
+			if err = item.Unmarshal(encoded); err == nil {
+				visit(item)
 			}
 		}
 		if err != nil {
@@ -116,18 +146,22 @@ func nextField(from *bufio.Reader) (field uint64, size int64, err error) {
 	return tag >> 3, int64(length), nil
 }
 
-// decodeJSONPodList is for a server, or a proxy, that does not speak protobuf.
-func decodeJSONPodList(from io.Reader, visit func(*corev1.Pod)) (version string, err error) {
+// decodeJSONList is for a server, or a proxy, that does not speak protobuf.
+func decodeJSONList[T any, M message[T]](from io.Reader, kinds []string, visit func(M)) (version string, err error) {
 	text, err := io.ReadAll(from)
 	if err != nil {
 		return "", err
 	}
-	var list corev1.PodList
-	if err := utiljson.Unmarshal(text, &list); err != nil || list.Kind != "PodList" {
+	var list struct {
+		Kind     string          `json:"kind"`
+		Metadata metav1.ListMeta `json:"metadata"`
+		Items    []T             `json:"items"`
+	}
+	if err := utiljson.Unmarshal(text, &list); err != nil || !slices.Contains(kinds, list.Kind) {
 		return "", errNotAList
 	}
 	for i := range list.Items {
 		visit(&list.Items[i])
 	}
-	return list.ResourceVersion, nil
+	return list.Metadata.ResourceVersion, nil
 }

@@ -24,7 +24,7 @@ func TestAListOfPodsIsReadWholeOrNotAtAll(t *testing.T) {
 		for length := range len(encoded) + 1 {
 			var names []string
 			from := bufio.NewReader(bytes.NewReader(encoded[:length]))
-			version, err := decodePodList(from, func(pod *corev1.Pod) { names = append(names, pod.Name) })
+			version, err := decodeList(from, []string{"PodList"}, func(pod *corev1.Pod) { names = append(names, pod.Name) })
 			whole := version == "42" && slices.Equal(names, []string{"first", "second"})
 			if (err == nil) != whole || (length == len(encoded) && !whole) {
 				t.Errorf("%s, %d of %d bytes: got %v at %q, and %v", format, length, len(encoded), names, version, err)

@@ -83,6 +83,7 @@ type Account struct {
 	PageSize int
 	// Lacks is a permission that the login does not have, of those that only some requests need.
 	Lacks string
+	Room  Room
 }
 
 // AddAccount returns a new account without clusters.

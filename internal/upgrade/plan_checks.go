@@ -53,6 +53,7 @@ func (e *Engine) checkPool(ctx context.Context, plan *Plan, state poolState, opt
 	plan.addChecks(e.Cloud.Preflight(ctx, pool, clouds.PoolUpgrade{
 		Target: plan.Target, Hold: pool.CurrentSize() + plan.request.Headroom,
 		AllowGrowth: plan.request.AllowGrowth, ControlPlane: options.controlPlane,
+		PodsPerNode: facts.Forecast.MovedPods / max(facts.Forecast.Nodes, 1),
 	})...)
 	return facts.Outdated, nil
 }

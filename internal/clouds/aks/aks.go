@@ -33,7 +33,9 @@ var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "instanceMetadata", "subscriptions"},
 	Sample: "{cloud: aks, subscriptions: [00000000-0000-0000-0000-000000000000]}",
-	Checks: []model.CheckID{checkStrategy, checkImage, checkConditional, checkControlPlaneOnly, checkReconcile},
+	Checks: []model.CheckID{
+		checkStrategy, checkImage, checkConditional, checkControlPlaneOnly, checkReconcile, model.CheckSurgeQuota, model.CheckSurgeAddresses,
+	},
 }
 
 type client struct {
@@ -43,6 +45,7 @@ type client struct {
 	// Azure counts listings apart from other calls, so each has its own limit.
 	listing, rest cloudkit.REST
 	tokenCaches   sync.Map // tokenKey to *cloudkit.Tokens
+	sizes         cloudkit.Cache[string, map[string]machineSize]
 	images        cloudkit.Catalog[imageKey, string]
 }
 

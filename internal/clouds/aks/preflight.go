@@ -23,7 +23,8 @@ const (
 var lastVersions = map[string]model.Version{"Windows2019": "1.32", "Windows2022": "1.36", "Ubuntu2204": "1.36"}
 
 func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
-	return []model.Check{strategyCheck(pool), imageCheck(pool, upgrade.Target.Version), c.conditionalCheck(ctx, pool)}
+	checks := []model.Check{strategyCheck(pool), imageCheck(pool, upgrade.Target.Version), c.conditionalCheck(ctx, pool)}
+	return append(checks, c.roomChecks(ctx, pool, upgrade)...)
 }
 
 func strategyCheck(pool model.Pool) model.Check {

@@ -23,6 +23,7 @@ type managedCluster struct {
 		FQDN, PrivateFQDN        string
 		SupportPlan              string
 		AutoUpgradeProfile       struct{ UpgradeChannel string }
+		NetworkProfile           struct{ NetworkPlugin, NetworkPluginMode string }
 		NodeResourceGroup        string
 		AgentPoolProfiles        []agentPool
 	}
@@ -47,8 +48,10 @@ type agentPool struct {
 		MaxSurge, MaxUnavailable string
 		DrainTimeoutInMinutes    int
 	}
-	NodeLabels map[string]string
-	NodeTaints []string
+	NodeLabels                map[string]string
+	NodeTaints                []string
+	VnetSubnetID, PodSubnetID string
+	MaxPods                   int64
 }
 
 // virtualMachines is the type of pool that keeps its sizes in profiles.

@@ -1,17 +1,9 @@
 package eks
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"net/http"
 	"strings"
-	"time"
-
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
@@ -68,41 +60,10 @@ func (r *region) newerImage(ctx context.Context, pool model.Pool) string {
 	return latest
 }
 
-// parameter makes the one SSM call that we need, without that service's large SDK.
 func (r *region) parameter(ctx context.Context, name string) (string, error) {
-	host := "https://ssm." + r.name + ".amazonaws.com"
-	if strings.HasPrefix(r.name, "cn-") {
-		host += ".cn"
-	}
-	host = *r.endpoint("SSM", cmp.Or(r.settings.BaseEndpoint, &host))
-	body := struct{ Name string }{name}
-	payload, _ := json.Marshal(body)
-	signed, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(host, "/")+"/", bytes.NewReader(payload))
-	if err != nil {
-		return "", err
-	}
-	signed.Header.Set("Content-Type", "application/x-amz-json-1.1")
-	signed.Header.Set("X-Amz-Target", "AmazonSSM.GetParameter")
-	keys, err := r.settings.Credentials.Retrieve(ctx)
-	if err != nil {
-		return "", errNoCredentials
-	}
-	digest := sha256.Sum256(payload)
-	if err := v4.NewSigner().SignHTTP(ctx, keys, signed, hex.EncodeToString(digest[:]), "ssm", r.name, time.Now()); err != nil {
-		return "", err
-	}
 	var answer struct{ Parameter struct{ Name, Value string } }
-	call := cloudkit.Call{Method: signed.Method, URL: signed.URL.String(), Header: signed.Header, Body: body}
-	err = cloudkit.REST{HTTP: r.http, Refusal: parameterRefusal}.Do(transport.Reading(ctx), call, &answer)
+	err := r.readJSON(ctx, ssm, "AmazonSSM.GetParameter", struct{ Name string }{name}, &answer)
 	value := answer.Parameter.Value
 	required := cloudkit.Fields{"Value": value != ""}
 	return value, cmp.Or(err, cloudkit.SameObject(name, answer.Parameter.Name), required.Require("the parameter"))
-}
-
-func parameterRefusal(status int, header http.Header, body []byte) error {
-	var refusal struct {
-		Code string `json:"__type"`
-	}
-	_ = json.Unmarshal(body, &refusal)
-	return byCode(cloudkit.Refusal(status, header, cloudkit.APIError{Code: refusal.Code}))
 }

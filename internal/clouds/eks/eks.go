@@ -33,18 +33,21 @@ var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "profile", "credentialsFile", "instanceMetadata", "regions"},
 	Sample: "{cloud: eks, profile: prod, regions: [eu-west-1], readOnly: true}",
-	Checks: []model.CheckID{checkImage, checkHealth, checkStrategy, checkGroupsBehind, checkInsights},
+	Checks: []model.CheckID{
+		checkImage, checkHealth, checkStrategy, checkGroupsBehind, checkInsights, model.CheckSurgeQuota, model.CheckSurgeAddresses,
+	},
 }
 
 type client struct {
 	source config.Source
 	env    clouds.Env
 
-	logins   cloudkit.Cache[struct{}, aws.Config]
-	guards   sync.Map // region to *http.Client, so that a rate limit outlives a login
-	versions cloudkit.Catalog[string, supportedVersions]
-	releases cloudkit.Catalog[string, string]
-	finished sync.Map // updateKey to types.Update; an update that has ended never changes
+	logins    cloudkit.Cache[struct{}, aws.Config]
+	guards    sync.Map // region to *http.Client, so that a rate limit outlives a login
+	versions  cloudkit.Catalog[string, supportedVersions]
+	releases  cloudkit.Catalog[string, string]
+	instances cloudkit.Cache[string, []instance]
+	finished  sync.Map // updateKey to types.Update; an update that has ended never changes
 }
 
 var (
@@ -139,7 +142,7 @@ func byCode(known *transport.Error) error {
 		// The message about a bad signature quotes the session token.
 		known.Class = transport.LoggedOut
 		known.Message = "AWS refused the credentials (" + known.Code + ")"
-	case "AccessDenied", "AccessDeniedException":
+	case "AccessDenied", "AccessDeniedException", "UnauthorizedOperation":
 		known.Class = transport.Denied
 	case "Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded":
 		known.Class = transport.Throttled

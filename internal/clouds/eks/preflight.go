@@ -54,7 +54,7 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 		strategy = model.Warning(checkStrategy, "the MINIMAL strategy removes a node before it adds one",
 			"add --headroom, or set the group's update strategy to DEFAULT")
 	}
-	return []model.Check{c.imageCheck(ctx, pool, target), health, strategy}
+	return append([]model.Check{c.imageCheck(ctx, pool, target), health, strategy}, c.roomChecks(ctx, pool, upgrade)...)
 }
 
 func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.Target) model.Check {

@@ -31,7 +31,7 @@ var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "credentialsFile", "instanceMetadata", "projects"},
 	Sample: "{cloud: gke, projects: [acme], clusterContexts: {shop: shop-via-bastion}}",
-	Checks: []model.CheckID{checkStrategy, checkSoak},
+	Checks: []model.CheckID{checkStrategy, checkSoak, model.CheckSurgeQuota, model.CheckSurgeAddresses},
 }
 
 type client struct {
@@ -40,7 +40,7 @@ type client struct {
 	login  *login
 
 	locations *container.ProjectsLocationsService
-	// compute is plain REST: the generated client is very large, and we need three calls.
+	// compute is plain REST: the generated client is very large, and we need few calls.
 	compute    cloudkit.REST
 	computeURL string
 	versions   cloudkit.Catalog[string, *container.ServerConfig]

@@ -20,7 +20,7 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 		strategy = model.Refused(checkStrategy, "the roll could not be followed: "+err.Error(), "")
 	}
 	blocked := func(emulated model.Version) bool { return emulated.MinorsBehind(upgrade.Target.Version) > 0 }
-	return []model.Check{strategy, c.soakCheck(ctx, pool.Cluster, blocked)}
+	return append([]model.Check{strategy, c.soakCheck(ctx, pool.Cluster, blocked)}, c.roomChecks(ctx, pool, upgrade)...)
 }
 
 func (c *client) PreflightControlPlane(ctx context.Context, cluster model.Cluster, _ []model.Pool, to model.Version) []model.Check {

@@ -25,7 +25,7 @@ var Provider = clouds.Provider{
 	Cloud: cloud, Open: open, Detect: detect, Roll: rollOf,
 	Keys:   []string{"endpoint", "tokenEnv", "profile", "credentialsFile"},
 	Sample: "{cloud: ionos, name: prod, tokenEnv: IONOS_PROD_TOKEN}",
-	Checks: []model.CheckID{checkSpareAddress, checkMaintenance},
+	Checks: []model.CheckID{checkSpareAddress, checkMaintenance, model.CheckSurgeQuota},
 }
 
 type service = sdk.KubernetesApiService
@@ -52,8 +52,8 @@ func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	return &client{source: source, env: env, http: transport.NewClient(base, policy)}, nil
 }
 
-// api builds the SDK's client anew each time, so that a new login takes effect.
-func (c *client) api() (*service, error) {
+// sdkClient builds the SDK's client anew each time, so that a new login takes effect.
+func (c *client) sdkClient() (*sdk.APIClient, error) {
 	login, err := findLogin(c.source, c.env)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (c *client) api() (*service, error) {
 	settings.HTTPClient = &http.Client{}
 	api := sdk.NewAPIClient(settings)
 	settings.HTTPClient = c.http
-	return api.KubernetesApi, nil
+	return api, nil
 }
 
 // operation is one call through the SDK.
@@ -80,11 +80,11 @@ func raw[T any](_ T, response *sdk.APIResponse, err error) (*sdk.APIResponse, er
 }
 
 func (c *client) call(doing string, op operation) ([]byte, error) {
-	api, err := c.api()
+	api, err := c.sdkClient()
 	if err != nil {
 		return nil, c.explain(doing, err)
 	}
-	response, err := op(api)
+	response, err := op(api.KubernetesApi)
 	switch {
 	case response == nil || response.Response == nil:
 		return nil, c.explain(doing, err)

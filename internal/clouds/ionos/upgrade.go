@@ -52,9 +52,14 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
 	item, err := c.getPool(ctx, pool)
 	if err != nil {
-		return []model.Check{model.NotChecked(checkSpareAddress, err.Error()), model.NotChecked(checkMaintenance, err.Error())}
+		return []model.Check{
+			model.NotChecked(checkSpareAddress, err.Error()), model.NotChecked(checkMaintenance, err.Error()),
+			model.NotChecked(model.CheckSurgeQuota, err.Error()),
+		}
 	}
-	return []model.Check{spareAddress(item.Properties, upgrade), maintenance(item.Properties, time.Now())}
+	limits := func() ([]cloudkit.Supply, error) { return c.contractLimits(ctx, item.Properties) }
+	room := cloudkit.RoomChecks(cloudkit.DemandOf(pool, upgrade, 1, 1), limits, nil)
+	return append([]model.Check{spareAddress(item.Properties, upgrade), maintenance(item.Properties, time.Now())}, room...)
 }
 
 func (*client) PreflightControlPlane(context.Context, model.Cluster, []model.Pool, model.Version) []model.Check {

@@ -79,6 +79,8 @@ func (p clusterProperties) fields(state string) cloudkit.Fields {
 type poolProperties struct {
 	Name, AvailabilityZone   string
 	NodeCount                model.Count
+	StorageType              string
+	StorageSize              int
 	CoresCount, RAMSize      int
 	K8sVersion               model.Version
 	AvailableUpgradeVersions []model.Version

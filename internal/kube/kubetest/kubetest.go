@@ -41,6 +41,8 @@ type Server struct {
 	// Kubeconfig is the path of a file with a context for each user.
 	Kubeconfig string
 	Client     kubernetes.Interface
+
+	etcd string
 }
 
 // Start runs the servers until the test ends. It skips the test if they are not on PATH.
@@ -75,7 +77,7 @@ func Start(t testing.TB) *Server {
 		"--service-account-issuer", "https://localhost", "--service-account-key-file", path("accounts.key"),
 		"--service-account-signing-key-file", path("accounts.key"), "--service-cluster-ip-range", "10.0.0.0/24")
 
-	server := &Server{Kubeconfig: path("kubeconfig")}
+	server := &Server{Kubeconfig: path("kubeconfig"), etcd: etcd}
 	must(t, clientcmd.WriteToFile(kubeconfig("https://127.0.0.1:"+port, path("certs/apiserver.crt"), tokens), server.Kubeconfig))
 	if err := wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, startTimeout, false, server.ready); err != nil {
 		log, _ := os.ReadFile(path("apiserver.log"))

@@ -90,6 +90,7 @@ func traits() *sim.Traits {
 		Settings: map[string]string{
 			"mode": `"User"`, "type": `"VirtualMachineScaleSets"`, "nodeLabels": `{"team":"platform"}`,
 			"upgradeSettings": `{"maxSurge":"1"}`, "fieldOfANewerAPI": `{"quota":9007199254740991}`,
+			"vnetSubnetID": `"` + subnetID + `"`,
 		},
 		LatestImage:   func(model.Version) string { return LatestImage },
 		AcceptsToken:  func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken()+entraToken },

@@ -27,6 +27,15 @@ func (s server) routes() []sim.Route {
 			Pattern: "POST " + clusterPath + "/listClusterUserCredential", Name: "ManagedClusters_ListClusterUserCredentials",
 			Needs: action + "listClusterUserCredential/action", Serve: s.onCluster(kubeconfig),
 		},
+		{Pattern: "GET " + computePath + "/skus", Name: "ResourceSkus_List", Needs: "Microsoft.Compute/skus/read", Serve: s.listSKUs},
+		{
+			Pattern: "GET " + computePath + "/locations/{location}/usages", Name: "Usage_List",
+			Needs: "Microsoft.Compute/locations/usages/read", Serve: s.listUsages,
+		},
+		{
+			Pattern: "GET " + networkPath + "/usages", Name: "VirtualNetworks_ListUsage",
+			Needs: "Microsoft.Network/virtualNetworks/usages/read", Serve: s.listSubnetUsages,
+		},
 		{Pattern: "GET " + poolPath, Name: "AgentPools_Get", Needs: action + "agentPools/read", Serve: s.onPool(getPool)},
 		{
 			Pattern: "PUT " + poolPath, Name: "AgentPools_CreateOrUpdate", Write: true,

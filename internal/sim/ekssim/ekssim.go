@@ -78,7 +78,7 @@ func traits() *sim.Traits {
 		SurgesEveryZone: true, KeepsRoomWhenPressed: true,
 		Settings: map[string]string{
 			"amiType": `"AL2023_x86_64_STANDARD"`, "capacityType": `"ON_DEMAND"`, "labels": `{"team":"platform"}`,
-			"subnets": `["subnet-0a1b2c3d"]`, "updateConfig": `{"maxUnavailable":1}`,
+			"subnets": `["` + strings.Join(subnets[:2], `","`) + `"]`, "updateConfig": `{"maxUnavailable":1}`,
 		},
 		LatestImage: LatestImage, Group: scalingName, AcceptsToken: acceptsToken, Changed: changed,
 		MachineID: func(m *sim.Machine) string {
@@ -152,6 +152,9 @@ func refuse(call sim.Call, status int, message string) sim.Reply {
 		code = "ResourceInUseException"
 	case http.StatusTooManyRequests:
 		code = "ThrottlingException"
+	}
+	if scopeOf(call).service == "ec2" {
+		return ec2Error(status, strings.TrimSuffix(code, "Exception"), message)
 	}
 	if scopeOf(call).service == "autoscaling" {
 		return scalingError(status, strings.TrimSuffix(code, "Exception"), message)

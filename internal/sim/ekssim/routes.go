@@ -13,6 +13,15 @@ func (s server) routes() []sim.Route {
 			Needs: "autoscaling:DescribeAutoScalingGroups", When: signedFor("autoscaling"), Serve: s.describeScalingGroups,
 		},
 		{Pattern: "POST /", Name: "GetParameter", Needs: "ssm:GetParameter", When: signedFor("ssm"), Serve: getParameter},
+		{Pattern: "GET /", Name: "DescribeSubnets", Needs: "ec2:DescribeSubnets", When: isEC2("DescribeSubnets"), Serve: s.describeSubnets},
+		{
+			Pattern: "GET /", Name: "DescribeInstances",
+			Needs: "ec2:DescribeInstances", When: isEC2("DescribeInstances"), Serve: s.describeInstances,
+		},
+		{
+			Pattern: "POST /", Name: "GetServiceQuota",
+			Needs: "servicequotas:GetServiceQuota", When: signedFor("servicequotas"), Serve: s.getServiceQuota,
+		},
 		{
 			Pattern: "GET /cluster-versions", Name: "DescribeClusterVersions",
 			Needs: "eks:DescribeClusterVersions", Serve: s.describeVersions,

@@ -67,8 +67,12 @@ func traits() *sim.Traits {
 		Cloud: "gke", Versions: []model.Version{"1.31.13-gke.1023000", "1.32.9-gke.1108000", "1.33.5-gke.1162000", "1.34.1-gke.1431000"},
 		Region: "europe-west1", Zones: []string{"europe-west1-b", "europe-west1-c", "europe-west1-d"}, MachineType: "e2-standard-4",
 		PerZoneBounds: true, Policy: "BALANCED", BoundsLag: true, ForcesDrain: true,
-		Settings:     map[string]string{"management": `{"autoRepair":true}`, "upgradeSettings": `{"maxSurge":1,"strategy":"SURGE"}`},
-		AcceptsToken: func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken() },
+		Settings: map[string]string{
+			"management": `{"autoRepair":true}`, "upgradeSettings": `{"maxSurge":1,"strategy":"SURGE"}`, "podIpv4CidrSize": "24",
+			"networkConfig": `{"podIpv4CidrBlock":"10.8.0.0/14","podIpv4RangeUtilization":0.25}`,
+		},
+		ClusterSettings: map[string]string{"networkConfig": `{"subnetwork":"projects/` + Project + `/regions/europe-west1/subnetworks/nodes"}`},
+		AcceptsToken:    func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken() },
 		MachineID: func(m *sim.Machine) string {
 			return fmt.Sprintf("%s-%04x", group{pool: m.Pool, zone: m.Zone}.base(), m.Serial)
 		},

@@ -49,6 +49,15 @@ func (s server) routes() []sim.Route {
 			Name:    "instanceGroupManagers.aggregatedList",
 			Needs:   "compute.instanceGroupManagers.list", Serve: s.listGroups,
 		},
+		{Pattern: "GET " + projectPath + "/regions/{region}", Name: "regions.get", Needs: "compute.regions.get", Serve: s.getRegion},
+		{
+			Pattern: "GET " + projectPath + "/regions/{region}/subnetworks/{subnet}", Name: "subnetworks.get",
+			Needs: "compute.subnetworks.get", Serve: s.getSubnet,
+		},
+		{
+			Pattern: "GET " + projectPath + "/zones/{zone}/machineTypes/{type}", Name: "machineTypes.get",
+			Needs: "compute.machineTypes.get", Serve: getMachineType,
+		},
 		{
 			Pattern: "GET " + groupPath, Name: "instanceGroupManagers.get",
 			Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(getGroup),

@@ -78,6 +78,7 @@ func pool(p *sim.Pool) sim.Object {
 	maps.Copy(properties, sim.Object{
 		"name": p.Name, "nodeCount": p.Desired(), "k8sVersion": version, "availableUpgradeVersions": poolUpgrades(p),
 		"cpuFamily": p.MachineType, "coresCount": 4, "ramSize": 8192, "availabilityZone": p.Zones[0].Name,
+		"storageType": "SSD", "storageSize": 100,
 	})
 	if p.Bounds.Set {
 		properties["autoScaling"] = sim.Object{"minNodeCount": p.Bounds.Min, "maxNodeCount": p.Bounds.Max}

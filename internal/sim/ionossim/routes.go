@@ -5,6 +5,7 @@ import "github.com/poolguard/poolguard/internal/sim"
 // routes lists every call that the client may make, with the permissions that it needs.
 func (s server) routes() []sim.Route {
 	return []sim.Route{
+		{Pattern: "GET /cloudapi/v6/contracts", Name: "ContractsGet", Needs: mayRead, Serve: s.listContracts},
 		{Pattern: "GET /cloudapi/v6/k8s", Name: "K8sGet", Needs: mayRead, Serve: s.listClusters},
 		{
 			Pattern: "GET /cloudapi/v6/k8s/versions", Name: "K8sVersionsGet",
