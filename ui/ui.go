@@ -20,7 +20,7 @@ import (
 
 // framesPerSecond bounds how long a key waits for its frame. Bubble Tea's
 // renderer wakes this often even when nothing changes, so more costs idle CPU.
-const framesPerSecond = 60
+const framesPerSecond = 40
 
 // Run shows the dashboard until the operator quits or a signal ends it. It
 // returns the runs that were made, once they have all stopped.

@@ -31,12 +31,24 @@ func (t *Theme) Clean(text string) string {
 	}, asciiGlyphs.Replace(text))
 }
 
+// codes are the escape sequences that Lip Gloss puts around a text of one tone.
+type codes struct{ before, after string }
+
+// noteCodes asks Lip Gloss once for each tone. Asking for each of a frame's thousand cells was half of its cost.
+func (t *Theme) noteCodes() {
+	for tone, style := range t.tones {
+		t.codes[tone].before, t.codes[tone].after, _ = strings.Cut(style.Render("X"), "X")
+	}
+}
+
 // Render styles texts and joins them.
 func (t *Theme) Render(texts ...Text) string {
 	var out strings.Builder
 	for _, text := range texts {
 		if text.Value != "" {
-			out.WriteString(t.tones[text.Tone].Render(text.Value))
+			out.WriteString(t.codes[text.Tone].before)
+			out.WriteString(t.Clean(text.Value))
+			out.WriteString(t.codes[text.Tone].after)
 		}
 	}
 	return out.String()

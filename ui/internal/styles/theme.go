@@ -38,6 +38,7 @@ type Theme struct {
 	renderer *lipgloss.Renderer
 	palette  palette
 	tones    [toneCount]lipgloss.Style
+	codes    [toneCount]codes
 	ascii    bool
 }
 
@@ -68,6 +69,7 @@ func New(profile termenv.Profile, name string, getenv func(string) string) *Them
 		ToneAlarm:     pill.Background(lipgloss.Color("160")),
 		ToneActiveTab: base.Foreground(colours.accent).Background(colours.selection).Bold(true),
 	}
+	t.noteCodes()
 	t.Selected, t.Bar = t.shaded(colours.selection), t.shaded(colours.bar)
 	return t
 }
@@ -83,6 +85,7 @@ func (t *Theme) shaded(background lipgloss.Color) *Theme {
 	for tone := range ToneBadge {
 		shaded.tones[tone] = shaded.tones[tone].Background(background)
 	}
+	shaded.noteCodes()
 	return &shaded
 }
 
