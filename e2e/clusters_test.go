@@ -170,7 +170,9 @@ func remove(t *testing.T, store dynamic.ResourceInterface, name string) {
 // asKubelet adds what a kubelet and the cloud would, and returns the machines that are still free.
 func asKubelet(t *testing.T, object *unstructured.Unstructured, machines []string) []string {
 	node := corev1.Node{Status: corev1.NodeStatus{
-		Capacity:   corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("16Gi"), "pods": resource.MustParse("110")},
+		Capacity: corev1.ResourceList{
+			"cpu": resource.MustParse("4"), "memory": resource.MustParse("16Gi"), "pods": resource.MustParse("110"),
+		},
 		Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 		NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: "v1.23.9"},
 	}}

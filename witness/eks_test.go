@@ -102,7 +102,8 @@ func TestEKSAgreesWithTheSDKsTypes(t *testing.T) {
 	t.Parallel()
 	ec2 := readSource(t, "github.com/aws/aws-sdk-go-v2/service/ec2@v1.250.0", "deserializers.go")
 	quotas := readSource(t, "github.com/aws/aws-sdk-go-v2/service/servicequotas@v1.32.0", "*serializers.go")
-	runSuite(t, "eks", orSources(eksWitness, map[string]vendorSource{"DescribeSubnets": ec2, "DescribeInstances": ec2, "GetServiceQuota": quotas}),
+	sources := map[string]vendorSource{"DescribeSubnets": ec2, "DescribeInstances": ec2, "GetServiceQuota": quotas}
+	runSuite(t, "eks", orSources(eksWitness, sources),
 		mistake{"DescribeSubnets", "availableIpAddressCount", "availableIpCount"},
 		mistake{"DescribeNodegroup", "releaseVersion", "releaseversion"},
 		mistake{"DescribeNodegroup", `"UPDATING"`, `"UPGRADING"`},

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -73,8 +72,8 @@ func (a *App) inventoryOf(ctx context.Context, source string, cluster model.Clus
 // kubeconfig, that is the default of the cloud whose label its nodes carry.
 func rollOf(row *model.Row) (roll model.Roll, known bool) {
 	cloud := row.Cloud
-	if len(row.Nodes) > 0 {
-		cloud = cmp.Or(model.Cloud(row.Nodes[0].Manager), cloud)
+	if row.ReadOnly != "" && len(row.Nodes) > 0 {
+		cloud = model.Cloud(row.Nodes[0].Manager)
 	}
 	i := slices.IndexFunc(Providers, func(p clouds.Provider) bool { return p.Cloud == cloud })
 	if i < 0 {

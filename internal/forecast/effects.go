@@ -111,7 +111,8 @@ func (r *report) addLost(pods []*inventory.Pod) {
 		impact.Remedy = "Save what you need from it first, and create it again afterwards."
 	default:
 		impact.Reason = pods[0].Scratch + " will be deleted with " + names
-		impact.Remedy = `Save what you need first. If the data may go, annotate the pods cluster-autoscaler.kubernetes.io/safe-to-evict: "true".`
+		impact.Remedy = "Save what you need first. If the data may go, annotate the pods " +
+			`cluster-autoscaler.kubernetes.io/safe-to-evict: "true".`
 	}
 	r.addImpact(pods, impact)
 }

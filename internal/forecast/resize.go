@@ -159,7 +159,8 @@ func (f *Forecaster) ranked() [][]*placement.Node {
 		rankBy(byLoad, total(func(pod *inventory.Pod) int64 { return pod.Requests.Memory })),
 	}
 	for _, zone := range zonesOf(byLoad)[1:] {
-		f.rankings = append(f.rankings, rankBy(byLoad, func(node *placement.Node) int64 { return boolToInt(node.Zone() == zone[0].Zone()) }))
+		inZone := func(node *placement.Node) int64 { return boolToInt(node.Zone() == zone[0].Zone()) }
+		f.rankings = append(f.rankings, rankBy(byLoad, inZone))
 	}
 	return f.rankings
 }

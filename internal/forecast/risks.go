@@ -122,8 +122,10 @@ func (r *report) addUndeclaredLabels() {
 		return known[key]
 	}
 	eachWorkload(r.returning(), func(pod *inventory.Pod) bool { return undeclared(pod) != nil }, func(pods []*inventory.Pod) {
-		reason := "it needs the label " + strings.Join(undeclared(pods[0]), ", ") + ", which the pool does not declare, so new nodes may lack it"
-		r.warn(model.CheckUndeclaredLabel, pods[0].Workload, reason, "Declare the label on the pool, unless something else sets it on each new node.")
+		reason := "it needs the label " + strings.Join(undeclared(pods[0]), ", ") +
+			", which the pool does not declare, so new nodes may lack it"
+		r.warn(model.CheckUndeclaredLabel, pods[0].Workload, reason,
+			"Declare the label on the pool, unless something else sets it on each new node.")
 	})
 }
 
@@ -160,7 +162,8 @@ func (r *report) addDrainRisks() {
 	eachWorkload(r.pods, outlasts, func(pods []*inventory.Pod) {
 		reason := fmt.Sprintf("its grace period of %d seconds is beyond the drain limit of %s; if a pod uses it, %s",
 			int(pods[0].GracePeriod.Seconds()), r.roll.DrainLimitText(), r.roll.WhenBlocked())
-		r.warn(model.CheckGracePeriod, pods[0].Workload, reason, "Shorten terminationGracePeriodSeconds, or move these pods yourself first.")
+		r.warn(model.CheckGracePeriod, pods[0].Workload, reason,
+			"Shorten terminationGracePeriodSeconds, or move these pods yourself first.")
 	})
 }
 
@@ -184,7 +187,8 @@ func (r *report) addTightFits() {
 	}
 	eachWorkload(r.returning(), tight, func(pods []*inventory.Pod) {
 		resource, percent := tightIn(pods[0])
-		reason := fmt.Sprintf("a pod requests %d%% of the %s that a node has beside its DaemonSets, and a new release may reserve more", percent, resource)
+		reason := fmt.Sprintf("a pod requests %d%% of the %s that a node has beside its DaemonSets, and a new release may reserve more",
+			percent, resource)
 		r.warn(model.CheckTightFit, pods[0].Workload, reason, "Lower the request, or try the new release on one node first.")
 	})
 }

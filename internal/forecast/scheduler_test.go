@@ -88,7 +88,8 @@ func TestTheForecastAgreesWithKubeScheduler(t *testing.T) {
 			t.Logf("seed %d, %s: all fit, although %s", seed, played.Change, played.Workloads[0].Reason)
 		}
 	}
-	t.Logf("%d clusters, %d of like pods; the scheduler stranded pods in %d; the same count in %d", *clusters, uniform, stranding, sameCount)
+	t.Logf("%d clusters, %d of like pods; the scheduler stranded pods in %d; the same count in %d",
+		*clusters, uniform, stranding, sameCount)
 	t.Logf("said to fit but did not: %d; said to strand but did not: %d, and %d more that were said to depend on the order",
 		missed, falseAlarms, hedged)
 	// The scheduler breaks ties at random, so a short run may meet its one miss.

@@ -52,7 +52,8 @@ func (c *Client) Inventory(ctx context.Context) (*inventory.Cluster, error) {
 		return eachItem(ctx, c, doing, all, c.core.Namespaces().List, b.AddNamespace)
 	})
 	read(inventory.ReplicaSets, func(doing string) error {
-		return eachItem(ctx, c, doing, all, c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).List, b.AddReplicaSet)
+		sets := c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets"))
+		return eachItem(ctx, c, doing, all, sets.List, b.AddReplicaSet)
 	})
 	return b.Cluster(), ctx.Err()
 }

@@ -57,7 +57,9 @@ func eachCached[T any, M message[T]](ctx context.Context, c *Client, list cached
 
 func (c *Client) eachCachedPod(ctx context.Context, selector string, timeout time.Duration, visit func(*corev1.Pod)) (string, error) {
 	const accept = runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
-	return eachCached(ctx, c, cachedList{resource: "pods", selector: selector, accept: accept, kinds: []string{"PodList"}, timeout: timeout}, visit)
+	return eachCached(ctx, c, cachedList{
+		resource: "pods", selector: selector, accept: accept, kinds: []string{"PodList"}, timeout: timeout,
+	}, visit)
 }
 
 func (c *Client) eachNodeMetadata(ctx context.Context, visit func(*metav1.PartialObjectMetadata)) error {

@@ -82,7 +82,8 @@ func (c *Client) WatchRequests(ctx context.Context, requests *Requests, changed 
 	ctx, cancel := context.WithTimeout(ctx, watchLength+pageTimeout)
 	defer cancel()
 	watcher, err := c.core.Pods(metav1.NamespaceAll).Watch(ctx, metav1.ListOptions{
-		FieldSelector: onNodes, ResourceVersion: requests.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchLength.Seconds())),
+		FieldSelector: onNodes, ResourceVersion: requests.version, AllowWatchBookmarks: true,
+		TimeoutSeconds: new(int64(watchLength.Seconds())),
 	})
 	if err != nil {
 		return false, c.classify("watching pods", unlessExpired(err))

@@ -34,7 +34,8 @@ var Provider = clouds.Provider{
 	Keys:   []string{"endpoint", "authEndpoint", "tokenEnv", "instanceMetadata", "subscriptions"},
 	Sample: "{cloud: aks, subscriptions: [00000000-0000-0000-0000-000000000000]}",
 	Checks: []model.CheckID{
-		checkStrategy, checkImage, checkConditional, checkControlPlaneOnly, checkReconcile, model.CheckSurgeQuota, model.CheckSurgeAddresses,
+		checkStrategy, checkImage, checkConditional, checkControlPlaneOnly, checkReconcile,
+		model.CheckSurgeQuota, model.CheckSurgeAddresses,
 	},
 }
 

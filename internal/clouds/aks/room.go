@@ -104,7 +104,9 @@ func (c *client) freeCores(ctx context.Context, pool model.Pool) (supplies []clo
 		}
 		if applies {
 			free := int64(one.Limit - one.CurrentValue)
-			supplies = append(supplies, cloudkit.Supply{Name: "quota " + name + " in " + region, Unit: "vCPUs", Free: free, PerNode: size.vCPUs})
+			supplies = append(supplies, cloudkit.Supply{
+				Name: "quota " + name + " in " + region, Unit: "vCPUs", Free: free, PerNode: size.vCPUs,
+			})
 		}
 	}
 	return supplies, err
@@ -129,7 +131,8 @@ func (c *client) freeAddresses(ctx context.Context, pool model.Pool) ([]cloudkit
 	}
 	perNode := int64(1)
 	// With flat Azure CNI a node takes the addresses of all its pods beforehand.
-	if profile := cluster.Properties.NetworkProfile; profile.NetworkPlugin == "azure" && profile.NetworkPluginMode == "" && own.PodSubnetID == "" {
+	profile := cluster.Properties.NetworkProfile
+	if profile.NetworkPlugin == "azure" && profile.NetworkPluginMode == "" && own.PodSubnetID == "" {
 		perNode += own.MaxPods
 	}
 	usages, err := listOf[usage](ctx, c, network[1]+"/usages?api-version=2024-05-01", "Microsoft.Network/virtualNetworks/usages/read")

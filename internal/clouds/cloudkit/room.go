@@ -43,7 +43,8 @@ type Supplies func() ([]Supply, error)
 func RoomChecks(demand Demand, quotas, addresses Supplies) []model.Check {
 	checks := []model.Check{roomCheck(model.CheckSurgeQuota, demand, quotas, "Have the limit raised, or free some of it.")}
 	if addresses != nil {
-		checks = append(checks, roomCheck(model.CheckSurgeAddresses, demand, addresses, "Free some addresses, or give the pool a larger range."))
+		const remedy = "Free some addresses, or give the pool a larger range."
+		checks = append(checks, roomCheck(model.CheckSurgeAddresses, demand, addresses, remedy))
 	}
 	return checks
 }

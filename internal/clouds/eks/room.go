@@ -78,7 +78,8 @@ func (r *region) freeAddresses(ctx context.Context, pool model.Pool, podsPerNode
 	}
 	for _, zone := range slices.Sorted(maps.Keys(free)) {
 		supplies = append(supplies, cloudkit.Supply{
-			Name: "the group's subnet in " + zone, Unit: "addresses", Free: free[zone], PerNode: 1, PerPods: int64(podsPerNode), Zones: len(free),
+			Name: "the group's subnet in " + zone, Unit: "addresses", Free: free[zone],
+			PerNode: 1, PerPods: int64(podsPerNode), Zones: len(free),
 		})
 	}
 	return supplies, nil
@@ -135,7 +136,8 @@ func (r *region) freeVCPUs(ctx context.Context, pool model.Pool) ([]cloudkit.Sup
 func (r *region) runningInstances(ctx context.Context) (found []instance, err error) {
 	err = cloudkit.Pages(func(token string) (string, error) {
 		query := url.Values{
-			"Filter.1.Name": {"instance-state-name"}, "Filter.1.Value.1": {"pending"}, "Filter.1.Value.2": {"running"}, "MaxResults": {"1000"},
+			"Filter.1.Name": {"instance-state-name"}, "Filter.1.Value.1": {"pending"}, "Filter.1.Value.2": {"running"},
+			"MaxResults": {"1000"},
 		}
 		if token != "" {
 			query.Set("NextToken", token)
@@ -161,7 +163,8 @@ func (r *region) quota(ctx context.Context, code string) (int64, error) {
 	}
 	body := struct{ ServiceCode, QuotaCode string }{"ec2", code}
 	err := r.readJSON(ctx, serviceQuotas, "ServiceQuotasV20190624.GetServiceQuota", body, &reply)
-	err = cmp.Or(err, cloudkit.SameObject(code, reply.Quota.QuotaCode), cloudkit.Fields{"Value": reply.Quota.Value != nil}.Require("the quota"))
+	err = cmp.Or(err, cloudkit.SameObject(code, reply.Quota.QuotaCode),
+		cloudkit.Fields{"Value": reply.Quota.Value != nil}.Require("the quota"))
 	if err != nil {
 		return 0, err
 	}

@@ -30,7 +30,8 @@ func rollOf(pool model.Pool) model.Roll {
 // For a blue-green roll, MaxUnavailable is the batch that is drained together.
 func noteNewNodes(pool *model.Pool, item *container.NodePool) {
 	if settings := item.UpgradeSettings; settings != nil {
-		pool.MaxSurge, pool.MaxUnavailable = model.NodeAmount(fmt.Sprint(settings.MaxSurge)), model.NodeAmount(fmt.Sprint(settings.MaxUnavailable))
+		pool.MaxSurge = model.NodeAmount(fmt.Sprint(settings.MaxSurge))
+		pool.MaxUnavailable = model.NodeAmount(fmt.Sprint(settings.MaxUnavailable))
 		if pool.RollStrategy == blueGreen && settings.BlueGreenSettings != nil {
 			pool.MaxUnavailable = batchOf(settings.BlueGreenSettings.StandardRolloutPolicy)
 		}

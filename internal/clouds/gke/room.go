@@ -119,7 +119,9 @@ func (c *client) freeAddresses(ctx context.Context, pool model.Pool, item *conta
 	}
 	for _, addresses := range reply.UtilizationDetails.Ipv4Utilizations {
 		if addresses.RangeName == "" { // the primary range, which the nodes use
-			return append(supplies, cloudkit.Supply{Name: "subnet " + reply.Name, Unit: "addresses", Free: addresses.TotalFreeIP, PerNode: 1}), nil
+			return append(supplies, cloudkit.Supply{
+				Name: "subnet " + reply.Name, Unit: "addresses", Free: addresses.TotalFreeIP, PerNode: 1,
+			}), nil
 		}
 	}
 	return supplies, errors.New("subnet " + reply.Name + " does not show how many addresses are free")
@@ -132,5 +134,6 @@ func freePodBlocks(network *container.NodeNetworkConfig, blockBits int64) []clou
 		return nil
 	}
 	free := math.Round(math.Ldexp(1-network.PodIpv4RangeUtilization, int(blockBits)-podRange.Bits()))
-	return []cloudkit.Supply{{Name: "pod range " + podRange.String(), Unit: fmt.Sprint("blocks of /", blockBits), Free: int64(free), PerNode: 1}}
+	unit := fmt.Sprint("blocks of /", blockBits)
+	return []cloudkit.Supply{{Name: "pod range " + podRange.String(), Unit: unit, Free: int64(free), PerNode: 1}}
 }

@@ -115,10 +115,12 @@ func (s *Scheduler) talliesOf(pod *inventory.Pod) *ruleTallies {
 	made := &ruleTallies{}
 	for _, term := range rules.Affinity {
 		// The scheduler counts only a pod that satisfies every term.
-		made.affinity = append(made.affinity, s.tallyPods(term, nil, func(g *inventory.Group) bool { return s.matchesAll(rules.Affinity, g) }))
+		counted := func(g *inventory.Group) bool { return s.matchesAll(rules.Affinity, g) }
+		made.affinity = append(made.affinity, s.tallyPods(term, nil, counted))
 	}
 	for _, term := range rules.AntiAffinity {
-		made.antiAffinity = append(made.antiAffinity, s.tallyPods(term, nil, func(g *inventory.Group) bool { return s.cluster.Matches(term, g) }))
+		counted := func(g *inventory.Group) bool { return s.cluster.Matches(term, g) }
+		made.antiAffinity = append(made.antiAffinity, s.tallyPods(term, nil, counted))
 	}
 	for _, spread := range rules.Spread {
 		domains := s.domainsOf(pod, spread)

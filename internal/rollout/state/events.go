@@ -24,7 +24,7 @@ const (
 	Skipped       Kind = "skipped"
 	SoakBegan     Kind = "soak-began"
 	SoakReset     Kind = "soak-reset" // a run came after the soak's start, so the soak begins again
-	Passed        Kind = "passed" // the stage is over, with its soak
+	Passed        Kind = "passed"     // the stage is over, with its soak
 )
 
 // Event is one line of a rollout's log.

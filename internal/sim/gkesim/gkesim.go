@@ -71,8 +71,10 @@ func traits() *sim.Traits {
 			"management": `{"autoRepair":true}`, "upgradeSettings": `{"maxSurge":1,"strategy":"SURGE"}`, "podIpv4CidrSize": "24",
 			"networkConfig": `{"podIpv4CidrBlock":"10.8.0.0/14","podIpv4RangeUtilization":0.25}`,
 		},
-		ClusterSettings: map[string]string{"networkConfig": `{"subnetwork":"projects/` + Project + `/regions/europe-west1/subnetworks/nodes"}`},
-		AcceptsToken:    func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken() },
+		ClusterSettings: map[string]string{
+			"networkConfig": `{"subnetwork":"projects/` + Project + `/regions/europe-west1/subnetworks/nodes"}`,
+		},
+		AcceptsToken: func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken() },
 		MachineID: func(m *sim.Machine) string {
 			return fmt.Sprintf("%s-%04x", group{pool: m.Pool, zone: m.Zone}.base(), m.Serial)
 		},

@@ -41,7 +41,8 @@ func node(m *sim.Machine) *corev1.Node {
 		},
 		Spec: corev1.NodeSpec{ProviderID: id.ProviderID, Unschedulable: m.Cordoned},
 		Status: corev1.NodeStatus{
-			Allocatable: allocatable, Conditions: []corev1.NodeCondition{ready}, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet},
+			Allocatable: allocatable, Conditions: []corev1.NodeCondition{ready},
+			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet},
 		},
 	}
 	if m.Stopped {

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -76,7 +75,7 @@ func forecastChecks(forecast model.Forecast) (checks []model.Check) {
 	}
 	passed := map[model.CheckID]string{
 		model.CheckDrainBlocked: "no disruption budget blocks a drain",
-		model.CheckPodsStranded: fmt.Sprintf("%s would move, and none would be left without a node", model.Plural(forecast.MovedPods, "pod")),
+		model.CheckPodsStranded: model.Plural(forecast.MovedPods, "pod") + " would move, and none would be left without a node",
 		model.CheckPodsLost:     "every pod has a controller, and none has emptyDir or hostPath data",
 	}
 	for _, id := range append([]model.CheckID{model.CheckDrainBlocked, model.CheckPodsLost}, model.ForecastChecks...) {
@@ -104,7 +103,8 @@ func findingsOf(forecast model.Forecast) map[model.CheckID][]finding {
 		}
 	}
 	for _, risk := range forecast.Risks {
-		findings[risk.Check] = append(findings[risk.Check], finding{risk.Severity, risk.Subject, risk.Subject + ": " + risk.Reason, risk.Remedy})
+		found := finding{risk.Severity, risk.Subject, risk.Subject + ": " + risk.Reason, risk.Remedy}
+		findings[risk.Check] = append(findings[risk.Check], found)
 	}
 	return findings
 }

@@ -23,6 +23,7 @@ func addUsage(doc *layout.Document, row *model.Row) {
 	case row.UsageError != "":
 		doc.Field(label, styles.Dim("not known: "+row.UsageError))
 	case len(row.Nodes) > 0:
-		doc.Line(doc.Label(label), styles.Plain("CPU "), Percent(row, row.Usage.CPU()), styles.Plain(" · memory "), Percent(row, row.Usage.Memory()))
+		doc.Line(doc.Label(label), styles.Plain("CPU "), Percent(row, row.Usage.CPU()),
+			styles.Plain(" · memory "), Percent(row, row.Usage.Memory()))
 	}
 }

@@ -59,7 +59,8 @@ func growthEntry(ctx *page.Context, row *model.Row, growth model.Growth, pod mod
 			doc.Field("Waiting", styles.Plain(model.Plural(pods, "pod")+" of "+pod.Workload))
 			doc.Field("This pool", verdict)
 			if growth.NodesForAll > growth.Nodes {
-				doc.Field("Other pods", styles.Warn(fmt.Sprintf("wait too, and could be first; %d nodes would do for all", growth.NodesForAll)))
+				others := fmt.Sprintf("wait too, and could be first; %d nodes would do for all", growth.NodesForAll)
+				doc.Field("Other pods", styles.Warn(others))
 			}
 			doc.Field("Cannot grow", styles.Bad(row.GrowthBlocked))
 			doc.Field("Read-only", styles.Dim(ctx.WhyReadOnly(row)))
