@@ -32,13 +32,15 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.copy(selection.Copy)
 	case key.Matches(pressed, keys.Open) && selection.Open != nil:
 		return d.push(selection.Open())
+	case key.Matches(pressed, keys.Report):
+		return d.report(selection)
 	case opens && selection.Run != nil:
 		return d.push(run.New(d.ctx, *selection.Run))
 	case opens && selection.Rollout != nil:
 		return d.push(rollouts.New(d.ctx, *selection.Rollout))
 	case key.Matches(pressed, keys.Upgrade) && len(d.ctx.Marks) > 0:
 		return d.push(rollouts.FromMarks(d.ctx))
-	case selection.Cluster != nil && key.Matches(pressed, keys.Writes...):
+	case selection.Pool == nil && selection.Cluster != nil && key.Matches(pressed, keys.Writes...):
 		return d.changeCluster(selection.Cluster, pressed)
 	case selection.Pool == nil:
 		return nil
@@ -48,6 +50,13 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.watch(selection.Pool)
 	case key.Matches(pressed, keys.Writes...):
 		return d.change(selection.Pool, pressed)
+	}
+	return nil
+}
+
+func (d *dashboard) report(selection page.Selection) tea.Cmd {
+	if report := dialogs.NewReport(d.ctx, selection); report != nil {
+		return d.push(report)
 	}
 	return nil
 }

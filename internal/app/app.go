@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -47,10 +46,11 @@ type App struct {
 	Config  config.Config
 	Refresh time.Duration
 
-	sources []fleet.Source
-	fleet   *fleet.Fleet
-	checker *check.Checker
-	disk    *store.Disk
+	operator string
+	sources  []fleet.Source
+	fleet    *fleet.Fleet
+	checker  *check.Checker
+	disk     *store.Disk
 	// notifier is nil in read-only mode.
 	notifier *notify.Notifier
 	// loadTerraform is for commands whose poll left the directories out.
@@ -82,6 +82,10 @@ func Open(cfg config.Config, options Options) (*App, error) {
 		return nil, err
 	}
 	a := &App{Config: cfg, Refresh: cmp.Or(time.Duration(cfg.Refresh), DefaultRefresh), disk: disk}
+	a.operator, err = operatorName(env.Getenv("POOLGUARD_OPERATOR"), cfg.Operator)
+	if err != nil {
+		return nil, err
+	}
 	for _, source := range cfg.Sources {
 		env.ReadOnly = cfg.ReadOnly || source.ReadOnly
 		opened, err := openSource(source, env, kubeconfig)
@@ -139,16 +143,4 @@ func (a *App) History() ([]record.Entry, error) { return a.disk.History() }
 // ReadOnly reports whether no source takes a write.
 func (a *App) ReadOnly() bool {
 	return !slices.ContainsFunc(a.sources, func(s fleet.Source) bool { return !s.ReadOnly })
-}
-
-// operator is user@host.
-func operator() string {
-	name := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"))
-	if name == "" {
-		if account, err := user.Current(); err == nil {
-			name = account.Username
-		}
-	}
-	host, _ := os.Hostname()
-	return cmp.Or(name, "unknown") + "@" + cmp.Or(host, "unknown")
 }

@@ -85,7 +85,7 @@ func (a *App) engineFor(ctx context.Context, request upgrade.Request, use Use) (
 func (a *App) engine(name string) *upgrade.Engine {
 	source := a.source(name)
 	writer, _ := source.Client.(clouds.Writer)
-	engine := &upgrade.Engine{Cloud: writer, Clusters: source.Clusters, Local: a.disk, Operator: operator(), Refresh: a.Refresh}
+	engine := &upgrade.Engine{Cloud: writer, Clusters: source.Clusters, Local: a.disk, Operator: a.operator, Refresh: a.Refresh}
 	engine.Notify = a.notifier.Send
 	if a.checker != nil {
 		engine.Terraform = terraform{a}

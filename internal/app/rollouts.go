@@ -32,7 +32,7 @@ func (b rolloutBackend) Engine(source string) *upgrade.Engine { return b.engine(
 // Rollout returns a file's rollout on this fleet. It does no I/O.
 func (a *App) Rollout(file *spec.File) *rollout.Rollout {
 	return &rollout.Rollout{
-		File: file, Backend: rolloutBackend{a}, Local: a.disk, Operator: operator(), Refresh: a.Refresh, Notify: a.notifier.Send,
+		File: file, Backend: rolloutBackend{a}, Local: a.disk, Operator: a.operator, Refresh: a.Refresh, Notify: a.notifier.Send,
 	}
 }
 

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +16,8 @@ import (
 )
 
 func newHistoryCommand(s *session.Session) *cobra.Command {
-	return &cobra.Command{
+	var since time.Time
+	command := &cobra.Command{
 		Use:   "history [POOL]",
 		Short: "List every write made from this machine: who, when, before and after",
 		Args:  cobra.MaximumNArgs(1),
@@ -27,11 +30,16 @@ func newHistoryCommand(s *session.Session) *cobra.Command {
 			if err != nil {
 				return session.ExitWith(session.ExitUsage, err)
 			}
+			entries = slices.DeleteFunc(entries, func(entry record.Entry) bool { return entry.At.Before(since) })
 			if asJSON {
 				return s.PrintJSON(struct {
 					Schema  int            `json:"schema"`
 					Entries []record.Entry `json:"entries"`
 				}{session.Schema, entries})
+			}
+			if len(entries) == 0 && !since.IsZero() {
+				s.Infof("No write since %s is on record on this machine.", since.Local().Format(time.DateTime))
+				return nil
 			}
 			if len(entries) == 0 {
 				s.Infof("No write is on record on this machine.")
@@ -40,6 +48,31 @@ func newHistoryCommand(s *session.Session) *cobra.Command {
 			return session.Failure(report.WriteTable(s.Out, historyTable(entries)))
 		},
 	}
+	const usage = "only writes since this `TIME`: an age such as 12h or 7d, a date, or a date and time"
+	command.Flags().Func("since", usage, func(text string) (err error) {
+		since, err = parseSince(text, time.Now())
+		return err
+	})
+	return command
+}
+
+// parseSince takes a time without a zone as local.
+func parseSince(text string, now time.Time) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	if age, err := time.ParseDuration(strings.ToLower(text)); err == nil && age >= 0 {
+		return now.Add(-age), nil
+	}
+	if number, isDays := strings.CutSuffix(strings.ToLower(text), "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			return now.AddDate(0, 0, -int(days)), nil
+		}
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05"} {
+		if at, err := time.ParseInLocation(layout, strings.ToUpper(text), time.Local); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, errors.New("write an age such as 12h or 7d, a date such as 2026-03-01, or a time such as 2026-03-01T14:00:00Z")
 }
 
 func history(s *session.Session, words []string) ([]record.Entry, error) {
@@ -58,6 +91,9 @@ func history(s *session.Session, words []string) ([]record.Entry, error) {
 
 func historyTable(entries []record.Entry) [][]string {
 	table := [][]string{{"WHEN", "WHO", "POOL", "COMMAND", "STEP", "CHANGE", "ANSWER"}}
+	if slices.ContainsFunc(entries, func(entry record.Entry) bool { return entry.Reason != "" }) {
+		table[0] = append(table[0], "REASON")
+	}
 	for _, entry := range entries {
 		answer := string(entry.Answer)
 		if entry.Error != "" {
@@ -65,7 +101,7 @@ func historyTable(entries []record.Entry) [][]string {
 		}
 		table = append(table, []string{
 			entry.At.Local().Format(time.DateTime), entry.Operator, entry.Ref, entry.Action, entry.Step,
-			cmp.Or(entry.Before.ChangeTo(entry.After), "-"), answer,
+			cmp.Or(entry.Before.ChangeTo(entry.After), "-"), answer, entry.Reason,
 		})
 	}
 	return table

@@ -65,6 +65,8 @@ unreadable input; 3 a source did not answer, so the result is partial;
 		change.NewForecastCommand(s),
 		change.NewWatchCommand(s),
 		newHistoryCommand(s),
+		newReportCommand(s),
+		newServeCommand(s),
 	)
 	addGroup(root, "Change:",
 		change.NewUpgradeCommand(s),

@@ -3,40 +3,81 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
 )
 
+type statusCommand struct {
+	*session.Session
+	query  session.FilterFlag
+	failOn model.Severity
+	usage  bool
+}
+
 func newStatusCommand(s *session.Session) *cobra.Command {
-	usage := false
+	c := &statusCommand{Session: s}
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Poll every source once and print its pools, worst first",
 		Long: "Poll every source once and print its pools, worst first.\n" +
-			"It exits 3 if a source did not answer. Unhealthy pools do not change the exit code.",
-		Args: cobra.NoArgs,
-		RunE: s.WithApp(func(ctx context.Context, opened *app.App, _ []string, asJSON bool) (err error) {
-			snapshot := opened.PollInFull(ctx, usage)
-			switch {
-			case ctx.Err() != nil:
-				return ctx.Err()
-			case asJSON:
-				err = s.PrintJSON(report.StatusOf(snapshot.TakenAt, snapshot.Sources, snapshot.Rows))
-			case len(snapshot.Rows) > 0:
-				err = report.WriteStatus(s.Out, snapshot.Rows, usage)
-			case !snapshot.Partial():
-				s.Infof("Every source answered, and none has a node pool.")
-			}
-			return errors.Join(err, s.ReportProblems(snapshot), reportUnreadUsage(s, snapshot))
-		}),
+			"It exits 3 if a source did not answer. Unhealthy pools change the exit code only with --fail-on.",
+		Example: "  poolguard status --filter is:frozen\n  poolguard status --filter cluster:prod --fail-on warning",
+		Args:    cobra.NoArgs,
+		RunE:    s.WithApp(c.run),
 	}
-	command.Flags().BoolVar(&usage, "usage", false, "also show how much of each pool's CPU and memory is requested; this reads every pod")
+	command.Flags().Var(&c.query, "filter", "only the pools that match this `QUERY`, as in the dashboard")
+	command.Flags().Func("fail-on", "exit 1 if a listed pool has a reason of this `SEVERITY` or worse: error or warning", c.setFailOn)
+	command.Flags().BoolVar(&c.usage, "usage", false, "also show how much of each pool's CPU and memory is requested; this reads every pod")
+	session.CompleteFlag(command, "fail-on", session.FixedWords("error", "warning"))
 	return command
+}
+
+func (c *statusCommand) setFailOn(word string) error {
+	c.failOn = model.Severity(strings.ToLower(word))
+	if c.failOn != model.SeverityError && c.failOn != model.SeverityWarning {
+		return errors.New("use error or warning")
+	}
+	return nil
+}
+
+func (c *statusCommand) run(ctx context.Context, opened *app.App, _ []string, asJSON bool) (err error) {
+	snapshot := opened.PollInFull(ctx, c.usage)
+	rows := slices.DeleteFunc(slices.Clone(snapshot.Rows), func(row *model.Row) bool { return !c.query.Keeps(row) })
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case asJSON:
+		err = c.PrintJSON(report.StatusOf(snapshot.TakenAt, snapshot.Sources, rows))
+	case len(rows) > 0:
+		err = report.WriteStatus(c.Out, rows, c.usage)
+	case len(snapshot.Rows) > 0:
+		c.Infof("None of the %s matches the filter.", model.Plural(len(snapshot.Rows), "pool"))
+	case !snapshot.Partial():
+		c.Infof("Every source answered, and none has a node pool.")
+	}
+	return errors.Join(err, c.verdict(rows), c.ReportProblems(snapshot), reportUnreadUsage(c.Session, snapshot))
+}
+
+func (c *statusCommand) verdict(rows []*model.Row) error {
+	failing := 0
+	for _, row := range rows {
+		if c.failOn != "" && row.Severity().Rank() >= c.failOn.Rank() {
+			failing++
+		}
+	}
+	if failing == 0 {
+		return nil
+	}
+	return session.ExitWith(session.ExitFailed, fmt.Errorf("--fail-on %s is met by %s", c.failOn, model.Plural(failing, "pool")))
 }
 
 func reportUnreadUsage(s *session.Session, snapshot *fleet.Snapshot) (exit error) {

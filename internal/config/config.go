@@ -21,6 +21,8 @@ type Config struct {
 	Refresh Duration `yaml:"refresh,omitempty"`
 	// Theme is dark, light or empty to follow COLORFGBG.
 	Theme string `yaml:"theme,omitempty"`
+	// Operator is the name that goes into records; $POOLGUARD_OPERATOR overrides it.
+	Operator string `yaml:"operator,omitempty"`
 	// Notify lists the webhooks that are told of every run.
 	Notify []Notify `yaml:"notify,omitempty"`
 

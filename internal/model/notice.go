@@ -26,6 +26,7 @@ type Notice struct {
 	Action   string `json:"action,omitempty"`
 	Target   Target `json:"target,omitzero"`
 	Operator string `json:"operator"`
+	Reason   string `json:"reason,omitempty"`
 	Outcome  string `json:"outcome,omitempty"`
 	Message  string `json:"message,omitempty"`
 	Rollout  string `json:"rollout,omitempty"`
@@ -39,6 +40,9 @@ func (n Notice) Sentence() string {
 		text = n.Message
 	} else if n.Message != "" {
 		text += ": " + n.Message
+	}
+	if n.Reason != "" {
+		text += " (reason: " + n.Reason + ")"
 	}
 	if n.Rollout != "" {
 		return fmt.Sprintf("poolguard: rollout %s, stage %s: %s", n.Rollout, n.Stage, text)

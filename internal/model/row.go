@@ -36,11 +36,11 @@ type RunSummary struct {
 	Run    string
 	Phase  Phase
 	Target Target
-	// Operator is user@host of whoever last drove the run.
-	Operator string
-	Since    time.Time
-	Size     int
-	Saved    SavedBounds
+	// Operator is whoever last drove the run, and Reason the last that was given.
+	Operator, BegunBy, Reason string
+	Since                     time.Time
+	Size                      int
+	Saved                     SavedBounds
 	// Failure is why the run stopped, if it failed.
 	Failure string
 	// Quiet means that no process is known to be driving the run.

@@ -23,6 +23,7 @@ type Entry struct {
 	ID       string    `json:"id"`
 	At       time.Time `json:"at"`
 	Operator string    `json:"operator"`
+	Reason   string    `json:"reason,omitempty"`
 	Run      string    `json:"run"`
 	// Action is the command behind the write, and Step what the write was for.
 	Action  string          `json:"action"`

@@ -22,6 +22,8 @@ const (
 	KindUpgrade Kind = "upgrade"
 	KindFreeze  Kind = "freeze"
 	KindCluster Kind = "cluster"
+	// KindScale is only ever that of a past run.
+	KindScale Kind = "scale"
 )
 
 // Outcome is how a closed run ended.
@@ -34,6 +36,8 @@ const (
 	Thawed     Outcome = "thawed"
 	Unchanged  Outcome = "unchanged"  // it failed before any write took effect
 	Superseded Outcome = "superseded" // a colleague finished it
+	// Scaled, on a record, means that it has no run of its own and only keeps past ones.
+	Scaled Outcome = "scaled"
 )
 
 // Subject is the pool, or without a Pool the cluster, that a record is about.
@@ -127,6 +131,10 @@ type Record struct {
 	Failure  string      `json:"failure,omitempty"`
 	FailedIn model.Phase `json:"failedIn,omitempty"`
 	Outcome  Outcome     `json:"outcome,omitempty"`
+
+	// Log and Past are only for reports. Past holds the subject's other runs, oldest first.
+	Log  Log   `json:"log,omitzero"`
+	Past []Run `json:"past,omitempty"`
 }
 
 // PendingWrite is a write that may have been sent and has not yet been seen to take
@@ -164,10 +172,14 @@ func (r *Record) Open() bool { return r != nil && r.Phase != model.PhaseClosed }
 
 // Summary is what dashboards show of the record.
 func (r *Record) Summary() model.RunSummary {
-	return model.RunSummary{
+	summary := model.RunSummary{
 		Run: r.Run, Phase: r.Phase, Target: r.Target, Operator: r.Operator, Since: r.Started,
-		Size: r.Hold, Saved: r.Saved, Failure: r.Failure,
+		Size: r.Hold, Saved: r.Saved, Failure: r.Failure, Reason: clip(r.Log.Reason(), MaxReason), BegunBy: r.Operator,
 	}
+	if len(r.Log.Sessions) > 0 {
+		summary.BegunBy = r.Log.Sessions[0].Operator
+	}
+	return summary
 }
 
 // Driver names the process that took the run up last, if any has.

@@ -88,6 +88,7 @@ type StatusRun struct {
 	ID       string            `json:"id"`
 	Phase    model.Phase       `json:"phase"`
 	Operator string            `json:"operator"`
+	Reason   string            `json:"reason,omitempty"`
 	Since    time.Time         `json:"since"`
 	Target   model.Target      `json:"target,omitzero"`
 	Hold     int               `json:"hold"`
@@ -132,7 +133,7 @@ func statusPoolOf(row *model.Row) StatusPool {
 	}
 	if run := row.Run; run != nil && run.Damaged == "" {
 		pool.Run = &StatusRun{
-			ID: run.Run, Phase: run.Phase, Operator: run.Operator, Since: run.Since.UTC(),
+			ID: run.Run, Phase: run.Phase, Operator: run.Operator, Reason: run.Reason, Since: run.Since.UTC(),
 			Target: run.Target, Hold: run.Size, Saved: run.Saved, Quiet: run.Quiet,
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// WriteStatus writes a row for each pool, and then in full each reason above info.
+// WriteStatus writes a row for each pool, and then in full each reason above info, and each freeze.
 func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
 	table := [][]string{{"POOL", "DESIRED", "MIN", "MAX", "LIVE", "READY", "CPU", "MEM", "VERSION", "STATE", "HEALTH"}}
 	var reasons strings.Builder
@@ -21,6 +21,9 @@ func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
 			if health.Severity != model.SeverityInfo {
 				reasons.WriteString(model.Printable(fmt.Sprintf("%s: %s: %s", health.Severity, row.Ref, health.Message)) + "\n")
 			}
+		}
+		if row.Frozen && row.Run != nil {
+			reasons.WriteString(model.Printable("frozen: "+row.Ref+": "+describeFreeze(row.Run)) + "\n")
 		}
 		if row.State == model.StateStopped && len(briefs) == 0 {
 			briefs = append(briefs, "stopped")
@@ -45,4 +48,15 @@ func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
 	}
 	_, err := io.WriteString(to, "\n"+reasons.String())
 	return err
+}
+
+func describeFreeze(run *model.RunSummary) string {
+	text := fmt.Sprintf("by %s at %s", run.BegunBy, run.Since.Local().Format("2006-01-02 15:04 MST"))
+	if !run.Target.IsZero() {
+		text += ", for an upgrade to " + run.Target.String()
+	}
+	if run.Operator != run.BegunBy {
+		text += ", taken over by " + run.Operator
+	}
+	return text + "; reason: " + cmp.Or(run.Reason, "none was given")
 }

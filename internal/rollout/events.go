@@ -51,7 +51,7 @@ func (r *runner) emitf(kind EventKind, stage, format string, args ...any) {
 
 func (r *runner) notify(stage string, notice model.Notice) {
 	notice.At, notice.Operator = time.Now().UTC(), r.Operator
-	notice.Rollout, notice.Stage = r.File.Name, stage
+	notice.Rollout, notice.Stage, notice.Reason = r.File.Name, stage, r.reason()
 	if r.Notify != nil {
 		r.Notify(notice)
 	}

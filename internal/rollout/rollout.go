@@ -3,6 +3,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,6 +81,11 @@ func (r *Rollout) Read(ctx context.Context) (*View, error) {
 }
 
 func (r *Rollout) key() record.Key { return state.KeyOf(r.File.Name, r.File.Target()) }
+
+// Label names a rollout in the records of its runs.
+func Label(file *spec.File) string { return file.Name + " to " + file.Target().String() }
+
+func (r *runner) reason() string { return cmp.Or(r.options.Reason, r.state().Reason) }
 
 // command is the line that runs the rollout again, with more arguments.
 func (r *Rollout) command(arguments ...string) string { return RunCommand(r.File, arguments...) }

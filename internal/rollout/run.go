@@ -21,6 +21,8 @@ import (
 type Options struct {
 	// Approve and Retry name stages, and Skip the refs of pools or clusters.
 	Approve, Retry, Skip []string
+	// Reason goes into the record of each run. Without it, that of the rollout's start does.
+	Reason string
 	// NoWait ends the run with ErrNotFinished at a soak or a closed window.
 	NoWait bool
 	// Ask puts a stage before a person. Without it, a missing approval ends the run with ErrNotFinished.
@@ -126,6 +128,7 @@ func (r *runner) begin(ctx context.Context, shown *View) error {
 	}
 	if !view.HasStarted() {
 		view.State.Started, view.State.Operator = time.Now().UTC(), r.Operator
+		view.State.Reason = r.options.Reason
 	}
 	r.view, r.listed = view, indexFleet(view.Snapshot)
 	r.current.Store(view.State)

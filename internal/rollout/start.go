@@ -103,7 +103,8 @@ func (w *worker) execute(ctx context.Context, request upgrade.Request, gated boo
 		w.announce(plan)
 		return nil
 	}
-	result, err := w.engine.Start(ctx, plan, upgrade.Approval{}, func(event progress.Event) {
+	approval := upgrade.Approval{Reason: w.reason(), Rollout: Label(w.File)}
+	result, err := w.engine.Start(ctx, plan, approval, func(event progress.Event) {
 		w.emit(Event{Kind: EventProgress, Stage: w.stage.Name, Ref: ref, Message: event.Message, Progress: &event})
 	}).Wait()
 	if result.Outcome == upgrade.OutcomeRefused || result.Outcome == upgrade.OutcomeNothing {

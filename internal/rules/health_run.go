@@ -11,6 +11,15 @@ func (h *healthCheck) checkRun() {
 	if len(row.Blockers) > 0 {
 		h.add(ReasonRollStalled, model.SeverityWarning, "roll stalled", "the roll is stalled: %s", row.Blockers[0])
 	}
+	before := len(h.found)
+	h.checkPhase()
+	if run != nil && run.Reason != "" && len(h.found) > before {
+		h.found[before].Message += " (reason: " + run.Reason + ")"
+	}
+}
+
+func (h *healthCheck) checkPhase() {
+	row, run := h.row, h.row.Run
 	switch {
 	case run == nil && row.State == model.StateUpgrading:
 		h.add(ReasonUpgrading, model.SeverityInfo, "rolling, not frozen", "its nodes are being replaced, and poolguard has not frozen it")

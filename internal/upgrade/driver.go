@@ -39,6 +39,10 @@ type driver struct {
 	state machine.State
 	saved record.Record
 	last  observation
+	// wasObserved means that last is no longer the plan's.
+	wasObserved bool
+	// pendingID is the id that the pending write has in the record's log.
+	pendingID string
 	// lastWrite is the history's entry for the newest write that was sent.
 	lastWrite record.Entry
 	evictions map[string]record.Entry
@@ -87,6 +91,7 @@ func (d *driver) begin(draft record.Record, accepted []model.CheckID) {
 		draft.Accepted = slices.Compact(slices.Sorted(slices.Values(accepted)))
 	}
 	d.state.Record = d.claim.Begin(draft)
+	d.logSession(draft.Run == "")
 	if d.parent == nil {
 		d.run.timeline.Started = d.state.Record.Started
 	}
@@ -142,6 +147,7 @@ func (d *driver) iterate(ctx context.Context) (time.Duration, error) {
 	d.state.Record.AllowGrowth = d.state.Record.AllowGrowth || d.run.grow.Load()
 	var next machine.Decision
 	d.state, next = d.engine.machine().Step(d.state, d.last.seen)
+	d.logPendingWrite(next.Action)
 	if err := d.save(ctx); err != nil {
 		return 0, err
 	}
@@ -177,7 +183,7 @@ func (d *driver) observe(ctx context.Context) error {
 	if read.seen.Pool.BoundsInCluster && errors.Is(read.clusterErr, model.ErrWrongCluster) {
 		return read.clusterErr // the bounds are another cluster's
 	}
-	d.last = read
+	d.last, d.wasObserved = read, true
 	return nil
 }
 
@@ -242,6 +248,7 @@ func (d *driver) act(ctx context.Context, action machine.Action) (time.Duration,
 
 // save stores the record if it has changed. A scale has none.
 func (d *driver) save(ctx context.Context) error {
+	d.logEnd()
 	if d.state.Scale != nil || reflect.DeepEqual(d.saved, d.state.Record) {
 		return nil
 	}

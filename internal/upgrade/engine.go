@@ -21,7 +21,7 @@ type Engine struct {
 	Cloud    clouds.Writer
 	Clusters *kube.Connector
 	Local    store.Local
-	// Operator is user@host.
+	// Operator is the name that goes into records.
 	Operator string
 	// Refresh is the time between two polls of a pool.
 	Refresh time.Duration

@@ -14,7 +14,7 @@ func (d *driver) notify(event model.NoticeEvent, message string, outcome Outcome
 	}
 	d.engine.Notify(model.Notice{
 		At: time.Now().UTC(), Event: event, Ref: d.poller.known.Ref, Action: string(d.action), Target: d.state.Record.Target,
-		Operator: d.engine.Operator, Outcome: string(outcome), Message: message,
+		Operator: d.engine.Operator, Reason: d.state.Record.Log.Reason(), Outcome: string(outcome), Message: message,
 	})
 }
 

@@ -123,6 +123,9 @@ func (e *Engine) explainAbort(plan *Plan, progress clouds.Progress) (err error) 
 func (p *Plan) loadOpenRecord() error {
 	view := p.basis.view
 	last := view.Last
+	if last != nil && last.Outcome == record.Scaled {
+		last = nil
+	}
 	switch {
 	case last == nil && view.Unreachable != nil:
 		return fmt.Errorf("this machine has no record of %s, and the cluster's cannot be read: %w", p.Ref, view.Unreachable)

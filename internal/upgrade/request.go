@@ -83,4 +83,6 @@ type Approval struct {
 	Accepted []model.CheckID
 	// Confirmed answers the plan's ConfirmReason. Only a person may set it, never --yes.
 	Confirmed bool
+	// Reason is the operator's own, and Rollout names the one that the run is part of. Both go into the record.
+	Reason, Rollout string
 }

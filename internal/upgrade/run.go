@@ -27,6 +27,7 @@ const (
 // Run is a plan that is being carried out.
 type Run struct {
 	engine   *Engine
+	approval Approval
 	observer progress.Observer
 	timeline progress.Timeline
 	grow     atomic.Bool
@@ -39,7 +40,9 @@ type Run struct {
 
 // Start carries out a plan until it is done, has failed, or ctx has ended. observer may be nil.
 func (e *Engine) Start(ctx context.Context, plan *Plan, approval Approval, observer progress.Observer) *Run {
-	run := &Run{engine: e, observer: observer, timeline: progress.Timeline{Started: time.Now()}, done: make(chan struct{})}
+	run := &Run{
+		engine: e, approval: approval, observer: observer, timeline: progress.Timeline{Started: time.Now()}, done: make(chan struct{}),
+	}
 	go func() {
 		defer close(run.done)
 		defer func() {
@@ -164,8 +167,9 @@ func (r *Run) runScale(ctx context.Context, plan *Plan, driver *driver) (Result,
 		return Result{}, err
 	}
 	driver.state.Scale = &machine.Scale{Request: request, Confirmed: plan.Pool.Desired}
-	err := driver.drive(ctx)
-	return r.engine.scaleResult(plan, driver, err)
+	result, err := r.engine.scaleResult(plan, driver, driver.drive(ctx))
+	result.Notes = append(result.Notes, driver.logScale(ctx, result, err)...)
+	return result, err
 }
 
 // closeRecord stores a closed record, without a write to the cloud.

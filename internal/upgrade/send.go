@@ -34,6 +34,9 @@ var (
 // write sends a pending write that is saved, and gives the machine its answer.
 func (d *driver) write(ctx context.Context, write model.Write, why string) (delay time.Duration, blocker error) {
 	err := d.send(ctx, write, why)
+	if d.lastWrite.ID != d.pendingID {
+		d.state.Record.Log.RemoveWrite(d.pendingID)
+	}
 	if errors.Is(err, store.ErrTakenOver) {
 		return 0, err
 	}
@@ -97,7 +100,7 @@ func (d *driver) send(ctx context.Context, write model.Write, why string) error 
 		return err
 	}
 	entry := d.historyEntry(why, request)
-	entry.After = pool.After(write).Sizes()
+	entry.ID, entry.After = d.pendingID, pool.After(write).Sizes()
 	err = d.logAndSend(ctx, &entry, func(ctx context.Context) error {
 		if time.Since(readAt) > maxReadAge {
 			return fmt.Errorf("%w: the pool was read more than %s ago", errNotSent, maxReadAge)
@@ -149,7 +152,7 @@ func (d *driver) historyEntry(why, request string) record.Entry {
 	return record.Entry{
 		ID: rand.Text(), At: time.Now().UTC(), Operator: d.engine.Operator, Run: d.state.Record.Run, Action: string(d.action), Step: why,
 		Ref: pool.Ref, Cloud: pool.Cloud, Cluster: pool.Cluster.ID, Pool: pool.ID, Request: request,
-		Before: pool.Sizes(), After: pool.Sizes(), Answer: record.AnswerUnknown,
+		Before: pool.Sizes(), After: pool.Sizes(), Answer: record.AnswerUnknown, Reason: d.state.Record.Log.Reason(),
 	}
 }
 
@@ -187,6 +190,7 @@ func (d *driver) logAnswer(entry *record.Entry, err error) {
 	default:
 		entry.Answer = record.AnswerUnknown
 	}
+	d.state.Record.Log.SetWrite(entry.Logged())
 	_ = d.engine.Local.Log(*entry) // the first line stands, with its answer unknown
 }
 
@@ -196,5 +200,6 @@ func (d *driver) correctHistory() {
 		return
 	}
 	d.lastWrite.Answer, d.lastWrite.Error = record.AnswerAccepted, "it took effect, although the answer was: "+d.lastWrite.Error
+	d.state.Record.Log.SetWrite(d.lastWrite.Logged())
 	_ = d.engine.Local.Log(d.lastWrite) // as above
 }

@@ -112,6 +112,9 @@ func describeRecord(r *record.Record) string {
 		what = "a freeze"
 	}
 	what = fmt.Sprintf("%s by %s, begun %s", what, r.Operator, r.Started.Local().Format(time.DateTime))
+	if reason := r.Log.Reason(); reason != "" {
+		what += " (reason: " + reason + ")"
+	}
 	if r.Phase == model.PhaseFailed {
 		what += ", failed"
 	}

@@ -23,6 +23,7 @@ type change struct {
 	*session.Session
 	request upgrade.Request
 	yes     bool
+	reason  string
 	// cluster is the value of --cluster, and accept those of --accept.
 	cluster string
 	accept  []string
@@ -46,6 +47,7 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask; this accepts no failed check")
 	flags.BoolVar(&c.request.DryRun, "dry-run", false, "show the plan and write nothing")
+	session.BindReason(flags, &c.reason)
 	if c.long() {
 		flags.StringVar(&c.cluster, "cluster", "", "take a whole `CLUSTER` in place of one pool")
 		session.RefuseRepeats(flags, "cluster")
@@ -118,6 +120,7 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 			return refused(err)
 		}
 	}
+	approval.Reason = c.reason
 	result, err := execute(ctx, c.Session, opened, plan, approval, asJSON && c.long())
 	return conclude(c.Session, result, err, asJSON)
 }

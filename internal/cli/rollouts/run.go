@@ -41,6 +41,7 @@ func newRunCommand(s *session.Session) *cobra.Command {
 	flags.StringSliceVar(&f.options.Approve, "approve", nil, "approve this `STAGE`; repeatable")
 	flags.StringSliceVar(&f.options.Retry, "retry", nil, "try again what has failed in this `STAGE`; repeatable")
 	flags.StringArrayVar(&f.options.Skip, "skip", nil, "go on without this pool or cluster, by its full `REF`; repeatable")
+	session.BindReason(flags, &f.options.Reason)
 	session.CompleteFlag(command, "approve", completeStages)
 	session.CompleteFlag(command, "retry", completeStages)
 	return onFile(s, command, f.run)

@@ -127,5 +127,8 @@ func completeFormats(command *cobra.Command, _ []string, _ string) ([]string, co
 	if command.Name() == "check" {
 		formats = append(formats, "sarif", "github")
 	}
+	if command.Name() == "report" {
+		formats = append(formats, "markdown")
+	}
 	return formats, cobra.ShellCompDirectiveNoFileComp
 }

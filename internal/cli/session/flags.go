@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 
 	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 )
 
 // singleValue is a flag that picks a target. With two values, one of them would be dropped without a word.
@@ -69,4 +71,15 @@ func (f *FilterFlag) Set(text string) error {
 		return fmt.Errorf("%s needs a value after its colon", f.Unfinished)
 	}
 	return nil
+}
+
+// BindReason adds --reason to a command that writes.
+func BindReason(flags *pflag.FlagSet, reason *string) {
+	flags.Func("reason", "`TEXT` that says why, for the record and for colleagues' dashboards", func(text string) error {
+		*reason = strings.TrimSpace(model.Printable(text))
+		if utf8.RuneCountInString(*reason) > record.MaxReason {
+			return fmt.Errorf("it is longer than %d characters; name a ticket that has the rest", record.MaxReason)
+		}
+		return nil
+	})
 }

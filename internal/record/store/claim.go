@@ -153,6 +153,8 @@ func (c *Claim) Begin(r record.Record) record.Record {
 			r.Earlier = lastDistinct(slices.Concat(r.Earlier, before.Earlier, []string{before.Run}), earlierRunsKept)
 		}
 	}
+	r.Log = r.WholeLog(c.View.copies()...)
+	r.SetPast(record.RunsOf(c.View.copies()...))
 	r.Drivers = append(slices.Clone(r.Drivers), rand.Text()[:8])
 	r.Operator = c.operator
 	r.Shared = r.Shared || c.CopyErr == nil

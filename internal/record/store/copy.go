@@ -21,7 +21,11 @@ func (c *Claim) share(ctx context.Context, r *record.Record) error {
 		return nil
 	}
 	c.text, c.copied = string(text), false
-	c.lease.setBackup(c.text)
+	// The Lease is written every few seconds, so its backup goes without the past runs.
+	brief := *r
+	brief.Past = nil
+	backup, _ := json.Marshal(brief) // the whole record has just been marshalled
+	c.lease.setBackup(string(backup))
 	if err := c.flush(ctx); errors.Is(err, ErrTakenOver) {
 		return err
 	}

@@ -31,6 +31,9 @@ func InCluster(ctx context.Context, client *kube.Client, cluster model.ClusterID
 		key := record.Key(configMap.Name)
 		var shared Shared
 		shared.Record, shared.Damage = decodeCopy(configMap.Data[copyKey], key, cluster)
+		if shared.Record != nil {
+			shared.Record.Past = nil // a dashboard shows none, and would hold those of every pool
+		}
 		if shared.Record.Open() {
 			lease, _ := client.Lease(ctx, configMap.Name) // one that cannot be read shows no driver
 			backup, err := decodeCopy(lease.Record, key, cluster)

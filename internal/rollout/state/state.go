@@ -25,6 +25,7 @@ type State struct {
 	Target   model.Target `json:"target"`
 	Started  time.Time    `json:"started"`
 	Operator string       `json:"operator"`
+	Reason   string       `json:"reason,omitempty"`
 	Stages   []Stage      `json:"stages"`
 	// Events only ever grow, so two copies merge without a conflict.
 	Events []Event `json:"events,omitempty"`

@@ -34,6 +34,7 @@ var (
 	Copy    = bind("c", "copy a ref, node or command", "c", "y")
 	Refresh = bind("r", "refresh now", "r", "ctrl+r")
 	Watch   = bind("w", "follow anyone's roll", "w")
+	Report  = bind("e", "the change record, to export", "e")
 	LogIn   = bind("L", "run the vendor's login", "L")
 	Help    = bind("?", "this help", "?")
 	Quit    = bind("q", "quit; asks if a run is going", "q", "ctrl+c")
@@ -58,6 +59,7 @@ var (
 	Details      = bind("v", "passed checks, raw requests", "v")
 	MoreHeadroom = bind("+", "one more node of headroom", "+", "=")
 	LessHeadroom = bind("-", "one less", "-")
+	Reason       = bind("tab", "give a reason, at the end", "tab")
 	Confirm      = bind("y", "confirm", "y")
 	AllowGrowth  = bind("+", "let a pinned pool grow", "+")
 )
@@ -87,12 +89,12 @@ type Section struct {
 
 // Sections returns all the bindings that work in this mode.
 func Sections(readOnly bool) []Section {
-	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, LogIn, Help, Quit}}
+	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Report, LogIn, Help, Quit}}
 	move := Section{"Move", []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, PickTab, NextTab, PreviousTab, Command}}
 	if readOnly {
 		return []Section{look, move}
 	}
-	wizard := Section{"In the wizard", []key.Binding{Next, Accept, Details, MoreHeadroom, LessHeadroom, Confirm, AllowGrowth}}
+	wizard := Section{"In the wizard", []key.Binding{Next, Accept, Details, MoreHeadroom, LessHeadroom, Reason, Confirm, AllowGrowth}}
 	return []Section{{"Change (each asks first)", Writes}, look, move, wizard}
 }
 

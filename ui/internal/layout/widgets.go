@@ -52,11 +52,13 @@ func (i *Input) Update(pressed tea.KeyMsg) {
 }
 
 // View is the text with its cursor.
-func (i *Input) View() string {
-	if !i.showsCursor {
-		return i.model.View() + "_"
+func (i *Input) View() string { return i.model.View() + i.cursor() }
+
+func (i *Input) cursor() string {
+	if i.showsCursor {
+		return ""
 	}
-	return i.model.View()
+	return "_"
 }
 
 // NewSpinner returns a slow spinner, since each of its frames draws the whole screen.

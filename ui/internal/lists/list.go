@@ -119,7 +119,9 @@ func (p *Page) Keys() page.Keys {
 		hints = append(hints, keys.As(keys.LogIn, "log in"))
 	}
 	hints = append(hints, p.ctx.PoolHints(selection.Pool)...)
-	hints = append(hints, p.ctx.ClusterHints(selection.Cluster)...)
+	if selection.Pool == nil {
+		hints = append(hints, p.ctx.ClusterHints(selection.Cluster)...)
+	}
 	if len(selection.Copy) > 0 {
 		hints = append(hints, keys.As(keys.Copy, "copy"))
 	}

@@ -112,9 +112,10 @@ func clusterEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 	}
 	return entry{
 		id: cluster.Ref, mark: mark, title: "Cluster " + cluster.Ref, cells: recordCells(ctx, cluster.Ref, summary),
-		selection: page.Selection{Pool: cluster.Rows[0], Copy: snippets},
+		selection: page.Selection{Pool: cluster.Rows[0], Cluster: cluster, Copy: snippets},
 		explain: func(doc *layout.Document) {
 			doc.Wrap(styles.Plain(cmp.Or(summary.Damaged, summary.Failure, "The control plane goes first, and then each pool in turn.")))
+			doc.Field("Reason", styles.Plain(summary.Reason))
 			if summary.Unattended() {
 				doc.Gap()
 				doc.Wrap(styles.Warn(fmt.Sprintf("%s is no longer driving this run. Run `%s` or `%s`.", summary.Operator, resume, abort)))

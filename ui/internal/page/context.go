@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/runreport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -35,6 +36,10 @@ type Backend interface {
 	Start(context.Context, *upgrade.Plan, upgrade.Approval) app.Run
 	AllowGrowth(app.RunID)
 	Interrupt(app.RunID)
+
+	ReportPool(ctx context.Context, pool model.Pool, last int) *runreport.Report
+	ReportCluster(ctx context.Context, cluster *fleet.Cluster, last int) *runreport.Report
+	ReportRollout(context.Context, *spec.File) (*runreport.Report, error)
 
 	LoadRollout(path string) (*spec.File, error)
 	SaveRollout(file *spec.File, path string) (string, error)

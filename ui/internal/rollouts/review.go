@@ -126,7 +126,10 @@ type confirmStep struct {
 
 func (*confirmStep) name() string { return "Confirm" }
 
-func (*confirmStep) keys() page.Keys {
+func (s *confirmStep) keys() page.Keys {
+	if s.wizard.reason.Editing {
+		return page.Keys{Typing: true, Hints: s.wizard.reason.Hints()}
+	}
 	return page.Keys{Typing: true, Hints: []key.Binding{keys.As(keys.Next, "start"), keys.Hint("↑↓", "scroll")}}
 }
 
@@ -154,6 +157,10 @@ func (s *confirmStep) render(body, foot *layout.Document) {
 	}
 	body.Gap()
 	body.Wrap(styles.Plain("The rollout stops at the first step that fails. A control plane's upgrade cannot be undone."))
+	s.wizard.reason.AddTo(foot)
+	if s.wizard.reason.Editing {
+		return
+	}
 	foot.Wrap(styles.Accent(s.word()), styles.Strong("To run it, type its target: "))
 	foot.Widget(layout.Texts(styles.Accent("> ")), s.typed.View())
 	if s.isWrong {

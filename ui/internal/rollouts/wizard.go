@@ -26,9 +26,10 @@ type Wizard struct {
 	steps           []step
 	inputs, current int
 
-	file *spec.File
-	view *rollout.View
-	plan *rollout.Plan
+	file   *spec.File
+	view   *rollout.View
+	plan   *rollout.Plan
+	reason *layout.ReasonField
 
 	// requestID is that of the answer which is awaited, and loading says what for.
 	requestID        int64
@@ -73,7 +74,7 @@ func FromMarks(ctx *page.Context) *Wizard {
 
 // FromFile returns a wizard that begins at the plan of a rollout's file.
 func FromFile(ctx *page.Context, path string) *Wizard {
-	w := &Wizard{ctx: ctx, path: path, spinner: layout.NewSpinner(ctx.Theme)}
+	w := &Wizard{ctx: ctx, path: path, spinner: layout.NewSpinner(ctx.Theme), reason: layout.NewReasonField(ctx.Theme)}
 	w.steps = []step{&planStep{wizard: w}, &confirmStep{wizard: w, typed: layout.NewInput(ctx.Theme)}}
 	return w
 }
@@ -123,8 +124,9 @@ func (w *Wizard) save() tea.Cmd {
 func (w *Wizard) start() tea.Cmd {
 	backend, lifetime, view := w.ctx.Backend, w.ctx.Lifetime, *w.view
 	view.File, w.starting = w.file, true
+	options := rollout.Options{Reason: w.reason.Value()}
 	return w.await("Starting", func(requestID int64) tea.Msg {
-		run, err := backend.StartRollout(lifetime, &view, rollout.Options{})
+		run, err := backend.StartRollout(lifetime, &view, options)
 		return startedMsg{requestID: requestID, run: run, err: err}
 	})
 }
@@ -174,6 +176,9 @@ func (w *Wizard) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 func (w *Wizard) lacksPlan() bool { return w.current >= w.inputs && w.plan == nil }
 
 func (w *Wizard) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
+	if _, isLast := w.steps[w.current].(*confirmStep); isLast && !w.starting && w.reason.Takes(pressed) {
+		return w, nil
+	}
 	if pressed.Type == tea.KeyEsc || (!w.Keys().Typing && key.Matches(pressed, keys.Back)) {
 		return w.back(), nil
 	}

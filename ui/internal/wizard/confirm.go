@@ -38,10 +38,13 @@ func (s *confirmStep) needsName() bool {
 func (s *confirmStep) subjectName() string { return model.Printable(path.Base(s.draft.plan.Ref)) }
 
 func (s *confirmStep) keys() page.Keys {
+	if s.draft.reason.Editing {
+		return page.Keys{Typing: true, Hints: s.draft.reason.Hints()}
+	}
 	if s.needsName() {
 		return page.Keys{Typing: true, Hints: []key.Binding{keys.As(keys.Next, "start"), backHint, keys.Hint("↑↓", "scroll")}}
 	}
-	return page.Keys{Handles: withScrolling(keys.Confirm), Hints: []key.Binding{keys.As(keys.Confirm, "yes"), backHint}}
+	return page.Keys{Handles: withScrolling(keys.Confirm, keys.Reason), Hints: []key.Binding{keys.As(keys.Confirm, "yes"), backHint}}
 }
 
 func (s *confirmStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
@@ -78,6 +81,10 @@ func (s *confirmStep) render(to screen) {
 		if pool.Nothing == "" {
 			to.body.Wrap(styles.Plain(pool.Before.ChangeTo(pool.After)), styles.Dim("Pool "+pool.Pool.Name+"  "))
 		}
+	}
+	s.draft.reason.AddTo(to.foot)
+	if s.draft.reason.Editing {
+		return
 	}
 	if !s.needsName() {
 		to.foot.Line(styles.Strong("Go ahead? Press "), styles.Accent("y"), styles.Strong(" for yes."))

@@ -103,7 +103,7 @@ func (p *Page) planLoaded(msg planLoadedMsg) tea.Cmd {
 }
 
 func (p *Page) start() tea.Cmd {
-	plan, approval := p.draft.plan, upgrade.Approval{Accepted: p.draft.accepted, Confirmed: true}
+	plan, approval := p.draft.plan, upgrade.Approval{Accepted: p.draft.accepted, Confirmed: true, Reason: p.draft.reason.Value()}
 	p.starting = true
 	return p.send("Starting…", func(ctx context.Context, backend page.Backend, id int64) tea.Msg {
 		return runStartedMsg{requestID: id, run: backend.Start(ctx, plan, approval)}

@@ -51,6 +51,7 @@ type draft struct {
 	// plan is nil until it has been made, and accepted are the failed checks that the operator let pass.
 	plan     *upgrade.Plan
 	accepted []model.CheckID
+	reason   *layout.ReasonField
 }
 
 var (

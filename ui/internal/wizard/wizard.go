@@ -56,6 +56,7 @@ type Page struct {
 // New returns a wizard that has read nothing yet.
 func New(ctx *page.Context, options Options) *Page {
 	d := &draft{request: upgrade.Request{Action: options.Action, Pool: options.Row.Pool}, cluster: ctx.Snapshot.ClusterOf(options.Row)}
+	d.reason = layout.NewReasonField(ctx.Theme)
 	if options.OfCluster {
 		d.request.Cluster = app.ClusterOf(d.cluster)
 	}
@@ -134,6 +135,9 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 }
 
 func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
+	if _, isLast := p.step().(*confirmStep); isLast && !p.starting && p.draft.reason.Takes(pressed) {
+		return p, nil
+	}
 	if pressed.Type == tea.KeyEsc || (!p.Keys().Typing && key.Matches(pressed, keys.Back)) {
 		return p.back(), nil
 	}
