@@ -21,7 +21,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/*.md, completions/*]
+    files: [LICENSE, README.md, docs/*.md, docs/alerts/*, completions/*]
 
 checksum:
   name_template: checksums.txt

@@ -51,7 +51,7 @@ func commandsIn(t *testing.T, page string) (commands [][]string) {
 func parseSample(sample string) (err error) {
 	key, _, _ := strings.Cut(sample, ":")
 	switch key {
-	case "repos", "on":
+	case "repos", "on", "rule_files":
 		err = yaml.Unmarshal([]byte(sample), &yaml.Node{})
 	case "name":
 		_, err = spec.Parse([]byte(sample), app.CheckIDs())

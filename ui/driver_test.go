@@ -125,7 +125,7 @@ func (d *driver) do(command tea.Cmd) {
 	}
 }
 
-var namedKeys = map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "backspace": tea.KeyBackspace}
+var namedKeys = map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "backspace": tea.KeyBackspace}
 
 // keys presses named keys, and types any other word.
 func (d *driver) keys(words ...string) {

@@ -44,6 +44,7 @@ var screens = map[string][]func(*driver){
 	"plan":             {press("j", "u", "enter", "enter", "a", "enter")},
 	"requests":         {press("j", "u", "enter", "enter", "a", "enter", "v")},
 	"confirm":          {press("j", "u", "enter", "enter", "a", "enter", "enter", "work")},
+	"reason":           {press("j", "u", "enter", "enter", "a", "enter", "enter", "tab", "CHG-1042")},
 	"progress":         {upgradeUntil(twoNodesDone)},
 	"upgrades":         {upgradeUntil(twoNodesDone), press("4")},
 	"quit":             {upgradeUntil(twoNodesDone), press("q")},

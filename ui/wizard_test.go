@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -122,5 +124,28 @@ func TestARolloutIsSavedApprovedAndFinishedFromTheDashboard(t *testing.T) {
 		if version != d.fixture.To || !strings.Contains(d.View(), "finished") {
 			t.Errorf("the pool runs %s:\n%s", version, d.View())
 		}
+	})
+}
+
+func TestAReasonGoesFromTheWizardIntoASavedReport(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.keys("/database", "enter", "f", "enter", "enter", "tab", "yes, CHG-7", "enter")
+		d.wantScreen(`Reason: yes, CHG-7`, `Go ahead`)
+		d.keys("y")
+		time.Sleep(5 * time.Minute)
+		d.poll()
+		d.keys("1", "e")
+		d.wantScreen(`Freeze of ionos/prod/database: frozen`, `Reason +yes, CHG-7`)
+		t.Chdir(t.TempDir())
+		d.keys("s")
+		saved, _ := filepath.Glob("report-ionos-prod-database-*.md")
+		if len(saved) != 1 {
+			t.Fatalf("saved %v", saved)
+		}
+		if text, _ := os.ReadFile(saved[0]); !strings.Contains(string(text), "`yes, CHG-7`") {
+			t.Errorf("saved\n%s", text)
+		}
+		d.keys("esc", "enter")
+		d.wantScreen(`CHG-7`)
 	})
 }

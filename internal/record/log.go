@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -132,9 +133,8 @@ func (l Log) Bounded() Log {
 func (r *Record) WholeLog(copies ...*Record) Log {
 	log := r.Log
 	for _, other := range copies {
-		if other != nil && other.Run == r.Run && len(log.Sessions) == 0 {
-			log = other.Log
-			log.After, log.Ended = model.Sizes{}, time.Time{}
+		if other != nil && other.Run == r.Run {
+			log.restore(other.Log, r.Drivers)
 		}
 	}
 	isDrivers := func(s Session) bool { return s.Driver == r.Driver() }
@@ -142,6 +142,35 @@ func (r *Record) WholeLog(copies ...*Record) Log {
 		log.Sessions = append(slices.Clone(log.Sessions), Session{Driver: r.Driver(), Operator: r.Operator, Unlogged: true})
 	}
 	return log.Bounded()
+}
+
+// restore takes in another copy's sessions and writes, if that has logged one of the drivers and this log has not.
+func (l *Log) restore(other Log, drivers []string) {
+	isMissing := func(session Session) bool {
+		isLogged := func(s Session) bool { return s.Driver == session.Driver && !s.Unlogged }
+		return !session.Unlogged && slices.Contains(drivers, session.Driver) && !slices.ContainsFunc(l.Sessions, isLogged)
+	}
+	if len(l.Sessions) >= maxSessions || !slices.ContainsFunc(other.Sessions, isMissing) {
+		return
+	}
+	known := map[string]Session{}
+	for _, session := range slices.Concat(other.Sessions, l.Sessions) {
+		if _, seen := known[session.Driver]; !seen || !session.Unlogged {
+			known[session.Driver] = session
+		}
+	}
+	l.Sessions = nil
+	for _, driver := range drivers {
+		if session, seen := known[driver]; seen {
+			l.Sessions = append(l.Sessions, session)
+		}
+	}
+	isKept := func(write LoggedWrite) bool {
+		return slices.ContainsFunc(l.Writes, func(own LoggedWrite) bool { return own.ID == write.ID })
+	}
+	l.Writes = slices.Concat(slices.DeleteFunc(slices.Clone(other.Writes), isKept), l.Writes)
+	slices.SortStableFunc(l.Writes, func(a, b LoggedWrite) int { return a.At.Compare(b.At) })
+	l.Before, l.WritesOmitted = cmp.Or(l.Before, other.Before), max(l.WritesOmitted, other.WritesOmitted)
 }
 
 func clip(text string, characters int) string {

@@ -180,8 +180,7 @@ func (s Subject) runOf(stored record.Run) Run {
 		Before: stored.Before, Hold: stored.Hold, LowestDesired: stored.LowestDesired, LowestLive: stored.LowestLive, After: stored.After,
 		Writes: append([]record.LoggedWrite{}, stored.Writes...), WritesOmitted: stored.WritesOmitted,
 		Terraform: append([]string{}, stored.Terraform...), TerraformChecked: stored.TerraformChecked, Notes: stored.Notes,
-		// A thaw also takes a record up again, but nobody is meant to watch a freeze.
-		Resumed: stored.Resumed && stored.Kind != record.KindFreeze,
+		Resumed: stored.Resumed,
 	}
 	for _, session := range stored.Sessions {
 		run.Commands = append(run.Commands, Command{
@@ -209,11 +208,11 @@ func (r *Run) addHistory(entries []record.Entry) {
 	for _, entry := range entries {
 		r.addOperator(entry.Operator)
 		i := slices.IndexFunc(r.Writes, func(write record.LoggedWrite) bool { return write.ID == entry.ID })
-		if i >= 0 {
+		if i < 0 {
+			r.Writes, r.WritesOmitted = append(r.Writes, entry.Logged()), max(r.WritesOmitted-1, 0)
+		} else if r.Writes[i].Answer == record.AnswerUnknown {
 			r.Writes[i] = entry.Logged()
-			continue
 		}
-		r.Writes, r.WritesOmitted = append(r.Writes, entry.Logged()), max(r.WritesOmitted-1, 0)
 	}
 	slices.SortStableFunc(r.Writes, func(a, b record.LoggedWrite) int { return a.At.Compare(b.At) })
 }

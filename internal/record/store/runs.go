@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 
@@ -23,11 +24,7 @@ func (s Stores) Runs(ctx context.Context) ([]record.Run, error) {
 	}
 	journal, err := s.Local.Last(s.Subject.Key())
 	view.journal = journal
-	for _, other := range []error{view.cluster.damage, err} {
-		if problem == nil {
-			problem = other
-		}
-	}
+	problem = cmp.Or(problem, view.cluster.damage, err)
 	runs := record.RunsOf(view.copies()...)
 	if newest, _ := record.Newest(journal, view.cluster.newest(journal, s.Bounds)); newest != nil {
 		for i, run := range runs {
@@ -53,6 +50,7 @@ func (c *Claim) AddScale(ctx context.Context, scale record.Run) error {
 	if c.View.Last != nil {
 		closed = *c.View.Last
 	}
+	closed.Log = closed.WholeLog(c.View.copies()...)
 	closed.SetPast(append(record.RunsOf(c.View.copies()...), scale))
 	return c.Save(ctx, &closed)
 }
