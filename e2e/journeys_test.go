@@ -86,7 +86,7 @@ func TestTheSickPoolIsOnTopAndSaysWhy(t *testing.T) {
 	term.press("\x1b[<0;10;4M\x1b[<0;10;4m", `▌✗ eks/shop/checkout`) // a click
 
 	term.resize(250, 50)
-	term.shows(`READY +MIN..MAX +TREND +VERSION`, `NODE +STATUS`)
+	term.shows(`READY +CPU +MEM +MIN..MAX +TREND +VERSION`, `NODE +STATUS`)
 	term.press(":q" + enter)
 	term.exits(0)
 }

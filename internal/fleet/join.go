@@ -68,6 +68,9 @@ func (c *clusterState) cloudRows() (rows []*model.Row, unmanaged []model.Node) {
 	if c.nodes == nil {
 		return rows, nil
 	}
+	if len(rows) == 0 {
+		unmanaged = make([]model.Node, 0, len(c.nodes))
+	}
 	members := model.MembersOf(c.cloudPools())
 	for _, node := range c.nodes {
 		if i, ok := members.Of(node); ok {

@@ -75,6 +75,7 @@ var neededBy = []struct {
 	check model.CheckID
 }{
 	{inventory.Budgets, model.CheckDrainBlocked},
+	{inventory.Volumes, model.CheckPodsStranded},
 	{inventory.Volumes, model.CheckVolumeLost},
 	{inventory.Services, model.CheckWorkloadDown},
 	{inventory.Services, model.CheckWebhookDeadlock},

@@ -88,8 +88,10 @@ func printForecast(s *session.Session, ref string, played model.Forecast, asJSON
 		for _, risk := range played.Risks {
 			entry("risk", risk.Subject+": "+risk.Reason, risk.Remedy)
 		}
-		for _, omission := range played.NotChecked {
-			entry(model.CheckNotChecked.Word(), omission.Reason, "")
+		for i, omission := range played.NotChecked {
+			if i == 0 || omission.Reason != played.NotChecked[i-1].Reason { // one cause can leave two checks undone
+				entry(model.CheckNotChecked.Word(), omission.Reason, "")
+			}
 		}
 		p.Linef("%s", played.Summary())
 		p.Linef("The smallest size that strands nothing is %s. A roll needs a headroom of %d.", played.SafeSize, played.Headroom)
