@@ -78,3 +78,19 @@ func TestAnAbortSupersedesTheRunThatItInterrupted(t *testing.T) {
 		}
 	})
 }
+
+func TestTheOperatorIsNamedByTheConfiguration(t *testing.T) {
+	cloudtest.Run(t, "ionos", cloudtest.Spec{}, func(b *cloudtest.Bench) {
+		settings := config.Config{Sources: []config.Source{b.Source}, Operator: " night\nshift "}
+		opened, pool := open(b, settings)
+		plan, err := opened.Plan(b.T.Context(), upgrade.Request{Action: upgrade.ActionFreeze, Pool: pool})
+		b.Must(err)
+		_, err = opened.Execute(b.T.Context(), plan, upgrade.Approval{}, nil)
+		b.Must(err)
+		cloudtest.Equal(b, "the operator", opened.ReportPool(b.T.Context(), pool, 1).Runs[0].Operators[0], "night shift")
+
+		settings.Operator = strings.Repeat("x", 101)
+		_, err = app.Open(settings, app.Options{Env: &b.Env, StateDir: b.T.TempDir(), Kubeconfig: os.DevNull})
+		cloudtest.Equal(b, "a long name is refused", err != nil, true)
+	})
+}

@@ -51,6 +51,10 @@ func (f *Fleet) readLifecycle(ctx context.Context, source *sourceState, state *c
 	if read.err != nil {
 		read.due = time.Now().Add(lifecycleRetry)
 	}
+	// A version's dates outlast an outage, and so must the alert that rests on them.
+	if read.err != nil && read.EndOfSupport.IsZero() && last.version == cluster.Version {
+		read.EndOfSupport, read.EndOfExtendedSupport = last.EndOfSupport, last.EndOfExtendedSupport
+	}
 	f.update(state, func() { state.lifecycle = read })
 }
 

@@ -25,7 +25,7 @@ func TestNamesStayText(t *testing.T) {
 	var got message
 	notifier := notifierFor(t, func(_ http.ResponseWriter, request *http.Request) { _ = json.NewDecoder(request.Body).Decode(&got) })
 	const failure = "<!channel> @here <https://example.com|click> [a](b)\x1b[2J"
-	notifier.Send(model.Notice{Event: model.NoticeFailed, Action: "upgrade", Ref: "eks/prod/web", Message: failure})
+	notifier.Send(model.Notice{Event: model.NoticeFailed, Action: "upgrade", Ref: "eks/prod/web", Message: failure, Reason: "CHG-1 @here"})
 	if warnings := notifier.Flush(t.Context()); len(warnings) > 0 {
 		t.Fatal(warnings)
 	}
@@ -34,7 +34,7 @@ func TestNamesStayText(t *testing.T) {
 			t.Errorf("the text %q holds %q", got.Text, alive)
 		}
 	}
-	if !strings.Contains(got.Text, "eks/prod/web") || got.Message != failure {
+	if !strings.Contains(got.Text, "eks/prod/web") || !strings.Contains(got.Text, "CHG-1") || got.Message != failure {
 		t.Errorf("got %+v", got)
 	}
 }

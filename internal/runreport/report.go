@@ -180,7 +180,8 @@ func (s Subject) runOf(stored record.Run) Run {
 		Before: stored.Before, Hold: stored.Hold, LowestDesired: stored.LowestDesired, LowestLive: stored.LowestLive, After: stored.After,
 		Writes: append([]record.LoggedWrite{}, stored.Writes...), WritesOmitted: stored.WritesOmitted,
 		Terraform: append([]string{}, stored.Terraform...), TerraformChecked: stored.TerraformChecked, Notes: stored.Notes,
-		Resumed: stored.Resumed,
+		// Nobody watches a plain freeze.
+		Resumed: stored.Resumed || stored.Kind == record.KindFreeze,
 	}
 	for _, session := range stored.Sessions {
 		run.Commands = append(run.Commands, Command{

@@ -222,7 +222,7 @@ func (w wording) terraform(run Run) []string {
 		return w.all(run.Terraform)
 	case run.TerraformChecked:
 		return []string{"nothing to change"}
-	case run.Kind == record.KindCluster:
+	case run.Kind == record.KindCluster, run.Outcome == string(model.PhaseFrozen):
 		return nil
 	}
 	return []string{"not checked"}

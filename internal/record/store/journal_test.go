@@ -73,10 +73,12 @@ func TestVersionOneRecordsOpenWhole(t *testing.T) {
 		t.Errorf("the journal ends with %+v", last)
 	}
 
-	text := sample(t, "cluster-record.json")
-	cluster, err := record.Decode(text)
-	must(t, err)
-	wantWhole(t, text, cluster)
+	for _, name := range []string{"cluster-record.json", "record-with-runs.json"} {
+		text := sample(t, name)
+		decoded, err := record.Decode(text)
+		must(t, err)
+		wantWhole(t, text, decoded)
+	}
 }
 
 // A key that changed would hide every open record from the next release.

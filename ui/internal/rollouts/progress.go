@@ -141,7 +141,7 @@ func (p *Page) Keys() page.Keys {
 
 // Selection implements page.Page.
 func (p *Page) Selection() page.Selection {
-	return page.Selection{Copy: []page.Snippet{{Kind: "command", Text: rollout.RunCommand(p.run().File)}}}
+	return page.Selection{Rollout: new(p.run()), Copy: []page.Snippet{{Kind: "command", Text: rollout.RunCommand(p.run().File)}}}
 }
 
 // View implements page.Page.

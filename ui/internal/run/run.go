@@ -88,7 +88,7 @@ func (p *Page) Keys() page.Keys {
 	run, handles := p.run(), append(slices.Clone(keys.Scrolling), keys.Details)
 	always := []key.Binding{keys.As(keys.Copy, "copy"), keys.As(keys.Details, "requests")}
 	if run.Result != nil {
-		hints := []key.Binding{keys.As(keys.Next, "close")}
+		hints := []key.Binding{keys.As(keys.Next, "close"), keys.As(keys.Report, "export")}
 		if run.Error != "" {
 			hints = append(hints, p.ctx.PoolHints(p.ctx.RowOfRun(run))...)
 		}
@@ -109,7 +109,7 @@ func (p *Page) Keys() page.Keys {
 
 // Selection implements page.Page.
 func (p *Page) Selection() page.Selection {
-	return page.Selection{Pool: p.ctx.RowOfRun(p.run()), Copy: Snippets(p.run())}
+	return page.Selection{Pool: p.ctx.RowOfRun(p.run()), Run: new(p.run()), Copy: Snippets(p.run())}
 }
 
 // View implements page.Page.
