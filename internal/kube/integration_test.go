@@ -72,6 +72,7 @@ func (s apiserver) nodes(t *testing.T) {
 		Name: "node-00001", ProviderID: "aws:///zone-1/i-00000000000000001", Pool: "pool-01", Manager: "eks", Zone: "zone-1",
 		Version: "1.33.4-eks-2d5f260", Created: got.Created, Ready: true,
 	}
+	want.Usage.Allocatable = model.Resources{MilliCPU: 4000, Memory: 16 << 30}
 	if got != want || got.Created.IsZero() {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
