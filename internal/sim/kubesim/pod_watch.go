@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/poolguard/poolguard/internal/sim"
 )
 
@@ -24,28 +22,31 @@ func (s *server) watchPods(call sim.Call) sim.Reply {
 				return
 			}
 			now := s.podsByName(sel)
-			w.unsent = slices.Concat(w.unsent, s.missing("DELETED", known, now), s.missing("ADDED", now, known))
+			w.unsent = slices.Concat(w.unsent, s.missing("DELETED", sel, known, now), s.missing("ADDED", sel, now, known))
 			known = now
 		}
 		return sim.Reply{Status: http.StatusOK, Stream: func(out http.ResponseWriter) { w.run(call, out) }}
 	})
 }
 
-func (s *server) podsByName(sel selection) map[string]*corev1.Pod {
-	byName := map[string]*corev1.Pod{}
-	for _, pod := range s.selectedPods(sel) {
-		byName[pod.Name] = pod
+// podsByName leaves the pods unrendered, since a watch keeps them for as long as it lasts.
+func (s *server) podsByName(sel selection) map[string]pod {
+	byName := map[string]pod{}
+	for _, candidate := range s.candidates(sel) {
+		byName[candidate.meta().Name] = candidate
 	}
 	return byName
 }
 
-// missing has an event for each of pods that others lack.
-func (s *server) missing(eventType string, pods, others map[string]*corev1.Pod) (events []watchEvent) {
+// missing has an event for each selected one of pods that others lack.
+func (s *server) missing(eventType string, sel selection, pods, others map[string]pod) (events []watchEvent) {
 	for _, name := range slices.Sorted(maps.Keys(pods)) {
-		if others[name] == nil {
-			pod := pods[name].DeepCopy()
-			pod.TypeMeta, pod.ResourceVersion = kind("v1", "Pod"), strconv.Itoa(s.cluster.Revision())
-			events = append(events, watchEvent{eventType, pod})
+		if _, has := others[name]; has {
+			continue
+		}
+		if rendered := pods[name].render(); sel.hasPod(rendered) {
+			rendered.TypeMeta, rendered.ResourceVersion = kind("v1", "Pod"), strconv.Itoa(s.cluster.Revision())
+			events = append(events, watchEvent{eventType, rendered})
 		}
 	}
 	return events

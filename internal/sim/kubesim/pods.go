@@ -113,15 +113,14 @@ func podFields(p *corev1.Pod) fields.Set {
 	return fields.Set{"spec.nodeName": p.Spec.NodeName, "status.phase": string(p.Status.Phase), "metadata.namespace": p.Namespace}
 }
 
-func (s *server) selectedPods(sel selection) []*corev1.Pod {
-	return slices.DeleteFunc(sim.Map(s.candidates(sel), pod.render), func(p *corev1.Pod) bool {
-		return !sel.labels.Matches(labels.Set(p.Labels)) || !sel.fields.Matches(podFields(p))
-	})
+func (sel selection) hasPod(p *corev1.Pod) bool {
+	return sel.labels.Matches(labels.Set(p.Labels)) && sel.fields.Matches(podFields(p))
 }
 
 func (s *server) listPods(call sim.Call) sim.Reply {
 	return selecting(call, func(sel selection) sim.Reply {
-		return list(s, call, kind("v1", "Pod"), s.selectedPods(sel), func(p *corev1.Pod) *corev1.Pod { return p })
+		pods := slices.DeleteFunc(sim.Map(s.candidates(sel), pod.render), func(p *corev1.Pod) bool { return !sel.hasPod(p) })
+		return list(s, call, kind("v1", "Pod"), pods, func(p *corev1.Pod) *corev1.Pod { return p })
 	})
 }
 
