@@ -65,7 +65,7 @@ func (t *topology) countNode(node *Node, n int) {
 }
 
 func (t *topology) countPod(pod *inventory.Pod, node *Node, n int) {
-	group := &t.groups[pod.Group.Index]
+	group := &t.groups[pod.Index]
 	if n > 0 {
 		group.nodes = append(group.nodes, node)
 	} else {
