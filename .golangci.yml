@@ -65,6 +65,11 @@ linters:
             - "!$test"
           allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/textfile]
           deny: *ours
+        kubeobject:
+          list-mode: lax
+          files: ["**/internal/kubeobject/**", "!$test"]
+          allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/transport]
+          deny: *ours
         terraform:
           list-mode: lax
           files: ["**/internal/terraform/**", "!$test"]
@@ -90,6 +95,7 @@ linters:
             - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
+            - github.com/poolguard/poolguard/internal/kubeobject
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/forecast/inventory
           deny: *ours
@@ -105,6 +111,7 @@ linters:
           files:
             - "**/internal/record/**"
             - "**/internal/check/**"
+            - "**/internal/karpenter/**"
             - "!$test"
           allow:
             - github.com/poolguard/poolguard/internal/model
@@ -128,6 +135,7 @@ linters:
             - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
+            - github.com/poolguard/poolguard/internal/kubeobject
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/clouds/cloudkit
           deny: *ours

@@ -21,6 +21,9 @@ rules:
     verbs: [list]
   # A rollout checks that workloads are available before it goes on.
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list]}
+  # Karpenter's pools. Leave these out where it is not installed.
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list, patch]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list]}
   # Preflight asks whether a run could be handed over.
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
   # The metrics tell which deprecated APIs are in use.

@@ -25,9 +25,11 @@ func (a *App) FindDeleted(ctx context.Context, word string, wantCluster bool) (m
 		id := cmp.Or(string(open.Pool), string(open.Cluster.ID))
 		named := word == id || strings.HasSuffix(strings.ToLower("/"+open.Ref), strings.ToLower("/"+word))
 		if named && wantCluster == (open.Pool == "") && slices.ContainsFunc(a.sources, isSource) {
-			found[open.Key()] = model.Pool{
-				ID: open.Pool, Name: open.Name, Source: source, Cloud: open.Cloud, Cluster: open.Cluster, Ref: open.Ref,
+			pool := model.Pool{ID: open.Pool, Name: open.Name, Source: source, Cloud: open.Cloud, Cluster: open.Cluster, Ref: open.Ref}
+			if open.Karpenter {
+				pool.Karpenter = &model.NodePool{}
 			}
+			found[open.Key()] = pool
 		}
 	}
 	if len(found) != 1 {
@@ -36,10 +38,10 @@ func (a *App) FindDeleted(ctx context.Context, word string, wantCluster bool) (m
 	return slices.Collect(maps.Values(found))[0], true
 }
 
-// openRecords returns the subjects of all open records. Those from a cluster are named as this machine names it.
-func (a *App) openRecords(ctx context.Context) []record.Subject {
+// openRecords returns all open records. Those from a cluster are named as this machine names it.
+func (a *App) openRecords(ctx context.Context) []record.Record {
 	clusters := a.List(ctx).Clusters
-	inClusters := make([][]record.Subject, len(clusters))
+	inClusters := make([][]record.Record, len(clusters))
 	_ = parallel.Each(clusters, func(i int, cluster *fleet.Cluster) error { // a cluster that does not answer shows no record
 		client, err := a.source(cluster.Source).Clusters.Client(ctx, cluster.Cluster)
 		if err != nil {
@@ -50,16 +52,16 @@ func (a *App) openRecords(ctx context.Context) []record.Subject {
 			if r := shared.Record; r.Open() && r.Pool != "" {
 				ref := cluster.Ref + "/" + r.Name
 				subject := record.Subject{Cloud: cluster.Cloud, Cluster: cluster.Cluster, Pool: r.Pool, Name: r.Name, Ref: ref}
-				inClusters[i] = append(inClusters[i], subject)
+				inClusters[i] = append(inClusters[i], record.Record{Subject: subject, Karpenter: r.Karpenter})
 			}
 		}
 		return err
 	})
-	var subjects []record.Subject
+	var subjects []record.Record
 	journals, _ := a.disk.Journals()
 	for _, journal := range journals {
 		if journal.Open() {
-			subjects = append(subjects, journal.Subject)
+			subjects = append(subjects, record.Record{Subject: journal.Subject, Karpenter: journal.Karpenter})
 		}
 	}
 	return append(subjects, slices.Concat(inClusters...)...)

@@ -8,6 +8,8 @@ import (
 	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/karpenter"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -29,6 +31,7 @@ func CheckIDs() []model.CheckID {
 		model.CheckPodsLost, model.CheckNodeMissing,
 	}
 	ids = append(ids, model.ForecastChecks...)
+	ids = append(ids, karpenter.Checks...)
 	for _, provider := range Providers {
 		ids = append(ids, provider.Checks...)
 	}
@@ -46,8 +49,8 @@ func (a *App) WhyReadOnly(name string) string {
 	switch {
 	case a.Config.ReadOnly:
 		return "poolguard is in read-only mode; start it without --read-only, and without readOnly in the configuration"
-	case !writes:
-		return "source " + name + " is read-only, since it is only a kubeconfig; add its cloud as a source"
+	case !writes && (source.Cloud != kube.Cloud || source.ReadOnly):
+		return "source " + name + " is read-only, since it is only a kubeconfig; add its cloud as a source, or for NodePools `writable: true`"
 	case source.ReadOnly:
 		return "source " + name + " is read-only; remove readOnly from it in the configuration"
 	}
@@ -56,10 +59,11 @@ func (a *App) WhyReadOnly(name string) string {
 
 // Capabilities says what a pool's cloud can do. It does no I/O.
 func (a *App) Capabilities(pool model.Pool) clouds.Capabilities {
-	if writer, ok := a.source(pool.Source).Client.(clouds.Writer); ok && pool.ReadOnly == "" {
-		return writer.Capabilities(pool)
+	engine := a.engine(pool.Source)
+	if pool.ReadOnly != "" || (engine.Cloud == nil && pool.Karpenter == nil) {
+		return clouds.Capabilities{}
 	}
-	return clouds.Capabilities{}
+	return engine.Capabilities(pool)
 }
 
 // engineFor returns the engine for a request's source, or why its pool or cluster cannot be used so.
@@ -69,11 +73,15 @@ func (a *App) engineFor(ctx context.Context, request upgrade.Request, use Use) (
 		return nil, &SilentError{fmt.Sprintf("the pools of %s cannot all be listed: %s", subject.Ref, request.Cluster.ListError)}
 	}
 	engine := a.engine(subject.Source)
-	if why := a.WhyReadOnly(subject.Source); why != "" && (use == ToWrite || engine.Cloud == nil) {
+	hasNoAPI := engine.Cloud == nil && subject.Karpenter == nil
+	if why := a.WhyReadOnly(subject.Source); why != "" && (use == ToWrite || hasNoAPI) {
 		return nil, fmt.Errorf("%s cannot be changed: %s", subject.Ref, why)
 	}
-	if subject.ReadOnly != "" {
+	if subject.ReadOnly != "" && (use == ToWrite || subject.Karpenter == nil) {
 		return nil, fmt.Errorf("%s is read-only: %s", subject.Ref, subject.ReadOnly)
+	}
+	if hasNoAPI {
+		return nil, fmt.Errorf("%s cannot be changed: source %s is only a kubeconfig; add its cloud as a source", subject.Ref, subject.Source)
 	}
 	if a.checker != nil {
 		a.loadTerraform.Do(func() { a.checker.Load(ctx) })

@@ -16,7 +16,9 @@ func SourceKinds() []config.Kind {
 	for _, provider := range Providers {
 		kinds = append(kinds, config.Kind{Cloud: provider.Cloud, Keys: provider.Keys, Sample: provider.Sample})
 	}
-	kubeconfig := config.Kind{Cloud: kube.Cloud, Keys: []string{"contexts"}, Sample: "{cloud: kube, contexts: [lab]}", NeverWrites: true}
+	kubeconfig := config.Kind{
+		Cloud: kube.Cloud, Keys: []string{"contexts", "writable"}, Sample: "{cloud: kube, contexts: [lab]}", HasNoAccounts: true,
+	}
 	return append(kinds, kubeconfig)
 }
 

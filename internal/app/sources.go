@@ -54,7 +54,8 @@ func withContext(sources []config.Source, name string) []config.Source {
 }
 
 func openSource(source config.Source, env clouds.Env, kubeconfig *kube.Kubeconfig) (fleet.Source, error) {
-	opened := fleet.Source{Name: source.Name, Cloud: source.Cloud, ReadOnly: env.ReadOnly || source.Cloud == kube.Cloud}
+	readOnly := env.ReadOnly || (source.Cloud == kube.Cloud && !source.Writable)
+	opened := fleet.Source{Name: source.Name, Cloud: source.Cloud, ReadOnly: readOnly}
 	opened.Labels = source.LabelsOf
 	options := kube.Options{
 		Base: env.Base, ReadOnly: opened.ReadOnly, Kubeconfig: kubeconfig, ClusterContexts: source.ClusterContexts,

@@ -39,6 +39,8 @@ type Source struct {
 	Name     string `yaml:"name,omitempty"`
 	Endpoint string `yaml:"endpoint,omitempty"`
 	ReadOnly bool   `yaml:"readOnly,omitempty"`
+	// Writable lets a source that is only a kubeconfig change Karpenter's NodePools.
+	Writable bool `yaml:"writable,omitempty"`
 	// ClusterContexts maps a cluster's name to the kubeconfig context that reaches it.
 	ClusterContexts map[string]string `yaml:"clusterContexts,omitempty"`
 	// Labels apply to every cluster, and Clusters adds to them by a cluster's name.

@@ -16,7 +16,7 @@ var known = []Kind{
 	{Cloud: "eks", Keys: []string{"profile", "regions"}},
 	{Cloud: "gke", Keys: []string{"projects"}},
 	{Cloud: "ibm", Keys: []string{"apiKeyEnv"}},
-	{Cloud: "kube", Keys: []string{"contexts"}, NeverWrites: true},
+	{Cloud: "kube", Keys: []string{"contexts"}, HasNoAccounts: true},
 }
 
 func TestVersion1Opens(t *testing.T) {

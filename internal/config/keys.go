@@ -19,8 +19,8 @@ type Kind struct {
 	Keys []string
 	// Sample is an entry for the comments of a first file.
 	Sample string
-	// NeverWrites means that a misplaced key can do no harm.
-	NeverWrites bool
+	// HasNoAccounts means that no misplaced key can lead to another account.
+	HasNoAccounts bool
 }
 
 var (
@@ -53,7 +53,7 @@ func (k Kind) choosesAccount(misplaced string, used []string) bool {
 	usesDefaultScope := slices.ContainsFunc(k.Keys, func(key string) bool {
 		return slices.Contains(scopeKeys, key) && !slices.Contains(used, key)
 	})
-	return !k.NeverWrites && (slices.Contains(loginKeys, misplaced) || (slices.Contains(scopeKeys, misplaced) && usesDefaultScope))
+	return !k.HasNoAccounts && (slices.Contains(loginKeys, misplaced) || (slices.Contains(scopeKeys, misplaced) && usesDefaultScope))
 }
 
 func (s *Source) usedKeys() (keys []string) {

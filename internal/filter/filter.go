@@ -44,6 +44,7 @@ var flags = map[string]func(*model.Row) bool{
 	"autoscaled":  func(r *model.Row) bool { return r.Autoscaling == model.On },
 	"readonly":    func(r *model.Row) bool { return r.ReadOnly != "" },
 	"unchecked":   func(r *model.Row) bool { return !r.Declared() },
+	"karpenter":   func(r *model.Row) bool { return r.Manager == model.Karpenter },
 	"newer-image": func(r *model.Row) bool { return r.NewerImage != "" },
 }
 
@@ -109,7 +110,7 @@ func hasLabel(row *model.Row, wanted string) bool {
 
 func mentions(row *model.Row, word string) bool {
 	has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-	return has(row.Ref) || has(string(row.Version)) || has(row.StateWord()) || hasLabel(row, word) ||
+	return has(row.Ref) || has(string(row.Version)) || has(row.StateWord()) || has(row.Manager) || hasLabel(row, word) ||
 		slices.ContainsFunc(row.Health, func(h model.Health) bool { return has(h.Brief) || has(string(h.Reason)) })
 }
 

@@ -68,6 +68,7 @@ type extras struct {
 	pendingByPool map[string][]*model.PendingPod
 	autoscaler    *model.AutoscalerStatus
 	records       map[record.Key]store.Shared
+	nodePools     []model.Pool
 	// blockers are those seen at two polls in a row; suspects were seen at the last.
 	blockers, suspects []model.Blocker
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
@@ -33,7 +34,7 @@ func (f *Fleet) keepReadingExtras(ctx context.Context, cluster *clusterState) {
 // row have seen it, or at once if this is the only poll.
 func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll bool) {
 	f.mu.Lock()
-	client, id, before := cluster.client, cluster.cluster.ID, cluster.extras
+	client, identity, pools, before := cluster.client, cluster.cluster, cluster.cloudPools(), cluster.extras
 	f.mu.Unlock()
 	if client == nil {
 		return
@@ -43,12 +44,20 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	var work sync.WaitGroup
 	f.spawn(&work, func() { read.pending, read.pendingErr = client.PendingPods(ctx) })
 	f.spawn(&work, func() { read.autoscaler, autoscalerErr = client.Autoscaler(ctx) })
-	read.records, recordsErr = store.InCluster(ctx, client, id)
+	// Without its NodePools, Karpenter's nodes still get the rows that any labelled nodes get.
+	f.spawn(&work, func() { read.nodePools, _ = karpenter.List(ctx, client, identity, pools) })
+	read.records, recordsErr = store.InCluster(ctx, client, identity.ID)
 	if recordsErr != nil {
 		read.records = before.records
 	}
 	read.suspects, _ = client.StalledBy(ctx, f.cordonedInRolls(cluster, read.records)) // a diagnosis that cannot be made is left out
 	work.Wait()
+	for _, pool := range read.nodePools {
+		if pool.State == model.StateUpgrading {
+			blockers, _ := client.StalledBy(ctx, pool.Draining(f.nodesOf(cluster, pool))) // as above
+			read.suspects = append(read.suspects, blockers...)
+		}
+	}
 	for _, suspect := range read.suspects {
 		if onlyPoll || slices.Contains(before.suspects, suspect) {
 			read.blockers = append(read.blockers, suspect)

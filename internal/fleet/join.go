@@ -37,7 +37,10 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	}
 	rows, unmanaged := c.cloudRows()
 	joined.CloudPools = len(rows)
-	rows = append(rows, c.unmanagedRows(rows, unmanaged, c.claimGroups(rows, now))...)
+	groups := c.claimGroups(rows, now)
+	nodePools, unmanaged := c.nodePoolRows(unmanaged)
+	rows = append(rows, nodePools...)
+	rows = append(rows, c.unmanagedRows(rows, unmanaged, groups)...)
 	var labels model.Labels
 	if source.Labels != nil {
 		labels = source.Labels(c.cluster.Name)

@@ -88,18 +88,13 @@ func (c *clusterState) lastUnmanagedRows() []*model.Row {
 }
 
 func describeFromNodes(row *model.Row) {
-	zones := map[string]bool{}
 	for _, node := range row.Nodes {
 		if row.Version == "" || (node.Version != row.Version && node.Version.Compare(row.Version) < 0) {
 			row.Version = node.Version
 		}
-		zones[node.Zone] = true
 		row.Manager, row.LabelID = cmp.Or(node.Manager, model.UnknownManager), node.Group
 	}
-	delete(zones, "")
-	for _, zone := range slices.Sorted(maps.Keys(zones)) {
-		row.Zones = append(row.Zones, model.Zone{Name: zone})
-	}
+	row.Zones = zonesOf(row.Nodes)
 	if len(row.Autoscaler) > 0 {
 		row.Autoscaling = model.On
 		row.Desired, row.Min, row.Max = model.Known(0), model.Known(0), model.Known(0)
@@ -108,6 +103,18 @@ func describeFromNodes(row *model.Row) {
 		row.Desired, row.Min, row.Max = sum(row.Desired, group.Target), sum(row.Min, group.Min), sum(row.Max, group.Max)
 		row.Groups = append(row.Groups, group.Name)
 	}
+}
+
+func zonesOf(nodes []model.Node) (zones []model.Zone) {
+	names := map[string]bool{}
+	for _, node := range nodes {
+		names[node.Zone] = true
+	}
+	delete(names, "")
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		zones = append(zones, model.Zone{Name: name})
+	}
+	return zones
 }
 
 func sum(a, b model.Count) model.Count {

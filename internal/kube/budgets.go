@@ -28,6 +28,9 @@ func (c *Client) StalledBy(ctx context.Context, nodes []model.Node) ([]model.Blo
 	}
 	blockers, err := c.Blockers(ctx, pods)
 	for _, pod := range pods {
+		if pod.DoNotDisrupt && cordoned[0].Manager == model.Karpenter {
+			blockers = append(blockers, model.Blocker{Node: pod.Node, Namespace: pod.Namespace, Pod: pod.Name, DoNotDisrupt: true})
+		}
 		if pod.Overdue() > 0 {
 			blockers = append(blockers, model.Blocker{Node: pod.Node, Namespace: pod.Namespace, Pod: pod.Name, Terminating: true})
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/dynamic"
 	admission "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -52,6 +53,7 @@ type Client struct {
 	authorization authorization.AuthorizationV1Interface
 	admission     admission.AdmissionregistrationV1Interface
 	metadata      metadata.Interface
+	dynamic       dynamic.Interface
 	readOnly      bool
 	deniedAdvice  string
 	loggedOut     atomic.Bool
@@ -97,13 +99,14 @@ func newClient(route route, options Options) (*Client, error) {
 	client := &Client{
 		Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice,
 	}
-	var errs [6]error
+	var errs [7]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)
 	client.policy, errs[1] = policy.NewForConfigAndClient(config, httpClient)
 	client.coordination, errs[2] = coordination.NewForConfigAndClient(config, httpClient)
 	client.authorization, errs[3] = authorization.NewForConfigAndClient(config, httpClient)
 	client.metadata, errs[4] = metadata.NewForConfigAndClient(config, httpClient)
 	client.admission, errs[5] = admission.NewForConfigAndClient(config, httpClient)
+	client.dynamic, errs[6] = dynamic.NewForConfigAndClient(config, httpClient)
 	return client, errors.Join(errs[:]...)
 }
 

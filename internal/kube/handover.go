@@ -22,6 +22,7 @@ func (c *Client) MissingForHandover(ctx context.Context) ([]string, error) {
 		{Verb: "create", Resource: "leases", Group: coordinationv1.GroupName},
 		{Verb: "update", Resource: "leases", Group: coordinationv1.GroupName},
 	} {
+		need.Namespace = Namespace
 		allowed, err := c.isAuthorized(ctx, need)
 		if err == nil && allowed && need.Verb == "create" && !c.readOnly {
 			allowed, err = c.isAdmitted(ctx, need.Resource)
@@ -37,7 +38,6 @@ func (c *Client) MissingForHandover(ctx context.Context) ([]string, error) {
 }
 
 func (c *Client) isAuthorized(ctx context.Context, need authorizationv1.ResourceAttributes) (bool, error) {
-	need.Namespace = Namespace
 	question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &need}}
 	return call(ctx, c, callTimeout, "asking for our permissions", func(ctx context.Context) (bool, error) {
 		review, err := c.authorization.SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	leavingTaint  = "ToBeDeletedByClusterAutoscaler"
-	shutdownTaint = "node.cloudprovider.kubernetes.io/shutdown"
+	leavingTaint   = "ToBeDeletedByClusterAutoscaler"
+	disruptedTaint = "karpenter.sh/disrupted"
+	shutdownTaint  = "node.cloudprovider.kubernetes.io/shutdown"
 	// watchLength makes a connection that died without a word show up as an error.
 	watchLength = 5 * time.Minute
 	// WatchAnswerTimeout is how long WatchNodes waits for the server to accept the watch.
@@ -106,7 +107,7 @@ func nodeOf(node *corev1.Node) model.Node {
 		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),
-		Leaving: hasTaint(node, leavingTaint),
+		Leaving: hasTaint(node, leavingTaint) || hasTaint(node, disruptedTaint),
 		Stopped: hasTaint(node, shutdownTaint),
 		Usage:   model.Usage{Allocatable: amountOf(inventory.ResourcesOf(node.Status.Allocatable))},
 	}

@@ -24,11 +24,15 @@ func (c *Client) PoolNodes(ctx context.Context, pool model.Pool) ([]model.Node, 
 }
 
 func poolSelector(pool model.Pool) string {
+	manager, name := string(pool.Cloud), pool.Name
+	if pool.Karpenter != nil {
+		manager, name = model.Karpenter, pool.NodePoolName()
+	}
 	for _, label := range poolLabels {
-		if label.manager != string(pool.Cloud) {
+		if label.manager != manager {
 			continue
 		}
-		selector, err := labels.ValidatedSelectorFromSet(labels.Set{label.key: pool.Name})
+		selector, err := labels.ValidatedSelectorFromSet(labels.Set{label.key: name})
 		if err == nil {
 			return selector.String()
 		}

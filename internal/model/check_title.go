@@ -41,6 +41,9 @@ var checkTitles = map[CheckID]string{
 	"group-health":       "Node group healthy",
 	"groups-behind":      "Node groups up to date",
 	"spare-address":      "Spare IP address",
+	"drift-blocked":      "Drift allowed",
+	"limit-reached":      "Room within the limits",
+	"nodes-expiring":     "No node about to expire",
 	"worker-returns":     "Replaced workers return",
 }
 

@@ -34,12 +34,17 @@ type Blocker struct {
 	Overlap bool `json:"overlap,omitempty"`
 	// Terminating means that no budget is at fault: the pod has outlived its grace period.
 	Terminating bool `json:"terminating,omitempty"`
+	// DoNotDisrupt means that no budget is at fault: the pod's annotation keeps Karpenter off its node.
+	DoNotDisrupt bool `json:"doNotDisrupt,omitempty"`
 }
 
 func (b Blocker) String() string {
 	pod := "pod " + b.Namespace + "/" + b.Pod + " on node " + b.Node
 	if b.Terminating {
 		return pod + " is stuck terminating; check its finalizers and its kubelet"
+	}
+	if b.DoNotDisrupt {
+		return pod + " has the annotation karpenter.sh/do-not-disrupt"
 	}
 	if b.Overlap {
 		return "budgets " + b.Budget + " overlap, so " + pod + " cannot be evicted"

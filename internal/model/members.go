@@ -16,15 +16,20 @@ const UnknownManager = "unknown"
 // Members tells which of a cluster's pools a node belongs to.
 type Members struct {
 	// byHost is keyed by the names and addresses of machines.
-	byMachine, byHost, byLabel map[string]int
-	cluster                    Cluster
+	byMachine, byHost, byLabel, byNodePool map[string]int
+	cluster                                Cluster
 }
 
 // MembersOf indexes the pools of one cluster.
 func MembersOf(pools []Pool) Members {
 	members := Members{byMachine: map[string]int{}, byHost: map[string]int{}, byLabel: make(map[string]int, len(pools))}
+	members.byNodePool = map[string]int{}
 	for i, pool := range pools {
 		members.cluster = pool.Cluster
+		if pool.Karpenter != nil {
+			members.byNodePool[pool.NodePoolName()] = i
+			continue
+		}
 		members.byLabel[pool.Name] = i
 		for _, machine := range pool.Machines {
 			members.byMachine[strings.ToLower(machine.ID)] = i
@@ -47,8 +52,12 @@ func (m Members) Of(node Node) (int, bool) {
 }
 
 func (m Members) ofLabel(node Node) (int, bool) {
-	i, found := m.byLabel[node.Pool]
-	return i, found && node.Manager != Karpenter
+	byName := m.byLabel
+	if node.Manager == Karpenter {
+		byName = m.byNodePool
+	}
+	i, found := byName[node.Pool]
+	return i, found
 }
 
 func (m Members) ofMachine(node Node) (int, bool) {
@@ -121,7 +130,7 @@ func (p Pool) NodesOf(nodes []Node) []Node {
 	return own
 }
 
-// WithNodes returns the pool with live and ready counted from its nodes.
+// WithNodes returns the pool with live and ready counted from its nodes. A NodePool has the version of its oldest kubelet.
 func (p Pool) WithNodes(nodes []Node) Pool {
 	live, ready := 0, 0
 	for _, node := range nodes {
@@ -130,6 +139,9 @@ func (p Pool) WithNodes(nodes []Node) Pool {
 		}
 		if node.Ready {
 			ready++
+		}
+		if p.Karpenter != nil && (p.Version == "" || node.Version.Behind(p.Version)) {
+			p.Version = node.Version
 		}
 	}
 	p.Live, p.Ready = Known(live), Known(ready)

@@ -203,6 +203,10 @@ type Pool struct {
 	// LabelID is the pool's id, where a label gives it beside the name.
 	Manager, LabelID string
 
+	// Karpenter is set on a NodePool, which has no bounds. Max is its node limit.
+	Karpenter *NodePool
+	GitOps    GitOps
+
 	// Machines is nil where the cloud was not asked or does not tell.
 	Machines []Machine
 	// Groups are the names under which the cluster autoscaler knows the pool.
@@ -224,6 +228,9 @@ func (p Pool) LargestZone() int {
 // Bounds returns the pool's bounds in the form that a write restores, and
 // false if they could not be read.
 func (p Pool) Bounds() (Bounds, bool) {
+	if p.Karpenter != nil {
+		return Bounds{}, true
+	}
 	low, hasMin := p.Min.Get()
 	high, hasMax := p.Max.Get()
 	if !hasMin || !hasMax {
@@ -245,6 +252,8 @@ func (p Pool) CurrentSize() int { return max(p.Desired.Or(0), p.Live.Or(0)) }
 func (p Pool) Unwritable() string {
 	_, hasBounds := p.Bounds()
 	switch {
+	case p.Karpenter != nil:
+		return ""
 	case p.SizeDoubt != "":
 		return p.SizeDoubt
 	case !p.Desired.IsKnown():

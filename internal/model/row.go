@@ -133,10 +133,18 @@ func (r *Row) StateWord() string {
 
 // BoundText is Min or Max as tables show it: a dash where the pool has none.
 func (p Pool) BoundText(bound Count) string {
-	if !bound.IsKnown() && p.Autoscaling == Off {
+	if !bound.IsKnown() && (p.Autoscaling == Off || p.Karpenter != nil) {
 		return "-"
 	}
 	return bound.String()
+}
+
+// DesiredText is Desired as tables show it: a dash where the pool has none.
+func (p Pool) DesiredText() string {
+	if !p.Desired.IsKnown() && p.Karpenter != nil {
+		return "-"
+	}
+	return p.Desired.String()
 }
 
 // Unattended reports whether the run has more to do and no process is driving it. r may be nil.

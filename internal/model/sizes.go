@@ -12,12 +12,18 @@ type Sizes struct {
 	Min Count `json:"min"`
 	Max Count `json:"max"`
 	Target
+	// Disruption is set only for a NodePool, and says what our budgets block.
+	Disruption string `json:"disruption,omitempty"`
 }
 
 // Sizes returns the pool's current sizes and target.
 func (p Pool) Sizes() Sizes {
 	target := Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}
-	return Sizes{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: target}
+	sizes := Sizes{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: target}
+	if p.Karpenter != nil {
+		sizes.Disruption = p.Karpenter.Blocks.String()
+	}
+	return sizes
 }
 
 // After returns the pool as a write would leave it.
@@ -28,6 +34,13 @@ func (p Pool) After(write Write) Pool {
 			p.Min, p.Max = Known(write.Bounds.Min), Known(write.Bounds.Max)
 			p.PerZoneBounds, p.Policy = write.Bounds.PerZone, write.Bounds.Policy
 		}
+	}
+	if write.Kind == WriteBudgets {
+		p.Karpenter = new(*p.Karpenter)
+		p.Karpenter.Blocks, p.Karpenter.StaleMark = write.Blocks, false
+	}
+	if write.NodeLimit.IsKnown() {
+		p.Max = write.NodeLimit
 	}
 	if write.Desired.IsKnown() {
 		p.Desired = write.Desired
@@ -41,7 +54,12 @@ func (p Pool) After(write Write) Pool {
 
 // BoundsText is the bounds in a few words.
 func (s Sizes) BoundsText() string {
-	if !s.Min.IsKnown() {
+	switch {
+	case s.Disruption != "" && s.Max.IsKnown():
+		return "at most " + Plural(s.Max.Or(0), "node")
+	case s.Disruption != "":
+		return "no node limit"
+	case !s.Min.IsKnown():
 		return "autoscaling off"
 	}
 	return s.Min.String() + ".." + s.Max.String()
@@ -53,6 +71,7 @@ func (s Sizes) ChangeTo(after Sizes) string {
 	for _, part := range []struct{ name, from, to string }{
 		{"size", s.Desired.String(), after.Desired.String()},
 		{"bounds", s.BoundsText(), after.BoundsText()},
+		{"budgets", s.Disruption, after.Disruption},
 		{"version", string(s.Version), string(after.Version)},
 		{"image", s.Image, after.Image},
 		{"launch template", s.TemplateVersion, after.TemplateVersion},
@@ -65,6 +84,9 @@ func (s Sizes) ChangeTo(after Sizes) string {
 }
 
 func (s Sizes) String() string {
+	if s.Disruption != "" {
+		return strings.TrimSuffix(s.BoundsText()+", "+s.Disruption+", "+s.Target.String(), ", ")
+	}
 	if !s.Desired.IsKnown() {
 		return s.Target.String()
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -67,6 +68,8 @@ const (
 	WriteReplace      WriteKind = "replace"       // one drained machine is replaced
 	WriteCancel       WriteKind = "cancel"        // a running roll is stopped
 	WriteControlPlane WriteKind = "control-plane" // the control plane is upgraded
+	WriteBudgets      WriteKind = "budgets"       // our disruption budgets on a NodePool
+	WriteNodeLimit    WriteKind = "node-limit"    // a NodePool's limits.nodes
 )
 
 // Write is one request to a cloud. It is journalled before it is sent.
@@ -82,7 +85,43 @@ type Write struct {
 	AllowShrink bool   `json:"allowShrink,omitempty"`
 	Target      Target `json:"target,omitzero"`
 	Machine     string `json:"machine,omitempty"`
+	// Blocks are the budgets that a WriteBudgets leaves.
+	Blocks    Blocks `json:"blocks,omitzero"`
+	NodeLimit Count  `json:"nodeLimit,omitzero"`
 }
 
 // MaxHeadroom keeps a typing mistake from adding hundreds of nodes.
 const MaxHeadroom = 100
+
+// ErrSizeUnknown is wrapped by the error for a write to a pool whose true size cannot be read.
+var ErrSizeUnknown = errors.New("refusing to write")
+
+// RefuseShrink is the last check before a request leaves: it returns an error
+// if the write could lower the desired size of the pool as just read. With
+// perZone set, write.Desired will be shared evenly between the zones.
+func RefuseShrink(pool Pool, write Write, perZone bool) error {
+	if pool.Karpenter != nil {
+		return nil // neither a budget nor a limit removes a node
+	}
+	desired, known := pool.Desired.Get()
+	if pool.SizeDoubt != "" {
+		return fmt.Errorf("%w to %s: %s", ErrSizeUnknown, pool.Name, pool.SizeDoubt)
+	}
+	if !known {
+		return fmt.Errorf("%w to %s: its desired size cannot be read", ErrSizeUnknown, pool.Name)
+	}
+	if write.AllowShrink {
+		return nil
+	}
+	size, sent := write.Desired.Get()
+	share := size / pool.ZoneCount()
+	switch {
+	case sent && size < desired:
+		return fmt.Errorf("%s wants %d nodes now, so a size of %d would shrink it", pool.Name, desired, size)
+	case sent && perZone && share < pool.LargestZone():
+		return fmt.Errorf("one zone of %s has %d nodes, so %d a zone would shrink it", pool.Name, pool.LargestZone(), share)
+	case write.Kind == WriteSize && write.Bounds.Set && write.Bounds.Max < desired:
+		return fmt.Errorf("%s wants %d nodes now, above a maximum of %d", pool.Name, desired, write.Bounds.Max)
+	}
+	return nil
+}

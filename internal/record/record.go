@@ -115,6 +115,13 @@ type Record struct {
 	Aborting     bool         `json:"aborting,omitempty"`
 	Cancelled    bool         `json:"cancelled,omitempty"`
 
+	// Karpenter means that the subject is a NodePool, which has budgets in place of bounds and a hold.
+	// PausesDrift means that its freeze stops drift as well as consolidation.
+	Karpenter   bool `json:"karpenter,omitempty"`
+	PausesDrift bool `json:"pausesDrift,omitempty"`
+	// LeavesNodePools means that a cluster's run pauses them, and leaves their release to a rollout.
+	LeavesNodePools bool `json:"leavesNodePools,omitempty"`
+
 	// Parent is the cluster run that began this one.
 	Parent string `json:"parent,omitempty"`
 	// Pools are a cluster run's pools in order, of which PoolsDone are finished.

@@ -66,6 +66,7 @@ type StatusPool struct {
 	Manager        string          `json:"manager,omitempty"`
 	LabelID        string          `json:"labelId,omitempty"`
 	Usage          *StatusUsage    `json:"usage,omitempty"`
+	Karpenter      *StatusNodePool `json:"karpenter,omitempty"`
 	Groups         []string        `json:"groups,omitempty"`
 	Run            *StatusRun      `json:"run,omitempty"`
 	Health         []model.Health  `json:"health"`
@@ -81,6 +82,15 @@ type StatusUsage struct {
 	AllocatableMilliCPU int64       `json:"allocatableMilliCpu"`
 	RequestedMemory     int64       `json:"requestedMemoryBytes"`
 	AllocatableMemory   int64       `json:"allocatableMemoryBytes"`
+}
+
+// StatusNodePool is what only a NodePool has. Its counts are null where the NodeClaims cannot be listed.
+type StatusNodePool struct {
+	Limits   []model.Limit `json:"limits"`
+	Drifted  model.Count   `json:"drifted"`
+	Starting model.Count   `json:"starting"`
+	Spot     model.Count   `json:"spot"`
+	Blocks   model.Blocks  `json:"blocks"`
 }
 
 // StatusRun is the unfinished run that keeps a pool frozen.
@@ -121,6 +131,10 @@ func statusPoolOf(row *model.Row) StatusPool {
 	}
 	if row.TerraformCount != row.Desired {
 		pool.TerraformCount = row.TerraformCount
+	}
+	if facts := row.Karpenter; facts != nil {
+		limits := append([]model.Limit{}, facts.Limits...)
+		pool.Karpenter = &StatusNodePool{Limits: limits, Drifted: facts.Drifted, Starting: facts.Starting, Spot: facts.Spot, Blocks: facts.Blocks}
 	}
 	if usage := row.Usage; usage.Read {
 		pool.Usage = &StatusUsage{

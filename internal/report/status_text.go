@@ -32,7 +32,7 @@ func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
 			briefs = append(briefs, "Terraform not checked")
 		}
 		table = append(table, []string{
-			row.Ref, row.Desired.String(), row.BoundText(row.Min), row.BoundText(row.Max), row.Live.String(), row.Ready.String(),
+			row.Ref, row.DesiredText(), row.BoundText(row.Min), row.BoundText(row.Max), row.Live.String(), row.Ready.String(),
 			row.UsageText(row.Usage.CPU()), row.UsageText(row.Usage.Memory()),
 			cmp.Or(row.Version.Short(), "?"), row.StateWord(), cmp.Or(strings.Join(briefs, "; "), "ok"),
 		})

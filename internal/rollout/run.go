@@ -65,7 +65,8 @@ func (v *View) CheckOptions(options Options) error {
 		}
 	}
 	for _, ref := range options.Skip {
-		if !v.State.HasMember(ref) {
+		hasFailed := slices.ContainsFunc(v.State.All(state.Failed), func(failure state.Event) bool { return failure.Ref == ref })
+		if !v.State.HasMember(ref) && !hasFailed {
 			return spec.NewMistake("%q is not a pool or a cluster of this rollout; give the full ref, as `rollout status` shows it", ref)
 		}
 	}

@@ -34,7 +34,11 @@ func requestFor(file *spec.File, stage spec.Stage, cluster state.Cluster, subjec
 }
 
 func (w *worker) request(subject model.Pool) upgrade.Request {
-	return requestFor(w.File, w.stage, w.cluster, subject, w.listedPools())
+	request := requestFor(w.File, w.stage, w.cluster, subject, w.listedPools())
+	if request.Cluster != nil {
+		request.Cluster.OtherPools = w.wholeCluster().Pools
+	}
+	return request
 }
 
 // listedPools leaves out those that were deleted before this run.
@@ -104,9 +108,7 @@ func (w *worker) execute(ctx context.Context, request upgrade.Request, gated boo
 		return nil
 	}
 	approval := upgrade.Approval{Reason: w.reason(), Rollout: Label(w.File)}
-	result, err := w.engine.Start(ctx, plan, approval, func(event progress.Event) {
-		w.emit(Event{Kind: EventProgress, Stage: w.stage.Name, Ref: ref, Message: event.Message, Progress: &event})
-	}).Wait()
+	result, err := w.engine.Start(ctx, plan, approval, w.observer(ref)).Wait()
 	if result.Outcome == upgrade.OutcomeRefused || result.Outcome == upgrade.OutcomeNothing {
 		return err
 	}
@@ -115,12 +117,18 @@ func (w *worker) execute(ctx context.Context, request upgrade.Request, gated boo
 	switch result.Outcome {
 	case upgrade.OutcomeUpgraded:
 		return w.finish(ctx, plan.Pool, result, err)
-	case upgrade.OutcomeAborted:
-		return runFailed{errors.New("its upgrade was aborted")}
+	case upgrade.OutcomeAborted, upgrade.OutcomeFrozen:
+		return runFailed{cmp.Or(err, errors.New("its upgrade was aborted"))}
 	case upgrade.OutcomeFailed:
 		return runFailed{errors.New(result.Failure + ". " + result.Summary)}
 	}
 	return err
+}
+
+func (w *worker) observer(ref string) progress.Observer {
+	return func(event progress.Event) {
+		w.emit(Event{Kind: EventProgress, Stage: w.stage.Name, Ref: ref, Message: event.Message, Progress: &event})
+	}
 }
 
 // describeRefusal is Plan.Refusal with the advice that suits a rollout.

@@ -52,6 +52,13 @@ func (w *worker) resumeOpenRuns(ctx context.Context) error {
 	for _, pool := range w.pools() {
 		subjects = append(subjects, w.cluster.SubjectOf(pool))
 	}
+	if listed := w.listed.cluster(w.cluster); listed != nil && w.cluster.ControlPlane {
+		for _, row := range listed.Rows {
+			if row.Karpenter != nil && w.takesNodePool(row.Pool) {
+				subjects = append(subjects, row.Pool)
+			}
+		}
+	}
 	nothingNew := func(upgrade.Inspection) (model.Target, error) { return model.Target{}, nil }
 	for _, subject := range subjects {
 		if !w.showedOpenRun(subject) {
@@ -79,6 +86,9 @@ func (w *worker) upgradeCluster(ctx context.Context) error {
 			return err // without an error, the cluster is gone
 		}
 		if err := w.upgradePools(ctx, levelFor(current, w.File.To)); err != nil {
+			return err
+		}
+		if err := w.upgradeNodePools(ctx, current.Minor()); err != nil {
 			return err
 		}
 		err = w.advance(ctx, w.cluster.Subject(), func(found upgrade.Inspection) (model.Target, error) {
@@ -140,10 +150,11 @@ func (w *worker) step(ctx context.Context, subject model.Pool, next nextTarget) 
 	if last := found.Record; last.Open() && last.Kind != record.KindFreeze {
 		return false, w.resume(ctx, subject, last)
 	}
-	if found.Pool.State.InFlight() {
+	isNodePool := subject.Karpenter != nil // it may be empty, or drifting by itself
+	if found.Pool.State.InFlight() && !isNodePool {
 		return false, errBusy
 	}
-	if !found.Pool.Version.Valid() {
+	if !found.Pool.Version.Valid() && !isNodePool {
 		return false, transport.Errorf(transport.Unavailable, "the cloud reports no version for %s", subject.Ref)
 	}
 	target, err := next(found)
@@ -180,7 +191,7 @@ func (w *worker) inspect(ctx context.Context, subject model.Pool) (upgrade.Inspe
 }
 
 func (w *worker) isListed(subject model.Pool) bool {
-	return w.listed.cluster(w.cluster) != nil && (subject.ID == "" || w.listed.row(subject) != nil)
+	return w.listed.cluster(w.cluster) != nil && (subject.ID == "" || subject.Karpenter != nil || w.listed.row(subject) != nil)
 }
 
 // conclude ends the work on a subject after an error that waiting has not cured.

@@ -13,6 +13,9 @@ import (
 const (
 	ReasonUpgradeFailed      model.Reason = "upgrade-failed"
 	ReasonAtMaximum          model.Reason = "at-maximum"
+	ReasonAtLimit            model.Reason = "at-limit"
+	ReasonGitOps             model.Reason = "gitops"
+	ReasonDrifted            model.Reason = "drifted"
 	ReasonCannotGrow         model.Reason = "cannot-grow"
 	ReasonNodesNotReady      model.Reason = "nodes-not-ready"
 	ReasonBelowDesired       model.Reason = "below-desired"
@@ -36,11 +39,11 @@ const (
 )
 
 var urgency = []model.Reason{
-	ReasonUpgradeFailed, ReasonAtMaximum, ReasonCannotGrow, ReasonNodesNotReady, ReasonBelowDesired, ReasonRollStalled,
+	ReasonUpgradeFailed, ReasonAtMaximum, ReasonAtLimit, ReasonCannotGrow, ReasonNodesNotReady, ReasonBelowDesired, ReasonRollStalled,
 	ReasonTerraformShrinks, ReasonStale, ReasonFrozenForgotten, ReasonRecordDamaged,
-	ReasonMixedVersions, ReasonStateUnknown, ReasonBelowMinimum, ReasonDegraded,
+	ReasonMixedVersions, ReasonStateUnknown, ReasonBelowMinimum, ReasonDegraded, ReasonGitOps,
 	ReasonTerraform, ReasonSizeUnknown, ReasonClusterUnreachable, ReasonOutOfSupport, ReasonUpgrading, ReasonFrozen,
-	ReasonVersionBehind, ReasonNewerImage,
+	ReasonDrifted, ReasonVersionBehind, ReasonNewerImage,
 }
 
 const (
@@ -63,13 +66,15 @@ func Urgency(health model.Health) int {
 
 // IsRisk reports whether a reason is about what a later apply would do, not about the pool as it runs now.
 func IsRisk(health model.Health) bool {
-	return health.Reason == ReasonTerraform || health.Reason == ReasonTerraformShrinks
+	return health.Reason == ReasonTerraform || health.Reason == ReasonTerraformShrinks || health.Reason == ReasonGitOps
 }
 
 // Health returns the reasons to look at a row, worst first.
 func Health(row *model.Row, now time.Time) []model.Health {
 	h := healthCheck{row: row, now: now}
 	h.checkMaximum()
+	h.checkNodePool()
+	h.checkGitOps()
 	h.checkGrowth()
 	h.checkReadiness()
 	h.checkLiveCount()
@@ -152,6 +157,16 @@ func applyEffect(finding model.Finding) string {
 		return "next apply fails"
 	}
 	return cmp.Or(applyEffects[finding.Rule], "next apply: "+string(finding.Rule))
+}
+
+func (h *healthCheck) checkGitOps() {
+	row, tool := h.row, h.row.GitOps.Tool
+	switch {
+	case tool != "" && row.Frozen:
+		h.add(ReasonGitOps, model.SeverityWarning, tool+" may thaw it", "%s", row.GitOps.FreezeRisk())
+	case row.GitOps.SetsSize && row.Autoscaling == model.On:
+		h.add(ReasonGitOps, model.SeverityWarning, tool+" sets size", "%s", row.GitOps.SizeRisk())
+	}
 }
 
 func (h *healthCheck) checkEvidence() {

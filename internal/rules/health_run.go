@@ -37,6 +37,8 @@ func (h *healthCheck) checkPhase() {
 		h.addUnattended(run)
 	case run.Target.IsZero():
 		h.add(ReasonFrozen, model.SeverityInfo, "freeze changing", "%s is freezing or thawing it", run.Operator)
+	case row.Karpenter != nil:
+		h.add(ReasonUpgrading, model.SeverityInfo, "to "+run.Target.String(), "%s is following its drift to %s", run.Operator, run.Target)
 	default:
 		h.add(ReasonUpgrading, model.SeverityInfo, "to "+run.Target.String(),
 			"%s is upgrading it to %s, frozen at %s", run.Operator, run.Target, model.Plural(run.Size, "node"))
@@ -48,13 +50,16 @@ func (h *healthCheck) addFreeze(run *model.RunSummary) {
 	if run.Saved.Set {
 		thaw = "restores the bounds " + run.Saved.String()
 	}
-	age := h.now.Sub(run.Since)
-	message := fmt.Sprintf("frozen at %d by %s %s ago; `%s` %s", run.Size, run.Operator, model.Age(age), h.command("thaw"), thaw)
+	age, frozen := h.now.Sub(run.Since), fmt.Sprintf("frozen at %d", run.Size)
+	if facts := h.row.Karpenter; facts != nil {
+		frozen, thaw = facts.Blocks.String(), "removes poolguard's budgets"
+	}
+	message := fmt.Sprintf("%s by %s %s ago; `%s` %s", frozen, run.Operator, model.Age(age), h.command("thaw"), thaw)
 	if age > shiftLength {
 		h.add(ReasonFrozenForgotten, model.SeverityWarning, "frozen for "+model.Age(age), "%s", message)
 		return
 	}
-	h.add(ReasonFrozen, model.SeverityInfo, fmt.Sprintf("frozen at %d", run.Size), "%s", message)
+	h.add(ReasonFrozen, model.SeverityInfo, frozen, "%s", message)
 }
 
 func (h *healthCheck) addUnattended(run *model.RunSummary) {

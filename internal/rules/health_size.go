@@ -78,3 +78,22 @@ func (h *healthCheck) checkLiveCount() {
 	h.add(ReasonBelowDesired, model.SeverityError, brief+" for "+age,
 		"only %s of %s desired nodes have existed for %s", row.Live, row.Desired, age)
 }
+
+func (h *healthCheck) checkNodePool() {
+	facts, pending := h.row.Karpenter, len(h.row.Pending)
+	if facts == nil {
+		return
+	}
+	limit, reached := facts.ReachedLimit()
+	switch {
+	case reached && pending > 0:
+		h.add(ReasonAtLimit, model.SeverityError, fmt.Sprintf("at limit, %d pending", pending),
+			"at its limit, %s, with %s pending", limit, model.Plural(pending, "pod"))
+	case reached:
+		h.add(ReasonAtLimit, model.SeverityInfo, "at limit", "at its limit, %s, so it cannot grow", limit)
+	}
+	if drifted := facts.Drifted.Or(0); drifted > 0 {
+		h.add(ReasonDrifted, model.SeverityInfo, fmt.Sprintf("%d drifted", drifted), "Karpenter has marked %s as drifted",
+			model.Plural(drifted, "node"))
+	}
+}

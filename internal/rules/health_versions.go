@@ -62,7 +62,7 @@ func (h *healthCheck) checkMixedVersions() {
 		old += " or another older version"
 	}
 	severity := model.SeverityWarning
-	if row.ReadOnly != "" {
+	if row.ReadOnly != "" || row.Karpenter != nil {
 		severity = model.SeverityInfo // Karpenter and its like replace nodes in their own time
 	}
 	h.add(ReasonMixedVersions, severity, fmt.Sprintf("%d of %d on %s", behind, total, old),

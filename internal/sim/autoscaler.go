@@ -28,6 +28,9 @@ func (p *Pool) AtMaximum() bool { return !p.seenBounds.Set || p.Desired() >= p.s
 // pool that is already outside them.
 func (p *Pool) nextMove() (zone, step int) {
 	bounds, size := p.seenBounds, p.Desired()
+	if p.NodePool != nil {
+		bounds = p.NodePool.bounds(size)
+	}
 	if !bounds.Set {
 		return 0, 0
 	}

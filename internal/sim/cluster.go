@@ -117,9 +117,11 @@ type Cluster struct {
 	// Operations holds those of the control plane and of its pools, oldest first.
 	Operations []*Operation
 	// ForbidWrites makes the Kubernetes API refuse every write.
-	ForbidWrites   bool
-	DeprecatedAPIs []DeprecatedAPI
-	ConfigMaps     map[string]*ConfigMap
+	ForbidWrites bool
+	// ForbidsNodePools makes it refuse patches of NodePools alone.
+	ForbidsNodePools bool
+	DeprecatedAPIs   []DeprecatedAPI
+	ConfigMaps       map[string]*ConfigMap
 	// Settings holds the cluster's other fields, as JSON by wire name.
 	Settings map[string]string
 	// Notes is for a cloud's simulator, which names the keys.

@@ -77,6 +77,9 @@ func (c *Cluster) StartUpgrade(by Actor, to model.Version) *Operation {
 			return
 		}
 		c.Version = to
+		if len(c.NodePools()) > 0 {
+			c.After(c.World.Pace.Lag, c.noticeUpgrade)
+		}
 	})
 	return o
 }

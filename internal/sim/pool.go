@@ -47,6 +47,8 @@ type Pool struct {
 	Zones             []Zone
 	Machines          []*Machine
 	Operation, Rolled *Operation // the newest of any kind, and the newest roll
+	// NodePool is set on a pool of Karpenter's.
+	NodePool *NodePool
 	// Revision rises with every change, for etags.
 	Revision int
 	// CopiedSize is a cloud's second record of the size, which can be out of date.

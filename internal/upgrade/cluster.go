@@ -29,7 +29,9 @@ type clusterRun struct {
 	// checkedAt is when the reads behind the control plane's checks began.
 	checkedAt time.Time
 
-	results []Result
+	// poolAborted means that an abort has dealt with the pool that was under way.
+	poolAborted bool
+	results     []Result
 	// leftovers are from pools that were upgraded but left something to do.
 	leftovers []error
 }
@@ -42,7 +44,7 @@ func (r *Run) runCluster(ctx context.Context, plan *Plan, confirmed bool, driver
 	if len(plan.Writes) > 0 {
 		c.checkedAt = plan.basis.readAt
 	}
-	driver.beforeWrite = c.recheckControlPlane
+	driver.beforeWrite = c.beforeControlPlane
 	if err := driver.start(ctx, plan.draft, plan.request.Accept); err != nil {
 		return Result{}, err
 	}
@@ -50,7 +52,7 @@ func (r *Run) runCluster(ctx context.Context, plan *Plan, confirmed bool, driver
 	err := c.drive(ctx)
 	driver.publishFinalRecord(ctx)
 	if err == nil {
-		r.engine.syncPoolRecords(ctx, c.cluster)
+		r.engine.syncPoolRecords(ctx, plan)
 	}
 	return c.result(err)
 }
@@ -61,14 +63,16 @@ func (c *clusterRun) drive(ctx context.Context) error {
 	for err == nil && !state.Stopped() {
 		r := &state.Record
 		switch {
-		case r.Phase == model.PhasePools && r.PoolsDone < len(r.Pools):
+		case r.Phase == model.PhasePools && r.PoolsDone < len(r.Pools) && !c.poolAborted:
 			err = c.upgradeNextPool(ctx)
 		case r.Aborting:
-			r.Phase, r.Outcome, r.PendingWrite = model.PhaseClosed, record.Aborted, nil
+			err = c.closeAfter(ctx, c.abortNodePools, record.Aborted)
 		case r.Phase == model.PhaseControlPlane:
-			err = c.driver.drive(ctx)
-		default:
+			err = c.upgradeControlPlane(ctx)
+		case r.LeavesNodePools:
 			r.Phase, r.Outcome = model.PhaseClosed, record.Upgraded
+		default:
+			err = c.closeAfter(ctx, c.releaseNodePools, record.Upgraded)
 		}
 		if err == nil {
 			err = c.driver.save(ctx)
@@ -77,7 +81,33 @@ func (c *clusterRun) drive(ctx context.Context) error {
 	return err
 }
 
-// recheckControlPlane comes before the one write that cannot be undone.
+// closeAfter closes the record once the last step has neither failed nor been interrupted.
+func (c *clusterRun) closeAfter(ctx context.Context, last func(context.Context) error, outcome record.Outcome) error {
+	if err := last(ctx); err != nil || c.driver.state.Stopped() {
+		return err
+	}
+	r := &c.driver.state.Record
+	r.Phase, r.Outcome, r.PendingWrite = model.PhaseClosed, outcome, nil
+	return nil
+}
+
+func (c *clusterRun) upgradeControlPlane(ctx context.Context) error {
+	if len(c.plan.Writes) > 0 {
+		if err := c.pauseNodePools(ctx); err != nil || c.driver.state.Stopped() {
+			return err
+		}
+	}
+	return c.driver.drive(ctx)
+}
+
+// beforeControlPlane comes before the one write that cannot be undone.
+func (c *clusterRun) beforeControlPlane(ctx context.Context) error {
+	if err := c.recheckControlPlane(ctx); err != nil {
+		return err
+	}
+	return c.confirmPaused(ctx)
+}
+
 func (c *clusterRun) recheckControlPlane(ctx context.Context) error {
 	if time.Since(c.checkedAt) <= maxPlanAge {
 		return nil
@@ -105,7 +135,8 @@ func (c *clusterRun) upgradeNextPool(ctx context.Context) error {
 	r := &state.Record
 	member := r.Pools[r.PoolsDone]
 	c.announcePool()
-	result, err := c.runPoolWhenSettled(ctx)
+	planNext := func() (*Plan, error) { return c.run.engine.planNextPool(ctx, c.cluster, *r) }
+	result, err := c.whenSettled(ctx, func() (Result, bool, error) { return c.runPool(ctx, planNext) })
 	if result.Outcome != "" && result.Outcome != OutcomeRefused && (result.Outcome != OutcomeNothing || !r.Aborting) {
 		c.results = append(c.results, result)
 	}
@@ -118,7 +149,7 @@ func (c *clusterRun) upgradeNextPool(ctx context.Context) error {
 	case !finished:
 		state.Fail(fmt.Sprintf("pool %s: %s", member.Name, cmp.Or(result.Failure, err.Error())))
 	case r.Aborting:
-		r.Phase, r.Outcome = model.PhaseClosed, record.Aborted
+		c.poolAborted = true
 	case result.Outcome == "" || result.deleted:
 		r.PoolsDone, r.Notes = r.PoolsDone+1, append(slices.Clone(r.Notes), "pool "+member.Name+" no longer exists")
 	case result.Outcome == OutcomeAborted:
@@ -146,12 +177,12 @@ func (c *clusterRun) announcePool() {
 	}
 }
 
-// runPoolWhenSettled waits out any outage, and gives the pool a while to settle before it gives up.
-func (c *clusterRun) runPoolWhenSettled(ctx context.Context) (Result, error) {
+// whenSettled repeats an attempt through any outage, and gives a pool a while to settle before it gives up.
+func (c *clusterRun) whenSettled(ctx context.Context, attempt func() (result Result, temporary bool, err error)) (Result, error) {
 	deadline := time.Now().Add(settleTimeout)
 	var refusals errorStreak
 	for {
-		result, temporary, err := c.runPool(ctx)
+		result, temporary, err := attempt()
 		if temporary && transport.IsOutage(err) {
 			deadline = time.Now().Add(settleTimeout)
 		}
@@ -168,12 +199,12 @@ func (c *clusterRun) runPoolWhenSettled(ctx context.Context) (Result, error) {
 }
 
 // runPool also reports whether what stopped the pool's run, before any write, may pass by itself.
-func (c *clusterRun) runPool(ctx context.Context) (result Result, temporary bool, err error) {
+func (c *clusterRun) runPool(ctx context.Context, planNext func() (*Plan, error)) (result Result, temporary bool, err error) {
 	// A colleague finds a frozen pool by the cluster's record, so that must name it first.
 	if err := c.driver.claim.Confirm(ctx); err != nil {
 		return Result{}, !errors.Is(err, store.ErrTakenOver), c.driver.orDeleted(ctx, err)
 	}
-	plan, err := c.run.engine.planNextPool(ctx, c.cluster, c.driver.state.Record)
+	plan, err := planNext()
 	if err != nil || plan == nil {
 		return Result{}, IsTemporary(err), err
 	}
@@ -202,8 +233,8 @@ func NeedsAPerson(check model.Check) bool {
 
 // syncPoolRecords closes each pool's record in a store that has not heard of its run's
 // end. One that it misses is left to the next command.
-func (e *Engine) syncPoolRecords(ctx context.Context, cluster Cluster) {
-	for _, pool := range cluster.Pools {
+func (e *Engine) syncPoolRecords(ctx context.Context, plan *Plan) {
+	for _, pool := range slices.Concat(plan.request.Cluster.Pools, plan.nodePools) {
 		if last, _ := e.Local.Last(record.SubjectOf(pool).Key()); last == nil {
 			continue
 		}
@@ -242,10 +273,10 @@ func (c *clusterRun) result(stopped error) (Result, error) {
 		return unfinished(result, r, stopped)
 	case r.Aborting:
 		result.Summary = fmt.Sprintf("the upgrade of %s is aborted, with %d of %d pools done", r.Ref, r.PoolsDone, len(r.Pools))
-	case len(r.Pools) == 0:
+	case len(r.Pools)+len(c.results) == 0:
 		result.Summary = fmt.Sprintf("the control plane of %s is on %s", r.Ref, r.Target)
 	default:
-		result.Summary = fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, model.Plural(len(r.Pools), "pool"))
+		result.Summary = fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, model.Plural(max(c.run.timeline.PoolCount, len(r.Pools)), "pool"))
 	}
 	return result, errors.Join(c.leftovers...)
 }

@@ -76,7 +76,7 @@ func (r *Run) newDriver(plan *Plan, claim *store.Claim, parent *driver) *driver 
 
 // start is begin for a run that may write to the cloud.
 func (d *driver) start(ctx context.Context, draft record.Record, accepted []model.CheckID) error {
-	if d.engine.MayStart != nil {
+	if d.engine.MayStart != nil && d.parent == nil {
 		if err := d.engine.MayStart(ctx); err != nil {
 			return err
 		}
@@ -146,7 +146,7 @@ func (d *driver) iterate(ctx context.Context) (time.Duration, error) {
 	}
 	d.state.Record.AllowGrowth = d.state.Record.AllowGrowth || d.run.grow.Load()
 	var next machine.Decision
-	d.state, next = d.engine.machine().Step(d.state, d.last.seen)
+	d.state, next = d.engine.machine(d.poller.known).Step(d.state, d.last.seen)
 	d.logPendingWrite(next.Action)
 	if err := d.save(ctx); err != nil {
 		return 0, err
@@ -220,6 +220,9 @@ func (d *driver) orDeleted(ctx context.Context, err error) error {
 }
 
 func (e *Engine) withLoginHint(err error) error {
+	if e.Cloud == nil {
+		return err
+	}
 	hint := e.Cloud.Login().Hint
 	if transport.ClassOf(err) != transport.LoggedOut || strings.Contains(err.Error(), hint) {
 		return err

@@ -6,11 +6,14 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
@@ -18,6 +21,7 @@ import (
 
 // Engine works on the pools of one source.
 type Engine struct {
+	// Cloud is nil for a source that is only a kubeconfig, of which only NodePools can be changed.
 	Cloud    clouds.Writer
 	Clusters *kube.Connector
 	Local    store.Local
@@ -55,8 +59,27 @@ func (e *Engine) terraform() Terraform {
 	return e.Terraform
 }
 
-func (e *Engine) machine() machine.Machine {
-	return machine.Machine{Cloud: e.Cloud, Refresh: e.Refresh}
+// poolAPI is where a pool is read and changed.
+type poolAPI interface {
+	clouds.PoolReader
+	clouds.PoolWriter
+	clouds.Upgrader
+}
+
+func (e *Engine) apiOf(pool model.Pool) poolAPI {
+	if pool.Karpenter != nil {
+		return karpenter.Client{Clusters: e.Clusters}
+	}
+	return e.Cloud
+}
+
+// Capabilities says what can be done to a pool. It does no I/O.
+func (e *Engine) Capabilities(pool model.Pool) clouds.Capabilities {
+	return e.apiOf(pool).Capabilities(pool)
+}
+
+func (e *Engine) machine(pool model.Pool) machine.Machine {
+	return machine.Machine{Cloud: e.apiOf(pool), Refresh: e.Refresh}
 }
 
 // Plan reads the pool or the cluster again and plans the request. It writes
@@ -91,7 +114,7 @@ func (e *Engine) UpgradeTargets(ctx context.Context, known model.Pool) (model.Po
 }
 
 func (e *Engine) targetsOf(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
-	targets, err := e.Cloud.UpgradeTargets(ctx, pool)
+	targets, err := e.apiOf(pool).UpgradeTargets(ctx, pool)
 	if err != nil {
 		return targets, fmt.Errorf("reading the versions on offer for %s: %w", pool.Ref, err)
 	}
@@ -109,4 +132,45 @@ func sleep(ctx context.Context, d time.Duration) error {
 		return context.Cause(ctx)
 	}
 	return nil
+}
+
+// Inspection is a pool or a control plane as just read, for a caller that decides what to request.
+type Inspection struct {
+	// Pool has only its Cluster, Version and State set for a control plane.
+	Pool model.Pool
+	// Record is the newest, open or closed, or nil.
+	Record *record.Record
+	// RecordErr means that the cluster's copy could not be read, for a reason other than a missing permission.
+	RecordErr error
+	// Client is nil if ClusterErr is set. For a pool, it is known not to lead to another cluster.
+	Client     *kube.Client
+	ClusterErr error
+
+	nodes []model.Node
+}
+
+// Inspect reads a pool, or with no ID a control plane, and its record. It writes nothing.
+func (e *Engine) Inspect(ctx context.Context, known model.Pool) (Inspection, error) {
+	state, err := e.readState(ctx, known)
+	if err != nil {
+		return Inspection{}, err
+	}
+	view := state.basis.view
+	found := Inspection{
+		Pool: state.seen.Pool, Record: view.Last, Client: state.client, ClusterErr: state.clusterErr, nodes: state.seen.Nodes,
+	}
+	if state.clusterErr != nil || transport.ClassOf(view.Unreachable) != transport.Denied {
+		found.RecordErr = view.Unreachable
+	}
+	return found, nil
+}
+
+// Reached reports whether an inspected pool, and every node of it, is on a target.
+func (e *Engine) Reached(ctx context.Context, found Inspection, target model.Target) (bool, error) {
+	lagging := slices.ContainsFunc(found.nodes, func(node model.Node) bool { return node.Version.Behind(target.Version) })
+	if lagging || found.Pool.State.InFlight() {
+		return false, nil
+	}
+	progress, err := e.progressOf(ctx, found.Pool, target)
+	return progress.Reached, err
 }

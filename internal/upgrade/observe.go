@@ -111,6 +111,7 @@ func (p *poller) listNodes(ctx context.Context, read *observation) (nodes []mode
 // matchNodes gives the pool its nodes, once they are known to be the cloud's machines.
 func (p *poller) matchNodes(ctx context.Context, read *observation, nodes []model.Node) {
 	pool, access := read.seen.Pool, &read.access
+	access.proven = access.proven || pool.Karpenter != nil // its UID has been compared
 	if access.address == "" && len(nodes) < max(pool.Live.Or(0), pool.Desired.Or(0)) {
 		labelled := len(pool.NodesOf(nodes))
 		nodes, _, read.clusterErr = read.client.Nodes(ctx)
@@ -163,7 +164,7 @@ var errForeignReply = transport.Errorf(transport.Unavailable, "the cloud's reply
 
 // readPool asks the cloud for a pool. Of known it uses only what names the pool.
 func (e *Engine) readPool(ctx context.Context, known model.Pool) (model.Pool, error) {
-	pool, err := e.Cloud.ReadPool(ctx, model.Pool{ID: known.ID, Name: known.Name, Cluster: known.Cluster})
+	pool, err := e.apiOf(known).ReadPool(ctx, model.Pool{ID: known.ID, Name: known.Name, Cluster: known.Cluster, Karpenter: known.Karpenter})
 	if err == nil && !strings.EqualFold(string(pool.ID), string(known.ID)) {
 		err = errForeignReply
 	}
@@ -175,7 +176,7 @@ func (e *Engine) readPool(ctx context.Context, known model.Pool) (model.Pool, er
 }
 
 func (e *Engine) progressOf(ctx context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {
-	progress, err := e.Cloud.Progress(ctx, pool, target)
+	progress, err := e.apiOf(pool).Progress(ctx, pool, target)
 	if err != nil {
 		return clouds.Progress{}, fmt.Errorf("reading %s: %w", pool.Ref, err)
 	}
@@ -198,6 +199,12 @@ func fingerprintOf(read observation) fingerprint {
 		pool: settingsOf(seen.Pool), progress: seen.Progress,
 		clusterErr: transport.ClassOf(read.clusterErr), reachable: read.clusterErr == nil,
 	}
+	if seen.Pool.Karpenter != nil {
+		// Its nodes come and go all the time, and only the oldest version among them decides anything.
+		taken.pool.Version, taken.progress = seen.Pool.Version, clouds.Progress{Reached: seen.Progress.Reached}
+		taken.pool.Karpenter.Drifted = model.Known(min(seen.Pool.Karpenter.Drifted.Or(0), 1))
+		return taken
+	}
 	// The nodes of a large pool never hold still during a roll, and nothing is decided on them until it ends.
 	if seen.Pool.State == model.StateUpgrading {
 		taken.progress.Outdated, taken.progress.Message = nil, ""
@@ -214,6 +221,12 @@ func settingsOf(pool model.Pool) model.Pool {
 	pool.Machines, pool.Live, pool.Ready, pool.Frozen = nil, model.Count{}, model.Count{}, false
 	pool.StateDetail, pool.GrowthBlocked, pool.NewerImage, pool.MachineType = "", "", "", ""
 	pool.Cluster.StateDetail, pool.Cluster.OutOfSupport = "", false
+	if facts := pool.Karpenter; facts != nil {
+		pool.Version, pool.State = "", ""
+		pool.Karpenter = &model.NodePool{
+			UID: facts.UID, Blocks: facts.Blocks, StaleMark: facts.StaleMark, OwnerBlocksDrift: facts.OwnerBlocksDrift,
+		}
+	}
 	if pool.SizeDoubt != "" {
 		pool.SizeDoubt = "set" // an error's text may hold a request id
 	}

@@ -51,6 +51,8 @@ type Plan struct {
 	job     job
 	// draft is the record that the run begins with.
 	draft record.Record
+	// nodePools are those that a cluster's run guards, as of the plan.
+	nodePools []model.Pool
 }
 
 // job is what starting a plan does.
@@ -78,7 +80,7 @@ func (e *Engine) newPlan(request Request, state poolState) *Plan {
 		Action: request.Action, Ref: pool.Ref, OfCluster: request.Cluster != nil, Pool: pool,
 		Before: pool.Sizes(), After: pool.Sizes(), Writes: []PlannedWrite{}, request: request, basis: state.basis,
 	}
-	plan.Can = e.Cloud.Capabilities(pool)
+	plan.Can = e.Capabilities(pool)
 	return plan
 }
 
@@ -172,5 +174,19 @@ func (p *Plan) expect(cloud machine.Cloud, pool model.Pool, why string, write mo
 func (e *Engine) warnOfResize(plan *Plan) {
 	if warning := cmp.Or(e.terraform().ResizeWarning(plan.Pool), plan.Can.SizeWarning); warning != "" {
 		plan.warnf("%s", warning)
+	}
+}
+
+// warnOfGitOps says what Argo CD or Flux would do to a frozen pool.
+func (p *Plan) warnOfGitOps() {
+	if risk := p.Pool.GitOps.FreezeRisk(); risk != "" {
+		p.warnf("%s.", risk)
+	}
+}
+
+// warnOfGitOpsSync is for a change that is meant to last.
+func (p *Plan) warnOfGitOpsSync() {
+	if tool := p.Pool.GitOps.Tool; tool != "" {
+		p.warnf("%s manages it, so make the same change in Git, or a sync may undo it.", tool)
 	}
 }

@@ -30,7 +30,7 @@ func (e *Engine) checkPool(ctx context.Context, plan *Plan, state poolState, opt
 	if err := e.checkTarget(ctx, plan, plan.request.Target, options.controlPlane); err != nil {
 		return nil, err
 	}
-	facts := preflight.Pool{Pool: pool, Can: plan.Can, Nodes: nodes, ClusterErr: state.clusterErr}
+	var outdated []string
 	if len(plan.Failed()) == 0 {
 		progress, err := e.progressOf(ctx, pool, plan.Target)
 		if err != nil {
@@ -41,21 +41,34 @@ func (e *Engine) checkPool(ctx context.Context, plan *Plan, state poolState, opt
 			plan.Nothing = fmt.Sprintf("%s is on %s already", plan.Ref, plan.Target)
 			return nil, nil
 		}
-		facts.Outdated = progress.Outdated
+		outdated = progress.Outdated
 	}
+	facts := e.readPoolFacts(ctx, plan, state, options)
+	facts.Outdated = outdated
+	plan.addChecks(facts.Checks()...)
+	plan.addChecks(e.Cloud.Preflight(ctx, pool, plan.poolUpgrade(options, facts))...)
+	return outdated, nil
+}
+
+// readPoolFacts reads what the checks that every pool shares go by.
+func (e *Engine) readPoolFacts(ctx context.Context, plan *Plan, state poolState, options poolOptions) preflight.Pool {
+	pool := state.seen.Pool
+	facts := preflight.Pool{Pool: pool, Can: plan.Can, Nodes: state.seen.Nodes, ClusterErr: state.clusterErr}
 	if last := plan.basis.view.Last; last.Open() && last.Phase != model.PhaseFrozen {
 		facts.OpenRun = describeRecord(last)
 	}
 	inventories := cmp.Or(options.inventories, plan.request.Inventories, &Inventories{})
 	facts.Forecast, facts.Handover = forecastRoll(ctx, plan, state, inventories), readHandover(ctx, state.client)
 	facts.Terraform = withShrinkCosts(ctx, plan, state, inventories, e.terraform().Verdict(pool))
-	plan.addChecks(facts.Checks()...)
-	plan.addChecks(e.Cloud.Preflight(ctx, pool, clouds.PoolUpgrade{
-		Target: plan.Target, Hold: pool.CurrentSize() + plan.request.Headroom,
-		AllowGrowth: plan.request.AllowGrowth, ControlPlane: options.controlPlane,
+	return facts
+}
+
+func (p *Plan) poolUpgrade(options poolOptions, facts preflight.Pool) clouds.PoolUpgrade {
+	return clouds.PoolUpgrade{
+		Target: p.Target, Hold: p.Pool.CurrentSize() + p.request.Headroom,
+		AllowGrowth: p.request.AllowGrowth, ControlPlane: options.controlPlane,
 		PodsPerNode: facts.Forecast.MovedPods / max(facts.Forecast.Nodes, 1),
-	})...)
-	return facts.Outdated, nil
+	}
 }
 
 // checkTarget resolves what was asked for into the plan's Target. controlPlane is
@@ -99,10 +112,14 @@ func readHandover(ctx context.Context, client *kube.Client) preflight.Handover {
 
 // checkControlPlane puts the control plane's checks, its target and its write into the plan.
 func (e *Engine) checkControlPlane(ctx context.Context, plan *Plan, state clusterState, asked model.Version) error {
-	if len(state.pools) == 0 {
+	if len(state.pools) == 0 && len(state.nodePools.Guarded)+len(state.nodePools.Watched) == 0 {
 		return fmt.Errorf("%s has no pool that the cloud manages, so upgrade it with the cloud's own tools", plan.Ref)
 	}
-	targets, err := e.targetsOf(ctx, state.pools[0])
+	anyPool := state.seen.Pool // in EKS Auto Mode, all pools are NodePools
+	if len(state.pools) > 0 {
+		anyPool = state.pools[0]
+	}
+	targets, err := e.targetsOf(ctx, anyPool)
 	if err != nil {
 		return err
 	}
@@ -173,6 +190,9 @@ func forecastRoll(ctx context.Context, plan *Plan, state poolState, shared *Inve
 	facts := preflight.Forecast{Forecast: *plan.Forecast}
 	if plan.request.AllowGrowth {
 		facts.Growth = plan.Pool.Max.Or(0) - plan.Pool.CurrentSize()
+	}
+	if plan.Pool.Karpenter != nil {
+		facts.Growth = plan.Pool.Max.Or(model.MostNodes) - plan.Pool.CurrentSize()
 	}
 	return facts
 }

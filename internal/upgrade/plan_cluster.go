@@ -22,8 +22,9 @@ const unmanagedShown = 5
 // clusterState is a control plane as just read, with its pools and all of its nodes.
 type clusterState struct {
 	poolState
-	pools []model.Pool
-	nodes []model.Node
+	pools     []model.Pool
+	nodes     []model.Node
+	nodePools NodePools
 }
 
 func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterState, error) {
@@ -49,6 +50,11 @@ func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterSt
 	}
 	if read.clusterErr != nil {
 		read.client, state.nodes = nil, nil
+	} else {
+		state.nodePools, err = listNodePools(ctx, read.client, known)
+	}
+	if err != nil {
+		return clusterState{}, fmt.Errorf("reading %s: %w", known.Ref, err)
 	}
 	state.poolState, err = e.withRecord(ctx, read, readAt)
 	return state, err
@@ -87,6 +93,7 @@ func (e *Engine) planCluster(ctx context.Context, request Request) (*Plan, error
 		return nil, err
 	}
 	plan := e.newPlan(request, state.poolState)
+	plan.nodePools = state.nodePools.Guarded
 	if request.Action == ActionUpgrade {
 		return plan, e.planClusterUpgrade(ctx, plan, state)
 	}
@@ -109,7 +116,7 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 	plan.draft = record.Record{
 		Kind: record.KindCluster, Subject: plan.basis.subject, Phase: model.PhaseControlPlane,
 		From: plan.Before.Target, Target: plan.Target,
-		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom, Strict: request.Strict,
+		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom, Strict: request.Strict, LeavesNodePools: request.ControlPlaneOnly,
 	}
 	if !slices.ContainsFunc(plan.Failed(), isFinal) {
 		if err := e.planClusterPools(ctx, plan, state); err != nil {
@@ -156,7 +163,7 @@ func (e *Engine) planClusterPools(ctx context.Context, plan *Plan, state cluster
 			plan.draft.Pools = append(plan.draft.Pools, record.Member{ID: pool.ID, Name: pool.Name})
 		}
 	}
-	return nil
+	return e.planClusterNodePools(ctx, plan, state, options)
 }
 
 // poolRequest is what a cluster's run asks of one pool. The patches on offer for a pool and its control plane may differ.
@@ -180,10 +187,11 @@ func (p *Plan) warnOfUnmanagedNodes(state clusterState) {
 		p.warnf("The cluster does not answer, so nodes outside its pools cannot be named.")
 		return
 	}
-	members, unmanaged := model.MembersOf(state.pools), map[string][]string{}
+	pools := slices.Concat(state.pools, state.nodePools.Guarded, state.nodePools.Watched)
+	members, unmanaged := model.MembersOf(pools), map[string][]string{}
 	for _, node := range state.nodes {
 		i, managed := members.Of(node)
-		if !managed || state.pools[i].ReadOnly != "" {
+		if !managed || (pools[i].ReadOnly != "" && pools[i].Karpenter == nil) {
 			unmanaged[node.Pool] = append(unmanaged[node.Pool], node.Name)
 		}
 	}
@@ -204,6 +212,9 @@ func (e *Engine) planClusterResume(ctx context.Context, plan *Plan, state cluste
 	}
 	draft, cluster := &plan.draft, plan.Pool.Cluster
 	plan.job, draft.Aborting = jobCluster, draft.Aborting || plan.Action == ActionAbort
+	if draft.Aborting && len(state.nodePools.Guarded) > 0 {
+		plan.warnf("If the control plane has moved, drift stays paused on each NodePool that has not been upgraded, until it is thawed.")
+	}
 	switch {
 	case draft.Phase == model.PhasePools && draft.PoolsDone < len(draft.Pools):
 		draft.Accepted = plan.request.Accept

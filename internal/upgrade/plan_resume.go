@@ -76,7 +76,7 @@ func (e *Engine) planAbort(ctx context.Context, plan *Plan, state poolState) err
 		return err
 	}
 	// The real step says which bounds are restored, since someone may have changed one.
-	after, _ := e.machine().Step(machine.State{Record: *draft}, machine.Observation{Pool: plan.Pool, Progress: progress})
+	after, _ := e.machine(plan.Pool).Step(machine.State{Record: *draft}, machine.Observation{Pool: plan.Pool, Progress: progress})
 	if after.Record.Saved != draft.Saved {
 		plan.warnf("Someone has changed the bounds since the freeze, so %s will be restored in place of %s.",
 			after.Record.Saved, draft.Saved)

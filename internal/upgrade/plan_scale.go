@@ -44,6 +44,7 @@ func (e *Engine) planScale(ctx context.Context, plan *Plan, state poolState) err
 	if pool.Desired.Below(plan.Pool.Desired) {
 		forecastShrink(ctx, plan, state, pool.Desired.Or(0))
 	}
+	plan.warnOfGitOpsSync()
 	plan.warnIfUnshared()
 	return nil
 }

@@ -19,6 +19,8 @@ type poolOptions struct {
 	controlPlane model.Version
 	// parent is the id of the cluster's run.
 	parent string
+	// pausesDrift means that a freeze of a NodePool stops drift too.
+	pausesDrift bool
 	// inventories lets the pools share one read of the cluster's objects.
 	inventories *Inventories
 }
@@ -38,12 +40,18 @@ func (e *Engine) planPool(ctx context.Context, request Request, options poolOpti
 
 func (e *Engine) planPoolAt(ctx context.Context, request Request, state poolState, options poolOptions) (*Plan, error) {
 	plan := e.newPlan(request, state)
+	if request.checksOnly && plan.Pool.Karpenter != nil {
+		return plan, e.checkNodePool(ctx, plan, state, options)
+	}
 	if request.checksOnly {
 		_, err := e.checkPool(ctx, plan, state, options)
 		return plan, err
 	}
 	if err := state.refuseWrites(); err != nil {
 		return nil, err
+	}
+	if plan.Pool.Karpenter != nil {
+		return plan, e.planNodePool(ctx, plan, state, options)
 	}
 	switch request.Action {
 	case ActionUpgrade:
@@ -106,6 +114,7 @@ func draftRecord(kind record.Kind, plan *Plan) record.Record {
 		draft.Sized, draft.Resumed, draft.Started = false, false, time.Now().UTC()
 		draft.LowestDesired, draft.LowestLive = model.Count{}, model.Count{}
 	}
+	draft.Karpenter = plan.Pool.Karpenter != nil
 	draft.Kind, draft.Phase, draft.From = kind, model.PhaseFreeze, plan.Before.Target
 	draft.Target, draft.AllowGrowth, draft.Headroom = plan.Target, plan.request.AllowGrowth, plan.request.Headroom
 	return draft
@@ -127,7 +136,7 @@ func (e *Engine) previewFreeze(plan *Plan) (model.Pool, model.SavedBounds, error
 	}
 	for range maxPreviewSteps {
 		var next machine.Decision
-		state, next = e.machine().Step(state, machine.Observation{Pool: pool})
+		state, next = e.machine(pool).Step(state, machine.Observation{Pool: pool})
 		if state.Record.Failure != "" {
 			return pool, model.Bounds{}, fmt.Errorf("%s: %s", plan.Ref, state.Record.Failure)
 		}
@@ -139,6 +148,7 @@ func (e *Engine) previewFreeze(plan *Plan) (model.Pool, model.SavedBounds, error
 	}
 	plan.Hold, plan.During = model.Known(state.Record.Hold), pool.Sizes()
 	plan.explainFreeze(state.Record)
+	plan.warnOfGitOps()
 	return pool, state.Record.Saved, nil
 }
 

@@ -103,7 +103,7 @@ func (d *driver) describeCopyProblem(problem error) string {
 		resume := command(ActionResume, r.Subject)
 		text += fmt.Sprintf(", so colleagues may still see this run as unfinished; run `%s` here once it can be written", resume)
 	}
-	if r.Kind == record.KindCluster {
+	if r.Kind == record.KindCluster || r.Karpenter {
 		return text
 	}
 	return text + "; the original bounds are " + r.Saved.String()

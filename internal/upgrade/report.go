@@ -58,7 +58,7 @@ func (d *driver) reportNodes(ctx context.Context) {
 		client = d.last.client
 	}
 	reporter.PendingPods(ctx, client, seen.Pool.Name)
-	writable := !machine.Locked(seen.Pool, d.engine.Cloud.Capabilities(seen.Pool))
+	writable := !machine.Locked(seen.Pool, d.engine.Capabilities(seen.Pool))
 	reporter.Status.CanGrow = pinned && !r.AllowGrowth && r.Hold < r.Saved.Max && writable
 }
 
@@ -91,7 +91,15 @@ func withWaitNotice(ctx context.Context, reporter *progress.Reporter) context.Co
 	})
 }
 
+var nodePoolPhases = map[model.Phase]string{
+	model.PhaseFreeze: "adding our disruption budgets", model.PhaseUpgrade: "allowing drift",
+	model.PhaseWatch: "Karpenter is replacing the nodes", model.PhaseRestore: "removing our disruption budgets",
+}
+
 func describePhase(r *record.Record) string {
+	if r.Karpenter {
+		return nodePoolPhases[r.Phase]
+	}
 	if r.Aborting && r.Phase != model.PhaseRestore && r.Open() {
 		return "aborting; the bounds to restore are " + r.Saved.String()
 	}

@@ -68,6 +68,8 @@ type Cluster struct {
 	Ref string
 	// Pools are the cloud's own.
 	Pools []model.Pool
+	// OtherPools are the cloud's too, and not part of the request. A NodePool cannot take their names either.
+	OtherPools []model.Pool
 	// ListError is why Pools may be incomplete, if so.
 	ListError string
 }

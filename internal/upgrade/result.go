@@ -1,10 +1,12 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -79,6 +81,9 @@ func (e *Engine) poolResult(d *driver, stopped error) (Result, error) {
 		Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), LowestDesired: r.LowestDesired, LowestLive: r.LowestLive,
 		Saved: new(r.Saved), After: pool.Sizes(), Notes: slices.Concat(r.Notes, d.copyNotes()), Resumed: r.Resumed,
 	}
+	if r.Karpenter {
+		return nodePoolResult(result, d, stopped)
+	}
 	if r.Sized {
 		result.Hold, result.Headroom = model.Known(r.Hold), r.Headroom
 	}
@@ -111,6 +116,29 @@ func (e *Engine) poolResult(d *driver, stopped error) (Result, error) {
 		r.Ref, pool.Desired, r.Saved.Max, pool.Max, result.Next[0])
 }
 
+// nodePoolResult is the rest of poolResult for a NodePool, which has neither bounds nor a hold.
+func nodePoolResult(result Result, d *driver, stopped error) (Result, error) {
+	r := &d.state.Record
+	result.Saved, result.Restored = nil, !r.Open()
+	switch {
+	case stopped != nil || r.Failure != "":
+		return unfinished(result, r, stopped)
+	case r.Phase == model.PhaseFrozen:
+		result.Outcome, result.Summary = OutcomeFrozen, fmt.Sprintf("%s is frozen, with %s", r.Ref, result.After.Disruption)
+		result.Next = []string{command(ActionThaw, r.Subject)}
+	case r.Outcome == record.Upgraded:
+		result.Summary = fmt.Sprintf("%s has no node older than %s, and none that has drifted", r.Ref, r.Target)
+	case r.Outcome == record.Aborted && d.action != ActionAbort:
+		result.Summary = fmt.Sprintf("the upgrade of %s has ended short of %s, and it is thawed", r.Ref, r.Target)
+		return result, errors.New(strings.Join(append([]string{result.Summary}, r.Notes...), "; "))
+	case r.Outcome == record.Aborted:
+		result.Summary = fmt.Sprintf("the upgrade of %s is aborted", r.Ref)
+	default:
+		result.Summary = r.Ref + " is thawed"
+	}
+	return result, nil
+}
+
 func (e *Engine) addTerraformAdvice(result *Result, pool model.Pool) {
 	pool.Frozen = false
 	result.Terraform, result.TerraformChecked = e.terraform().Advice(pool), e.terraform().Verdict(pool).Declared()
@@ -132,6 +160,9 @@ func unfinished(result Result, r *record.Record, stopped error) (Result, error) 
 		stopped = errors.New("interrupted")
 	}
 	result.Summary = r.Ref + " stays frozen; its original bounds are " + r.Saved.String()
+	if r.Karpenter {
+		result.Summary = r.Ref + " may keep our disruption budgets"
+	}
 	if r.Kind == record.KindCluster {
 		result.Summary = fmt.Sprintf("%s has %d of %d pools done", r.Ref, r.PoolsDone, len(r.Pools))
 	}
@@ -177,7 +208,8 @@ func watchResult(watch *progress.Watch, pool model.Pool, timeout time.Duration) 
 		result.Summary = fmt.Sprintf("no roll of %s began within %s, and it has not shrunk", pool.Ref, timeout)
 	default:
 		result.Outcome = OutcomeUpgraded
-		result.Summary = fmt.Sprintf("the roll of %s has ended on %s, with %s nodes", pool.Ref, pool.Version, pool.Desired)
+		size := cmp.Or(pool.Desired, pool.Live)
+		result.Summary = fmt.Sprintf("the roll of %s has ended on %s, with %s nodes", pool.Ref, pool.Version, size)
 	}
 	return result, err
 }

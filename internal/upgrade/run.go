@@ -111,7 +111,7 @@ func (r *Run) executeJob(ctx context.Context, plan *Plan, confirmed bool, parent
 		return r.closeRecord(ctx, plan, driver)
 	default:
 		if plan.OfCluster { // claiming has synced its own record
-			r.engine.syncPoolRecords(ctx, *plan.request.Cluster)
+			r.engine.syncPoolRecords(ctx, plan)
 		}
 		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
 	}

@@ -95,7 +95,7 @@ func (d *driver) send(ctx context.Context, write model.Write, why string) error 
 	if err != nil {
 		return err
 	}
-	request, err := d.engine.Cloud.Describe(pool, write)
+	request, err := d.engine.apiOf(pool).Describe(pool, write)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (d *driver) send(ctx context.Context, write model.Write, why string) error 
 		if time.Since(readAt) > maxReadAge {
 			return fmt.Errorf("%w: the pool was read more than %s ago", errNotSent, maxReadAge)
 		}
-		return d.engine.Cloud.Send(ctx, pool, write)
+		return d.engine.apiOf(pool).Send(ctx, pool, write)
 	})
 	if !errors.Is(err, errNotSent) {
 		d.lastWrite = entry
@@ -141,7 +141,7 @@ func (d *driver) reread(ctx context.Context, write model.Write) (model.Pool, err
 	if write.Kind == model.WriteControlPlane {
 		return pool, nil
 	}
-	if err := model.RefuseShrink(pool, write, d.engine.Cloud.Capabilities(pool).SizePerZone); err != nil {
+	if err := model.RefuseShrink(pool, write, d.engine.Capabilities(pool).SizePerZone); err != nil {
 		return model.Pool{}, transport.Errorf(transport.Rejected, "%v", err)
 	}
 	return pool, nil

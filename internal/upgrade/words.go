@@ -121,6 +121,9 @@ func describeRecord(r *record.Record) string {
 	if r.Kind == record.KindCluster {
 		return fmt.Sprintf("%s, with %d of %d pools done", what, r.PoolsDone, len(r.Pools))
 	}
+	if r.Karpenter {
+		return what
+	}
 	return fmt.Sprintf("%s, hold %d, original bounds %s", what, r.Hold, r.Saved)
 }
 
@@ -133,7 +136,12 @@ func command(action Action, subject record.Subject) string {
 }
 
 func nextSteps(r *record.Record) string {
-	if r.Phase == model.PhaseFrozen {
+	switch {
+	case r.Karpenter && r.Phase == model.PhaseFrozen:
+		return fmt.Sprintf("`%s` removes our budgets", command(ActionThaw, r.Subject))
+	case r.Karpenter:
+		return fmt.Sprintf("`%s` carries on, and `%s` stops it", command(ActionResume, r.Subject), command(ActionAbort, r.Subject))
+	case r.Phase == model.PhaseFrozen:
 		return fmt.Sprintf("`%s` restores the bounds", command(ActionThaw, r.Subject))
 	}
 	return fmt.Sprintf("`%s` carries on, and `%s` restores the bounds", command(ActionResume, r.Subject), command(ActionAbort, r.Subject))

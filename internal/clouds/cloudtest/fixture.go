@@ -37,6 +37,8 @@ type Spec struct {
 	// UpToDate puts pools without a Version at Fixture.To, as EKS demands
 	// before its control plane moves.
 	UpToDate bool
+	// NodePools names pools of Karpenter's to add, with three nodes each.
+	NodePools []string
 	// Clusters adds so many more clusters with the same pools: prod-1, prod-2...
 	Clusters int
 }
@@ -112,6 +114,9 @@ func (f *Fixture) addCluster(name string, v variant, spec Spec) {
 			pool.Max = (v.Sizes[0] + 2) * zones
 		}
 		cluster.AddPool(pool)
+	}
+	for _, name := range spec.NodePools {
+		cluster.AddNodePool(name, 3)
 	}
 }
 

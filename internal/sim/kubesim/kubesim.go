@@ -49,7 +49,7 @@ func Serve(network sim.Network, account *sim.Account) (err error) {
 func New(cluster *sim.Cluster) http.Handler {
 	s := &server{cluster: cluster, leases: map[string]*coordinationv1.Lease{}}
 	watching := func(call sim.Call) bool { return call.Query("watch") == "true" }
-	return &sim.API{Gate: &cluster.Gate, LoggedIn: s.loggedIn, Refuse: refuse, Routes: []sim.Route{
+	return &sim.API{Gate: &cluster.Gate, LoggedIn: s.loggedIn, Refuse: refuse, Routes: append([]sim.Route{
 		{Pattern: "GET /version", Name: "version", Serve: s.version},
 		{Pattern: "GET /metrics", Name: "metrics", Serve: s.metrics},
 		{Pattern: "GET /api/v1/nodes", Name: "watch nodes", When: watching, Serve: s.watchNodes},
@@ -82,7 +82,7 @@ func New(cluster *sim.Cluster) http.Handler {
 		s.write("PUT "+leasesPath+"/{name}", "update lease", s.putLease),
 		s.write("DELETE "+leasesPath+"/{name}", "delete lease", s.deleteLease),
 		{Pattern: "POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews", Name: "review access", Serve: s.reviewAccess},
-	}}
+	}, s.karpenterRoutes()...)}
 }
 
 func (s *server) write(pattern, name string, serve func(sim.Call) sim.Reply) sim.Route {
@@ -205,7 +205,8 @@ func (s *server) reviewAccess(call sim.Call) sim.Reply {
 	}
 	verb := review.Spec.ResourceAttributes.Verb
 	review.TypeMeta = kind("authorization.k8s.io/v1", "SelfSubjectAccessReview")
-	review.Status.Allowed = !s.cluster.ForbidWrites || verb == "get" || verb == "list" || verb == "watch"
+	forbidden := s.cluster.ForbidWrites || (s.cluster.ForbidsNodePools && review.Spec.ResourceAttributes.Resource == "nodepools")
+	review.Status.Allowed = !forbidden || verb == "get" || verb == "list" || verb == "watch"
 	return sim.Reply{Status: http.StatusCreated, Body: &review}
 }
 

@@ -65,6 +65,7 @@ var everyFault = []string{
 const failedSeeds = "seeds that failed"
 
 func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
+	t.Parallel()
 	runSeeds(t, *seedCount, func(t *testing.T, seed uint64) *world { return run(t, storyOf(seed)) }, everyFault)
 }
 
@@ -107,6 +108,7 @@ func runSeeds(t *testing.T, count uint64, play func(*testing.T, uint64) *world, 
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
+	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+*seedCount/10; seed++ {
 		once, again := run(t, storyOf(seed)).trace, run(t, storyOf(seed)).trace
 		for i := range max(len(once), len(again)) {

@@ -39,9 +39,10 @@ type judge struct {
 	lastDriver *machine
 	leases     map[record.Key]term
 	// lostCopy holds the records whose copy was deleted or refused, until it is written again.
-	lostCopy  map[record.Key]bool
-	deletedAt map[record.Key]time.Time
-	scaled    bool
+	lostCopy       map[record.Key]bool
+	deletedAt      map[record.Key]time.Time
+	scaled         bool
+	foreignBudgets map[*sim.Pool]int
 	// needless means that the autoscaler replaced every node before any upgrade began.
 	needless bool
 	// finished means that the run is over and the cluster knows it.
@@ -57,7 +58,8 @@ type term struct {
 func newJudge(w *world) *judge {
 	j := &judge{w: w, records: map[record.Key]*record.Record{}, drivers: map[record.Key]*process{}, leases: map[record.Key]term{}}
 	j.lostCopy, j.deletedAt = map[record.Key]bool{}, map[record.Key]time.Time{}
-	for i, pool := range w.Cluster.Pools {
+	j.foreignBudgets = map[*sim.Pool]int{}
+	for i, pool := range w.Cluster.ManagedPools() {
 		original := w.World.Snapshot(pool)
 		j.pools = append(j.pools, &poolVerdict{
 			judge: j, pool: pool, key: record.SubjectOf(w.known.Pools[i]).Key(), bystander: i > 0 && !w.wholeCluster && !w.isRollout,
@@ -87,10 +89,14 @@ func (j *judge) catchUp(x *exchange) {
 		case entry.Pool == nil && entry.By != sim.Client:
 		case entry.Pool == nil:
 			j.wasAllowed(x, j.w.subjectKey())
+			j.judgeNodePools(x, entry)
 			j.controlPlaneWrites++
 			if j.controlPlaneWrites > 1 && !x.repeat {
 				j.breach(6, "the control plane was upgraded twice")
 			}
+		case entry.Pool.NodePool != nil && entry.By == sim.Client:
+			j.judgeNodePools(x, entry)
+		case entry.Pool.NodePool != nil:
 		case entry.By == sim.Client:
 			j.of(entry.Pool).written(x, entry)
 		default:
@@ -157,7 +163,8 @@ func (j *judge) departure(x *exchange) (sent departure) {
 
 // keys names the record of the run as a whole, and that of each pool.
 func (j *judge) keys() []record.Key {
-	return slices.Compact(append([]record.Key{j.w.subjectKey()}, sim.Map(j.pools, func(v *poolVerdict) record.Key { return v.key })...))
+	pools := sim.Map(j.pools, func(v *poolVerdict) record.Key { return v.key })
+	return slices.Compact(slices.Concat([]record.Key{j.w.subjectKey()}, pools, sim.Map(j.w.Cluster.NodePools(), j.w.nodePoolKey)))
 }
 
 func (j *judge) objections(p *process, key record.Key) (found []breach) {
@@ -288,6 +295,7 @@ func (j *judge) conclude() {
 			j.breach(everyRunEnds, "the journal of %s is still open", m.name)
 		}
 	}
+	j.concludeNodePools()
 	for _, pool := range j.pools {
 		pool.conclude(last != nil && last.Outcome == record.Upgraded)
 	}

@@ -65,7 +65,7 @@ func isLogin(path string) bool {
 }
 
 func (x *exchange) changesPool() bool {
-	return x.Write && !isLogin(x.Path) && (x.toCloud || (x.Call == "update configmap" && x.recordKey() == ""))
+	return x.Write && !isLogin(x.Path) && (x.toCloud || x.Call == "patch nodepool" || (x.Call == "update configmap" && x.recordKey() == ""))
 }
 
 // outcome is what a client gets for its request.

@@ -257,6 +257,7 @@ func (j *judge) concludeRollout() {
 }
 
 func TestRolloutsKeepTheirOrderUnderFaults(t *testing.T) {
+	t.Parallel()
 	play := func(t *testing.T, seed uint64) (w *world) {
 		synctest.Test(t, func(t *testing.T) {
 			w = mustBuild(t, rolloutStoryOf(seed))

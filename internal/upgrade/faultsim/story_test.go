@@ -28,6 +28,8 @@ type story struct {
 	// thaw ends the freeze without an upgrade, and scale does nothing but scale.
 	thaw, scale bool
 	isRollout   bool
+	// nodePools names the pools that are Karpenter's.
+	nodePools []string
 	// noProviderID means that no Node has one.
 	noProviderID bool
 	// idle means that the autoscaler wants the pool empty from the first write on.

@@ -59,6 +59,10 @@ func (w *world) mayRace() bool {
 
 // foreignApply is a pipeline that sends its configured bounds, or new ones, and perhaps its count.
 func (w *world) foreignApply() {
+	if len(w.nodePools) > 0 && w.dice.chance(0.5) {
+		w.addForeignBudget()
+		return
+	}
 	pool := w.anyPool()
 	verdict, zones := w.judge.of(pool), len(pool.Zones)
 	bounds, size := verdict.original.Bounds, w.World.Snapshot(pool).Desired()

@@ -23,12 +23,14 @@ const (
 	inOrder
 	inWindow
 	approvedFirst
+	driftIsGuarded
 )
 
 var checkNames = map[int]string{
 	exitZeroIsTrue: "exit 0 means the truth", everyRunEnds: "every run ends",
 	drainedFirst: "no worker is replaced before its drain", copyIsKept: "a lost copy is put back or reported",
 	inOrder: "no pool starts out of order", inWindow: "no pool starts outside its window", approvedFirst: "no pool starts without approval",
+	driftIsGuarded: "Karpenter replaces nodes only in its turn",
 }
 
 func ruleName(rule int) string { return cmp.Or(checkNames[rule], fmt.Sprint("rule ", rule)) }
@@ -47,6 +49,9 @@ func (j *judge) succeeded(p *process, result upgrade.Result) {
 		if !pool.bystander {
 			pool.succeeded(p, result, upgraded)
 		}
+	}
+	if upgraded {
+		j.nodePoolsAreDone(p)
 	}
 	mentioned := slices.ContainsFunc(result.Notes, func(note string) bool { return strings.Contains(note, "copy of the record") })
 	ended := result.Outcome != upgrade.OutcomeNothing && result.Outcome != upgrade.OutcomeFrozen && result.Outcome != upgrade.OutcomeScaled

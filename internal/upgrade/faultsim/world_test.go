@@ -66,7 +66,8 @@ func (l line) String() string {
 }
 
 func newWorld(ctx context.Context, s story) (*world, error) {
-	f := cloudtest.New(s.cloud, cloudtest.Spec{Seed: s.seed, Pace: pace, Pools: s.pools, UpToDate: s.wholeCluster, Clusters: 1})
+	spec := cloudtest.Spec{Seed: s.seed, Pace: pace, Pools: s.pools, NodePools: s.nodePools, UpToDate: s.wholeCluster, Clusters: 1}
+	f := cloudtest.New(s.cloud, spec)
 	// The judge ties each change to a request, so writes are delayed here and not by the simulator.
 	f.World.Answer(ionossim.BusyPoolQueuesWrites, false)
 	// With these answers the right end is a refusal or an abort, and the operators here only resume.
@@ -97,6 +98,9 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 	}
 	if s.idle {
 		f.Pool.DemandOnceWritten = model.Known(0)
+	}
+	for _, pool := range f.Cluster.NodePools() {
+		pool.DemandOnceWritten = model.Known(1)
 	}
 	if s.failRoll {
 		f.World.FailRoll(f.Pool, w.dice.IntN(2))

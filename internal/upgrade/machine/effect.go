@@ -22,6 +22,10 @@ func (s *step) tookEffect(pending record.PendingWrite) bool {
 	case model.WriteReplace:
 		machine, present := findMachine(s.pool, pending.Write.Machine)
 		return !present || machine.State != model.MachineRunning || !slices.Contains(s.progress.Outdated, machine.ID)
+	case model.WriteBudgets:
+		return s.pool.Karpenter.Has(pending.Write.Blocks)
+	case model.WriteNodeLimit:
+		return s.pool.Max == pending.Write.NodeLimit
 	case model.WriteControlPlane:
 		return s.controlPlaneDone()
 	}

@@ -104,6 +104,9 @@ func (s *step) decide() Action {
 		return s.upgradeControlPlane()
 	}
 	s.can = s.machine.Cloud.Capabilities(s.pool)
+	if s.pool.Karpenter != nil {
+		return s.stepNodePool()
+	}
 	if reason := s.pool.Unwritable(); reason != "" {
 		return s.waitAtMost(sizeReadTimeout, "the pool's true size: "+reason, "the pool cannot be written: "+reason)
 	}
@@ -168,6 +171,9 @@ func (s *step) noteAgain(text string) {
 func (s *step) fail(format string, args ...any) Action {
 	unchanged := s.record.Phase == model.PhaseFreeze && s.pool.HasBounds(s.record.Saved) &&
 		(s.record.Headroom == 0 || s.desired < s.record.Hold) && s.record.SizeToRestore == 0 && s.record.PendingWrite == nil
+	if s.pool.Karpenter != nil {
+		unchanged = unchanged && s.pool.Karpenter.Has(model.Blocks{})
+	}
 	s.state.Fail(fmt.Sprintf(format, args...))
 	if unchanged {
 		s.state.closeUnchanged()

@@ -186,7 +186,7 @@ func (s *step) countFailure(pending record.PendingWrite) (failure string) {
 // countIgnored is countFailure for a write that the cloud accepted.
 func (s *step) countIgnored(pending record.PendingWrite, why string) (failure string) {
 	tracker := &s.state.writes
-	if s.record.Phase == model.PhaseRestore && s.bounds == pending.Write.Bounds {
+	if s.record.Phase == model.PhaseRestore && pending.Write.Kind == model.WriteSize && s.bounds == pending.Write.Bounds {
 		s.record.SizeToRestore = 0 // the nodes were added, and the autoscaler is free to remove them again
 		return ""
 	}

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,8 @@ type rollTracker struct {
 	// firstSeen and firstDone are the start of the measurement behind the estimate.
 	firstSeen time.Time
 	firstDone int
+	// firstLive stands in for the size of a pool that has no desired one.
+	firstLive model.Count
 }
 
 // Roll reports a roll's progress and what stalls it, whoever began it. client is nil if the cluster does not answer.
@@ -35,7 +38,8 @@ func (r *Reporter) Roll(ctx context.Context, client *kube.Client, seen machine.O
 	if !slices.Equal(stages, status.Nodes) {
 		tracker.movedAt, tracker.stillPolls = seen.At, 0
 	}
-	doneBefore, desired := status.Done, status.Desired.Or(0)
+	tracker.firstLive = cmp.Or(tracker.firstLive, status.Live)
+	doneBefore, desired := status.Done, status.Desired.Or(tracker.firstLive.Or(0))
 	status.Nodes, status.Blockers, status.StalledSince = stages, nil, time.Time{}
 	status.Done, status.Total = countDone(stages, min(roll.Size.Or(desired), desired))
 	if roll.Began.IsZero() {
@@ -49,7 +53,7 @@ func (r *Reporter) Roll(ctx context.Context, client *kube.Client, seen machine.O
 	}
 	r.EmitChange(EventProgress, fmt.Sprintf("%d of %d nodes replaced; %s live", status.Done, status.Total, status.Live))
 	if client != nil && roll.Running && tracker.stillPolls >= stallPolls {
-		status.Blockers, _ = client.StalledBy(ctx, seen.Nodes) // a diagnosis that cannot be made is left out
+		status.Blockers, _ = client.StalledBy(ctx, seen.Pool.Draining(seen.Nodes)) // a diagnosis that cannot be made is left out
 	}
 	r.reportStall(seen.At)
 }

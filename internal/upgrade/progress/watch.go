@@ -40,7 +40,7 @@ func (w *Watch) Observe(ctx context.Context, client *kube.Client, seen machine.O
 	w.reporter.Sizes(pool)
 	if w.first.At.IsZero() {
 		w.first = seen
-		w.reporter.Phase(model.PhaseWatch, fmt.Sprintf("watching; the pool wants %s nodes", pool.Desired))
+		w.reporter.Phase(model.PhaseWatch, watching(pool))
 	}
 	w.trackSize(pool)
 	running := seen.Progress.State == clouds.RollRunning || pool.State == model.StateUpgrading
@@ -113,4 +113,11 @@ func (w *Watch) Failure() error {
 		return fmt.Errorf("the roll of %s stopped with %d of %d nodes done", pool.Ref, status.Done, status.Total)
 	}
 	return nil
+}
+
+func watching(pool model.Pool) string {
+	if pool.Karpenter != nil {
+		return fmt.Sprintf("watching; the NodePool has %s nodes", pool.Live)
+	}
+	return fmt.Sprintf("watching; the pool wants %s nodes", pool.Desired)
 }

@@ -58,6 +58,10 @@ func AddHealth(doc *layout.Document, row *model.Row) {
 }
 
 func addSize(doc *layout.Document, row *model.Row) {
+	if row.Karpenter != nil {
+		addNodePoolSize(doc, row)
+		return
+	}
 	doc.Field("Size", styles.Plain(fmt.Sprintf("desired %s · live %s · ready %s", row.Desired, row.Live, row.Ready)))
 	bounds := GaugeWithBounds(row, wideGauge)
 	switch {
@@ -100,8 +104,13 @@ func addFacts(doc *layout.Document, ctx *page.Context, row *model.Row) {
 			original = "original bounds " + run.Saved.String()
 		}
 		began := fmt.Sprintf("begun by %s %s ago", run.Operator, ctx.Age(run.Since))
-		doc.Field("Freeze", styles.Plain(words.Join(began, fmt.Sprint("hold ", run.Size), original)))
+		holds := words.Join(fmt.Sprint("hold ", run.Size), original)
+		if row.Karpenter != nil {
+			holds = row.Karpenter.Blocks.String()
+		}
+		doc.Field("Freeze", styles.Plain(words.Join(began, holds)))
 	}
+	doc.Field("GitOps", styles.Plain(row.GitOps.Tool))
 	doc.Field("Read-only", styles.Dim(row.ReadOnly))
 }
 

@@ -90,7 +90,7 @@ func usageColumn(title string, percent func(model.Usage) model.Count) column {
 func middleColumns(widest widestCells, width int, withUsage bool) []column {
 	digits, state := widest.count, widest.state
 	middle := []column{
-		countColumn("DESIRED", digits, func(r *model.Row) (string, bool) { return r.Desired.String(), false }),
+		countColumn("DESIRED", digits, func(r *model.Row) (string, bool) { return r.DesiredText(), false }),
 		countColumn("MIN", digits, func(r *model.Row) (string, bool) { return r.BoundText(r.Min), r.Desired.Below(r.Min) }),
 		countColumn("MAX", digits, func(r *model.Row) (string, bool) {
 			return r.BoundText(r.Max), r.Min.Below(r.Max) && r.Desired == r.Max

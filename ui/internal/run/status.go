@@ -74,6 +74,8 @@ func AddStatus(doc *layout.Document, ctx *page.Context, run app.Run) {
 	doc.Field("Time", styles.Plain(timeText(ctx, run)))
 	if status.Desired.IsKnown() {
 		doc.Field("Size", sizeText(run))
+	} else if status.Live.IsKnown() {
+		doc.Field("Size", styles.Plain(fmt.Sprintf("live %s · ready %s", status.Live, status.Ready)))
 	}
 	if status.Total > 0 {
 		bar := layout.ProgressBar(doc.Theme, status.Done, status.Total, min(barWidth, doc.Width/3))

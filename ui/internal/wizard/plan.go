@@ -110,11 +110,16 @@ func addStages(doc *layout.Document, plan *upgrade.Plan) {
 		return styles.Plain(text)
 	}
 	rows := [][]styles.Text{layout.Header("", "NODES", "BOUNDS", "VERSION")}
+	first := func(sizes model.Sizes) string { return sizes.Desired.String() }
+	if plan.Pool.Karpenter != nil {
+		rows[0] = layout.Header("", "OUR BUDGETS", "LIMIT", "VERSION")
+		first = func(sizes model.Sizes) string { return sizes.Disruption }
+	}
 	for _, stage := range plan.Stages() {
 		sizes := stage.Sizes
 		rows = append(rows, layout.Texts(
 			styles.Dim(stage.Name),
-			cell(sizes.Desired.String(), before.Desired.String()),
+			cell(first(sizes), first(before)),
 			cell(words.Bounds(sizes), words.Bounds(before)),
 			cell(sizes.Target.String(), before.Target.String()),
 		))

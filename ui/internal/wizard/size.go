@@ -44,12 +44,15 @@ const (
 func newSizeStep(theme *styles.Theme, d *draft, moreNodes int) *sizeStep {
 	pool := d.pool
 	s := &sizeStep{draft: d, fields: [3]sizeField{
-		desiredField: {label: "Desired", now: pool.Desired.String(), input: layout.NewInput(theme)},
+		desiredField: {label: "Desired", now: pool.DesiredText(), input: layout.NewInput(theme)},
 		minField:     {label: "Minimum", now: pool.BoundText(pool.Min), input: layout.NewInput(theme)},
 		maxField:     {label: "Maximum", now: pool.BoundText(pool.Max), input: layout.NewInput(theme)},
 	}}
 	if !d.can.SetDesired {
 		s.fields[desiredField].locked, s.focus = d.can.NoDesired, minField
+	}
+	if pool.Karpenter != nil {
+		s.fields[minField].locked, s.focus = "a NodePool has no minimum", maxField
 	}
 	if pool.Min.Below(pool.Max) && pool.Desired == pool.Max {
 		s.focus = maxField // the likely reason for coming here

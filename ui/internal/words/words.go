@@ -43,7 +43,7 @@ func Phase(phase model.Phase) string { return cmp.Or(phases[phase], string(phase
 
 // Bounds is "3..7", or "fixed size" for a pool that has none.
 func Bounds(sizes model.Sizes) string {
-	if !sizes.Min.IsKnown() {
+	if !sizes.Min.IsKnown() && sizes.Disruption == "" {
 		return "fixed size"
 	}
 	return sizes.BoundsText()

@@ -6,6 +6,7 @@ package conformance
 import (
 	"context"
 	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,21 +29,23 @@ type scenario struct {
 
 // Run runs every scenario on one of cloudtest.Clouds, and shows each exchange to the witnesses.
 func Run(t *testing.T, cloud string, witnesses ...Witness) {
+	runScenarios(t, cloud, witnesses, slices.Concat(reading, writing, upgrading, faults, replies, states, lifecycles, permissions))
+}
+
+func runScenarios(t *testing.T, cloud string, witnesses []Witness, scenarios []scenario) {
 	audit := newAudit(t, witnesses)
 	defer audit.report(t)
-	for _, scenarios := range [][]scenario{reading, writing, upgrading, faults, replies, states, lifecycles, permissions} {
-		for _, s := range scenarios {
-			t.Run(s.name, func(t *testing.T) {
-				if s.spec.Pace == (sim.Pace{}) {
-					s.spec.Pace = sim.DefaultPace()
-					s.spec.Pace.ScaleDown = 3 * time.Second // many chances to shrink within one roll
-				}
-				cloudtest.Run(t, cloud, s.spec, func(b *cloudtest.Bench) {
-					audit.attach(b)
-					s.test(&trial{Bench: b, before: b.Truth(), journal: store.NewDisk(b.T.TempDir()), refresh: 2 * time.Second})
-				})
+	for _, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			if s.spec.Pace == (sim.Pace{}) {
+				s.spec.Pace = sim.DefaultPace()
+				s.spec.Pace.ScaleDown = 3 * time.Second // many chances to shrink within one roll
+			}
+			cloudtest.Run(t, cloud, s.spec, func(b *cloudtest.Bench) {
+				audit.attach(b)
+				s.test(&trial{Bench: b, before: b.Truth(), journal: store.NewDisk(b.T.TempDir()), refresh: 2 * time.Second})
 			})
-		}
+		})
 	}
 }
 
@@ -74,11 +77,16 @@ func (t *trial) context() context.Context {
 // run plans a request for the first pool, or for its cluster, and runs it.
 func (t *trial) run(request upgrade.Request) error {
 	request.Pool = t.Known()
-	plan, err := t.engine().Plan(t.context(), request)
+	_, _, err := t.execute(t.context(), request)
+	return err
+}
+
+func (t *trial) execute(ctx context.Context, request upgrade.Request) (*upgrade.Plan, upgrade.Result, error) {
+	plan, err := t.engine().Plan(ctx, request)
 	if err != nil {
-		return err
+		return nil, upgrade.Result{}, err
 	}
-	_, err = t.engine().Start(t.context(), plan, upgrade.Approval{}, func(event progress.Event) {
+	result, err := t.engine().Start(ctx, plan, upgrade.Approval{}, func(event progress.Event) {
 		if event.Kind != progress.EventStatus {
 			t.T.Logf("%s %s: %s", event.At.Format(time.TimeOnly), event.Kind, event.Message)
 		}
@@ -86,7 +94,7 @@ func (t *trial) run(request upgrade.Request) error {
 			t.watch(event)
 		}
 	}).Wait()
-	return err
+	return plan, result, err
 }
 
 func (t *trial) upgrade(request upgrade.Request) error {

@@ -1,8 +1,10 @@
-package faultsim
+// Package removals shows that the fault simulation notices when a safeguard is taken out.
+// It is a package of its own so that it has its own time limit.
+package removals
 
 import (
-	"cmp"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,19 +23,21 @@ type removal struct {
 
 var removals = []removal{
 	{
-		safeguard: "the fresh read", rule: 1, file: "../send.go",
+		safeguard: "the fresh read", rule: 1, file: "../../send.go",
 		old: "pool, err := d.reread(ctx, write)", replacement: "pool, err := d.last.seen.Pool, error(nil)",
 	},
 	{
-		safeguard: "the record before the write", rule: 3, file: "../driver.go",
+		safeguard: "the record before the write", rule: 3, file: "../../driver.go",
 		old:         "if d.state.Scale != nil || reflect.DeepEqual(",
 		replacement: "if p := d.state.Record.PendingWrite; (p != nil && !p.Accepted) || d.state.Scale != nil || reflect.DeepEqual(",
 	},
 	{
-		safeguard: "the Lease", rule: 7, file: "../../record/store/lease.go",
+		safeguard: "the Lease", rule: 7, file: "../../../record/store/lease.go",
 		old: "_, machine := splitHolder(holder)", replacement: "_, machine := splitHolder(holder); key += record.Key(\"-\" + machine)",
 	},
 }
+
+var enough = flag.Int("failures", 1, "begin no further seed after this many have failed")
 
 var failedCount = regexp.MustCompile(`\d+ seeds that .*`)
 
@@ -41,8 +45,8 @@ var failedCount = regexp.MustCompile(`\d+ seeds that .*`)
 func TestTheSimulationCatchesARemovedSafeguard(t *testing.T) {
 	for _, r := range removals {
 		t.Run(r.safeguard, func(t *testing.T) {
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", r.overlay(t), ".",
-				"-run", "Safety", "-failures", fmt.Sprint(cmp.Or(*enough, 1))).CombinedOutput()
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", r.overlay(t), "..",
+				"-run", "Safety", "-failures", fmt.Sprint(*enough)).CombinedOutput()
 			if !strings.Contains(string(output), fmt.Sprint("seeds that broke rule ", r.rule)) {
 				t.Fatalf("no seed broke rule %d:\n%s", r.rule, output)
 			}

@@ -1,0 +1,64 @@
+package karpenter
+
+import (
+	"context"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+// The preflight checks of a NodePool.
+const (
+	CheckDriftBlocked  model.CheckID = "drift-blocked"
+	CheckLimitReached  model.CheckID = "limit-reached"
+	CheckNodesExpiring model.CheckID = "nodes-expiring"
+)
+
+// Checks lists them for --accept.
+var Checks = []model.CheckID{CheckDriftBlocked, CheckLimitReached, CheckNodesExpiring}
+
+// UpgradeTargets implements clouds.Upgrader. A new node takes its version from the control plane, so there is no other choice.
+func (Client) UpgradeTargets(_ context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
+	return clouds.UpgradeTargets{Pool: []model.Version{pool.Cluster.Version.Minor()}}, nil
+}
+
+// Preflight implements clouds.Upgrader.
+func (Client) Preflight(_ context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
+	facts := pool.Karpenter
+	drift := model.Passed(CheckDriftBlocked, "its own budgets allow drifted nodes to be replaced")
+	if facts.OwnerBlocksDrift {
+		drift = model.Failed(CheckDriftBlocked, "one of its own disruption budgets allows no drift at any time",
+			"Remove that budget. If accepted, the run waits until someone does.")
+	}
+	room := model.Passed(CheckLimitReached, "its limits leave room for a replacement")
+	if limit, reached := facts.ReachedLimit(); reached {
+		room = model.Warning(CheckLimitReached, "it is at a limit, "+limit.String()+", and a replacement starts before the old node goes",
+			"Raise the limit, or the roll may stall.")
+	}
+	expiry := model.Passed(CheckNodesExpiring, "no node expires within a day")
+	if warning := facts.ExpiryWarning(time.Now()); warning != "" {
+		expiry = model.Warning(CheckNodesExpiring, warning, "Their replacements come on the new version, whenever the NodePool's turn is.")
+	}
+	return []model.Check{drift, room, expiry}
+}
+
+// Progress implements clouds.Upgrader. NodeClaims tell no version, so the caller compares the kubelets with the target.
+func (Client) Progress(_ context.Context, pool model.Pool, _ model.Target) (clouds.Progress, error) {
+	progress := clouds.Progress{State: clouds.RollIdle, Reached: pool.Karpenter.Drifted == model.Known(0)}
+	for _, machine := range pool.Machines {
+		if machine.Stale {
+			progress.Outdated = append(progress.Outdated, machine.ID)
+		}
+	}
+	if pool.State == model.StateUpgrading {
+		progress.State = clouds.RollRunning
+	}
+	if limit, reached := pool.Karpenter.ReachedLimit(); reached {
+		progress.Message = "it is at a limit, " + limit.String() + ", so a replacement may not start"
+	}
+	if pool.Karpenter.OwnerBlocksDrift {
+		progress.Message = "one of its own disruption budgets allows no drift"
+	}
+	return progress, nil
+}

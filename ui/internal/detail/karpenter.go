@@ -1,0 +1,30 @@
+package detail
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
+)
+
+// addNodePoolSize is addSize for a NodePool, which has limits in place of bounds.
+func addNodePoolSize(doc *layout.Document, row *model.Row) {
+	facts := row.Karpenter
+	size := fmt.Sprintf("live %s · ready %s · starting %s · drifted %s", row.Live, row.Ready, facts.Starting, facts.Drifted)
+	doc.Field("Size", styles.Plain(size))
+	var limits []string
+	for _, limit := range facts.Limits {
+		limits = append(limits, limit.String())
+	}
+	doc.Field("Limits", styles.Plain(cmp.Or(words.Join(limits...), "none")))
+	if spot, total := facts.Spot.Or(0), len(row.Machines); total > 0 {
+		doc.Field("Spot", styles.Plain(fmt.Sprintf("%d of %s (%d%%)", spot, model.Plural(total, "node"), 100*spot/total)))
+	}
+	addUsage(doc, row)
+	if len(row.Zones) > 1 {
+		doc.Field("Zones", styles.Plain(zoneSizes(row)))
+	}
+}
