@@ -43,7 +43,7 @@ func (a *App) openRecords(ctx context.Context) []record.Record {
 	clusters := a.List(ctx).Clusters
 	inClusters := make([][]record.Record, len(clusters))
 	_ = parallel.Each(clusters, func(i int, cluster *fleet.Cluster) error { // a cluster that does not answer shows no record
-		client, err := a.source(cluster.Source).Clusters.Client(ctx, cluster.Cluster)
+		client, err := a.source(cluster.Source).Clusters.RecordsClient(ctx, cluster.Cluster)
 		if err != nil {
 			return err
 		}

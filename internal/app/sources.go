@@ -73,7 +73,7 @@ func openSource(source config.Source, env clouds.Env, kubeconfig *kube.Kubeconfi
 		opened.Client = misconfigured{transport.Errorf(transport.Rejected, "%s", source.Problem)}
 		return opened, nil
 	}
-	env.ConfigMaps = opened.Clusters
+	env.ConfigMaps, env.Contexts = opened.Clusters, opened.Clusters
 	var err error
 	opened.Client, err = Providers[i].Open(source, env)
 	return opened, err

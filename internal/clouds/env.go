@@ -1,9 +1,11 @@
 package clouds
 
 import (
+	"context"
 	"net/http"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/kubeobject"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -18,6 +20,13 @@ type Env struct {
 	ReadOnly bool
 	// ConfigMaps reaches this source's clusters, for a cloud that keeps bounds there.
 	ConfigMaps ConfigMaps
+	// Contexts reaches the kubeconfig's clusters, for a cloud whose API is one of them.
+	Contexts Contexts
+}
+
+// Contexts opens the Kubernetes API behind a kubeconfig context.
+type Contexts interface {
+	Objects(ctx context.Context, name string) (kubeobject.API, error)
 }
 
 // Variable returns the first of these environment variables that is set,

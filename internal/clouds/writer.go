@@ -118,6 +118,8 @@ type Capabilities struct {
 	WriteRestartsRoll bool
 	// Images and Templates say whether a Target may name an image or a launch template version.
 	Images, Templates bool
+	// MachineTemplates says whether it may name a machine template.
+	MachineTemplates bool
 	// Roll is how the nodes are replaced, for a forecast.
 	Roll model.Roll
 	// RollNote tells the operator, in a sentence or two, how the nodes are replaced.

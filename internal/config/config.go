@@ -57,6 +57,9 @@ type Source struct {
 	// InstanceMetadata allows credentials from the machine's metadata service.
 	InstanceMetadata bool `yaml:"instanceMetadata,omitempty"`
 
+	// ReadAdminSecret lets Cluster API's own kubeconfig for a cluster stand in for a context.
+	ReadAdminSecret bool `yaml:"readAdminSecret,omitempty"`
+
 	Profile       string   `yaml:"profile,omitempty"`
 	Regions       []string `yaml:"regions,omitempty"`
 	Projects      []string `yaml:"projects,omitempty"`

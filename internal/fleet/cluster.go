@@ -14,11 +14,12 @@ import (
 
 // clusterState is all that is known of one cluster. The fleet's lock guards it.
 type clusterState struct {
-	cloud   model.Cloud
-	cluster model.Cluster
-	pools   []listedPool
-	readAt  time.Time
-	listErr error
+	cloud     model.Cloud
+	connector *kube.Connector
+	cluster   model.Cluster
+	pools     []listedPool
+	readAt    time.Time
+	listErr   error
 	// listings counts the cloud's answers, each of which adds a point to the trends.
 	listings  int
 	lifecycle lifecycleState

@@ -36,6 +36,9 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	f.mu.Lock()
 	client, identity, pools, before := cluster.client, cluster.cluster, cluster.cloudPools(), cluster.extras
 	f.mu.Unlock()
+	if identity.Management != "" {
+		before.records = f.readManagedRecords(ctx, cluster, identity)
+	}
 	if client == nil {
 		return
 	}
@@ -46,8 +49,10 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	f.spawn(&work, func() { read.autoscaler, autoscalerErr = client.Autoscaler(ctx) })
 	// Without its NodePools, Karpenter's nodes still get the rows that any labelled nodes get.
 	f.spawn(&work, func() { read.nodePools, _ = karpenter.List(ctx, client, identity, pools) })
-	read.records, recordsErr = store.InCluster(ctx, client, identity.ID)
-	if recordsErr != nil {
+	if identity.Management == "" {
+		read.records, recordsErr = store.InCluster(ctx, client, identity.ID)
+	}
+	if recordsErr != nil || identity.Management != "" {
 		read.records = before.records
 	}
 	read.suspects, _ = client.StalledBy(ctx, f.cordonedInRolls(cluster, read.records)) // a diagnosis that cannot be made is left out
@@ -69,12 +74,28 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 		}
 		cluster.extras = read
 		// A watch on a dead connection reports nothing, so the polls decide whether the cluster answers.
-		if isOutage(autoscalerErr) && isOutage(recordsErr) && !onlyPoll {
-			cluster.disconnect(recordsErr)
+		if isOutage(autoscalerErr) && (isOutage(recordsErr) || identity.Management != "") && !onlyPoll {
+			cluster.disconnect(autoscalerErr)
 			return
 		}
 		cluster.noteWatchAlive(time.Now())
 	})
+}
+
+// readManagedRecords reads a cluster's records from its management cluster, whether or not the cluster itself answers.
+func (f *Fleet) readManagedRecords(ctx context.Context, cluster *clusterState, identity model.Cluster) map[record.Key]store.Shared {
+	var records map[record.Key]store.Shared
+	client, err := cluster.connector.RecordsClient(ctx, identity)
+	if err == nil {
+		records, err = store.InCluster(ctx, client, identity.ID)
+	}
+	f.update(cluster, func() {
+		if err == nil {
+			cluster.extras.records = records
+		}
+		records = cluster.extras.records
+	})
+	return records
 }
 
 func isOutage(err error) bool {

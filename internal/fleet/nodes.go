@@ -72,11 +72,8 @@ func (f *Fleet) previewNodes(ctx context.Context, source *sourceState, cluster *
 
 func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluster *clusterState, withUsage bool) {
 	client, _, err := f.listNodes(ctx, source, cluster)
-	if err != nil {
-		return
-	}
 	f.readExtras(ctx, cluster, true)
-	if withUsage {
+	if err == nil && withUsage {
 		_, _ = f.readUsage(ctx, cluster, client) // the rows show the error
 	}
 }

@@ -102,7 +102,7 @@ func (f *Fleet) pollSource(ctx context.Context, source *sourceState, listed func
 		}
 		cluster, known := source.clusters[one.Cluster.ID]
 		if !known {
-			cluster = &clusterState{cloud: source.Cloud, memory: map[model.PoolID]poolMemory{}, stop: func() {}}
+			cluster = &clusterState{cloud: source.Cloud, connector: source.Clusters, memory: map[model.PoolID]poolMemory{}, stop: func() {}}
 			source.clusters[one.Cluster.ID] = cluster
 		}
 		cluster.setPools(one, time.Now())

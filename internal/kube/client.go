@@ -111,14 +111,19 @@ func newClient(route route, options Options) (*Client, error) {
 }
 
 // withoutRetryAfter hides the header that makes client-go repeat requests,
-// writes too. The guard below has already obeyed it.
+// writes too. The guard below has obeyed it for a read, and the error of a patch carries it.
 func withoutRetryAfter(next http.RoundTripper) http.RoundTripper {
 	return transport.Func(func(request *http.Request) (*http.Response, error) {
 		response, err := next.RoundTrip(request)
-		if err == nil {
-			response.Header.Del("Retry-After")
+		if err != nil {
+			return nil, err
 		}
-		return response, err
+		if request.Method == http.MethodPatch && response.StatusCode == http.StatusTooManyRequests {
+			_ = response.Body.Close()
+			return nil, transport.StatusError(response.StatusCode, response.Header, "")
+		}
+		response.Header.Del("Retry-After")
+		return response, nil
 	})
 }
 

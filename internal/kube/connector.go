@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/kubeobject"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -64,6 +65,27 @@ func (c *Connector) Client(ctx context.Context, cluster model.Cluster) (*Client,
 		return nil, err
 	}
 	return opened.(*Client), nil
+}
+
+// RecordsClient reaches the cluster that keeps a cluster's records and Leases: its management cluster, or else itself.
+func (c *Connector) RecordsClient(ctx context.Context, cluster model.Cluster) (*Client, error) {
+	if cluster.Management != "" {
+		cluster = contextCluster(cluster.Management)
+	}
+	return c.Client(ctx, cluster)
+}
+
+// Objects implements clouds.Contexts.
+func (c *Connector) Objects(ctx context.Context, name string) (kubeobject.API, error) {
+	client, err := c.Client(ctx, contextCluster(name))
+	if err != nil {
+		return nil, err
+	}
+	return Objects(client), nil
+}
+
+func contextCluster(name string) model.Cluster {
+	return model.Cluster{ID: contextID(name), Name: name, Kind: contextKind}
 }
 
 // route is a way into a cluster.

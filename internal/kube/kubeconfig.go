@@ -21,6 +21,8 @@ import (
 type Kubeconfig struct {
 	rules   *clientcmd.ClientConfigLoadingRules
 	context string
+	// text, if set, stands in for the files.
+	text []byte
 
 	mu     sync.Mutex
 	loaded *clientcmdapi.Config
@@ -33,6 +35,11 @@ func NewKubeconfig(path, context string) *Kubeconfig {
 	rules.MigrationRules = nil // reading must not copy files about
 	rules.WarnIfAllMissing = false
 	return &Kubeconfig{rules: rules, context: context}
+}
+
+// KubeconfigOf returns a kubeconfig that is not in a file.
+func KubeconfigOf(text []byte) *Kubeconfig {
+	return &Kubeconfig{rules: &clientcmd.ClientConfigLoadingRules{}, text: text}
 }
 
 // Check returns an error if the file cannot be read or lacks the context asked for.
@@ -75,7 +82,11 @@ func (k *Kubeconfig) load() (*clientcmdapi.Config, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.loaded == nil {
-		loaded, err := k.rules.Load()
+		read := k.rules.Load
+		if k.text != nil {
+			read = func() (*clientcmdapi.Config, error) { return clientcmd.Load(k.text) }
+		}
+		loaded, err := read()
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
 		}

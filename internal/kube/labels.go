@@ -30,12 +30,16 @@ var poolLabels = []struct{ key, manager string }{
 var poolIDLabels = []string{"doks.digitalocean.com/node-pool-id", "k8s.scaleway.com/pool"}
 
 const (
-	clusterAPIOwner   = "cluster.x-k8s.io/owner-name"
-	ociPoolID         = "oci.oraclecloud.com/node-pool-id"
-	genericPoolLabel  = "nodepool"
-	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
-	zoneLabel         = "topology.kubernetes.io/zone"
+	clusterAPIOwner     = "cluster.x-k8s.io/owner-name"
+	clusterAPIOwnerKind = "cluster.x-k8s.io/owner-kind"
+	ociPoolID           = "oci.oraclecloud.com/node-pool-id"
+	genericPoolLabel    = "nodepool"
+	controlPlaneLabel   = "node-role.kubernetes.io/control-plane"
+	zoneLabel           = "topology.kubernetes.io/zone"
 )
+
+// machineSetSuffix is what a MachineDeployment adds to its name for each MachineSet. It has no vowel, and no 0, 1 or 3.
+var machineSetSuffix = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5,15}$`)
 
 // poolOf returns the pool that labels and annotations name, and who named it.
 func poolOf(labels, annotations map[string]string) (pool, manager string) {
@@ -45,6 +49,9 @@ func poolOf(labels, annotations map[string]string) (pool, manager string) {
 		}
 	}
 	if name := annotations[clusterAPIOwner]; name != "" {
+		if annotations[clusterAPIOwnerKind] == "MachineSet" {
+			name = machineSetSuffix.ReplaceAllString(name, "")
+		}
 		return name, "cluster-api"
 	}
 	if id := annotations[ociPoolID]; id != "" {

@@ -44,6 +44,8 @@ var checkTitles = map[CheckID]string{
 	"drift-blocked":      "Drift allowed",
 	"limit-reached":      "Room within the limits",
 	"nodes-expiring":     "No node about to expire",
+	"gitops":             "GitOps leaves it alone",
+	"topology":           "Topology releases it",
 	"worker-returns":     "Replaced workers return",
 }
 

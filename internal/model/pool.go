@@ -41,6 +41,8 @@ type Cluster struct {
 	Project string `json:"project,omitempty"`
 	// Kind is the cloud's own variety of cluster, where it has several.
 	Kind string `json:"kind,omitempty"`
+	// Management is the kubeconfig context of the cluster that manages this one, and keeps its records.
+	Management string `json:"management,omitempty"`
 
 	// Address is the URL of the Kubernetes API, if the listing tells it.
 	Address      string  `json:"-"`
@@ -147,6 +149,10 @@ type Pool struct {
 	MachineType       string
 	// ImageType is the family of the node image, and Template the launch template's id.
 	ImageType, Template string
+	// MachineTemplate is Cluster API's, and TopologyName the entry from which a ClusterClass makes the pool.
+	MachineTemplate, TopologyName string
+	// Paused means that no node is replaced until someone says so.
+	Paused bool
 	// RollStrategy is the cloud's own word for how it replaces nodes.
 	RollStrategy string
 	// DrainTimeout is how long the cloud lets a disruption budget hold a node, if the pool sets that.

@@ -18,7 +18,7 @@ type Sizes struct {
 
 // Sizes returns the pool's current sizes and target.
 func (p Pool) Sizes() Sizes {
-	target := Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion}
+	target := Target{Version: p.Version, Image: p.Image, TemplateVersion: p.TemplateVersion, MachineTemplate: p.MachineTemplate}
 	sizes := Sizes{Desired: p.Desired, Min: p.Min, Max: p.Max, Target: target}
 	if p.Karpenter != nil {
 		sizes.Disruption = p.Karpenter.Blocks.String()
@@ -48,6 +48,7 @@ func (p Pool) After(write Write) Pool {
 	if target := write.Target; !target.IsZero() {
 		p.Version, p.Image = cmp.Or(target.Version, p.Version), target.Image
 		p.TemplateVersion = cmp.Or(target.TemplateVersion, p.TemplateVersion)
+		p.MachineTemplate = cmp.Or(target.MachineTemplate, p.MachineTemplate)
 	}
 	return p
 }
@@ -75,6 +76,7 @@ func (s Sizes) ChangeTo(after Sizes) string {
 		{"version", string(s.Version), string(after.Version)},
 		{"image", s.Image, after.Image},
 		{"launch template", s.TemplateVersion, after.TemplateVersion},
+		{"machine template", s.MachineTemplate, after.MachineTemplate},
 	} {
 		if part.from != part.to && part.to != "" {
 			changes = append(changes, part.name+" "+cmp.Or(part.from, "?")+" → "+part.to)

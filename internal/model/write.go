@@ -39,6 +39,7 @@ type Target struct {
 	Version         Version `json:"version,omitempty"`
 	Image           string  `json:"image,omitempty"`
 	TemplateVersion string  `json:"launchTemplateVersion,omitempty"`
+	MachineTemplate string  `json:"machineTemplate,omitempty"`
 }
 
 // IsZero reports whether nothing is asked for, as in a plain freeze.
@@ -54,6 +55,9 @@ func (t Target) String() string {
 	}
 	if t.TemplateVersion != "" {
 		words = append(words, "launch template version "+t.TemplateVersion)
+	}
+	if t.MachineTemplate != "" {
+		words = append(words, "machine template "+t.MachineTemplate)
 	}
 	return strings.Join(words, ", ")
 }

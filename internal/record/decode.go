@@ -77,7 +77,7 @@ func (r *Record) phaseFitsKind(phase model.Phase) bool {
 
 // ValidTarget reports whether a target holds only plain values, fit for a record.
 func ValidTarget(target model.Target) bool {
-	for _, value := range []string{string(target.Version), target.Image, target.TemplateVersion} {
+	for _, value := range []string{string(target.Version), target.Image, target.TemplateVersion, target.MachineTemplate} {
 		if value != "" && !plainValue.MatchString(value) {
 			return false
 		}

@@ -246,3 +246,11 @@ func (f fleetIndex) cluster(member state.Cluster) *fleet.Cluster {
 func (f fleetIndex) row(member model.Pool) *model.Row {
 	return f.rows[[2]string{member.Source, string(member.ID)}]
 }
+
+// withOwnContext names a member's management cluster as this machine's kubeconfig does.
+func (f fleetIndex) withOwnContext(member state.Cluster) state.Cluster {
+	if listed := f.cluster(member); listed != nil {
+		member.Identity.Management = listed.Management
+	}
+	return member
+}

@@ -134,7 +134,7 @@ func (r *runner) begin(ctx context.Context, shown *View) error {
 	r.view, r.listed = view, indexFleet(view.Snapshot)
 	r.current.Store(view.State)
 	for _, cluster := range view.State.Clusters() {
-		r.replicas = append(r.replicas, &replica{Cluster: cluster})
+		r.replicas = append(r.replicas, &replica{Cluster: r.listed.withOwnContext(cluster)})
 	}
 	return r.record(ctx, r.decisions()...)
 }

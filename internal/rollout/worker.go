@@ -31,6 +31,7 @@ type worker struct {
 var errGone = errors.New("it no longer exists")
 
 func (r *runner) newWorker(stage spec.Stage, members []state.Cluster, cluster state.Cluster) *worker {
+	cluster = r.listed.withOwnContext(cluster)
 	w := &worker{runner: r, stage: stage, members: members, cluster: cluster, engine: r.Backend.Engine(cluster.Source)}
 	w.engine.Notify = func(notice model.Notice) { r.notify(stage.Name, notice) }
 	return w

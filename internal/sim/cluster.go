@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -60,12 +62,14 @@ type Traits struct {
 	KeepsRoomWhenPressed bool
 	// ForcesDrain means that a blocked drain ends by force, and not in failure.
 	ForcesDrain bool
+	// WaitsForDrain means that a blocked drain has no time limit.
+	WaitsForDrain bool
 }
 
 // NodeIdentity is how a machine appears in its cluster.
 type NodeIdentity struct {
 	Name, ProviderID, Kubelet string
-	Labels                    map[string]string
+	Labels, Annotations       map[string]string
 }
 
 // Account is one login at one cloud.
@@ -79,6 +83,8 @@ type Account struct {
 	// Handler speaks the cloud's protocol, and Address is where it is served.
 	Handler http.Handler
 	Address string
+	// Management, if set, is served at Address too, and keeps the records of all Clusters.
+	Management *Cluster
 	// PageSize caps the pages of lists that page. Zero leaves the cloud's own cap.
 	PageSize int
 	// Lacks is a permission that the login does not have, of those that only some requests need.
@@ -158,6 +164,22 @@ func (a *Account) AddCluster(spec ClusterSpec) *Cluster {
 	a.Clusters = append(a.Clusters, c)
 	return c
 }
+
+// AddManagement gives the account a management cluster, which takes the account's Secret.
+func (a *Account) AddManagement(name string) {
+	a.Management = a.AddCluster(ClusterSpec{Name: name, Version: a.Traits.Versions[len(a.Traits.Versions)-1]})
+	a.Management.Token, a.Clusters = a.Secret, a.Clusters[:len(a.Clusters)-1]
+}
+
+// Serves reports whether a request is for the account's own API, and not for a cluster's.
+func (a *Account) Serves(request *http.Request) bool {
+	path := request.URL.Path
+	isCustom := strings.Contains(path, "cluster.x-k8s.io") || strings.Contains(path, "/secrets/")
+	return strings.HasSuffix(a.Address, "//"+cmp.Or(request.URL.Host, request.Host)) && (a.Management == nil || isCustom)
+}
+
+// Records returns the cluster that keeps this one's records.
+func (c *Cluster) Records() *Cluster { return cmp.Or(c.Account.Management, c) }
 
 // WithSettings adds the cluster's other fields to a reply.
 func (c *Cluster) WithSettings(fields Object) Object {

@@ -153,7 +153,7 @@ func (o *Operation) drain(old *Machine) {
 		if o.blockedSince.IsZero() {
 			o.blockedSince = p.Cluster.Now()
 		}
-		if p.Cluster.Now().Sub(o.blockedSince) < p.Cluster.World.Pace.DrainTimeout {
+		if p.Cluster.Now().Sub(o.blockedSince) < p.Cluster.World.Pace.DrainTimeout || p.Cluster.Account.Traits.WaitsForDrain {
 			o.step()
 			return
 		}

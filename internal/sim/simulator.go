@@ -21,6 +21,8 @@ type Simulator struct {
 	// NeedsContexts means that the cloud hands out no kubeconfig in read-only mode.
 	NeedsContexts bool
 
+	// SelfHosted means that the API is a management cluster, and upgrades no control plane. A generated fleet has none.
+	SelfHosted bool
 	// MostGeneratedPools caps a generated cluster, on a cloud where each pool costs a request.
 	MostGeneratedPools int
 	Wire               Wire

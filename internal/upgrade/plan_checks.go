@@ -58,7 +58,7 @@ func (e *Engine) readPoolFacts(ctx context.Context, plan *Plan, state poolState,
 		facts.OpenRun = describeRecord(last)
 	}
 	inventories := cmp.Or(options.inventories, plan.request.Inventories, &Inventories{})
-	facts.Forecast, facts.Handover = forecastRoll(ctx, plan, state, inventories), readHandover(ctx, state.client)
+	facts.Forecast, facts.Handover = forecastRoll(ctx, plan, state, inventories), e.readHandover(ctx, state)
 	facts.Terraform = withShrinkCosts(ctx, plan, state, inventories, e.terraform().Verdict(pool))
 	return facts
 }
@@ -80,6 +80,8 @@ func (e *Engine) checkTarget(ctx context.Context, plan *Plan, asked model.Target
 		return errors.New("the target must be a version such as 1.31.4, an image or a launch template version")
 	case asked.Image != "" && !plan.Can.Images:
 		return fmt.Errorf("%s cannot be given a node image by itself; upgrade it with --to VERSION", pool.Ref)
+	case asked.MachineTemplate != "" && !plan.Can.MachineTemplates:
+		return fmt.Errorf("%s takes no machine template: only a MachineDeployment without a ClusterClass does", pool.Ref)
 	case asked.TemplateVersion != "" && !plan.Can.Templates:
 		return fmt.Errorf("%s has no launch template to change; upgrade it with --to VERSION", pool.Ref)
 	}
@@ -102,8 +104,9 @@ func (e *Engine) checkTarget(ctx context.Context, plan *Plan, asked model.Target
 	return nil
 }
 
-func readHandover(ctx context.Context, client *kube.Client) preflight.Handover {
-	if client == nil {
+func (e *Engine) readHandover(ctx context.Context, state poolState) preflight.Handover {
+	client, err := e.stores(state.basis).Connect(ctx)
+	if err != nil {
 		return preflight.Handover{Err: errNoCluster}
 	}
 	missing, err := client.MissingForHandover(ctx)

@@ -63,7 +63,7 @@ func (d *driver) repairCopies(ctx context.Context) {
 	if d.parent != nil {
 		d.parent.repairCopies(ctx)
 	}
-	if d.state.Scale != nil || d.last.clusterErr != nil {
+	if d.state.Scale != nil || (d.last.clusterErr != nil && d.poller.known.Cluster.Management == "") {
 		return
 	}
 	problem := d.claim.CopyErr

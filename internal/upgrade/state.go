@@ -59,6 +59,9 @@ func (e *Engine) withRecord(ctx context.Context, read observation, readAt time.T
 // stores never reach a cluster that the plan could not read: it may be another one.
 func (e *Engine) stores(b basis) store.Stores {
 	connect := func(ctx context.Context) (*kube.Client, error) {
+		if b.subject.Cluster.Management != "" {
+			return e.Clusters.RecordsClient(ctx, b.subject.Cluster)
+		}
 		if b.clusterErr != nil {
 			return nil, b.clusterErr
 		}
@@ -70,7 +73,7 @@ func (e *Engine) stores(b basis) store.Stores {
 // refuseWrites returns why no action at all may write to the subject now.
 func (s poolState) refuseWrites() error {
 	pool, view := s.seen.Pool, s.basis.view
-	isPool := pool.ID != ""
+	isPool, hasAnswered := pool.ID != "", s.clusterErr == nil || pool.Cluster.Management != ""
 	switch {
 	case pool.ReadOnly != "":
 		return fmt.Errorf("%s is read-only: %s", pool.Ref, pool.ReadOnly)
@@ -80,7 +83,7 @@ func (s poolState) refuseWrites() error {
 		return fmt.Errorf("refusing to change %s: %s", pool.Ref, pool.Unwritable())
 	case s.basis.bounds.Set && s.boundsInUncheckedCluster() != nil:
 		return s.boundsInUncheckedCluster()
-	case s.clusterErr == nil && view.Unreachable != nil && transport.ClassOf(view.Unreachable) != transport.Denied:
+	case hasAnswered && view.Unreachable != nil && transport.ClassOf(view.Unreachable) != transport.Denied:
 		// A cluster that has just listed its nodes must not pass for one that has no record.
 		return fmt.Errorf("the cluster's record of %s cannot be read (%w); %w", pool.Ref, view.Unreachable, ErrTryAgain)
 	case view.Busy != nil:

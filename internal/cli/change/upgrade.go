@@ -19,9 +19,10 @@ func (c *change) bindTarget(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar((*string)(&c.request.Target.Version), "to", "", "Kubernetes `VERSION`; 1.31 means the newest 1.31 on offer")
 	flags.StringVar(&c.request.Target.Image, "image", "", "node image, latest or an `ID`, where the cloud has that")
+	flags.StringVar(&c.request.Target.MachineTemplate, "machine-template", "", "the `NAME` of a new machine template (Cluster API)")
 	flags.StringVar(&c.request.Target.TemplateVersion, "launch-template-version", "",
 		"launch template version `N`, where the cloud has that")
-	session.RefuseRepeats(flags, "to", "image", "launch-template-version")
+	session.RefuseRepeats(flags, "to", "image", "launch-template-version", "machine-template")
 	session.CompleteFlag(command, "to", c.Complete(c.versions))
 	session.CompleteFlag(command, "image", c.Complete(c.images))
 }

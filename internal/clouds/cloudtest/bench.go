@@ -96,7 +96,7 @@ func (b *Bench) Known() model.Pool {
 	if b.known.ID == "" {
 		p := b.Listed()
 		c := p.Cluster
-		cluster := model.Cluster{ID: c.ID, Name: c.Name, Region: c.Region, Project: c.Project, Kind: c.Kind}
+		cluster := model.Cluster{ID: c.ID, Name: c.Name, Region: c.Region, Project: c.Project, Kind: c.Kind, Management: c.Management}
 		b.known = model.Pool{ID: p.ID, Name: p.Name, Source: p.Source, Cloud: p.Cloud, Ref: p.Ref, Cluster: cluster}
 	}
 	return b.known

@@ -22,8 +22,15 @@ import (
 // secretVariable holds the account's secret in a fixture's environment.
 const secretVariable = "SIMULATED_SECRET"
 
-// Clouds names every writable variant that New can build.
-var Clouds = sim.Map(variants, func(v variant) string { return v.Name })
+// All names every writable variant that New can build, and Clouds those that also upgrade control planes.
+var (
+	All    = namesOf(variants)
+	Clouds = namesOf(slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return v.simulator.SelfHosted }))
+)
+
+func namesOf(variants []variant) []string {
+	return sim.Map(variants, func(v variant) string { return v.Name })
+}
 
 // Spec describes a small world. The zero value is cluster "prod" with one pool,
 // "workers", which is a minor version behind it and has room to move both ways.
@@ -60,13 +67,15 @@ type Fixture struct {
 	// Env lacks only ConfigMaps, which Open adds. Its Getenv reads Variables.
 	Env       clouds.Env
 	Variables map[string]string
+	// Kubeconfig is set only where the source needs one.
+	Kubeconfig *kube.Kubeconfig
 }
 
-// New builds a world on one of Clouds. It panics on any other name.
+// New builds a world on one of All. It panics on any other name.
 func New(cloud string, spec Spec) *Fixture {
-	i := slices.Index(Clouds, cloud)
+	i := slices.Index(All, cloud)
 	if i < 0 {
-		panic(fmt.Sprintf("cloudtest: %q is not one of %v", cloud, Clouds))
+		panic(fmt.Sprintf("cloudtest: %q is not one of %v", cloud, All))
 	}
 	v := variants[i]
 	f := &Fixture{World: sim.NewWorld(spec.Seed, spec.Pace), Provider: v.provider, Wire: v.simulator.Wire}
@@ -89,6 +98,9 @@ func New(cloud string, spec Spec) *Fixture {
 	f.Source.Cloud = v.provider.Cloud
 	f.Source.Name = f.Account.Name
 	f.Source.Endpoint = f.Account.Address
+	if management := f.Account.Management; management != nil {
+		f.Kubeconfig = kube.KubeconfigOf(sim.Kubeconfig(append(slices.Clone(f.Account.Clusters), management)...))
+	}
 	// Folders that cannot exist keep every client off this machine's real logins.
 	nowhere := os.DevNull + ".none"
 	f.Env = clouds.Env{Getenv: func(name string) string { return f.Variables[name] }, Home: nowhere, ConfigDir: nowhere, Base: network}
@@ -132,13 +144,13 @@ type Client struct {
 func (f *Fixture) Open() (*Client, error) {
 	client := &Client{source: f.Source.Name}
 	client.Kube = kube.NewConnector(kube.Options{
-		Base: f.Env.Base, ReadOnly: f.Env.ReadOnly,
+		Base: f.Env.Base, ReadOnly: f.Env.ReadOnly, Kubeconfig: f.Kubeconfig,
 		Access: func(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
 			return client.Access(ctx, cluster)
 		},
 	})
 	env := f.Env
-	env.ConfigMaps = client.Kube
+	env.ConfigMaps, env.Contexts = client.Kube, client.Kube
 	source, err := f.Provider.Open(f.Source, env)
 	if err != nil {
 		return nil, err

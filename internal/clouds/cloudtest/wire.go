@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 
 	"github.com/poolguard/poolguard/internal/sim"
@@ -31,7 +30,7 @@ func (b *Bench) Intercept(see func(*Exchange)) {
 	network := b.Env.Base
 	var oneAtATime sync.Mutex
 	b.Env.Base = transport.Func(func(request *http.Request) (*http.Response, error) {
-		if !strings.HasSuffix(b.Account.Address, "//"+request.URL.Host) {
+		if !b.Account.Serves(request) {
 			return network.RoundTrip(request)
 		}
 		exchange, response, err := b.exchange(network, request)

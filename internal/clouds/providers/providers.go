@@ -4,6 +4,7 @@ package providers
 import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/aks"
+	"github.com/poolguard/poolguard/internal/clouds/capi"
 	"github.com/poolguard/poolguard/internal/clouds/eks"
 	"github.com/poolguard/poolguard/internal/clouds/gke"
 	"github.com/poolguard/poolguard/internal/clouds/ibm"
@@ -17,4 +18,5 @@ var All = []clouds.Provider{
 	gke.Provider,
 	ibm.Provider,
 	aks.Provider,
+	capi.Provider,
 }

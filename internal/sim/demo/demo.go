@@ -120,8 +120,11 @@ func (f *Fleet) serve(latency time.Duration) error {
 			return err
 		}
 		file.Sources = append(file.Sources, entry)
-		if cloud, hasCloud := simulatorOf(account); !hasCloud || cloud.NeedsContexts {
+		if cloud, hasCloud := simulatorOf(account); !hasCloud || cloud.NeedsContexts || cloud.SelfHosted {
 			ownClusters = append(ownClusters, account.Clusters...)
+		}
+		if account.Management != nil {
+			ownClusters = append(ownClusters, account.Management)
 		}
 	}
 	if f.TerraformDir != "" {

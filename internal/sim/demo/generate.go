@@ -3,6 +3,7 @@ package demo
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/simulators"
@@ -21,11 +22,12 @@ func generate(world *sim.World, pools, clusters int) {
 		clusters = max(min(pools/4, 12), (pools+usualCluster-1)/usualCluster)
 	}
 	random := rand.New(rand.NewPCG(1, uint64(pools)))
-	accounts := make([]*sim.Account, len(simulators.All))
+	hosted := slices.DeleteFunc(slices.Clone(simulators.All), func(cloud sim.Simulator) bool { return cloud.SelfHosted })
+	accounts := make([]*sim.Account, len(hosted))
 	teams := []string{"shop", "search", "billing", "media", "data", "edge", "chat"}
 	for n := range clusters {
-		turn, round := n%len(simulators.All), n/len(simulators.All)
-		cloud := simulators.All[turn]
+		turn, round := n%len(hosted), n/len(hosted)
+		cloud := hosted[turn]
 		if round%clustersPerAccount == 0 {
 			accounts[turn] = cloud.New(world, fmt.Sprintf("%s-%d", cloud.Name, round/clustersPerAccount+1))
 		}

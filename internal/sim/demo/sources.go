@@ -37,6 +37,9 @@ func (f *Fleet) source(account *sim.Account) (entry config.Source, err error) {
 		entry, variables = cloud.LoginByVariable(account, name)
 		maps.Copy(f.variables, variables)
 	}
-	entry.Cloud, entry.Name, entry.Endpoint = account.Traits.Cloud, account.Name, account.Address
+	entry.Cloud, entry.Name = account.Traits.Cloud, account.Name
+	if account.Management == nil {
+		entry.Endpoint = account.Address
+	}
 	return entry, err
 }

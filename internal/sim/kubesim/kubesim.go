@@ -39,10 +39,26 @@ func Serve(network sim.Network, account *sim.Account) (err error) {
 			return err
 		}
 	}
-	if account.Handler != nil {
+	switch {
+	case account.Management != nil:
+		account.Address, err = network.Serve(withManagement(account), true)
+		account.Management.Address = account.Address
+	case account.Handler != nil:
 		account.Address, err = network.Serve(account.Handler, false)
 	}
 	return err
+}
+
+// withManagement serves an account's API and the built-in resources of its management cluster together.
+func withManagement(account *sim.Account) http.Handler {
+	builtIn := New(account.Management)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if account.Serves(r) {
+			account.Handler.ServeHTTP(w, r)
+			return
+		}
+		builtIn.ServeHTTP(w, r)
+	})
 }
 
 // New returns the Kubernetes API of a cluster.

@@ -36,7 +36,7 @@ func node(m *sim.Machine) *corev1.Node {
 	n := &corev1.Node{
 		TypeMeta: kind("v1", "Node"),
 		ObjectMeta: metav1.ObjectMeta{
-			Name: id.Name, UID: types.UID(sim.UUID(uint64(m.Serial))), Labels: id.Labels,
+			Name: id.Name, UID: types.UID(sim.UUID(uint64(m.Serial))), Labels: id.Labels, Annotations: id.Annotations,
 			ResourceVersion: strconv.Itoa(m.Revision), CreationTimestamp: metav1.NewTime(m.Created),
 		},
 		Spec: corev1.NodeSpec{ProviderID: id.ProviderID, Unschedulable: m.Cordoned},

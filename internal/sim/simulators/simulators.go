@@ -4,6 +4,7 @@ package simulators
 import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/akssim"
+	"github.com/poolguard/poolguard/internal/sim/capisim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
@@ -17,4 +18,5 @@ var All = []sim.Simulator{
 	gkesim.Simulator,
 	ibmsim.Simulator,
 	akssim.Simulator,
+	capisim.Simulator,
 }

@@ -124,7 +124,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 
 // The seeds crash at random. This leaves no point out, under an autoscaler that wants the pool empty.
 func TestAnUpgradeSurvivesACrashAtEveryPoint(t *testing.T) {
-	for _, cloud := range cloudtest.Clouds {
+	for _, cloud := range cloudtest.All {
 		t.Run(cloud, func(t *testing.T) {
 			t.Parallel()
 			crashAtEveryPoint(t, story{cloud: cloud, pools: smallPools("workers"), odds: odds{colleague: 0.5}, idle: true})

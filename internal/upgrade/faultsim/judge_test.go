@@ -116,7 +116,7 @@ func (j *judge) wrote(x *exchange, status int) {
 		return
 	}
 	switch {
-	case x.from.wrongContext && !x.toCloud:
+	case x.toTwin:
 		j.breach(10, "%s went to another cluster", x.Call)
 	case x.ofLease():
 		j.leases[key] = term{holder: x.from, renewed: time.Now()}

@@ -17,9 +17,9 @@ import (
 // exchange is one request on its way.
 type exchange struct {
 	sim.Request
-	from    *process
-	toCloud bool
-	request *http.Request
+	from            *process
+	toCloud, toTwin bool
+	request         *http.Request
 	// key tells one request from another, and body is what was sent.
 	key  string
 	body []byte
@@ -42,6 +42,7 @@ type answer struct {
 // sizeCalls are the reads that tell a pool's desired size.
 var sizeCalls = []string{
 	"K8sNodepoolsFindById", "DescribeAutoScalingGroups", "instanceGroupManagers.get", "getWorkerPool", "ManagedClusters_Get",
+	"get machinedeployment",
 }
 
 var (
@@ -110,12 +111,13 @@ func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (p *process) newExchange(request *http.Request) *exchange {
-	x := &exchange{from: p, toCloud: request.URL.Host == p.w.cloudHost, request: request.Clone(request.Context())}
+	x := &exchange{from: p, toCloud: p.w.Account.Serves(request), request: request.Clone(request.Context())}
 	if request.Body != nil {
 		x.body, _ = io.ReadAll(request.Body)
 	}
 	x.key = request.URL.RequestURI() + string(x.body)
-	if p.wrongContext && !x.toCloud {
+	x.toTwin = p.wrongContext && strings.HasSuffix(p.w.Cluster.Address, "//"+request.URL.Host)
+	if x.toTwin {
 		x.request.URL.Host = strings.TrimPrefix(p.w.twin.Address, "https://")
 		x.request.Header.Set("Authorization", "Bearer "+p.w.twin.Token)
 		x.key = "twin " + x.key

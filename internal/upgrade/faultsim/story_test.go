@@ -3,6 +3,8 @@ package faultsim
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
@@ -72,9 +74,10 @@ func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))]
 func storyOf(seed uint64) story {
 	d := newDice(seed, 0)
 	s := story{
-		seed: seed, cloud: cloudtest.Clouds[seed%uint64(len(cloudtest.Clouds))], storm: d.between(30*time.Second, 150*time.Second),
+		seed: seed, cloud: cloudtest.All[seed%uint64(len(cloudtest.All))], storm: d.between(30*time.Second, 150*time.Second),
 		wholeCluster: d.chance(0.08), allowGrowth: d.chance(0.35), failRoll: d.chance(0.12),
 	}
+	s.wholeCluster = s.wholeCluster && slices.Contains(cloudtest.Clouds, s.cloud)
 	s.freezeFirst = !s.wholeCluster && d.chance(0.15)
 	s.thaw = s.freezeFirst && d.chance(0.4)
 	s.scale = !s.wholeCluster && !s.freezeFirst && d.chance(0.08)
@@ -110,7 +113,7 @@ func storyOf(seed uint64) story {
 // drawPool keeps pools small, since a seed's cost is in the nodes that it lists.
 func drawPool(d dice, cloud, name string) sim.PoolSpec {
 	sizes := oneOf(d, []int{2}, []int{2}, []int{3}, []int{2, 1}, []int{2, 2})
-	if cloud == "ionos" || cloud == "aks" {
+	if cloud == "ionos" || cloud == "aks" || strings.HasPrefix(cloud, "capi") {
 		sizes = sizes[:1]
 	}
 	zones := len(sizes)

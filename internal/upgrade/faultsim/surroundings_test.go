@@ -83,7 +83,7 @@ func (w *world) foreignApply() {
 
 func (w *world) outage() {
 	length := w.dice.between(2*time.Second, 35*time.Second)
-	gate := oneOf(w.dice, &w.Account.Gate, &w.Cluster.Gate)
+	gate := oneOf(w.dice, &w.Account.Gate, oneOf(w.dice, &w.Cluster.Gate, &w.Cluster.Records().Gate))
 	set := gate.SetOutage
 	switch w.dice.IntN(3) {
 	case 0:
@@ -132,16 +132,16 @@ func (w *world) tamper() {
 	w.happened(what)
 	w.tampered[key] = true
 	w.World.Do(func() {
-		labels := w.Cluster.ConfigMaps[string(key)].Labels
+		labels := w.Cluster.Records().ConfigMaps[string(key)].Labels
 		data := map[string]string{copyField: string(text)}
-		w.Cluster.ConfigMaps[string(key)] = &sim.ConfigMap{Revision: w.Cluster.NextRevision(), Labels: labels, Data: data}
+		w.Cluster.Records().ConfigMaps[string(key)] = &sim.ConfigMap{Revision: w.Cluster.Records().NextRevision(), Labels: labels, Data: data}
 	})
 }
 
 // discardTampered is the operator who deletes a copy that poolguard refused.
 func (w *world) discardTampered() {
 	for key := range w.tampered {
-		w.World.Do(func() { delete(w.Cluster.ConfigMaps, string(key)) })
+		w.World.Do(func() { delete(w.Cluster.Records().ConfigMaps, string(key)) })
 	}
 }
 
@@ -162,7 +162,7 @@ func (w *world) loseCopy() {
 		return
 	}
 	w.happened("record deleted")
-	w.World.Do(func() { delete(w.Cluster.ConfigMaps, string(key)) })
+	w.World.Do(func() { delete(w.Cluster.Records().ConfigMaps, string(key)) })
 	w.judge.watchLostCopy(key)
 }
 

@@ -3,7 +3,6 @@ package faultsim
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -23,12 +22,11 @@ import (
 type world struct {
 	story
 	*cloudtest.Fixture
-	cloudHost string
-	began     time.Time
-	known     upgrade.Cluster
-	target    model.Version
-	scaleTo   upgrade.ScaleRequest
-	rollout   *rolloutStory
+	began   time.Time
+	known   upgrade.Cluster
+	target  model.Version
+	scaleTo upgrade.ScaleRequest
+	rollout *rolloutStory
 	// twin is a second cluster, with pools of the same names.
 	twin    *sim.Cluster
 	running sync.WaitGroup
@@ -73,12 +71,8 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 	// With these answers the right end is a refusal or an abort, and the operators here only resume.
 	f.World.Answer(ionossim.ResendingDoesNotRestartARoll, false)
 	f.World.Answer(ibmsim.ScaleDownStopsRebalancing, false)
-	address, err := url.Parse(f.Account.Address)
-	if err != nil {
-		return nil, err
-	}
 	w := &world{
-		story: s, Fixture: f, cloudHost: address.Host, began: time.Now(), target: f.To, dice: newDice(s.seed, 1),
+		story: s, Fixture: f, began: time.Now(), target: f.To, dice: newDice(s.seed, 1),
 		machines: []*machine{newMachine("first"), newMachine("second")},
 		answers:  map[string]answer{}, tampered: map[record.Key]bool{}, seen: map[string]int{},
 		replies: map[string][]earlierReply{}, twin: f.Account.Clusters[1],
@@ -92,6 +86,7 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 	w.judge = newJudge(w)
 	f.Account.SetHook(w.decide)
 	f.Cluster.SetHook(w.decide)
+	f.Cluster.Records().SetHook(w.decide)
 	w.twin.SetHook(w.decide)
 	if s.scale {
 		w.scaleTo = w.drawScale()
@@ -105,6 +100,7 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 	if s.failRoll {
 		f.World.FailRoll(f.Pool, w.dice.IntN(2))
 	}
+	var err error
 	if s.isRollout {
 		w.rollout, err = w.drawRollout()
 	}
@@ -146,7 +142,7 @@ func (w *world) drawScale() (request upgrade.ScaleRequest) {
 	if pool.Bounds.Set {
 		request.Max = model.Known(size + len(pool.Zones))
 	}
-	if !pool.Bounds.Set || (slices.Contains([]string{"ionos", "eks", "gke"}, w.cloud) && w.dice.chance(0.5)) {
+	if !pool.Bounds.Set || (slices.Contains([]string{"ionos", "eks", "gke", "capi", "capi-topology"}, w.cloud) && w.dice.chance(0.5)) {
 		request.Desired = model.Known(size)
 	}
 	return request
@@ -191,7 +187,7 @@ const copyField = "record.json"
 // sharedRecord is the cluster's copy, or nil if it has none that can be read.
 func (w *world) sharedRecord(key record.Key) (found *record.Record) {
 	w.World.Do(func() {
-		if stored := w.Cluster.ConfigMaps[string(key)]; stored != nil {
+		if stored := w.Cluster.Records().ConfigMaps[string(key)]; stored != nil {
 			found, _ = record.Decode([]byte(stored.Data[copyField]))
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -38,7 +37,7 @@ func newAudit(t *testing.T, witnesses []Witness) *audit {
 func (a *audit) attach(b *cloudtest.Bench) {
 	network := b.Env.Base
 	b.Env.Base = transport.Func(func(request *http.Request) (*http.Response, error) {
-		toCluster := !strings.HasSuffix(b.Account.Address, "//"+request.URL.Host)
+		toCluster := !b.Account.Serves(request)
 		if toCluster && !a.policy.Allows(request) {
 			a.note("the Kubernetes read-write policy does not grant %+v", rbactest.NeedOf(request))
 		}

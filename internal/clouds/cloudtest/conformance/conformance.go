@@ -123,6 +123,12 @@ func (t *trial) idleOnceFrozen() (lowest *sim.Lows) {
 	return lowest
 }
 
+func (t *trial) needControlPlanes() {
+	if t.Client.ControlPlanes == nil {
+		t.T.Skip("this cloud's control planes cannot be upgraded")
+	}
+}
+
 func (t *trial) zones() int { return len(t.before.Zones) }
 
 // wantHarmless checks that no write lowered a zone or touched another field.

@@ -106,6 +106,10 @@ func offer(t *trial) {
 	matches := func(got []model.Version, want ...model.Version) bool {
 		return slices.EqualFunc(got, want, model.Version.Matches)
 	}
+	if t.Client.ControlPlanes == nil {
+		equal(t, fmt.Sprint("for the pool: ", offer.Pool), matches(offer.Pool, t.To), true)
+		return
+	}
 	equal(t, fmt.Sprint("for the pool: ", offer.Pool), matches(offer.Pool, t.To, t.Next), true)
 	equal(t, fmt.Sprint("for the control plane: ", offer.ControlPlane), matches(offer.ControlPlane, t.Next), true)
 }

@@ -107,8 +107,11 @@ func falseWriteAnswers(t *trial) {
 		if answer.body == nil && t.Wire.WritesHaveNoReply {
 			continue
 		}
-		controlPlane := model.Write{Kind: model.WriteControlPlane, Target: model.Target{Version: t.Next}}
-		for _, write := range []model.Write{t.rollWrite(t.Read()), controlPlane} {
+		writes := []model.Write{t.rollWrite(t.Read())}
+		if t.Client.ControlPlanes != nil {
+			writes = append(writes, cloudtest.UpgradeControlPlane(t.Next))
+		}
+		for _, write := range writes {
 			equal(t, string(write.Kind)+" answered with "+answer.name, transport.ClassOf(t.Send(write)), transport.Unavailable)
 		}
 	}
@@ -141,7 +144,7 @@ func deletedPool(t *trial) {
 	t.WantError(err, transport.NotFound)
 }
 
-var pageToken = regexp.MustCompile(`(?i)nextToken|nextPageToken|nextLink`)
+var pageToken = regexp.MustCompile(`(?i)nextToken|nextPageToken|nextLink|"continue"`)
 
 func repeatedTokens(t *trial) {
 	t.World.Do(func() { t.Account.PageSize = 1 })
@@ -197,5 +200,5 @@ func loginAdvice(t *trial) {
 	login, text := t.Client.Login(), fmt.Sprint(t.ListError())
 	equal(t, "times that the advice is in: "+text, strings.Count(text, login.Hint), 1)
 	equal(t, "it tells a waiting run to start again", strings.Contains(text, "again"), false)
-	equal(t, "a new variable reaches only a new process", login.NeedsRestart, true)
+	equal(t, "a new variable reaches only a new process", login.NeedsRestart, len(t.Variables) > 0)
 }

@@ -23,6 +23,7 @@ var states = []scenario{
 }
 
 func failedControlPlane(t *trial) {
+	t.needControlPlanes()
 	upgrade := func() model.Cluster {
 		t.Must(t.Send(cloudtest.UpgradeControlPlane(t.Next)))
 		time.Sleep(time.Minute)

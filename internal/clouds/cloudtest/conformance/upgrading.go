@@ -143,6 +143,7 @@ func imageAlone(t *trial) {
 }
 
 func wholeCluster(t *trial) {
+	t.needControlPlanes()
 	settings := maps.Clone(t.Cluster.Settings)
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
