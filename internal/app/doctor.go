@@ -129,7 +129,7 @@ func (a *App) diagnoseHandover(ctx context.Context, source model.SourceStatus, c
 		if source.ReadOnly || !cluster.Answered {
 			return nil
 		}
-		client, err := a.source(source.Name).Clusters.Client(ctx, cluster.Cluster)
+		client, err := a.source(source.Name).Clusters.RecordsClient(ctx, cluster.Cluster)
 		if err != nil {
 			return err
 		}

@@ -91,7 +91,7 @@ func (a *App) connectTo(pool model.Pool) store.Connect {
 		if !slices.ContainsFunc(a.sources, func(s fleet.Source) bool { return s.Name == pool.Source }) {
 			return nil, fmt.Errorf("no source is named %s", pool.Source)
 		}
-		return a.source(pool.Source).Clusters.Client(ctx, pool.Cluster)
+		return a.source(pool.Source).Clusters.RecordsClient(ctx, pool.Cluster)
 	}
 }
 

@@ -100,6 +100,7 @@ func (r *Rollout) stepsOf(cluster state.Cluster, status StageStatus, listed flee
 	if known == nil {
 		return nil
 	}
+	cluster = listed.withOwnContext(cluster)
 	isLeft := func(ref string) bool {
 		return slices.ContainsFunc(status.Members, func(member MemberStatus) bool {
 			return member.Ref == ref && member.State != Done && member.State != Skipped

@@ -51,7 +51,7 @@ func (d *driver) logEnd() {
 		return
 	}
 	r.Log.After = pool.Sizes()
-	if pool.ID != "" && (!r.Open() || d.state.Scale != nil) {
+	if pool.ID != "" && pool.Karpenter == nil && (!r.Open() || d.state.Scale != nil) {
 		var advice Result
 		d.engine.addTerraformAdvice(&advice, pool)
 		r.Log.Terraform, r.Log.TerraformChecked = advice.Terraform, advice.TerraformChecked

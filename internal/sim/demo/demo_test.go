@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
 
@@ -46,6 +47,7 @@ func list(t *testing.T, fleet *demo.Fleet) (refs []string) {
 	var mu sync.Mutex
 	for _, source := range slices.DeleteFunc(file.Sources, func(s config.Source) bool { return s.Cloud == "kube" }) {
 		env := clouds.Env{Getenv: func(name string) string { return variables[name] }, Home: t.TempDir(), ReadOnly: true}
+		env.Contexts = kube.NewConnector(kube.Options{ReadOnly: true, Kubeconfig: kube.NewKubeconfig(variables["KUBECONFIG"], "")})
 		client, err := app.Providers[slices.Index(app.Clouds(), source.Cloud)].Open(source, env)
 		if err == nil {
 			err = client.List(t.Context(), func(listing clouds.Listing) {
@@ -66,7 +68,8 @@ func list(t *testing.T, fleet *demo.Fleet) (refs []string) {
 
 func TestTheMixedFleetListsThroughTheRealClients(t *testing.T) {
 	fleet := start(t, demo.Options{})
-	want := strings.Fields(`aks/crm/apps=6 aks/crm/system=2 eks/shop/checkout=6 eks/shop/general=4 eks/shop/search=2
+	want := strings.Fields(`aks/crm/apps=6 aks/crm/system=2 capi/edge/md-0=3
+		eks/media/addons=2 eks/shop/checkout=6 eks/shop/general=4 eks/shop/search=2
 		gke/data/api=5 gke/data/etl=3 gke/data/reports=0 gke/drill-1/blocked=3 gke/drill-2/failing=3
 		ibm/bank/ledger=4 ibm/legacy/batch=4
 		ionos/prod/ingress=3 ionos/prod/workers-0=4 ionos/prod/workers-1=5`)

@@ -4,6 +4,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/akssim"
+	"github.com/poolguard/poolguard/internal/sim/capisim"
 	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/gkesim"
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
@@ -14,13 +15,16 @@ import (
 // showcase builds the fleet that the files under terraform/ declare.
 func showcase(world *sim.World) {
 	showIONOS(ionossim.New(world, "ionos"))
-	showEKS(ekssim.New(world, "eks"))
+	eks := ekssim.New(world, "eks")
+	showEKS(eks)
 	gke := gkesim.New(world, "gke")
 	showGKE(gke)
 	showIBM(ibmsim.New(world, "ibm"))
 	showAKS(akssim.New(world, "aks"))
 	showLab(kubesim.SelfManaged(world, "kube"))
 	showDrills(gke)
+	showKarpenter(eks)
+	showClusterAPI(capisim.New(world, "capi"))
 }
 
 // showIONOS has two busy pools that the next apply would cut to 3.
@@ -82,4 +86,18 @@ func showAKS(account *sim.Account) {
 func showLab(account *sim.Account) {
 	lab := account.AddCluster(sim.ClusterSpec{Name: "lab", Version: "1.33.4"})
 	lab.AddPool(sim.PoolSpec{Name: "nodes", Sizes: []int{2}, Min: 1, Max: 4})
+}
+
+// showKarpenter has a cluster whose NodePools an upgrade must guard. One of them is empty.
+func showKarpenter(account *sim.Account) {
+	media := account.AddCluster(sim.ClusterSpec{Name: "media", Version: "1.33"})
+	media.AddPool(sim.PoolSpec{Name: "addons", Sizes: []int{1, 1}, Min: 2, Max: 3})
+	media.AddNodePool("encode", 4).NodePool.Limits = map[string]string{"cpu": "64", "nodes": "12"}
+	media.AddNodePool("render", 0)
+}
+
+// showClusterAPI has a MachineDeployment that can be upgraded.
+func showClusterAPI(account *sim.Account) {
+	edge := account.AddCluster(sim.ClusterSpec{Name: "edge", Version: "1.33.5"})
+	edge.AddPool(sim.PoolSpec{Name: "md-0", Version: "1.32.9", Sizes: []int{3}, Min: 2, Max: 6})
 }
