@@ -178,6 +178,9 @@ func (w wording) sizes(sizes model.Sizes) string {
 	if sizes.Min.IsKnown() {
 		parts = append(parts, "bounds "+sizes.BoundsText())
 	}
+	if sizes.Disruption != "" {
+		parts = append(parts, sizes.BoundsText(), w.quote(sizes.Disruption))
+	}
 	if !sizes.IsZero() {
 		parts = append(parts, w.quote(sizes.Target.String()))
 	}
@@ -189,6 +192,9 @@ func lowest(run Run) string {
 		return ""
 	}
 	text := fmt.Sprintf("%s desired, %s live", run.LowestDesired, run.LowestLive)
+	if run.Before.Disruption != "" {
+		text = run.LowestLive.String() + " live"
+	}
 	if run.Hold.IsKnown() {
 		text += ", against a frozen size of " + run.Hold.String()
 	}
