@@ -24,7 +24,7 @@ groups:
           summary: "The last operation on {{ $labels.source }}/{{ $labels.cluster }}/{{ $labels.pool }} has failed"
           runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardrollfailed
       - alert: PoolguardPoolAtMaximum
-        expr: max by (source, cloud, cluster, pool) (poolguard_pool_health{reason="at-maximum", severity="error"})
+        expr: max by (source, cloud, cluster, pool) (poolguard_pool_health{reason=~"at-maximum|at-limit", severity="error"})
         for: 10m
         labels: {severity: critical}
         annotations:

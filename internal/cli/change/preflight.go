@@ -77,6 +77,14 @@ func requestsFor(
 		requests[len(requests)-1].Inventories = inventories
 	}
 	addCluster := func(cluster *fleet.Cluster) {
+		if cluster.Management != "" { // its control plane is not ours to upgrade
+			for _, row := range cluster.Rows[:cluster.CloudPools] {
+				if row.ReadOnly == "" {
+					addPool(row.Pool)
+				}
+			}
+			return
+		}
 		requests = append(requests, asked)
 		requests[len(requests)-1].Cluster = app.ClusterOf(cluster)
 	}

@@ -122,6 +122,11 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	links := nodePool.InstanceGroupUrls
 	instances, instancesErr := c.instances(ctx, links)
 	managers, managersErr := c.poolGroups(ctx, links)
+	if instancesErr == nil && managersErr == nil && checkInstances(links, instances, managers) != nil {
+		// An empty zone may have got its first node between the two reads.
+		instances, instancesErr = c.instances(ctx, links)
+		managers, managersErr = c.poolGroups(ctx, links)
+	}
 	for _, err := range []error{instancesErr, managersErr} {
 		if err != nil && transport.ClassOf(err) != transport.Denied {
 			return model.Pool{}, err
