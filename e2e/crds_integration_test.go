@@ -94,7 +94,7 @@ var capiSpellings = map[string][]string{
 		"REFERENCE(controlplane)", "apiGroup: controlplane.cluster.x-k8s.io",
 		"REFERENCE(infrastructure)", "apiGroup: infrastructure.cluster.x-k8s.io",
 		"CLASS", "classRef: {name: standard}", "UP_TO_DATE", "upToDateReplicas",
-		"CONTROL_PLANE_TEMPLATE", "{spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: Template, name: standard}}}",
+		"CONTROL_PLANE_TEMPLATE", "{spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: Template, name: a}}}",
 	},
 }
 
@@ -129,7 +129,7 @@ func startManagement(t *testing.T, version string) management {
 // reconcile stands in for the controllers: the topology's entry reaches its MachineDeployment, and a version reaches the Machines.
 func (m management) reconcile(ctx context.Context) (done bool, err error) {
 	merge := func(resource dynamic.ResourceInterface, name, format string, args ...any) {
-		_, _ = resource.Patch(ctx, name, types.MergePatchType, fmt.Appendf(nil, format, args...), metav1.PatchOptions{}) // tried again next time
+		_, _ = resource.Patch(ctx, name, types.MergePatchType, fmt.Appendf(nil, format, args...), metav1.PatchOptions{}) // it is repeated
 	}
 	if cluster, err := m.clusters.Get(ctx, "prod", metav1.GetOptions{}); err == nil {
 		entries, _, _ := unstructured.NestedSlice(cluster.Object, "spec", "topology", "workers", "machineDeployments")
@@ -190,7 +190,8 @@ func useClusterAPI(t *testing.T, m management, run func(...string) *exec.Cmd) {
 		wantField(t, m.deployments, pool, "spec.template.spec.version", `"v1.33.5"`)
 		wantField(t, m.deployments, pool, "spec.replicas", "1")
 	}
-	entries := `[{"class":"worker","name":"other","replicas":2},{"class":"worker","metadata":{"annotations":` + bounds(0, 5) + `},"name":"md-0"}]`
+	entries := `[{"class":"worker","name":"other","replicas":2},` +
+		`{"class":"worker","metadata":{"annotations":` + bounds(0, 5) + `},"name":"md-0"}]`
 	wantField(t, m.clusters, "prod", "spec.topology.workers.machineDeployments", entries)
 	mustSay(t, run("scale", "classy", "--desired", "6", "--max", "8", "--yes"), 0, "size 1 → 6, bounds 0..5 → 0..8")
 	mustSay(t, run("report", "plain"), 0, "1.33.5")

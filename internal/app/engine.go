@@ -50,7 +50,8 @@ func (a *App) WhyReadOnly(name string) string {
 	case a.Config.ReadOnly:
 		return "poolguard is in read-only mode; start it without --read-only, and without readOnly in the configuration"
 	case !writes && (source.Cloud != kube.Cloud || source.ReadOnly):
-		return "source " + name + " is read-only, since it is only a kubeconfig; add its cloud as a source, or for NodePools `writable: true`"
+		return "source " + name + " is read-only, since it is only a kubeconfig; add its cloud as a source, " +
+			"or for NodePools `writable: true`"
 	case source.ReadOnly:
 		return "source " + name + " is read-only; remove readOnly from it in the configuration"
 	}
@@ -81,7 +82,7 @@ func (a *App) engineFor(ctx context.Context, request upgrade.Request, use Use) (
 		return nil, fmt.Errorf("%s is read-only: %s", subject.Ref, subject.ReadOnly)
 	}
 	if hasNoAPI {
-		return nil, fmt.Errorf("%s cannot be changed: source %s is only a kubeconfig; add its cloud as a source", subject.Ref, subject.Source)
+		return nil, fmt.Errorf("%s cannot be changed: its source is only a kubeconfig; add its cloud as a source", subject.Ref)
 	}
 	if a.checker != nil {
 		a.loadTerraform.Do(func() { a.checker.Load(ctx) })

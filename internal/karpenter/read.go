@@ -46,11 +46,6 @@ func List(ctx context.Context, client *kube.Client, cluster model.Cluster, cloud
 	return pools, nil
 }
 
-// MayPatch reports whether the login may change NodePools.
-func MayPatch(ctx context.Context, client *kube.Client) (bool, error) {
-	return kube.Objects(client).MayPatch(ctx, nodePools)
-}
-
 // ReadPool implements clouds.PoolReader. It also uses the UID of known, if that has one.
 func (c Client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {
 	client, object, err := c.readObject(ctx, known)

@@ -64,7 +64,8 @@ func (o objects) Patch(ctx context.Context, resource kubeobject.Resource, name s
 		return err
 	}
 	send := func(ctx context.Context) (*unstructured.Unstructured, error) {
-		object, err := o.of(resource).Patch(ctx, name, types.JSONPatchType, body, metav1.PatchOptions{FieldManager: kubeobject.FieldManager})
+		options := metav1.PatchOptions{FieldManager: kubeobject.FieldManager}
+		object, err := o.of(resource).Patch(ctx, name, types.JSONPatchType, body, options)
 		return object, o.doubtNotFound(err)
 	}
 	_, err = callOn(ctx, o.client, callTimeout, "patching "+resource.Resource+"/"+name, name, send)

@@ -26,5 +26,6 @@ func (g GitOps) SizeRisk() string {
 	if !g.SetsSize {
 		return ""
 	}
-	return g.Tool + " sets replicas beside the autoscaler's bounds, so its next sync resets the size; remove replicas from Git, or " + g.Ignore
+	risk := g.Tool + " sets replicas beside the autoscaler's bounds, so its next sync resets the size"
+	return risk + "; remove replicas from Git, or " + g.Ignore
 }

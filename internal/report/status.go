@@ -134,7 +134,9 @@ func statusPoolOf(row *model.Row) StatusPool {
 	}
 	if facts := row.Karpenter; facts != nil {
 		limits := append([]model.Limit{}, facts.Limits...)
-		pool.Karpenter = &StatusNodePool{Limits: limits, Drifted: facts.Drifted, Starting: facts.Starting, Spot: facts.Spot, Blocks: facts.Blocks}
+		pool.Karpenter = &StatusNodePool{
+			Limits: limits, Drifted: facts.Drifted, Starting: facts.Starting, Spot: facts.Spot, Blocks: facts.Blocks,
+		}
 	}
 	if usage := row.Usage; usage.Read {
 		pool.Usage = &StatusUsage{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -11,7 +12,7 @@ import (
 // upgradeNodePools releases, one at a time, the NodePools that the control plane's upgrade has paused.
 // They are not fixed members: whichever the cluster has by then follow its control plane.
 func (w *worker) upgradeNodePools(ctx context.Context, level model.Version) error {
-	var nodePools upgrade.NodePools
+	var nodePools karpenter.Survey
 	err := w.advance(ctx, w.cluster.Subject(), func(found upgrade.Inspection) (_ model.Target, err error) {
 		if found.ClusterErr == nil {
 			nodePools, err = w.engine.NodePools(ctx, found, w.wholeCluster())
@@ -40,7 +41,8 @@ func (w *worker) upgradeNodePools(ctx context.Context, level model.Version) erro
 func (w *worker) upgradeNodePool(ctx context.Context, pool model.Pool, level model.Version) error {
 	if !w.takesNodePool(pool) {
 		if pool.Karpenter.Blocks.Drift {
-			w.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: pool.Ref, Message: "it is left out, so its drift stays paused until a thaw"})
+			const message = "it is left out, so its drift stays paused until a thaw"
+			w.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: pool.Ref, Message: message})
 		}
 		return nil
 	}

@@ -276,7 +276,8 @@ func (c *clusterRun) result(stopped error) (Result, error) {
 	case len(r.Pools)+len(c.results) == 0:
 		result.Summary = fmt.Sprintf("the control plane of %s is on %s", r.Ref, r.Target)
 	default:
-		result.Summary = fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, model.Plural(max(c.run.timeline.PoolCount, len(r.Pools)), "pool"))
+		pools := max(c.run.timeline.PoolCount, len(r.Pools)) // the record does not list NodePools
+		result.Summary = fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, model.Plural(pools, "pool"))
 	}
 	return result, errors.Join(c.leftovers...)
 }

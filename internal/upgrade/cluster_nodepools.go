@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/karpenter"
@@ -15,7 +13,6 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
-	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
@@ -23,118 +20,22 @@ import (
 // A cluster's record does not list its NodePools, since a release that knows none would
 // take them for deleted. Each is found by listing, and has a record of its own while it is paused.
 
-// NodePools are a cluster's NodePools, sorted by what its upgrade can do for them.
-type NodePools struct {
-	// Guarded are paused before the control plane moves, and released in this order.
-	Guarded []model.Pool
-	// Watched cannot be edited, so they are only followed.
-	Watched []model.Pool
-	// Warnings say why others are left alone.
-	Warnings []string
-}
-
-// NodePools lists the NodePools of a cluster that has been inspected.
-func (e *Engine) NodePools(ctx context.Context, found Inspection, cluster Cluster) (NodePools, error) {
+// NodePools surveys the NodePools of a cluster that has been inspected.
+func (e *Engine) NodePools(ctx context.Context, found Inspection, cluster Cluster) (karpenter.Survey, error) {
 	if found.Client == nil {
-		return NodePools{}, found.ClusterErr
+		return karpenter.Survey{}, found.ClusterErr
 	}
 	return listNodePools(ctx, found.Client, cluster)
 }
 
-// listNodePools reads until two lists in a row agree, so that one wrong reply cannot leave a NodePool unguarded.
-func listNodePools(ctx context.Context, client *kube.Client, cluster Cluster) (NodePools, error) {
-	var previous *NodePools
-	for range maxReads {
-		current, err := listNodePoolsOnce(ctx, client, cluster)
-		if err != nil {
-			return NodePools{}, err
-		}
-		if previous != nil && reflect.DeepEqual(previous.settings(), current.settings()) {
-			return current, nil
-		}
-		previous = &current
-	}
-	return NodePools{}, transport.Errorf(transport.Unavailable, "its NodePools change from one read to the next")
-}
-
-func (n NodePools) settings() NodePools {
-	settings := NodePools{Warnings: n.Warnings}
-	for _, pool := range n.Guarded {
-		settings.Guarded = append(settings.Guarded, settingsOf(pool))
-	}
-	for _, pool := range n.Watched {
-		settings.Watched = append(settings.Watched, settingsOf(pool))
-	}
-	return settings
-}
-
-func listNodePoolsOnce(ctx context.Context, client *kube.Client, cluster Cluster) (found NodePools, err error) {
-	const unguarded = "so Karpenter will replace its nodes unguarded once the control plane has moved."
-	pools, err := karpenter.List(ctx, client, cluster.Cluster, slices.Concat(cluster.Pools, cluster.OtherPools))
-	if transport.ClassOf(err) == transport.Denied {
-		return NodePools{Warnings: []string{"This login may not list NodePools, " + unguarded}}, nil
-	}
-	if err != nil || len(pools) == 0 {
-		return found, err
-	}
-	mayPatch, err := karpenter.MayPatch(ctx, client)
-	if err != nil {
-		return found, err
-	}
-	if !mayPatch || !pools[0].Karpenter.Drifted.IsKnown() {
-		return NodePools{Warnings: []string{"This login may not patch NodePools or list NodeClaims, " + unguarded}}, nil
-	}
-	for _, pool := range pools {
-		pool.Source, pool.Cloud, pool.Ref = cluster.Source, cluster.Cloud, cluster.Ref+"/"+pool.Name
-		switch {
-		case pool.ReadOnly != "":
-			found.Watched = append(found.Watched, pool)
-		case pool.Karpenter.OwnerBlocksDrift && pool.Karpenter.Has(model.Blocks{}):
-			found.Warnings = append(found.Warnings, fmt.Sprintf("NodePool %s allows no drift by its own budget, and is left alone.", pool.Name))
-		case pool.Karpenter.Blocks == model.Blocks{Consolidation: true}:
-			found.Guarded = slices.Insert(found.Guarded, 0, pool) // it may be in mid-roll, and only one may be
-		default:
-			found.Guarded = append(found.Guarded, pool)
+func listNodePools(ctx context.Context, client *kube.Client, cluster Cluster) (karpenter.Survey, error) {
+	found, err := karpenter.TakeSurvey(ctx, client, cluster.Cluster, slices.Concat(cluster.Pools, cluster.OtherPools))
+	for _, pools := range [][]model.Pool{found.Guarded, found.Watched} {
+		for i, pool := range pools {
+			pools[i].Source, pools[i].Cloud, pools[i].Ref = cluster.Source, cluster.Cloud, cluster.Ref+"/"+pool.Name
 		}
 	}
-	return found, nil
-}
-
-// planClusterNodePools adds what will be done for Karpenter's NodePools to the plan of a cluster's upgrade.
-func (e *Engine) planClusterNodePools(ctx context.Context, plan *Plan, state clusterState, options poolOptions) error {
-	found := state.nodePools
-	// Most logins that may not list NodePools have a cluster without any.
-	if slices.ContainsFunc(state.nodes, func(node model.Node) bool { return node.Manager == model.Karpenter }) {
-		plan.Warnings = append(plan.Warnings, found.Warnings...)
-	}
-	for _, pool := range found.Watched {
-		plan.warnf("NodePool %s cannot be paused: %s. Its nodes will follow the control plane in their own time, and be watched.",
-			pool.Name, pool.ReadOnly)
-	}
-	if len(found.Guarded) > 0 && len(plan.Writes) > 0 {
-		plan.notef("Drift will be paused on NodePool %s before the control plane moves. After the other pools, they are released one at a time.",
-			strings.Join(poolNames(found.Guarded), ", "))
-	}
-	if plan.request.ControlPlaneOnly {
-		return nil
-	}
-	for _, pool := range found.Guarded {
-		request := nodePoolRequest(ActionUpgrade, pool, plan.draft)
-		request.Accept, request.checksOnly = plan.request.Accept, plan.request.checksOnly
-		poolPlan, err := e.planPool(ctx, request, options)
-		if err != nil {
-			return err
-		}
-		plan.addPool(poolPlan)
-	}
-	return nil
-}
-
-func poolNames(pools []model.Pool) (names []string) {
-	for _, pool := range pools {
-		names = append(names, pool.Name)
-	}
-	return names
+	return found, err
 }
 
 func nodePoolRequest(action Action, pool model.Pool, r record.Record) Request {
@@ -146,9 +47,9 @@ func nodePoolRequest(action Action, pool model.Pool, r record.Record) Request {
 }
 
 // listNodePools waits out any outage. It finds none in a cluster that the operator accepted as unreachable.
-func (c *clusterRun) listNodePools(ctx context.Context) (found NodePools, err error) {
+func (c *clusterRun) listNodePools(ctx context.Context) (found karpenter.Survey, err error) {
 	if c.plan.basis.clusterErr != nil {
-		return NodePools{}, nil
+		return karpenter.Survey{}, nil
 	}
 	_, err = c.whenSettled(ctx, func() (Result, bool, error) {
 		found, err = c.listNodePoolsNow(ctx)
@@ -157,10 +58,10 @@ func (c *clusterRun) listNodePools(ctx context.Context) (found NodePools, err er
 	return found, err
 }
 
-func (c *clusterRun) listNodePoolsNow(ctx context.Context) (NodePools, error) {
+func (c *clusterRun) listNodePoolsNow(ctx context.Context) (karpenter.Survey, error) {
 	client, err := c.run.engine.connect(ctx, c.cluster.Cluster, c.plan.basis.access.address)
 	if err != nil {
-		return NodePools{}, err
+		return karpenter.Survey{}, err
 	}
 	return listNodePools(ctx, client, c.cluster)
 }
@@ -287,7 +188,8 @@ func (e *Engine) FollowNodePool(ctx context.Context, pool model.Pool, target mod
 	}
 	found, err = e.Inspect(ctx, pool)
 	if err == nil && found.Pool.Version.Behind(target) {
-		err = fmt.Errorf("%s still has nodes on %s; `poolguard watch %s` follows them", pool.Ref, found.Pool.Version, model.ShellWord(pool.Ref))
+		err = fmt.Errorf("%s still has nodes on %s; `%s` follows them",
+			pool.Ref, found.Pool.Version, command(ActionWatch, record.SubjectOf(pool)))
 	}
 	return cmp.Or(err, found.ClusterErr)
 }
@@ -299,7 +201,9 @@ func (c *clusterRun) abortNodePools(ctx context.Context) error {
 	if err != nil {
 		return c.failOn(ctx, "listing the NodePools", Result{}, err)
 	}
-	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil || c.plan.Pool.State.InFlight() || c.plan.Pool.Version != r.From.Version
+	controlPlane := c.plan.Pool
+	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil ||
+		controlPlane.State.InFlight() || controlPlane.Version != r.From.Version
 	for _, pool := range found.Guarded {
 		staysPaused := false
 		result, err := c.runOnNodePool(ctx, pool, func(last *record.Record) Action {

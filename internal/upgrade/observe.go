@@ -164,7 +164,8 @@ var errForeignReply = transport.Errorf(transport.Unavailable, "the cloud's reply
 
 // readPool asks the cloud for a pool. Of known it uses only what names the pool.
 func (e *Engine) readPool(ctx context.Context, known model.Pool) (model.Pool, error) {
-	pool, err := e.apiOf(known).ReadPool(ctx, model.Pool{ID: known.ID, Name: known.Name, Cluster: known.Cluster, Karpenter: known.Karpenter})
+	names := model.Pool{ID: known.ID, Name: known.Name, Cluster: known.Cluster, Karpenter: known.Karpenter}
+	pool, err := e.apiOf(known).ReadPool(ctx, names)
 	if err == nil && !strings.EqualFold(string(pool.ID), string(known.ID)) {
 		err = errForeignReply
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
@@ -24,7 +25,7 @@ type clusterState struct {
 	poolState
 	pools     []model.Pool
 	nodes     []model.Node
-	nodePools NodePools
+	nodePools karpenter.Survey
 }
 
 func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterState, error) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -183,4 +185,42 @@ func (p *Plan) warnOfStrayBudgets() {
 // NodePoolIsDue reports whether an inspected NodePool has a node older than version, or waits to be released.
 func (i Inspection) NodePoolIsDue(version model.Version) bool {
 	return i.Pool.Version.Behind(version) || i.Pool.Karpenter.Blocks.Drift || (i.Record.Open() && i.Record.PausesDrift)
+}
+
+// planClusterNodePools adds what will be done for Karpenter's NodePools to the plan of a cluster's upgrade.
+func (e *Engine) planClusterNodePools(ctx context.Context, plan *Plan, state clusterState, options poolOptions) error {
+	found := state.nodePools
+	// Most logins that may not list NodePools have a cluster without any.
+	if slices.ContainsFunc(state.nodes, func(node model.Node) bool { return node.Manager == model.Karpenter }) {
+		plan.Warnings = append(plan.Warnings, found.Warnings...)
+	}
+	for _, pool := range found.Watched {
+		plan.warnf("NodePool %s cannot be paused: %s. Its nodes will follow the control plane in their own time, and be watched.",
+			pool.Name, pool.ReadOnly)
+	}
+	if len(found.Guarded) > 0 && len(plan.Writes) > 0 {
+		plan.notef("Drift will be paused on NodePool %s before the control plane moves. "+
+			"After the other pools, they are released one at a time.",
+			strings.Join(poolNames(found.Guarded), ", "))
+	}
+	if plan.request.ControlPlaneOnly {
+		return nil
+	}
+	for _, pool := range found.Guarded {
+		request := nodePoolRequest(ActionUpgrade, pool, plan.draft)
+		request.Accept, request.checksOnly = plan.request.Accept, plan.request.checksOnly
+		poolPlan, err := e.planPool(ctx, request, options)
+		if err != nil {
+			return err
+		}
+		plan.addPool(poolPlan)
+	}
+	return nil
+}
+
+func poolNames(pools []model.Pool) (names []string) {
+	for _, pool := range pools {
+		names = append(names, pool.Name)
+	}
+	return names
 }

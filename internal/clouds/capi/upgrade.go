@@ -46,7 +46,7 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 func strategyCheck(pool model.Pool) model.Check {
 	switch {
 	case pool.RollStrategy == onDelete:
-		return model.Refused(checkStrategy, "its strategy is OnDelete, so nothing would replace its Machines", "Change it to RollingUpdate.")
+		return model.Refused(checkStrategy, "its strategy is OnDelete, so nothing would replace its Machines", "Use RollingUpdate.")
 	case pool.MaxUnavailable.Of(pool.CurrentSize(), 0) > 0:
 		message := fmt.Sprintf("its maxUnavailable is %s, so it may run short during the roll", pool.MaxUnavailable)
 		return model.Warning(checkStrategy, message, "Add --headroom, or set maxUnavailable to 0.")
@@ -72,11 +72,12 @@ func topologyCheck(read reading, target model.Target) model.Check {
 	earlier := read.owner.Spec.Topology.Workers.MachineDeployments[:index+1]
 	switch {
 	case target.Version != version:
-		return model.Refused(checkTopology, fmt.Sprintf("its Cluster's topology has version %s, which is the only one it can take", version), "")
+		return model.Refused(checkTopology, fmt.Sprintf("it can take only its topology's version, which is %s", version), "")
 	case pool.Version == version:
 		return model.Passed(checkTopology, "the topology has given it this version already")
 	case slices.ContainsFunc(earlier, func(e topologyEntry) bool { return e.has(holdAnnotation) }):
-		return model.Refused(checkTopology, "the topology's upgrade is held at or before it", "Replace "+holdAnnotation+" with "+deferAnnotation+".")
+		return model.Refused(checkTopology, "the topology's upgrade is held at or before it",
+			"Replace "+holdAnnotation+" with "+deferAnnotation+".")
 	case !entry.has(deferAnnotation):
 		return model.Refused(checkTopology, "its upgrade is not deferred, so Cluster API will begin it unasked",
 			"Freeze it now, and follow it with `poolguard watch`. Next time, annotate its entry with "+deferAnnotation+" first.")
@@ -106,7 +107,7 @@ func templateCheck(ctx context.Context, read reading, target model.Target) model
 	case isNew:
 		return model.Passed(checkTemplate, name+" exists")
 	case field != "" && target.Version != "" && target.Version != read.pool.Version:
-		return model.Failed(checkTemplate, fmt.Sprintf("%s names its image in %s, and an image usually has one Kubernetes version", name, field),
+		return model.Failed(checkTemplate, fmt.Sprintf("%s names its image in %s, which usually fixes the version", name, field),
 			"Create a template with an image for "+string(target.Version)+", and pass its name with --machine-template. "+
 				"Accept this if the Machines install Kubernetes when they boot.")
 	}

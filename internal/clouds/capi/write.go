@@ -27,7 +27,7 @@ func (c *client) Capabilities(pool model.Pool) clouds.Capabilities {
 		// As with sizes per zone, the size is a request of its own: the bounds are in the Cluster, and the size is not.
 		SizePerZone: hasTopology,
 		Roll:        model.Roll{Surge: surge, AtOnce: max(surge+pool.MaxUnavailable.Of(size, 0), 1), DrainEnd: model.DrainWaits},
-		RollNote:    "Cluster API replaces the Machines by the MachineDeployment's own strategy. A drain has no time limit unless it sets one.",
+		RollNote:    "Cluster API replaces the Machines by the MachineDeployment's strategy. By default a drain has no time limit.",
 		NoRollAdvice: "`clusterctl describe cluster` says what Cluster API waits for. The roll may still begin later, " +
 			"so resume rather than abort.",
 	}

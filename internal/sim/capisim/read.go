@@ -28,7 +28,8 @@ func metaOf(c *sim.Cluster, name, uid string, revision int) metav1.ObjectMeta {
 }
 
 func (s server) object(apiGroup, kind string, meta metav1.ObjectMeta) kubesim.Custom {
-	return kubesim.Custom{TypeMeta: metav1.TypeMeta{APIVersion: apiGroup + "/" + s.version(), Kind: kind}, Metadata: meta, Spec: sim.Object{}}
+	of := metav1.TypeMeta{APIVersion: apiGroup + "/" + s.version(), Kind: kind}
+	return kubesim.Custom{TypeMeta: of, Metadata: meta, Spec: sim.Object{}}
 }
 
 func (s server) reference(apiGroup, kind, name string) sim.Object {

@@ -113,7 +113,7 @@ func (s server) patchCluster(call sim.Call) sim.Reply {
 	}
 	for _, e := range entries {
 		if e.Replicas != nil && (e.Metadata.Annotations[minSize] != "" || e.Metadata.Annotations[maxSize] != "") {
-			return kubesim.Invalid("cannot be set for cluster " + c.Name + " if the same MachineDeploymentTopology has autoscaler annotations")
+			return kubesim.Invalid("entry " + e.Name + " has both replicas and the autoscaler's annotations")
 		}
 	}
 	for i, p := range pools {

@@ -101,7 +101,9 @@ func (j *judge) concludeNodePools() {
 
 func TestKarpenterIsGuardedUnderFaults(t *testing.T) {
 	t.Parallel()
-	wanted := []string{"crash before a write", "crash after a write", "takeover", "foreign budget", "NodePool patched", "NodePool left paused"}
+	wanted := []string{
+		"crash before a write", "crash after a write", "takeover", "foreign budget", "NodePool patched", "NodePool left paused",
+	}
 	play := func(t *testing.T, seed uint64) *world { return run(t, karpenterStoryOf(seed)) }
 	runSeeds(t, max(*seedCount/10, 1), play, wanted)
 }

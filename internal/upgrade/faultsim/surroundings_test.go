@@ -134,7 +134,8 @@ func (w *world) tamper() {
 	w.World.Do(func() {
 		labels := w.Cluster.Records().ConfigMaps[string(key)].Labels
 		data := map[string]string{copyField: string(text)}
-		w.Cluster.Records().ConfigMaps[string(key)] = &sim.ConfigMap{Revision: w.Cluster.Records().NextRevision(), Labels: labels, Data: data}
+		home := w.Cluster.Records()
+		home.ConfigMaps[string(key)] = &sim.ConfigMap{Revision: home.NextRevision(), Labels: labels, Data: data}
 	})
 }
 

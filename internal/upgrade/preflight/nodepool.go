@@ -24,6 +24,6 @@ func NodePoolVersion(asked, controlPlane model.Version, pool model.Pool) model.C
 		return model.Passed(model.CheckVersionSkew, fmt.Sprintf("new nodes follow the control plane at %s", controlPlane))
 	}
 	cluster := model.ShellWord(strings.TrimSuffix(pool.Ref, "/"+pool.Name))
-	return model.Refused(model.CheckVersionSkew, fmt.Sprintf("new nodes follow the control plane, which is at %s, not %s", controlPlane, asked),
-		fmt.Sprintf("Use --to %s, or upgrade the control plane: poolguard upgrade --cluster %s --to %s", controlPlane.Minor(), cluster, asked))
+	return model.Refused(model.CheckVersionSkew, fmt.Sprintf("new nodes follow the control plane at %s, not %s", controlPlane, asked),
+		fmt.Sprintf("Use --to %s, or run: poolguard upgrade --cluster %s --to %s", controlPlane.Minor(), cluster, asked))
 }

@@ -49,7 +49,8 @@ var nodePoolScenarios = []scenario{
 func (t *trial) cluster() *upgrade.Cluster {
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
-	return &upgrade.Cluster{Cluster: t.Known().Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: t.Source.Name + "/prod", Pools: pools}
+	source := t.Source
+	return &upgrade.Cluster{Cluster: t.Known().Cluster, Source: source.Name, Cloud: source.Cloud, Ref: source.Name + "/prod", Pools: pools}
 }
 
 func (t *trial) nodePool(name string) model.Pool {

@@ -1,0 +1,79 @@
+package karpenter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
+)
+
+// maxReads limits the search for two surveys in a row that agree.
+const maxReads = 5
+
+// Survey is a cluster's NodePools, sorted by what its upgrade can do for them.
+type Survey struct {
+	// Guarded are paused before the control plane moves, and released in this order.
+	Guarded []model.Pool
+	// Watched cannot be edited, so they are only followed.
+	Watched []model.Pool
+	// Warnings say why others are left alone.
+	Warnings []string
+}
+
+// TakeSurvey reads until two surveys in a row agree, so that one wrong reply cannot leave a NodePool unguarded.
+func TakeSurvey(ctx context.Context, client *kube.Client, cluster model.Cluster, cloudPools []model.Pool) (Survey, error) {
+	var previous *Survey
+	for range maxReads {
+		current, err := surveyOnce(ctx, client, cluster, cloudPools)
+		if err != nil {
+			return Survey{}, err
+		}
+		if previous != nil && previous.agreesWith(current) {
+			return current, nil
+		}
+		previous = &current
+	}
+	return Survey{}, transport.Errorf(transport.Unavailable, "its NodePools change from one read to the next")
+}
+
+func (s Survey) agreesWith(other Survey) bool {
+	isSame := func(a, b model.Pool) bool {
+		return a.Karpenter.UID == b.Karpenter.UID && a.Karpenter.Blocks == b.Karpenter.Blocks
+	}
+	return slices.EqualFunc(s.Guarded, other.Guarded, isSame) && slices.EqualFunc(s.Watched, other.Watched, isSame) &&
+		slices.Equal(s.Warnings, other.Warnings)
+}
+
+func surveyOnce(ctx context.Context, client *kube.Client, cluster model.Cluster, cloudPools []model.Pool) (found Survey, err error) {
+	const unguarded = "so Karpenter will replace its nodes unguarded once the control plane has moved."
+	pools, err := List(ctx, client, cluster, cloudPools)
+	if transport.ClassOf(err) == transport.Denied {
+		return Survey{Warnings: []string{"This login may not list NodePools, " + unguarded}}, nil
+	}
+	if err != nil || len(pools) == 0 {
+		return found, err
+	}
+	mayPatch, err := kube.Objects(client).MayPatch(ctx, nodePools)
+	if err != nil {
+		return found, err
+	}
+	if !mayPatch || !pools[0].Karpenter.Drifted.IsKnown() {
+		return Survey{Warnings: []string{"This login may not patch NodePools or list NodeClaims, " + unguarded}}, nil
+	}
+	for _, pool := range pools {
+		switch {
+		case pool.ReadOnly != "":
+			found.Watched = append(found.Watched, pool)
+		case pool.Karpenter.OwnerBlocksDrift && pool.Karpenter.Has(model.Blocks{}):
+			found.Warnings = append(found.Warnings, fmt.Sprintf("NodePool %s allows no drift by itself, and is left alone.", pool.Name))
+		case pool.Karpenter.Blocks == model.Blocks{Consolidation: true}:
+			found.Guarded = slices.Insert(found.Guarded, 0, pool) // it may be in mid-roll, and only one may be
+		default:
+			found.Guarded = append(found.Guarded, pool)
+		}
+	}
+	return found, nil
+}
