@@ -145,6 +145,9 @@ func addPending(doc *layout.Document, ctx *page.Context, row *model.Row) {
 }
 
 func addAutoscaler(doc *layout.Document, ctx *page.Context, row *model.Row) {
+	if row.Karpenter != nil {
+		return
+	}
 	doc.Heading("Autoscaler", "")
 	for _, group := range row.Autoscaler {
 		target := fmt.Sprintf("target %s in %s..%s", group.Target, group.Min, group.Max)

@@ -219,7 +219,7 @@ func withoutReasons(row *model.Row) styles.Text {
 		return styles.Dim("stopped")
 	case !row.Ready.IsKnown():
 		return styles.Dim("?")
-	case !row.Desired.IsKnown():
+	case !row.Desired.IsKnown() && row.Karpenter == nil:
 		return styles.Dim("nodes ready")
 	}
 	return styles.Good("ok")

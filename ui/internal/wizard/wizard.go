@@ -67,9 +67,15 @@ func New(ctx *page.Context, options Options) *Page {
 
 func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
 	freeze := &freezeStep{draft: p.draft, frozen: p.options.Row.Frozen}
+	// A NodePool's freeze leaves nothing to choose.
+	isNodePool := p.options.Row.Karpenter != nil && !p.options.OfCluster
 	switch {
 	case p.options.Interrupts != nil:
 		return []step{stopStep{}}
+	case isNodePool && p.options.Action == upgrade.ActionUpgrade:
+		return []step{newVersionStep(p.draft, targets, false)}
+	case isNodePool && p.options.Action == upgrade.ActionFreeze:
+		return nil
 	case p.options.Action == upgrade.ActionUpgrade:
 		return []step{newVersionStep(p.draft, targets, p.options.OfCluster), freeze}
 	case p.options.Action == upgrade.ActionFreeze:
