@@ -54,7 +54,9 @@ func serve(ctx context.Context, s *session.Session, address string) error {
 	s.Infof("Serving http://%s/metrics, read-only", listener.Addr())
 
 	exporter := &metrics.Exporter{}
-	server := &http.Server{Handler: exporter.Handler(), ReadHeaderTimeout: headerTimeout, WriteTimeout: scrapeTimeout, IdleTimeout: idleTimeout}
+	server := &http.Server{
+		Handler: exporter.Handler(), ReadHeaderTimeout: headerTimeout, WriteTimeout: scrapeTimeout, IdleTimeout: idleTimeout,
+	}
 	defer server.Close()
 	polling, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

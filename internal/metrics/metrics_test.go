@@ -58,7 +58,8 @@ func TestWhatIsNotKnownHasNoSeries(t *testing.T) {
 }
 
 func TestNamesakesGetASeriesEach(t *testing.T) {
-	if got := scrapeRows(sized("web", 1), sized("web", 2)); !strings.Contains(got, `pool="web",`) || !strings.Contains(got, `pool="web@2",`) {
+	got := scrapeRows(sized("web", 1), sized("web", 2))
+	if !strings.Contains(got, `pool="web",`) || !strings.Contains(got, `pool="web@2",`) {
 		t.Errorf("got\n%s", got)
 	}
 }

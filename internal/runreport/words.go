@@ -210,8 +210,9 @@ func (w wording) writes(run Run) (lines []string) {
 		if write.Answer == record.AnswerUnknown {
 			answer = "no answer is on record"
 		}
+		answer += w.after(": ", write.Error)
 		what := w.word(write.Step) + w.after(": ", write.Change)
-		lines = append(lines, fmt.Sprintf("%s  %s: %s (%s)", when(write.At), w.quote(write.Operator), what, answer+w.after(": ", write.Error)))
+		lines = append(lines, fmt.Sprintf("%s  %s: %s (%s)", when(write.At), w.quote(write.Operator), what, answer))
 	}
 	if run.WritesOmitted > 0 {
 		lines = append(lines, fmt.Sprintf("%d more are only in the history of the machine that made them", run.WritesOmitted))

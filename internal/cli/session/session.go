@@ -58,7 +58,8 @@ func (s *Session) BindFlags(root *cobra.Command) {
 	flags.StringArrayVar(&s.TerraformDirs, "terraform", nil, "Terraform `dir`ectory to compare with the pools; repeatable")
 	flags.BoolVar(&s.ReadOnly, "read-only", false, "send no write, whatever is asked")
 	flags.DurationVar(&s.refresh, "refresh", 0, "how often clouds are polled, in an upgrade too (default 15s)")
-	flags.StringVarP(&s.Output, "output", "o", "text", "output `format`: text or json; check also has sarif and github, and report markdown")
+	flags.StringVarP(&s.Output, "output", "o", "text",
+		"output `format`: text or json; check also has sarif and github, and report markdown")
 	flags.StringVar(&s.Kubeconfig, "kubeconfig", "", "kubeconfig `file`, as in kubectl")
 	flags.StringVar(&s.KubeContext, "context", "", "kubeconfig `context` to use in place of the current one")
 	flags.StringVar(&s.debugLog, "debug-log", "", "append each request and decision to `FILE`, without headers, queries or bodies")
