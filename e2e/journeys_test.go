@@ -27,7 +27,7 @@ func dashboard(t *testing.T, env []string, args ...string) (*terminal, *demo.Fle
 func dashboardOn(t *testing.T, fleet *demo.Fleet, env []string, args ...string) *terminal {
 	t.Helper()
 	term := open(t, poolguard(t, append(fleet.Env(), env...), append(args, "--refresh", "300ms")...), 80, 24)
-	term.shows(`17 pools`, `6/6 sources`, `checkout .*4 pending`, `workers-1 .*next apply 5`)
+	term.shows(`21 pools`, `7/7 sources`, `checkout .*4 pending`, `workers-1 .*next apply 5`)
 	return term
 }
 
@@ -35,7 +35,7 @@ func dashboardOn(t *testing.T, fleet *demo.Fleet, env []string, args ...string) 
 func (term *terminal) choose(name string) {
 	term.t.Helper()
 	term.press("/", `enter keep`)
-	term.press("\x15"+name, `^│ /`+name+`.* 1 of 17 pools`)
+	term.press("\x15"+name, `^│ /`+name+`.* 1 of 21 pools`)
 	term.press(enter, `!enter keep`)
 }
 
@@ -60,7 +60,7 @@ func (term *terminal) upgrade(name string, accept bool) {
 func TestTheDemoUpgradesAPoolThroughTheWholeWizard(t *testing.T) {
 	t.Parallel()
 	term := open(t, poolguard(t, nil, "demo", "--speed", "4"), 80, 24)
-	term.shows(`DESIRED MIN MAX LIVE`, `17 pools`, `aks/crm/apps .*6 → 2`,
+	term.shows(`DESIRED MIN MAX LIVE`, `21 pools`, `aks/crm/apps .*6 → 2`,
 		`ionos/prod/workers-0 +4 +3 +7 +4 1.23.9 .*4 → 3`, `ionos/prod/workers-1 +5 +3 +7 +5 1.23.9 .*5 → 3`)
 	term.choose("workers-1")
 	term.upgrade("workers-1", true)
@@ -78,8 +78,8 @@ func TestTheSickPoolIsOnTopAndSaysWhy(t *testing.T) {
 
 	fleet.World.SetReady(fleet.World.Pool("aks", "crm", "system"), 0, false)
 	term.press("1", `checkout .*\n│ ✗ aks/crm/system .*1 not ready`)
-	term.press("/cloud:gke is:error", `1 of 17 pools`, `▌◆ gke/data/etl`)
-	term.press(escape, `!of 17 pools`, `▌◆ gke/data/etl`)
+	term.press("/cloud:gke is:error", `1 of 21 pools`, `▌◆ gke/data/etl`)
+	term.press(escape, `!of 21 pools`, `▌◆ gke/data/etl`)
 	term.press("\x1b[<65;1;1M", `▌◆ ionos/prod/workers-1`) // the wheel
 	term.press("c", `clipboard: ionos/prod/workers-1`)
 
@@ -117,7 +117,7 @@ func TestTwoUpgradesRunWhileTheOperatorLooksElsewhere(t *testing.T) {
 	fleet := startFleet(t, demo.Options{})
 	pools := []*sim.Pool{fleet.World.Pool("gke", "data", "api"), fleet.World.Pool("ibm", "bank", "ledger")}
 	term := open(t, poolguard(t, fleet.Env(), "--refresh", "300ms"), 80, 24)
-	term.shows(`17 pools`, `6/6 sources`)
+	term.shows(`21 pools`, `7/7 sources`)
 	for _, pool := range pools {
 		term.choose(pool.Name)
 		// A budget runs out once the checks have passed: at the run's first write to the cluster.
@@ -168,16 +168,16 @@ func TestASourceFailsAndRecoversAndOneKeyLogsIn(t *testing.T) {
 	term := dashboardOn(t, fleet, []string{"PATH=" + home, "HOME=" + home, "GOOGLE_APPLICATION_CREDENTIALS=", "CLOUDSDK_CONFIG="})
 
 	account(fleet, "ionos").SetOutage(true)
-	term.shows(`5/6 sources`, `ionos cannot be read`, `ingress +3 +2 +5 +3 1.24.9 +stale +data \d+s old`, `checkout .* ready `)
+	term.shows(`6/7 sources`, `ionos cannot be read`, `ingress +3 +2 +5 +3 1.24.9 +stale +data \d+s old`, `checkout .* ready `)
 	account(fleet, "ionos").SetOutage(false)
 	term.choose("ingress")
-	term.shows(`6/6 sources`, `ingress .* ready +ok`)
+	term.shows(`7/7 sources`, `ingress .* ready +ok`)
 
 	account(fleet, "gke").ExpireCredentials(true)
 	term.shows(`gke is logged out. L runs: gcloud auth application-default login`)
 	term.press("L", `code for auth application-default login:`)
 	account(fleet, "gke").ExpireCredentials(false)
-	term.press("1234"+enter, `6/6 sources`, `!logged out`)
+	term.press("1234"+enter, `7/7 sources`, `!logged out`)
 }
 
 func TestACredentialPluginGetsNeitherTheScreenNorTheKeys(t *testing.T) {
