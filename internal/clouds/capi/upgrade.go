@@ -146,8 +146,8 @@ func (c *client) Progress(_ context.Context, pool model.Pool, target model.Targe
 	case pool.Paused && !pool.State.InFlight():
 		progress.State, progress.Message = clouds.RollFailed, "the MachineDeployment is paused"
 	}
-	// While it is paused, Machines from an older template cannot be told from the others.
-	isSettled := pool.State == model.StateReady || (pool.Paused && !pool.State.InFlight() && target.MachineTemplate == "")
-	progress.Reached = isAimed && isSettled && pool.Unrecognized == "" && len(progress.Outdated) == 0 && cloudkit.AllRunning(pool)
+	// A paused one is never done: it may grow from an old MachineSet.
+	isSettled := pool.State == model.StateReady && pool.Unrecognized == ""
+	progress.Reached = isAimed && isSettled && len(progress.Outdated) == 0 && cloudkit.AllRunning(pool)
 	return progress, nil
 }

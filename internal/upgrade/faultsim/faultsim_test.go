@@ -69,6 +69,13 @@ func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 	runSeeds(t, *seedCount, func(t *testing.T, seed uint64) *world { return run(t, storyOf(seed)) }, everyFault)
 }
 
+// This seed's MachineDeployment is paused after its last old Machine has gone, and then grows.
+func TestAPausedMachineDeploymentIsNotDone(t *testing.T) {
+	if w := run(t, storyOf(15822)); w.cloud != "capi" || len(w.judge.breaches) > 0 {
+		t.Errorf("%s: %v", w.cloud, w.judge.breaches)
+	}
+}
+
 // runSeeds plays so many seeds. In a full run, each of wanted must come up.
 func runSeeds(t *testing.T, count uint64, play func(*testing.T, uint64) *world, wanted []string) {
 	seen, start, ran := map[string]int{}, time.Now(), uint64(0)
