@@ -139,6 +139,9 @@ func (e *Engine) planNodePoolResume(plan *Plan, state poolState) error {
 }
 
 func (e *Engine) planNodeLimit(plan *Plan) error {
+	if err := plan.basis.refuseOpen(); err != nil {
+		return err
+	}
 	pool := plan.Pool
 	write, err := machine.NodeLimitWrite(pool, plan.Can.NoDesired, plan.request.Scale)
 	if pool.Max == write.NodeLimit && (err == nil || errors.Is(err, machine.ErrShrinks)) {
