@@ -153,6 +153,7 @@ linters:
             - github.com/poolguard/poolguard/internal/record
             - github.com/poolguard/poolguard/internal/check
             - github.com/poolguard/poolguard/internal/forecast
+            - github.com/poolguard/poolguard/internal/karpenter
             - github.com/poolguard/poolguard/internal/upgrade/
           deny: *ours
         rollout:

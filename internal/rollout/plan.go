@@ -162,7 +162,7 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, cluster stat
 			request = requestFor(r.File, stage, cluster, step.subject, cluster.Pools)
 		}
 		request.Target = step.Target
-		checked, err := r.Backend.Engine(cluster.Source).Preflight(ctx, request)
+		checked, err := r.preflight(ctx, request)
 		if err != nil {
 			steps[i].Err, steps[i].Error = err, err.Error()
 			return nil
@@ -185,4 +185,19 @@ func (s *Step) take(checked *upgrade.Plan) {
 	s.Checked, s.Target, s.Nothing = true, checked.Target, checked.Nothing
 	s.Checks = append(s.Checks, checked.Checks...)
 	s.OK = !slices.ContainsFunc(s.Checks, func(check model.Check) bool { return check.Status == model.CheckFailed })
+}
+
+// throttledAttempts is how many polls a step waits for its turn, where the plan needs more requests than a cloud's rate limit allows.
+const throttledAttempts = 100
+
+func (r *Rollout) preflight(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
+	for attempt := 1; ; attempt++ {
+		plan, err := r.Backend.Engine(request.Subject().Source).Preflight(ctx, request)
+		if transport.ClassOf(err) != transport.Throttled || attempt == throttledAttempts {
+			return plan, err
+		}
+		if err := sleep(ctx, max(r.Refresh, transport.RetryAfterOf(err))); err != nil {
+			return nil, err
+		}
+	}
 }

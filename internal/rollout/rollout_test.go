@@ -217,9 +217,10 @@ func TestParallelCountsClusters(t *testing.T) {
 		active, most := map[string]int{}, 0
 		for _, event := range r.events {
 			cluster := filepath.Dir(event.Ref)
-			if event.Kind == rollout.EventStarted {
+			switch event.Kind {
+			case rollout.EventStarted:
 				active[cluster]++
-			} else if event.Kind == rollout.EventEnded {
+			case rollout.EventEnded:
 				delete(active, cluster)
 			}
 			most = max(most, len(active))

@@ -17,7 +17,7 @@ import (
 //
 //	go test ./internal/rollout -run AtScale -v -clusters 200 -pools 1000
 var (
-	clusterCount = flag.Int("clusters", 4, "how many clusters of each cloud the rollout at scale takes")
+	clusterCount = flag.Int("clusters", 10, "how many clusters of each cloud the rollout at scale takes")
 	poolCount    = flag.Int("pools", 20, "how many pools of each cloud the plan at scale takes")
 )
 
@@ -59,8 +59,7 @@ func TestTwoMinorVersionsAtScale(t *testing.T) {
 				r.must(r.run(none))
 				t.Logf("%d clusters in %s and %.0f requests; the largest burst was %.0f of %.0f",
 					*clusterCount, time.Since(began).Round(time.Second), requests.counted, requests.peak, limit.burst)
-				const writesAtOnce = 10 // a write never queues, and the reads after it wait for longer
-				if requests.peak > limit.burst+writesAtOnce || len(r.started()) != 4**clusterCount {
+				if requests.peak > limit.burst || len(r.started()) != 4**clusterCount {
 					t.Errorf("a burst of %.0f requests, and %d runs", requests.peak, len(r.started()))
 				}
 				for _, cluster := range fixture.Account.Clusters {
@@ -91,7 +90,7 @@ func TestAPlanAtScale(t *testing.T) {
 					len(steps), fixture.Account.Traffic().Reads, time.Since(began).Round(time.Second))
 				for _, step := range steps {
 					if !step.OK || step.Target == (model.Target{}) || len(steps) != *poolCount {
-						t.Fatalf("of %d steps: %+v", len(steps), step)
+						t.Fatalf("of %d steps, %s is not ready: %v", len(steps), step.Ref, step.Err)
 					}
 				}
 				time.Sleep(time.Minute)

@@ -22,6 +22,12 @@ const (
 	longestPause   = 5 * time.Second
 	requestTimeout = 30 * time.Second
 	unhurriedGap   = 30 * time.Millisecond
+	// longestQueue leaves a request that has queued the time to be answered.
+	longestQueue = 25 * time.Second
+	// longestUrgentWait is how long a read that a write waits for may queue.
+	longestUrgentWait = 3 * time.Second
+	// mostSetAside is the part of a burst that is kept for writes and their reads, which cannot wait their turn.
+	mostSetAside = 20
 )
 
 // Policy is what one client may send.
@@ -48,7 +54,7 @@ func New(base http.RoundTripper, policy Policy) *Guard {
 	}
 	limiter := rate.NewLimiter(rate.Inf, 0)
 	if policy.PerSecond > 0 {
-		limiter = rate.NewLimiter(rate.Limit(policy.PerSecond), max(policy.Burst, 1))
+		limiter = rate.NewLimiter(rate.Limit(policy.PerSecond), max(policy.Burst-min(policy.Burst/4, mostSetAside), 1))
 	}
 	return &Guard{base: base, readOnly: policy.ReadOnly, limiter: limiter, spacer: rate.NewLimiter(rate.Every(unhurriedGap), 1)}
 }
@@ -133,7 +139,12 @@ func (g *Guard) waitForTurn(ctx context.Context) error {
 	if err := Sleep(ctx, quiet); err != nil {
 		return err
 	}
-	if err := g.limiter.Wait(ctx); err != nil {
+	if ctx.Value(urgentKey{}) != nil {
+		return Sleep(ctx, min(g.limiter.Reserve().Delay(), longestUrgentWait))
+	}
+	queue, cancel := context.WithTimeout(ctx, longestQueue)
+	defer cancel()
+	if err := g.limiter.Wait(queue); err != nil {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -141,6 +152,11 @@ func (g *Guard) waitForTurn(ctx context.Context) error {
 	}
 	return nil
 }
+
+type urgentKey struct{}
+
+// Urgent marks the last reads before a write. They pass the queue, since the size and the Lease would both go stale in it.
+func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
 
 func worthRepeating(response *http.Response, err error) bool {
 	if err != nil {

@@ -42,7 +42,7 @@ func TestAFailedControlPlaneFailsTheRunAtOnceAndResumeSendsItAgain(t *testing.T)
 func TestANewRunDoesNotTakeAFailedControlPlaneForUpgraded(t *testing.T) {
 	run(t, "aks", firstAndLast, func(r *rig) {
 		r.World.FailControlPlane(r.Cluster)
-		r.Bench.Apply(cloudtest.UpgradeControlPlane(r.Next))
+		r.Apply(cloudtest.UpgradeControlPlane(r.Next))
 		r.wantError(r.planCluster().Refusal(), "the control plane is failed")
 	})
 }

@@ -90,6 +90,7 @@ func (d *driver) send(ctx context.Context, write model.Write, why string) error 
 	if err := d.confirmClaim(ctx); err != nil {
 		return fmt.Errorf("%w: %w", errNotSent, err)
 	}
+	ctx = transport.Urgent(ctx)
 	readAt := time.Now().Round(0) // by the wall clock, which goes on while a laptop sleeps
 	pool, err := d.reread(ctx, write)
 	if err != nil {

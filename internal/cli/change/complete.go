@@ -28,7 +28,7 @@ func (c *change) targetsOf(
 
 func (c *change) versions(ctx context.Context, opened *app.App, args []string) (words []string) {
 	pool, targets, ofCluster := c.targetsOf(ctx, opened, args)
-	versions := append(targets.ControlPlane, pool.Cluster.Version)
+	versions := append(slices.Clone(targets.ControlPlane), pool.Cluster.Version)
 	if !ofCluster {
 		ahead := func(v model.Version) bool { return preflight.Ahead(v, pool.Cluster.Version, opened.Capabilities(pool)) }
 		versions = slices.DeleteFunc(targets.Pool, ahead)

@@ -39,7 +39,7 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 		"name: x\nto: next\n":                  `line 2: "next" is not a Kubernetes version`,
 		"name: x\nto: 1.3\nimage: latest\n":    "line 3: give either",
 		"version: 2\n":                         "line 1: this poolguard reads up to version 1",
-		head + "  aproval: true\n":             `line 6: unknown key "aproval"; did you mean`,
+		head + "  approvl: true\n":             `line 6: unknown key "approvl"; did you mean`,
 		head + "  soak: 2\n":                   `line 6: "2" is not a length of time`,
 		head + "  parallel: -1\n":              "line 6: `parallel` must be",
 		head + "  where: is:broken\n":          "line 6: is: takes one of",

@@ -249,7 +249,9 @@ func (j *judge) concludeRollout() {
 		return
 	}
 	for _, pool := range j.pools {
-		if j.records[pool.key].Open() {
+		// A run that died before the cluster heard of it has written nothing, and only its own machine can close its journal.
+		last := j.records[pool.key]
+		if last.Open() && (last.MayHaveWritten() || j.w.sharedRecord(pool.key).Open()) {
 			j.breach(everyRunEnds, "the record of %s is still open", pool.pool.Name)
 		}
 		pool.concludePool(true)

@@ -26,7 +26,7 @@ func AddFinding(doc *layout.Document, finding model.Finding) {
 	if finding.Silenced != "" {
 		doc.Wrap(styles.Dim("Silenced by a comment: "+finding.Silenced), indent)
 	}
-	doc.Line(indent, doc.Theme.Tail(styles.Dim(finding.Place.String()), doc.Width-2))
+	doc.Line(indent, doc.Theme.Tail(styles.Dim(finding.String()), doc.Width-2))
 	if finding.SourceLine != "" {
 		doc.Line(styles.Dim(fmt.Sprintf("  %4d  ", finding.Line)), styles.Strong(strings.TrimSpace(finding.SourceLine)))
 	}
@@ -35,5 +35,5 @@ func AddFinding(doc *layout.Document, finding model.Finding) {
 
 // FindingSnippets is what can be copied of a finding.
 func FindingSnippets(finding model.Finding) []page.Snippet {
-	return []page.Snippet{{Kind: "fix", Text: finding.Fix}, {Kind: "file", Text: finding.Place.String()}}
+	return []page.Snippet{{Kind: "fix", Text: finding.Fix}, {Kind: "file", Text: finding.String()}}
 }

@@ -53,19 +53,19 @@ func (t *trial) cluster() *upgrade.Cluster {
 	return &upgrade.Cluster{Cluster: t.Known().Cluster, Source: source.Name, Cloud: source.Cloud, Ref: source.Name + "/prod", Pools: pools}
 }
 
-func (t *trial) nodePool(name string) model.Pool {
+func (t *trial) apps() model.Pool {
 	cluster := t.cluster()
 	client, err := t.Client.Kube.Client(t.context(), cluster.Cluster)
 	t.Must(err)
 	pools, err := karpenter.List(t.context(), client, cluster.Cluster, cluster.Pools)
 	t.Must(err)
-	pool := pools[slices.IndexFunc(pools, func(pool model.Pool) bool { return pool.Name == name })]
-	pool.Source, pool.Cloud, pool.Ref = cluster.Source, cluster.Cloud, cluster.Ref+"/"+name
+	pool := pools[slices.IndexFunc(pools, func(pool model.Pool) bool { return pool.Name == "apps" })]
+	pool.Source, pool.Cloud, pool.Ref = cluster.Source, cluster.Cloud, cluster.Ref+"/apps"
 	return pool
 }
 
 func (t *trial) onApps(action upgrade.Action, scale upgrade.ScaleRequest) error {
-	_, _, err := t.execute(t.context(), upgrade.Request{Action: action, Pool: t.nodePool("apps"), Scale: scale})
+	_, _, err := t.execute(t.context(), upgrade.Request{Action: action, Pool: t.apps(), Scale: scale})
 	return err
 }
 
@@ -77,8 +77,8 @@ func (t *trial) onCluster(ctx context.Context, action upgrade.Action) (*upgrade.
 	return t.execute(ctx, request)
 }
 
-func (t *trial) editNodePool(name string, edit func(*sim.NodePool)) {
-	t.World.Do(func() { t.Cluster.Pool(name).EditNodePool(sim.Foreign, edit) })
+func (t *trial) editApps(edit func(*sim.NodePool)) {
+	t.World.Do(func() { t.Cluster.Pool("apps").EditNodePool(sim.Foreign, edit) })
 }
 
 // budgets words a NodePool's budgets, and how many annotations it has.
@@ -104,8 +104,8 @@ func (t *trial) isUpgraded(name string) bool {
 }
 
 func nodePoolsAreTrue(t *trial) {
-	t.editNodePool("apps", func(n *sim.NodePool) { n.Limits = map[string]string{"cpu": "14", "nodes": "10"} })
-	pool := t.nodePool("apps")
+	t.editApps(func(n *sim.NodePool) { n.Limits = map[string]string{"cpu": "14", "nodes": "10"} })
+	pool := t.apps()
 	equal(t, "sizes", fmt.Sprint(pool.DesiredText(), pool.BoundText(pool.Min), pool.Max), "--10")
 	equal(t, "limits", fmt.Sprint(pool.Karpenter.Limits), "[cpu 12 of 14 (85%) nodes 3 of 10 (30%)]")
 	reached, _ := pool.Karpenter.ReachedLimit()
@@ -116,7 +116,7 @@ func nodePoolsAreTrue(t *trial) {
 func nodePoolFreeze(t *trial) {
 	apps := t.World.Pool(t.Account.Name, "prod", "apps")
 	t.World.Do(func() { apps.Machines[0].Created = time.Now().Add(-719 * time.Hour) })
-	plan, result, err := t.execute(t.context(), upgrade.Request{Action: upgrade.ActionFreeze, Pool: t.nodePool("apps")})
+	plan, result, err := t.execute(t.context(), upgrade.Request{Action: upgrade.ActionFreeze, Pool: t.apps()})
 	t.Must(err)
 	t.WantWords(strings.Join(plan.Warnings, " "), "cannot promise a node count", "1 node will expire within a day")
 	t.WantWords(result.Summary, "consolidation blocked")
@@ -124,7 +124,7 @@ func nodePoolFreeze(t *trial) {
 	t.World.SetDemand(apps, 1)
 	time.Sleep(10 * time.Minute)
 	equal(t, "size while frozen", t.truthOf("apps").Live, 3)
-	t.editNodePool("apps", func(n *sim.NodePool) { n.Budgets = append(n.Budgets, sim.Budget{Nodes: "2"}) })
+	t.editApps(func(n *sim.NodePool) { n.Budgets = append(n.Budgets, sim.Budget{Nodes: "2"}) })
 	t.Must(t.onApps(upgrade.ActionThaw, upgrade.ScaleRequest{}))
 	equal(t, "thawed", t.budgets("apps"), "10%[] 2[] annotations: 0")
 	time.Sleep(10 * time.Minute)
@@ -135,22 +135,22 @@ func equalBudgetIsKept(t *trial) {
 	fromGit := func(n *sim.NodePool) {
 		n.Budgets = []sim.Budget{{Nodes: "0", Reasons: []string{"Empty", "Underutilized"}}}
 	}
-	t.editNodePool("apps", fromGit)
+	t.editApps(fromGit)
 	t.Must(t.onApps(upgrade.ActionFreeze, upgrade.ScaleRequest{}))
-	t.editNodePool("apps", fromGit)
+	t.editApps(fromGit)
 	t.Must(t.onApps(upgrade.ActionThaw, upgrade.ScaleRequest{}))
 	equal(t, "budgets", t.budgets("apps"), "0[Empty Underutilized] annotations: 0")
 }
 
 func nodeLimit(t *trial) {
 	t.Must(t.onApps(upgrade.ActionScale, upgrade.ScaleRequest{Max: model.Known(8)}))
-	equal(t, "limit", t.nodePool("apps").Max, model.Known(8))
+	equal(t, "limit", t.apps().Max, model.Known(8))
 	t.WantWords(fmt.Sprint(t.onApps(upgrade.ActionScale, upgrade.ScaleRequest{Desired: model.Known(5)})), "only its node limit")
 	below := upgrade.ScaleRequest{Max: model.Known(2)}
 	equal(t, "a limit below the size is refused", errors.Is(t.onApps(upgrade.ActionScale, below), machine.ErrShrinks), true)
 	below.AllowShrink = true
 	t.Must(t.onApps(upgrade.ActionScale, below))
-	equal(t, "limit", t.nodePool("apps").Max, model.Known(2))
+	equal(t, "limit", t.apps().Max, model.Known(2))
 	equal(t, "budgets", t.budgets("apps"), untouched)
 }
 
@@ -210,10 +210,10 @@ func mayNotPatch(t *trial) {
 }
 
 func pauseUndone(t *trial) {
-	t.editNodePool("apps", func(n *sim.NodePool) { n.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "nodes"} })
+	t.editApps(func(n *sim.NodePool) { n.Annotations = map[string]string{"argocd.argoproj.io/tracking-id": "nodes"} })
 	t.Cluster.SetHook(func(r sim.Request) sim.Fault {
 		if r.Method == http.MethodPatch && strings.HasSuffix(r.Path, "batch") {
-			t.editNodePool("apps", func(n *sim.NodePool) { n.Budgets = n.Budgets[:1] })
+			t.editApps(func(n *sim.NodePool) { n.Budgets = n.Budgets[:1] })
 		}
 		return sim.Fault{}
 	})
@@ -253,7 +253,7 @@ func nodePoolAborted(t *trial) {
 
 func pinnedImage(t *trial) {
 	t.refresh = 30 * time.Second
-	t.editNodePool("apps", func(n *sim.NodePool) { n.PinsImage = true })
+	t.editApps(func(n *sim.NodePool) { n.PinsImage = true })
 	_, _, err := t.onCluster(t.context(), upgrade.ActionUpgrade)
 	t.WantWords(fmt.Sprint(err), "has ended short of", "if the node class names its image")
 	equal(t, "the next NodePool is upgraded", t.isUpgraded("batch"), true)
