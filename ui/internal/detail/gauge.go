@@ -43,6 +43,8 @@ func Gauge(row *model.Row, width int) []styles.Text {
 	low, hasMin := row.Min.Get()
 	high, hasMax := row.Max.Get()
 	switch {
+	case row.Karpenter != nil:
+		return []styles.Text{fullestLimit(row.Karpenter)}
 	case row.Frozen && (row.Autoscaling == model.Off || (hasMin && low == high)):
 		return []styles.Text{styles.Accent("pinned")}
 	case row.Autoscaling == model.Off:

@@ -3,6 +3,7 @@ package detail
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/layout"
@@ -27,4 +28,17 @@ func addNodePoolSize(doc *layout.Document, row *model.Row) {
 	if len(row.Zones) > 1 {
 		doc.Field("Zones", styles.Plain(zoneSizes(row)))
 	}
+}
+
+// fullestLimit stands in for a NodePool's gauge.
+func fullestLimit(facts *model.NodePool) styles.Text {
+	if len(facts.Limits) == 0 {
+		return styles.Dim("no limit")
+	}
+	fullest := slices.MaxFunc(facts.Limits, func(a, b model.Limit) int { return a.Percent - b.Percent })
+	text := fmt.Sprintf("%s %d%%", fullest.Resource, fullest.Percent)
+	if fullest.Reached {
+		return styles.Warn(text)
+	}
+	return styles.Plain(text)
 }
