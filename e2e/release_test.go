@@ -5,9 +5,15 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/demo"
 )
@@ -19,6 +25,9 @@ func colleague(t *testing.T, fleet *demo.Fleet, name string, released bool) func
 		t.Skip("set POOLGUARD_TEST_RELEASE to a binary built from commit 7e9bb89")
 	}
 	env := append(fleet.Env(), "XDG_STATE_HOME="+t.TempDir(), "USER="+name)
+	if released {
+		env = append(env, "POOLGUARD_CONFIG="+withoutClusterAPI(t, fleet.ConfigPath))
+	}
 	return func(args ...string) *exec.Cmd {
 		command := poolguard(t, env, append(args, "--refresh", "100ms")...)
 		if released {
@@ -26,6 +35,28 @@ func colleague(t *testing.T, fleet *demo.Fleet, name string, released bool) func
 		}
 		return command
 	}
+}
+
+// withoutClusterAPI copies a configuration, less the kind of source that the first release does not know.
+func withoutClusterAPI(t *testing.T, path string) string {
+	file, err := config.Load(path, app.SourceKinds())
+	must(t, err)
+	file.Sources = slices.DeleteFunc(file.Sources, func(source config.Source) bool { return source.Cloud == "capi" })
+	text, err := yaml.Marshal(file)
+	must(t, err)
+	copied := filepath.Join(t.TempDir(), "config.yaml")
+	writeFile(t, copied, string(text))
+	return copied
+}
+
+func TestTheFirstReleaseSeesAFrozenNodePoolAndLeavesItAlone(t *testing.T) {
+	t.Parallel()
+	fleet := startFleet(t, demo.Options{Speed: 20})
+	old, current := colleague(t, fleet, "old", true), colleague(t, fleet, "new", false)
+	mustSay(t, current("freeze", "encode", "--yes"), 0, "consolidation blocked")
+	mustSay(t, old("status", "-o", "json"), 0, `"frozen": true`, "by new@")
+	mustSay(t, old("thaw", "encode", "--yes"), 1, "read-only")
+	mustSay(t, current("thaw", "encode", "--yes"), 0, "is thawed")
 }
 
 func TestARunOfTheFirstReleaseIsFinishedAndReported(t *testing.T) {

@@ -110,7 +110,8 @@ func hasLabel(row *model.Row, wanted string) bool {
 
 func mentions(row *model.Row, word string) bool {
 	has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-	return has(row.Ref) || has(string(row.Version)) || has(row.StateWord()) || has(row.Manager) || hasLabel(row, word) ||
+	return has(row.Ref) || has(string(row.Version)) || has(row.StateWord()) || has(row.Manager) || string(row.Cloud) == word ||
+		hasLabel(row, word) ||
 		slices.ContainsFunc(row.Health, func(h model.Health) bool { return has(h.Brief) || has(string(h.Reason)) })
 }
 

@@ -24,7 +24,7 @@ func showcase(world *sim.World) {
 	showLab(kubesim.SelfManaged(world, "kube"))
 	showDrills(gke)
 	showKarpenter(eks)
-	showClusterAPI(capisim.New(world, "capi"))
+	showClusterAPI(capisim.New(world, "onprem"))
 }
 
 // showIONOS has two busy pools that the next apply would cut to 3.
