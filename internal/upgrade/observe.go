@@ -78,7 +78,12 @@ func (p *poller) read(ctx context.Context, target *model.Target, clusterDown err
 		nodes = p.listNodes(ctx, &read)
 	}
 	var err error
-	transport.Await(ctx, "the cloud's API", func() { read.seen.Pool, err = p.engine.readSubject(ctx, p.known) })
+	readPool := func() { read.seen.Pool, err = p.engine.readSubject(ctx, p.known) }
+	if p.known.Karpenter != nil || p.known.Cluster.Management != "" {
+		readPool() // a Kubernetes API has the pool, and its client tells of a long wait itself
+	} else {
+		transport.Await(ctx, "the cloud's API", readPool)
+	}
 	if err != nil {
 		return observation{}, err
 	}

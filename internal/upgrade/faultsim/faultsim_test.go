@@ -20,6 +20,7 @@ var (
 	seedCount = flag.Uint64("seeds", 500, "how many seeds to run")
 	timeLimit = flag.Duration("for", 0, "begin no further seed after this long")
 	enough    = flag.Int("failures", 0, "begin no further seed after this many have failed")
+	untilRule = flag.Int("until", 0, "begin no further seed once one has broken this rule")
 	showTrace = flag.Bool("trace", false, "print each seed's trace")
 )
 
@@ -80,7 +81,8 @@ func TestAPausedMachineDeploymentIsNotDone(t *testing.T) {
 func runSeeds(t *testing.T, count uint64, play func(*testing.T, uint64) *world, wanted []string) {
 	seen, start, ran := map[string]int{}, time.Now(), uint64(0)
 	cutShort := func() bool {
-		return (*timeLimit > 0 && time.Since(start) > *timeLimit) || (*enough > 0 && seen[failedSeeds] >= *enough)
+		isFound := seen["seeds that broke "+ruleName(*untilRule)] > 0
+		return isFound || (*timeLimit > 0 && time.Since(start) > *timeLimit) || (*enough > 0 && seen[failedSeeds] >= *enough)
 	}
 	for ; ran < count && !cutShort(); ran++ {
 		seed := *firstSeed + ran

@@ -4,7 +4,6 @@ package removals
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,16 +36,14 @@ var removals = []removal{
 	},
 }
 
-var enough = flag.Int("failures", 1, "begin no further seed after this many have failed")
-
 var failedCount = regexp.MustCompile(`\d+ seeds that .*`)
 
-// It stops at the first seed that fails. With -failures 500 it counts them all.
+// Each build stops at the first seed that breaks its rule.
 func TestTheSimulationCatchesARemovedSafeguard(t *testing.T) {
 	for _, r := range removals {
 		t.Run(r.safeguard, func(t *testing.T) {
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", r.overlay(t), "..",
-				"-run", "Safety", "-failures", fmt.Sprint(*enough)).CombinedOutput()
+				"-run", "Safety", "-until", fmt.Sprint(r.rule)).CombinedOutput()
 			if !strings.Contains(string(output), fmt.Sprint("seeds that broke rule ", r.rule)) {
 				t.Fatalf("no seed broke rule %d:\n%s", r.rule, output)
 			}
