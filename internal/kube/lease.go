@@ -61,11 +61,19 @@ func (c *Client) PutLease(ctx context.Context, lease Lease) error {
 	}}
 	metav1.SetMetaDataLabel(&object.ObjectMeta, managedByLabel, managedByUs)
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, recordAnnotation, lease.Record)
-	_, err := callOn(ctx, c, leaseTimeout, "writing the Lease", object.Name, func(ctx context.Context) (*coordinationv1.Lease, error) {
+	put := func(ctx context.Context) (*coordinationv1.Lease, error) {
 		if !lease.Exists() {
 			return c.coordination.Leases(Namespace).Create(ctx, object, metav1.CreateOptions{})
 		}
 		return c.coordination.Leases(Namespace).Update(ctx, object, metav1.UpdateOptions{})
-	})
-	return err
+	}
+	stored, err := callOn(ctx, c, leaseTimeout, "writing the Lease", object.Name, put)
+	if err != nil {
+		return err
+	}
+	holder, renewed := ptr.Deref(stored.Spec.HolderIdentity, ""), ptr.Deref(stored.Spec.RenewTime, metav1.MicroTime{})
+	if holder != lease.Holder || renewed.UnixMicro() != lease.Renewed.UnixMicro() {
+		return transport.Errorf(transport.Unavailable, "writing the Lease: the reply does not hold what was sent")
+	}
+	return nil
 }

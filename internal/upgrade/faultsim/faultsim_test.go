@@ -70,10 +70,14 @@ func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 	runSeeds(t, *seedCount, func(t *testing.T, seed uint64) *world { return run(t, storyOf(seed)) }, everyFault)
 }
 
-// This seed's MachineDeployment is paused after its last old Machine has gone, and then grows.
-func TestAPausedMachineDeploymentIsNotDone(t *testing.T) {
-	if w := run(t, storyOf(15822)); w.cloud != "capi" || len(w.judge.breaches) > 0 {
-		t.Errorf("%s: %v", w.cloud, w.judge.breaches)
+func TestSeedsThatOnceFailedStillPass(t *testing.T) {
+	for seed, what := range map[uint64]string{
+		15822: "a MachineDeployment is paused after its last old Machine has gone, and then grows",
+		17148: "a write of the Lease has no effect, and gets the reply to an earlier one",
+	} {
+		if w := run(t, storyOf(seed)); len(w.judge.breaches) > 0 {
+			t.Errorf("%s: %v", what, w.judge.breaches)
+		}
 	}
 }
 
