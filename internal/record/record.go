@@ -116,7 +116,7 @@ type Record struct {
 	Cancelled    bool         `json:"cancelled,omitempty"`
 
 	// Karpenter means that the subject is a NodePool, which has budgets in place of bounds and a hold.
-	// PausesDrift means that its freeze stops drift as well as consolidation.
+	// PausesDrift means that its freeze stops drift as well as consolidation, or that a cluster's run has paused NodePools.
 	Karpenter   bool `json:"karpenter,omitempty"`
 	PausesDrift bool `json:"pausesDrift,omitempty"`
 	// LeavesNodePools means that a cluster's run pauses them, and leaves their release to a rollout.

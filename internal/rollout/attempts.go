@@ -92,7 +92,7 @@ func (a *attempts) wait(ctx context.Context, err error) error {
 		a.told = message
 		w.emit(Event{Kind: EventWaiting, Stage: w.stage.Name, Ref: a.ref, Message: message})
 	}
-	return sleep(ctx, max(w.Refresh, transport.RetryAfterOf(err)))
+	return transport.Sleep(ctx, max(w.Refresh, transport.RetryAfterOf(err)))
 }
 
 func (a *attempts) allowedFor(err error) int {

@@ -78,7 +78,7 @@ func (r *runner) confirmClaim(ctx context.Context) error {
 		case attempt == maxAttempts:
 			return transport.Errorf(transport.Unavailable, "the rollout's Lease cannot be renewed: %v", err)
 		}
-		if err := sleep(ctx, r.Refresh); err != nil {
+		if err := transport.Sleep(ctx, r.Refresh); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,9 @@ import (
 
 	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -14,9 +17,7 @@ import (
 func (w *worker) upgradeNodePools(ctx context.Context, level model.Version) error {
 	var nodePools karpenter.Survey
 	err := w.advance(ctx, w.cluster.Subject(), func(found upgrade.Inspection) (_ model.Target, err error) {
-		if found.ClusterErr == nil {
-			nodePools, err = w.engine.NodePools(ctx, found, w.wholeCluster())
-		}
+		nodePools, err = w.surveyNodePools(ctx, found)
 		return model.Target{}, err
 	})
 	if err != nil {
@@ -36,6 +37,19 @@ func (w *worker) upgradeNodePools(ctx context.Context, level model.Version) erro
 		}
 	}
 	return nil
+}
+
+// surveyNodePools finds none in a cluster that the file accepts as unreachable, unless some were paused there.
+func (w *worker) surveyNodePools(ctx context.Context, found upgrade.Inspection) (karpenter.Survey, error) {
+	nodePools, err := w.engine.NodePools(ctx, found, w.wholeCluster())
+	isUnreachable := found.ClusterErr != nil || found.RecordErr != nil
+	if err == nil || !isUnreachable {
+		return nodePools, err
+	}
+	if found.Record != nil && found.Record.PausesDrift {
+		return karpenter.Survey{}, transport.Errorf(transport.Unavailable, "drift may still be paused on its NodePools: %v", err)
+	}
+	return karpenter.Survey{}, nil
 }
 
 func (w *worker) upgradeNodePool(ctx context.Context, pool model.Pool, level model.Version) error {
@@ -59,6 +73,20 @@ func (w *worker) upgradeNodePool(ctx context.Context, pool model.Pool, level mod
 
 func (w *worker) takesNodePool(pool model.Pool) bool {
 	return !isExcluded(w.stage, pool.Ref) && !w.state().IsSkipped(pool.Ref)
+}
+
+// nodePoolsOf returns the NodePools that follow a member's control plane, as the last poll showed them.
+func (f fleetIndex) nodePoolsOf(stage spec.Stage, member state.Cluster) (rows []*model.Row) {
+	listed := f.cluster(member)
+	if listed == nil || !member.ControlPlane {
+		return nil
+	}
+	for _, row := range listed.Rows {
+		if row.Karpenter != nil && !isExcluded(stage, row.Ref) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 // wholeCluster has all of the cloud's pools, members or not, since their names decide those of the NodePools.

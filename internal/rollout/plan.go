@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -58,7 +57,7 @@ type Step struct {
 
 // Plan lists the steps, and runs preflight on those that do not depend on earlier ones. It writes nothing.
 func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
-	plan := &Plan{Name: r.File.Name, Target: r.File.Target(), Warnings: view.Warnings}
+	plan := &Plan{Name: r.File.Name, Target: r.File.Target(), Warnings: slices.Clone(view.Warnings)}
 	type job struct {
 		stage   int
 		cluster state.Cluster
@@ -70,7 +69,10 @@ func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
 	for i, stage := range r.File.Stages {
 		plan.Stages = append(plan.Stages, planOf(stage))
 		for _, cluster := range view.State.Stages[i].Clusters {
-			jobs = append(jobs, &job{stage: i, cluster: cluster, steps: r.stepsOf(cluster, status.Stages[i], listed, versions)})
+			steps := stepList{file: r.File, stage: stage, status: status.Stages[i], listed: listed, versions: versions}
+			steps.addCluster(cluster)
+			jobs = append(jobs, &job{stage: i, cluster: cluster, steps: steps.steps})
+			plan.Warnings = append(plan.Warnings, steps.warnings...)
 		}
 	}
 	_ = parallel.EachOf(clustersAtOnce, jobs, func(_ int, j *job) error { // each step keeps its error
@@ -94,53 +96,6 @@ func planOf(stage spec.Stage) StagePlan {
 	return plan
 }
 
-// stepsOf foresees what a worker will do. versions holds where earlier steps leave each ref.
-func (r *Rollout) stepsOf(cluster state.Cluster, status StageStatus, listed fleetIndex, versions map[string]model.Version) (steps []Step) {
-	known := listed.cluster(cluster)
-	if known == nil {
-		return nil
-	}
-	cluster = listed.withOwnContext(cluster)
-	isLeft := func(ref string) bool {
-		return slices.ContainsFunc(status.Members, func(member MemberStatus) bool {
-			return member.Ref == ref && member.State != Done && member.State != Skipped
-		})
-	}
-	// Only each ref's first step can be checked now, and none after the control plane's second move or an earlier stage's.
-	isLater := versions[cluster.Ref] != ""
-	add := func(subject model.Pool, from model.Version, target model.Target) {
-		isLater = isLater || (subject.ID == "" && versions[subject.Ref] != "")
-		steps = append(steps, Step{
-			Ref: subject.Ref, ControlPlane: subject.ID == "", From: from, Target: target, Checks: []model.Check{},
-			subject: subject, isLater: isLater || versions[subject.Ref] != "",
-		})
-		versions[subject.Ref] = target.Version
-	}
-	addPools := func(level model.Version) {
-		for _, pool := range cluster.Pools {
-			subject := cluster.SubjectOf(pool)
-			row := listed.row(subject)
-			if row == nil || !isLeft(subject.Ref) {
-				continue
-			}
-			from := cmp.Or(versions[subject.Ref], row.Version)
-			isUnfinished := versions[subject.Ref] == "" && level == r.File.To
-			if isUnfinished || !isAtLeast(from, level) {
-				add(subject, from, model.Target{Version: level, Image: r.File.Image})
-			}
-		}
-	}
-	for current := known.Version; cluster.ControlPlane && isLeft(cluster.Ref) && current.Valid() && !isAtLeast(current, r.File.To); {
-		addPools(current.Minor())
-		next := nextMinor(current, r.File.To)
-		add(cluster.Subject(), current, model.Target{Version: next})
-		current = next
-		addPools(levelFor(current, r.File.To))
-	}
-	addPools(r.File.To)
-	return steps
-}
-
 // checkSteps checks the pools before the control plane's move one by one, and those after it together with it.
 func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, cluster state.Cluster, steps []Step) {
 	move := slices.IndexFunc(steps, func(step Step) bool { return step.ControlPlane })
@@ -149,7 +104,7 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, cluster stat
 	}
 	var levelPools []state.Pool
 	for _, step := range steps[move:] {
-		if !step.ControlPlane && !step.isLater {
+		if !step.ControlPlane && !step.isLater && step.subject.Karpenter == nil {
 			levelPools = append(levelPools, state.Pool{ID: step.subject.ID, Name: step.subject.Name})
 		}
 	}
@@ -196,7 +151,7 @@ func (r *Rollout) preflight(ctx context.Context, request upgrade.Request) (*upgr
 		if transport.ClassOf(err) != transport.Throttled || attempt == throttledAttempts {
 			return plan, err
 		}
-		if err := sleep(ctx, max(r.Refresh, transport.RetryAfterOf(err))); err != nil {
+		if err := transport.Sleep(ctx, max(r.Refresh, transport.RetryAfterOf(err))); err != nil {
 			return nil, err
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
-	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -104,13 +103,6 @@ func RunCommand(file *spec.File, arguments ...string) string {
 
 func notFinished(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrNotFinished, fmt.Sprintf(format, args...))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if err := transport.Sleep(ctx, d); err != nil {
-		return context.Cause(ctx)
-	}
-	return nil
 }
 
 // when is a moment in a message, with its zone.

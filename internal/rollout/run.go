@@ -64,9 +64,10 @@ func (v *View) CheckOptions(options Options) error {
 			return spec.NewMistake("there is no stage %q; %s", name, advice)
 		}
 	}
+	status := v.Status(time.Now())
 	for _, ref := range options.Skip {
 		hasFailed := slices.ContainsFunc(v.State.All(state.Failed), func(failure state.Event) bool { return failure.Ref == ref })
-		if !v.State.HasMember(ref) && !hasFailed {
+		if !v.State.HasMember(ref) && !status.shows(ref) && !hasFailed {
 			return spec.NewMistake("%q is not a pool or a cluster of this rollout; give the full ref, as `rollout status` shows it", ref)
 		}
 	}

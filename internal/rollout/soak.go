@@ -107,7 +107,7 @@ func (r *runner) soak(ctx context.Context, stage spec.Stage, members []state.Clu
 		case isClean:
 			pause = min(pause, time.Until(deadline))
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := transport.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

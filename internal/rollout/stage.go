@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
 // windowPoll limits one sleep before a window, since a laptop's timers stand still while it sleeps.
@@ -110,7 +111,7 @@ func (r *runner) awaitWindow(ctx context.Context, stage spec.Stage) error {
 		if !told {
 			r.emitf(EventWaiting, stage.Name, "%s", waiting)
 		}
-		if err := sleep(ctx, min(opens.Sub(now), windowPoll)); err != nil {
+		if err := transport.Sleep(ctx, min(opens.Sub(now), windowPoll)); err != nil {
 			return err
 		}
 	}

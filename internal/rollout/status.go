@@ -71,6 +71,20 @@ func (s StageStatus) Count(standing Standing) (n int) {
 
 func (s StageStatus) membersAreDone() bool { return s.Count(Done)+s.Count(Skipped) == len(s.Members) }
 
+func (s Status) shows(ref string) bool {
+	return slices.ContainsFunc(s.Stages, func(stage StageStatus) bool { return stage.standingOf(ref) != "" })
+}
+
+// standingOf is "" for a ref that is no member.
+func (s StageStatus) standingOf(ref string) Standing {
+	for _, member := range s.Members {
+		if member.Ref == ref {
+			return member.State
+		}
+	}
+	return ""
+}
+
 // IsFinished reports whether a run would have nothing to do.
 func (v *View) IsFinished() bool { return v.Status(time.Now()).State == Done }
 
@@ -80,8 +94,8 @@ func (v *View) Status(now time.Time) Status {
 		Name: v.File.Name, Target: v.File.Target(), State: Done, Started: v.State.Started, Operator: v.State.Operator, Warnings: v.Warnings,
 	}
 	reader := statusReader{View: v, listed: indexFleet(v.Snapshot), failures: v.State.Failures()}
-	for _, stage := range v.State.Stages {
-		status.Stages = append(status.Stages, StageStatus{Name: stage.Name, Members: reader.members(stage)})
+	for i, stage := range v.State.Stages {
+		status.Stages = append(status.Stages, StageStatus{Name: stage.Name, Members: reader.members(v.File.Stages[i], stage.Clusters)})
 	}
 	nothingToDo := !v.HasStarted() && !slices.ContainsFunc(status.Stages, func(s StageStatus) bool { return !s.membersAreDone() })
 	unfinished := ""
@@ -135,14 +149,17 @@ func (r statusReader) judgeStage(of *StageStatus, stage spec.Stage, unfinished s
 	}
 }
 
-func (r statusReader) members(stage state.Stage) (members []MemberStatus) {
+func (r statusReader) members(stage spec.Stage, clusters []state.Cluster) (members []MemberStatus) {
 	passed := r.State.Has(state.Passed, stage.Name)
-	for _, cluster := range stage.Clusters {
+	for _, cluster := range clusters {
 		if cluster.ControlPlane {
 			members = append(members, r.controlPlane(cluster))
 		}
 		for _, pool := range cluster.Pools {
 			members = append(members, r.pool(cluster, pool, passed))
+		}
+		for _, row := range r.listed.nodePoolsOf(stage, cluster) {
+			members = append(members, r.nodePool(row, passed))
 		}
 	}
 	return members
@@ -172,6 +189,21 @@ func (r statusReader) pool(cluster state.Cluster, pool state.Pool, passed bool) 
 	}
 	lagging := slices.ContainsFunc(row.Nodes, func(node model.Node) bool { return !row.Parks(node) && node.Version.Behind(r.File.To) })
 	return r.judge(member, row.Run, row.State, isAtLeast(row.Version, r.File.To) && !lagging && row.State != model.StateFailed)
+}
+
+func (r statusReader) nodePool(row *model.Row, passed bool) MemberStatus {
+	isPaused := row.Karpenter.Blocks.Drift
+	done := !row.Version.Behind(r.File.To.Minor()) && !isPaused
+	// Its state says nothing here, since it also drifts for reasons other than a version.
+	member := r.judge(MemberStatus{Ref: row.Ref, Version: row.Version}, row.Run, model.StateReady, done)
+	switch {
+	case member.State != Waiting || member.Reason != "":
+	case passed:
+		member.State, member.Reason = Skipped, "the stage has ended without upgrading it"
+	case isPaused:
+		member.Reason = "its drift is paused until its turn"
+	}
+	return member
 }
 
 func (r statusReader) judgeMissing(member MemberStatus, cluster state.Cluster) MemberStatus {

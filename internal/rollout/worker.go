@@ -53,11 +53,9 @@ func (w *worker) resumeOpenRuns(ctx context.Context) error {
 	for _, pool := range w.pools() {
 		subjects = append(subjects, w.cluster.SubjectOf(pool))
 	}
-	if listed := w.listed.cluster(w.cluster); listed != nil && w.cluster.ControlPlane {
-		for _, row := range listed.Rows {
-			if row.Karpenter != nil && w.takesNodePool(row.Pool) {
-				subjects = append(subjects, row.Pool)
-			}
+	for _, row := range w.listed.nodePoolsOf(w.stage, w.cluster) {
+		if w.takesNodePool(row.Pool) {
+			subjects = append(subjects, row.Pool)
 		}
 	}
 	nothingNew := func(upgrade.Inspection) (model.Target, error) { return model.Target{}, nil }

@@ -168,16 +168,16 @@ func worthRepeating(response *http.Response, err error) bool {
 	return class == Throttled || (class == Unavailable && response.StatusCode != http.StatusNotImplemented)
 }
 
-// Sleep waits for d or until ctx ends.
+// Sleep waits for d, or returns the cause of ctx's end.
 func Sleep(ctx context.Context, d time.Duration) error {
 	if d <= 0 {
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	case <-timer.C:
 		return nil
 	}

@@ -192,7 +192,7 @@ func (c *clusterRun) whenSettled(ctx context.Context, attempt func() (result Res
 		}
 		c.driver.reporter.EmitChange(progress.EventProgress, "waiting: "+err.Error())
 		c.driver.repairCopies(ctx)
-		if err := sleep(ctx, c.run.engine.delay(err)); err != nil {
+		if err := transport.Sleep(ctx, c.run.engine.delay(err)); err != nil {
 			return Result{}, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -26,7 +27,7 @@ func (d *sleepyDisk) Append(r record.Record) error {
 	err := d.Disk.Append(r)
 	if sleep := d.sleep; sleep != nil && r.Pool != "" {
 		d.sleep = nil
-		sleep()
+		transport.Sleep()
 	}
 	return err
 }

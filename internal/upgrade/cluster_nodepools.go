@@ -98,6 +98,13 @@ func (c *clusterRun) pauseNodePools(ctx context.Context) error {
 	if err != nil {
 		return c.failOn(ctx, "listing the NodePools", Result{}, err)
 	}
+	if len(found.Guarded) == 0 {
+		return nil
+	}
+	c.driver.state.Record.PausesDrift = true
+	if err := c.driver.save(ctx); err != nil {
+		return err
+	}
 	for _, pool := range found.Guarded {
 		result, err := c.runOnNodePool(ctx, pool, func(last *record.Record) Action {
 			if last.Open() && last.Phase == model.PhaseFrozen && pool.Karpenter.Blocks.Drift {
@@ -127,8 +134,19 @@ func (c *clusterRun) confirmPaused(ctx context.Context) error {
 	return err
 }
 
+const staysPausedUnreached = "the cluster does not answer, so drift stays paused on its NodePools"
+
+// hasLostPausedNodePools is true of a run that paused some, and was carried on with the cluster accepted as unreachable.
+func (c *clusterRun) hasLostPausedNodePools() bool {
+	return c.driver.state.Record.PausesDrift && c.plan.basis.clusterErr != nil
+}
+
 // releaseNodePools lets Karpenter replace the nodes of one NodePool at a time.
 func (c *clusterRun) releaseNodePools(ctx context.Context) error {
+	if c.hasLostPausedNodePools() {
+		c.driver.state.Fail(staysPausedUnreached)
+		return nil
+	}
 	found, err := c.listNodePools(ctx)
 	if err != nil {
 		return c.failOn(ctx, "listing the NodePools", Result{}, err)
@@ -197,6 +215,10 @@ func (e *Engine) FollowNodePool(ctx context.Context, pool model.Pool, target mod
 // abortNodePools stops the NodePool that is rolling. The pauses end only if the control plane has not moved.
 func (c *clusterRun) abortNodePools(ctx context.Context) error {
 	r := &c.driver.state.Record
+	if c.hasLostPausedNodePools() {
+		r.Notes = append(slices.Clone(r.Notes), staysPausedUnreached+"; `poolguard status --filter is:frozen` lists them once it does")
+		return nil
+	}
 	found, err := c.listNodePools(ctx)
 	if err != nil {
 		return c.failOn(ctx, "listing the NodePools", Result{}, err)

@@ -122,7 +122,7 @@ func (d *driver) drive(ctx context.Context) error {
 	for !d.finished() {
 		delay, err := d.iterate(ctx)
 		if err == nil && !d.finished() {
-			err = sleep(ctx, delay)
+			err = transport.Sleep(ctx, delay)
 		}
 		if err != nil {
 			return err

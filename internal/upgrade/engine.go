@@ -127,13 +127,6 @@ func (e *Engine) delay(err error) time.Duration { return max(e.Refresh, transpor
 // soon is the wait for an effect that is expected at once.
 func (e *Engine) soon() time.Duration { return min(e.Refresh, 2*time.Second) }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	if err := transport.Sleep(ctx, d); err != nil {
-		return context.Cause(ctx)
-	}
-	return nil
-}
-
 // Inspection is a pool or a control plane as just read, for a caller that decides what to request.
 type Inspection struct {
 	// Pool has only its Cluster, Version and State set for a control plane.

@@ -206,7 +206,8 @@ func (e *Engine) planClusterNodePools(ctx context.Context, plan *Plan, state clu
 			"After the other pools, they are released one at a time.",
 			strings.Join(poolNames(found.Guarded), ", "))
 	}
-	if plan.request.ControlPlaneOnly {
+	// A rollout may leave some out, so their checks must not stop its control plane.
+	if plan.request.ControlPlaneOnly && !plan.request.checksOnly {
 		return nil
 	}
 	for _, pool := range found.Guarded {

@@ -238,7 +238,7 @@ func (e *Engine) planDeleted(ctx context.Context, request Request, readErr error
 
 func (e *Engine) confirmDeleted(ctx context.Context, known model.Pool) error {
 	for range goneAfter - 1 {
-		if err := sleep(ctx, e.soon()); err != nil {
+		if err := transport.Sleep(ctx, e.soon()); err != nil {
 			return err
 		}
 		_, err := e.readSubject(ctx, known)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
@@ -49,7 +50,7 @@ func (d *driver) publishRecord(ctx context.Context) error {
 			d.state.Fail("the cluster does not take the record: " + err.Error())
 			return d.save(ctx)
 		}
-		if err := sleep(ctx, d.engine.delay(err)); err != nil {
+		if err := transport.Sleep(ctx, d.engine.delay(err)); err != nil {
 			return err
 		}
 	}
@@ -118,7 +119,7 @@ func (d *driver) publishFinalRecord(ctx context.Context) {
 		if !d.claim.Behind() {
 			break
 		}
-		if err := sleep(ctx, d.engine.soon()); err != nil {
+		if err := transport.Sleep(ctx, d.engine.soon()); err != nil {
 			break
 		}
 	}

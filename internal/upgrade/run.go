@@ -231,7 +231,7 @@ func (r *Run) watch(ctx context.Context, request Request) (Result, error) {
 		if watch.Began.IsZero() && !timedOut {
 			delay = min(delay, time.Until(deadline))
 		}
-		if err := sleep(ctx, delay); err != nil {
+		if err := transport.Sleep(ctx, delay); err != nil {
 			return Result{Outcome: OutcomeInterrupted}, fmt.Errorf("stopped watching %s, which changes nothing about its roll", ref)
 		}
 	}

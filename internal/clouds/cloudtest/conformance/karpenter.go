@@ -42,6 +42,8 @@ var nodePoolScenarios = []scenario{
 	{name: "a login that may not patch gets a warning", test: mayNotPatch},
 	{name: "a pause that GitOps undoes keeps the control plane where it is", test: pauseUndone},
 	{name: "an abort leaves drift paused", test: nodePoolAborted},
+	{name: "a run that cannot reach its paused NodePools is not a success", test: pausedAndUnreachable},
+	{name: "an abort that cannot reach the paused NodePools says so", test: abortedAndUnreachable},
 	{name: "a pinned image is not a success", test: pinnedImage},
 	{name: "a blocked drain is diagnosed", test: nodePoolStalls},
 }
@@ -249,6 +251,41 @@ func nodePoolAborted(t *trial) {
 	time.Sleep(time.Hour)
 	equal(t, "once thawed, it is upgraded", t.isUpgraded("apps"), true)
 	equal(t, "budgets", t.budgets("apps"), untouched)
+}
+
+// endWithoutTheCluster interrupts a cluster's upgrade once drift is paused, and ends it while the cluster does not answer.
+func (t *trial) endWithoutTheCluster(action upgrade.Action) (upgrade.Result, error) {
+	ctx, interrupt := context.WithCancel(t.context())
+	defer interrupt()
+	t.watch = func(event progress.Event) {
+		if strings.Contains(event.Message, "NodePool apps") && strings.HasPrefix(event.Message, "pool 2 of 3") {
+			interrupt()
+		}
+	}
+	_, result, _ := t.onCluster(ctx, upgrade.ActionUpgrade)
+	equal(t, "outcome", result.Outcome, upgrade.OutcomeInterrupted)
+	t.watch = nil
+	t.Cluster.SetOutage(true)
+	defer t.Cluster.SetOutage(false)
+	request := upgrade.Request{Action: action, Cluster: t.cluster(), Accept: []model.CheckID{model.CheckClusterUnreachable}}
+	_, result, err := t.execute(t.context(), request)
+	return result, err
+}
+
+func pausedAndUnreachable(t *trial) {
+	result, err := t.endWithoutTheCluster(upgrade.ActionResume)
+	equal(t, "outcome", result.Outcome, upgrade.OutcomeFailed)
+	t.WantWords(fmt.Sprint(err), "drift stays paused on its NodePools")
+	_, _, err = t.onCluster(t.context(), upgrade.ActionResume)
+	t.Must(err)
+	equal(t, "once it answers, both are upgraded", t.isUpgraded("apps") && t.isUpgraded("batch"), true)
+	equal(t, "budgets", t.budgets("batch"), untouched)
+}
+
+func abortedAndUnreachable(t *trial) {
+	result, err := t.endWithoutTheCluster(upgrade.ActionAbort)
+	t.Must(err)
+	t.WantWords(strings.Join(result.Notes, " "), "drift stays paused on its NodePools")
 }
 
 func pinnedImage(t *trial) {
