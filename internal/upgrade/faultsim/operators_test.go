@@ -133,10 +133,10 @@ func (w *world) nextVisit() visit {
 	case !last.Open() && w.freezeFirst:
 		next.action = upgrade.ActionFreeze
 	case w.freezeLooksUnfinished(last, next.machine): // so upgrade is refused, and names resume
-	case w.thaw && last.Phase == model.PhaseFrozen:
+	case w.thaw && (last.Phase == model.PhaseFrozen || w.looksOnlyFrozen(next.machine)):
 		next.action = upgrade.ActionThaw
 	case w.thaw:
-	case !last.Open(), last.Phase == model.PhaseFrozen, w.upgradeLooksUnbegun(next.machine):
+	case !last.Open(), last.Phase == model.PhaseFrozen, w.looksOnlyFrozen(next.machine):
 		next.action = upgrade.ActionUpgrade
 	case w.strikes("abort", w.odds.abort):
 		next.action = upgrade.ActionAbort
@@ -153,8 +153,8 @@ func (w *world) freezeLooksUnfinished(last *record.Record, from *machine) bool {
 	return !w.stormy() && from != w.judge.lastDriver && outdated
 }
 
-// upgradeLooksUnbegun is true for a colleague if the cluster was never told that an upgrade took a freeze over.
-func (w *world) upgradeLooksUnbegun(from *machine) bool {
+// looksOnlyFrozen is true for a colleague if the cluster was never told that an upgrade or a thaw took a freeze over.
+func (w *world) looksOnlyFrozen(from *machine) bool {
 	shared := w.sharedRecord(w.subjectKey())
 	return !w.stormy() && from != w.judge.lastDriver && shared.Open() && shared.Phase == model.PhaseFrozen
 }

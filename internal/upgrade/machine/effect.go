@@ -73,7 +73,8 @@ func (s *step) trackLostNodes(pending record.PendingWrite) {
 		return
 	}
 	size := 0
-	if write.Kind == model.WriteSize {
+	// Below the size that we wrote, what is leaving is the autoscaler's choice. Adding it again would never end.
+	if write.Kind == model.WriteSize && !s.pool.Desired.Below(write.Desired) {
 		size = sizeBeforeLoss(s.pool, pending.Machines)
 	}
 	if tracker.sizeMeanwhile > max(s.desired, pending.Desired.Or(0)) {
