@@ -27,7 +27,7 @@ type clusterState struct {
 	// client is set while the Kubernetes API answers; nodes is nil when it does not.
 	client   *kube.Client
 	address  string
-	nodes    map[string]model.Node
+	nodes    map[string]*model.Node
 	nodesAt  time.Time
 	nodesErr error
 	extras   extras

@@ -3,11 +3,13 @@ package fleet
 import (
 	"context"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/karpenter"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
@@ -57,29 +59,42 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	}
 	read.suspects, _ = client.StalledBy(ctx, f.cordonedInRolls(cluster, read.records)) // a diagnosis that cannot be made is left out
 	work.Wait()
-	for _, pool := range read.nodePools {
-		if pool.State == model.StateUpgrading {
-			blockers, _ := client.StalledBy(ctx, pool.Draining(f.nodesOf(cluster, pool))) // as above
-			read.suspects = append(read.suspects, blockers...)
-		}
-	}
+	read.suspects = append(read.suspects, f.driftBlockers(ctx, cluster, client, read.nodePools)...)
 	for _, suspect := range read.suspects {
 		if onlyPoll || slices.Contains(before.suspects, suspect) {
 			read.blockers = append(read.blockers, suspect)
 		}
 	}
-	f.update(cluster, func() {
-		if cluster.client != client {
-			return
-		}
-		cluster.extras = read
-		// A watch on a dead connection reports nothing, so the polls decide whether the cluster answers.
-		if isOutage(autoscalerErr) && (isOutage(recordsErr) || identity.Management != "") && !onlyPoll {
-			cluster.disconnect(autoscalerErr)
-			return
-		}
-		cluster.noteWatchAlive(time.Now())
-	})
+	// A watch on a dead connection reports nothing, so the polls decide whether the cluster answers.
+	var outage error
+	if isOutage(autoscalerErr) && (isOutage(recordsErr) || identity.Management != "") && !onlyPoll {
+		outage = autoscalerErr
+	}
+	f.setExtras(cluster, client, read, outage)
+}
+
+// setExtras builds no snapshot for a poll that found nothing new, which is most of them.
+func (f *Fleet) setExtras(cluster *clusterState, readBy *kube.Client, read extras, outage error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if cluster.client != readBy {
+		return
+	}
+	changed := outage != nil || !cluster.extras.equal(read)
+	if changed {
+		cluster.extras, cluster.dirty = read, true
+		f.signal()
+	}
+	if outage != nil {
+		cluster.disconnect(outage)
+		return
+	}
+	cluster.noteWatchAlive(time.Now())
+}
+
+func (e extras) equal(other extras) bool {
+	e.pendingByPool, other.pendingByPool = nil, nil
+	return reflect.DeepEqual(e, other)
 }
 
 // readManagedRecords reads a cluster's records from its management cluster, whether or not the cluster itself answers.
@@ -108,7 +123,7 @@ func isOutage(err error) bool {
 func (f *Fleet) cordonedInRolls(c *clusterState, records map[record.Key]store.Shared) []model.Node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	var cordoned []model.Node
+	var cordoned []*model.Node
 	for _, node := range c.nodes {
 		if node.Cordoned {
 			cordoned = append(cordoned, node)
@@ -123,7 +138,7 @@ func (f *Fleet) cordonedInRolls(c *clusterState, records map[record.Key]store.Sh
 		pool.Cloud, pool.Cluster = c.cloud, c.cluster
 		run := f.local.runOf(record.SubjectOf(pool), records)
 		if pool.State == model.StateUpgrading || (run != nil && run.Phase == model.PhaseWatch) {
-			inRolls = append(inRolls, pool.NodesOf(cordoned)...)
+			inRolls = append(inRolls, pool.NodesOf(copiesOf(cordoned))...)
 		}
 	}
 	return inRolls

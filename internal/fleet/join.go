@@ -3,7 +3,6 @@ package fleet
 import (
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/kube"
@@ -64,28 +63,31 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 }
 
 // cloudRows returns a row for each of the cloud's pools, and the nodes that belong to none.
-func (c *clusterState) cloudRows() (rows []*model.Row, unmanaged []model.Node) {
+func (c *clusterState) cloudRows() (rows []*model.Row, unmanaged []*model.Node) {
 	for _, listed := range c.pools {
 		rows = append(rows, c.cloudRow(listed))
 	}
 	if c.nodes == nil {
 		return rows, nil
 	}
-	if len(rows) == 0 {
-		unmanaged = make([]model.Node, 0, len(c.nodes))
-	}
-	members := model.MembersOf(c.cloudPools())
-	for _, node := range c.nodes {
-		if i, ok := members.Of(node); ok {
-			rows[i].Nodes = append(rows[i].Nodes, node)
-		} else {
-			unmanaged = append(unmanaged, node)
+	return rows, assignNodes(rows, model.MembersOf(c.cloudPools()), c.nodesByName())
+}
+
+// assignNodes gives each row its members, and returns the other nodes.
+func assignNodes(rows []*model.Row, members model.Members, nodes []*model.Node) (others []*model.Node) {
+	ofRow := make([][]*model.Node, len(rows))
+	for _, node := range nodes {
+		i, isMember := members.Of(*node)
+		if !isMember {
+			others = append(others, node)
+			continue
 		}
+		ofRow[i] = append(ofRow[i], node)
 	}
-	for _, row := range rows {
-		countNodes(row)
+	for i, row := range rows {
+		setNodes(row, ofRow[i])
 	}
-	return rows, unmanaged
+	return others
 }
 
 func (c *clusterState) cloudRow(listed listedPool) *model.Row {
@@ -102,15 +104,10 @@ func (c *clusterState) cloudRow(listed listedPool) *model.Row {
 	return row
 }
 
-func countNodes(row *model.Row) {
-	if row.Nodes == nil {
-		row.Nodes = []model.Node{}
-	}
-	slices.SortFunc(row.Nodes, byName)
+func setNodes(row *model.Row, nodes []*model.Node) {
+	row.Nodes = copiesOf(nodes)
 	row.Pool = row.WithNodes(row.Nodes)
 }
-
-func byName(a, b model.Node) int { return strings.Compare(a.Name, b.Name) }
 
 func (c *clusterState) addExtras(row *model.Row) {
 	row.Pending, row.Blockers = c.extras.pendingFor(row.Name), nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/kube"
@@ -81,19 +82,36 @@ func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluste
 func (c *clusterState) setNodes(client *kube.Client, nodes []model.Node, readAt time.Time) {
 	before, wasConnected := c.nodes, c.client != nil
 	c.client, c.nodesErr, c.nodesAt, c.preview, c.wrongCluster = client, nil, readAt, nil, false
-	c.nodes = make(map[string]model.Node, len(nodes))
+	c.nodes = make(map[string]*model.Node, len(nodes))
 	for _, node := range nodes {
-		c.nodes[node.Name] = withHistory(node, before[node.Name])
+		c.nodes[node.Name] = new(withHistory(node, before[node.Name]))
 	}
 	if !wasConnected {
 		c.connected.wake()
 	}
 }
 
-// withHistory carries over whether the node has ever been seen ready.
-func withHistory(node, before model.Node) model.Node {
-	node.WasReady = node.Ready || (before.WasReady && before.Created.Equal(node.Created))
+// withHistory carries over whether the node has ever been seen ready. before is nil for a new node.
+func withHistory(node model.Node, before *model.Node) model.Node {
+	node.WasReady = node.Ready || (before != nil && before.WasReady && before.Created.Equal(node.Created))
 	return node
+}
+
+// nodesByName gives pointers, since copying and sorting whole nodes was most of the cost of a snapshot.
+func (c *clusterState) nodesByName() []*model.Node {
+	nodes := slices.AppendSeq(make([]*model.Node, 0, len(c.nodes)), maps.Values(c.nodes))
+	slices.SortFunc(nodes, byName)
+	return nodes
+}
+
+func byName(a, b *model.Node) int { return strings.Compare(a.Name, b.Name) }
+
+func copiesOf(nodes []*model.Node) []model.Node {
+	copies := make([]model.Node, len(nodes))
+	for i, node := range nodes {
+		copies[i] = *node
+	}
+	return copies
 }
 
 // verifyIdentity disconnects from a Kubernetes API whose Nodes are not the cloud's machines.
@@ -101,8 +119,7 @@ func (c *clusterState) verifyIdentity() error {
 	if c.verified || c.nodes == nil || len(c.pools) == 0 {
 		return nil
 	}
-	nodes := slices.SortedFunc(maps.Values(c.nodes), byName)
-	verified, err := model.CheckClusterIdentity(c.cloudPools(), nodes)
+	verified, err := model.CheckClusterIdentity(c.cloudPools(), copiesOf(c.nodesByName()))
 	c.verified = verified
 	if err != nil {
 		c.disconnect(err)

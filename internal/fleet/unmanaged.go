@@ -18,36 +18,40 @@ const (
 
 // unmanagedRows gives read-only rows to the nodes outside the cloud's pools, so
 // that the rows of a cluster add up to its nodes.
-func (c *clusterState) unmanagedRows(cloudRows []*model.Row, nodes []model.Node, groups []model.AutoscalerGroup) []*model.Row {
+func (c *clusterState) unmanagedRows(cloudRows []*model.Row, nodes []*model.Node, groups []model.AutoscalerGroup) []*model.Row {
 	if c.preview != nil {
 		return c.previewRows()
 	}
 	if c.nodes == nil {
 		return c.lastUnmanagedRows()
 	}
-	rowsByName := map[string]*model.Row{}
+	nodesByPool := map[string][]*model.Node{}
 	for _, node := range nodes {
 		name := cmp.Or(node.Pool, unlabelledPool)
 		if slices.ContainsFunc(cloudRows, func(row *model.Row) bool { return row.Name == name }) {
 			name += "@" + cmp.Or(node.Manager, "nodes")
 		}
-		if rowsByName[name] == nil {
-			rowsByName[name] = c.unmanagedRow(name)
-		}
-		rowsByName[name].Nodes = append(rowsByName[name].Nodes, node)
+		nodesByPool[name] = append(nodesByPool[name], node)
 	}
-	rows := slices.SortedFunc(maps.Values(rowsByName), func(a, b *model.Row) int { return strings.Compare(a.Name, b.Name) })
+	var rows []*model.Row
+	addRow := func(name string) *model.Row {
+		row := c.unmanagedRow(name)
+		setNodes(row, nodesByPool[name])
+		rows = append(rows, row)
+		return row
+	}
+	for _, name := range slices.Sorted(maps.Keys(nodesByPool)) {
+		addRow(name)
+	}
 	for _, group := range assignGroups(rows, groups) {
 		// Only the autoscaler knows of a pool that has no nodes.
 		name := kube.PoolOfGroup(group.Name)
-		if group.Target == model.Known(0) && len(cloudRows) == 0 && rowsByName[name] == nil {
-			rowsByName[name] = c.unmanagedRow(name)
-			rowsByName[name].Autoscaler = []model.AutoscalerGroup{group}
-			rows = append(rows, rowsByName[name])
+		hasRow := slices.ContainsFunc(rows, func(row *model.Row) bool { return row.Name == name })
+		if group.Target == model.Known(0) && len(cloudRows) == 0 && !hasRow {
+			addRow(name).Autoscaler = []model.AutoscalerGroup{group}
 		}
 	}
 	for _, row := range rows {
-		countNodes(row)
 		describeFromNodes(row)
 	}
 	return rows

@@ -91,12 +91,12 @@ func (f *Fleet) nodeChanged(cluster *clusterState, node model.Node, gone bool) {
 	before, known := cluster.nodes[node.Name]
 	node = withHistory(node, before)
 	switch {
-	case cluster.nodes == nil, known && !gone && before == node:
+	case cluster.nodes == nil, known && !gone && *before == node:
 		return // most events are heartbeats, which change nothing that we show
 	case gone:
 		delete(cluster.nodes, node.Name)
 	default:
-		cluster.nodes[node.Name] = node
+		cluster.nodes[node.Name] = new(node)
 	}
 	cluster.dirty = true
 	f.signal()
