@@ -87,6 +87,9 @@ func (r *Rollout) selectStage(view *View, stage spec.Stage) (state.Stage, error)
 		if len(member.Pools) > 0 {
 			members.Clusters = append(members.Clusters, member)
 		}
+		if !member.ControlPlane || len(member.Pools) == 0 {
+			view.Warnings = append(view.Warnings, nodePoolsLeftOut(stage, cluster, kept)...)
+		}
 	}
 	return members, r.refuseIdleSelectors(view, stage, members)
 }

@@ -3,7 +3,9 @@ package rollout
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
@@ -87,6 +89,21 @@ func (f fleetIndex) nodePoolsOf(stage spec.Stage, member state.Cluster) (rows []
 		}
 	}
 	return rows
+}
+
+// nodePoolsLeftOut warns of those that a stage selects, in a cluster whose control plane it does not take.
+func nodePoolsLeftOut(stage spec.Stage, cluster *fleet.Cluster, kept map[string]bool) (warnings []string) {
+	why := "a NodePool follows its control plane, which this stage does not upgrade"
+	if cluster.CloudPools == 0 {
+		why = "its cluster has no pool of the cloud's, so it needs `poolguard upgrade --cluster`"
+	}
+	for _, row := range cluster.Rows {
+		isSelected := kept[row.Ref] && (namesPool(stage, row.Ref) || spec.Matches(stage.Clusters, cluster.Ref))
+		if row.Karpenter != nil && isSelected && !isExcluded(stage, cluster.Ref, row.Ref) {
+			warnings = append(warnings, fmt.Sprintf("%s is left out: %s", row.Ref, why))
+		}
+	}
+	return warnings
 }
 
 // wholeCluster has all of the cloud's pools, members or not, since their names decide those of the NodePools.

@@ -77,6 +77,25 @@ func TestAClusterThatNeverAnswersIsUpgradedIfTheFileAcceptsThat(t *testing.T) {
 	})
 }
 
+func TestANodePoolThatIsSelectedAndNotTakenIsNamed(t *testing.T) {
+	const text = "name: k\nto: 'NEXT'\nstages:\n- {name: a, clusters: [cloud/prod, cloud/prod-1]}\n- {name: b, pools: ['cloud/prod-2/*']}\n"
+	play(t, "eks", text, func(r *rig) {
+		r.World.Do(func() {
+			for _, cluster := range r.Account.Clusters {
+				cluster.AddNodePool("apps", 2)
+			}
+			r.Cluster.Pools = r.Cluster.NodePools()
+		})
+		want := []string{
+			"cloud/prod/apps is left out: its cluster has no pool of the cloud's, so it needs `poolguard upgrade --cluster`",
+			"cloud/prod-2/apps is left out: a NodePool follows its control plane, which this stage does not upgrade",
+		}
+		if got := r.status().Warnings; !slices.Equal(got, want) {
+			r.t.Errorf("the warnings are %q, want %q", got, want)
+		}
+	})
+}
+
 // wantSteps takes each step of the first stage as its ref, without the source, and its verdict.
 func (r *rig) wantSteps(want ...string) {
 	r.t.Helper()

@@ -60,7 +60,9 @@ func (l *stepList) poolsLeft(cluster state.Cluster) (pools []model.Pool) {
 		case row.ReadOnly != "":
 			l.warnings = append(l.warnings, fmt.Sprintf("%s cannot be paused, and will only be watched: %s", row.Ref, row.ReadOnly))
 		default:
-			pools = append(pools, row.Pool)
+			pool := row.Pool
+			pool.Version = model.Version(pool.Version.Short())
+			pools = append(pools, pool)
 		}
 	}
 	return pools

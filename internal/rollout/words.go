@@ -78,7 +78,7 @@ func (s Step) Change() string {
 		return "nothing to do"
 	case s.ControlPlane:
 		return fmt.Sprintf("control plane %s → %s", s.From, s.Target)
-	case s.Target.Version == "":
+	case s.Target.Version == "", s.From == "":
 		return s.Target.String()
 	}
 	return fmt.Sprintf("%s → %s", s.From, s.Target)

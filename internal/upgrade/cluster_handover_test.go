@@ -13,7 +13,6 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
-	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -27,7 +26,7 @@ func (d *sleepyDisk) Append(r record.Record) error {
 	err := d.Disk.Append(r)
 	if sleep := d.sleep; sleep != nil && r.Pool != "" {
 		d.sleep = nil
-		transport.Sleep()
+		sleep()
 	}
 	return err
 }
