@@ -82,6 +82,9 @@ func diagnoseSizes(clusters []*fleet.Cluster) model.Check {
 	known, all := 0, 0
 	for _, cluster := range clusters {
 		for i, row := range cluster.Rows {
+			if row.Karpenter != nil {
+				continue // a NodePool has no desired size to know
+			}
 			_, hasBounds := row.Bounds()
 			writable := i < cluster.CloudPools && row.ReadOnly == "" && row.State != model.StateStopped
 			if writable && (row.SizeDoubt != "" || !row.Desired.IsKnown() || !hasBounds) {

@@ -98,6 +98,8 @@ type Capabilities struct {
 	SizePerZone bool
 	// SizeWarning is a side effect of writing the size that the operator must know.
 	SizeWarning string
+	// ShrinkWarning says how the cloud removes nodes, where that is known. It follows their count.
+	ShrinkWarning string
 	// GrowsToMinimum means that the cloud itself grows a pool to its minimum.
 	GrowsToMinimum bool
 	// MinimumFirst means that a freeze should raise the minimum, look again, and

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -73,7 +74,8 @@ func (e *Engine) explainScale(plan *Plan, after model.Pool, write model.Write) {
 	switch {
 	case after.Desired.Below(before.Desired):
 		removed := model.Plural(before.Desired.Or(0)-after.Desired.Or(0), "node")
-		plan.warnf("This removes %s. The cloud chooses which, and may not wait for disruption budgets.", removed)
+		risk := cmp.Or(plan.Can.ShrinkWarning, "The cloud chooses which, and may not wait for disruption budgets.")
+		plan.warnf("This removes %s. %s", removed, risk)
 	case after.Max.Below(after.Desired):
 		plan.warnf("The pool is above the new maximum. It will keep its nodes until the autoscaler finds them unneeded.")
 	case write.AllowShrink:

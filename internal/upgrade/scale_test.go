@@ -3,6 +3,7 @@ package upgrade_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
@@ -131,5 +132,17 @@ func TestAPoolWithAnOpenRecordIsNotScaled(t *testing.T) {
 		r.freeze()
 		_, err := r.colleague().planRequest(upgrade.Request{Action: upgrade.ActionScale, Scale: upgrade.ScaleRequest{Max: model.Known(12)}})
 		r.wantError(err, "has an unfinished run", "poolguard thaw")
+	})
+}
+
+func TestOnlyAShrinkIsWarnedOfDisruptionBudgets(t *testing.T) {
+	runOn(t, []string{"eks"}, func(r *rig) {
+		size := r.Truth().Desired()
+		warnsAt := func(desired int) bool {
+			plan := r.planScale(upgrade.ScaleRequest{Desired: model.Known(desired), Min: model.Known(1), AllowShrink: true})
+			return strings.Contains(strings.Join(plan.Warnings, " "), "does not honour disruption budgets")
+		}
+		want(r, "a growth is warned", warnsAt(size+1), false)
+		want(r, "a shrink is warned", warnsAt(size-1), true)
 	})
 }

@@ -26,8 +26,8 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
 		SetDesired: true, MinimumFirst: true, RollMovesBounds: true,
-		SizeWarning: "EKS does not honour disruption budgets when the size is lowered.",
-		Images:      pool.ImageType != customImage, Templates: pool.Template != "",
+		ShrinkWarning: "EKS chooses which, and does not honour disruption budgets.",
+		Images:        pool.ImageType != customImage, Templates: pool.Template != "",
 		RollNote: note + " The roll cannot be stopped, and the group takes no write until it ends.",
 	}
 }
