@@ -19,7 +19,8 @@ func TestNodePoolsFollowTheirControlPlaneOneAtATime(t *testing.T) {
 				r.Cluster.AddNodePool(name, 2)
 			}
 		})
-		r.wantSteps("prod/batch ready", "prod/web ready", "prod ready", "prod/batch later", "prod/web later", "prod/apps ready", "prod/jobs ready")
+		r.wantSteps("prod/batch ready", "prod/web ready", "prod ready",
+			"prod/batch later", "prod/web later", "prod/apps ready", "prod/jobs ready")
 		r.wantStanding("prod/apps", rollout.Waiting)
 		r.must(r.run(rollout.Options{}))
 		r.wantStanding("prod/apps", rollout.Done)
