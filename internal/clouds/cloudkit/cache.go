@@ -24,6 +24,9 @@ type cacheEntry[V any] struct {
 // Get returns the value of key, and fetches it if it is older than maxAge.
 func (c *Cache[K, V]) Get(ctx context.Context, key K, maxAge time.Duration, fetch func() (V, error)) (V, error) {
 	var none V
+	if ctx.Err() != nil {
+		return none, transport.Unanswered(ctx.Err())
+	}
 	stored, _ := c.entries.LoadOrStore(key, &cacheEntry[V]{turn: make(chan struct{}, 1)})
 	entry := stored.(*cacheEntry[V])
 	select {
