@@ -275,6 +275,7 @@ var rolls = []struct {
 	{"another scheduler", "placement-rules not checked", func(w *world) {
 		w.deploy("api", 100, 0, 1)(func(pod *corev1.Pod) { pod.Spec.SchedulerName = "volcano" })
 	}},
+	{"a roll without a drain", "drain-blocked not checked", func(w *world) { w.roll.DrainEnd = model.DrainSkipped }},
 	{"budgets that cannot be read", "drain-blocked not checked", func(w *world) {
 		w.more = append(w.more, func(b *inventory.Builder) { b.Unread(inventory.Budgets, errors.New("forbidden")) })
 	}},

@@ -97,6 +97,10 @@ func (r *report) addOmissions(moved []*inventory.Pod, played outcome) {
 			r.NotChecked = append(r.NotChecked, model.Omission{Check: need.check, Reason: err.Error(), Unread: true})
 		}
 	}
+	if r.roll != nil && r.roll.DrainEnd == model.DrainSkipped {
+		const reason = "the cloud removes these nodes without a drain, so no disruption budget protects their pods"
+		r.NotChecked = append(r.NotChecked, model.Omission{Check: model.CheckDrainBlocked, Reason: reason})
+	}
 
 	workloadsByRule := map[string][]string{}
 	eachWorkload(moved, func(pod *inventory.Pod) bool { return r.unmodelledRule(pod) != "" }, func(pods []*inventory.Pod) {

@@ -76,7 +76,7 @@ func forecastChecks(forecast model.Forecast) (checks []model.Check) {
 	passed := map[model.CheckID]string{
 		model.CheckDrainBlocked: "no disruption budget blocks a drain",
 		model.CheckPodsStranded: model.Plural(forecast.MovedPods, "pod") + " would move, and none would be left without a node",
-		model.CheckPodsLost:     "every pod has a controller, and none has emptyDir or hostPath data",
+		model.CheckPodsLost:     "every pod has a controller, and any data on a node's disk is marked safe to evict",
 	}
 	for _, id := range append([]model.CheckID{model.CheckDrainBlocked, model.CheckPodsLost}, model.ForecastChecks...) {
 		switch {
