@@ -2,7 +2,9 @@ package app_test
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +13,8 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -92,5 +96,19 @@ func TestTheOperatorIsNamedByTheConfiguration(t *testing.T) {
 		settings.Operator = strings.Repeat("x", 101)
 		_, err = app.Open(settings, app.Options{Env: &b.Env, StateDir: b.T.TempDir(), Kubeconfig: os.DevNull})
 		cloudtest.Equal(b, "a long name is refused", err != nil, true)
+	})
+}
+
+func TestAJournalOfZerosShowsAsADamagedRecord(t *testing.T) {
+	cloudtest.Run(t, "ionos", cloudtest.Spec{}, func(b *cloudtest.Bench) {
+		stateDir := b.T.TempDir()
+		settings := config.Config{Sources: []config.Source{b.Source}}
+		opened, err := app.Open(settings, app.Options{Env: &b.Env, StateDir: stateDir, Kubeconfig: os.DevNull})
+		b.Must(err)
+		b.Must(store.NewDisk(stateDir).Append(record.Record{Subject: record.SubjectOf(b.Known())}))
+		journals, err := filepath.Glob(filepath.Join(stateDir, "*", "*.jsonl"))
+		b.Must(err)
+		b.Must(os.WriteFile(journals[0], make([]byte, 4096), 0o600))
+		b.WantWords(fmt.Sprint(opened.Poll(b.T.Context()).Rows[0].Health), "record-damaged")
 	})
 }

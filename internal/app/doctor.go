@@ -107,7 +107,8 @@ func diagnoseClusters(clusters []*fleet.Cluster) []model.Check {
 		fixContext = "Nothing that this Kubernetes API reports is shown or used until the context is corrected."
 		addContext = "Add a kubeconfig context that reaches it, and name that under clusterContexts. " +
 			"Without it, ready counts and drain checks are missing."
-		grantPods = "Grant list on pods, to see pending pods and check drains."
+		grantPods         = "Grant list on pods, to see pending pods and check drains."
+		nodePoolsReadOnly = "Its NodePools are read-only until then. A kube source with writable: true can change them."
 	)
 	var problems []model.Check
 	for _, cluster := range clusters {
@@ -116,6 +117,8 @@ func diagnoseClusters(clusters []*fleet.Cluster) []model.Check {
 			problems = append(problems, model.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, fixContext))
 		case !cluster.Answered:
 			problems = append(problems, model.Failed(checkClusterAccess, cluster.Ref+": "+cluster.Error, addContext))
+		case cluster.Unproven != "":
+			problems = append(problems, model.Warning(checkClusterAccess, cluster.Ref+": "+cluster.Unproven, nodePoolsReadOnly))
 		case cluster.PendingError != "":
 			problems = append(problems, model.Warning(checkClusterAccess, cluster.Ref+": "+cluster.PendingError, grantPods))
 		}

@@ -96,7 +96,7 @@ func (c *clusterState) setPools(listing clouds.Listing, now time.Time) {
 	}
 	c.pools, c.listErr, c.dirty = pools, listing.Err, true
 	c.noteWatchAlive(now)
-	_ = c.verifyIdentity() // the rows show the error
+	_ = c.verifyIdentity(c.cloudPools()) // the rows show the error
 }
 
 func (c *clusterState) cloudPools() []model.Pool {

@@ -30,6 +30,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 		Run: f.local.runOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records),
 	}
 	joined.ListError, joined.Error, joined.PendingError = textOf(c.listErr), textOf(c.nodesErr), textOf(c.extras.pendingErr)
+	joined.Unproven = c.whyUnproven()
 	joined.RecordsRead = joined.Answered && c.extras.records != nil
 	if c.lifecycle.version == c.cluster.Version {
 		joined.Lifecycle, joined.LifecycleError = c.lifecycle.Lifecycle, textOf(c.lifecycle.err)

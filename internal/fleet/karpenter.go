@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -13,6 +15,7 @@ func (c *clusterState) nodePoolRows(nodes []*model.Node) (rows []*model.Row, oth
 		return nil, nodes
 	}
 	for _, pool := range c.extras.nodePools {
+		pool.ReadOnly = cmp.Or(c.whyUnproven(), pool.ReadOnly)
 		rows = append(rows, &model.Row{Pool: pool, ReadAt: c.nodesAt})
 	}
 	others = assignNodes(rows, model.MembersOf(c.extras.nodePools), nodes)
@@ -20,6 +23,14 @@ func (c *clusterState) nodePoolRows(nodes []*model.Node) (rows []*model.Row, oth
 		row.Zones = zonesOf(row.Nodes)
 	}
 	return rows, others
+}
+
+// whyUnproven says why the NodePools that were listed may be another cluster's, or returns "".
+func (c *clusterState) whyUnproven() string {
+	if c.verified || len(c.extras.nodePools) == 0 || !c.client.MayLeadElsewhere {
+		return ""
+	}
+	return karpenter.WhyUnproven(c.client)
 }
 
 // driftBlockers returns what holds up the drains of the NodePools that are rolling.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -39,6 +40,7 @@ func (f *Fleet) listNodes(ctx context.Context, source *sourceState, cluster *clu
 	if err != nil {
 		return nil, "", err
 	}
+	sample := f.sampleMachines(ctx, source, cluster, client)
 	askedAt := time.Now()
 	nodes, version, err := client.Nodes(ctx)
 	f.update(cluster, func() {
@@ -47,7 +49,7 @@ func (f *Fleet) listNodes(ctx context.Context, source *sourceState, cluster *clu
 			return
 		}
 		cluster.setNodes(client, nodes, askedAt)
-		err = cluster.verifyIdentity()
+		err = cluster.verifyIdentity(append(cluster.cloudPools(), sample...))
 	})
 	return client, version, err
 }
@@ -114,12 +116,29 @@ func copiesOf(nodes []*model.Node) []model.Node {
 	return copies
 }
 
-// verifyIdentity disconnects from a Kubernetes API whose Nodes are not the cloud's machines.
-func (c *clusterState) verifyIdentity() error {
-	if c.verified || c.nodes == nil || len(c.pools) == 0 {
+// sampleMachines reads one pool in full, where a context has to be checked and the cloud's listing names no machine.
+func (f *Fleet) sampleMachines(ctx context.Context, source *sourceState, cluster *clusterState, client *kube.Client) []model.Pool {
+	f.mu.Lock()
+	pools, verified := cluster.cloudPools(), cluster.verified
+	f.mu.Unlock()
+	reader, canRead := source.Client.(clouds.PoolReader)
+	i := slices.IndexFunc(pools, func(pool model.Pool) bool { return pool.Desired.Or(0) > 0 })
+	if verified || !client.MayLeadElsewhere || !canRead || i < 0 || pools[i].Machines != nil {
 		return nil
 	}
-	verified, err := model.CheckClusterIdentity(c.cloudPools(), copiesOf(c.nodesByName()))
+	pool, err := reader.ReadPool(ctx, pools[i])
+	if err != nil {
+		return nil // the context stays unproven
+	}
+	return []model.Pool{pool}
+}
+
+// verifyIdentity disconnects from a Kubernetes API whose Nodes are not the cloud's machines.
+func (c *clusterState) verifyIdentity(pools []model.Pool) error {
+	if c.verified || c.nodes == nil || len(pools) == 0 {
+		return nil
+	}
+	verified, err := model.CheckClusterIdentity(pools, copiesOf(c.nodesByName()))
 	c.verified = verified
 	if err != nil {
 		c.disconnect(err)

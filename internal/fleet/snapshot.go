@@ -43,6 +43,8 @@ type Cluster struct {
 	Error    string
 	// WrongCluster means that the API at Address belongs to another cluster.
 	WrongCluster bool
+	// Unproven says why its NodePools may be another cluster's, if they may.
+	Unproven string
 	// Pending is nil until it has been read.
 	Pending      []model.PendingPod
 	PendingError string

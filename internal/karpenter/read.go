@@ -4,6 +4,7 @@ package karpenter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -20,6 +21,12 @@ import (
 
 const builtIn = "it is built into EKS Auto Mode, which lets nobody edit it"
 
+// WhyUnproven explains why NodePools are not written through a context that may lead to another cluster.
+func WhyUnproven(client *kube.Client) string {
+	return fmt.Sprintf("context %s may lead to another cluster, since its server is not the cloud's and no Node is one of "+
+		"the cloud's machines; check it under clusterContexts, and for a tunnel set its tls-server-name", client.Context)
+}
+
 // List returns a cluster's NodePools, or none where Karpenter is not installed.
 // cloudPools are the cloud's own, whose names a NodePool cannot take.
 func List(ctx context.Context, client *kube.Client, cluster model.Cluster, cloudPools []model.Pool) ([]model.Pool, error) {
@@ -33,7 +40,7 @@ func List(ctx context.Context, client *kube.Client, cluster model.Cluster, cloud
 	}
 	claims, err := kubeobject.List[nodeClaim](ctx, api, nodeClaims, "")
 	if err != nil && transport.ClassOf(err) != transport.Denied {
-		return nil, err
+		return nil, notDeleted(err)
 	}
 	pools := make([]model.Pool, len(objects))
 	for i, object := range objects {
@@ -54,14 +61,22 @@ func (c Client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, err
 	}
 	claims, err := kubeobject.List[nodeClaim](ctx, kube.Objects(client), nodeClaims, nodePoolLabel+"="+object.Name)
 	if err != nil {
-		return model.Pool{}, err
+		return model.Pool{}, notDeleted(err)
 	}
 	cluster := known.Cluster
 	cluster.Version, err = client.Version(ctx)
 	if err != nil {
-		return model.Pool{}, err
+		return model.Pool{}, notDeleted(err)
 	}
 	return poolOf(object, claims, cluster, known.Name), nil
+}
+
+// notDeleted keeps a 404 for something else from passing for a deleted NodePool.
+func notDeleted(err error) error {
+	if transport.ClassOf(err) == transport.NotFound {
+		return transport.Errorf(transport.Unavailable, "%v", err)
+	}
+	return err
 }
 
 func (c Client) readObject(ctx context.Context, known model.Pool) (*kube.Client, nodePool, error) {
@@ -73,7 +88,11 @@ func (c Client) readObject(ctx context.Context, known model.Pool) (*kube.Client,
 	if err != nil {
 		return nil, nodePool{}, err
 	}
-	if uid := known.Karpenter.UID; uid != "" && uid != string(object.UID) {
+	uid := known.Karpenter.UID
+	if uid == "" && client.MayLeadElsewhere {
+		return nil, nodePool{}, errors.New(WhyUnproven(client))
+	}
+	if uid != "" && uid != string(object.UID) {
 		return nil, nodePool{}, fmt.Errorf("%w, or NodePool %s was deleted and created again; run the command again",
 			model.ErrWrongCluster, object.Name)
 	}

@@ -13,6 +13,8 @@ import (
 // maxReads limits the search for two surveys in a row that agree.
 const maxReads = 5
 
+const unguarded = "so Karpenter will replace its nodes unguarded once the control plane has moved."
+
 // Survey is a cluster's NodePools, sorted by what its upgrade can do for them.
 type Survey struct {
 	// Guarded are paused before the control plane moves, and released in this order.
@@ -21,6 +23,11 @@ type Survey struct {
 	Watched []model.Pool
 	// Warnings say why others are left alone.
 	Warnings []string
+}
+
+// UnprovenSurvey leaves every NodePool alone, since the client's context may lead to another cluster.
+func UnprovenSurvey(client *kube.Client) Survey {
+	return Survey{Warnings: []string{"No NodePool is paused, " + unguarded + " The " + WhyUnproven(client) + "."}}
 }
 
 // TakeSurvey reads until two surveys in a row agree, so that one wrong reply cannot leave a NodePool unguarded.
@@ -48,7 +55,6 @@ func (s Survey) agreesWith(other Survey) bool {
 }
 
 func surveyOnce(ctx context.Context, client *kube.Client, cluster model.Cluster, cloudPools []model.Pool) (found Survey, err error) {
-	const unguarded = "so Karpenter will replace its nodes unguarded once the control plane has moved."
 	pools, err := List(ctx, client, cluster, cloudPools)
 	if transport.ClassOf(err) == transport.Denied {
 		return Survey{Warnings: []string{"This login may not list NodePools, " + unguarded}}, nil

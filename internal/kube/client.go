@@ -46,6 +46,8 @@ type Client struct {
 	Address string
 	// Context is the kubeconfig context in use, or empty for the cloud's credentials.
 	Context string
+	// MayLeadElsewhere means that only clusterContexts ties Context to the cluster, since its server is not the cloud's.
+	MayLeadElsewhere bool
 
 	core          core.CoreV1Interface
 	policy        policy.PolicyV1Interface
@@ -98,6 +100,7 @@ func newClient(route route, options Options) (*Client, error) {
 	httpClient := &http.Client{Transport: roundTripper}
 	client := &Client{
 		Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice,
+		MayLeadElsewhere: route.mayLeadElsewhere,
 	}
 	var errs [7]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)

@@ -7,6 +7,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
@@ -92,7 +94,8 @@ func contextCluster(name string) model.Cluster {
 type route struct {
 	config *rest.Config
 	// context is empty for the cloud's own address and credentials.
-	context string
+	context          string
+	mayLeadElsewhere bool
 	// deniedAdvice is the cloud's, for a 403 from its own address.
 	deniedAdvice string
 	// fallback, if set, logs in when the context's credential plugin fails.
@@ -104,7 +107,9 @@ func (c *Connector) route(ctx context.Context, cluster model.Cluster) (route, er
 		return c.routeThrough(cluster.Name)
 	}
 	if named := c.options.ClusterContexts[cluster.Name]; named != "" {
-		return c.routeThrough(named)
+		found, err := c.routeThrough(named)
+		found.mayLeadElsewhere = err == nil && !hasServer(found.config, cluster.Address)
+		return found, err
 	}
 	name := c.options.Kubeconfig.contextAt(cluster.Address)
 	if name == "" {
@@ -124,6 +129,16 @@ func (c *Connector) route(ctx context.Context, cluster model.Cluster) (route, er
 		return found, err
 	}
 	return c.backUpPlugin(ctx, cluster, found), nil
+}
+
+// hasServer reports whether config talks to the server at address, directly or through a tunnel that checks its name.
+func hasServer(config *rest.Config, address string) bool {
+	server, err := url.Parse(NormalAddress(address))
+	if err != nil || server.Host == "" {
+		return false
+	}
+	checksName := !config.Insecure && strings.EqualFold(config.ServerName, server.Hostname())
+	return checksName || NormalAddress(config.Host) == NormalAddress(address)
 }
 
 func (c *Connector) routeThrough(name string) (route, error) {

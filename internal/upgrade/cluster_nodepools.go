@@ -25,17 +25,44 @@ func (e *Engine) NodePools(ctx context.Context, found Inspection, cluster Cluste
 	if found.Client == nil {
 		return karpenter.Survey{}, found.ClusterErr
 	}
-	return listNodePools(ctx, found.Client, cluster)
+	return e.listNodePools(ctx, found.Client, cluster)
 }
 
-func listNodePools(ctx context.Context, client *kube.Client, cluster Cluster) (karpenter.Survey, error) {
-	found, err := karpenter.TakeSurvey(ctx, client, cluster.Cluster, slices.Concat(cluster.Pools, cluster.OtherPools))
+func (e *Engine) listNodePools(ctx context.Context, client *kube.Client, cluster Cluster) (karpenter.Survey, error) {
+	cloudPools := slices.Concat(cluster.Pools, cluster.OtherPools)
+	found, err := karpenter.TakeSurvey(ctx, client, cluster.Cluster, cloudPools)
+	if err != nil || len(found.Guarded)+len(found.Watched) == 0 {
+		return found, err
+	}
+	proven, err := e.proveCluster(ctx, client, cloudPools)
+	if err != nil {
+		return karpenter.Survey{}, err
+	}
+	if !proven {
+		return karpenter.UnprovenSurvey(client), nil
+	}
 	for _, pools := range [][]model.Pool{found.Guarded, found.Watched} {
 		for i, pool := range pools {
 			pools[i].Source, pools[i].Cloud, pools[i].Ref = cluster.Source, cluster.Cloud, cluster.Ref+"/"+pool.Name
 		}
 	}
-	return found, err
+	return found, nil
+}
+
+// proveCluster reports whether a client is known to reach the cluster of the cloud's pools. A NodePool itself cannot show that.
+func (e *Engine) proveCluster(ctx context.Context, client *kube.Client, cloudPools []model.Pool) (bool, error) {
+	if !client.MayLeadElsewhere {
+		return true, nil
+	}
+	pools, err := e.readPools(ctx, cloudPools)
+	if err != nil {
+		return false, err
+	}
+	nodes, err := listOwnNodes(ctx, client, pools)
+	if err != nil {
+		return false, err
+	}
+	return model.CheckClusterIdentity(pools, nodes)
 }
 
 func nodePoolRequest(action Action, pool model.Pool, r record.Record) Request {
@@ -63,7 +90,7 @@ func (c *clusterRun) listNodePoolsNow(ctx context.Context) (karpenter.Survey, er
 	if err != nil {
 		return karpenter.Survey{}, err
 	}
-	return listNodePools(ctx, client, c.cluster)
+	return c.run.engine.listNodePools(ctx, client, c.cluster)
 }
 
 // runOnNodePool runs the action that choose picks by the NodePool's record, or none if it picks "".
@@ -125,6 +152,9 @@ func (c *clusterRun) confirmPaused(ctx context.Context) error {
 		return nil
 	}
 	found, err := c.listNodePoolsNow(ctx)
+	if err == nil && len(found.Guarded) == 0 && len(c.plan.nodePools) > 0 {
+		return failedChecks{errors.New("the NodePools that the plan named can no longer be listed and patched")}
+	}
 	for _, pool := range found.Guarded {
 		if !pool.Karpenter.Blocks.Drift {
 			advice := cmp.Or(pool.GitOps.FreezeRisk(), "it is new, or someone has changed its budgets")
@@ -134,7 +164,10 @@ func (c *clusterRun) confirmPaused(ctx context.Context) error {
 	return err
 }
 
-const staysPausedUnreached = "the cluster does not answer, so drift stays paused on its NodePools"
+const (
+	staysPausedUnreached = "the cluster does not answer, so drift stays paused on its NodePools"
+	mayStayPaused        = "the NodePools that this run paused can no longer be listed and patched, so their drift may stay paused"
+)
 
 // hasLostPausedNodePools is true of a run that paused some, and was carried on with the cluster accepted as unreachable.
 func (c *clusterRun) hasLostPausedNodePools() bool {
@@ -150,6 +183,9 @@ func (c *clusterRun) releaseNodePools(ctx context.Context) error {
 	found, err := c.listNodePools(ctx)
 	if err != nil {
 		return c.failOn(ctx, "listing the NodePools", Result{}, err)
+	}
+	if c.driver.state.Record.PausesDrift && len(found.Guarded) == 0 {
+		c.leftovers = append(c.leftovers, errors.New(mayStayPaused))
 	}
 	for i, pool := range found.Guarded {
 		c.announceNodePool(pool, i, len(found.Guarded))
@@ -223,6 +259,9 @@ func (c *clusterRun) abortNodePools(ctx context.Context) error {
 	if err != nil {
 		return c.failOn(ctx, "listing the NodePools", Result{}, err)
 	}
+	if r.PausesDrift && len(found.Guarded) == 0 {
+		r.Notes = append(slices.Clone(r.Notes), mayStayPaused)
+	}
 	controlPlane := c.plan.Pool
 	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil ||
 		controlPlane.State.InFlight() || controlPlane.Version != r.From.Version
@@ -237,6 +276,9 @@ func (c *clusterRun) abortNodePools(ctx context.Context) error {
 		})
 		if err != nil {
 			return c.failOn(ctx, "NodePool "+pool.Name, result, err)
+		}
+		if result.Outcome == OutcomeFrozen || result.Outcome == OutcomeAborted {
+			c.results = append(c.results, result)
 		}
 		if staysPaused || result.Outcome == OutcomeFrozen {
 			note := fmt.Sprintf("drift stays paused on NodePool %s; `poolguard thaw %s` lets Karpenter replace its nodes",

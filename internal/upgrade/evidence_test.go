@@ -129,7 +129,7 @@ func TestThePlanNamesPodsThatWillNotComeBack(t *testing.T) {
 		`"ownerReferences":[]},"spec":{`: "it has no controller, and will not come back; also Pod apps/workers-app-",
 		`$0"volumes":[{"emptyDir":{}}],`: "emptyDir data will be deleted with apps/workers-app-",
 	} {
-		runOn(t, cloudtest.Clouds, func(r *rig) {
+		runOn(t, cloudtest.All, func(r *rig) {
 			r = r.behindProxy(func(p passage) (*http.Response, error) {
 				if p.lists("pods") {
 					return p.rewrite(`"ownerReferences":\[[^]]*"ReplicaSet"[^]]*\]\},"spec":\{`, replacement)

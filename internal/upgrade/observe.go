@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -116,7 +117,7 @@ func (p *poller) listNodes(ctx context.Context, read *observation) (nodes []mode
 // matchNodes gives the pool its nodes, once they are known to be the cloud's machines.
 func (p *poller) matchNodes(ctx context.Context, read *observation, nodes []model.Node) {
 	pool, access := read.seen.Pool, &read.access
-	access.proven = access.proven || pool.Karpenter != nil // its UID has been compared
+	access.proven = access.proven || pool.Karpenter != nil // its UID is the one from a listing that was proven
 	if access.address == "" && len(nodes) < max(pool.Live.Or(0), pool.Desired.Or(0)) {
 		labelled := len(pool.NodesOf(nodes))
 		nodes, _, read.clusterErr = read.client.Nodes(ctx)
@@ -174,11 +175,27 @@ func (e *Engine) readPool(ctx context.Context, known model.Pool) (model.Pool, er
 	if err == nil && !strings.EqualFold(string(pool.ID), string(known.ID)) {
 		err = errForeignReply
 	}
+	if known.Karpenter != nil && transport.IsOutage(err) {
+		err = cmp.Or(e.clusterDeleted(ctx, known.Cluster), err)
+	}
 	if err != nil {
 		return model.Pool{}, fmt.Errorf("reading %s: %w", known.Ref, err)
 	}
 	pool.Source, pool.Cloud, pool.Ref = known.Source, known.Cloud, known.Ref
 	return pool, nil
+}
+
+// clusterDeleted returns the cloud's answer if that is that a cluster no longer exists. Its own API would only stay silent.
+func (e *Engine) clusterDeleted(ctx context.Context, cluster model.Cluster) error {
+	controlPlanes, supported := e.Cloud.(clouds.ControlPlanes)
+	if !supported {
+		return nil
+	}
+	_, err := controlPlanes.ReadCluster(ctx, cluster)
+	if transport.ClassOf(err) != transport.NotFound {
+		return nil
+	}
+	return err
 }
 
 func (e *Engine) progressOf(ctx context.Context, pool model.Pool, target model.Target) (clouds.Progress, error) {

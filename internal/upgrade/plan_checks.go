@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -116,7 +117,8 @@ func (e *Engine) readHandover(ctx context.Context, state poolState) preflight.Ha
 // checkControlPlane puts the control plane's checks, its target and its write into the plan.
 func (e *Engine) checkControlPlane(ctx context.Context, plan *Plan, state clusterState, asked model.Version) error {
 	if len(state.pools) == 0 && len(state.nodePools.Guarded)+len(state.nodePools.Watched) == 0 {
-		return fmt.Errorf("%s has no pool that the cloud manages, so upgrade it with the cloud's own tools", plan.Ref)
+		refusal := plan.Ref + " has no pool that the cloud manages, so upgrade it with the cloud's own tools"
+		return errors.New(strings.Join(append([]string{refusal}, state.nodePools.Warnings...), ". "))
 	}
 	anyPool := state.seen.Pool // in EKS Auto Mode, all pools are NodePools
 	if len(state.pools) > 0 {

@@ -36,14 +36,9 @@ func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterSt
 		return clusterState{}, err
 	}
 	var state clusterState
-	for _, listed := range known.Pools {
-		pool, err := e.readPool(ctx, listed)
-		if err != nil && transport.ClassOf(err) != transport.NotFound {
-			return clusterState{}, err
-		}
-		if err == nil {
-			state.pools = append(state.pools, pool)
-		}
+	state.pools, err = e.readPools(ctx, known.Pools)
+	if err != nil {
+		return clusterState{}, err
 	}
 	if read.clusterErr == nil {
 		state.nodes, read.clusterErr = listOwnNodes(ctx, read.client, state.pools)
@@ -52,13 +47,28 @@ func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterSt
 	if read.clusterErr != nil {
 		read.client, state.nodes = nil, nil
 	} else {
-		state.nodePools, err = listNodePools(ctx, read.client, known)
+		state.nodePools, err = e.listNodePools(ctx, read.client, known)
 	}
 	if err != nil {
 		return clusterState{}, fmt.Errorf("reading %s: %w", known.Ref, err)
 	}
 	state.poolState, err = e.withRecord(ctx, read, readAt)
 	return state, err
+}
+
+// readPools leaves out those that have been deleted.
+func (e *Engine) readPools(ctx context.Context, known []model.Pool) (pools []model.Pool, _ error) {
+	for _, listed := range known {
+		pool, err := e.readPool(ctx, listed)
+		if transport.ClassOf(err) == transport.NotFound {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		pools = append(pools, pool)
+	}
+	return pools, nil
 }
 
 // listOwnNodes lists a cluster's nodes, until two lists in a row agree on whether they are the pools' machines.

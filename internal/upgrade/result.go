@@ -81,14 +81,19 @@ func (e *Engine) poolResult(d *driver, stopped error) (Result, error) {
 		Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), LowestDesired: r.LowestDesired, LowestLive: r.LowestLive,
 		Saved: new(r.Saved), After: pool.Sizes(), Notes: slices.Concat(r.Notes, d.copyNotes()), Resumed: r.Resumed,
 	}
+	target := r.Target.Version
+	if r.PausesDrift {
+		target = cmp.Or(target, pool.Cluster.Version.Minor()) // an abort leaves a freeze, which has no target
+	}
+	behind := progress.LeftBehind(pool, d.last.seen.Nodes, target)
+	if behind != "" && stopped == nil && (r.Karpenter || !r.RollAsked.IsZero()) {
+		result.Notes = append(result.Notes, behind)
+	}
 	if r.Karpenter {
 		return nodePoolResult(result, d, stopped)
 	}
 	if r.Sized {
 		result.Hold, result.Headroom = model.Known(r.Hold), r.Headroom
-	}
-	if behind := progress.LeftBehind(pool, d.last.seen.Nodes, r.Target.Version); behind != "" && stopped == nil && !r.RollAsked.IsZero() {
-		result.Notes = append(result.Notes, behind)
 	}
 	if stopped != nil || r.Failure != "" {
 		return unfinished(result, r, stopped)

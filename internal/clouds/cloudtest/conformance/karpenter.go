@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
@@ -44,6 +46,9 @@ var nodePoolScenarios = []scenario{
 	{name: "an abort leaves drift paused", test: nodePoolAborted},
 	{name: "a run that cannot reach its paused NodePools is not a success", test: pausedAndUnreachable},
 	{name: "an abort that cannot reach the paused NodePools says so", test: abortedAndUnreachable},
+	{name: "NodePools that vanish from the list are not taken for none", test: nodePoolsVanish},
+	{name: "a 404 for the NodeClaims is not a deleted NodePool", test: claimsNotFound},
+	{name: "a run ends once its cluster is deleted", test: nodePoolsClusterDeleted},
 	{name: "a pinned image is not a success", test: pinnedImage},
 	{name: "a blocked drain is diagnosed", test: nodePoolStalls},
 }
@@ -245,6 +250,7 @@ func nodePoolAborted(t *trial) {
 	_, result, err := t.onCluster(t.context(), upgrade.ActionAbort)
 	t.Must(err)
 	t.WantWords(strings.Join(result.Notes, " "), "stays paused on NodePool apps", "stays paused on NodePool batch")
+	t.WantWords(strings.Join(result.Pools[len(result.Pools)-1].Notes, " "), "nodes still on "+t.To.Short())
 	time.Sleep(time.Hour)
 	equal(t, "an hour later, either is upgraded", t.isUpgraded("apps") || t.isUpgraded("batch"), false)
 	t.Must(t.onApps(upgrade.ActionThaw, upgrade.ScaleRequest{}))
@@ -286,6 +292,50 @@ func abortedAndUnreachable(t *trial) {
 	result, err := t.endWithoutTheCluster(upgrade.ActionAbort)
 	t.Must(err)
 	t.WantWords(strings.Join(result.Notes, " "), "drift stays paused on its NodePools")
+}
+
+// answerNotFound makes the cluster answer 404 to each list of a resource, while isOn is true.
+func (t *trial) answerNotFound(resource string, isOn func() bool) {
+	t.Cluster.SetHook(func(r sim.Request) sim.Fault {
+		if isOn() && strings.HasSuffix(r.Path, "/"+resource) {
+			return sim.Fault{Status: http.StatusNotFound}
+		}
+		return sim.Fault{}
+	})
+}
+
+func nodePoolsVanish(t *trial) {
+	var hasBegun atomic.Bool
+	t.watch = func(progress.Event) { hasBegun.Store(true) }
+	t.answerNotFound("nodepools", hasBegun.Load)
+	_, _, err := t.onCluster(t.context(), upgrade.ActionUpgrade)
+	t.WantWords(fmt.Sprint(err), "can no longer be listed")
+	equal(t, "control plane", t.Truth().ClusterVersion, t.To)
+}
+
+func claimsNotFound(t *trial) {
+	apps := t.apps()
+	t.Must(t.onApps(upgrade.ActionFreeze, upgrade.ScaleRequest{}))
+	t.answerNotFound("nodeclaims", func() bool { return true })
+	_, _, err := t.execute(t.context(), upgrade.Request{Action: upgrade.ActionThaw, Pool: apps})
+	equal(t, "the thaw's error", transport.ClassOf(err), transport.Unavailable)
+}
+
+func nodePoolsClusterDeleted(t *trial) {
+	ctx, cancel := context.WithTimeout(t.context(), time.Hour)
+	defer cancel()
+	cluster := t.cluster()
+	t.watch = func(event progress.Event) {
+		if event.Message == "allowing drift" {
+			t.Cluster.SetOutage(true)
+			t.World.Do(func() { t.Account.Clusters = nil })
+		}
+	}
+	_, result, err := t.onCluster(ctx, upgrade.ActionUpgrade)
+	equal(t, "outcome", result.Outcome, upgrade.OutcomeFailed)
+	t.WantWords(fmt.Sprint(err), "no longer exists")
+	_, _, err = t.execute(ctx, upgrade.Request{Action: upgrade.ActionAbort, Cluster: cluster})
+	t.Must(err)
 }
 
 func pinnedImage(t *trial) {
