@@ -102,10 +102,17 @@ func (c *clusterRun) runOnNodePool(ctx context.Context, pool model.Pool, choose 
 			return engine.planDeletedPool(ctx, pool, err)
 		}
 		action := choose(state.basis.view.Last)
+		var plan *Plan
 		if action == "" {
-			return nil, state.refuseWrites()
+			plan = engine.newPlan(nodePoolRequest(ActionAbort, pool, r), state)
+			plan.Nothing, err = plan.Ref+" is left as it is", state.refuseWrites()
+		} else {
+			plan, err = engine.planPoolAt(ctx, nodePoolRequest(action, pool, r), state, poolOptions{parent: r.Run, pausesDrift: true})
 		}
-		return engine.planPoolAt(ctx, nodePoolRequest(action, pool, r), state, poolOptions{parent: r.Run, pausesDrift: true})
+		if err == nil {
+			plan.closeUnseenRun(r)
+		}
+		return plan, err
 	}
 	return c.whenSettled(ctx, func() (Result, bool, error) { return c.runPool(ctx, planNext) })
 }

@@ -278,14 +278,21 @@ func (e *Engine) planNextPool(ctx context.Context, cluster Cluster, r record.Rec
 	} else {
 		plan, err = e.planPoolAt(ctx, request, state, poolOptions{parent: r.Run})
 	}
-	// An earlier driver may have begun this pool without telling the cluster. A closed
-	// record ends the one in its journal, and the Lease stops it if it was only asleep.
-	if err == nil && plan.Nothing != "" && !last.Open() && len(r.Drivers) > 1 {
-		plan.job, plan.draft = jobCloseRecord, draftRecord(record.KindUpgrade, plan)
-		plan.draft.Target, plan.draft.Parent = request.Target, r.Run
-		plan.draft.Phase, plan.draft.Outcome = model.PhaseClosed, record.Unchanged
+	if err == nil {
+		plan.closeUnseenRun(r)
 	}
 	return plan, err
+}
+
+// closeUnseenRun is for a pool with nothing to do, which an earlier driver of the cluster's run may have begun without
+// telling the cluster. A closed record ends the one in its journal, and the Lease stops it if it was only asleep.
+func (p *Plan) closeUnseenRun(parent record.Record) {
+	if p.Nothing == "" || p.basis.view.Last.Open() || len(parent.Drivers) < 2 {
+		return
+	}
+	p.job, p.draft = jobCloseRecord, draftRecord(record.KindUpgrade, p)
+	p.draft.Target, p.draft.Parent = model.Target{Version: parent.Target.Version.Minor()}, parent.Run
+	p.draft.Phase, p.draft.Outcome = model.PhaseClosed, record.Unchanged
 }
 
 func (e *Engine) planDeletedPool(ctx context.Context, pool model.Pool, readErr error) (*Plan, error) {

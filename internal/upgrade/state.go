@@ -79,6 +79,9 @@ func (s poolState) refuseWrites() error {
 		return fmt.Errorf("%s is read-only: %s", pool.Ref, pool.ReadOnly)
 	case errors.Is(s.clusterErr, model.ErrWrongCluster):
 		return fmt.Errorf("refusing to change %s: %w", pool.Ref, s.clusterErr)
+	case pool.Karpenter != nil && s.clusterErr != nil:
+		// The cluster that would take the write also keeps the Lease and the record.
+		return fmt.Errorf("the nodes of %s cannot be read (%w); %w", pool.Ref, s.clusterErr, ErrTryAgain)
 	case isPool && pool.Unwritable() != "":
 		return fmt.Errorf("refusing to change %s: %s", pool.Ref, pool.Unwritable())
 	case s.basis.bounds.Set && s.boundsInUncheckedCluster() != nil:

@@ -107,3 +107,13 @@ func TestKarpenterIsGuardedUnderFaults(t *testing.T) {
 	play := func(t *testing.T, seed uint64) *world { return run(t, karpenterStoryOf(seed)) }
 	runSeeds(t, max(*seedCount/10, 1), play, wanted)
 }
+
+// In these stories a NodePool's freeze reaches one journal only, and a colleague ends the cluster's run.
+func TestAFreezeThatTheClusterNeverSawIsClosed(t *testing.T) {
+	t.Parallel()
+	for _, seed := range []uint64{112, 450} {
+		for _, breach := range run(t, karpenterStoryOf(seed)).judge.breaches {
+			t.Errorf("seed %d: %s", seed, breach)
+		}
+	}
+}

@@ -48,6 +48,7 @@ var nodePoolScenarios = []scenario{
 	{name: "an abort that cannot reach the paused NodePools says so", test: abortedAndUnreachable},
 	{name: "NodePools that vanish from the list are not taken for none", test: nodePoolsVanish},
 	{name: "a 404 for the NodeClaims is not a deleted NodePool", test: claimsNotFound},
+	{name: "nothing is patched while the Nodes cannot be read", test: nodesNotFound},
 	{name: "a run ends once its cluster is deleted", test: nodePoolsClusterDeleted},
 	{name: "a pinned image is not a success", test: pinnedImage},
 	{name: "a blocked drain is diagnosed", test: nodePoolStalls},
@@ -319,6 +320,12 @@ func claimsNotFound(t *trial) {
 	t.answerNotFound("nodeclaims", func() bool { return true })
 	_, _, err := t.execute(t.context(), upgrade.Request{Action: upgrade.ActionThaw, Pool: apps})
 	equal(t, "the thaw's error", transport.ClassOf(err), transport.Unavailable)
+}
+
+func nodesNotFound(t *trial) {
+	t.answerNotFound("nodes", func() bool { return true })
+	equal(t, "a freeze is refused", errors.Is(t.onApps(upgrade.ActionFreeze, upgrade.ScaleRequest{}), upgrade.ErrTryAgain), true)
+	equal(t, "budgets", t.budgets("apps"), untouched)
 }
 
 func nodePoolsClusterDeleted(t *trial) {
