@@ -72,7 +72,8 @@ func planFreeze(b *cloudtest.Bench, opened *app.App) error {
 func planClusterUpgrade(b *cloudtest.Bench, opened *app.App) (*upgrade.Plan, error) {
 	cluster, err := opened.FindCluster(b.T.Context(), "eks/prod", app.ToWrite)
 	b.Must(err)
-	request := upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: app.ClusterOf(cluster), Target: model.Target{Version: b.Next.Minor()}}
+	target := model.Target{Version: b.Next.Minor()}
+	request := upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: app.ClusterOf(cluster), Target: target}
 	return opened.Plan(b.T.Context(), request)
 }
 

@@ -209,7 +209,7 @@ func (j *judge) judgeStart(p *process, r *record.Record) {
 	}
 	j.w.happened("second stage started")
 	isOld := func(v model.Version) bool { return !v.Matches(j.w.target) }
-	if slices.ContainsFunc(j.w.World.Snapshot(first.pool).Versions, isOld) || j.records[first.key].Open() {
+	if slices.ContainsFunc(j.w.World.Snapshot(first.pool).Versions, isOld) || j.hasOpenRun(first.key) {
 		j.breach(inOrder, "%s started the second stage before the first was done", p.name)
 	}
 	if soaked := r.Started.Sub(story.firstEnded); soaked < story.file.Stages[0].SoakTime() {
@@ -222,6 +222,13 @@ func (j *judge) judgeStart(p *process, r *record.Record) {
 	if story.closes > 0 && (minute < story.opens || minute >= story.closes) {
 		j.breach(inWindow, "%s started the second stage at %s", p.name, r.Started)
 	}
+}
+
+// hasOpenRun is false of a run that died before the cluster heard of it. That has written nothing,
+// and only its own machine can close its journal.
+func (j *judge) hasOpenRun(key record.Key) bool {
+	last := j.records[key]
+	return last.Open() && (last.MayHaveWritten() || j.w.sharedRecord(key).Open())
 }
 
 func (j *judge) rolloutExited(p *process, err, stopped error) {
@@ -249,9 +256,7 @@ func (j *judge) concludeRollout() {
 		return
 	}
 	for _, pool := range j.pools {
-		// A run that died before the cluster heard of it has written nothing, and only its own machine can close its journal.
-		last := j.records[pool.key]
-		if last.Open() && (last.MayHaveWritten() || j.w.sharedRecord(pool.key).Open()) {
+		if j.hasOpenRun(pool.key) {
 			j.breach(everyRunEnds, "the record of %s is still open", pool.pool.Name)
 		}
 		pool.concludePool(true)
