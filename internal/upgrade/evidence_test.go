@@ -124,6 +124,26 @@ func TestOneFalseReplyToAnyReadChangesNothing(t *testing.T) {
 	}
 }
 
+func TestACloudThatDropsEveryFourthReadDoesNotHoldUpTheRun(t *testing.T) {
+	run(t, "gke", smallPool, func(r *rig) {
+		before := r.Truth()
+		var reads atomic.Int32
+		var running atomic.Bool
+		r = r.behindProxy(func(p passage) (*http.Response, error) {
+			if !running.Load() || !strings.HasSuffix(p.URL.Path, "/clusters/prod") {
+				return p.forward()
+			}
+			if reads.Add(1)%4 == 0 {
+				return p.answer(http.StatusNotFound, "<html>Not Found</html>")
+			}
+			return p.forward()
+		}).within(time.Hour)
+		r.once(model.PhaseVerify, func() { running.Store(true) })
+		r.upgrade()
+		r.wantUpgraded(r.Pool, before)
+	})
+}
+
 func TestThePlanNamesPodsThatWillNotComeBack(t *testing.T) {
 	for replacement, words := range map[string]string{
 		`"ownerReferences":[]},"spec":{`: "it has no controller, and will not come back; also Pod apps/workers-app-",

@@ -10,6 +10,9 @@ import (
 // settlePolls caps a cloud's settling time for operators who poll fast.
 const settlePolls = 4
 
+// newBounds is what a run waits for during the settling time.
+const newBounds = "the autoscaler to pick up the new bounds"
+
 // freeze moves the bounds to the hold, the minimum first where that is safer.
 func (s *step) freeze() Action {
 	r := s.record
@@ -39,7 +42,6 @@ func (s *step) freeze() Action {
 
 // verifyFreeze waits for any nodes that we added, and for the autoscaler to forget the old bounds.
 func (s *step) verifyFreeze() Action {
-	const newBounds = "the autoscaler to pick up the new bounds"
 	settle := min(s.can.Settle, settlePolls*s.machine.Refresh)
 	switch {
 	case s.record.Aborting:

@@ -42,8 +42,11 @@ func (s *State) closeUnchanged() {
 }
 
 // MissedPoll restarts every timeout: time in which nothing could be read is no evidence that something is late.
+// The settling time runs on, since the autoscaler reads its bounds whether or not we can.
 func (s *State) MissedPoll() {
-	s.wait = wait{}
+	if s.wait.what != newBounds {
+		s.wait = wait{}
+	}
 	s.writes.lastPoll = time.Time{}
 }
 
