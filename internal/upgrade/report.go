@@ -30,6 +30,9 @@ func (d *driver) report(ctx context.Context, next machine.Decision) {
 		reporter.Status.Hold = model.Known(r.Hold)
 	}
 	reporter.Status.Waiting = next.Waiting
+	if reporter.Status.Phase == model.PhaseWatch && r.Phase != model.PhaseWatch {
+		d.reportRoll(ctx) // the poll that ends a roll has its last nodes
+	}
 	if d.state.Scale == nil {
 		reporter.Phase(r.Phase, describePhase(r))
 	}
@@ -44,13 +47,18 @@ func (d *driver) report(ctx context.Context, next machine.Decision) {
 	}
 }
 
+func (d *driver) reportRoll(ctx context.Context) {
+	r, seen := &d.state.Record, d.last.seen
+	d.reporter.Roll(ctx, d.last.client, seen, progress.Roll{
+		Target: r.Target, Progress: seen.Progress, Size: d.reporter.Status.Hold, Began: r.RollAsked, Running: r.Phase == model.PhaseWatch,
+	})
+}
+
 func (d *driver) reportNodes(ctx context.Context) {
 	r, reporter, seen := &d.state.Record, d.reporter, d.last.seen
 	rolling := r.Phase == model.PhaseUpgrade || r.Phase == model.PhaseWatch
 	if rolling || (r.Open() && reporter.Status.Nodes == nil && !r.Target.IsZero()) {
-		reporter.Roll(ctx, d.last.client, seen, progress.Roll{
-			Target: r.Target, Progress: seen.Progress, Size: reporter.Status.Hold, Began: r.RollAsked, Running: r.Phase == model.PhaseWatch,
-		})
+		d.reportRoll(ctx)
 	}
 	bounds, _ := seen.Pool.Bounds()
 	pinned := !r.Saved.Pinned() && bounds.Pinned() && r.Phase != model.PhaseRestore && !d.state.Stopped()
