@@ -84,6 +84,30 @@ func (r *Rollout) RefuseReadOnly(view *View) error {
 	return nil
 }
 
+// refuseOnlyUnknown stops a rollout that has nothing to upgrade, and yet cannot be called finished.
+func (v *View) refuseOnlyUnknown() error {
+	if v.HasStarted() {
+		return nil
+	}
+	var unknown []MemberStatus
+	for _, stage := range v.Status(time.Now()).Stages {
+		for _, member := range stage.Members {
+			switch member.State {
+			case Done, Skipped:
+			case Unknown:
+				unknown = append(unknown, member)
+			default:
+				return nil
+			}
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %s; restore access, which `poolguard doctor` checks, or accept %s in the file",
+		unknown[0].Ref, unknown[0].Reason, model.CheckClusterUnreachable)
+}
+
 // Run carries a rollout on from what Read found, until it is finished, has failed, or must wait.
 // It returns the state as it left it.
 func (r *Rollout) Run(ctx context.Context, view *View, options Options) (*state.State, error) {
@@ -93,7 +117,7 @@ func (r *Rollout) Run(ctx context.Context, view *View, options Options) (*state.
 	if view.IsFinished() {
 		return view.State, nil
 	}
-	if err := r.RefuseReadOnly(view); err != nil {
+	if err := cmp.Or(r.RefuseReadOnly(view), view.refuseOnlyUnknown()); err != nil {
 		return view.State, err
 	}
 	run := &runner{Rollout: r, options: options, locked: make(chan struct{}, 1)}

@@ -21,7 +21,7 @@ const (
 	Waiting Standing = "waiting"
 	Failed  Standing = "failed"
 	Skipped Standing = "skipped"
-	// Unknown means that a member's source did not answer.
+	// Unknown means that a member's source did not answer, or that its cluster's records cannot be read.
 	Unknown Standing = "unknown"
 )
 
@@ -152,6 +152,7 @@ func (r statusReader) judgeStage(of *StageStatus, stage spec.Stage, unfinished s
 func (r statusReader) members(stage spec.Stage, clusters []state.Cluster) (members []MemberStatus) {
 	passed := r.State.Has(state.Passed, stage.Name)
 	for _, cluster := range clusters {
+		first := len(members)
 		if cluster.ControlPlane {
 			members = append(members, r.controlPlane(cluster))
 		}
@@ -161,8 +162,29 @@ func (r statusReader) members(stage spec.Stage, clusters []state.Cluster) (membe
 		for _, row := range r.listed.nodePoolsOf(stage, cluster) {
 			members = append(members, r.nodePool(row, passed))
 		}
+		if r.mayHideOpenRun(cluster) {
+			doubtDone(members[first:])
+		}
 	}
 	return members
+}
+
+// mayHideOpenRun is true where a colleague may have begun this rollout out of our sight. Versions alone do not show a freeze.
+func (r statusReader) mayHideOpenRun(cluster state.Cluster) bool {
+	listed := r.listed.cluster(cluster)
+	if r.HasStarted() || listed == nil {
+		return false
+	}
+	return listed.WrongCluster || (!listed.RecordsRead && !r.File.Accepts(model.CheckClusterUnreachable))
+}
+
+func doubtDone(members []MemberStatus) {
+	for i, member := range members {
+		if member.State == Done {
+			members[i].State = Unknown
+			members[i].Reason = "it is on the target, but its cluster's records cannot be read, so a run may still be open"
+		}
+	}
 }
 
 func (r statusReader) controlPlane(cluster state.Cluster) MemberStatus {

@@ -116,10 +116,10 @@ func printStatus(_ context.Context, o opened) error {
 	return cmp.Or(o.print(document, statusText(status)), partial(status))
 }
 
-// partial is the exit code for members whose source did not answer.
+// partial is the exit code for members whose source or cluster did not answer.
 func partial(status rollout.Status) error {
 	if slices.ContainsFunc(status.Stages, func(stage rollout.StageStatus) bool { return stage.Count(rollout.Unknown) > 0 }) {
-		return session.ExitWith(session.ExitPartial, errors.New("a source did not answer, so some members are unknown"))
+		return session.ExitWith(session.ExitPartial, errors.New("a source or a cluster did not answer, so some members are unknown"))
 	}
 	return nil
 }
