@@ -151,3 +151,17 @@ func TestARunThatTheClusterNeverSawDoesNotOutliveAColleagues(t *testing.T) {
 		want(r, "bounds", r.Truth().Bounds, original)
 	})
 }
+
+func TestNothingToDoSaysThatAColleaguesRunMayBeOutOfSight(t *testing.T) {
+	run(t, "gke", cloudtest.Spec{}, func(r *rig) {
+		r.interruptIn(model.PhaseWatch, func() {})
+		time.Sleep(time.Hour) // the cloud ends the roll, and the pool stays frozen
+		r.Cluster.SetOutage(true)
+		second := r.colleague()
+		ofPool := second.planUpgrade(upgrade.Request{})
+		accepted := []model.CheckID{model.CheckClusterUnreachable}
+		ofCluster := second.planUpgrade(upgrade.Request{Cluster: new(second.cluster()), Accept: accepted})
+		r.wantLine([]string{ofPool.Nothing}, "already", "may still be open")
+		r.wantLine([]string{ofCluster.Nothing}, "already", "may still be open")
+	})
+}

@@ -143,6 +143,7 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 		for _, note := range plan.draft.Notes {
 			plan.Nothing += "; " + note
 		}
+		plan.doubtNothing()
 		return nil
 	}
 	if !request.checksOnly {

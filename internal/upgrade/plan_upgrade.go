@@ -95,6 +95,7 @@ func (e *Engine) planUpgrade(ctx context.Context, plan *Plan, state poolState, o
 		plan.Nothing += ", and stays frozen; " + nextSteps(last)
 	}
 	if plan.Nothing != "" {
+		plan.doubtNothing()
 		return nil
 	}
 	plan.job, plan.draft = jobPool, draftRecord(record.KindUpgrade, plan)
@@ -229,6 +230,13 @@ func (e *Engine) previewRestore(plan *Plan, pool model.Pool, saved model.SavedBo
 	}
 	plan.After = pool.Sizes()
 	return err
+}
+
+// doubtNothing qualifies "nothing to do" where the cluster's record cannot be read, since a version does not show a freeze.
+func (p *Plan) doubtNothing() {
+	if p.basis.view.Unreachable != nil {
+		p.Nothing += "; its cluster's records cannot be read, so a colleague's run may still be open"
+	}
 }
 
 // warnIfUnshared says what is lost where the cluster's record cannot be read.
