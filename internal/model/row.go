@@ -41,6 +41,8 @@ type RunSummary struct {
 	Since                     time.Time
 	Size                      int
 	Saved                     SavedBounds
+	// Rollout names the rollout that began the run, if one did.
+	Rollout string
 	// Failure is why the run stopped, if it failed.
 	Failure string
 	// Quiet means that no process is known to be driving the run.

@@ -184,7 +184,7 @@ func (r *Record) Summary() model.RunSummary {
 		Size: r.Hold, Saved: r.Saved, Failure: r.Failure, Reason: clip(r.Log.Reason(), MaxReason), BegunBy: r.Operator,
 	}
 	if len(r.Log.Sessions) > 0 {
-		summary.BegunBy = r.Log.Sessions[0].Operator
+		summary.BegunBy, summary.Rollout = r.Log.Sessions[0].Operator, r.Log.Sessions[0].Rollout
 	}
 	return summary
 }

@@ -86,31 +86,6 @@ func TestAColleagueContinuesAndAFinishedRolloutWritesNothing(t *testing.T) {
 	})
 }
 
-func TestARolloutIsNotFinishedWhileAnOpenRunCouldBeOutOfSight(t *testing.T) {
-	play(t, "gke", "{name: test, to: TO, stages: [{name: all, pools: [cloud/prod/web]}]}", func(r *rig) {
-		ctx, kill := context.WithCancel(r.t.Context())
-		r.when("replacing the nodes", kill)
-		r.wantError(r.runUntil(ctx, none), "canceled")
-		time.Sleep(time.Hour) // the cloud ends the roll, and the pool stays frozen
-
-		r.Cluster.SetOutage(true)
-		second, before := r.colleague(), r.writes()
-		r.wantError(second.run(none), "cloud/prod/web: it is on the target", "may still be open", "cluster-unreachable")
-		status := second.status()
-		if r.writes() != before || status.State == rollout.Done || status.Stages[0].Count(rollout.Unknown) != 1 {
-			r.t.Errorf("%d more writes, and %+v", r.writes()-before, status)
-		}
-
-		r.Cluster.SetOutage(false)
-		r.must(second.run(none))
-		r.wantOn(r.To, r.pool("prod", "web"))
-
-		r.Cluster.SetOutage(true)
-		r.text = strings.Replace(r.text, "stages:", "accept: [cluster-unreachable], stages:", 1)
-		r.must(r.colleague().run(none))
-	})
-}
-
 func TestMembersAreFixedAtTheFirstWrite(t *testing.T) {
 	const text = "{name: test, to: TO, stages: [{name: all, where: 'label:env=prod web is:autoscaled', approval: true}]}"
 	play(t, "ionos", text, func(r *rig) {

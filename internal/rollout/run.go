@@ -84,30 +84,6 @@ func (r *Rollout) RefuseReadOnly(view *View) error {
 	return nil
 }
 
-// refuseOnlyUnknown stops a rollout that has nothing to upgrade, and yet cannot be called finished.
-func (v *View) refuseOnlyUnknown() error {
-	if v.HasStarted() {
-		return nil
-	}
-	var unknown []MemberStatus
-	for _, stage := range v.Status(time.Now()).Stages {
-		for _, member := range stage.Members {
-			switch member.State {
-			case Done, Skipped:
-			case Unknown:
-				unknown = append(unknown, member)
-			default:
-				return nil
-			}
-		}
-	}
-	if len(unknown) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s: %s; restore access, which `poolguard doctor` checks, or accept %s in the file",
-		unknown[0].Ref, unknown[0].Reason, model.CheckClusterUnreachable)
-}
-
 // Run carries a rollout on from what Read found, until it is finished, has failed, or must wait.
 // It returns the state as it left it.
 func (r *Rollout) Run(ctx context.Context, view *View, options Options) (*state.State, error) {
@@ -186,7 +162,8 @@ func (r *runner) decisions() (events []state.Event) {
 
 func (r *runner) runStages(ctx context.Context) error {
 	for i, stage := range r.File.Stages {
-		if r.state().Has(state.Passed, stage.Name) {
+		// A colleague who never heard that the stage had passed may have begun another run in it.
+		if r.state().Has(state.Passed, stage.Name) && len(r.view.openRuns(r.listed, i)) == 0 {
 			continue
 		}
 		if err := r.runStage(ctx, stage, r.state().Stages[i].Clusters); err != nil {

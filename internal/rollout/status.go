@@ -101,7 +101,7 @@ func (v *View) Status(now time.Time) Status {
 	unfinished := ""
 	for i, stage := range v.File.Stages {
 		of := &status.Stages[i]
-		reader.judgeStage(of, stage, unfinished, now)
+		reader.judgeStage(of, i, unfinished, now)
 		if nothingToDo {
 			*of = StageStatus{Name: of.Name, State: Done, Members: of.Members}
 		}
@@ -118,13 +118,14 @@ type statusReader struct {
 	failures []state.Event
 }
 
-func (r statusReader) judgeStage(of *StageStatus, stage spec.Stage, unfinished string, now time.Time) {
+func (r statusReader) judgeStage(of *StageStatus, index int, unfinished string, now time.Time) {
+	stage := r.File.Stages[index]
 	approval, isApproved := r.State.Find(state.Approved, stage.Name, "")
 	deadline, isSoaking := r.State.SoakDeadline(stage.Name)
 	failed := slices.IndexFunc(r.failures, func(failure state.Event) bool { return failure.Stage == stage.Name })
 	of.State, of.ApprovedBy = Waiting, approval.Operator
 	switch {
-	case r.State.Has(state.Passed, stage.Name):
+	case r.hasPassed(index):
 		of.State = Done
 	case failed >= 0:
 		of.State, of.Reason = Failed, r.failures[failed].Ref+": "+r.failures[failed].Message
@@ -167,24 +168,6 @@ func (r statusReader) members(stage spec.Stage, clusters []state.Cluster) (membe
 		}
 	}
 	return members
-}
-
-// mayHideOpenRun is true where a colleague may have begun this rollout out of our sight. Versions alone do not show a freeze.
-func (r statusReader) mayHideOpenRun(cluster state.Cluster) bool {
-	listed := r.listed.cluster(cluster)
-	if r.HasStarted() || listed == nil {
-		return false
-	}
-	return listed.WrongCluster || (!listed.RecordsRead && !r.File.Accepts(model.CheckClusterUnreachable))
-}
-
-func doubtDone(members []MemberStatus) {
-	for i, member := range members {
-		if member.State == Done {
-			members[i].State = Unknown
-			members[i].Reason = "it is on the target, but its cluster's records cannot be read, so a run may still be open"
-		}
-	}
 }
 
 func (r statusReader) controlPlane(cluster state.Cluster) MemberStatus {
