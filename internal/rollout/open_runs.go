@@ -14,7 +14,9 @@ import (
 // openRuns lists the unfinished runs that this rollout began on the members of a stage, but for those that were skipped.
 func (v *View) openRuns(listed fleetIndex, stage int) (open []*model.RunSummary) {
 	add := func(ref string, run *model.RunSummary) {
-		if run != nil && run.Rollout == Label(v.File) && !v.State.IsSkipped(ref) {
+		// A NodePool may rightly stay paused, as when it is excluded. That freeze has no target.
+		isUpgrade := run != nil && !run.Target.IsZero()
+		if isUpgrade && run.Rollout == Label(v.File) && !v.State.IsSkipped(ref) {
 			open = append(open, run)
 		}
 	}
@@ -34,8 +36,7 @@ func (v *View) openRuns(listed fleetIndex, stage int) (open []*model.RunSummary)
 			add(row.Ref, row.Run)
 		}
 	}
-	// A NodePool may rightly stay paused, as when it is excluded.
-	return slices.DeleteFunc(open, func(run *model.RunSummary) bool { return run.Target.IsZero() })
+	return open
 }
 
 // hasPassed leaves out runs that someone drives, since a dashboard's snapshot may be older than the stage's end.

@@ -123,8 +123,3 @@ func (s *State) SoakDeadline(stage string) (deadline time.Time, began bool) {
 	}
 	return deadline, !deadline.IsZero()
 }
-
-// Finished reports whether every stage has passed.
-func (s *State) Finished() bool {
-	return !slices.ContainsFunc(s.Stages, func(stage Stage) bool { return !s.Has(Passed, stage.Name) })
-}
