@@ -27,6 +27,10 @@ func (c Checked) WriteSARIF(to io.Writer) error {
 	}
 	occurrences := map[string]int{}
 	for _, a := range c.annotations() {
+		// Code scanning disregards suppressions, and would open an alert for each.
+		if f := a.findings[0]; f.Silenced != "" || f.Baselined {
+			continue
+		}
 		rule := a.findings[0].Rule
 		// With no line in it, the fingerprint survives edits above the finding.
 		sum := sha256.Sum256([]byte(string(rule) + "\n" + a.File + "\n" + a.firstAddress()))
@@ -60,12 +64,6 @@ func (c Checked) sarifResult(a *annotation) *sarif.Result {
 	result := sarif.NewRuleResult(string(f.Rule)).WithLevel(sarifLevels[f.Severity]).
 		WithMessage(sarif.NewTextMessage(model.PrintableLines(c.message(a)))).
 		AddLocation(sarif.NewLocationWithPhysicalLocation(physical).AddLogicalLocation(logical))
-	if f.Silenced != "" {
-		result.AddSuppression(sarif.NewSuppression().WithKind("inSource").WithJustification(f.Silenced))
-	}
-	if f.Baselined {
-		result.AddSuppression(sarif.NewSuppression().WithKind("external").WithJustification("listed in the baseline"))
-	}
 	if f.Edit != nil && len(c.Replacements[*f.Edit]) > 0 {
 		result.Fixes = append(result.Fixes, c.sarifFix(*f.Edit))
 	}

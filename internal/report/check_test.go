@@ -62,7 +62,14 @@ func TestCheckSARIFIsValid(t *testing.T) {
 	}
 	results := log.Runs[0].Results
 	uri := *results[0].Locations[0].PhysicalLocation.ArtifactLocation.URI
-	if uri != "./a%20b,c:d.tf" || results[0].Level != "error" || len(results[1].Suppressions) != 1 {
-		t.Errorf("uri %s, results %+v %+v", uri, results[0], results[1])
+	if uri != "./a%20b,c:d.tf" || results[0].Level != "error" || len(results) != 1 {
+		t.Errorf("uri %s, results %+v", uri, results)
+	}
+}
+
+func TestCheckSARIFLeavesOutWhatIsSilencedOrInTheBaseline(t *testing.T) {
+	checked := Checked{Findings: []model.Finding{{Rule: "count-resets", Silenced: "meant"}, {Rule: "count-resets", Baselined: true}}}
+	if got := printedCheck(t, checked.WriteSARIF); !strings.Contains(got, `"results": []`) {
+		t.Error(got)
 	}
 }

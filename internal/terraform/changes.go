@@ -29,6 +29,8 @@ func (v view) differences(was view, provider model.Version) difference {
 	}
 	if cluster := catalog.ClusterOf(v.kind.Type); cluster != nil {
 		found.compareCluster(cluster, v.resourceView(), was.resourceView())
+	} else {
+		found.compareTriggers(v, was, false)
 	}
 	return found
 }
@@ -37,6 +39,7 @@ func (d *difference) compareCluster(cluster *catalog.Cluster, want, was view) {
 	for _, fixed := range cluster.Fixed {
 		d.compare(want, was, fixed, true)
 	}
+	d.compareTriggers(want, was, true)
 }
 
 // keepExplicit is for a stand-in, whose real module may set what it leaves out.

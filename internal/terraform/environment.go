@@ -31,13 +31,16 @@ func (r *root) environments(ctx context.Context, module *eval.Module) []environm
 	}
 	// A module with variables files of its own is applied, wherever it lies.
 	r.library = false
-	if i := slices.IndexFunc(found, func(e estate.Environment) bool { return e.Name == r.workspace }); i >= 0 {
-		found = found[i : i+1]
-	}
-	if !r.mayDeclarePools(ctx, module) {
+	plain, err := r.loader.Evaluate(ctx, module, r.options(module, environment{}))
+	if err == nil && !mayDeclarePools(plain) {
 		return given
 	}
 	var environments []environment
+	if i := indexOfEnvironment(found, r.workspace); i >= 0 {
+		found = found[i : i+1]
+	} else if err == nil && r.isAppliedPlainly(plain, found) {
+		environments = append(environments, environment{name: plainName(found)})
+	}
 	for _, e := range found {
 		environments = append(environments, environment{name: e.Name, files: e.Files})
 		given[0].unread = append(given[0].unread, e.Files...)
@@ -49,10 +52,65 @@ func (r *root) environments(ctx context.Context, module *eval.Module) []environm
 	return environments
 }
 
+func indexOfEnvironment(environments []estate.Environment, name string) int {
+	return slices.IndexFunc(environments, func(e estate.Environment) bool { return e.Name == name })
+}
+
+// plainName names the environment of an apply with no -var-file.
+func plainName(others []estate.Environment) string {
+	if indexOfEnvironment(others, defaultWorkspace) >= 0 {
+		return "terraform.tfvars"
+	}
+	return defaultWorkspace
+}
+
+// isAppliedPlainly reports whether the files that Terraform reads by itself are an
+// environment of their own, and not just what the others have in common.
+func (r *root) isAppliedPlainly(plain *eval.Config, others []estate.Environment) bool {
+	// Variables count as used once a pool has asked for them.
+	r.withConfigAlone(plain)
+	setBy := map[string]int{}
+	for _, other := range others {
+		used := r.variablesSetBy(other, plain.Used)
+		if len(used) == 0 && !slices.ContainsFunc(other.Files, r.varFiles().Unreadable) {
+			// That environment has the same pools as a plain apply.
+			return false
+		}
+		for name := range used {
+			setBy[name]++
+		}
+	}
+	var setsOne, onlyForItself, leavesDefault bool
+	for name, source := range plain.Used {
+		setByAll := setBy[name] == len(others)
+		switch {
+		case source == eval.FromFile:
+			setsOne = true
+			onlyForItself = onlyForItself || setByAll
+		case source == eval.FromDefault && setByAll:
+			leavesDefault = true
+		case source == eval.Unset && setByAll:
+			return false
+		}
+	}
+	return setsOne && (onlyForItself || !leavesDefault)
+}
+
+func (r *root) variablesSetBy(e estate.Environment, among map[string]eval.ValueSource) map[string]bool {
+	names := map[string]bool{}
+	for _, file := range e.Files {
+		for _, name := range r.varFiles().Variables(file) {
+			if _, wanted := among[name]; wanted {
+				names[name] = true
+			}
+		}
+	}
+	return names
+}
+
 // mayDeclarePools reports whether other inputs could give the module a pool.
-func (r *root) mayDeclarePools(ctx context.Context, module *eval.Module) bool {
-	config, err := r.loader.Evaluate(ctx, module, r.options(module, environment{}))
-	if err != nil || config.HasEmptyCall || len(config.Instances)+len(config.Empty)+len(config.Modelled) > 0 {
+func mayDeclarePools(config *eval.Config) bool {
+	if config.HasEmptyCall || len(config.Instances)+len(config.Empty)+len(config.Modelled) > 0 {
 		return true
 	}
 	suggestsPool := func(call eval.Call) bool { return catalog.SuggestsPool(call.Name, call.Source, call.Inputs) }

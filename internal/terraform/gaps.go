@@ -70,15 +70,11 @@ func uncheckedPools(typeKey, address string, resource eval.Block) []uncheckedPoo
 
 func (r *root) gapAt(call eval.Call) model.Gap {
 	gap := model.Gap{
-		Address: call.Address, Root: r.dir, Place: hclfile.PlaceOf(call.Range),
+		Address: call.Address, Root: r.dir, Place: hclfile.PlaceOf(call.Range), SourceLine: r.loader.Line(call.Range),
 		Kind: model.GapNotInstalled, Detail: redact(call.Source), Silences: call.Silences,
 	}
 	if call.Address == "" {
 		gap.Address, gap.Kind, gap.Detail = "terraform.source", model.GapUnitSource, gap.Detail+" is not downloaded"
-	}
-	// A block on one line would show its source, credentials and all.
-	if line := r.loader.Line(call.Range); !strings.Contains(line, "=") {
-		gap.SourceLine = line
 	}
 	return gap
 }

@@ -141,7 +141,7 @@ func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env env
 	}
 	found.Clusters, found.Problems = r.declaredClusters(config.Instances), config.Problems
 	addControlPlanes(found.Pools, found.Clusters)
-	if r.library && config.UsedDefault && len(found.Pools) > 0 {
+	if r.library && config.UsedDefault() && len(found.Pools) > 0 {
 		r.provisional = "nothing here calls this module, so its defaults may never be applied"
 		found.assume(assumedLibrary, r.dir)
 	}

@@ -14,7 +14,14 @@ func isGeneric(resourceType string) bool {
 	return resourceType == "azapi_resource" || resourceType == "azapi_update_resource"
 }
 
-// The provider sends the body as it is written, and replaces a resource only when its id changes.
+// The arguments with which a configuration tells azapi what replaces a resource:
+// paths into its body, and a value of any kind.
+const (
+	TriggerPaths  = "replace_triggers_refs"
+	TriggerValues = "replace_triggers_external_values"
+)
+
+// The provider sends the body as it is written. It replaces a resource when its id or one of its triggers changes.
 var azapi = provider{
 	kinds: []Kind{
 		agentPool("body.properties.", Kind{Type: azapiPool, Cluster: "parent_id", Fixed: fixed(Fixed{}, "name", "parent_id")}),

@@ -12,7 +12,7 @@ var linode = provider{
 		}),
 		lkePool(Kind{
 			Type: "linode_lke_cluster", Inline: "pool", InlineID: "id", InlineIndependent: true, Cluster: "label", Count: "count",
-			Fixed:     fixed(Fixed{Hidden: true}, "type"),
+			Fixed:     fixed(Fixed{Hidden: true}, "type", "disk_encryption"),
 			Behaviour: model.Behaviour{InCluster: true, Resend: model.ResendAlways},
 		}),
 	},

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"slices"
+
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -17,6 +19,11 @@ var oci = provider{
 	}},
 	clusters: []Cluster{{
 		Type: "oci_containerengine_cluster", Cloud: "oci", Name: "name", Version: "kubernetes_version",
-		Fixed: fixed(Fixed{}, "compartment_id", "vcn_id"),
+		Fixed: slices.Concat(
+			fixed(Fixed{}, "compartment_id", "vcn_id", "kms_key_id", "cluster_pod_network_options.0.cni_type"),
+			fixed(Fixed{InPlace: firstSet}, "endpoint_config.0.subnet_id"),
+			within("options", fixed(Fixed{}, "ip_families", "service_lb_subnet_ids",
+				"kubernetes_network_config.0.pods_cidr", "kubernetes_network_config.0.services_cidr")),
+		),
 	}},
 }

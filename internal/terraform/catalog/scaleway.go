@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -24,11 +25,21 @@ var scaleway = provider{
 	}},
 	clusters: []Cluster{{
 		Type: "scaleway_k8s_cluster", Cloud: "scaleway", Name: "name", Version: "version",
-		Fixed: fixed(Fixed{}, "cni", "pod_cidr", "service_cidr", "service_dns_ip", "region"),
+		Fixed: slices.Concat(
+			fixed(Fixed{}, "cni", "pod_cidr", "service_cidr", "service_dns_ip", "region", "project_id"),
+			fixed(Fixed{InPlace: firstSet}, "private_network_id"),
+			fixed(Fixed{Compare: Cleared}, "private_network_id"),
+			fixed(Fixed{InPlace: sameOffer}, "type"),
+		),
 	}},
 }
 
 // sameNodeType knows that the API answers dev1_m for DEV1-M.
 func sameNodeType(t Transition) bool {
 	return strings.EqualFold(strings.ReplaceAll(t.Old, "-", "_"), strings.ReplaceAll(t.New, "-", "_"))
+}
+
+// sameOffer is false between Kapsule and Kosmos, between which the API never migrates a cluster.
+func sameOffer(t Transition) bool {
+	return t.Old == "" || strings.HasPrefix(t.Old, "multicloud") == strings.HasPrefix(t.New, "multicloud")
 }

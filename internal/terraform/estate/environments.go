@@ -86,6 +86,12 @@ func (v *VarFiles) Variables(path string) []string {
 	return names
 }
 
+// Unreadable reports whether one of the files cannot be read, and so may set any variable.
+func (v *VarFiles) Unreadable(path string) bool {
+	_, err := v.names[absolute(path)]()
+	return err != nil
+}
+
 func shown(dir, path string) string {
 	return filepath.Join(dir, filepath.Join(steps(absolute(dir), path)...))
 }

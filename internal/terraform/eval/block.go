@@ -2,6 +2,8 @@ package eval
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
@@ -24,6 +26,8 @@ type Block struct {
 	at     hcl.Range
 	// written is the expression that gives object, if a configuration does.
 	written *term
+	// key is the label of a block that is written as an entry of a map.
+	key string
 }
 
 // BlockOf reads an object as a block.
@@ -68,7 +72,7 @@ func (b Block) Value(name string) (cty.Value, bool) { return b.marked(name) }
 // Label returns the block's first label, or "".
 func (b Block) Label() string {
 	if b.syntax == nil || len(b.syntax.Labels) == 0 {
-		return ""
+		return b.key
 	}
 	return b.syntax.Labels[0]
 }
@@ -155,6 +159,43 @@ func (b Block) Blocks(kind string) (blocks []Block, unknownCount *tfvalue.Cause)
 		return blocks, unknownCount
 	}
 	return b.valueBlocks(kind)
+}
+
+// LabelledBlocks is Blocks for a type with one label, which may also be written as a map by label.
+func (b Block) LabelledBlocks(kind string) []Block {
+	if b.attribute(kind) == nil {
+		blocks, _ := b.Blocks(kind)
+		return blocks
+	}
+	byLabel, unknown := b.valueBlocks(kind)
+	if len(byLabel) == 0 || unknown != nil {
+		return byLabel
+	}
+	var blocks []Block
+	for _, label := range byLabel[0].Names() {
+		entries, _ := byLabel[0].Blocks(label)
+		for _, entry := range entries {
+			entry.key = label
+			blocks = append(blocks, entry)
+		}
+	}
+	return blocks
+}
+
+// Names lists the block's arguments and nested blocks, in alphabetical order.
+func (b Block) Names() []string {
+	var names []string
+	switch {
+	case b.syntax != nil:
+		names = slices.Collect(maps.Keys(b.syntax.Body.Attributes))
+		for _, nested := range b.syntax.Body.Blocks {
+			names = append(names, generatedType(nested))
+		}
+	case b.object != nil:
+		names = tfvalue.Shallow(*b.object).Keys()
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (b Block) dynamicBlocks(dynamic *hclsyntax.Block) ([]Block, *tfvalue.Cause) {

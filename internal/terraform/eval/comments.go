@@ -76,20 +76,41 @@ func (l *Loader) silencesIn(r hcl.Range) []model.Silence {
 
 const longestShownLine = 200
 
-// Line returns the line on which a range starts. It is empty for JSON and for
-// very long lines, which may hold much else, secrets included.
+// Line returns the argument or the block header that a range starts, as far as its first line goes.
+// Whatever shares that line is left out, since it may be a secret. It is empty for JSON and for very long lines.
 func (l *Loader) Line(r hcl.Range) string {
 	text := l.texts[r.Filename]
 	if hclfile.IsJSON(r.Filename) || r.Start.Byte >= len(text) {
 		return ""
 	}
-	from, to := max(r.Start.Byte-longestShownLine, 0), min(r.Start.Byte+longestShownLine, len(text))
-	start := from + bytes.LastIndexByte(text[from:r.Start.Byte], '\n') + 1
-	line, _, _ := bytes.Cut(text[start:to], []byte("\n"))
+	line, _, _ := bytes.Cut(text[r.Start.Byte:min(r.Start.Byte+longestShownLine, len(text))], []byte("\n"))
 	if len(line) >= longestShownLine {
 		return ""
 	}
-	return string(bytes.TrimSpace(line))
+	return string(bytes.TrimSpace(line[:endOfItem(line)]))
+}
+
+// endOfItem is where a line's first item ends, or its first brace opens.
+func endOfItem(line []byte) int {
+	if !bytes.ContainsAny(line, "{},]#/") {
+		return len(line)
+	}
+	tokens, _ := hclsyntax.LexConfig(line, "", hcl.InitialPos)
+	depth := 0
+	for _, token := range tokens {
+		switch token.Type {
+		case hclsyntax.TokenOBrace:
+			return token.Range.End.Byte
+		case hclsyntax.TokenOBrack, hclsyntax.TokenOParen:
+			depth++
+		case hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenCBrace:
+			depth--
+		}
+		if depth < 0 || token.Type == hclsyntax.TokenComment || (depth == 0 && token.Type == hclsyntax.TokenComma) {
+			return token.Range.Start.Byte
+		}
+	}
+	return len(line)
 }
 
 func (l *Loader) text(r hcl.Range) string { return string(r.SliceBytes(l.texts[r.Filename])) }

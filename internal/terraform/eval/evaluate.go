@@ -65,9 +65,27 @@ type Config struct {
 	Problems []error
 	// Empty holds the user's own wanted resources whose count or for_each gives no instance.
 	Empty []Unused
-	// HasEmptyCall means that a module call has no instances, and UsedDefault
-	// that a value asked for so far came from the default of a root variable.
-	HasEmptyCall, UsedDefault bool
+	// HasEmptyCall means that a module call has no instances.
+	HasEmptyCall bool
+	// Used holds the root variables that the values asked for so far depend on.
+	Used map[string]ValueSource
+}
+
+// ValueSource is where a root variable gets its value.
+type ValueSource uint8
+
+// The sources of a value.
+const (
+	Unset ValueSource = iota
+	FromDefault
+	FromFile
+	// FromCaller is a flag, the environment or another tool.
+	FromCaller
+)
+
+// UsedDefault reports whether a value asked for so far came from the default of a root variable.
+func (c *Config) UsedDefault() bool {
+	return slices.Contains(slices.Collect(maps.Values(c.Used)), FromDefault)
 }
 
 // Unused is a resource that has no instances.
@@ -133,6 +151,7 @@ func (l *Loader) newRun(root *Module, options Options) *run {
 	r := &run{loader: l, options: options, root: root, tool: "Terraform", reported: map[string]bool{}}
 	r.base = &hcl.EvalContext{Functions: r.functions()}
 	r.top = &scope{run: r, module: root}
+	r.config.Used = map[string]ValueSource{}
 	return r
 }
 

@@ -175,9 +175,11 @@ func (s *scope) variable(name string) cty.Value {
 	if nullable, known := declaration.Attr("nullable").Bool(); given && known && !nullable && value.IsNull() {
 		given = false
 	}
+	if s.parent == nil {
+		s.run.config.Used[name] = s.run.sourceOf(name, given, declaration)
+	}
 	if !given {
 		value, given = declaration.marked("default")
-		s.run.config.UsedDefault = s.run.config.UsedDefault || (given && s.parent == nil)
 	}
 	switch {
 	case !given && s.parent == nil:
@@ -192,6 +194,18 @@ func (s *scope) variable(name string) cty.Value {
 		value = tfvalue.Convert(value, kind, defaults)
 	}
 	return s.markIfSensitive(block, value)
+}
+
+func (r *run) sourceOf(name string, given bool, declaration Block) ValueSource {
+	switch {
+	case given && hclfile.IsVarFile(r.inputs[name].term.Range.Filename):
+		return FromFile
+	case given:
+		return FromCaller
+	case declaration.Declares("default"):
+		return FromDefault
+	}
+	return Unset
 }
 
 func (s *scope) givenValue(name string) (cty.Value, bool) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -132,6 +133,8 @@ func parseAsWritten(path string, text []byte) (*hclsyntax.Body, error) {
 	return file.Body.(*hclsyntax.Body), nil
 }
 
+var quotedWord = regexp.MustCompile(`["'][^"' ]*[\pL\d]`)
+
 // syntaxError reports the first problem. Details that quote the input are left
 // out, since a variables file may hold secrets.
 func syntaxError(path string, diags hcl.Diagnostics) error {
@@ -140,8 +143,7 @@ func syntaxError(path string, diags hcl.Diagnostics) error {
 	if first.Subject != nil {
 		at = *first.Subject
 	}
-	quotesInput := first.Summary == "Invalid JSON keyword" || first.Summary == "Invalid escape sequence"
-	if first.Detail == "" || quotesInput {
+	if first.Detail == "" || quotedWord.MatchString(first.Detail) {
 		return ErrorAt(at, "%s; fix the syntax there", first.Summary)
 	}
 	return ErrorAt(at, "%s: %s", first.Summary, strings.Join(strings.Fields(first.Detail), " "))

@@ -156,7 +156,9 @@ func (r *Resource) Value() cty.Value {
 // withoutType unwraps an attribute of dynamic type, which a state holds as {"value": …, "type": […]}.
 func withoutType(attribute any) any {
 	pair, _ := attribute.(map[string]any)
-	if _, typed := pair["type"].([]any); typed && len(pair) == 2 {
+	_, isCollection := pair["type"].([]any)
+	isPlain := pair["type"] == "string" || pair["type"] == "number" || pair["type"] == "bool"
+	if _, hasValue := pair["value"]; hasValue && len(pair) == 2 && (isCollection || isPlain) {
 		return pair["value"]
 	}
 	return attribute

@@ -50,6 +50,8 @@ type config struct {
 	dir      string
 	included bool
 	includes []include
+	// auto is the terragrunt.autoinclude.hcl beside the file, which overrides it. It may be nil.
+	auto *config
 	// unread says why an include could not be read, if one could not.
 	unread string
 	object *cty.Value
@@ -74,8 +76,15 @@ func (r *reader) open(path string) (*config, error) {
 			return nil, err
 		}
 	}
-	return c, nil
+	auto := filepath.Join(c.dir, autoIncludeFile)
+	if path == auto || !exists(auto) {
+		return c, nil
+	}
+	c.auto, err = r.open(auto)
+	return c, err
 }
+
+const autoIncludeFile = "terragrunt.autoinclude.hcl"
 
 func (r *reader) openAlone(c *config) (*config, error) {
 	var err error
@@ -114,7 +123,11 @@ func (c *config) layers() []*config {
 			layers = append(layers, include.config)
 		}
 	}
-	return append(layers, c)
+	layers = append(layers, c)
+	if c.auto != nil {
+		layers = append(layers, c.auto.layers()...)
+	}
+	return layers
 }
 
 func (c *config) terraformBlock() eval.Block {
@@ -140,6 +153,9 @@ func (c *config) source() (at eval.Block, source string, doubt *tfvalue.Cause) {
 
 func (c *config) inputs() eval.Inputs {
 	merged := c.Inputs("inputs")
+	if c.auto != nil {
+		merged = merged.With(c.auto.inputs(), nil)
+	}
 	if c.unread != "" {
 		return eval.UnknownInputs(c.unread).With(merged, nil)
 	}

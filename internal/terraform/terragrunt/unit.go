@@ -31,7 +31,8 @@ type Unit struct {
 	Generated   []eval.File
 	// Includes are the files that it includes.
 	Includes []string
-	Skip     bool
+	// Skip means that Terragrunt never applies the unit.
+	Skip bool
 }
 
 // IsConfigFile reports whether a file of this name makes its directory a unit.
@@ -63,7 +64,7 @@ func Read(loader *eval.Loader, dir string, options Options) (*Unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	unit := &Unit{Skip: c.Attr("skip").True()}
+	unit := &Unit{Skip: c.isNeverApplied()}
 	unit.Dir, unit.Inputs = dir, c.inputs()
 	unit.Call, unit.Source, unit.SourceDoubt = c.source()
 	for _, include := range c.includes {
@@ -75,6 +76,22 @@ func Read(loader *eval.Loader, dir string, options Options) (*Unit, error) {
 	r.addVarFiles(unit, c)
 	r.addGenerated(unit, c)
 	return unit, nil
+}
+
+// isNeverApplied is false for a unit that only `run --all` leaves out, since it can still be applied alone.
+func (c *config) isNeverApplied() bool {
+	var exclude eval.Block
+	for _, layer := range c.layers() {
+		if blocks, _ := layer.Blocks("exclude"); len(blocks) > 0 {
+			exclude = blocks[0]
+		}
+	}
+	actions, noRun := exclude.Attr("actions").Strings(), exclude.Attr("no_run")
+	coversApply := slices.ContainsFunc(actions, func(action string) bool {
+		return action == "apply" || action == "all" || action == "all_except_output"
+	})
+	stopsApply := (noRun.True() && coversApply) || (noRun.Null() && slices.Contains(actions, "apply"))
+	return c.Attr("skip").True() || (stopsApply && exclude.Attr("if").True())
 }
 
 func (r *reader) addVarFiles(unit *Unit, c *config) {
@@ -128,9 +145,13 @@ var declaration = regexp.MustCompile(`(?m)^\s*(resource|module|variable|locals|p
 
 func (r *reader) addGenerated(unit *Unit, c *config) {
 	for _, generate := range c.namedBlocks(generateBlocks) {
-		name, _ := generate.Attr("path").Text()
+		path := generate.Attr("path")
+		name, _ := path.Text()
 		if generate.Attr("disable").True() {
 			continue
+		}
+		if !path.Known() {
+			unit.Inputs = unit.Inputs.With(eval.UnknownInputs("Terragrunt generates a file of unknown name, which may set it"), nil)
 		}
 		if hclfile.IsVarFile(name) {
 			unit.Inputs = unit.Inputs.With(eval.UnknownInputs("Terragrunt generates "+name+", which may set it"), nil)
@@ -147,8 +168,7 @@ func (r *reader) addGenerated(unit *Unit, c *config) {
 }
 
 func generateBlocks(c *config) []eval.Block {
-	blocks, _ := c.Blocks("generate")
-	return blocks
+	return c.LabelledBlocks("generate")
 }
 
 func extraArguments(c *config) []eval.Block {

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
 // Cause says why a value is unknown. It travels with the value as a cty mark.
@@ -235,4 +237,80 @@ func (v Value) Strings() []string {
 		all = append(all, Value{raw: element}.Strings()...)
 	}
 	return all
+}
+
+// Keys returns those of a known map or object, in order.
+func (v Value) Keys() []string {
+	if _, ok := v.Len(); !ok || !IsKeyed(v.raw.Type()) {
+		return nil
+	}
+	var keys []string
+	for key := range v.raw.Elements() {
+		keys = append(keys, key.AsString())
+	}
+	return keys
+}
+
+// Elements returns the values in a known list, set or tuple.
+func (v Value) Elements() []Value {
+	if _, ok := v.Len(); !ok || IsKeyed(v.raw.Type()) {
+		return nil
+	}
+	var elements []Value
+	for _, element := range v.raw.Elements() {
+		elements = append(elements, v.part(element))
+	}
+	return elements
+}
+
+// At returns the value under a key or at an index. It is null where there is none.
+func (v Value) At(step string) Value {
+	if !v.Null() && !v.raw.IsKnown() {
+		return v
+	}
+	if _, ok := v.Len(); !ok {
+		return Value{}
+	}
+	element, diags := hcl.Index(v.raw, cty.StringVal(step), nil)
+	if diags.HasErrors() {
+		return Value{}
+	}
+	return v.part(element)
+}
+
+func (v Value) part(element cty.Value) Value {
+	part := Value{raw: element, Secret: v.Secret}
+	if v.Cause != nil && !element.IsWhollyKnown() {
+		part.Cause = v.Cause
+	}
+	return part
+}
+
+// Equal reports whether two known values are the same, whatever their types. A null entry counts as none.
+func (v Value) Equal(other Value) bool {
+	if v.Null() || other.Null() {
+		return v.Null() == other.Null()
+	}
+	if text, plain := v.Text(); plain {
+		otherText, alsoPlain := other.Text()
+		return alsoPlain && text == otherText
+	}
+	if _, isCollection := other.Len(); !isCollection {
+		return false
+	}
+	entryDiffers := func(key string) bool { return !v.At(key).Equal(other.At(key)) }
+	sameEntries := !slices.ContainsFunc(slices.Concat(v.Keys(), other.Keys()), entryDiffers)
+	return sameEntries && slices.EqualFunc(v.Elements(), other.Elements(), Value.Equal)
+}
+
+// Decoded returns what a string holds as JSON, and any other value as it is.
+func (v Value) Decoded() Value {
+	if v.Null() || v.raw.Type() != cty.String || !v.Known() {
+		return v
+	}
+	decoded, err := stdlib.JSONDecode(v.raw)
+	if err != nil {
+		return v
+	}
+	return v.part(decoded)
 }
