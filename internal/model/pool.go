@@ -157,6 +157,8 @@ type Pool struct {
 	RollStrategy string
 	// DrainTimeout is how long the cloud lets a disruption budget hold a node, if the pool sets that.
 	DrainTimeout time.Duration
+	// DrainEnd is what becomes of a blocked drain, if the pool or its cluster sets that.
+	DrainEnd DrainEnd
 	// MaxSurge and MaxUnavailable are the pool's settings for a roll, or empty for the cloud's defaults.
 	MaxSurge, MaxUnavailable NodeAmount
 	// NodeLabels and NodeTaints are what the pool gives each new node. NodeLabels is nil where the cloud does not tell.

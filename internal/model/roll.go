@@ -37,6 +37,8 @@ const (
 	DrainFailsRoll
 	// DrainSkipped means that nodes are removed with no drain at all.
 	DrainSkipped
+	// DrainQuarantines means that the node stays cordoned while the roll goes on, and that the roll then fails.
+	DrainQuarantines
 )
 
 // Roll is how a cloud replaces the nodes of one pool.
@@ -83,6 +85,8 @@ func (r Roll) WhenBlocked() string {
 		return "the roll stalls at that node, and " + after + " the cloud deletes the pods anyway"
 	case DrainFailsRoll:
 		return "the roll stalls at that node, and " + after + " the cloud fails it"
+	case DrainQuarantines:
+		return "the roll stalls at that node, and " + after + " the cloud leaves it cordoned, goes on, and ends as failed"
 	case DrainSkipped:
 		return "the cloud removes the node without a drain, whatever the budget says"
 	}

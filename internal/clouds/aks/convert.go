@@ -38,9 +38,9 @@ const (
 	spot    = "spot"
 )
 
-// mostSurge reads maxSurge: a number of nodes or a share of the pool, and one node if unset.
+// mostSurge reads maxSurge: a number of nodes or a share of the pool, and the default if unset.
 func mostSurge(setting string, count int) int {
-	digits, isShare := strings.CutSuffix(setting, "%")
+	digits, isShare := strings.CutSuffix(cmp.Or(setting, string(defaultSurge)), "%")
 	n, err := strconv.Atoi(digits)
 	switch {
 	case err != nil || n < 0:
@@ -84,6 +84,15 @@ func (s status) reason() string {
 	return fmt.Sprintf(": %s [%s]", failure.Message, failure.Code)
 }
 
+// pool adds to a pool what its cluster decides for it.
+func (m managedCluster) pool(p agentPool) model.Pool {
+	pool := toPool(toCluster(m), p)
+	if m.Properties.UpgradeSettings.OverrideSettings.inForce() {
+		pool.DrainEnd = model.DrainSkipped
+	}
+	return pool
+}
+
 func toPool(cluster model.Cluster, p agentPool) model.Pool {
 	pool := model.Pool{
 		ID: model.PoolID(string(cluster.ID) + "/agentPools/" + p.Name), Cloud: cloud, Cluster: cluster, Name: p.Name,
@@ -118,8 +127,11 @@ func (p agentPool) strategy() string {
 	switch {
 	case p.ScaleSetPriority == "Spot":
 		return spot
-	case strings.Trim(p.UpgradeSettings.MaxUnavailable, "0%") != "":
+	case isAboveZero(p.UpgradeSettings.MaxUnavailable) && !isAboveZero(p.UpgradeSettings.MaxSurge):
 		return noSurge
 	}
+	// With both settings, AKS takes nodes away first only if it gets no new one.
 	return surge
 }
+
+func isAboveZero(amount string) bool { return strings.Trim(amount, "0%") != "" }

@@ -17,8 +17,11 @@ func (c *client) Lifecycle(ctx context.Context, cluster model.Cluster) (lifecycl
 	lifecycle.AutoUpgradeDetail = "channel " + channel
 	switch strings.ToLower(channel) {
 	case "", "none":
-		lifecycle.AutoUpgrade, lifecycle.AutoUpgradeDetail = model.AutoUpgradeOff, "no channel; the node OS has a channel of its own"
-	case "node-image", "patch", "stable", "rapid":
+		// Whatever the channel, AKS upgrades a cluster that is about to fall four minor versions behind.
+		lifecycle.AutoUpgrade, lifecycle.AutoUpgradeDetail = model.AutoUpgradeEndOfSupport, "no channel; the node OS has a channel of its own"
+	case "node-image":
+		lifecycle.AutoUpgrade = model.AutoUpgradeEndOfSupport
+	case "patch", "stable", "rapid":
 		lifecycle.AutoUpgrade = model.AutoUpgradeOn
 	}
 	targets, err := c.UpgradeTargets(ctx, model.Pool{Cluster: cluster})

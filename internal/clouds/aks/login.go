@@ -99,6 +99,9 @@ func principal(env clouds.Env, options azcore.ClientOptions) (azcore.TokenCreden
 		return azidentity.NewClientSecretCredential(tenant, id, secret, settings)
 	}
 	if path := env.Variable("AZURE_CLIENT_CERTIFICATE_PATH"); path != "" {
+		if cloudkit.IsContent(path) {
+			return nil, cloudkit.NotAPath("AZURE_CLIENT_CERTIFICATE_PATH")
+		}
 		data, err := textfile.Read(path) // which leaves PKCS #12 as it is
 		if err != nil {
 			return nil, err

@@ -28,11 +28,14 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 }
 
 func strategyCheck(pool model.Pool) model.Check {
-	switch pool.RollStrategy {
-	case spot:
+	switch {
+	case pool.RollStrategy == spot:
 		return model.Warning(checkStrategy, "AKS removes spot nodes with no surge and no drain, so disruption budgets do not protect them",
 			"add --headroom, and make sure that the pods can be stopped at once")
-	case noSurge:
+	case pool.DrainEnd == model.DrainSkipped:
+		return model.Warning(checkStrategy, "the cluster's force-upgrade override is on, so AKS disregards disruption budgets",
+			"switch it off with `az aks update --disable-force-upgrade`, unless the pods can be stopped at once")
+	case pool.RollStrategy == noSurge:
 		return model.Warning(checkStrategy, "this pool removes a node before it adds the next", "add --headroom")
 	}
 	return model.Passed(checkStrategy, "new nodes are added before old ones go")

@@ -64,7 +64,7 @@ func (c *client) listCluster(ctx context.Context, item managedCluster) clouds.Li
 			listing.Err = err
 			continue
 		}
-		listing.Pools = append(listing.Pools, c.withNewerImage(ctx, toPool(listing.Cluster, profile)))
+		listing.Pools = append(listing.Pools, c.withNewerImage(ctx, item.pool(profile)))
 	}
 	return listing
 }
@@ -93,7 +93,7 @@ func (c *client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, er
 	if err = profiles[i].check(); err != nil {
 		return model.Pool{}, c.explain("read pool "+known.Name, "read", err)
 	}
-	return c.withNewerImage(ctx, toPool(toCluster(item), profiles[i])), nil
+	return c.withNewerImage(ctx, item.pool(profiles[i])), nil
 }
 
 // confirmGone asks for a pool that its cluster did not list: only the API's 404 says that it is gone.

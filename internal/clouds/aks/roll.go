@@ -9,13 +9,13 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// defaultSurge is that of AKS 1.32 and later, and comes to the earlier single node in a pool of up to ten.
+// defaultSurge is the larger of the two defaults that Microsoft documents. The other is one node.
 const defaultSurge model.NodeAmount = "10%"
 
 // rollOf does not count on the surge node's zone, which a scale set balances only as best it can.
 func rollOf(pool model.Pool) model.Roll {
 	size := pool.CurrentSize()
-	roll := model.Roll{DrainLimit: cmp.Or(pool.DrainTimeout, 30*time.Minute), DrainEnd: model.DrainFailsRoll}
+	roll := model.Roll{DrainLimit: cmp.Or(pool.DrainTimeout, 30*time.Minute), DrainEnd: cmp.Or(pool.DrainEnd, model.DrainFailsRoll)}
 	switch pool.RollStrategy {
 	case spot:
 		return model.Roll{AtOnce: max(pool.MaxUnavailable.Of(size, 1), 1), DrainEnd: model.DrainSkipped}
@@ -33,6 +33,9 @@ func noteNewNodes(pool *model.Pool, p agentPool) {
 	settings := p.UpgradeSettings
 	pool.MaxSurge, pool.MaxUnavailable = model.NodeAmount(settings.MaxSurge), model.NodeAmount(settings.MaxUnavailable)
 	pool.DrainTimeout = time.Duration(settings.DrainTimeoutInMinutes) * time.Minute
+	if strings.EqualFold(settings.UndrainableNodeBehavior, "Cordon") {
+		pool.DrainEnd = model.DrainQuarantines
+	}
 	pool.NodeLabels = cloudkit.Labels(p.NodeLabels)
 	for _, taint := range p.NodeTaints {
 		rest, effect, _ := strings.Cut(taint, ":")

@@ -18,18 +18,25 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// triesOneNodeFrom is the version from which a roll without room for its surge tries a surge of one.
+// triesOneNodeFrom is the pool's version from which a roll without room for its surge tries a surge of one.
 const triesOneNodeFrom model.Version = "1.35"
 
 func (c *client) roomChecks(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
 	surge := rollOf(pool).Surge
-	least := surge
-	if cmp.Or(upgrade.ControlPlane, pool.Cluster.Version).MinorsBehind(triesOneNodeFrom) <= 0 {
-		least = 1
-	}
-	return cloudkit.RoomChecks(cloudkit.DemandOf(pool, upgrade, least, surge),
+	return cloudkit.RoomChecks(cloudkit.DemandOf(pool, upgrade, leastSurge(pool, surge), surge),
 		func() ([]cloudkit.Supply, error) { return c.freeCores(ctx, pool) },
 		func() ([]cloudkit.Supply, error) { return c.freeAddresses(ctx, pool) })
+}
+
+// leastSurge is how many new nodes a roll is sure to fail without.
+func leastSurge(pool model.Pool, surge int) int {
+	switch {
+	case isAboveZero(string(pool.MaxUnavailable)):
+		return 0
+	case pool.MaxSurge == "", pool.Version.Valid() && pool.Version.MinorsBehind(triesOneNodeFrom) <= 0:
+		return 1
+	}
+	return surge
 }
 
 // listOf reads every page of a list of another resource provider than AKS.
@@ -125,22 +132,40 @@ func (c *client) freeAddresses(ctx context.Context, pool model.Pool) ([]cloudkit
 			own = profile
 		}
 	}
-	network := subnetID.FindStringSubmatch(own.VnetSubnetID)
-	if network == nil {
-		return nil, errors.New("the pool names no subnet, as is so where AKS manages the network")
-	}
 	perNode := int64(1)
 	// With flat Azure CNI a node takes the addresses of all its pods beforehand.
 	profile := cluster.Properties.NetworkProfile
 	if profile.NetworkPlugin == "azure" && profile.NetworkPluginMode == "" && own.PodSubnetID == "" {
 		perNode += own.MaxPods
 	}
+	supplies, err := c.freeInSubnet(ctx, own.VnetSubnetID, perNode)
+	if own.PodSubnetID == "" {
+		return supplies, err
+	}
+	forPods, podErr := c.freeInSubnet(ctx, own.PodSubnetID, own.podAddresses())
+	return append(supplies, forPods...), cmp.Or(err, podErr)
+}
+
+// podAddresses is how many addresses of its pod subnet a node takes when it starts.
+func (p agentPool) podAddresses() int64 {
+	const batch = 16
+	if p.PodIPAllocationMode == "StaticBlock" {
+		return (p.MaxPods/batch + 1) * batch
+	}
+	return batch
+}
+
+func (c *client) freeInSubnet(ctx context.Context, id string, perNode int64) ([]cloudkit.Supply, error) {
+	network := subnetID.FindStringSubmatch(id)
+	if network == nil {
+		return nil, errors.New("the pool names no subnet, as is so where AKS manages the network")
+	}
 	usages, err := listOf[usage](ctx, c, network[1]+"/usages?api-version=2024-05-01", "Microsoft.Network/virtualNetworks/usages/read")
 	for _, one := range usages {
-		if strings.EqualFold(one.ID, own.VnetSubnetID) && one.Limit >= 0 {
+		if strings.EqualFold(one.ID, id) && one.Limit >= 0 {
 			free := int64(one.Limit - one.CurrentValue)
 			return []cloudkit.Supply{{Name: "subnet " + path.Base(one.ID), Unit: "addresses", Free: free, PerNode: perNode}}, nil
 		}
 	}
-	return nil, err
+	return nil, cmp.Or(err, errors.New("subnet "+path.Base(id)+" does not show how many addresses are free"))
 }

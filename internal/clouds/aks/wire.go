@@ -1,6 +1,8 @@
 package aks
 
 import (
+	"time"
+
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -24,9 +26,22 @@ type managedCluster struct {
 		SupportPlan              string
 		AutoUpgradeProfile       struct{ UpgradeChannel string }
 		NetworkProfile           struct{ NetworkPlugin, NetworkPluginMode string }
+		UpgradeSettings          struct{ OverrideSettings upgradeOverride }
 		NodeResourceGroup        string
 		AgentPoolProfiles        []agentPool
 	}
+}
+
+// upgradeOverride makes every roll in a cluster bypass disruption budgets, for a time.
+type upgradeOverride struct {
+	ForceUpgrade bool
+	Until        string
+}
+
+// inForce takes an end that cannot be read for one that has not come.
+func (o upgradeOverride) inForce() bool {
+	end, err := time.Parse(time.RFC3339, o.Until)
+	return o.ForceUpgrade && (err != nil || time.Now().Before(end))
 }
 
 func (m managedCluster) check() error {
@@ -47,10 +62,12 @@ type agentPool struct {
 	UpgradeSettings                                        struct {
 		MaxSurge, MaxUnavailable string
 		DrainTimeoutInMinutes    int
+		UndrainableNodeBehavior  string
 	}
 	NodeLabels                map[string]string
 	NodeTaints                []string
 	VnetSubnetID, PodSubnetID string
+	PodIPAllocationMode       string
 	MaxPods                   int64
 }
 

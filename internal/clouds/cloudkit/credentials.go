@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -34,6 +35,17 @@ func ReadFirst(paths ...string) (path string, text []byte, err error) {
 // out the parser's words, which may quote a secret.
 func Malformed(path, remedy string) error {
 	return transport.Errorf(transport.LoggedOut, "%s is damaged or is not a credentials file: %s", path, remedy)
+}
+
+// IsContent reports whether what should be a path looks like the file itself, which no error may quote.
+func IsContent(path string) bool {
+	const longestPath = 255
+	return len(path) > longestPath || strings.ContainsAny(path, "{\n") || strings.Contains(path, "-----BEGIN")
+}
+
+// NotAPath is the error for a setting of which IsContent is true.
+func NotAPath(setting string) error {
+	return transport.Errorf(transport.LoggedOut, "%s must name a file, but seems to hold its content", setting)
 }
 
 // UnreadableCertificate is the error for a cluster whose CA the cloud sends damaged.

@@ -28,8 +28,8 @@ type Supply struct {
 	// Name is the quota's or the subnet's, and Unit what it counts.
 	Name, Unit string
 	Free       int64
-	// PerNode is what a node is sure to take, and PerPods what its pods may take beside that.
-	PerNode, PerPods int64
+	// PerNode is what a node is sure to take, and MaybePerNode what it or its pods may take beside that.
+	PerNode, MaybePerNode int64
 	// Zones is how many zones share the demand, if this supplies only one of them.
 	Zones int
 }
@@ -56,7 +56,7 @@ func roomCheck(id model.CheckID, demand Demand, read Supplies, remedy string) mo
 	supplies, err := read()
 	var lacking, tight []string
 	for _, supply := range supplies {
-		least, most := supply.nodes(demand.Least)*supply.PerNode, supply.nodes(demand.Most)*(supply.PerNode+supply.PerPods)
+		least, most := supply.nodes(demand.Least)*supply.PerNode, supply.nodes(demand.Most)*(supply.PerNode+supply.MaybePerNode)
 		left := fmt.Sprintf("%s has %d %s free", supply.Name, max(supply.Free, 0), supply.Unit)
 		if least > 0 && supply.Free < least {
 			lacking = append(lacking, fmt.Sprintf("%s, and the roll needs %d", left, least))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -44,7 +46,25 @@ func (c *client) logIn(ctx context.Context) (aws.Config, error) {
 		// Its error quotes the program's output, which may be a key.
 		return settings, cloudkit.LoggedOut("the profile's credential_process gave no credentials: run it by hand to see why")
 	}
-	return settings, cloudkit.LoggedOut("no AWS credentials: %v; %s", classify(err), c.Login().Hint)
+	return settings, cloudkit.LoggedOut("no AWS credentials: %s; %s", c.whyNoCredentials(err), c.Login().Hint)
+}
+
+// whyNoCredentials leaves out the SDK's words, which may quote a token or a key.
+func (c *client) whyNoCredentials(err error) string {
+	if refusal, refused := errors.AsType[smithy.APIError](err); refused {
+		return "AWS refused the login (" + refusal.ErrorCode() + ")"
+	}
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok && !cloudkit.IsContent(unreadable.Path) {
+		return unreadable.Error()
+	}
+	if filesOf(c.source, c.env).usesSSO(c.profileName()) {
+		return "the SSO session in ~/.aws/sso/cache has expired or is damaged"
+	}
+	return "the login's token file or its cache cannot be used"
+}
+
+func (c *client) profileName() string {
+	return cmp.Or(c.source.Profile, c.env.Variable("AWS_PROFILE"), "default")
 }
 
 // environmentKeys is nil for a source that names a login of its own.
@@ -72,7 +92,12 @@ func (c *client) load(ctx context.Context) (aws.Config, error) {
 	}
 	keys := c.environmentKeys()
 	webIdentity := c.source.Profile == "" && c.env.Variable("AWS_WEB_IDENTITY_TOKEN_FILE") != ""
-	if keys == nil && !webIdentity && profile["role_arn"] == "" {
+	if keys == nil && !webIdentity && files.usesSSO(c.profileName()) {
+		files, err = files.withoutOldKeys(c.profileName())
+		if err != nil {
+			return aws.Config{}, err
+		}
+	} else if keys == nil && !webIdentity && profile["role_arn"] == "" {
 		keys = staticKeys(profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"])
 		if command := profile["credential_process"]; keys == nil && command != "" {
 			keys = quietProcess(command)
@@ -103,13 +128,13 @@ func (c *client) load(ctx context.Context) (aws.Config, error) {
 	if !ownCA { // the SDK adds a CA bundle only to a client of its own
 		options = append(options, awsconfig.WithHTTPClient(transport.ReadsOnly(transport.NewClient(c.env.Base, transport.Policy{}))))
 	}
-	return c.loadWithSDK(ctx, options)
+	return c.loadWithSDK(ctx, files, options)
 }
 
 var errNoCredentials = cloudkit.LoggedOut("no AWS credentials: name a profile, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; " +
 	"an instance's or a container's role needs instanceMetadata: true")
 
-func (c *client) loadWithSDK(ctx context.Context, options []func(*awsconfig.LoadOptions) error) (aws.Config, error) {
+func (c *client) loadWithSDK(ctx context.Context, files sharedFiles, options []func(*awsconfig.LoadOptions) error) (aws.Config, error) {
 	if !c.source.InstanceMetadata {
 		options = append(options, awsconfig.WithEC2IMDSClientEnableState(imds.ClientDisabled))
 	}
@@ -118,7 +143,9 @@ func (c *client) loadWithSDK(ctx context.Context, options []func(*awsconfig.Load
 	}
 	settings, err := awsconfig.LoadDefaultConfig(ctx, options...)
 	if err != nil {
-		return settings, cloudkit.LoggedOut("the AWS configuration cannot be used: %v; check it with `aws sts get-caller-identity`", err)
+		// The SDK's error may quote any value in the files.
+		const format = "the AWS settings in %s or in the environment cannot be used: `aws sts get-caller-identity` says why"
+		return settings, cloudkit.LoggedOut(format, files)
 	}
 	if chain, tells := settings.Credentials.(aws.CredentialProviderSource); tells && !c.source.InstanceMetadata {
 		from := chain.ProviderSources()
@@ -153,7 +180,7 @@ func (c *client) Login() clouds.Login {
 	if c.environmentKeys() != nil {
 		return cloudkit.Export("new keys as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
-	name := cmp.Or(c.source.Profile, c.env.Variable("AWS_PROFILE"), "default")
+	name := c.profileName()
 	files := filesOf(c.source, c.env)
 	if files.needsMFA(name) {
 		command := `eval "$(aws configure export-credentials --profile ` + model.ShellWord(name) + ` --format env)"`

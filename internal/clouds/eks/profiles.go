@@ -67,6 +67,41 @@ func (f sharedFiles) needsMFA(name string) bool {
 	return false
 }
 
+func (f sharedFiles) String() string {
+	if f.config == "" || f.credentials == "" {
+		return f.config + f.credentials
+	}
+	return f.config + ", " + f.credentials
+}
+
+// first returns the profile at the start of a chain of roles, which gives the first credentials.
+func (f sharedFiles) first(name string) map[string]string {
+	profiles, _ := f.profiles()
+	for range profiles {
+		if profiles[name]["role_arn"] != "" {
+			name = cmp.Or(profiles[name]["source_profile"], name)
+		}
+	}
+	return profiles[name]
+}
+
+func (f sharedFiles) usesSSO(name string) bool {
+	profile := f.first(name)
+	return profile["sso_account_id"] != "" && profile["sso_role_name"] != ""
+}
+
+// withoutOldKeys hides the keys of a profile that uses SSO. The SDK would prefer them, and the AWS CLI does not.
+func (f sharedFiles) withoutOldKeys(name string) (sharedFiles, error) {
+	if f.first(name)["aws_access_key_id"] == "" {
+		return f, nil
+	}
+	alone := sharedFiles{config: f.config}
+	if !alone.usesSSO(name) || alone.first(name)["aws_access_key_id"] != "" {
+		return f, cloudkit.LoggedOut("profile %q has keys beside its SSO settings in %s: remove aws_access_key_id there", name, f)
+	}
+	return alone, nil
+}
+
 func detect(env clouds.Env, all bool) (sources []config.Source) {
 	profiles, _ := filesOf(config.Source{}, env).profiles()
 	inEnvironment := env.Variable("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE") != ""

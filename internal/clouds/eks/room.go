@@ -79,7 +79,7 @@ func (r *region) freeAddresses(ctx context.Context, pool model.Pool, podsPerNode
 	for _, zone := range slices.Sorted(maps.Keys(free)) {
 		supplies = append(supplies, cloudkit.Supply{
 			Name: "the group's subnet in " + zone, Unit: "addresses", Free: free[zone],
-			PerNode: 1, PerPods: int64(podsPerNode), Zones: len(free),
+			PerNode: 1, MaybePerNode: int64(podsPerNode), Zones: len(free),
 		})
 	}
 	return supplies, nil

@@ -13,7 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -31,11 +33,25 @@ var (
 	serviceQuotas = service{"servicequotas", "SERVICE_QUOTAS"}
 )
 
+// hostOf takes the domain of the region's partition from EKS's own endpoint.
+func (r *region) hostOf(ctx context.Context, to service) (string, error) {
+	own, err := sdk.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, sdk.EndpointParameters{Region: &r.name})
+	if err != nil {
+		return "", err
+	}
+	name := to.name
+	// In GovCloud the plain hosts are the FIPS ones.
+	if r.eks.Options().EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled && !strings.HasPrefix(r.name, "us-gov-") {
+		name += "-fips"
+	}
+	return "https://" + name + strings.TrimPrefix(own.URI.Host, "eks"), nil
+}
+
 // readSigned signs a call that changes nothing, and sends it. Its URL is only the query, if it has one.
 func (r *region) readSigned(ctx context.Context, to service, call cloudkit.Call, into any) error {
-	host := "https://" + to.name + "." + r.name + ".amazonaws.com"
-	if strings.HasPrefix(r.name, "cn-") {
-		host += ".cn"
+	host, err := r.hostOf(ctx, to)
+	if err != nil {
+		return err
 	}
 	host = *r.endpoint(to.variable, cmp.Or(r.settings.BaseEndpoint, &host))
 	var payload []byte

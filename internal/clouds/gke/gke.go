@@ -56,15 +56,16 @@ func open(source config.Source, env clouds.Env) (clouds.Source, error) {
 	// A project may make 3000 requests a minute, and others need most of them.
 	signed := c.login.client(transport.NewClient(env.Base, transport.Policy{ReadOnly: env.ReadOnly, PerSecond: 20, Burst: 200}))
 	endpoint := strings.TrimRight(source.Endpoint, "/")
+	universe := universeDomain(source, env)
 	noLog := option.WithLogger(slog.New(slog.DiscardHandler))
 	service, err := container.NewService(context.Background(), option.WithHTTPClient(signed), noLog,
-		option.WithEndpoint(cmp.Or(endpoint, "https://container.googleapis.com")+"/"))
+		option.WithEndpoint(cmp.Or(endpoint, "https://container."+universe)+"/"))
 	if err != nil {
 		return nil, cloudkit.Rejected("cannot build the GKE client; check the source's endpoint: %v", err)
 	}
 	c.locations = service.Projects.Locations
 	c.compute = cloudkit.REST{HTTP: signed, Refusal: refusal}
-	c.computeURL = cmp.Or(endpoint, "https://compute.googleapis.com") + "/compute/v1/"
+	c.computeURL = cmp.Or(endpoint, "https://compute."+universe) + "/compute/v1/"
 	return c, nil
 }
 

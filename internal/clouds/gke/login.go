@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -61,6 +62,22 @@ type keyFile struct {
 	Type         credentials.CredType `json:"type"`
 	Project      string               `json:"project_id"`
 	QuotaProject string               `json:"quota_project_id"`
+	Universe     string               `json:"universe_domain"`
+}
+
+var domainName = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)+$`)
+
+// universeDomain ends the host names of Google's APIs. A sovereign cloud has its own.
+func universeDomain(source config.Source, env clouds.Env) string {
+	var file keyFile
+	if source.TokenEnv == "" {
+		// The login reports a file that cannot be read.
+		file, _ = readKeyFile(source, env)
+	}
+	if domain := cmp.Or(file.Universe, env.Variable("GOOGLE_CLOUD_UNIVERSE_DOMAIN")); domainName.MatchString(domain) {
+		return domain
+	}
+	return "googleapis.com"
 }
 
 func gcloudDir(env clouds.Env) string {
@@ -78,6 +95,9 @@ func namedKeyFile(source config.Source, env clouds.Env) string {
 // readKeyFile returns an empty path if nobody named a file and gcloud has none.
 func readKeyFile(source config.Source, env clouds.Env) (file keyFile, err error) {
 	named := namedKeyFile(source, env)
+	if cloudkit.IsContent(named) {
+		return file, cloudkit.NotAPath("credentialsFile or GOOGLE_APPLICATION_CREDENTIALS")
+	}
 	file.path, file.text, err = cloudkit.ReadFirst(cmp.Or(named, filepath.Join(gcloudDir(env), "application_default_credentials.json")))
 	switch {
 	case err != nil:
@@ -97,7 +117,8 @@ func (l *login) credentials() (*auth.Credentials, error) {
 	options := &credentials.DetectOptions{
 		Scopes:   []string{"https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email"},
 		TokenURL: l.source.AuthEndpoint, DisableAsyncRefresh: true, Logger: slog.New(slog.DiscardHandler),
-		Client: transport.ReadsOnly(transport.NewClient(l.env.Base, transport.Policy{})),
+		UniverseDomain: universeDomain(l.source, l.env),
+		Client:         transport.ReadsOnly(transport.NewClient(l.env.Base, transport.Policy{})),
 	}
 	if file.path == "" {
 		if !l.source.InstanceMetadata {
@@ -146,7 +167,11 @@ func (c *client) Login() clouds.Login {
 	if c.source.TokenEnv != "" {
 		return cloudkit.Export("a new token from `gcloud auth print-access-token` as " + clouds.ShownName(c.source.TokenEnv))
 	}
-	if path := namedKeyFile(c.source, c.env); path != "" {
+	path := namedKeyFile(c.source, c.env)
+	if cloudkit.IsContent(path) {
+		return cloudkit.Export("the path of the key file as GOOGLE_APPLICATION_CREDENTIALS")
+	}
+	if path != "" {
 		return clouds.Login{Hint: "put valid credentials in " + path}
 	}
 	return cloudkit.Run(strings.Fields(loginCommand)...)

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
-	"net/url"
 	"path"
 	"regexp"
-	"strings"
 
 	container "google.golang.org/api/container/v1"
 
@@ -36,57 +34,7 @@ func (c *client) roomChecks(ctx context.Context, pool model.Pool, upgrade clouds
 			return read(ctx, pool, item)
 		}
 	}
-	return cloudkit.RoomChecks(cloudkit.DemandOf(pool, upgrade, least, roll.Surge), ofPool(c.freeCPUs), ofPool(c.freeAddresses))
-}
-
-type quota struct {
-	Metric       string
-	Limit, Usage float64
-}
-
-func (c *client) freeCPUs(ctx context.Context, pool model.Pool, item *container.NodePool) ([]cloudkit.Supply, error) {
-	if item.Config == nil || len(item.Locations) == 0 {
-		return nil, errors.New("the pool names no machine type or no zone")
-	}
-	project, zone := c.computeURL+"projects/"+url.PathEscape(pool.Cluster.Project), item.Locations[0]
-	var machine struct{ GuestCpus int64 }
-	err := c.compute.Get(ctx, project+"/zones/"+url.PathEscape(zone)+"/machineTypes/"+url.PathEscape(item.Config.MachineType), &machine)
-	if err = cmp.Or(err, cloudkit.Fields{"guestCpus": machine.GuestCpus > 0}.Require("the machine type")); err != nil {
-		return nil, c.explain("read the machine type", "compute.machineTypes.get", err)
-	}
-	regionName := zone[:max(strings.LastIndex(zone, "-"), 0)]
-	var region struct {
-		Name   string
-		Quotas []quota
-	}
-	err = c.compute.Get(ctx, project+"/regions/"+url.PathEscape(regionName), &region)
-	if err = cmp.Or(err, cloudkit.SameObject(regionName, region.Name)); err != nil {
-		return nil, c.explain("read the region's quotas", "compute.regions.get", err)
-	}
-	byMetric := map[string]quota{}
-	for _, one := range region.Quotas {
-		byMetric[one.Metric] = one
-	}
-	metric := cpuMetric(item.Config.MachineType)
-	if (item.Config.Spot || item.Config.Preemptible) && byMetric["PREEMPTIBLE_CPUS"].Limit > 0 {
-		metric = "PREEMPTIBLE_CPUS"
-	}
-	found, listed := byMetric[metric]
-	if !listed || found.Limit < 0 {
-		return nil, fmt.Errorf("region %s shows no limit for %s", regionName, metric)
-	}
-	name := "quota " + metric + " in " + regionName
-	return []cloudkit.Supply{{Name: name, Unit: "CPUs", Free: int64(found.Limit - found.Usage), PerNode: machine.GuestCpus}}, nil
-}
-
-// cpuMetric names the quota of a machine type's family. The oldest families share one.
-func cpuMetric(machineType string) string {
-	family, _, _ := strings.Cut(machineType, "-")
-	switch family {
-	case "e2", "n1", "f1", "g1", "custom":
-		return "CPUS"
-	}
-	return strings.ToUpper(family) + "_CPUS"
+	return cloudkit.RoomChecks(cloudkit.DemandOf(pool, upgrade, least, roll.Surge), ofPool(c.freeQuotas), ofPool(c.freeAddresses))
 }
 
 var subnetPath = regexp.MustCompile(`^projects/[\w.:-]+/regions/[\w-]+/subnetworks/[\w-]+$`)
@@ -118,6 +66,12 @@ func (c *client) freeAddresses(ctx context.Context, pool model.Pool, item *conta
 		return supplies, c.explain("read the subnet", "compute.subnetworks.get in the subnet's project", err)
 	}
 	for _, addresses := range reply.UtilizationDetails.Ipv4Utilizations {
+		// The pool's own figure may leave out the other pools that share the range.
+		if bits := item.PodIpv4CidrSize; addresses.RangeName == network.PodRange && network.PodRange != "" && bits > 0 && bits <= 32 {
+			supplies = append(supplies, podBlocks(network.PodRange, addresses.TotalFreeIP>>(32-bits), bits))
+		}
+	}
+	for _, addresses := range reply.UtilizationDetails.Ipv4Utilizations {
 		if addresses.RangeName == "" { // the primary range, which the nodes use
 			return append(supplies, cloudkit.Supply{
 				Name: "subnet " + reply.Name, Unit: "addresses", Free: addresses.TotalFreeIP, PerNode: 1,
@@ -134,6 +88,9 @@ func freePodBlocks(network *container.NodeNetworkConfig, blockBits int64) []clou
 		return nil
 	}
 	free := math.Round(math.Ldexp(1-network.PodIpv4RangeUtilization, int(blockBits)-podRange.Bits()))
-	unit := fmt.Sprint("blocks of /", blockBits)
-	return []cloudkit.Supply{{Name: "pod range " + podRange.String(), Unit: unit, Free: int64(free), PerNode: 1}}
+	return []cloudkit.Supply{podBlocks(podRange.String(), int64(free), blockBits)}
+}
+
+func podBlocks(podRange string, free, blockBits int64) cloudkit.Supply {
+	return cloudkit.Supply{Name: "pod range " + podRange, Unit: fmt.Sprint("blocks of /", blockBits), Free: free, PerNode: 1}
 }

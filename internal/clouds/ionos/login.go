@@ -66,12 +66,17 @@ func findLogin(source config.Source, env clouds.Env) (login, error) {
 	if err != nil {
 		return login{}, err
 	}
-	wanted := cmp.Or(source.Profile, env.Variable("IONOS_CURRENT_PROFILE"), file.CurrentProfile)
+	named := cmp.Or(source.Profile, env.Variable("IONOS_CURRENT_PROFILE"))
+	wanted := cmp.Or(named, file.CurrentProfile)
 	for _, profile := range file.Profiles {
 		if profile.Name == wanted && profile.Credentials.usable() {
 			profile.Credentials.endpoint = file.endpoint(profile.Environment)
 			return profile.Credentials.tokenFirst(), nil
 		}
+	}
+	if file.path != "" && named == "" {
+		// In a damaged file, the profile's name may have run into a secret.
+		return login{}, cloudkit.LoggedOut("%s has no credentials for its current profile: run `ionosctl login`", file.path)
 	}
 	if file.path != "" {
 		const format = "%s has no credentials for profile %q: name another profile, or run `ionosctl login`"

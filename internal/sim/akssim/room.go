@@ -13,6 +13,9 @@ const (
 	sizeFamily  = "standardDSv5Family"
 )
 
+// PodSubnetID is a subnet that a pool may take its pods' addresses from.
+const PodSubnetID = networkPath + "/subnets/pods"
+
 func (s server) listSKUs(sim.Call) sim.Reply {
 	vCPUs := sim.Object{"name": "vCPUs", "value": strconv.Itoa(sim.CPUsPerMachine)}
 	return sim.OK(sim.Object{"value": []sim.Object{
@@ -36,6 +39,7 @@ func (s server) listSubnetUsages(sim.Call) sim.Reply {
 	const size = 4091
 	return sim.OK(sim.Object{"value": []sim.Object{
 		{"id": networkPath + "/subnets/GatewaySubnet", "limit": -1, "currentValue": -1},
+		{"id": PodSubnetID, "limit": size, "currentValue": size - s.FreeAddresses()},
 		{"id": subnetID, "limit": size, "currentValue": size - s.FreeAddresses()},
 	}})
 }

@@ -17,6 +17,13 @@ func (s server) getRegion(call sim.Call) sim.Reply {
 	return sim.OK(sim.Object{"name": call.PathValue("region"), "quotas": []sim.Object{
 		{"metric": "CPUS", "limit": limit, "usage": used},
 		{"metric": "N2_CPUS", "limit": 24, "usage": 0},
+		{"metric": "A2_CPUS", "limit": 0, "usage": 0},
+		{"metric": "NVIDIA_A100_GPUS", "limit": 16, "usage": 0},
+		{"metric": "NVIDIA_T4_GPUS", "limit": 8, "usage": 0},
+		{"metric": "INSTANCES", "limit": 6000, "usage": 0},
+		{"metric": "IN_USE_ADDRESSES", "limit": 575, "usage": 0},
+		{"metric": "DISKS_TOTAL_GB", "limit": 204800, "usage": 0},
+		{"metric": "SSD_TOTAL_GB", "limit": 81920, "usage": 0},
 	}})
 }
 

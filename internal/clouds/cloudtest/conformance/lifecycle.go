@@ -20,7 +20,7 @@ func lifecycleIsRead(t *trial) {
 		automatic model.AutoUpgrade
 	}{
 		"eks": {true, model.AutoUpgradeEndOfSupport}, "gke": {true, model.AutoUpgradeOn},
-		"aks": {false, model.AutoUpgradeOff}, "ibm": {true, ""},
+		"aks": {false, model.AutoUpgradeEndOfSupport}, "ibm": {true, ""},
 	}[t.Source.Cloud]
 	cloud, tells := t.Client.Writer.(clouds.Lifecycles)
 	if !tells {
