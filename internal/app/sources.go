@@ -59,6 +59,7 @@ func openSource(source config.Source, env clouds.Env, kubeconfig *kube.Kubeconfi
 	opened.Labels = source.LabelsOf
 	options := kube.Options{
 		Base: env.Base, ReadOnly: opened.ReadOnly, Kubeconfig: kubeconfig, ClusterContexts: source.ClusterContexts,
+		AutoscalerStatus: source.AutoscalerStatus,
 		Access: func(ctx context.Context, cluster model.Cluster) (clouds.Access, error) {
 			return opened.Client.Access(ctx, cluster)
 		},

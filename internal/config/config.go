@@ -43,6 +43,8 @@ type Source struct {
 	Writable bool `yaml:"writable,omitempty"`
 	// ClusterContexts maps a cluster's name to the kubeconfig context that reaches it.
 	ClusterContexts map[string]string `yaml:"clusterContexts,omitempty"`
+	// AutoscalerStatus is the NAMESPACE/NAME of the cluster autoscaler's ConfigMap, where that is not the default.
+	AutoscalerStatus string `yaml:"autoscalerStatus,omitempty"`
 	// Labels apply to every cluster, and Clusters adds to them by a cluster's name.
 	Labels   model.Labels       `yaml:"labels,omitempty"`
 	Clusters map[string]Cluster `yaml:"clusters,omitempty"`

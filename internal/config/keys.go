@@ -24,7 +24,7 @@ type Kind struct {
 }
 
 var (
-	commonKeys = []string{"cloud", "name", "readOnly", "clusterContexts", "labels", "clusters"}
+	commonKeys = []string{"cloud", "name", "readOnly", "clusterContexts", "autoscalerStatus", "labels", "clusters"}
 	// loginKeys choose the credentials, and scopeKeys the accounts that those are used on.
 	loginKeys = []string{"tokenEnv", "apiKeyEnv", "profile", "credentialsFile"}
 	scopeKeys = []string{"projects", "subscriptions"}

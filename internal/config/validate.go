@@ -16,6 +16,8 @@ import (
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
+var namespacedName = regexp.MustCompile(`^[a-z0-9-]+/[a-z0-9][a-z0-9.-]*$`)
+
 func (c *Config) validate(known []Kind, sourceNodes, terraformNodes []yaml.Node) error {
 	if c.Version > FormatVersion {
 		return fmt.Errorf("the file has version %d and this poolguard reads up to %d; upgrade poolguard", c.Version, FormatVersion)
@@ -76,6 +78,9 @@ func kindOf(cloud model.Cloud, known []Kind) (Kind, error) {
 func (s *Source) validate() error {
 	if strings.Contains(s.Name, "/") || s.Name != model.Printable(s.Name) {
 		return fmt.Errorf("the name %q cannot be part of a ref; leave out slashes and control characters", s.Name)
+	}
+	if s.AutoscalerStatus != "" && !namespacedName.MatchString(s.AutoscalerStatus) {
+		return fmt.Errorf("autoscalerStatus %q must be a ConfigMap's NAMESPACE/NAME", s.AutoscalerStatus)
 	}
 	for _, variable := range []string{s.TokenEnv, s.APIKeyEnv} {
 		if variable != "" && !variableName.MatchString(variable) {

@@ -152,7 +152,7 @@ func assignGroups(rows []*model.Row, groups []model.AutoscalerGroup) (left []mod
 }
 
 func namesRow(row *model.Row, group model.AutoscalerGroup) bool {
-	return kube.PoolOfGroup(group.Name) == row.Name || group.Name == row.Nodes[0].Group
+	return group.Name == row.Name || kube.PoolOfGroup(group.Name) == row.Name || group.Name == row.Nodes[0].Group
 }
 
 // namesItsNodes knows a group whose machines are named after it.

@@ -58,6 +58,8 @@ func (r *report) addStranded(pods []*inventory.Pod, played outcome, certain bool
 	case missing != nil:
 		why = "it needs the label " + strings.Join(missing, ", ") + ", which new nodes will not have"
 		impact.Remedy = "Declare the label on the pool, or change the workload's node selector."
+	case r.roll.CordonsAll && r.roll.Surge == 0:
+		impact.Remedy = "Every old node is cordoned first, so headroom would not help. Let the roll surge, or make room in another pool."
 	case r.Headroom > r.givenHeadroom && !r.beyondHeadroom[*pod.Workload]:
 		impact.Remedy, impact.HeadroomHelps = fmt.Sprintf("Add --headroom %d.", r.Headroom), true
 	default:

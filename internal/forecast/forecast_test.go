@@ -10,6 +10,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolguard/poolguard/internal/forecast"
@@ -224,6 +225,22 @@ var rolls = []struct {
 		w.inThreeZones()
 		w.roll.Surge = 0
 		w.deploy("quorum", 100, 0, 1, 2)(func(pod *corev1.Pod) { pod.Spec.Affinity = avoiding("quorum", zoneLabel) })
+	}},
+	{"no surge, with room on the old nodes", "", func(w *world) {
+		w.roll.Surge = 0
+		w.deploy("api", 100, 0, 1, 2)
+	}},
+	{"which are all cordoned first, as is any headroom", "api stranded 1 error", func(w *world) {
+		w.roll.Surge, w.roll.CordonsAll, w.headroom = 0, true, 2
+		w.deploy("api", 100, 0, 1, 2)
+	}},
+	{"a GPU that dynamic resource allocation serves", "placement-rules not checked", func(w *world) {
+		w.deploy("train", 100, 0, 1)(func(pod *corev1.Pod) {
+			pod.Spec.Containers[0].Resources.Requests["nvidia.com/gpu"] = resource.MustParse("1")
+			pod.Status.ExtendedResourceClaimStatus = &corev1.PodExtendedResourceClaimStatus{
+				RequestMappings: []corev1.ContainerExtendedResourceRequest{{ResourceName: "nvidia.com/gpu"}},
+			}
+		})
 	}},
 	{"a spent budget", "api blocked 2 error", func(w *world) {
 		w.deploy("api", 100, 0, 1)

@@ -60,7 +60,10 @@ func (r *report) addZoneBound() {
 	for _, zone := range zones {
 		r.scheduler.Try(func() {
 			others := slices.DeleteFunc(slices.Clone(zones), func(other []*placement.Node) bool { return other[0] == zone[0] })
-			models := r.growthModels(r.givenHeadroom)
+			var models []*placement.Node
+			if !r.roll.CordonsAll {
+				models = r.growthModels(r.givenHeadroom)
+			}
 			for _, other := range others {
 				models = append(models, other[0])
 			}
@@ -75,6 +78,9 @@ func (r *report) addZoneBound() {
 		})
 	}
 	remedy := fmt.Sprintf("Add --headroom %d for a spare node in each zone, or --allow-growth.", len(zones))
+	if r.roll.CordonsAll {
+		remedy = "Add --allow-growth, or make room in another pool of that zone."
+	}
 	eachWorkload(candidates, func(pod *inventory.Pod) bool { return bound[pod] }, func(pods []*inventory.Pod) {
 		pod, zone := pods[0], r.scheduler.Node(pods[0].Node).Zone()
 		tie := "its scheduling rules keep pod " + pod.Name + " in " + zone

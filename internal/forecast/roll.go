@@ -46,8 +46,14 @@ func (f *Forecaster) batches(roll model.Roll) (batches [][]*placement.Node) {
 func (f *Forecaster) rollScript(roll model.Roll, batches [][]*placement.Node, headroom int) script {
 	queue := slices.Concat(batches...)
 	return func(p *play) {
+		old := slices.Clone(queue)
 		for _, like := range f.growthModels(headroom) {
-			p.add(like)
+			old = append(old, p.add(like))
+		}
+		if roll.CordonsAll {
+			for _, node := range old {
+				p.scheduler.Close(node)
+			}
 		}
 		replaced, removed := 0, 0
 		for _, batch := range batches {

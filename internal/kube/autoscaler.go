@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strconv"
@@ -24,7 +25,8 @@ const (
 // Autoscaler returns the cluster autoscaler's status, or nil if it publishes
 // none, which does not mean that there is no autoscaler.
 func (c *Client) Autoscaler(ctx context.Context) (*model.AutoscalerStatus, error) {
-	found, err := c.ConfigMap(ctx, autoscalerConfigMap)
+	namespace, name, _ := strings.Cut(cmp.Or(c.autoscalerStatus, Namespace+"/"+autoscalerConfigMap), "/")
+	found, err := getObject(ctx, c, callTimeout, "reading ConfigMap "+name, name, c.core.ConfigMaps(namespace).Get)
 	if transport.ClassOf(err) == transport.NotFound {
 		return nil, nil
 	}
@@ -55,7 +57,10 @@ func autoscalerTime(text string) time.Time {
 	return at
 }
 
-var autoscalerFigure = regexp.MustCompile(`\b(cloudProviderTarget|minSize|maxSize)=(\d{1,9})\b`)
+var (
+	autoscalerFigure = regexp.MustCompile(`\b(cloudProviderTarget|minSize|maxSize)=(\d{1,9})\b`)
+	clusterUnhealthy = regexp.MustCompile(`Health:\s+Unhealthy\b`)
+)
 
 func parseAutoscalerText(text string) model.AutoscalerStatus {
 	header, body, _ := strings.Cut(text, "\n")
@@ -63,7 +68,8 @@ func parseAutoscalerText(text string) model.AutoscalerStatus {
 	if !strings.Contains(body, "Cluster-wide:") {
 		status.Message = strings.TrimSpace(body)
 	}
-	_, groups, _ := strings.Cut(body, "NodeGroups:")
+	clusterWide, groups, _ := strings.Cut(body, "NodeGroups:")
+	status.Halted = clusterUnhealthy.MatchString(clusterWide)
 	for line := range strings.Lines(groups) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), ":")
 		value = strings.TrimSpace(value)
@@ -97,8 +103,11 @@ func parseAutoscalerText(text string) model.AutoscalerStatus {
 
 func parseAutoscalerYAML(text string) model.AutoscalerStatus {
 	var wire struct {
-		Time       string
-		Message    string
+		Time        string
+		Message     string
+		ClusterWide struct {
+			Health struct{ Status string }
+		} `yaml:"clusterWide"`
 		NodeGroups []struct {
 			Name   string
 			Health struct {
@@ -121,6 +130,7 @@ func parseAutoscalerYAML(text string) model.AutoscalerStatus {
 		return model.AutoscalerStatus{Message: "the status is in neither of the known formats"}
 	}
 	status := model.AutoscalerStatus{Updated: autoscalerTime(wire.Time), Message: wire.Message}
+	status.Halted = wire.ClusterWide.Health.Status == "Unhealthy"
 	for _, group := range wire.NodeGroups {
 		status.Groups = append(status.Groups, model.AutoscalerGroup{
 			Name:   group.Name,

@@ -58,7 +58,9 @@ type Client struct {
 	dynamic       dynamic.Interface
 	readOnly      bool
 	deniedAdvice  string
-	loggedOut     atomic.Bool
+	// autoscalerStatus is the NAMESPACE/NAME of the autoscaler's ConfigMap, or empty for the default.
+	autoscalerStatus string
+	loggedOut        atomic.Bool
 }
 
 // routeKlog sends client-go's messages to our log. They would land on the terminal, over the dashboard.
@@ -100,7 +102,7 @@ func newClient(route route, options Options) (*Client, error) {
 	httpClient := &http.Client{Transport: roundTripper}
 	client := &Client{
 		Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice,
-		MayLeadElsewhere: route.mayLeadElsewhere,
+		MayLeadElsewhere: route.mayLeadElsewhere, autoscalerStatus: options.AutoscalerStatus,
 	}
 	var errs [7]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)

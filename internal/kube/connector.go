@@ -29,6 +29,8 @@ type Options struct {
 	Kubeconfig *Kubeconfig
 	// ClusterContexts maps a cluster's name to the context that reaches it.
 	ClusterContexts map[string]string
+	// AutoscalerStatus is the NAMESPACE/NAME of the autoscaler's ConfigMap, or empty for the default.
+	AutoscalerStatus string
 	// Access returns the cloud's own way in.
 	Access func(context.Context, model.Cluster) (clouds.Access, error)
 }

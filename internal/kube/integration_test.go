@@ -108,6 +108,13 @@ func (s apiserver) configMaps(t *testing.T) {
 		t.Errorf("after changing one key: %+v", whole)
 	}
 
+	moved := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "scaler"}, Data: map[string]string{"status": "message: moved"}}
+	ok(s.Client.CoreV1().ConfigMaps("default").Create(t.Context(), moved, metav1.CreateOptions{}))(t)
+	elsewhere := s.connect(t, kubetest.Admin, kube.Options{AutoscalerStatus: "default/scaler"})
+	if got := ok(elsewhere.Autoscaler(t.Context()))(t); got.Message != "moved" {
+		t.Errorf("got %+v from another namespace", got)
+	}
+
 	own := clouds.ConfigMap{Name: "poolguard-test", Data: map[string]string{"record.json": "{}"}}
 	version := ok(s.client.PutOwnConfigMap(t.Context(), own))(t)
 	_, err := s.client.PutOwnConfigMap(t.Context(), own)

@@ -80,6 +80,7 @@ var groupNames = []*regexp.Regexp{
 	regexp.MustCompile(`^eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`),
 	regexp.MustCompile(`^eksctl-.+-nodegroup-(.+)-NodeGroup-\w+$`),
 	regexp.MustCompile(`^aks-(\w+)-\d+-vmss$`),
+	regexp.MustCompile(`^aks([a-z][a-z0-9]{0,5})$`), // a Windows pool
 	regexp.MustCompile(`([^/]+)$`),
 }
 

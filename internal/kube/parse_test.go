@@ -63,6 +63,27 @@ func TestBothFormsOfTheAutoscalerStatusSayTheSame(t *testing.T) {
 	}
 }
 
+func TestOnlyAnUnhealthyClusterHaltsTheAutoscaler(t *testing.T) {
+	for text, want := range map[string]bool{
+		textStatus: false,
+		yamlStatus: false,
+		strings.Replace(textStatus, "Healthy (ready=9", "Unhealthy (ready=1", 1): true,
+		yamlStatus + "clusterWide: {health: {status: Unhealthy}}":                true,
+	} {
+		if got := parseAutoscalerStatus(text).Halted; got != want {
+			t.Errorf("halted is %t for\n%s", got, text)
+		}
+	}
+}
+
+func TestAWindowsScaleSetNamesItsPool(t *testing.T) {
+	for group, want := range map[string]string{"aksnpwin": "npwin", "aks-web-31415926-vmss": "web", "aksworkerpool": "aksworkerpool"} {
+		if got := PoolOfGroup(group); got != want {
+			t.Errorf("%s gives %s", group, got)
+		}
+	}
+}
+
 func FuzzAutoscalerStatus(f *testing.F) {
 	f.Add(textStatus)
 	f.Add(yamlStatus)

@@ -57,7 +57,9 @@ type AutoscalerStatus struct {
 	// Updated is zero if the status does not say when it was written.
 	Updated time.Time
 	Message string
-	Groups  []AutoscalerGroup
+	// Halted means that so many of the cluster's nodes are unready that it scales no group at all.
+	Halted bool
+	Groups []AutoscalerGroup
 }
 
 // autoscalerSilence is many of the autoscaler's ten-second loops.

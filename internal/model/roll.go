@@ -49,6 +49,8 @@ type Roll struct {
 	ZoneByZone bool
 	// KeepsZone means that a surge node is sure to come in the zone of the node that it replaces.
 	KeepsZone bool
+	// CordonsAll means that no old node takes an evicted pod, and nor does one that was added as headroom.
+	CordonsAll bool
 	// NeedsEmptyNode means that a pod which lands on a cordoned node again keeps its drain from ending.
 	NeedsEmptyNode bool
 	// DrainLimit is how long one node's drain may take, or zero if no limit is known.

@@ -76,6 +76,8 @@ type Row struct {
 	// Pending are the cluster's pending pods that could run on this pool.
 	Pending    []*PendingPod
 	Autoscaler []AutoscalerGroup
+	// AutoscalerHalted means that the autoscaler of those groups has stopped for the whole cluster.
+	AutoscalerHalted bool
 	// Blockers are what stands in the way of a running roll.
 	Blockers []Blocker
 	// ShortSince is since when live has been below desired, if it is.

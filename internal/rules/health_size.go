@@ -30,6 +30,13 @@ func (h *healthCheck) checkGrowth() {
 	switch {
 	case row.GrowthBlocked != "":
 		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow", "unable to grow: %s", row.GrowthBlocked)
+	case row.AutoscalerHalted:
+		severity := model.SeverityWarning
+		if len(row.Pending) > 0 {
+			severity = model.SeverityError
+		}
+		h.add(ReasonCannotGrow, severity, "autoscaler halted",
+			"unable to grow: the autoscaler has halted, since too many of the cluster's nodes are not ready")
 	case backingOff >= 0:
 		why := cmp.Or(row.Autoscaler[backingOff].Backoff, "it gives no reason")
 		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow", "unable to grow: the autoscaler is backing off: %s", why)

@@ -40,6 +40,8 @@ func TestHealthReasons(t *testing.T) {
 		{"info at-maximum: at maximum", func(r *model.Row) { r.Max = n(5) }},
 		{"error at-maximum: at max, 2 pending", func(r *model.Row) { r.Max, r.Pending = n(5), pods }},
 		{"error cannot-grow: unable to grow", func(r *model.Row) { r.Autoscaler = []model.AutoscalerGroup{{ScaleUp: "Backoff"}} }},
+		{"warning cannot-grow: autoscaler halted", func(r *model.Row) { r.AutoscalerHalted = true }},
+		{"error cannot-grow: autoscaler halted", func(r *model.Row) { r.AutoscalerHalted, r.Pending = true, pods }},
 		{"info below-desired: 5 of 6 live", func(r *model.Row) { r.Desired, r.ShortSince = n(6), now.Add(-time.Minute) }},
 		{"error below-desired: 5 of 6 live for 9m", func(r *model.Row) { r.Desired, r.ShortSince = n(6), now.Add(-9*time.Minute) }},
 		{"info nodes-not-ready: 1 not ready", func(r *model.Row) { r.Ready, r.Nodes = n(4), []model.Node{{Created: now}} }},

@@ -51,8 +51,8 @@ func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.
 	}
 	strategy := model.Passed(checkStrategy, "new nodes are added before old ones go")
 	if pool.RollStrategy == string(types.NodegroupUpdateStrategiesMinimal) {
-		strategy = model.Warning(checkStrategy, "the MINIMAL strategy removes a node before it adds one",
-			"add --headroom, or set the group's update strategy to DEFAULT")
+		strategy = model.Warning(checkStrategy, "the MINIMAL strategy cordons every node, and removes one before it adds one",
+			"set the group's update strategy to DEFAULT, or make room in another pool")
 	}
 	return append([]model.Check{c.imageCheck(ctx, pool, target), health, strategy}, c.roomChecks(ctx, pool, upgrade)...)
 }

@@ -17,7 +17,7 @@ const mostUnavailable = 100
 func rollOf(pool model.Pool) model.Roll {
 	atOnce := min(max(pool.MaxUnavailable.Of(pool.CurrentSize(), 1), 1), mostUnavailable)
 	roll := model.Roll{
-		Surge: max(atOnce, pool.ZoneCount()), AtOnce: atOnce, KeepsZone: true, NeedsEmptyNode: true,
+		Surge: max(atOnce, pool.ZoneCount()), AtOnce: atOnce, KeepsZone: true, CordonsAll: true, NeedsEmptyNode: true,
 		DrainLimit: 15 * time.Minute, DrainEnd: model.DrainFailsRoll,
 	}
 	if pool.RollStrategy == string(types.NodegroupUpdateStrategiesMinimal) {

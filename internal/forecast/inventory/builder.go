@@ -203,7 +203,7 @@ func unmodelledOf(pod *corev1.Pod) string {
 	switch {
 	case cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName:
 		return "the rules of scheduler " + pod.Spec.SchedulerName
-	case len(pod.Spec.ResourceClaims) > 0:
+	case len(pod.Spec.ResourceClaims) > 0, pod.Status.ExtendedResourceClaimStatus != nil:
 		return "resource claims (dynamic resource allocation)"
 	}
 	return ""

@@ -38,6 +38,12 @@ func ResourcesOf(list corev1.ResourceList) (r Resources) {
 func RequestsOf(pod *corev1.Pod) Resources {
 	requests := ResourcesOf(resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true}))
 	requests.Pods = 1
+	// Dynamic resource allocation can serve a plain request, on a node that lists no such resource.
+	if claim := pod.Status.ExtendedResourceClaimStatus; claim != nil {
+		for _, served := range claim.RequestMappings {
+			delete(requests.Extended, corev1.ResourceName(served.ResourceName))
+		}
+	}
 	return requests
 }
 
