@@ -72,11 +72,16 @@ linters:
           deny: *ours
         terraform:
           list-mode: lax
-          files: ["**/internal/terraform/**", "!$test"]
+          files: ["**/internal/terraform/**", "!**/internal/terraform/check/**", "!$test"]
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/terraform
             - github.com/poolguard/poolguard/internal/textfile
+          deny: *ours
+        terraform-rules-are-pure:
+          list-mode: lax
+          files: ["**/internal/terraform/rules/**", "**/internal/terraform/tfmodel/**", "!$test"]
+          allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/terraform/tfmodel]
           deny: *ours
         sim:
           list-mode: lax
@@ -110,7 +115,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/record/**"
-            - "**/internal/check/**"
+            - "**/internal/terraform/check/**"
             - "**/internal/karpenter/**"
             - "!$test"
           allow:
@@ -151,7 +156,7 @@ linters:
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/kube
             - github.com/poolguard/poolguard/internal/record
-            - github.com/poolguard/poolguard/internal/check
+            - github.com/poolguard/poolguard/internal/terraform/check
             - github.com/poolguard/poolguard/internal/forecast
             - github.com/poolguard/poolguard/internal/karpenter
             - github.com/poolguard/poolguard/internal/upgrade/

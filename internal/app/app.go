@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/fleet"
@@ -21,6 +20,7 @@ import (
 	"github.com/poolguard/poolguard/internal/notify"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 )
 
 // DefaultRefresh is the time between two polls unless the operator sets another.

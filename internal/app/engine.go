@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 

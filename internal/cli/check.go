@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
-	"github.com/poolguard/poolguard/internal/rules"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/rules"
 )
 
 // checkRun is one run of `poolguard check`.

@@ -7,9 +7,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 	"github.com/poolguard/poolguard/internal/terraform/fix"
 )
 

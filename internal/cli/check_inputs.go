@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/app"
-	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"

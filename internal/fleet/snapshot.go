@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rules"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 )
 
 // Snapshot is the fleet at one moment. Nothing in it is ever changed.

@@ -138,3 +138,27 @@ func (p Place) Short() string {
 	p.File = filepath.Join(filepath.Base(filepath.Dir(p.File)), filepath.Base(p.File))
 	return p.String()
 }
+
+// Evidence is what a verdict is based on, besides the live pool.
+type Evidence string
+
+// The kinds of evidence, weakest first.
+const (
+	EvidenceConfig Evidence = "configuration"
+	EvidenceState  Evidence = "state"
+	EvidencePlan   Evidence = "plan"
+)
+
+// Resource names a resource block in a file.
+type Resource struct{ File, Type, Name string }
+
+// InputError is input that cannot be read, and where.
+type InputError struct {
+	Place
+	Reason string
+	Err    error
+}
+
+func (e *InputError) Error() string { return e.String() + ": " + e.Reason }
+
+func (e *InputError) Unwrap() error { return e.Err }

@@ -1,3 +1,4 @@
+// Package rules gives the reasons for a pool's health. It is pure.
 package rules
 
 import (

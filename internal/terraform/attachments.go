@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // detachedZones lists the ids of the state's zone attachments that the
@@ -32,7 +32,7 @@ func (m stateMatcher) detachedZones(instances []*eval.Instance, unread *unreadPa
 func plannedDetachments(plan *state.Plan) []string {
 	var ids []string
 	for _, change := range plan.Changes {
-		if change.Type == catalog.ZoneAttachment && (change.Fate == model.FateDestroyed || change.Fate == model.FateReplaced) {
+		if change.Type == catalog.ZoneAttachment && (change.Fate == tfmodel.FateDestroyed || change.Fate == tfmodel.FateReplaced) {
 			ids = append(ids, attachmentID(eval.BlockOf(change.Before())))
 		}
 	}
@@ -48,7 +48,7 @@ func attachmentID(attachment eval.Block) string {
 }
 
 // dropZones gives each pool the zones that it loses with those attachments.
-func dropZones(pools []model.Declared, attachments []string) {
+func dropZones(pools []tfmodel.Declared, attachments []string) {
 	for _, id := range attachments {
 		parts := strings.Split(id, "/")
 		if len(parts) != 3 {

@@ -9,12 +9,13 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
 // difference is the arguments that cannot change in place and do, or may.
 type difference struct {
-	changes, unsure []model.Change
+	changes, unsure []tfmodel.Change
 	// guarded means that the provider refuses one of the changes unless allowed.
 	guarded bool
 }
@@ -45,7 +46,7 @@ func (d *difference) compareCluster(cluster *catalog.Cluster, want, was view) {
 // keepExplicit is for a stand-in, whose real module may set what it leaves out.
 // Its guessed arguments are good enough to match by, but not to report a change.
 func (d *difference) keepExplicit(guessed ...string) {
-	d.changes = slices.DeleteFunc(d.changes, func(c model.Change) bool { return !c.Set || slices.Contains(guessed, c.Name) })
+	d.changes = slices.DeleteFunc(d.changes, func(c tfmodel.Change) bool { return !c.Set || slices.Contains(guessed, c.Name) })
 	d.unsure = nil
 }
 
@@ -82,7 +83,7 @@ func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster b
 	}
 }
 
-func (v view) blockChange(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
+func (v view) blockChange(fixed catalog.Fixed, old tfvalue.Value) (change tfmodel.Change, changed bool) {
 	change.Setting = v.blockSetting(fixed.Path)
 	recorded, _ := old.Len()
 	decides := recorded == 0 && fixed.Compare != catalog.BlockRemoved || recorded > 0 && fixed.Compare != catalog.BlockAdded
@@ -92,7 +93,7 @@ func (v view) blockChange(fixed catalog.Fixed, old tfvalue.Value) (change model.
 	return change, decides && change.Doubt == nil && change.Set == (recorded == 0)
 }
 
-func (v view) clearing(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
+func (v view) clearing(fixed catalog.Fixed, old tfvalue.Value) (change tfmodel.Change, changed bool) {
 	isZero := func(value tfvalue.Value) bool {
 		text, _ := value.Text()
 		return value.Known() && (text == "" || text == "0")
@@ -108,7 +109,7 @@ func (v view) clearing(fixed catalog.Fixed, old tfvalue.Value) (change model.Cha
 	return change, isZero(value)
 }
 
-func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change model.Change, changed bool) {
+func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change tfmodel.Change, changed bool) {
 	setting, value := v.setting(fixed.Path)
 	change.Setting = setting
 	if value.Cause != nil && value.Cause.Replaced {
@@ -188,11 +189,11 @@ func literal(value tfvalue.Value) string {
 func quote(text string) string { return strings.Trim(eval.KeySuffix(text), "[]") }
 
 // applyTo records a difference on the pool.
-func (d difference) applyTo(pool *model.Declared, want view) {
+func (d difference) applyTo(pool *tfmodel.Declared, want view) {
 	pool.Changes, pool.Unsure = d.changes, d.unsure
 	if len(d.changes) == 0 {
 		return
 	}
-	pool.Fate = model.FateReplaced
+	pool.Fate = tfmodel.FateReplaced
 	pool.Guard = cmp.Or(pool.Guard, d.guard(want, want.kind.AllowReplace))
 }

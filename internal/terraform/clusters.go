@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // lostCluster is a cluster that the apply replaces or destroys.
@@ -16,8 +17,8 @@ type lostCluster struct {
 	kind *catalog.Cluster
 	// was is the cluster as the state or the plan recorded it.
 	was     view
-	fate    model.Fate
-	changes []model.Change
+	fate    tfmodel.Fate
+	changes []tfmodel.Change
 	guard   string
 }
 
@@ -42,7 +43,7 @@ func (m stateMatcher) lostClusters(instances []*eval.Instance, unread *unreadPar
 		}
 		if len(found.changes) > 0 {
 			guard := cmp.Or(guardOf(want.lifecycle), found.guard(want, kind.AllowReplace))
-			lost = append(lost, lostCluster{kind, was, model.FateReplaced, found.changes, guard})
+			lost = append(lost, lostCluster{kind, was, tfmodel.FateReplaced, found.changes, guard})
 		}
 	}
 	for _, record := range m.state.Resources {
@@ -50,7 +51,7 @@ func (m stateMatcher) lostClusters(instances []*eval.Instance, unread *unreadPar
 		if kind != nil && !declared[record] && !m.inUnreadPart(record, unread) {
 			was := m.viewOf(eval.BlockOf(record.Value()))
 			removal := clusterChange("the removal of "+record.Address, was)
-			lost = append(lost, lostCluster{kind: kind, was: was, fate: model.FateDestroyed, changes: []model.Change{removal}})
+			lost = append(lost, lostCluster{kind: kind, was: was, fate: tfmodel.FateDestroyed, changes: []tfmodel.Change{removal}})
 		}
 	}
 	return lost
@@ -61,36 +62,36 @@ func (r *root) plannedClusterLosses(plan *state.Plan) []lostCluster {
 	var lost []lostCluster
 	for _, change := range plan.Changes {
 		kind := catalog.ClusterOf(changeType(change))
-		if kind == nil || (change.Fate != model.FateReplaced && change.Fate != model.FateDestroyed) {
+		if kind == nil || (change.Fate != tfmodel.FateReplaced && change.Fate != tfmodel.FateDestroyed) {
 			continue
 		}
 		was := r.viewOf(eval.BlockOf(change.Before()))
 		changes := poolChange{change: change}.forced(nil, true)
 		if len(changes) == 0 {
-			changes = []model.Change{clusterChange("the planned deletion of "+change.Address, was)}
+			changes = []tfmodel.Change{clusterChange("the planned deletion of "+change.Address, was)}
 		}
 		lost = append(lost, lostCluster{kind: kind, was: was, fate: change.Fate, changes: changes})
 	}
 	return lost
 }
 
-func clusterChange(event string, at view) model.Change {
-	return model.Change{Setting: model.Setting{Name: event, Place: hclfile.PlaceOf(at.pool.Range())}, TakesCluster: true, IsEvent: true}
+func clusterChange(event string, at view) tfmodel.Change {
+	return tfmodel.Change{Setting: tfmodel.Setting{Name: event, Place: hclfile.PlaceOf(at.pool.Range())}, TakesCluster: true, IsEvent: true}
 }
 
 // markLostWithCluster marks the pools that go because their cluster does, whatever their own resources say.
-func markLostWithCluster(pools []model.Declared, lost []lostCluster) {
+func markLostWithCluster(pools []tfmodel.Declared, lost []lostCluster) {
 	for _, cluster := range lost {
 		if kind := catalog.KindOf(cluster.kind.Type); kind != nil && cluster.was.has(kind.KeptOnDelete) {
 			continue
 		}
 		for i := range pools {
 			d := &pools[i]
-			survivesAlone := d.Fate == model.FateKept || d.KeptBy != ""
+			survivesAlone := d.Fate == tfmodel.FateKept || d.KeptBy != ""
 			if !survivesAlone || !cluster.contains(d) {
 				continue
 			}
-			if d.Fate != model.FateDestroyed {
+			if d.Fate != tfmodel.FateDestroyed {
 				d.Fate = cluster.fate
 			}
 			d.Changes, d.KeptBy = cluster.changes, ""
@@ -99,7 +100,7 @@ func markLostWithCluster(pools []model.Declared, lost []lostCluster) {
 	}
 }
 
-func (c lostCluster) contains(d *model.Declared) bool {
+func (c lostCluster) contains(d *tfmodel.Declared) bool {
 	if d.Cloud != c.kind.Cloud {
 		return false
 	}
@@ -112,19 +113,19 @@ func (c lostCluster) contains(d *model.Declared) bool {
 }
 
 // declaredClusters lists the clusters that have a resource of their own and a known name.
-func (r *root) declaredClusters(instances []*eval.Instance) []model.DeclaredCluster {
-	var clusters []model.DeclaredCluster
+func (r *root) declaredClusters(instances []*eval.Instance) []tfmodel.DeclaredCluster {
+	var clusters []tfmodel.DeclaredCluster
 	for _, instance := range instances {
 		kind := catalog.ClusterOf(instanceType(instance))
 		if kind == nil {
 			continue
 		}
 		v := r.viewOfInstance(instance)
-		cluster := model.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name)}
+		cluster := tfmodel.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name)}
 		cluster.Region, cluster.Project = v.text(kind.Region), v.text(kind.Project)
 		setting, value := v.setting(kind.Version)
 		if version, _ := value.Text(); version != "" && !value.Secret && !setting.Ignored {
-			cluster.Version = &model.PinnedVersion{Setting: setting, Version: model.Version(version)}
+			cluster.Version = &tfmodel.PinnedVersion{Setting: setting, Version: model.Version(version)}
 		}
 		if cluster.Name != "" {
 			clusters = append(clusters, cluster)
@@ -134,12 +135,12 @@ func (r *root) declaredClusters(instances []*eval.Instance) []model.DeclaredClus
 }
 
 // addControlPlanes gives each pool the version that its cluster's resource pins.
-func addControlPlanes(pools []model.Declared, clusters []model.DeclaredCluster) {
+func addControlPlanes(pools []tfmodel.Declared, clusters []tfmodel.DeclaredCluster) {
 	type key struct {
 		cloud model.Cloud
 		name  string
 	}
-	pinned := map[key]*model.PinnedVersion{}
+	pinned := map[key]*tfmodel.PinnedVersion{}
 	for _, cluster := range clusters {
 		// Of two clusters with one name, neither is known to be the pool's.
 		if _, sameName := pinned[key{cluster.Cloud, cluster.Name}]; sameName {
@@ -161,16 +162,16 @@ func hasImplicitPool(kind *catalog.Kind, instance *eval.Instance) bool {
 
 // droppedImplicit returns the recorded pool as destroyed, if it is a cluster's
 // implicit one and the wanted cluster now asks to remove it.
-func (r *root) droppedImplicit(was, cluster view, address string) (model.Declared, bool) {
+func (r *root) droppedImplicit(was, cluster view, address string) (tfmodel.Declared, bool) {
 	k := was.kind
 	if k.DropsImplicit == "" || was.text(k.Name) != k.Implicit.FixedName || was.resourceView().value(k.DropsImplicit).True() {
-		return model.Declared{}, false
+		return tfmodel.Declared{}, false
 	}
 	setting, drops := cluster.setting(k.DropsImplicit)
 	if !drops.True() || setting.Ignored {
-		return model.Declared{}, false
+		return tfmodel.Declared{}, false
 	}
 	d := r.destroyedAlone(was, address)
-	d.Place, d.Changes = setting.Place, []model.Change{{Setting: setting, Was: "false"}}
+	d.Place, d.Changes = setting.Place, []tfmodel.Change{{Setting: setting, Was: "false"}}
 	return d, true
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // configured is a pool as the configuration alone has it.
 type configured struct {
-	model.Declared
+	tfmodel.Declared
 	view     view
 	instance *eval.Instance
 }
@@ -80,10 +81,10 @@ var countWord = regexp.MustCompile(`(?i)(^|\.)(node_?count|desired_?(size|capaci
 
 // classifyIgnores separates the entries of ignore_changes that seem meant for
 // the count, but have the wrong path, from the others.
-func (v view) classifyIgnores(d *model.Declared) {
+func (v view) classifyIgnores(d *tfmodel.Declared) {
 	for _, entry := range v.lifecycle.Ignored {
 		if d.Count.Tracked() && countWord.MatchString(entry.Path) && !v.isSiblingCount(entry.Path) {
-			miss := model.IgnoreEntry{Path: entry.Path, Place: hclfile.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)}
+			miss := tfmodel.IgnoreEntry{Path: entry.Path, Place: hclfile.PlaceOf(entry.Range), SourceLine: v.loader.Line(entry.Range)}
 			d.Misses = append(d.Misses, miss)
 		} else {
 			d.Ignores = append(d.Ignores, entry.Text)

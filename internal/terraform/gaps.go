@@ -10,38 +10,39 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
-func (r *root) gaps(config *eval.Config) []model.Gap {
-	var gaps []model.Gap
+func (r *root) gaps(config *eval.Config) []tfmodel.Gap {
+	var gaps []tfmodel.Gap
 	for _, call := range config.Missing {
 		gap := r.gapAt(call)
 		gap.Suspect = catalog.SuggestsPool(call.Name, call.Source, call.Inputs)
 		if call.Local {
-			gap.Kind = model.GapMissingDirectory
+			gap.Kind = tfmodel.GapMissingDirectory
 		}
 		gaps = append(gaps, gap)
 	}
 	for _, instance := range config.Instances {
 		for _, pool := range uncheckedPools(instanceType(instance), instance.Address, instance.Block) {
 			at := pool.block.Range()
-			gaps = append(gaps, model.Gap{
+			gaps = append(gaps, tfmodel.Gap{
 				Address: pool.address, Root: r.dir, Place: hclfile.PlaceOf(at), SourceLine: r.loader.Line(at),
-				Kind: model.GapOtherProvider, Detail: catalog.UncheckedName(instance.Type), Silences: instance.Silences(pool.block),
+				Kind: tfmodel.GapOtherProvider, Detail: catalog.UncheckedName(instance.Type), Silences: instance.Silences(pool.block),
 			})
 		}
 	}
 	return gaps
 }
 
-func (r *root) plannedUnchecked(change state.Change, at model.Place) []model.Gap {
+func (r *root) plannedUnchecked(change state.Change, at model.Place) []tfmodel.Gap {
 	if !catalog.Wanted(change.Type, func(string) bool { return true }) {
 		return nil
 	}
-	var gaps []model.Gap
+	var gaps []tfmodel.Gap
 	for _, pool := range uncheckedPools(changeType(change), change.Address, eval.BlockOf(change.Latest())) {
 		name := catalog.UncheckedName(change.Type)
-		gaps = append(gaps, model.Gap{Address: pool.address, Root: r.dir, Place: at, Kind: model.GapOtherProvider, Detail: name})
+		gaps = append(gaps, tfmodel.Gap{Address: pool.address, Root: r.dir, Place: at, Kind: tfmodel.GapOtherProvider, Detail: name})
 	}
 	return gaps
 }
@@ -68,13 +69,13 @@ func uncheckedPools(typeKey, address string, resource eval.Block) []uncheckedPoo
 	return pools
 }
 
-func (r *root) gapAt(call eval.Call) model.Gap {
-	gap := model.Gap{
+func (r *root) gapAt(call eval.Call) tfmodel.Gap {
+	gap := tfmodel.Gap{
 		Address: call.Address, Root: r.dir, Place: hclfile.PlaceOf(call.Range), SourceLine: r.loader.Line(call.Range),
-		Kind: model.GapNotInstalled, Detail: redact(call.Source), Silences: call.Silences,
+		Kind: tfmodel.GapNotInstalled, Detail: redact(call.Source), Silences: call.Silences,
 	}
 	if call.Address == "" {
-		gap.Address, gap.Kind, gap.Detail = "terraform.source", model.GapUnitSource, gap.Detail+" is not downloaded"
+		gap.Address, gap.Kind, gap.Detail = "terraform.source", tfmodel.GapUnitSource, gap.Detail+" is not downloaded"
 	}
 	return gap
 }

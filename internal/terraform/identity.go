@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -23,9 +24,9 @@ var (
 	arnRegion    = regexp.MustCompile(`^arn:[^:]+:[^:]+:([^:]+):(\d+):`)
 )
 
-func (v view) identity() model.Identity {
+func (v view) identity() tfmodel.Identity {
 	k, resource := v.kind, v.resourceView()
-	id := model.Identity{Region: resource.text(k.Region), Project: resource.text(k.Project)}
+	id := tfmodel.Identity{Region: resource.text(k.Region), Project: resource.text(k.Project)}
 	v.name(&id)
 	cluster := resource.value(k.Cluster)
 	text, _ := cluster.Text()
@@ -47,7 +48,7 @@ func (v view) identity() model.Identity {
 	return id
 }
 
-func (v view) name(id *model.Identity) {
+func (v view) name(id *tfmodel.Identity) {
 	name, prefix := v.value(v.kind.Name), v.value(v.kind.Prefix)
 	id.Name, _ = name.Text()
 	id.Name = cmp.Or(id.Name, v.kind.FixedName)
@@ -72,9 +73,9 @@ func lastStep(path string) string { return path[strings.LastIndex(path, "/")+1:]
 
 // recordedIdentity names the pool that exists, which is not the configured one
 // if the apply renames it.
-func (v view) recordedIdentity(configured model.Identity) model.Identity {
+func (v view) recordedIdentity(configured tfmodel.Identity) tfmodel.Identity {
 	id := v.identity()
-	if id.Name == "" && v.kind.Behaviour.MatchedBy != model.ByNodePoolID {
+	if id.Name == "" && v.kind.Behaviour.MatchedBy != tfmodel.ByNodePoolID {
 		return configured
 	}
 	own := cmp.Or(v.text(v.kind.InlineID), v.resourceView().text(v.kind.ID))
@@ -91,7 +92,7 @@ func (v view) recordedIdentity(configured model.Identity) model.Identity {
 }
 
 // fromProvider fills in what the resource leaves to its provider block.
-func (v view) fromProvider(id *model.Identity, instance *eval.Instance) {
+func (v view) fromProvider(id *tfmodel.Identity, instance *eval.Instance) {
 	k := v.kind
 	provider := instance.Provider()
 	if k.ProviderRegion != "" && v.resourceView().value(k.Region).Null() {

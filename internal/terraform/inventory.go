@@ -6,15 +6,16 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // Inventory is what a Request's directory declares.
 type Inventory struct {
 	// Roots has an entry for each root module, however many environments that has.
 	Roots    []model.RootModule
-	Pools    []model.Declared
-	Clusters []model.DeclaredCluster
-	Gaps     []model.Gap
+	Pools    []tfmodel.Declared
+	Clusters []tfmodel.DeclaredCluster
+	Gaps     []tfmodel.Gap
 	// Notes say what was left out or assumed.
 	Notes    []string
 	Problems []error

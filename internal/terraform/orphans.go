@@ -7,6 +7,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // unreadParts are the addresses under which the configuration may declare more
@@ -14,11 +15,11 @@ import (
 type unreadParts struct {
 	skipped  map[string]bool
 	modelled map[string]eval.Call
-	gaps     []model.Gap
+	gaps     []tfmodel.Gap
 	gapIndex map[string]int
 }
 
-func newUnreadParts(config *eval.Config, gaps []model.Gap) *unreadParts {
+func newUnreadParts(config *eval.Config, gaps []tfmodel.Gap) *unreadParts {
 	unread := &unreadParts{skipped: map[string]bool{}, modelled: map[string]eval.Call{}, gaps: gaps, gapIndex: map[string]int{}}
 	for _, address := range slices.Concat(config.Open, config.Forgotten) {
 		unread.skipped[address] = true
@@ -34,8 +35,8 @@ func newUnreadParts(config *eval.Config, gaps []model.Gap) *unreadParts {
 
 // orphanedPools reports the state's pools that no resource claimed: they are
 // destroyed, unless they are in a part that could not be read.
-func (m stateMatcher) orphanedPools(unread *unreadParts) []model.Declared {
-	var pools []model.Declared
+func (m stateMatcher) orphanedPools(unread *unreadParts) []tfmodel.Declared {
+	var pools []tfmodel.Declared
 	for _, record := range m.state.Resources {
 		kind := catalog.KindOf(recordType(record))
 		if kind == nil || m.claimed[record] {

@@ -7,12 +7,13 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // declare reads all that the pool's own arguments say.
-func (v view) declare() model.Declared {
+func (v view) declare() tfmodel.Declared {
 	k := v.kind
-	d := model.Declared{
+	d := tfmodel.Declared{
 		Cloud: k.Cloud, Place: hclfile.PlaceOf(v.pool.Range()), SourceLine: v.loader.Line(v.pool.Range()),
 		Identity: v.identity(), Count: v.number(k.Count, k.PerZone), Initial: v.number(k.Initial, k.PerZone),
 		Zones: v.zones(), AllAtOnce: v.allAtOnce(),
@@ -56,7 +57,7 @@ func (v view) keptBy() string {
 	return ""
 }
 
-func (v view) bounds() (low, high model.Number) {
+func (v view) bounds() (low, high tfmodel.Number) {
 	k := v.kind
 	minPath, maxPath, perZone := k.Min, k.Max, k.PerZone
 	// A state holds 0 for the form of bounds that is not in use.
@@ -70,14 +71,14 @@ func (v view) bounds() (low, high model.Number) {
 	return low, high
 }
 
-func (v view) autoscaling(low, high model.Number) (model.Switch, model.Setting) {
+func (v view) autoscaling(low, high tfmodel.Number) (model.Switch, tfmodel.Setting) {
 	switch k := v.kind; {
 	case k.AutoscalingBlock != "":
 		return v.autoscalingByBlock(high)
 	case len(k.AutoscalingFlags) > 0:
 		return v.autoscalingByFlag()
 	case !k.Behaviour.EqualBoundsFix:
-		return model.SwitchUnknown, model.Setting{}
+		return model.SwitchUnknown, tfmodel.Setting{}
 	}
 	at := high.Setting
 	at.Ignored, at.Doubt = low.Ignored || high.Ignored, cmp.Or(low.Doubt, high.Doubt)
@@ -90,7 +91,7 @@ func (v view) autoscaling(low, high model.Number) (model.Switch, model.Setting) 
 	return model.SwitchUnknown, at
 }
 
-func (v view) autoscalingByBlock(high model.Number) (model.Switch, model.Setting) {
+func (v view) autoscalingByBlock(high tfmodel.Number) (model.Switch, tfmodel.Setting) {
 	at := v.blockSetting(v.kind.AutoscalingBlock)
 	if at.Doubt != nil {
 		return model.SwitchUnknown, at
@@ -98,7 +99,7 @@ func (v view) autoscalingByBlock(high model.Number) (model.Switch, model.Setting
 	return model.SwitchOf(at.Set && high.Value != model.Known(0)), at
 }
 
-func (v view) autoscalingByFlag() (model.Switch, model.Setting) {
+func (v view) autoscalingByFlag() (model.Switch, tfmodel.Setting) {
 	flags := v.kind.AutoscalingFlags
 	given := max(slices.IndexFunc(flags, func(flag string) bool { return !v.value(flag).Null() }), 0)
 	at, value := v.setting(flags[given])
@@ -108,38 +109,38 @@ func (v view) autoscalingByFlag() (model.Switch, model.Setting) {
 	return model.SwitchOf(value.True()), at
 }
 
-func (v view) zones() model.Number {
+func (v view) zones() tfmodel.Number {
 	name := v.kind.Zones
 	if name == "" {
-		return model.Number{}
+		return tfmodel.Number{}
 	}
 	setting, _ := v.setting(name)
 	blocks, unknownCount := v.pool.Blocks(name)
 	setting.Set, setting.Doubt = len(blocks) > 0, doubtOf(unknownCount)
 	if unknownCount != nil || len(blocks) == 0 {
-		return model.Number{Setting: setting}
+		return tfmodel.Number{Setting: setting}
 	}
-	return model.Number{Setting: setting, Value: model.Known(len(blocks))}
+	return tfmodel.Number{Setting: setting, Value: model.Known(len(blocks))}
 }
 
-func (v view) allAtOnce() model.Setting {
+func (v view) allAtOnce() tfmodel.Setting {
 	wait, value := v.setting(v.kind.WaitForEach)
 	if waits, known := value.Bool(); !known || waits {
-		return model.Setting{}
+		return tfmodel.Setting{}
 	}
 	for _, name := range v.kind.UpdateAll {
 		if text := v.text(name); text != "" && text != "false" && text != "0" {
 			return wait
 		}
 	}
-	return model.Setting{}
+	return tfmodel.Setting{}
 }
 
 // recorded reads a state's or a plan's view as totals.
-func (v view) recorded() *model.Recorded {
+func (v view) recorded() *tfmodel.Recorded {
 	d := v.declare()
 	zones := d.Zones.Value.Or(0)
-	total := func(n model.Number) model.Count {
+	total := func(n tfmodel.Number) model.Count {
 		value, known := n.Value.Get()
 		switch {
 		case !known || (n.PerZone && zones == 0):
@@ -150,7 +151,7 @@ func (v view) recorded() *model.Recorded {
 		return n.Value
 	}
 	size := cmp.Or(total(v.number(v.kind.RecordedCount, false)), total(d.Count))
-	r := &model.Recorded{Size: size, Zones: zones, Autoscaling: d.Autoscaling, Version: d.Version}
+	r := &tfmodel.Recorded{Size: size, Zones: zones, Autoscaling: d.Autoscaling, Version: d.Version}
 	if d.Autoscaling == model.On || v.kind.Behaviour.EqualBoundsFix {
 		r.Min, r.Max = total(d.Min), total(d.Max)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // root is one root module as it is being read.
@@ -158,7 +159,7 @@ func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env env
 
 // add records what one environment declares, apart from what is in excluded files.
 func (r *root) add(found Inventory, environment string, evidence model.Evidence) {
-	found.Pools = slices.DeleteFunc(found.Pools, func(d model.Declared) bool { return r.Exclude.File(d.File) })
+	found.Pools = slices.DeleteFunc(found.Pools, func(d tfmodel.Declared) bool { return r.Exclude.File(d.File) })
 	for i := range found.Pools {
 		d := &found.Pools[i]
 		d.Environment, d.Library, d.Provisional = environment, r.library, r.provisional
@@ -166,11 +167,11 @@ func (r *root) add(found Inventory, environment string, evidence model.Evidence)
 	listed := map[string]bool{}
 	for _, gap := range r.outcome.Gaps {
 		// A module that is missing is so in every environment.
-		listed[gap.Address] = gap.Kind != model.GapOtherProvider
+		listed[gap.Address] = gap.Kind != tfmodel.GapOtherProvider
 	}
-	found.Gaps = slices.DeleteFunc(found.Gaps, func(gap model.Gap) bool { return listed[gap.Address] || r.Exclude.File(gap.File) })
+	found.Gaps = slices.DeleteFunc(found.Gaps, func(gap tfmodel.Gap) bool { return listed[gap.Address] || r.Exclude.File(gap.File) })
 	for i, gap := range found.Gaps {
-		if gap.Kind == model.GapOtherProvider {
+		if gap.Kind == tfmodel.GapOtherProvider {
 			found.Gaps[i].Environment = environment
 		}
 	}
@@ -205,8 +206,8 @@ func (r *root) versionMatters(instance *eval.Instance) bool {
 	return kind != nil && len(kind.Older) > 0 && !r.providerVersion(kind).Valid()
 }
 
-func (r *root) withConfigAlone(config *eval.Config) []model.Declared {
-	pools := make([]model.Declared, 0, len(config.Instances))
+func (r *root) withConfigAlone(config *eval.Config) []tfmodel.Declared {
+	pools := make([]tfmodel.Declared, 0, len(config.Instances))
 	for _, instance := range config.Instances {
 		if kind := catalog.KindOf(instanceType(instance)); kind != nil {
 			for _, pool := range r.configuredPools(instance, kind) {

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -19,7 +19,7 @@ func (d *difference) compareTriggers(want, was view, takesCluster bool) {
 	setting, values := want.setting(catalog.TriggerValues)
 	// The provider takes null, on either side, for no trigger.
 	if old := was.value(catalog.TriggerValues); !values.Null() && !old.Null() {
-		d.addIfChanged(model.Change{Setting: setting, TakesCluster: takesCluster}, values, old)
+		d.addIfChanged(tfmodel.Change{Setting: setting, TakesCluster: takesCluster}, values, old)
 	}
 	listed, paths := want.setting(catalog.TriggerPaths)
 	if paths.Null() {
@@ -28,16 +28,16 @@ func (d *difference) compareTriggers(want, was view, takesCluster bool) {
 	body, oldBody := want.value("body").Decoded(), was.value("body").Decoded()
 	for _, path := range paths.Strings() {
 		if !plainPath.MatchString(path) {
-			listed.Doubt = &model.Doubt{Reason: "it holds a query that only the provider evaluates"}
+			listed.Doubt = &tfmodel.Doubt{Reason: "it holds a query that only the provider evaluates"}
 			continue
 		}
 		steps := dottedSteps.Replace(path)
-		change := model.Change{TakesCluster: takesCluster}
+		change := tfmodel.Change{TakesCluster: takesCluster}
 		change.Setting, _ = want.setting("body." + steps)
 		d.addIfChanged(change, valueAt(body, steps), valueAt(oldBody, steps))
 	}
 	if unchanged := body.Known() && body.Equal(oldBody); listed.Doubt != nil && !unchanged {
-		d.unsure = append(d.unsure, model.Change{Setting: listed, TakesCluster: takesCluster})
+		d.unsure = append(d.unsure, tfmodel.Change{Setting: listed, TakesCluster: takesCluster})
 	}
 }
 
@@ -48,7 +48,7 @@ func valueAt(value tfvalue.Value, dottedPath string) tfvalue.Value {
 	return value
 }
 
-func (d *difference) addIfChanged(change model.Change, value, old tfvalue.Value) {
+func (d *difference) addIfChanged(change tfmodel.Change, value, old tfvalue.Value) {
 	change.Doubt = doubtOf(value.Cause)
 	switch {
 	case change.Ignored || !old.Known():

@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/terragrunt"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // readUnit reads a Terragrunt unit as the root module that Terraform would be run in.
@@ -65,17 +66,17 @@ func (r *root) unitModule(unit *terragrunt.Unit, location terragrunt.Location) (
 	return r.loader.Overlay(module, r.dir, unit.Generated)
 }
 
-func (r *root) unitGap(unit *terragrunt.Unit, location terragrunt.Location) []model.Gap {
-	gap := model.Gap{
+func (r *root) unitGap(unit *terragrunt.Unit, location terragrunt.Location) []tfmodel.Gap {
+	gap := tfmodel.Gap{
 		Address: "terraform.source", Root: r.dir, Place: hclfile.PlaceOf(unit.Call.Range()), Silences: unit.Silences,
-		Kind: model.GapUnitSource, Detail: redact(unit.Source) + " is not downloaded",
+		Kind: tfmodel.GapUnitSource, Detail: redact(unit.Source) + " is not downloaded",
 		Suspect: catalog.SuggestsPool(filepath.Base(r.dir), cmp.Or(location.Address, unit.Source), unit.Inputs.Names()),
 	}
 	switch {
 	case unit.SourceDoubt != nil:
 		gap.Detail = "is unknown (" + unit.SourceDoubt.Text + ")"
 	case location.Local:
-		gap.Kind, gap.Detail = model.GapMissingDirectory, unit.Source
+		gap.Kind, gap.Detail = tfmodel.GapMissingDirectory, unit.Source
 	}
-	return []model.Gap{gap}
+	return []tfmodel.Gap{gap}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -73,11 +74,11 @@ func (v view) address(resource string) string {
 	return strings.TrimSuffix(resource+"."+hclPath(v.prefix), ".")
 }
 
-func doubtOf(cause *tfvalue.Cause) *model.Doubt {
+func doubtOf(cause *tfvalue.Cause) *tfmodel.Doubt {
 	if cause == nil {
 		return nil
 	}
-	return &model.Doubt{Reason: cause.Text, Variable: cause.Variable, Workspace: cause.Workspace}
+	return &tfmodel.Doubt{Reason: cause.Text, Variable: cause.Variable, Workspace: cause.Workspace}
 }
 
 // locate returns the block that holds a path's last step.
@@ -121,9 +122,9 @@ func (v view) text(path string) string {
 	return text
 }
 
-func (v view) setting(path string) (model.Setting, tfvalue.Value) {
+func (v view) setting(path string) (tfmodel.Setting, tfvalue.Value) {
 	if path == "" {
-		return model.Setting{}, tfvalue.Value{}
+		return tfmodel.Setting{}, tfvalue.Value{}
 	}
 	block, name, found := v.locate(path)
 	var value tfvalue.Value
@@ -132,7 +133,7 @@ func (v view) setting(path string) (model.Setting, tfvalue.Value) {
 		value = block.Attr(name)
 		at, origin = block.Where(name)
 	}
-	setting := model.Setting{
+	setting := tfmodel.Setting{
 		Name: name, Path: hclPath(v.prefix + path), Place: hclfile.PlaceOf(at), Origin: hclfile.PlaceOf(origin.Range),
 		Set: !value.Null(), Ignored: v.lifecycle.Ignores(v.prefix + path), Doubt: doubtOf(value.Cause),
 	}
@@ -140,33 +141,33 @@ func (v view) setting(path string) (model.Setting, tfvalue.Value) {
 		setting.SourceLine = v.loader.Line(at)
 	}
 	if origin.Key != "" && !value.Secret {
-		setting.Entry = &model.Entry{Key: origin.Key, SourceLine: v.loader.Line(origin.Range)}
+		setting.Entry = &tfmodel.Entry{Key: origin.Key, SourceLine: v.loader.Line(origin.Range)}
 	}
 	return setting, value
 }
 
 // blockSetting is setting for a block nested in the pool's own.
-func (v view) blockSetting(name string) model.Setting {
+func (v view) blockSetting(name string) tfmodel.Setting {
 	blocks, unknownCount := v.blocks(name)
 	where := v.pool.Range()
 	if len(blocks) > 0 {
 		where = blocks[0].Range()
 	}
-	return model.Setting{
+	return tfmodel.Setting{
 		Name: hclPath(name), Path: hclPath(v.prefix + name),
 		Place: hclfile.PlaceOf(where), Origin: hclfile.PlaceOf(where), SourceLine: v.loader.Line(where),
 		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + name), Doubt: doubtOf(unknownCount),
 	}
 }
 
-func (v view) number(path string, perZone bool) model.Number {
+func (v view) number(path string, perZone bool) tfmodel.Number {
 	setting, value := v.setting(path)
 	*v.secret = *v.secret || value.Secret
-	number := model.Number{Setting: setting, PerZone: perZone}
+	number := tfmodel.Number{Setting: setting, PerZone: perZone}
 	if n, ok := value.Int(); ok {
 		number.Value = model.Known(n)
 	} else if setting.Set && setting.Doubt == nil {
-		number.Doubt = &model.Doubt{Reason: "it is not a whole number from 0 up"}
+		number.Doubt = &tfmodel.Doubt{Reason: "it is not a whole number from 0 up"}
 	}
 	return number
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // withPlan takes every value from the plan. The configuration, where there is
 // one, adds the source lines and what is ignored, which a plan does not tell.
-func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []model.Declared, gaps []model.Gap) {
-	configByAddress := map[string]*model.Declared{}
+func (r *root) withPlan(plan *state.Plan, written []tfmodel.Declared) (pools []tfmodel.Declared, gaps []tfmodel.Gap) {
+	configByAddress := map[string]*tfmodel.Declared{}
 	for i := range written {
 		configByAddress[written[i].Address] = &written[i]
 		if written[i].Keys != nil {
@@ -48,16 +49,16 @@ func (r *root) withPlan(plan *state.Plan, written []model.Declared) (pools []mod
 
 // withoutDuplicates drops the pools that a cluster's record lists although resources
 // of their own declare them, unless they are destroyed with the cluster.
-func withoutDuplicates(pools []model.Declared) []model.Declared {
-	own := map[model.PoolID]model.Fate{}
+func withoutDuplicates(pools []tfmodel.Declared) []tfmodel.Declared {
+	own := map[model.PoolID]tfmodel.Fate{}
 	for _, d := range pools {
 		if !d.Behaviour.InCluster && d.ID != "" {
 			own[d.ID] = d.Fate
 		}
 	}
-	return slices.DeleteFunc(pools, func(d model.Declared) bool {
+	return slices.DeleteFunc(pools, func(d tfmodel.Declared) bool {
 		fate, duplicate := own[d.ID]
-		return duplicate && d.Behaviour.InCluster && (d.Fate == model.FateKept || fate != model.FateKept)
+		return duplicate && d.Behaviour.InCluster && (d.Fate == tfmodel.FateKept || fate != tfmodel.FateKept)
 	})
 }
 
@@ -69,10 +70,10 @@ type poolChange struct {
 
 func (r *root) poolChanges(kind *catalog.Kind, change state.Change) []poolChange {
 	var before, after []view
-	if change.Fate != model.FateCreated {
+	if change.Fate != tfmodel.FateCreated {
 		before = viewsOf(kind, eval.BlockOf(change.Before()), r.loader)
 	}
-	if change.Fate != model.FateDestroyed {
+	if change.Fate != tfmodel.FateDestroyed {
 		after = slices.DeleteFunc(viewsOf(kind, eval.BlockOf(change.After()), r.loader), func(v view) bool { return v.unknownCount != nil })
 	}
 	changes := make([]poolChange, max(len(before), len(after)))
@@ -90,14 +91,14 @@ func (r *root) poolChanges(kind *catalog.Kind, change state.Change) []poolChange
 
 func (p poolChange) latest() *view { return cmp.Or(p.after, p.before) }
 
-func (p poolChange) declare(r *root, inConfig *model.Declared) model.Declared {
+func (p poolChange) declare(r *root, inConfig *tfmodel.Declared) tfmodel.Declared {
 	kind := p.latest().kind
 	if p.before != nil && p.change.Updates && kind.DropsImplicit != "" {
 		if d, dropped := r.droppedImplicit(*p.before, r.viewOf(eval.BlockOf(p.change.After())), ""); dropped {
 			return d
 		}
 	}
-	var d model.Declared
+	var d tfmodel.Declared
 	if p.after == nil {
 		d = r.destroyed(*p.before, "")
 		d.Changes = p.forced(nil, d.Behaviour.InCluster)
@@ -111,7 +112,7 @@ func (p poolChange) declare(r *root, inConfig *model.Declared) model.Declared {
 	}
 	switch {
 	case p.before == nil:
-		d.Fate = model.FateCreated
+		d.Fate = tfmodel.FateCreated
 	case p.after == nil && p.change.Updates && kind.InlineIndependent:
 		d.Behaviour.InCluster = false
 	case p.after != nil:
@@ -120,7 +121,7 @@ func (p poolChange) declare(r *root, inConfig *model.Declared) model.Declared {
 		d.Secret = d.Secret || *p.before.secret
 		p.findChanges(&d, r.providerVersion(kind))
 	}
-	if d.Fate == model.FateKept {
+	if d.Fate == tfmodel.FateKept {
 		p.ignoreUnsent(&d, inConfig)
 		return d
 	}
@@ -134,7 +135,7 @@ func (p poolChange) declare(r *root, inConfig *model.Declared) model.Declared {
 	return d
 }
 
-func copyFromConfig(d, inConfig *model.Declared) {
+func copyFromConfig(d, inConfig *tfmodel.Declared) {
 	d.Place, d.SourceLine = inConfig.Place, inConfig.SourceLine
 	d.Vendor = inConfig.Vendor
 	d.Resource = inConfig.Resource
@@ -146,7 +147,7 @@ func copyFromConfig(d, inConfig *model.Declared) {
 	d.Secret = d.Secret || inConfig.Secret
 	d.OnlyIfLive = d.OnlyIfLive && inConfig.OnlyIfLive
 	d.ClusterName = cmp.Or(d.ClusterName, inConfig.ClusterName)
-	for to, from := range map[*model.Setting]model.Setting{
+	for to, from := range map[*tfmodel.Setting]tfmodel.Setting{
 		&d.Count.Setting: inConfig.Count.Setting, &d.Initial.Setting: inConfig.Initial.Setting, &d.Min.Setting: inConfig.Min.Setting,
 		&d.Max.Setting: inConfig.Max.Setting, &d.Zones.Setting: inConfig.Zones.Setting, &d.AutoscalingAt: inConfig.AutoscalingAt,
 		&d.VersionAt: inConfig.VersionAt, &d.AllAtOnce: inConfig.AllAtOnce,
@@ -158,12 +159,12 @@ func copyFromConfig(d, inConfig *model.Declared) {
 
 // findChanges names what forces a replacement. The plan's action decides
 // whether there is one, except for those that a plan shows as an update.
-func (p poolChange) findChanges(d *model.Declared, provider model.Version) {
+func (p poolChange) findChanges(d *tfmodel.Declared, provider model.Version) {
 	changes := p.after.differences(*p.before, provider).changes
-	if d.Fate == model.FateKept {
-		d.Changes = slices.DeleteFunc(changes, func(c model.Change) bool { return !c.Hidden })
+	if d.Fate == tfmodel.FateKept {
+		d.Changes = slices.DeleteFunc(changes, func(c tfmodel.Change) bool { return !c.Hidden })
 		if len(d.Changes) > 0 {
-			d.Fate = model.FateReplaced
+			d.Fate = tfmodel.FateReplaced
 		}
 		return
 	}
@@ -174,11 +175,13 @@ func (p poolChange) findChanges(d *model.Declared, provider model.Version) {
 }
 
 // forced lists the plan's replace_paths, with the old value of those that are in known.
-func (p poolChange) forced(known []model.Change, takesCluster bool) []model.Change {
-	var changes []model.Change
+func (p poolChange) forced(known []tfmodel.Change, takesCluster bool) []tfmodel.Change {
+	var changes []tfmodel.Change
 	for _, path := range p.change.Forced {
-		change := model.Change{Setting: model.Setting{Name: hclPath(path)}}
-		coversPath := func(c model.Change) bool { return c.Path == change.Name || strings.HasPrefix(change.Name, c.Path+"[") }
+		change := tfmodel.Change{Setting: tfmodel.Setting{Name: hclPath(path)}}
+		coversPath := func(c tfmodel.Change) bool {
+			return c.Path == change.Name || strings.HasPrefix(change.Name, c.Path+"[")
+		}
 		if i := slices.IndexFunc(known, coversPath); i >= 0 {
 			change = known[i]
 		}
@@ -189,7 +192,7 @@ func (p poolChange) forced(known []model.Change, takesCluster bool) []model.Chan
 }
 
 // ignoreUnsent marks as ignored whatever this plan does not send.
-func (p poolChange) ignoreUnsent(d *model.Declared, inConfig *model.Declared) {
+func (p poolChange) ignoreUnsent(d *tfmodel.Declared, inConfig *tfmodel.Declared) {
 	old, b := p.before.declare(), d.Behaviour
 	updated := p.change.Updates && (p.after.prefix == "" || !p.before.pool.Equal(p.after.pool))
 	unsent := b.CountUnsentIfAutoscaled && d.Autoscaling == model.On
@@ -197,16 +200,16 @@ func (p poolChange) ignoreUnsent(d *model.Declared, inConfig *model.Declared) {
 	resized := d.Count.Value != old.Count.Value && !unsent && (d.Count.Set || !b.CountOptional)
 	boundsChanged := d.Min.Value != old.Min.Value || d.Max.Value != old.Max.Value || d.Autoscaling != old.Autoscaling
 
-	if resized || (updated && b.Resend == model.ResendAlways) || (boundsChanged && b.Resend == model.ResendWithBounds) {
+	if resized || (updated && b.Resend == tfmodel.ResendAlways) || (boundsChanged && b.Resend == tfmodel.ResendWithBounds) {
 		d.PlanSends = d.Count.Value
 	}
 	d.Count.Ignored = !resized && (inConfig == nil || !inConfig.Count.Tracked())
-	boundsSent := boundsChanged || (updated && b.BoundsOnEveryUpdate) || (resized && b.Resend == model.ResendWithBounds)
+	boundsSent := boundsChanged || (updated && b.BoundsOnEveryUpdate) || (resized && b.Resend == tfmodel.ResendWithBounds)
 	d.Min.Ignored, d.Max.Ignored, d.AutoscalingAt.Ignored = !boundsSent, !boundsSent, !boundsSent
 	d.VersionAt.Ignored = d.Version == old.Version && (!updated || !b.BoundsOnEveryUpdate)
 	d.Zones.Ignored = d.Zones.Value == old.Zones.Value
 	d.Initial.Ignored = inConfig == nil || !inConfig.Initial.Tracked()
 	if !updated {
-		d.AllAtOnce = model.Setting{}
+		d.AllAtOnce = tfmodel.Setting{}
 	}
 }

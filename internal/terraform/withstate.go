@@ -6,6 +6,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // stateMatcher pairs the configuration's resources with the state's.
@@ -18,7 +19,7 @@ type stateMatcher struct {
 	confirmed map[string]bool
 }
 
-func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declared, []model.Gap) {
+func (r *root) withState(config *eval.Config, gaps []tfmodel.Gap) ([]tfmodel.Declared, []tfmodel.Gap) {
 	r.state.Move(config.Moves)
 	m := stateMatcher{root: r, claimed: map[*state.Resource]bool{}, siblings: map[string][]*state.Resource{}, confirmed: map[string]bool{}}
 	for _, resource := range r.state.Resources {
@@ -27,7 +28,7 @@ func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declare
 			m.siblings[keyless] = append(m.siblings[keyless], resource)
 		}
 	}
-	pools := make([]model.Declared, 0, len(config.Instances))
+	pools := make([]tfmodel.Declared, 0, len(config.Instances))
 	// Instances with known keys claim their records first.
 	for _, uncertain := range []bool{false, true} {
 		for _, instance := range config.Instances {
@@ -43,7 +44,7 @@ func (r *root) withState(config *eval.Config, gaps []model.Gap) ([]model.Declare
 	return pools, unread.gaps
 }
 
-func (m stateMatcher) pair(instance *eval.Instance, kind *catalog.Kind) []model.Declared {
+func (m stateMatcher) pair(instance *eval.Instance, kind *catalog.Kind) []tfmodel.Declared {
 	wanted := m.configuredPools(instance, kind)
 	keyless := state.WithoutKeys(instance.Address)
 	records := []*state.Resource{m.state.At(instance.Address)}
@@ -51,7 +52,7 @@ func (m stateMatcher) pair(instance *eval.Instance, kind *catalog.Kind) []model.
 		// The state knows the keys that are unknown in the configuration.
 		records = m.siblings[keyless]
 	}
-	var pools []model.Declared
+	var pools []tfmodel.Declared
 	for _, record := range records {
 		if record != nil && !m.claimed[record] {
 			m.claimed[record], m.confirmed[keyless] = true, true
@@ -64,7 +65,7 @@ func (m stateMatcher) pair(instance *eval.Instance, kind *catalog.Kind) []model.
 	for _, pool := range wanted {
 		// Another version of a modelled module may use other addresses.
 		if !pool.Modelled {
-			pool.Evidence, pool.Fate = model.EvidenceState, model.FateCreated
+			pool.Evidence, pool.Fate = model.EvidenceState, tfmodel.FateCreated
 		}
 		pools = append(pools, pool.Declared)
 	}
@@ -74,7 +75,7 @@ func (m stateMatcher) pair(instance *eval.Instance, kind *catalog.Kind) []model.
 // compareWithRecord compares one resource's pools with its record in the state.
 func (m stateMatcher) compareWithRecord(
 	instance *eval.Instance, kind *catalog.Kind, wanted []configured, record *state.Resource,
-) []model.Declared {
+) []tfmodel.Declared {
 	if len(wanted) > 0 {
 		kind = wanted[0].view.kind
 	}
@@ -83,7 +84,7 @@ func (m stateMatcher) compareWithRecord(
 	if instance.UnknownKeys != nil {
 		address = record.Address
 	}
-	var pools []model.Declared
+	var pools []tfmodel.Declared
 	for i, want := range wanted {
 		d := want.Declared
 		d.Address = want.view.address(address)
@@ -91,13 +92,13 @@ func (m stateMatcher) compareWithRecord(
 		d.Evidence = model.EvidenceState
 		switch {
 		case want.view.unknownCount != nil:
-			d.Fate = model.FateUnknown
+			d.Fate = tfmodel.FateUnknown
 		case i >= len(recorded):
-			d.Fate = model.FateCreated
+			d.Fate = tfmodel.FateCreated
 		default:
 			m.compare(&d, want.view, recorded[i])
 			if record.Tainted {
-				d.Fate = model.FateReplaced
+				d.Fate = tfmodel.FateReplaced
 			}
 		}
 		pools = append(pools, d)
@@ -117,8 +118,8 @@ func (m stateMatcher) compareWithRecord(
 	return pools
 }
 
-func (m stateMatcher) compare(d *model.Declared, want, was view) {
-	d.Fate, d.Keys = model.FateKept, nil
+func (m stateMatcher) compare(d *tfmodel.Declared, want, was view) {
+	d.Fate, d.Keys = tfmodel.FateKept, nil
 	d.Identity, d.Recorded = was.recordedIdentity(d.Identity), was.recorded()
 	d.OnlyIfLive = d.OnlyIfLive && !was.taggedAsNodes()
 	d.Secret = d.Secret || *was.secret
@@ -129,9 +130,9 @@ func (m stateMatcher) compare(d *model.Declared, want, was view) {
 		found.keepExplicit(k.Name, k.Prefix, k.Cluster, k.Region, k.Project)
 	}
 	if at := want.lifecycle.ReplaceTriggers; at.Filename != "" {
-		found.unsure = append(found.unsure, model.Change{Setting: model.Setting{
+		found.unsure = append(found.unsure, tfmodel.Change{Setting: tfmodel.Setting{
 			Name: "what replace_triggered_by lists", Place: hclfile.PlaceOf(at), SourceLine: m.loader.Line(at),
-			Doubt: &model.Doubt{Reason: "it is known only when Terraform plans"},
+			Doubt: &tfmodel.Doubt{Reason: "it is known only when Terraform plans"},
 		}})
 	}
 	found.applyTo(d, want)
@@ -144,7 +145,7 @@ func (m stateMatcher) compare(d *model.Declared, want, was view) {
 
 // inlineCountChanged handles an inline pool that was added or taken away, which
 // on most clouds replaces the cluster and every pool in it.
-func (m stateMatcher) inlineCountChanged(pools []model.Declared, first configured, recorded []view, address string) []model.Declared {
+func (m stateMatcher) inlineCountChanged(pools []tfmodel.Declared, first configured, recorded []view, address string) []tfmodel.Declared {
 	inline := first.view.kind.Inline
 	if first.view.unknownCount != nil || first.view.lifecycle.Ignores(inline) || len(recorded) == 0 {
 		return pools
@@ -153,13 +154,13 @@ func (m stateMatcher) inlineCountChanged(pools []model.Declared, first configure
 		for _, was := range recorded[min(len(pools), len(recorded)):] {
 			gone := m.destroyedAlone(was, address)
 			gone.Place, gone.SourceLine, gone.Silences = first.Place, first.SourceLine, first.Silences
-			gone.Changes = []model.Change{{Setting: model.Setting{Name: "the number of " + inline + " blocks"}}}
+			gone.Changes = []tfmodel.Change{{Setting: tfmodel.Setting{Name: "the number of " + inline + " blocks"}}}
 			pools = append(pools, gone)
 		}
 		return pools
 	}
-	blockCount := model.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}
-	change := model.Change{Setting: blockCount, TakesCluster: true}
+	blockCount := tfmodel.Setting{Name: "the number of " + inline + " blocks", Place: first.Place, SourceLine: first.SourceLine}
+	change := tfmodel.Change{Setting: blockCount, TakesCluster: true}
 	for i, was := range recorded {
 		if i >= len(pools) {
 			gone := m.destroyed(was, address)
@@ -168,17 +169,17 @@ func (m stateMatcher) inlineCountChanged(pools []model.Declared, first configure
 			gone.Silences = first.Silences
 			pools = append(pools, gone)
 		} else {
-			pools[i].Fate = model.FateReplaced
+			pools[i].Fate = tfmodel.FateReplaced
 		}
-		pools[i].Changes = []model.Change{change}
+		pools[i].Changes = []tfmodel.Change{change}
 	}
 	return pools
 }
 
-func (r *root) destroyed(was view, address string) model.Declared {
-	d := model.Declared{
+func (r *root) destroyed(was view, address string) tfmodel.Declared {
+	d := tfmodel.Declared{
 		Address: was.address(address), ResourceAddress: address, Root: r.dir, Cloud: was.kind.Cloud, Behaviour: was.kind.Behaviour,
-		Evidence: model.EvidenceState, Fate: model.FateDestroyed, Identity: was.recordedIdentity(model.Identity{}),
+		Evidence: model.EvidenceState, Fate: tfmodel.FateDestroyed, Identity: was.recordedIdentity(tfmodel.Identity{}),
 		Recorded: was.recorded(), OnlyIfLive: !was.taggedAsNodes(), KeptBy: was.keptBy(),
 	}
 	d.Secret = *was.secret
@@ -186,7 +187,7 @@ func (r *root) destroyed(was view, address string) model.Declared {
 }
 
 // destroyedAlone is destroyed for an inline pool whose cluster stays.
-func (r *root) destroyedAlone(was view, address string) model.Declared {
+func (r *root) destroyedAlone(was view, address string) tfmodel.Declared {
 	d := r.destroyed(was, address)
 	d.Behaviour.InCluster, d.KeptBy = false, ""
 	return d

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/app"
-	"github.com/poolguard/poolguard/internal/check"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 )
 
 // Schema is the version of every JSON document that the commands here print.

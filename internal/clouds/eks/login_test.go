@@ -40,7 +40,8 @@ func clientWith(t *testing.T, files map[string]string, answer transport.Func) *c
 
 func reply(body string) transport.Func {
 	return func(request *http.Request) (*http.Response, error) {
-		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body)), Request: request}, nil
+		text := io.NopCloser(strings.NewReader(body))
+		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: text, Request: request}, nil
 	}
 }
 
@@ -61,7 +62,7 @@ func TestSSOComesBeforeOldKeys(t *testing.T) {
 func TestALoginErrorNamesTheFileAndQuotesNothing(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"remove aws_access_key_id": {".aws/config": "[profile prod]\n" + ssoSettings + oldKeys},
-		"sso/cache":                {".aws/config": "[profile prod]\n" + ssoSettings, ssoCache: `{"accessToken": "t", "expiresAt": "hunter2"}`},
+		"sso/cache":                {".aws/config": "[profile prod]\n" + ssoSettings, ssoCache: `{"expiresAt": "hunter2"}`},
 		"config":                   {".aws/config": "[profile prod]\nrole_arn = r\nsource_profile = hunter2\n"},
 	} {
 		_, err := clientWith(t, files, reply("{}")).logIn(t.Context())

@@ -90,7 +90,8 @@ func needsOf(config *container.NodeConfig, machine machineType) []need {
 		})
 	}
 	diskType := cmp.Or(config.DiskType, "pd-standard")
-	return append(needs, need{metric: cmp.Or(diskMetrics[diskType], diskType), unit: "GB", amount: cmp.Or(config.DiskSizeGb, defaultDiskGB)})
+	disk := need{metric: cmp.Or(diskMetrics[diskType], diskType), unit: "GB", amount: cmp.Or(config.DiskSizeGb, defaultDiskGB)}
+	return append(needs, disk)
 }
 
 // cpuMetric names the quota of a family of machines. The oldest families share one.

@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // NodeMarks are the parts of a tag that show a group's machines to be Kubernetes nodes.
@@ -29,9 +29,9 @@ var aws = provider{
 				fixed(Fixed{Compare: BlockAdded}, "launch_template"),
 				fixed(Fixed{Compare: BlockAddedOrRemoved}, "remote_access"),
 			),
-			Behaviour: model.Behaviour{
-				Resend: model.ResendWithBounds, EqualBoundsFix: true, IgnoresPatch: true,
-				BelowMin: model.BoundsFails, AboveMax: model.BoundsFails,
+			Behaviour: tfmodel.Behaviour{
+				Resend: tfmodel.ResendWithBounds, EqualBoundsFix: true, IgnoresPatch: true,
+				BelowMin: tfmodel.BoundsFails, AboveMax: tfmodel.BoundsFails,
 			},
 		},
 		{
@@ -40,9 +40,9 @@ var aws = provider{
 			Count: "desired_capacity", Min: "min_size", Max: "max_size",
 			NodeTags: []string{"tag", "tags"},
 			Fixed:    fixed(Fixed{}, "name", "name_prefix", "region"),
-			Behaviour: model.Behaviour{
+			Behaviour: tfmodel.Behaviour{
 				CountOptional: true, EqualBoundsFix: true, NamedByGroup: true,
-				BelowMin: model.BoundsClamped, AboveMax: model.BoundsClamped,
+				BelowMin: tfmodel.BoundsClamped, AboveMax: tfmodel.BoundsClamped,
 			},
 		},
 	},

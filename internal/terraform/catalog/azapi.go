@@ -1,7 +1,7 @@
 package catalog
 
 import (
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 const (
@@ -27,7 +27,7 @@ var azapi = provider{
 		agentPool("body.properties.", Kind{Type: azapiPool, Cluster: "parent_id", Fixed: fixed(Fixed{}, "name", "parent_id")}),
 		agentPool("", Kind{
 			Type: azapiCluster, Inline: "body.properties.agentPoolProfiles", IDInfix: "/agentPools/", Cluster: "name",
-			InlineIndependent: true, Behaviour: model.Behaviour{InCluster: true},
+			InlineIndependent: true, Behaviour: tfmodel.Behaviour{InCluster: true},
 		}),
 	},
 	clusters: []Cluster{{
@@ -42,6 +42,6 @@ func agentPool(properties string, k Kind) Kind {
 	k.Version = properties + "orchestratorVersion"
 	k.AutoscalingFlags, k.FlagOptional = []string{properties + "enableAutoScaling"}, true
 	k.Behaviour.CountOptional = true
-	k.Behaviour.BelowMin, k.Behaviour.AboveMax = model.BoundsUndocumented, model.BoundsUndocumented
+	k.Behaviour.BelowMin, k.Behaviour.AboveMax = tfmodel.BoundsUndocumented, tfmodel.BoundsUndocumented
 	return k
 }

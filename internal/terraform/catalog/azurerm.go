@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var azurerm = provider{
@@ -27,7 +27,7 @@ var azurerm = provider{
 				fixed(Fixed{}, "type"),
 				fixed(Fixed{Hidden: true, Default: "false"}, "only_critical_addons_enabled"),
 			),
-			Behaviour: model.Behaviour{InCluster: true, RefusesCount: true, Resend: model.ResendAlways},
+			Behaviour: tfmodel.Behaviour{InCluster: true, RefusesCount: true, Resend: tfmodel.ResendAlways},
 		}),
 	},
 	clusters: []Cluster{{

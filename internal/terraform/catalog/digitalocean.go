@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var digitalOcean = provider{
@@ -12,7 +13,7 @@ var digitalOcean = provider{
 		}),
 		doksPool(Kind{
 			Type: "digitalocean_kubernetes_cluster", Inline: "node_pool", InlineID: "id", Cluster: "name",
-			Behaviour: model.Behaviour{InCluster: true},
+			Behaviour: tfmodel.Behaviour{InCluster: true},
 		}),
 	},
 	clusters: []Cluster{{
@@ -35,8 +36,8 @@ func doksPool(k Kind) Kind {
 	k.Min, k.Max, k.AutoscalingFlags = "min_nodes", "max_nodes", []string{"auto_scale"}
 	k.Fixed = append(k.Fixed, fixed(Fixed{}, "size", "gpu_partition_mode")...)
 	b := &k.Behaviour
-	b.MatchedBy, b.Resend = model.ByNodeLabel, model.ResendAlways
+	b.MatchedBy, b.Resend = tfmodel.ByNodeLabel, tfmodel.ResendAlways
 	b.CountOptional, b.DowngradeReplacesCluster = true, true
-	b.BelowMin, b.AboveMax = model.BoundsUndocumented, model.BoundsUndocumented
+	b.BelowMin, b.AboveMax = tfmodel.BoundsUndocumented, tfmodel.BoundsUndocumented
 	return k
 }

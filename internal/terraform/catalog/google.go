@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var google = provider{
@@ -16,7 +16,7 @@ var google = provider{
 		gkePool(Kind{
 			Type: "google_container_cluster", Inline: "node_pool", IDInfix: "/nodePools/", Cluster: "name",
 			KeptOnDelete:  Flag{"deletion_policy", "ABANDON"},
-			Behaviour:     model.Behaviour{InCluster: true},
+			Behaviour:     tfmodel.Behaviour{InCluster: true},
 			NoImplicit:    []string{"remove_default_node_pool", "enable_autopilot"},
 			DropsImplicit: "remove_default_node_pool",
 			Implicit: &Kind{
@@ -24,7 +24,7 @@ var google = provider{
 				ID: "id", IDInfix: "/nodePools/", FixedName: "default-pool", Cluster: "name",
 				Region: "location", Project: "project", ProviderProject: "project", Version: "node_version",
 				KeptOnDelete: Flag{"deletion_policy", "ABANDON"},
-				Behaviour:    model.Behaviour{InCluster: true, BoundsElsewhere: true},
+				Behaviour:    tfmodel.Behaviour{InCluster: true, BoundsElsewhere: true},
 			},
 		}),
 	},

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // ZoneAttachment is the resource that gives a classic IBM pool one of its
@@ -57,8 +57,8 @@ func ibmPool(k Kind) Kind {
 	// Only a state has this flag.
 	k.AutoscalingFlags, k.FlagOptional = []string{"autoscale_enabled"}, true
 	k.KeptOnDelete = Flag{"orphan_on_delete", "true"}
-	k.Behaviour = model.Behaviour{BoundsElsewhere: true, SuppressesCount: true}
-	k.Older = []Release{{Before: "1.54.0", Behaviour: model.Behaviour{BoundsElsewhere: true}}}
+	k.Behaviour = tfmodel.Behaviour{BoundsElsewhere: true, SuppressesCount: true}
+	k.Older = []Release{{Before: "1.54.0", Behaviour: tfmodel.Behaviour{BoundsElsewhere: true}}}
 	return k
 }
 
@@ -67,7 +67,7 @@ func ibmDefaultPool(k Kind) Kind {
 	k.FixedName, k.Cluster, k.Version = "default", "name", "kube_version"
 	k.DefaultCount, k.PerZone = 1, true
 	k.UpdateAll, k.WaitForEach = []string{"update_all_workers", "patch_version", "retry_patch_version"}, "wait_for_worker_update"
-	older := model.Behaviour{BoundsElsewhere: true, InCluster: true, IgnoresPatch: true, VersionOfCluster: true}
+	older := tfmodel.Behaviour{BoundsElsewhere: true, InCluster: true, IgnoresPatch: true, VersionOfCluster: true}
 	k.Older = []Release{{Before: "1.62.0", Behaviour: older}}
 	k.Behaviour = older
 	k.Behaviour.CountAtCreationOnly = true

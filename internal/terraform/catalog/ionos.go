@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var ionos = provider{
@@ -19,9 +19,9 @@ var ionos = provider{
 			fixed(Fixed{Since: "6.7.24"}, "datacenter_id", "k8s_cluster_id"),
 			fixed(Fixed{}, "location"),
 		),
-		Behaviour: model.Behaviour{
-			Resend: model.ResendAlways, BoundsOnEveryUpdate: true, IgnoresPatch: true,
-			BelowMin: model.BoundsFails, AboveMax: model.BoundsFails,
+		Behaviour: tfmodel.Behaviour{
+			Resend: tfmodel.ResendAlways, BoundsOnEveryUpdate: true, IgnoresPatch: true,
+			BelowMin: tfmodel.BoundsFails, AboveMax: tfmodel.BoundsFails,
 		},
 	}},
 	clusters: []Cluster{{

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // Kind is one way of declaring a pool. Paths start at the pool's own block,
@@ -73,7 +74,7 @@ type Kind struct {
 	UpdateAll   []string
 	WaitForEach string
 
-	Behaviour model.Behaviour
+	Behaviour tfmodel.Behaviour
 	// Older lists how releases before a version differ, newest first.
 	Older []Release
 }
@@ -97,12 +98,12 @@ type Cluster struct {
 // Release is a kind's behaviour in provider versions before Before.
 type Release struct {
 	Before    model.Version
-	Behaviour model.Behaviour
+	Behaviour tfmodel.Behaviour
 }
 
 // BehaviourAt returns the behaviour of a provider version. An unknown version
 // is taken for the newest.
-func (k *Kind) BehaviourAt(version model.Version) model.Behaviour {
+func (k *Kind) BehaviourAt(version model.Version) tfmodel.Behaviour {
 	behaviour := k.Behaviour
 	for _, release := range k.Older {
 		if version.Valid() && version.Compare(release.Before) < 0 {

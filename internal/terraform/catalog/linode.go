@@ -1,7 +1,7 @@
 package catalog
 
 import (
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var linode = provider{
@@ -13,7 +13,7 @@ var linode = provider{
 		lkePool(Kind{
 			Type: "linode_lke_cluster", Inline: "pool", InlineID: "id", InlineIndependent: true, Cluster: "label", Count: "count",
 			Fixed:     fixed(Fixed{Hidden: true}, "type", "disk_encryption"),
-			Behaviour: model.Behaviour{InCluster: true, Resend: model.ResendAlways},
+			Behaviour: tfmodel.Behaviour{InCluster: true, Resend: tfmodel.ResendAlways},
 		}),
 	},
 	clusters: []Cluster{{
@@ -25,7 +25,7 @@ var linode = provider{
 func lkePool(k Kind) Kind {
 	k.Cloud, k.Provider, k.Name = "linode", "linode", "label"
 	k.AutoscalingBlock, k.Min, k.Max = "autoscaler", "autoscaler.0.min", "autoscaler.0.max"
-	k.Behaviour.MatchedBy, k.Behaviour.CountOptional = model.ByNodePoolID, true
-	k.Behaviour.BelowMin, k.Behaviour.AboveMax = model.BoundsUndocumented, model.BoundsUndocumented
+	k.Behaviour.MatchedBy, k.Behaviour.CountOptional = tfmodel.ByNodePoolID, true
+	k.Behaviour.BelowMin, k.Behaviour.AboveMax = tfmodel.BoundsUndocumented, tfmodel.BoundsUndocumented
 	return k
 }

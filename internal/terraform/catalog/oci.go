@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var oci = provider{
@@ -15,7 +15,7 @@ var oci = provider{
 			"node_config_details.0.compute_cluster_id",
 			"node_config_details.0.node_pool_pod_network_option_details.0.cni_type"),
 		// The bounds are flags of the cluster autoscaler.
-		Behaviour: model.Behaviour{MatchedBy: model.ByNodePoolID, BoundsElsewhere: true},
+		Behaviour: tfmodel.Behaviour{MatchedBy: tfmodel.ByNodePoolID, BoundsElsewhere: true},
 	}},
 	clusters: []Cluster{{
 		Type: "oci_containerengine_cluster", Cloud: "oci", Name: "name", Version: "kubernetes_version",

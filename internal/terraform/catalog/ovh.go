@@ -1,7 +1,7 @@
 package catalog
 
 import (
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var ovh = provider{
@@ -11,8 +11,8 @@ var ovh = provider{
 		Count: "desired_nodes", Min: "min_nodes", Max: "max_nodes", AutoscalingFlags: []string{"autoscale"}, FlagOptional: true,
 		Fixed: fixed(Fixed{}, "name", "service_name", "kube_id", "flavor_name",
 			"anti_affinity", "monthly_billed", "availability_zones"),
-		Behaviour: ovhBehaviour(model.BoundsClamped),
-		Older:     []Release{{Before: "2.14.0", Behaviour: ovhBehaviour(model.BoundsFails)}},
+		Behaviour: ovhBehaviour(tfmodel.BoundsClamped),
+		Older:     []Release{{Before: "2.14.0", Behaviour: ovhBehaviour(tfmodel.BoundsFails)}},
 	}},
 	clusters: []Cluster{{
 		Type: "ovh_cloud_project_kube", Cloud: "ovh", Name: "name", Version: "version",
@@ -21,8 +21,8 @@ var ovh = provider{
 	}},
 }
 
-func ovhBehaviour(aboveMax model.BoundsEffect) model.Behaviour {
-	return model.Behaviour{
-		MatchedBy: model.ByNodeLabel, CountOptional: true, Resend: model.ResendAlways, BelowMin: model.BoundsFails, AboveMax: aboveMax,
+func ovhBehaviour(aboveMax tfmodel.BoundsEffect) tfmodel.Behaviour {
+	return tfmodel.Behaviour{
+		MatchedBy: tfmodel.ByNodeLabel, CountOptional: true, Resend: tfmodel.ResendAlways, BelowMin: tfmodel.BoundsFails, AboveMax: aboveMax,
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var scaleway = provider{
@@ -18,9 +18,9 @@ var scaleway = provider{
 				"public_ip_disabled", "zone", "region"),
 			Fixed{Path: "node_type", InPlace: sameNodeType},
 		),
-		Behaviour: model.Behaviour{
-			MatchedBy: model.ByNodeLabel, CountUnsentIfAutoscaled: true, IgnoresPatch: true,
-			BelowMin: model.BoundsUndocumented, AboveMax: model.BoundsUndocumented,
+		Behaviour: tfmodel.Behaviour{
+			MatchedBy: tfmodel.ByNodeLabel, CountUnsentIfAutoscaled: true, IgnoresPatch: true,
+			BelowMin: tfmodel.BoundsUndocumented, AboveMax: tfmodel.BoundsUndocumented,
 		},
 	}},
 	clusters: []Cluster{{

@@ -12,11 +12,12 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // ignoreComment is a poolguard:ignore comment and the line of code that it is about.
 type ignoreComment struct {
-	model.Silence
+	tfmodel.Silence
 	target int
 }
 
@@ -48,7 +49,7 @@ func ignoreComments(path string, text []byte) []ignoreComment {
 			continue
 		}
 		reason := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(string(match[2])), "*/"))
-		comment := ignoreComment{Silence: model.Silence{
+		comment := ignoreComment{Silence: tfmodel.Silence{
 			Rule: model.Rule(strings.ToLower(string(match[1]))), Reason: cmp.Or(reason, "no reason given"),
 			Place: hclfile.PlaceOf(token.Range),
 		}}
@@ -61,10 +62,10 @@ func ignoreComments(path string, text []byte) []ignoreComment {
 }
 
 // silencesIn returns the comments about the lines of a range.
-func (l *Loader) silencesIn(r hcl.Range) []model.Silence {
+func (l *Loader) silencesIn(r hcl.Range) []tfmodel.Silence {
 	comments := l.comments[r.Filename]
 	first := sort.Search(len(comments), func(i int) bool { return comments[i].target >= r.Start.Line })
-	var silences []model.Silence
+	var silences []tfmodel.Silence
 	for _, comment := range comments[first:] {
 		if comment.target > r.End.Line {
 			break

@@ -9,8 +9,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -85,8 +85,8 @@ func (d *Document) Arguments() cty.Value {
 }
 
 // Silences returns every poolguard:ignore comment in the document.
-func (d *Document) Silences() []model.Silence {
-	var silences []model.Silence
+func (d *Document) Silences() []tfmodel.Silence {
+	var silences []tfmodel.Silence
 	for _, comment := range d.scope.run.loader.comments[d.syntax.TypeRange.Filename] {
 		silences = append(silences, comment.Silence)
 	}
@@ -181,5 +181,5 @@ type Unit struct {
 	// Call is the block with the module's source. Vendored means that the module is not the user's to edit.
 	Call     Block
 	Vendored bool
-	Silences []model.Silence
+	Silences []tfmodel.Silence
 }

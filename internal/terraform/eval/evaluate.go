@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -97,7 +97,7 @@ type Call struct {
 	Local                 bool
 	Inputs                []string
 	Range                 hcl.Range
-	Silences              []model.Silence
+	Silences              []tfmodel.Silence
 }
 
 // run is the state of one evaluation.

@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -65,7 +65,7 @@ func (i *Instance) Provider() Block {
 
 // Silences returns the ignore comments that reach a pool: those in or just above
 // its block, its resource's first line and lifecycle, or a call that leads to it.
-func (i *Instance) Silences(pool Block) []model.Silence {
+func (i *Instance) Silences(pool Block) []tfmodel.Silence {
 	loader := i.scope.run.loader
 	silences := i.scope.callSilences()
 	if pool.syntax != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -214,8 +215,8 @@ func (s *scope) editableRange(r hcl.Range) hcl.Range {
 	return r
 }
 
-func (s *scope) callSilences() []model.Silence {
-	var silences []model.Silence
+func (s *scope) callSilences() []tfmodel.Silence {
+	var silences []tfmodel.Silence
 	for ; s.parent != nil; s = s.parent {
 		silences = append(silences, s.run.loader.silencesIn(s.caller.syntax.Range())...)
 	}

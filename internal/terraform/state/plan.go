@@ -9,7 +9,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // Plan is the changes of a saved plan.
@@ -21,7 +21,7 @@ type Plan struct {
 // Change is what a plan does to one managed instance.
 type Change struct {
 	Address, Type string
-	Fate          model.Fate
+	Fate          tfmodel.Fate
 	// Updates means that the instance is changed in place.
 	Updates bool
 	// Forced are the dotted paths of the arguments that force a replacement.
@@ -39,7 +39,7 @@ func (c Change) After() cty.Value {
 
 // Latest is After, or Before for an instance that the plan destroys.
 func (c Change) Latest() cty.Value {
-	if c.Fate == model.FateDestroyed {
+	if c.Fate == tfmodel.FateDestroyed {
 		return c.Before()
 	}
 	return c.After()
@@ -90,16 +90,16 @@ func isManagedChange(change *tfjson.ResourceChange) bool {
 	return change.Mode != tfjson.DataResourceMode && change.DeposedKey == "" && !change.Change.Actions.Forget()
 }
 
-func fateOf(actions tfjson.Actions) model.Fate {
+func fateOf(actions tfjson.Actions) tfmodel.Fate {
 	switch {
 	case actions.Replace():
-		return model.FateReplaced
+		return tfmodel.FateReplaced
 	case actions.Delete():
-		return model.FateDestroyed
+		return tfmodel.FateDestroyed
 	case actions.Create():
-		return model.FateCreated
+		return tfmodel.FateCreated
 	}
-	return model.FateKept
+	return tfmodel.FateKept
 }
 
 func dottedPaths(wire []any) []string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // The Terraform rules.
@@ -64,7 +65,7 @@ type Judgement struct {
 }
 
 // Judge compares the declared pools with the fleet.
-func Judge(declared []model.Declared, gaps []model.Gap, fleet Fleet) Judgement {
+func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgement {
 	result := Judgement{Verdicts: map[model.PoolID]model.Verdict{}}
 	for i, found := range matchAll(declared, fleet.Pools) {
 		d := &declared[i]

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // zonesOf falls back on what Terraform says, as a saved fleet may omit the zones.
-func zonesOf(pool *model.Pool, d *model.Declared) int {
+func zonesOf(pool *model.Pool, d *tfmodel.Declared) int {
 	recorded := 0
 	if d.Recorded != nil {
 		recorded = d.Recorded.Zones
@@ -29,7 +30,7 @@ func (s *subject) zonesAfter() int {
 // of zones does not pass for one of the count or the bounds.
 func (s *subject) total(value model.Count, perZone bool) model.Count {
 	zones := s.now.Zones
-	if zones == 0 || s.d.Fate == model.FateReplaced {
+	if zones == 0 || s.d.Fate == tfmodel.FateReplaced {
 		zones = s.zonesAfter()
 	}
 	switch n, known := value.Get(); {
@@ -42,7 +43,7 @@ func (s *subject) total(value model.Count, perZone bool) model.Count {
 	}
 }
 
-func (s *subject) totalOf(number model.Number) model.Count {
+func (s *subject) totalOf(number tfmodel.Number) model.Count {
 	return s.total(number.Value, number.PerZone)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // suppressed reports whether the provider ignores a change to the count.
@@ -61,7 +62,7 @@ func (s *subject) resendsStaleCount() bool {
 	if d.Evidence == model.EvidencePlan || !s.reads.Below(s.now.Size) || (s.tracksCount() && s.totalOf(d.Count) != s.reads) {
 		return false
 	}
-	return d.Behaviour.Resend == model.ResendAlways || (d.Behaviour.Resend == model.ResendWithBounds && s.boundsDiffer())
+	return d.Behaviour.Resend == tfmodel.ResendAlways || (d.Behaviour.Resend == tfmodel.ResendWithBounds && s.boundsDiffer())
 }
 
 func (s *subject) planRefused() bool {
@@ -77,7 +78,7 @@ func (s *subject) startingSize() model.Count {
 		return s.totalOf(d.Initial)
 	case d.Behaviour.StartsEmpty:
 		return model.Known(0)
-	case d.Behaviour.BelowMin == model.BoundsClamped:
+	case d.Behaviour.BelowMin == tfmodel.BoundsClamped:
 		return s.totalOf(d.Min)
 	}
 	return model.Count{}
@@ -216,18 +217,18 @@ func (s *subject) ignoreIneffective() {
 	if s.d.Resource != (model.Resource{}) {
 		f.Edit = &model.Edit{Resource: s.d.Resource, Add: s.d.Count.Path, Replace: miss.Path}
 	}
-	s.add(model.Setting{Place: miss.Place, SourceLine: miss.SourceLine}, f)
+	s.add(tfmodel.Setting{Place: miss.Place, SourceLine: miss.SourceLine}, f)
 }
 
 func (s *subject) startsEmpty() {
 	d := s.d
-	exists := (s.pool != nil || d.Recorded != nil || len(s.rivals) > 0) && d.Fate != model.FateReplaced
+	exists := (s.pool != nil || d.Recorded != nil || len(s.rivals) > 0) && d.Fate != tfmodel.FateReplaced
 	hasMinimum := d.Autoscaling == model.On && d.Min.Value.Or(0) > 0
 	if exists || !d.Behaviour.StartsEmpty || !hasMinimum || s.startingSize() != model.Known(0) {
 		return
 	}
 	message := "the pool would be created with no nodes, and the autoscaler does not raise it to its minimum"
-	if !s.absent && d.Fate != model.FateReplaced {
+	if !s.absent && d.Fate != tfmodel.FateReplaced {
 		message = "if it does not exist yet, " + message
 	}
 	start := d.Min.Value.Or(1)
@@ -241,5 +242,5 @@ func (s *subject) startsEmpty() {
 	if !d.Initial.Ignored {
 		fix += "\n" + s.ignoreLines(d.Initial.Path)
 	}
-	s.add(model.Setting{}, model.Finding{Rule: StartsEmpty, Severity: model.SeverityWarning, Message: message, Fix: fix})
+	s.add(tfmodel.Setting{}, model.Finding{Rule: StartsEmpty, Severity: model.SeverityWarning, Message: message, Fix: fix})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // kubeconfigCloud is the cloud of the pools that a kubeconfig source finds.
@@ -34,14 +35,14 @@ func (n *nodePools) add(pool *model.Pool) {
 	}
 }
 
-func (n *nodePools) match(d *model.Declared) match {
+func (n *nodePools) match(d *tfmodel.Declared) match {
 	result := match{possible: n.managers[string(d.Cloud)]}
 	// Scaleway's ids start with their region.
 	id := path.Base(string(d.ID))
 	if byID := n.labelled(id, d); len(byID) > 0 {
 		return oneOf(result, byID, false)
 	}
-	if d.Behaviour.MatchedBy == model.ByNodePoolID {
+	if d.Behaviour.MatchedBy == tfmodel.ByNodePoolID {
 		return result
 	}
 	byName := slices.DeleteFunc(n.labelled(d.Name, d), func(pool *model.Pool) bool { return d.ID != "" && pool.LabelID != "" })
@@ -64,7 +65,7 @@ func (n *nodePools) match(d *model.Declared) match {
 }
 
 // labelled returns the pools with a name or an id, apart from those that another vendor labelled.
-func (n *nodePools) labelled(label string, d *model.Declared) []*model.Pool {
+func (n *nodePools) labelled(label string, d *tfmodel.Declared) []*model.Pool {
 	return slices.DeleteFunc(slices.Clone(n.byLabel[label]), func(pool *model.Pool) bool {
 		return pool.Manager != string(d.Cloud) && pool.Manager != model.UnknownManager && pool.Manager != ""
 	})

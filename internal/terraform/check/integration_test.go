@@ -15,7 +15,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/rules"
+	"github.com/poolguard/poolguard/internal/terraform/rules"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 )
 

@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // Cover says how much of the estate was judged. clusters are those that Terraform names.
-func Cover(examined []model.Examined, gaps []model.Gap, clusters []model.DeclaredCluster, fleet Fleet) model.Coverage {
+func Cover(examined []model.Examined, gaps []tfmodel.Gap, clusters []tfmodel.DeclaredCluster, fleet Fleet) model.Coverage {
 	coverage := model.Coverage{Pools: len(examined)}
 	// firm is false for a pool whose match is only assumed.
 	firm := map[model.PoolID]bool{}
@@ -19,7 +20,7 @@ func Cover(examined []model.Examined, gaps []model.Gap, clusters []model.Declare
 		}
 	}
 	for _, gap := range gaps {
-		if gap.Kind == model.GapOtherProvider && silencedBy(gap.Silences, NotChecked) == "" {
+		if gap.Kind == tfmodel.GapOtherProvider && silencedBy(gap.Silences, NotChecked) == "" {
 			coverage.NotChecked++
 		} else if gap.Suspect {
 			coverage.UnreadModules++
@@ -39,8 +40,8 @@ func ownerOf(pool *model.Pool) owner {
 	return owner{pool.Source, pool.Cluster.Name, pool.Manager, pool.Cluster.ID}
 }
 
-func undeclared(firm map[model.PoolID]bool, clusters []model.DeclaredCluster, fleet Fleet) []string {
-	byName := map[string][]model.DeclaredCluster{}
+func undeclared(firm map[model.PoolID]bool, clusters []tfmodel.DeclaredCluster, fleet Fleet) []string {
+	byName := map[string][]tfmodel.DeclaredCluster{}
 	for _, cluster := range clusters {
 		name := strings.ToLower(cluster.Name)
 		byName[name] = append(byName[name], cluster)
@@ -59,7 +60,7 @@ func undeclared(firm map[model.PoolID]bool, clusters []model.DeclaredCluster, fl
 		automatic := pool.Manager == model.Karpenter || pool.Manager == model.UnknownManager && pool.Name == "unlabelled" ||
 			pool.Manager == "" && pool.ReadOnly != ""
 		name, _ := clusterOfContext(pool.Cluster.Name)
-		holdsPool := func(cluster model.DeclaredCluster) bool { return isIn(pool, cluster) }
+		holdsPool := func(cluster tfmodel.DeclaredCluster) bool { return isIn(pool, cluster) }
 		if !matched && !automatic && (hasDeclaredPool[ownerOf(pool)] || slices.ContainsFunc(byName[strings.ToLower(name)], holdsPool)) {
 			refs = append(refs, pool.Ref)
 		}
@@ -69,7 +70,7 @@ func undeclared(firm map[model.PoolID]bool, clusters []model.DeclaredCluster, fl
 }
 
 // isIn takes a pool and a cluster that agree in the cluster's name.
-func isIn(pool *model.Pool, cluster model.DeclaredCluster) bool {
+func isIn(pool *model.Pool, cluster tfmodel.DeclaredCluster) bool {
 	sameCloud := pool.Manager == string(cluster.Cloud) || (pool.Manager == "" && pool.Cloud == cluster.Cloud)
 	return sameCloud && !inOtherPlace(cluster.Region, cluster.Project, pool)
 }

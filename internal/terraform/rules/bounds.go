@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // sendsBounds reports whether the configuration has bounds for the apply to send.
@@ -16,7 +17,7 @@ func (s *subject) sendsBounds() bool {
 
 // boundsAfter are the pool's bounds once the next apply has run.
 func (s *subject) boundsAfter() (low, high model.Count) {
-	after := func(bound model.Number, live model.Count) model.Count {
+	after := func(bound tfmodel.Number, live model.Count) model.Count {
 		if bound.Ignored && !s.absent {
 			return live
 		}
@@ -54,7 +55,7 @@ func (s *subject) boundsExcludeSize() {
 	}
 }
 
-func (s *subject) excluded(bound model.Number, word string, limit, size model.Count, outcome model.BoundsEffect) {
+func (s *subject) excluded(bound tfmodel.Number, word string, limit, size model.Count, outcome tfmodel.BoundsEffect) {
 	side, tooLarge := "above", limit.Below(size)
 	if tooLarge {
 		side = "below"
@@ -62,14 +63,14 @@ func (s *subject) excluded(bound model.Number, word string, limit, size model.Co
 	f := model.Finding{Rule: BoundsExcludeSize, Severity: model.SeverityWarning, Fix: s.exclusionFix(bound, limit, size)}
 	f.Message = fmt.Sprintf("the %s of %s is %s the %s that the pool will have", word, limit, side, model.Plural(size.Or(0), "node"))
 	switch {
-	case outcome == model.BoundsFails:
+	case outcome == tfmodel.BoundsFails:
 		f.Severity = model.SeverityError
 		f.Message += ", so the apply fails"
-	case outcome == model.BoundsClamped:
+	case outcome == tfmodel.BoundsClamped:
 		f.From, f.To, f.Shrinks = s.now.Size, limit, limit.Below(s.now.Size)
 		f.Severity = errorIf(f.Shrinks)
 		f.Message += ", so the apply resizes it to " + limit.String()
-	case outcome == model.BoundsUndocumented:
+	case outcome == tfmodel.BoundsUndocumented:
 		f.Message += "; the cloud may refuse the apply or resize the pool"
 	case tooLarge:
 		f.Message += "; the apply removes none itself, but the pool cannot grow and the autoscaler may shrink it"
@@ -79,7 +80,7 @@ func (s *subject) excluded(bound model.Number, word string, limit, size model.Co
 	s.add(bound.Setting, f)
 }
 
-func (s *subject) exclusionFix(bound model.Number, limit, size model.Count) string {
+func (s *subject) exclusionFix(bound tfmodel.Number, limit, size model.Count) string {
 	if s.absent || size != s.now.Size || s.tracksCount() {
 		count := s.d.Count
 		if !count.Set {
@@ -149,7 +150,7 @@ func (s *subject) switchesOff() bool {
 	return s.d.Autoscaling == model.Off && !s.d.AutoscalingAt.Ignored
 }
 
-func (s *subject) driftingBound() model.Setting {
+func (s *subject) driftingBound() tfmodel.Setting {
 	if low, _ := s.boundsAfter(); differ(low, s.now.Min) {
 		return s.d.Min.Setting
 	}
@@ -176,7 +177,7 @@ func (s *subject) undoesFreeze() {
 	resent := d.Behaviour.BoundsOnEveryUpdate && d.Evidence != model.EvidencePlan
 	switch {
 	case d.BoundsWriter.File != "":
-		at = model.Setting{Place: d.BoundsWriter}
+		at = tfmodel.Setting{Place: d.BoundsWriter}
 		f.Message = "the pool is frozen, and an apply writes the autoscaler's ConfigMap, which holds its bounds"
 	case d.Behaviour.BoundsElsewhere:
 		return

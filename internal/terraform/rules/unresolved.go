@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // unreadable reports the first unknown that stands between the pool and a
@@ -34,54 +35,54 @@ func (s *subject) unreadable() {
 }
 
 // decidingDoubt returns an argument and a message about it, or no message.
-func (s *subject) decidingDoubt() (model.Setting, string) {
-	for _, find := range []func() (model.Setting, string){s.workspaceDoubt, s.matchDoubt, s.countDoubt, s.boundsOrVersionDoubt} {
+func (s *subject) decidingDoubt() (tfmodel.Setting, string) {
+	for _, find := range []func() (tfmodel.Setting, string){s.workspaceDoubt, s.matchDoubt, s.countDoubt, s.boundsOrVersionDoubt} {
 		if at, message := find(); message != "" {
 			return at, message
 		}
 	}
-	return model.Setting{}, ""
+	return tfmodel.Setting{}, ""
 }
 
-func (s *subject) unknown(at model.Setting, consequence string) (model.Setting, string) {
+func (s *subject) unknown(at tfmodel.Setting, consequence string) (tfmodel.Setting, string) {
 	return at, at.Name + " is unknown, so " + consequence + ": " + s.explain(at.Doubt)
 }
 
 func (s *subject) exists() bool { return s.pool != nil || (s.current && s.d.Recorded != nil) }
 
-func (s *subject) workspaceDoubt() (model.Setting, string) {
+func (s *subject) workspaceDoubt() (tfmodel.Setting, string) {
 	d := s.d
 	if d.Keys != nil && d.Keys.Workspace {
-		return model.Setting{Doubt: d.Keys}, "whether the pool exists depends on the workspace: " + s.explain(d.Keys)
+		return tfmodel.Setting{Doubt: d.Keys}, "whether the pool exists depends on the workspace: " + s.explain(d.Keys)
 	}
 	unsure := d.Recorded == nil && !s.absent && (s.assumed || (s.pool == nil && s.possible))
-	for _, doubt := range []*model.Doubt{d.NameDoubt, d.ClusterDoubt} {
+	for _, doubt := range []*tfmodel.Doubt{d.NameDoubt, d.ClusterDoubt} {
 		if unsure && doubt != nil && doubt.Workspace {
-			return model.Setting{Doubt: doubt}, "which live pool this is depends on the workspace: " + s.explain(doubt)
+			return tfmodel.Setting{Doubt: doubt}, "which live pool this is depends on the workspace: " + s.explain(doubt)
 		}
 	}
-	return model.Setting{}, ""
+	return tfmodel.Setting{}, ""
 }
 
-func (s *subject) matchDoubt() (model.Setting, string) {
+func (s *subject) matchDoubt() (tfmodel.Setting, string) {
 	d := s.d
 	unmatched := s.pool == nil && s.possible && d.Recorded == nil && !s.absent
 	switch {
 	case len(s.rivals) > 0:
-		return model.Setting{}, "several live pools fit (" + refsOf(s.rivals) + "), so none is matched; pass --state to match by id"
-	case unmatched && d.Behaviour.MatchedBy == model.ByNodePoolID:
-		return model.Setting{}, "its nodes carry only the pool's id, so it is not matched to a live pool; pass --state"
+		return tfmodel.Setting{}, "several live pools fit (" + refsOf(s.rivals) + "), so none is matched; pass --state to match by id"
+	case unmatched && d.Behaviour.MatchedBy == tfmodel.ByNodePoolID:
+		return tfmodel.Setting{}, "its nodes carry only the pool's id, so it is not matched to a live pool; pass --state"
 	case unmatched && (d.NameDoubt != nil || d.PrefixGuessed):
 		return s.namelessDoubt()
 	}
-	return model.Setting{}, ""
+	return tfmodel.Setting{}, ""
 }
 
-func (s *subject) countDoubt() (model.Setting, string) {
+func (s *subject) countDoubt() (tfmodel.Setting, string) {
 	d := s.d
 	switch {
 	case s.has(CountResets) || !s.tracksCount():
-		return model.Setting{}, ""
+		return tfmodel.Setting{}, ""
 	case d.Count.Doubt != nil && s.exists():
 		return s.unknown(d.Count.Setting, "the next apply may resize the pool")
 	case s.pool != nil && !s.now.Size.IsKnown():
@@ -90,16 +91,16 @@ func (s *subject) countDoubt() (model.Setting, string) {
 	case d.AutoscalingAt.Doubt != nil && d.Autoscaling == model.SwitchUnknown:
 		return s.unknown(d.AutoscalingAt, "this may be an autoscaled pool whose count every apply resets")
 	}
-	return model.Setting{}, ""
+	return tfmodel.Setting{}, ""
 }
 
-func (s *subject) boundsOrVersionDoubt() (model.Setting, string) {
+func (s *subject) boundsOrVersionDoubt() (tfmodel.Setting, string) {
 	const boundsUnknown = "the bounds cannot be compared with the pool's size"
 	d := s.d
-	sentUnknown := func(at model.Setting) bool { return at.Doubt != nil && !at.Ignored }
+	sentUnknown := func(at tfmodel.Setting) bool { return at.Doubt != nil && !at.Ignored }
 	switch {
 	case !s.exists():
-		return model.Setting{}, ""
+		return tfmodel.Setting{}, ""
 	case sentUnknown(d.AutoscalingAt) && !d.Behaviour.EqualBoundsFix && s.now.Autoscaling == model.On:
 		return s.unknown(d.AutoscalingAt, "the next apply may switch autoscaling off")
 	case s.sendsBounds() && sentUnknown(d.Min.Setting):
@@ -109,21 +110,22 @@ func (s *subject) boundsOrVersionDoubt() (model.Setting, string) {
 	case sentUnknown(d.VersionAt) && d.VersionAt.Doubt.NeedsInput() && s.now.Version.Valid():
 		return s.unknown(d.VersionAt, "the next apply may ask for a downgrade")
 	}
-	return model.Setting{}, ""
+	return tfmodel.Setting{}, ""
 }
 
-func (s *subject) namelessDoubt() (model.Setting, string) {
+func (s *subject) namelessDoubt() (tfmodel.Setting, string) {
+	const unmatched = "the pool's name is unknown, so it is not matched to a live pool: "
 	doubt := cmp.Or(s.d.NameDoubt, s.d.Keys)
 	if doubt == nil {
-		return model.Setting{}, "the provider makes up the pool's name, so it is not matched to a live pool; pass --state"
+		return tfmodel.Setting{}, "the provider makes up the pool's name, so it is not matched to a live pool; pass --state"
 	}
 	if doubt.Variable != "" {
-		return model.Setting{Doubt: doubt}, "the pool's name is unknown, so it is not matched to a live pool: " + s.explain(doubt)
+		return tfmodel.Setting{Doubt: doubt}, unmatched + s.explain(doubt)
 	}
-	return model.Setting{}, "the pool's name is unknown, so it is not matched to a live pool: " + doubt.Reason + "; pass --state or --plan"
+	return tfmodel.Setting{}, unmatched + doubt.Reason + "; pass --state or --plan"
 }
 
-func (s *subject) doubtFix(at model.Setting) string {
+func (s *subject) doubtFix(at tfmodel.Setting) string {
 	command := "poolguard check " + model.ShellWord(s.d.Root)
 	switch {
 	case s.d.Evidence == model.EvidencePlan:

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // subjectsOf returns the declarations that are matched to a live pool.
-func subjectsOf(declared []model.Declared, fleet Fleet, id model.PoolID) []*subject {
+func subjectsOf(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) []*subject {
 	var subjects []*subject
 	for i, found := range matchAll(declared, fleet.Pools) {
-		if found.pool != nil && found.pool.ID == id && declared[i].Fate != model.FateDestroyed {
+		if found.pool != nil && found.pool.ID == id && declared[i].Fate != tfmodel.FateDestroyed {
 			subjects = append(subjects, newSubject(&declared[i], found, false))
 		}
 	}
@@ -21,7 +22,7 @@ func subjectsOf(declared []model.Declared, fleet Fleet, id model.PoolID) []*subj
 
 // Advice lists the changes, each with its file and line, after which an apply
 // leaves the pool's version, size and bounds as they are now.
-func Advice(declared []model.Declared, fleet Fleet, id model.PoolID) []string {
+func Advice(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) []string {
 	var advice []string
 	for _, s := range subjectsOf(declared, fleet, id) {
 		for _, l := range s.keepLines() {
@@ -58,7 +59,7 @@ func (s *subject) keepLines() []line {
 	return lines
 }
 
-func (s *subject) ignoreLine(at model.Setting) line {
+func (s *subject) ignoreLine(at tfmodel.Setting) line {
 	if s.d.Vendor != "" && s.d.Behaviour.CountOptional && at.Name == s.d.Count.Name {
 		return s.assignment(at, "null")
 	}
@@ -74,7 +75,7 @@ func (s *subject) ignoreLine(at model.Setting) line {
 
 // ResizeWarning says why resizing the pool by hand would make the next apply
 // replace it, or nothing.
-func ResizeWarning(declared []model.Declared, fleet Fleet, id model.PoolID) string {
+func ResizeWarning(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) string {
 	for _, s := range subjectsOf(declared, fleet, id) {
 		if initial := s.d.Initial; initial.Tracked() {
 			victim := "the pool"

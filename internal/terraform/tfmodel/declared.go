@@ -1,13 +1,16 @@
-package model
+// Package tfmodel holds the pools as Terraform declares them, which terraform reads and rules judges.
+package tfmodel
+
+import "github.com/poolguard/poolguard/internal/model"
 
 // Setting is one Terraform argument of a pool, apart from its value.
 type Setting struct {
 	// Name is the argument's own name, and Path how ignore_changes spells it.
 	Name, Path string
-	Place
+	model.Place
 	SourceLine string
 	// Origin is where the value is written, if a variable or a local carries it here.
-	Origin Place
+	Origin model.Place
 	// Entry is set where Origin is an entry of a map or an object.
 	Entry *Entry
 	// Set means that the argument is given and not known to be null.
@@ -39,20 +42,20 @@ func (d *Doubt) NeedsInput() bool { return d.Variable != "" || d.Workspace }
 // Number is an argument that counts nodes.
 type Number struct {
 	Setting
-	Value   Count
+	Value   model.Count
 	PerZone bool
 }
 
 // Identity is what ties a declared pool to a live one. Empty fields are unknown.
 type Identity struct {
-	ID   PoolID
+	ID   model.PoolID
 	Name string
 	// Prefix is the start of a generated name. PrefixGuessed means that it is
 	// merely the known part of an unknown name.
 	Prefix        string
 	PrefixGuessed bool
 	ClusterName   string
-	ClusterID     ClusterID
+	ClusterID     model.ClusterID
 	// SecretCluster means that ClusterName must not be shown.
 	SecretCluster bool
 	Region        string
@@ -60,16 +63,6 @@ type Identity struct {
 	// NameDoubt and ClusterDoubt are set if the pool's or the cluster's name could not be read.
 	NameDoubt, ClusterDoubt *Doubt
 }
-
-// Evidence is what a verdict is based on, besides the live pool.
-type Evidence string
-
-// The kinds of evidence, weakest first.
-const (
-	EvidenceConfig Evidence = "configuration"
-	EvidenceState  Evidence = "state"
-	EvidencePlan   Evidence = "plan"
-)
 
 // Fate is what the next apply does to the pool as a whole.
 type Fate uint8
@@ -98,23 +91,23 @@ type Change struct {
 
 // Recorded is a pool as the state or the plan last saw it. Counts are totals.
 type Recorded struct {
-	Size, Min, Max Count
+	Size, Min, Max model.Count
 	Zones          int
-	Autoscaling    Switch
-	Version        Version
+	Autoscaling    model.Switch
+	Version        model.Version
 }
 
 // Silence is a poolguard:ignore comment.
 type Silence struct {
-	Rule   Rule
+	Rule   model.Rule
 	Reason string
-	Place
+	model.Place
 }
 
 // IgnoreEntry is an entry of ignore_changes, with its steps joined by dots.
 type IgnoreEntry struct {
 	Path string
-	Place
+	model.Place
 	SourceLine string
 }
 
@@ -128,12 +121,12 @@ type Declared struct {
 	Provisional string
 	// Library means that the root module is a library which nothing calls.
 	Library bool
-	Place
+	model.Place
 	SourceLine string
-	Cloud      Cloud
+	Cloud      model.Cloud
 	Behaviour  Behaviour
 	Identity
-	Evidence Evidence
+	Evidence model.Evidence
 	// Keys is set where an unknown count or for_each makes this stand for several pools.
 	Keys *Doubt
 	// Secret means that a count or a version is sensitive.
@@ -148,14 +141,14 @@ type Declared struct {
 	Zones Number
 	// DetachedZones are those that the pool loses with resources of their own.
 	DetachedZones []string
-	Autoscaling   Switch
+	Autoscaling   model.Switch
 	AutoscalingAt Setting
-	Version       Version
+	Version       model.Version
 	VersionAt     Setting
 	// ControlPlane is the version that the same root module pins for the pool's cluster, or nil.
 	ControlPlane *PinnedVersion
 	// BoundsWriter is a resource that writes the bounds, where the pool's own resource has none.
-	BoundsWriter Place
+	BoundsWriter model.Place
 	// AllAtOnce is set where an update replaces all workers without waiting.
 	AllAtOnce Setting
 	// Ignores are the resource's ignore_changes as written, without the Misses.
@@ -173,20 +166,20 @@ type Declared struct {
 	// KeptBy names the argument with which the provider forgets the pool in place of deleting it.
 	KeptBy string
 	// PlanSends is the count that a saved plan sends, per zone if Count is.
-	PlanSends Count
+	PlanSends model.Count
 
 	// Vendor is the source of the module that holds the pool, if that is not the
 	// user's own code. Modelled means that it was judged from its inputs alone.
 	Vendor   string
 	Modelled bool
 	// Resource is where --fix can edit the pool's ignore_changes; zero if it cannot.
-	Resource Resource
+	Resource model.Resource
 	Silences []Silence
 }
 
 // DeclaredCluster is a cluster that has a resource of its own.
 type DeclaredCluster struct {
-	Cloud                 Cloud
+	Cloud                 model.Cloud
 	Name, Region, Project string
 	// Version is nil unless the resource pins one.
 	Version *PinnedVersion
@@ -195,16 +188,13 @@ type DeclaredCluster struct {
 // PinnedVersion is a version and the argument that gives it.
 type PinnedVersion struct {
 	Setting
-	Version Version
+	Version model.Version
 }
-
-// Resource names a resource block in a file.
-type Resource struct{ File, Type, Name string }
 
 // Gap is a part of a configuration that was not judged.
 type Gap struct {
 	Address, Root, Environment string
-	Place
+	model.Place
 	SourceLine string
 	Kind       GapKind
 	// Detail is the module's source or the provider's name.
@@ -225,14 +215,3 @@ const (
 	// GapUnitSource is a Terragrunt unit whose module is not on this machine.
 	GapUnitSource
 )
-
-// InputError is input that cannot be read, and where.
-type InputError struct {
-	Place
-	Reason string
-	Err    error
-}
-
-func (e *InputError) Error() string { return e.String() + ": " + e.Reason }
-
-func (e *InputError) Unwrap() error { return e.Err }

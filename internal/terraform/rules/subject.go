@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // subject is one declared pool with the live pool that it is compared with.
 type subject struct {
-	d *model.Declared
+	d *tfmodel.Declared
 	match
 	// now is the live pool, else what the state or the plan recorded.
-	now model.Recorded
+	now tfmodel.Recorded
 	// reads is the size that Terraform will read, which is not always the true one.
 	reads  model.Count
 	frozen bool
@@ -25,11 +26,11 @@ type subject struct {
 	findings []model.Finding
 }
 
-func newSubject(d *model.Declared, found match, complete bool) *subject {
+func newSubject(d *tfmodel.Declared, found match, complete bool) *subject {
 	s := &subject{d: d, match: found}
 	switch pool := found.pool; {
 	case pool != nil:
-		s.now = model.Recorded{
+		s.now = tfmodel.Recorded{
 			Size: sizeWithoutSurge(pool), Min: pool.Min, Max: pool.Max,
 			Zones: zonesOf(pool, d), Autoscaling: pool.Autoscaling, Version: pool.Version,
 		}
@@ -41,7 +42,7 @@ func newSubject(d *model.Declared, found match, complete bool) *subject {
 		s.now, s.current = *d.Recorded, d.Evidence == model.EvidencePlan
 	default:
 		named := d.Name != "" || (d.Prefix != "" && !d.PrefixGuessed)
-		s.absent = d.Fate == model.FateCreated || (complete && named && len(found.rivals) == 0)
+		s.absent = d.Fate == tfmodel.FateCreated || (complete && named && len(found.rivals) == 0)
 	}
 	s.reads = cmp.Or(s.reads, s.now.Size)
 	return s
@@ -74,7 +75,7 @@ func (s *subject) judge() []model.Finding {
 }
 
 // add completes a finding with the pool, and lowers a severity that the evidence does not support.
-func (s *subject) add(at model.Setting, f model.Finding) {
+func (s *subject) add(at tfmodel.Setting, f model.Finding) {
 	d := s.d
 	f.Address, f.Root, f.Environment = d.Address, d.Root, d.Environment
 	f.Place, f.SourceLine = at.Place, at.SourceLine
@@ -143,7 +144,7 @@ func (s *subject) autoscaled() bool {
 func equalBounds(low, high model.Count) bool { return low.IsKnown() && low == high }
 
 // stated says what an argument is set to: "node_count = 2 in each of 3 zones".
-func (s *subject) stated(number model.Number) string {
+func (s *subject) stated(number tfmodel.Number) string {
 	text := number.Name + " = " + number.Value.String()
 	switch zones := s.zonesAfter(); {
 	case !number.Value.IsKnown():
@@ -169,7 +170,7 @@ func (s *subject) sizeNow() string {
 }
 
 // share is the value that an argument needs for a total, rounded up.
-func (s *subject) share(total int, number model.Number) int {
+func (s *subject) share(total int, number tfmodel.Number) int {
 	zones := max(s.now.Zones, 1)
 	if !number.PerZone {
 		return total
@@ -178,7 +179,7 @@ func (s *subject) share(total int, number model.Number) int {
 }
 
 // assign is the line that gives an argument a value, and where that belongs.
-func (s *subject) assign(at model.Setting, value any) string {
+func (s *subject) assign(at tfmodel.Setting, value any) string {
 	line := fmt.Sprintf("%s = %v", at.Name, value)
 	switch {
 	case at.Entry != nil:
@@ -192,7 +193,7 @@ func (s *subject) assign(at model.Setting, value any) string {
 }
 
 // assignment is assign as a line of advice.
-func (s *subject) assignment(at model.Setting, value any) line {
+func (s *subject) assignment(at tfmodel.Setting, value any) line {
 	if at.Entry != nil {
 		return line{at.Origin, s.assign(at, value)}
 	}
@@ -208,7 +209,7 @@ func (s *subject) ignoreLines(path string) string {
 	return "lifecycle {\n  " + list + "\n}"
 }
 
-func (s *subject) explain(doubt *model.Doubt) string {
+func (s *subject) explain(doubt *tfmodel.Doubt) string {
 	if s.d.Evidence == model.EvidencePlan {
 		return "the plan leaves it to the apply; apply what it depends on first, with -target, and plan again"
 	}

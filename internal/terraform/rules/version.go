@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // downgrade is a configured version that is older than the one that runs.
 type downgrade struct {
-	model.PinnedVersion
+	tfmodel.PinnedVersion
 	live model.Version
 	of   string
 }
@@ -26,14 +27,14 @@ func (s *subject) downgrades() []downgrade {
 		older = d.Version.MinorsBehind(s.now.Version) > 0
 	}
 	if older && d.Version.Valid() && !d.VersionAt.Ignored {
-		found = append(found, downgrade{model.PinnedVersion{Setting: d.VersionAt, Version: d.Version}, s.now.Version, "the pool"})
+		found = append(found, downgrade{tfmodel.PinnedVersion{Setting: d.VersionAt, Version: d.Version}, s.now.Version, "the pool"})
 	}
 	plane := d.ControlPlane
 	if plane == nil || s.pool == nil || (len(found) > 0 && plane.Origin == d.VersionAt.Origin) {
 		return found
 	}
 	live := s.pool.Cluster.Version
-	if d.Behaviour.MatchedBy != model.ByCloud {
+	if d.Behaviour.MatchedBy != tfmodel.ByCloud {
 		// No node is newer than its control plane.
 		live = cmp.Or(live, s.pool.Version)
 	}

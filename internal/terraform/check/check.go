@@ -14,11 +14,12 @@ import (
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/rules"
 	"github.com/poolguard/poolguard/internal/terraform"
 	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/rules"
 	"github.com/poolguard/poolguard/internal/terraform/state"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // Checker holds what a set of directories declared when they were last read.
@@ -145,7 +146,7 @@ func (s *snapshot) add(inventory terraform.Inventory, sandbox eval.Sandbox) {
 // checkSilences notes the comments that name no rule, and drops all if asked to.
 func (s *snapshot) checkSilences(drop bool) {
 	noted := map[model.Place]bool{}
-	visit := func(silences *[]model.Silence) {
+	visit := func(silences *[]tfmodel.Silence) {
 		for _, silence := range *silences {
 			if rules.Summaries[silence.Rule] == "" && !noted[silence.Place] {
 				noted[silence.Place] = true
@@ -187,7 +188,7 @@ func (c *Checker) Coverage(fleet Fleet, result Result) model.Coverage {
 	clusters := slices.Clone(s.Clusters)
 	for i := range s.Pools {
 		if d := &s.Pools[i]; d.ClusterName != "" && !d.Library {
-			clusters = append(clusters, model.DeclaredCluster{Cloud: d.Cloud, Name: d.ClusterName, Region: d.Region, Project: d.Project})
+			clusters = append(clusters, tfmodel.DeclaredCluster{Cloud: d.Cloud, Name: d.ClusterName, Region: d.Region, Project: d.Project})
 		}
 	}
 	return rules.Cover(result.Examined, s.Gaps, slices.Compact(clusters), fleet)

@@ -4,16 +4,17 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // poolReplaced reports a pool that the apply destroys, and whether it does.
 func (s *subject) poolReplaced() bool {
 	d := s.d
-	if d.Fate != model.FateReplaced && d.Fate != model.FateDestroyed {
+	if d.Fate != tfmodel.FateReplaced && d.Fate != tfmodel.FateDestroyed {
 		return false
 	}
 	f := model.Finding{Rule: PoolReplaced, Severity: model.SeverityError, From: s.now.Size, To: model.Known(0), Shrinks: true}
-	var first model.Change
+	var first tfmodel.Change
 	if len(d.Changes) > 0 {
 		first = d.Changes[0]
 	}
@@ -21,7 +22,7 @@ func (s *subject) poolReplaced() bool {
 		s.add(first.Setting, s.leftBehind())
 		return true
 	}
-	if d.Fate == model.FateReplaced {
+	if d.Fate == tfmodel.FateReplaced {
 		f.To = s.startingSize()
 		if first.Hidden && !d.Count.Tracked() {
 			// The provider rebuilds the pool at the size that it read.
@@ -44,7 +45,7 @@ func (s *subject) poolReplaced() bool {
 // leftBehind is the finding for a pool that Terraform forgets in place of deleting it.
 func (s *subject) leftBehind() model.Finding {
 	message := "the next apply leaves the pool behind, with its nodes, as the state has " + s.d.KeptBy + "; Terraform no longer manages it"
-	if s.d.Fate == model.FateReplaced {
+	if s.d.Fate == tfmodel.FateReplaced {
 		message += ", and creates the new pool beside it"
 	}
 	return model.Finding{Rule: PoolReplaced, Severity: model.SeverityWarning, Message: message, Fix: s.replacementFix()}
@@ -55,7 +56,7 @@ func (s *subject) vanished() bool {
 	return s.clusterSeen && s.pool == nil && len(s.rivals) == 0 && !s.current
 }
 
-func (s *subject) replacementMessage(first model.Change) string {
+func (s *subject) replacementMessage(first tfmodel.Change) string {
 	d := s.d
 	names := make([]string, len(d.Changes))
 	for i, change := range d.Changes {
@@ -74,13 +75,13 @@ func (s *subject) replacementMessage(first model.Change) string {
 		victim = cluster + ", with this pool and every other"
 	}
 	switch {
-	case len(names) == 0 && d.Fate == model.FateDestroyed && d.Evidence == model.EvidencePlan:
+	case len(names) == 0 && d.Fate == tfmodel.FateDestroyed && d.Evidence == model.EvidencePlan:
 		return "the plan destroys " + victim
-	case len(names) == 0 && d.Fate == model.FateDestroyed:
+	case len(names) == 0 && d.Fate == tfmodel.FateDestroyed:
 		return "the configuration no longer declares this address, so the next apply destroys " + victim
 	case len(names) == 0:
 		return "the resource is tainted or marked for replacement, so the next apply replaces " + victim
-	case d.Fate == model.FateDestroyed && (!first.TakesCluster || first.IsEvent):
+	case d.Fate == tfmodel.FateDestroyed && (!first.TakesCluster || first.IsEvent):
 		return cause + " makes the next apply destroy " + victim
 	case first.Hidden:
 		return cause + " plans as an update, but the provider deletes and recreates " + victim
@@ -101,7 +102,7 @@ func (s *subject) clusterName() string {
 
 func (s *subject) replacementFix() string {
 	d := s.d
-	if len(d.Changes) == 0 && d.Fate == model.FateDestroyed {
+	if len(d.Changes) == 0 && d.Fate == tfmodel.FateDestroyed {
 		return "# if the resource was renamed:\nmoved {\n  from = " + d.ResourceAddress + "\n  to   = NEW_ADDRESS\n}"
 	}
 	if len(d.Changes) == 0 {

@@ -1,4 +1,4 @@
-package model
+package tfmodel
 
 // BoundsEffect is what happens when bounds leave out a pool's size.
 type BoundsEffect uint8

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 // match is the live pool of a declared one.
@@ -76,7 +77,7 @@ func clusterScope(cloud model.Cloud, cluster string) scopeKey {
 
 // matchAll matches each declared pool. A weak match yields to a firmer one of
 // the same live pool, so that staging's "workers" is not compared with production.
-func matchAll(declared []model.Declared, pools []model.Pool) []match {
+func matchAll(declared []tfmodel.Declared, pools []model.Pool) []match {
 	matches := make([]match, len(declared))
 	if len(declared) == 0 {
 		return matches
@@ -108,11 +109,11 @@ func (m match) firmness() int {
 	return 3
 }
 
-func (x poolIndex) match(d *model.Declared) match {
+func (x poolIndex) match(d *tfmodel.Declared) match {
 	if pool, ok := x.byID[strings.ToLower(string(d.ID))]; ok && d.ID != "" {
 		return match{pool: pool}
 	}
-	if d.Behaviour.MatchedBy != model.ByCloud && len(x.scopes[scopeKey{cloud: d.Cloud}]) == 0 {
+	if d.Behaviour.MatchedBy != tfmodel.ByCloud && len(x.scopes[scopeKey{cloud: d.Cloud}]) == 0 {
 		return x.nodes.match(d)
 	}
 	if d.Behaviour.NamedByGroup {
@@ -137,7 +138,7 @@ func (x poolIndex) match(d *model.Declared) match {
 	return x.search(scopeKey{cloud: d.Cloud}, d, true)
 }
 
-func (x poolIndex) search(scope scopeKey, d *model.Declared, byNameAlone bool) match {
+func (x poolIndex) search(scope scopeKey, d *tfmodel.Declared, byNameAlone bool) match {
 	entries := x.scopes[scope]
 	result := match{possible: len(entries) > 0}
 	wanted, exact := strings.ToLower(d.Name), d.Name != ""
@@ -170,7 +171,7 @@ func (x poolIndex) search(scope scopeKey, d *model.Declared, byNameAlone bool) m
 }
 
 // contradicts reports whether what is known of the two rules out a match.
-func contradicts(d *model.Declared, pool *model.Pool, byNameAlone bool) bool {
+func contradicts(d *tfmodel.Declared, pool *model.Pool, byNameAlone bool) bool {
 	if byNameAlone && (otherID(string(d.ID), string(pool.ID)) || otherID(string(d.ClusterID), string(pool.Cluster.ID))) {
 		return true
 	}
