@@ -80,7 +80,7 @@ func roundTripperFor(config *rest.Config, options Options) (http.RoundTripper, e
 	})
 	roundTripper, err := rest.TransportFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot set up a connection to %s: %w", config.Host, err)
+		return nil, fmt.Errorf("cannot set up a connection to %s: %w", NormalAddress(config.Host), err)
 	}
 	if config.ExecProvider != nil {
 		roundTripper = abandonOnTimeout(roundTripper)

@@ -1,9 +1,13 @@
 package kube
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -88,7 +92,7 @@ func (k *Kubeconfig) load() (*clientcmdapi.Config, error) {
 		}
 		loaded, err := read()
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
+			return nil, k.loadError(err)
 		}
 		k.loaded = loaded
 	}
@@ -141,7 +145,10 @@ func (k *Kubeconfig) restConfig(context string) (*rest.Config, error) {
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, context, &clientcmd.ConfigOverrides{}, k.rules).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("kubeconfig context %q: %w", context, err)
+		return nil, contextError(loaded, context, err)
+	}
+	if _, _, err := rest.DefaultServerUrlFor(config); err != nil {
+		return nil, contextError(loaded, context, err)
 	}
 	if config.ExecProvider != nil {
 		// A plugin that read the terminal would steal the dashboard's keys.
@@ -166,7 +173,61 @@ func NormalAddress(address string) string {
 	}
 	parsed, err := url.Parse(address)
 	if err != nil {
-		return address
+		return "an address that is not a URL" // it may hold a password
 	}
 	return parsed.Scheme + "://" + strings.TrimSuffix(strings.ToLower(parsed.Host), ":443") + strings.TrimRight(parsed.Path, "/")
+}
+
+// client-go's errors about a kubeconfig have no types, and quote it: tokens, passwords and keys. So none is
+// passed on. Each is recognized by a phrase, and replaced with words of our own.
+var kubeconfigMistakes = []struct{ phrase, cause string }{
+	{"duplicate name", "two of its users, clusters or contexts have the same name; rename or remove one"},
+	{"illegal base64", "a field whose name ends in -data is not base64"},
+	{"proxy-url", "its proxy-url is not a URL that begins with http://, https:// or socks5://"},
+	{"host must be a URL", "its server is not a URL"},
+	{"unable to read certificate-authority", "the file that certificate-authority names cannot be read"},
+	{"unable to read client-cert", "the file that client-certificate names cannot be read"},
+	{"unable to read client-key", "the file that client-key names cannot be read"},
+	{"are both specified", "it gives a certificate or a key both as a file and as -data; keep one"},
+	{"more than one authentication method", "its user has more than one way to log in; keep one"},
+	{"client-key-data or client-key must be specified", "its user has a client certificate and no key"},
+	{"exec authentication plugin", "its user's exec plugin needs a command, an apiVersion and an interactiveMode"},
+	{"no server found", "its cluster has no server"},
+	{"no configuration has been provided", "its cluster is missing, or has no server"},
+	{"no such file", "the file that tokenFile names cannot be read"},
+}
+
+var yamlLine = regexp.MustCompile(`yaml: (line \d+):`)
+
+func kubeconfigMistake(err error) string {
+	if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
+		return match[1] + " is not valid YAML"
+	}
+	for _, known := range kubeconfigMistakes {
+		if strings.Contains(err.Error(), known.phrase) {
+			return known.cause
+		}
+	}
+	return "it does not have the form of a kubeconfig; `kubectl config view` says more"
+}
+
+// loadError names the first of the files that cannot be used.
+func (k *Kubeconfig) loadError(loadErr error) error {
+	for _, path := range k.rules.GetLoadingPrecedence() {
+		_, err := clientcmd.LoadFromFile(path)
+		unreadable, isUnreadable := errors.AsType[*fs.PathError](err)
+		switch {
+		case err == nil, errors.Is(err, fs.ErrNotExist) && k.rules.ExplicitPath == "":
+		case isUnreadable:
+			return fmt.Errorf("cannot read the kubeconfig: %w", unreadable)
+		default:
+			return fmt.Errorf("cannot read the kubeconfig %s: %s", path, kubeconfigMistake(err))
+		}
+	}
+	return fmt.Errorf("cannot read the kubeconfig: %s", kubeconfigMistake(loadErr))
+}
+
+func contextError(loaded *clientcmdapi.Config, context string, err error) error {
+	file := cmp.Or(loaded.Contexts[context].LocationOfOrigin, "the kubeconfig")
+	return fmt.Errorf("context %q in %s cannot be used: %s", context, file, kubeconfigMistake(err))
 }

@@ -39,7 +39,7 @@ func abandonOnTimeout(next http.RoundTripper) http.RoundTripper {
 		select {
 		case got := <-answered:
 			if got.err != nil && strings.Contains(got.err.Error(), pluginFailure) {
-				return nil, transport.Errorf(transport.LoggedOut, "login needed: %v", got.err)
+				return nil, transport.Errorf(transport.LoggedOut, "login needed: %s", pluginCause(got.err))
 			}
 			return got.response, got.err
 		case <-request.Context().Done():
@@ -102,4 +102,13 @@ func rewind(request *http.Request) (*http.Request, error) {
 	var err error
 	again.Body, err = request.GetBody()
 	return again, err
+}
+
+// pluginCause leaves out what the plugin printed, which client-go quotes when it cannot decode that.
+func pluginCause(err error) string {
+	cause, _, quotesOutput := strings.Cut(err.Error(), "decoding stdout")
+	if quotesOutput {
+		return cause + "the exec plugin did not print an ExecCredential"
+	}
+	return cause
 }
