@@ -25,7 +25,7 @@ import (
 
 // operatorOf returns the commands of someone who has one source, and only the roles of one file in docs/policies.
 func operatorOf(t *testing.T, server *kubetest.Server, policy, source string) func(...string) *exec.Cmd {
-	server.Apply(t, "test", readFile(t, "../docs/policies/"+policy+"-read-write.yaml"))
+	applyReadWriteRole(t, server, policy)
 	config := filepath.Join(t.TempDir(), "config.yaml")
 	writeFile(t, config, "refresh: 1s\nsources: ["+source+"]\n")
 	env := []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + server.Kubeconfig, "POOLGUARD_CONFIG=" + config}
@@ -77,6 +77,9 @@ func TestIntegrationKarpenterWithItsOwnCRDs(t *testing.T) {
 	mustSay(t, run("scale", "apps", "--max", "6", "--yes"), 0, "at most 6 nodes")
 	wantField(t, nodePools, "apps", "spec.limits", `{"cpu":16,"nodes":"6"}`)
 	mustSay(t, run("scale", "empty", "--max", "2", "--yes"), 0, "at most 2 nodes")
+
+	wantPatchRefused(t, server, "/apis/karpenter.sh/v1/nodepools/apps", `{"spec":{"weight":7}}`)
+	wantPatchRefused(t, server, "/apis/karpenter.sh/v1/nodepools/apps", `{"spec":{"disruption":{"consolidateAfter":"7s"}}}`)
 
 	object, err := nodePools.Get(t.Context(), "apps", metav1.GetOptions{})
 	must(t, err)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -48,12 +49,13 @@ func (s *Server) Resource(t testing.TB, apiVersion, kind, namespace string) dyna
 	must(t, err)
 	version, err := schema.ParseGroupVersion(apiVersion)
 	must(t, err)
-	return client.Resource(version.WithResource(strings.ToLower(kind) + "s")).Namespace(namespace)
+	resource, _ := meta.UnsafeGuessKindToResource(version.WithKind(kind))
+	return client.Resource(resource).Namespace(namespace)
 }
 
 func parse(t testing.TB, text string) *unstructured.Unstructured {
 	t.Helper()
-	asJSON, err := yaml.ToJSON([]byte(text))
+	asJSON, err := yaml.ToJSON([]byte("\n#\n" + text)) // without the comment, YAML in flow style is taken for JSON
 	must(t, err)
 	object := &unstructured.Unstructured{}
 	must(t, object.UnmarshalJSON(asJSON))

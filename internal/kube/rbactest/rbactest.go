@@ -40,10 +40,10 @@ func Load(t testing.TB, name string) Policy {
 	var policy Policy
 	objects := []any{&policy.ClusterRole, &policy.Role, &policy.ClusterRoleBinding, &policy.RoleBinding}
 	documents := bytes.Split(text, []byte("\n---"))
-	if len(documents) != len(objects) {
+	if len(documents) < len(objects) {
 		t.Fatalf("the %s policy has %d documents, want two roles and two bindings", name, len(documents))
 	}
-	for i, document := range documents {
+	for i, document := range documents[:len(objects)] { // an admission policy may follow
 		if err := yaml.UnmarshalStrict(document, objects[i]); err != nil {
 			t.Fatal(err)
 		}
