@@ -28,7 +28,8 @@ func CheckIDs() []model.CheckID {
 	ids := []model.CheckID{
 		model.CheckVersionUnavailable, model.CheckVersionSkew, model.CheckPoolUnsettled, model.CheckClusterUnreachable,
 		model.CheckDrainBlocked, model.CheckTerraformDownscale, model.CheckRemovedAPIs, model.CheckHandover,
-		model.CheckPodsLost, model.CheckNodeMissing,
+		model.CheckPodsLost, model.CheckNodeMissing, model.CheckPoolFrozen, model.CheckNodePoolsUnguarded, model.CheckVersionUnconfirmed,
+		model.CheckRollRestarts,
 	}
 	ids = append(ids, model.ForecastChecks...)
 	ids = append(ids, karpenter.Checks...)

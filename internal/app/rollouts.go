@@ -32,7 +32,8 @@ func (b rolloutBackend) Engine(source string) *upgrade.Engine { return b.engine(
 // Rollout returns a file's rollout on this fleet. It does no I/O.
 func (a *App) Rollout(file *spec.File) *rollout.Rollout {
 	return &rollout.Rollout{
-		File: file, Backend: rolloutBackend{a}, Local: a.disk, Operator: a.operator, Refresh: a.Refresh, Notify: a.notifier.Send,
+		File: file, Backend: rolloutBackend{a}, Local: a.disk, Operator: a.operator, Refresh: a.Refresh,
+		Notify: a.notifier.Send, Deliver: a.notifier.Deliver,
 	}
 }
 
@@ -76,6 +77,8 @@ type RolloutRun struct {
 	ID    int
 	File  *spec.File
 	State *state.State
+	// Selected is what the file selected when the run began.
+	Selected []state.Stage
 	// Active holds the status of each pool or control plane that is being upgraded, by ref.
 	Active map[string]progress.Status
 	Events []rollout.Event
@@ -91,7 +94,7 @@ func (a *App) StartRollout(ctx context.Context, view *rollout.View, options roll
 		return RolloutRun{}, err
 	}
 	view.File = file
-	started, err := a.runs.addRollout(RolloutRun{File: file, State: view.State})
+	started, err := a.runs.addRollout(RolloutRun{File: file, State: view.State, Selected: view.Selected})
 	if err != nil {
 		return RolloutRun{}, err
 	}
@@ -106,6 +109,20 @@ func (a *App) StartRollout(ctx context.Context, view *rollout.View, options roll
 		a.RefreshNow()
 	})
 	return started, nil
+}
+
+// ContinueRollout is StartRollout for the file at path, as it is now.
+func (a *App) ContinueRollout(ctx context.Context, path string, options rollout.Options) error {
+	file, err := a.LoadRollout(path)
+	if err != nil {
+		return err
+	}
+	view, err := a.Rollout(file).Read(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = a.StartRollout(ctx, view, options)
+	return err
 }
 
 // withSavedFile keeps an unsaved rollout in the state folder, so that it can be continued after the dashboard has quit.

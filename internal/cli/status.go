@@ -29,7 +29,7 @@ func newStatusCommand(s *session.Session) *cobra.Command {
 		Use:   "status",
 		Short: "Poll every source once and print its pools, worst first",
 		Long: "Poll every source once and print its pools, worst first.\n" +
-			"It exits 3 if a source did not answer. Unhealthy pools change the exit code only with --fail-on.",
+			"It exits 3 if a source or a cluster's records did not answer. Unhealthy pools change the exit code only with --fail-on.",
 		Example: "  poolguard status --filter is:frozen\n  poolguard status --filter cluster:prod --fail-on warning",
 		Args:    cobra.NoArgs,
 		RunE:    s.WithApp(c.run),
@@ -64,7 +64,30 @@ func (c *statusCommand) run(ctx context.Context, opened *app.App, _ []string, as
 	case !snapshot.Partial():
 		c.Infof("Every source answered, and none has a node pool.")
 	}
-	return errors.Join(err, c.verdict(rows), c.ReportProblems(snapshot), reportUnreadUsage(c.Session, snapshot))
+	return errors.Join(err, c.verdict(rows), c.ReportProblems(snapshot), c.refuseUnknownNames(snapshot),
+		c.reportUnreadRecords(snapshot), reportUnreadUsage(c.Session, snapshot))
+}
+
+// refuseUnknownNames keeps a mistyped name from passing a scheduled check for ever.
+func (c *statusCommand) refuseUnknownNames(snapshot *fleet.Snapshot) error {
+	word, found := c.query.Lasting().Unmatched(snapshot.Rows)
+	if !found || c.failOn == "" || snapshot.Partial() {
+		return nil
+	}
+	return session.UsageErrorf("--filter %s names nothing in the fleet, so --fail-on would check nothing; `poolguard status` lists the pools", word)
+}
+
+// reportUnreadRecords names each cluster in which a pool may be frozen out of our sight.
+func (c *statusCommand) reportUnreadRecords(snapshot *fleet.Snapshot) (exit error) {
+	inScope := c.query.Lasting()
+	mayBeFrozen := func(row *model.Row) bool { return row.RecordsError != "" && inScope.Keeps(row) }
+	for _, cluster := range snapshot.Clusters {
+		if slices.ContainsFunc(cluster.Rows, mayBeFrozen) {
+			c.Infof("poolguard: the records of %s cannot be read, so a freeze or a run may not show: %s", cluster.Ref, cluster.RecordsError)
+			exit = session.ExitWith(session.ExitPartial, nil)
+		}
+	}
+	return exit
 }
 
 func (c *statusCommand) verdict(rows []*model.Row) error {

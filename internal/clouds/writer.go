@@ -140,6 +140,8 @@ type UpgradeTargets struct {
 	Pool []model.Version
 	// ControlPlane holds the versions that the control plane can move to next.
 	ControlPlane []model.Version
+	// Catalog holds every version that the cloud has for control planes. It is nil where the cloud tells only the next step.
+	Catalog []model.Version
 	// ByFullName holds further versions that the cloud takes for both, but only
 	// when they are asked for exactly: 1.33 never stands for one of them.
 	ByFullName []model.Version

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -123,8 +124,7 @@ func TestAKeyOfAnotherCloudStopsTheSourceOnlyIfItCouldChangeTheAccount(t *testin
 	}
 }
 
-// The YAML library's errors have no types, so explain goes by their text. A new release may change it.
-func TestEachErrorOfTheYAMLLibraryIsReworded(t *testing.T) {
+func TestAFileOfTheWrongFormGetsAShortErrorThatQuotesNoValue(t *testing.T) {
 	for _, test := range []struct{ text, want string }{
 		{"readOnly: s3cret", "line 1: expected true or false"},
 		{"version: s3cret", "line 1: expected a whole number"},
@@ -132,7 +132,11 @@ func TestEachErrorOfTheYAMLLibraryIsReworded(t *testing.T) {
 		{"sources: [{cloud: {a: s3cret}}]", "line 1: expected one value, not a list or a map"},
 		{"sources: s3cret", "line 1: expected a list, like [a, b]"},
 		{"sources: |\n  s3cret\n  more", "line 1: expected a list, like [a, b]"},
-		{"sources: !vault s3cret", "line 1: expected a list, like [a, b]"},
+		{"operator: !vault s3cret", "line 1: YAML drops a word that begins with ! as a tag; put the value in quotes"},
+		{"version: 1.9", "line 1: expected a whole number"},
+		{strings.Repeat("theme: a\n", 20_000), `line 2: the key "theme" is on line 1 already; keep one`},
+		{"theme: dark\n---\n\tx", "line 3: found character that cannot start any token; it must be plain YAML, indented with spaces"},
+		{"sources: [{cloud: eks, labels: {" + manyKeys(50_000, ",") + "}}]", "line 1: a map takes at most 5000 keys"},
 		{"sources: [s3cret]", "line 1: expected a map, like {key: value}"},
 		{"s3cret", "line 1: expected a map, like {key: value}"},
 		{"terraform: [{dri: a}]", `line 1: unknown key "dri"; did you mean dir?`},
@@ -142,5 +146,27 @@ func TestEachErrorOfTheYAMLLibraryIsReworded(t *testing.T) {
 		if _, err := Parse([]byte(test.text), known); err == nil || err.Error() != test.want {
 			t.Errorf("%q: got %v, want %q", test.text, err, test.want)
 		}
+	}
+}
+
+func manyKeys(count int, separator string) string {
+	var text strings.Builder
+	for n := range count {
+		fmt.Fprintf(&text, "k%d: v%s", n, separator)
+	}
+	return text.String()
+}
+
+func TestOnlyTheFirstFewUnknownKeysAreNamed(t *testing.T) {
+	_, err := Parse([]byte(manyKeys(50_000, "\n")), known)
+	if err == nil || strings.Count(err.Error(), "unknown key") != mistakesShown {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnchorsAndDaysAreRead(t *testing.T) {
+	got, err := Parse([]byte("refresh: 1d12h\nsources:\n- &eks {cloud: eks, profile: p}\n- {<<: *eks, name: other}\n"), known)
+	if err != nil || got.Refresh != Duration(36*time.Hour) || got.Sources[1].Profile != "p" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -2,7 +2,10 @@
 package filter
 
 import (
+	"fmt"
 	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +15,7 @@ import (
 // Filter is a query: every one of its terms must hold. The zero value keeps every row.
 type Filter struct {
 	terms []term
-	// Mistake says why a term can match nothing, if one cannot.
+	// Mistake says why a term cannot be understood, if one cannot. The filter then keeps no row.
 	Mistake string
 	// Unfinished is a word that has nothing after its colon, and so was ignored.
 	Unfinished string
@@ -20,7 +23,9 @@ type Filter struct {
 
 type term struct {
 	// key is what stands before the colon, if that is known.
-	key     string
+	key string
+	// word is the term as it was typed.
+	word    string
 	negated bool
 	matches func(*model.Row) bool
 }
@@ -51,41 +56,61 @@ var flags = map[string]func(*model.Row) bool{
 // Fields lists the words that can stand before a colon.
 func Fields() string { return strings.Join(slices.Sorted(maps.Keys(fields)), " ") + " label" }
 
-// Flags lists the words that can follow "is:".
 func Flags() string { return strings.Join(slices.Sorted(maps.Keys(flags)), " ") }
 
 // Parse reads a query. The value of a field or a flag may be only begun, so that the rows narrow while it is typed.
-func Parse(query string) (f Filter) {
-	for _, word := range strings.Fields(strings.ToLower(query)) {
-		word, negated := strings.CutPrefix(word, "!")
-		key, value, hasKey := strings.Cut(word, ":")
-		read, isField := fields[key]
-		hasKey = hasKey && (isField || key == "is" || key == "label")
-		next := term{key: key, negated: negated}
-		switch {
-		case word == "":
-			continue
-		case hasKey && value == "":
-			f.Unfinished = word
-			continue
-		case !hasKey:
-			next.key, next.matches = "", func(row *model.Row) bool { return mentions(row, word) }
-		case isField:
-			next.matches = func(row *model.Row) bool { return strings.HasPrefix(strings.ToLower(read(row)), value) }
-		case key == "label":
-			next.matches = func(row *model.Row) bool { return hasLabel(row, value) }
-		default:
-			next.matches = f.flagsBeginning(value)
+func Parse(query string) Filter { return parse(query, false) }
+
+// ParseExact reads a query that chooses what to change: a name must match in whole, or by a glob.
+func ParseExact(query string) Filter { return parse(query, true) }
+
+// keyPattern is what stands before the colon of a mistyped key, and not within a name.
+var keyPattern = regexp.MustCompile(`^[a-z-]+$`)
+
+func parse(query string, exact bool) (f Filter) {
+	for _, typed := range strings.Fields(strings.ToLower(query)) {
+		word, negated := strings.CutPrefix(typed, "!")
+		key, value, hasColon := strings.Cut(word, ":")
+		if !hasColon || !keyPattern.MatchString(key) || key == "arn" { // EKS names its contexts by their ARNs
+			key, value = "", word
 		}
-		f.terms = append(f.terms, next)
+		if value == "" {
+			f.Unfinished = typed
+			continue
+		}
+		f.terms = append(f.terms, term{key: key, word: typed, negated: negated, matches: f.matcher(key, value, exact)})
 	}
 	return f
 }
 
-func (f *Filter) flagsBeginning(value string) func(*model.Row) bool {
+// matcher also notes a mistake in the term.
+func (f *Filter) matcher(key, value string, exact bool) func(*model.Row) bool {
+	read, isField := fields[key]
+	switch {
+	case key == "is":
+		return f.flagMatcher(value, exact)
+	case key == "label":
+		return func(row *model.Row) bool { return hasLabel(row, value) }
+	case key == "" && exact:
+		return func(row *model.Row) bool { return isNamed(row, value) }
+	case key == "":
+		return func(row *model.Row) bool { return mentions(row, value) }
+	case key == "version" && exact && model.Version(value).Valid():
+		return func(row *model.Row) bool { return row.Version.Matches(model.Version(value)) }
+	case isField && exact:
+		return func(row *model.Row) bool { return matchesGlob(value, read(row)) }
+	case isField:
+		return func(row *model.Row) bool { return strings.HasPrefix(strings.ToLower(read(row)), value) }
+	}
+	keys := append(strings.Fields(Fields()), "is")
+	f.Mistake = fmt.Sprintf("there is no key %q; %s", key, model.Suggest(key, keys, "the keys are "+strings.Join(keys, ", ")))
+	return func(*model.Row) bool { return false }
+}
+
+func (f *Filter) flagMatcher(value string, exact bool) func(*model.Row) bool {
 	var tests []func(*model.Row) bool
 	for name, test := range flags {
-		if strings.HasPrefix(name, value) {
+		if name == value || (!exact && strings.HasPrefix(name, value)) {
 			tests = append(tests, test)
 		}
 	}
@@ -95,6 +120,16 @@ func (f *Filter) flagsBeginning(value string) func(*model.Row) bool {
 	return func(row *model.Row) bool {
 		return slices.ContainsFunc(tests, func(test func(*model.Row) bool) bool { return test(row) })
 	}
+}
+
+func matchesGlob(glob, name string) bool {
+	matched, _ := path.Match(glob, strings.ToLower(name)) // a broken glob matches nothing, which Unmatched reports
+	return matched
+}
+
+func isNamed(row *model.Row, glob string) bool {
+	names := []string{row.Name, row.Cluster.Name, row.Source, string(row.Cloud), row.Ref, path.Dir(row.Ref), row.Cluster.Name + "/" + row.Name}
+	return hasLabel(row, glob) || slices.ContainsFunc(names, func(name string) bool { return matchesGlob(glob, name) })
 }
 
 // hasLabel takes KEY or KEY=VALUE. It matches whole words only, so that env=prod leaves env=prod-test alone.
@@ -120,6 +155,9 @@ func (f Filter) IsEmpty() bool { return len(f.terms) == 0 }
 
 // Keeps reports whether a row matches.
 func (f Filter) Keeps(row *model.Row) bool {
+	if f.Mistake != "" {
+		return false
+	}
 	for _, t := range f.terms {
 		if t.matches(row) == t.negated {
 			return false
@@ -131,4 +169,25 @@ func (f Filter) Keeps(row *model.Row) bool {
 // Only returns the filter without the terms that have none of these keys.
 func (f Filter) Only(keys ...string) Filter {
 	return Filter{terms: slices.DeleteFunc(slices.Clone(f.terms), func(t term) bool { return !slices.Contains(keys, t.key) })}
+}
+
+// Lasting returns the terms that say where a pool is. Unlike its state, that does not change.
+func (f Filter) Lasting() Filter { return f.Only("source", "cloud", "cluster", "region", "label") }
+
+// Names returns Lasting and the plain words, which in an exact filter are names.
+func (f Filter) Names() Filter { return f.Only("source", "cloud", "cluster", "region", "label", "") }
+
+// Unmatched returns the first term that is about none of the rows, negated or not, and so is likely a typing mistake.
+func (f Filter) Unmatched(rows []*model.Row) (word string, found bool) {
+	for _, t := range f.terms {
+		if !slices.ContainsFunc(rows, t.matches) {
+			return t.word, true
+		}
+	}
+	return "", false
+}
+
+// Spares reports whether a negated term names the row, as `!db` does.
+func (f Filter) Spares(row *model.Row) bool {
+	return slices.ContainsFunc(f.Names().terms, func(t term) bool { return t.negated && t.matches(row) })
 }

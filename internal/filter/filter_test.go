@@ -32,3 +32,27 @@ func TestLabelsMatchWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExactFilterTakesWholeNamesAndGlobs(t *testing.T) {
+	cluster := model.Cluster{Name: "prod-payments"}
+	row := &model.Row{Pool: model.Pool{Ref: "eks/prod-payments/db-1", Name: "db-1", Source: "eks", Cluster: cluster, Version: "1.33.2"}}
+	wanted := map[string]bool{
+		"cluster:prod": false, "cluster:prod*": true, "cluster:Prod-Payments": true, "prod": false, "db": false, "db-?": true,
+		"!db-1": false, "eks/*/db-1": true, "version:1.3": false, "version:1.33": true, "!lable:env=prod": false,
+	}
+	for query, want := range wanted {
+		if got := ParseExact(query).Keeps(row); got != want {
+			t.Errorf("%s: got %t", query, got)
+		}
+	}
+}
+
+func TestAnUnknownKeyIsAMistakeAndAnARNIsNot(t *testing.T) {
+	if got := Parse("clustr:shop").Mistake; got != `there is no key "clustr"; did you mean cluster?` {
+		t.Errorf("got %q", got)
+	}
+	row := &model.Row{Pool: model.Pool{Ref: "kube/arn:aws:eks:eu-west-1:1:cluster/shop/web"}}
+	if !Parse("arn:aws:eks").Keeps(row) {
+		t.Error("an ARN is not found")
+	}
+}

@@ -69,6 +69,7 @@ type extras struct {
 	pendingByPool map[string][]*model.PendingPod
 	autoscaler    *model.AutoscalerStatus
 	records       map[record.Key]store.Shared
+	recordsErr    error
 	nodePools     []model.Pool
 	// blockers are those seen at two polls in a row; suspects were seen at the last.
 	blockers, suspects []model.Blocker

@@ -39,7 +39,7 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	client, identity, pools, before := cluster.client, cluster.cluster, cluster.cloudPools(), cluster.extras
 	f.mu.Unlock()
 	if identity.Management != "" {
-		before.records = f.readManagedRecords(ctx, cluster, identity)
+		before.records, before.recordsErr = f.readManagedRecords(ctx, cluster, identity)
 	}
 	if client == nil {
 		return
@@ -56,6 +56,10 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	}
 	if recordsErr != nil || identity.Management != "" {
 		read.records = before.records
+	}
+	read.recordsErr = recordsErr
+	if identity.Management != "" {
+		read.recordsErr = before.recordsErr
 	}
 	read.suspects, _ = client.StalledBy(ctx, f.cordonedInRolls(cluster, read.records)) // a diagnosis that cannot be made is left out
 	work.Wait()
@@ -98,7 +102,7 @@ func (e extras) equal(other extras) bool {
 }
 
 // readManagedRecords reads a cluster's records from its management cluster, whether or not the cluster itself answers.
-func (f *Fleet) readManagedRecords(ctx context.Context, cluster *clusterState, identity model.Cluster) map[record.Key]store.Shared {
+func (f *Fleet) readManagedRecords(ctx context.Context, cluster *clusterState, identity model.Cluster) (map[record.Key]store.Shared, error) {
 	var records map[record.Key]store.Shared
 	client, err := cluster.connector.RecordsClient(ctx, identity)
 	if err == nil {
@@ -108,9 +112,10 @@ func (f *Fleet) readManagedRecords(ctx context.Context, cluster *clusterState, i
 		if err == nil {
 			cluster.extras.records = records
 		}
+		cluster.extras.recordsErr = err
 		records = cluster.extras.records
 	})
-	return records
+	return records, err
 }
 
 func isOutage(err error) bool {

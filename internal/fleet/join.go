@@ -31,7 +31,9 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	}
 	joined.ListError, joined.Error, joined.PendingError = textOf(c.listErr), textOf(c.nodesErr), textOf(c.extras.pendingErr)
 	joined.Unproven = c.whyUnproven()
-	joined.RecordsRead = joined.Answered && c.extras.records != nil
+	joined.RecordsError = c.recordsError()
+	joined.RecordsRead = joined.RecordsError == "" && c.extras.records != nil
+	joined.Abort = f.local.abortOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records)
 	if c.lifecycle.version == c.cluster.Version {
 		joined.Lifecycle, joined.LifecycleError = c.lifecycle.Lifecycle, textOf(c.lifecycle.err)
 	}
@@ -50,6 +52,10 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 		row.Source, row.Cloud, row.Cluster, row.Ref = source.Name, source.Cloud, c.cluster, ref+"/"+row.Name
 		row.ClusterError, row.Labels = joined.Error, labels
 		row.Run = f.local.runOf(record.SubjectOf(row.Pool), c.extras.records)
+		row.Abort = f.local.abortOf(record.SubjectOf(row.Pool), c.extras.records)
+		if row.Manager == "" || row.Karpenter != nil { // no other pool can have a record
+			row.RecordsError = joined.RecordsError
+		}
 		row.Frozen = row.Run != nil && row.Run.Damaged == ""
 		if row.Frozen {
 			row.FrozenSize, row.WasFixed = row.Run.Size, row.Run.Saved.Pinned()

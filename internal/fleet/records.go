@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -61,4 +62,25 @@ func (l localRecords) runOf(subject record.Subject, inCluster map[record.Key]sto
 	run.Quiet = !l.driven[key] && !shared.Driven
 	run.LastSeen = shared.LastSeen
 	return &run
+}
+
+// abortOf returns the abort of the subject's last upgrade, if any.
+func (l localRecords) abortOf(subject record.Subject, inCluster map[record.Key]store.Shared) *model.Abort {
+	if len(l.last)+len(inCluster) == 0 {
+		return nil
+	}
+	key := subject.Key()
+	newest, _ := record.Newest(l.last[key], inCluster[key].Record) // runOf reports the error
+	if newest == l.last[key] {
+		return newest.LastAbort()
+	}
+	return inCluster[key].Abort
+}
+
+// recordsError is why the cluster's records are not known as of the last poll, or "".
+func (c *clusterState) recordsError() string {
+	if c.cluster.Management != "" {
+		return textOf(c.extras.recordsErr)
+	}
+	return textOf(cmp.Or(c.nodesErr, c.extras.recordsErr))
 }

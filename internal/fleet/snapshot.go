@@ -53,7 +53,10 @@ type Cluster struct {
 	Lifecycle      model.Lifecycle
 	LifecycleError string
 	// RecordsRead means that the cluster's records are known, so that a row without a Run is not frozen.
-	RecordsRead bool
+	RecordsRead  bool
+	RecordsError string
+	// Abort is set if the last upgrade of its control plane was aborted.
+	Abort *model.Abort
 	// Run is the open record of a run over the whole cluster.
 	Run *model.RunSummary
 	// Rows lack Terraform's verdict. The first CloudPools are the cloud's own.

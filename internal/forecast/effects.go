@@ -109,6 +109,7 @@ func (r *report) addLost(pods []*inventory.Pod) {
 		impact.Reason = fmt.Sprintf("volumes on the nodes' own disks, such as %s, will be destroyed for %s",
 			localVolume(pods[withVolume]).Claim, names)
 	case pods[0].Bare():
+		impact.Severity = model.SeverityError
 		impact.Reason = "it has no controller, and will not come back"
 		impact.Remedy = "Save what you need from it first, and create it again afterwards."
 	default:

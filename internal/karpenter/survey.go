@@ -13,8 +13,6 @@ import (
 // maxReads limits the search for two surveys in a row that agree.
 const maxReads = 5
 
-const unguarded = "so Karpenter will replace its nodes unguarded once the control plane has moved."
-
 // Survey is a cluster's NodePools, sorted by what its upgrade can do for them.
 type Survey struct {
 	// Guarded are paused before the control plane moves, and released in this order.
@@ -23,11 +21,13 @@ type Survey struct {
 	Watched []model.Pool
 	// Warnings say why others are left alone.
 	Warnings []string
+	// Unguarded says why none can be paused, if so.
+	Unguarded string
 }
 
 // UnprovenSurvey leaves every NodePool alone, since the client's context may lead to another cluster.
 func UnprovenSurvey(client *kube.Client) Survey {
-	return Survey{Warnings: []string{"No NodePool is paused, " + unguarded + " The " + WhyUnproven(client) + "."}}
+	return Survey{Unguarded: "no NodePool can be paused: the " + WhyUnproven(client)}
 }
 
 // TakeSurvey reads until two surveys in a row agree, so that one wrong reply cannot leave a NodePool unguarded.
@@ -51,13 +51,13 @@ func (s Survey) agreesWith(other Survey) bool {
 		return a.Karpenter.UID == b.Karpenter.UID && a.Karpenter.Blocks == b.Karpenter.Blocks
 	}
 	return slices.EqualFunc(s.Guarded, other.Guarded, isSame) && slices.EqualFunc(s.Watched, other.Watched, isSame) &&
-		slices.Equal(s.Warnings, other.Warnings)
+		slices.Equal(s.Warnings, other.Warnings) && s.Unguarded == other.Unguarded
 }
 
 func surveyOnce(ctx context.Context, client *kube.Client, cluster model.Cluster, cloudPools []model.Pool) (found Survey, err error) {
 	pools, err := List(ctx, client, cluster, cloudPools)
 	if transport.ClassOf(err) == transport.Denied {
-		return Survey{Warnings: []string{"This login may not list NodePools, " + unguarded}}, nil
+		return Survey{Unguarded: "this login may not list NodePools, so none can be paused"}, nil
 	}
 	if err != nil || len(pools) == 0 {
 		return found, err
@@ -67,7 +67,7 @@ func surveyOnce(ctx context.Context, client *kube.Client, cluster model.Cluster,
 		return found, err
 	}
 	if !mayPatch || !pools[0].Karpenter.Drifted.IsKnown() {
-		return Survey{Warnings: []string{"This login may not patch NodePools or list NodeClaims, " + unguarded}}, nil
+		return Survey{Unguarded: "this login may not patch NodePools or list NodeClaims, so no NodePool can be paused"}, nil
 	}
 	for _, pool := range pools {
 		switch {

@@ -14,9 +14,9 @@ import (
 const (
 	managedByLabel = "app.kubernetes.io/managed-by"
 	managedByUs    = "poolguard"
+	// managedByRollouts keeps a rollout's state from being taken for a damaged record.
+	managedByRollouts = "poolguard-rollout"
 )
-
-var ownObjects = metav1.ListOptions{LabelSelector: managedByLabel + "=" + managedByUs}
 
 // ConfigMap reads a ConfigMap of kube-system.
 func (c *Client) ConfigMap(ctx context.Context, name string) (clouds.ConfigMap, error) {
@@ -53,8 +53,17 @@ func (c *Client) SetConfigMapKey(ctx context.Context, read clouds.ConfigMap, key
 
 // OwnConfigMaps lists the ConfigMaps that poolguard wrote.
 func (c *Client) OwnConfigMaps(ctx context.Context) ([]clouds.ConfigMap, error) {
+	return c.listConfigMaps(ctx, managedByUs)
+}
+
+// RolloutConfigMaps lists those that hold the state of a rollout.
+func (c *Client) RolloutConfigMaps(ctx context.Context) ([]clouds.ConfigMap, error) {
+	return c.listConfigMaps(ctx, managedByRollouts)
+}
+
+func (c *Client) listConfigMaps(ctx context.Context, managedBy string) ([]clouds.ConfigMap, error) {
 	list, err := call(ctx, c, callTimeout, "listing poolguard's ConfigMaps", func(ctx context.Context) (*corev1.ConfigMapList, error) {
-		return c.core.ConfigMaps(Namespace).List(ctx, ownObjects)
+		return c.core.ConfigMaps(Namespace).List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=" + managedBy})
 	})
 	if err != nil {
 		return nil, err
@@ -72,9 +81,9 @@ func (c *Client) PutOwnConfigMap(ctx context.Context, own clouds.ConfigMap) (str
 	return c.putConfigMap(ctx, own, managedByUs)
 }
 
-// PutRolloutConfigMap is PutOwnConfigMap under another label, so that no release takes it for a damaged record.
+// PutRolloutConfigMap is PutOwnConfigMap for the state of a rollout.
 func (c *Client) PutRolloutConfigMap(ctx context.Context, own clouds.ConfigMap) (string, error) {
-	return c.putConfigMap(ctx, own, managedByUs+"-rollout")
+	return c.putConfigMap(ctx, own, managedByRollouts)
 }
 
 func (c *Client) putConfigMap(ctx context.Context, own clouds.ConfigMap, managedBy string) (string, error) {

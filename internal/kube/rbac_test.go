@@ -62,6 +62,7 @@ var reads = map[string]use{
 	"WatchNodes": func(ctx context.Context, c *kube.Client) error {
 		return errorOf(c.WatchNodes(ctx, "1", func(model.Node, bool) {}))
 	},
+	"RolloutConfigMaps":    func(ctx context.Context, c *kube.Client) error { return errorOf(c.RolloutConfigMaps(ctx)) },
 	"UnavailableWorkloads": func(ctx context.Context, c *kube.Client) error { return errorOf(c.UnavailableWorkloads(ctx)) },
 	"MissingForHandover":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.MissingForHandover(ctx)) },
 }

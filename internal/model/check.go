@@ -16,6 +16,10 @@ const (
 	CheckHandover           CheckID = "handover"
 	CheckPodsLost           CheckID = "pods-lost"
 	CheckNodeMissing        CheckID = "node-missing"
+	CheckRollRestarts       CheckID = "roll-restarts"
+	CheckPoolFrozen         CheckID = "pool-frozen"
+	CheckNodePoolsUnguarded CheckID = "nodepools-unguarded"
+	CheckVersionUnconfirmed CheckID = "version-unconfirmed"
 )
 
 // CheckStatus is a check's outcome.

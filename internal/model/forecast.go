@@ -151,8 +151,11 @@ func (f Finding) WithCost(cost string) Finding {
 	return f
 }
 
-// Harmful reports whether anything is stranded or blocked.
-func (f Forecast) Harmful() bool { return f.Pods(EffectStranded)+f.Pods(EffectBlocked) > 0 }
+// Harmful reports whether anything is stranded or blocked, or a pod or a volume would be lost for good.
+func (f Forecast) Harmful() bool {
+	isLost := func(impact Impact) bool { return impact.Effect == EffectLost && impact.Severity == SeverityError }
+	return f.Pods(EffectStranded)+f.Pods(EffectBlocked) > 0 || slices.ContainsFunc(f.Workloads, isLost)
+}
 
 // Partial reports whether some objects could not be read.
 func (f Forecast) Partial() bool {

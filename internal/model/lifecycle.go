@@ -21,6 +21,8 @@ type Lifecycle struct {
 	// Next is the version to upgrade to. With NextKnown, an empty one means that none is on offer.
 	Next      Version
 	NextKnown bool
+	// Newest is the last version on offer, as far ahead as the cloud tells.
+	Newest Version
 	// EndOfSupport is the end of standard support. Both are zero where the cloud gives no date.
 	EndOfSupport, EndOfExtendedSupport time.Time
 	AutoUpgrade                        AutoUpgrade
@@ -32,6 +34,7 @@ type Lifecycle struct {
 func (l *Lifecycle) SetNext(running Version, offered []Version) {
 	l.NextKnown = true
 	for _, version := range offered {
+		l.Newest = version
 		if l.Next == "" || running.MinorsBehind(version) <= 1 {
 			l.Next = version
 		}

@@ -43,6 +43,8 @@ type RunSummary struct {
 	Saved                     SavedBounds
 	// Rollout names the rollout that began the run, if one did.
 	Rollout string
+	// IsManualFreeze means that a person froze the pool, and not an upgrade.
+	IsManualFreeze bool
 	// Failure is why the run stopped, if it failed.
 	Failure string
 	// Quiet means that no process is known to be driving the run.
@@ -51,6 +53,14 @@ type RunSummary struct {
 	LastSeen time.Time
 	// Damaged is why the record cannot be read, if it cannot.
 	Damaged string
+}
+
+// Abort is a person's decision to stop an upgrade.
+type Abort struct {
+	Run, Operator, Reason string
+	// Started is when the upgrade began, and Rollout names the one that it was part of, if any.
+	Started time.Time
+	Rollout string
 }
 
 // Labels are names that the configuration gives to sources and clusters, for filters.
@@ -85,6 +95,9 @@ type Row struct {
 	// Trend is the live size at recent polls, oldest first.
 	Trend []int32
 	Run   *RunSummary
+	// Abort is set if the last upgrade was aborted. RecordsError is why that and Run may be missing or outdated.
+	Abort        *Abort
+	RecordsError string
 	Verdict
 	// Health is ordered worst first.
 	Health []Health

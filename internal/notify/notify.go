@@ -51,10 +51,17 @@ type receiver struct {
 	variable, url string
 
 	mu    sync.Mutex
-	queue [][]byte
+	queue []*post
 	// idle is nil while nothing is being sent, and else is closed when the queue is empty.
 	idle    chan struct{}
 	problem string
+}
+
+// post is a notice on its way to one receiver.
+type post struct {
+	body []byte
+	// taken gets whether the receiver took it.
+	taken chan bool
 }
 
 // New reads each URL from its environment variable. It returns a warning for each that holds none.
@@ -74,25 +81,47 @@ func New(variables []string, getenv func(string) string) (notifier *Notifier, wa
 }
 
 // Send queues a notice, and returns at once.
-func (n *Notifier) Send(notice model.Notice) {
+func (n *Notifier) Send(notice model.Notice) { n.enqueue(notice) }
+
+// Deliver sends a notice, and reports whether there is a receiver and each one took it.
+func (n *Notifier) Deliver(ctx context.Context, notice model.Notice) bool {
+	posts := n.enqueue(notice)
+	for _, sent := range posts {
+		select {
+		case <-ctx.Done():
+			return false
+		case taken := <-sent.taken:
+			if !taken {
+				return false
+			}
+		}
+	}
+	return len(posts) > 0
+}
+
+func (n *Notifier) enqueue(notice model.Notice) (posts []*post) {
 	if n == nil {
-		return
+		return nil
 	}
 	text := inert.Replace(model.Printable(notice.Sentence()))
 	body, _ := json.Marshal(message{Schema: 1, Text: text, Parse: "none", Notice: notice}) // it has only plain fields
 	for _, r := range n.receivers {
-		r.enqueue(n.client, body)
+		next := &post{body: body, taken: make(chan bool, 1)}
+		r.enqueue(n.client, next)
+		posts = append(posts, next)
 	}
+	return posts
 }
 
-func (r *receiver) enqueue(client *http.Client, body []byte) {
+func (r *receiver) enqueue(client *http.Client, next *post) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.queue) >= queueLength {
 		r.problem = "too many notices were waiting"
+		next.taken <- false
 		return
 	}
-	r.queue = append(r.queue, body)
+	r.queue = append(r.queue, next)
 	if r.idle == nil {
 		r.idle = make(chan struct{})
 		go r.deliver(client)
@@ -100,11 +129,11 @@ func (r *receiver) enqueue(client *http.Client, body []byte) {
 }
 
 func (r *receiver) deliver(client *http.Client) {
-	for body := r.dequeue(); body != nil; body = r.dequeue() {
-		problem, mayPass := r.post(client, body)
+	for next := r.dequeue(); next != nil; next = r.dequeue() {
+		problem, mayPass := r.post(client, next.body)
 		for attempt := 1; mayPass && attempt < attempts; attempt++ {
 			_ = transport.Sleep(context.Background(), retryPause)
-			problem, mayPass = r.post(client, body)
+			problem, mayPass = r.post(client, next.body)
 		}
 		slog.Debug("notice", "receiver", r.variable, "problem", problem)
 		if problem != "" {
@@ -112,11 +141,12 @@ func (r *receiver) deliver(client *http.Client) {
 			r.problem = problem
 			r.mu.Unlock()
 		}
+		next.taken <- problem == ""
 	}
 }
 
 // dequeue returns nil, and marks the receiver idle, when nothing is left.
-func (r *receiver) dequeue() []byte {
+func (r *receiver) dequeue() *post {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.queue) == 0 {
@@ -124,9 +154,9 @@ func (r *receiver) dequeue() []byte {
 		r.idle = nil
 		return nil
 	}
-	body := r.queue[0]
+	next := r.queue[0]
 	r.queue = r.queue[1:]
-	return body
+	return next
 }
 
 // post never quotes the client's error, which holds the URL.

@@ -29,6 +29,8 @@ type Log struct {
 	Before model.Sizes `json:"before,omitzero"`
 	After  model.Sizes `json:"after,omitzero"`
 	Ended  time.Time   `json:"ended,omitzero"`
+	// Behind says how many nodes the run left on an older version than After has.
+	Behind string `json:"behind,omitempty"`
 
 	Writes []LoggedWrite `json:"writes,omitempty"`
 	// WritesOmitted counts those that were dropped to save room.
@@ -80,6 +82,30 @@ func (l Log) Reason() string {
 		}
 	}
 	return ""
+}
+
+// The commands that give a run its meaning.
+const (
+	upgradeAction = "upgrade"
+	abortAction   = "abort"
+)
+
+func (l Log) last(action string) (Session, bool) {
+	for _, session := range slices.Backward(l.Sessions) {
+		if session.Action == action {
+			return session, true
+		}
+	}
+	return Session{}, false
+}
+
+// opening is the command that began the run. An upgrade that takes a freeze over begins it anew.
+func (l Log) opening() Session {
+	upgrade, found := l.last(upgradeAction)
+	if found || len(l.Sessions) == 0 {
+		return upgrade
+	}
+	return l.Sessions[0]
 }
 
 // SetWrite adds a write, or replaces the one with its id.

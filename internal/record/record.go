@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -181,12 +182,26 @@ func (r *Record) Open() bool { return r != nil && r.Phase != model.PhaseClosed }
 func (r *Record) Summary() model.RunSummary {
 	summary := model.RunSummary{
 		Run: r.Run, Phase: r.Phase, Target: r.Target, Operator: r.Operator, Since: r.Started,
-		Size: r.Hold, Saved: r.Saved, Failure: r.Failure, Reason: clip(r.Log.Reason(), MaxReason), BegunBy: r.Operator,
-	}
-	if len(r.Log.Sessions) > 0 {
-		summary.BegunBy, summary.Rollout = r.Log.Sessions[0].Operator, r.Log.Sessions[0].Rollout
+		Size: r.Hold, Saved: r.Saved, Failure: r.Failure, Reason: clip(r.Log.Reason(), MaxReason),
+		BegunBy: r.BegunBy(), Rollout: r.Log.opening().Rollout, IsManualFreeze: r.IsManualFreeze(),
 	}
 	return summary
+}
+
+// BegunBy is the operator who asked for the run. Operator is whoever drove it last.
+func (r *Record) BegunBy() string { return cmp.Or(r.Log.opening().Operator, r.Operator) }
+
+// IsManualFreeze reports whether the record is that of a freeze which a person asked for, and which still holds. r may be nil.
+func (r *Record) IsManualFreeze() bool {
+	_, wasUpgrade := r.lastSession(upgradeAction)
+	return r.Open() && r.Kind == KindFreeze && r.Parent == "" && !wasUpgrade
+}
+
+func (r *Record) lastSession(action string) (Session, bool) {
+	if r == nil {
+		return Session{}, false
+	}
+	return r.Log.last(action)
 }
 
 // Driver names the process that took the run up last, if any has.

@@ -118,3 +118,23 @@ func (r *Record) SetPast(runs []Run) {
 	}
 	r.Past = past
 }
+
+// LastAbort returns the abort of the subject's last upgrade, or nil if that was not aborted. r may be nil.
+func (r *Record) LastAbort() *model.Abort {
+	for _, run := range slices.Backward(RunsOf(r)) {
+		_, wasUpgrade := run.last(upgradeAction)
+		if (!wasUpgrade && run.Target.IsZero()) || run.Outcome == Unchanged {
+			continue
+		}
+		// The abort of a NodePool's upgrade leaves a freeze, which a later upgrade takes over.
+		last, hasAbort := run.last(abortAction)
+		isAborted := hasAbort && slices.Index(run.Sessions, last) > slices.Index(run.Sessions, run.opening())
+		if !isAborted && run.Outcome != Aborted {
+			return nil
+		}
+		return &model.Abort{
+			Run: run.ID + "/" + last.Driver, Operator: last.Operator, Reason: last.Reason, Started: run.Started, Rollout: run.opening().Rollout,
+		}
+	}
+	return nil
+}

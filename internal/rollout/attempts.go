@@ -43,12 +43,20 @@ func (e unreadableRecord) Error() string {
 	return "its record in the cluster cannot be read: " + e.cause.Error() + "; restore access, or accept cluster-unreachable in the file"
 }
 
+// Unwrap makes it an outage, whatever the cause.
+func (e unreadableRecord) Unwrap() error {
+	return transport.Errorf(transport.Unavailable, "%v", e.cause)
+}
+
 // isFailure reports whether an error is the pool's own, and so stops later runs too. An outage or a colleague's Lease is not.
 func isFailure(err error) bool {
 	_, isHeld := errors.AsType[*store.HeldError](err)
 	_, isNotRead := errors.AsType[notRead](err)
-	passes := isHeld || isNotRead || transport.IsOutage(err) || transport.ClassOf(err) == transport.Conflict
-	others := []error{errHalted, ErrNotFinished, store.ErrTakenOver, store.ErrLocked, model.ErrWrongCluster, upgrade.ErrTryAgain}
+	_, isAnswerable := errors.AsType[*FailedError](err)
+	passes := isHeld || isAnswerable || isNotRead || transport.IsOutage(err) || transport.ClassOf(err) == transport.Conflict
+	others := []error{
+		errHalted, ErrNotFinished, store.ErrTakenOver, store.ErrLocked, store.ErrUnwritable, model.ErrWrongCluster, upgrade.ErrTryAgain,
+	}
 	stops := slices.ContainsFunc(others,
 		func(known error) bool { return errors.Is(err, known) })
 	return !passes && !stops
@@ -99,8 +107,10 @@ func (a *attempts) allowedFor(err error) int {
 	refused, isRefused := errors.AsType[refusedPlan](err)
 	_, hasRun := errors.AsType[runFailed](err)
 	_, isUnreadable := errors.AsType[unreadableRecord](err)
+	_, needsAnswer := errors.AsType[*FailedError](err)
+	cannotPass := errors.Is(err, store.ErrUnwritable) || errors.Is(err, upgrade.ErrLoginLost) || errors.Is(err, ErrNotFinished)
 	switch {
-	case hasRun, isRefused && !refused.mayPass():
+	case hasRun, needsAnswer, cannotPass, isRefused && !refused.mayPass():
 		return 1
 	case isRefused && a.worker.hasUpgraded:
 		return maxAttempts

@@ -16,15 +16,15 @@ import (
 
 // homeOf returns the cluster that holds the rollout's Lease: the first member that is not skipped.
 // Every operator must choose the same one, so one that is down is not passed over.
-func homeOf(s *state.State, skips []string) state.Cluster {
-	clusters := s.Clusters()
-	i := slices.IndexFunc(clusters, func(c state.Cluster) bool { return !s.IsSkipped(c.Ref) && !slices.Contains(skips, c.Ref) })
+func homeOf(view *View) state.Cluster {
+	clusters := view.State.Clusters()
+	i := slices.IndexFunc(clusters, func(c state.Cluster) bool { return !view.spares(c.Ref) })
 	return clusters[max(i, 0)]
 }
 
 // takeClaim takes the rollout's lock and Lease. The context that it returns ends if the Lease is lost.
 func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Context, error) {
-	client, unreachable := r.connect(ctx, home)
+	proven, unreachable := r.connectToRecords(ctx, home)
 	if errors.Is(unreachable, model.ErrWrongCluster) {
 		return nil, unreachable
 	}
@@ -35,7 +35,11 @@ func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Con
 			if unreachable != nil {
 				return nil, unreachable
 			}
-			return r.reconnect(ctx, home, client)
+			client, err := r.Backend.Engine(home.Source).Clusters.RecordsClient(ctx, home.Identity)
+			if err != nil {
+				return nil, err
+			}
+			return client, refuseOtherServer(client, proven)
 		},
 	}
 	claim, held, err := stores.Claim(ctx, r.Operator)
@@ -57,15 +61,6 @@ func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Con
 	return held, nil
 }
 
-// reconnect picks up a new login, as long as it leads to the same address.
-func (r *runner) reconnect(ctx context.Context, cluster state.Cluster, proven *kube.Client) (*kube.Client, error) {
-	client, err := r.Backend.Engine(cluster.Source).Clusters.Client(ctx, cluster.Identity)
-	if err == nil && client.Address != proven.Address {
-		return nil, fmt.Errorf("%w: the kubeconfig now leads to %s, and not to %s", model.ErrWrongCluster, client.Address, proven.Address)
-	}
-	return client, err
-}
-
 // confirmClaim renews the Lease, and waits out an outage of its cluster for a while. The caller holds the lock.
 func (r *runner) confirmClaim(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
@@ -82,4 +77,12 @@ func (r *runner) confirmClaim(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// refuseOtherServer lets a new login take effect, as long as it leads to the same address.
+func refuseOtherServer(client, proven *kube.Client) error {
+	if client.Address == proven.Address {
+		return nil
+	}
+	return fmt.Errorf("%w: the kubeconfig now leads to %s, and not to %s", model.ErrWrongCluster, client.Address, proven.Address)
 }

@@ -50,9 +50,16 @@ func (r *runner) emitf(kind EventKind, stage, format string, args ...any) {
 }
 
 func (r *runner) notify(stage string, notice model.Notice) {
-	notice.At, notice.Operator = time.Now().UTC(), r.Operator
-	notice.Rollout, notice.Stage, notice.Reason = r.File.Name, stage, r.reason()
 	if r.Notify != nil {
-		r.Notify(notice)
+		r.Notify(r.noticeOf(stage, notice))
 	}
+}
+
+func (r *runner) noticeOf(stage string, notice model.Notice) model.Notice {
+	notice.At = time.Now().UTC()
+	notice.Operator = r.Operator
+	notice.Rollout = r.File.Name
+	notice.Stage = stage
+	notice.Reason = r.reason()
+	return notice
 }

@@ -3,11 +3,13 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -15,6 +17,8 @@ import (
 type symptom struct {
 	// key is the same for a workload's pending pods and for its being unavailable.
 	key, message string
+	// missing is how many pods or nodes are out.
+	missing int
 	// created is when the object was made, if a new one is to be ignored. since is when the trouble began, if that is known.
 	created, since time.Time
 }
@@ -44,9 +48,12 @@ func readHealth(ctx context.Context, client *kube.Client) (health, error) {
 	if err := found.excuseDenied(err, "pending pods"); err != nil {
 		return found, err
 	}
+	pending := map[string]int{}
+	slices.SortStableFunc(pods, func(a, b model.PendingPod) int { return a.Since.Compare(b.Since) })
 	for _, pod := range pods {
-		message := fmt.Sprintf("pod %s/%s stays pending", pod.Namespace, pod.Name)
-		found.symptoms = append(found.symptoms, symptom{key: pod.Namespace + "/" + pod.Workload, message: message, since: pod.Since})
+		key, message := pod.Namespace+"/"+pod.Workload, fmt.Sprintf("pod %s/%s stays pending", pod.Namespace, pod.Name)
+		pending[key]++
+		found.symptoms = append(found.symptoms, symptom{key: key, message: message, since: pod.Since, missing: pending[key]})
 	}
 	workloads, err := client.UnavailableWorkloads(ctx)
 	for _, workload := range workloads {
@@ -58,7 +65,7 @@ func readHealth(ctx context.Context, client *kube.Client) (health, error) {
 func symptomOf(workload model.UnavailableWorkload) symptom {
 	name := workload.Namespace + "/" + workload.Name
 	message := fmt.Sprintf("%s %s has %d of %d pods available", workload.Kind, name, workload.Available, workload.Wanted)
-	return symptom{key: name, message: message, created: workload.Created}
+	return symptom{key: name, message: message, created: workload.Created, missing: workload.Wanted - workload.Available}
 }
 
 func (h *health) excuseDenied(err error, what string) error {
@@ -72,12 +79,22 @@ func (h *health) excuseDenied(err error, what string) error {
 // maxBaseline keeps a sick cluster's baseline within its ConfigMap. What is cut off counts as healthy before, which fails safely.
 const maxBaseline = 1000
 
-func (h health) keys() []string {
-	var keys []string
+func (h health) baseline(stage, ref string) state.Event {
+	missing := map[string]int{}
 	for _, found := range h.symptoms {
-		keys = append(keys, found.key)
+		missing[found.key] = max(missing[found.key], found.missing)
 	}
-	slices.Sort(keys)
-	keys = slices.Compact(keys)
-	return keys[:min(len(keys), maxBaseline)]
+	keys := slices.Sorted(maps.Keys(missing))
+	event := state.Event{Kind: state.Baseline, Stage: stage, Ref: ref, Unhealthy: keys[:min(len(keys), maxBaseline)], Missing: map[string]int{}}
+	for _, key := range event.Unhealthy {
+		if missing[key] > 1 {
+			event.Missing[key] = missing[key]
+		}
+	}
+	return event
+}
+
+// isNoWorseThan reports whether the trouble was there before the stage, and at least as large.
+func (s symptom) isNoWorseThan(baseline state.Event) bool {
+	return slices.Contains(baseline.Unhealthy, s.key) && s.missing <= max(baseline.Missing[s.key], 1)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
@@ -19,14 +18,15 @@ const maxPools = 3000
 
 // selectMembers gives a rollout that has not started the members that its selectors match now.
 func (r *Rollout) selectMembers(view *View) error {
-	if err := r.refuseSilentSources(view.Snapshot); err != nil {
+	view.State = &state.State{Version: state.FormatVersion, Name: r.File.Name, Target: r.File.Target()}
+	if err := r.refuseSilentSources(view); err != nil {
 		return err
 	}
-	view.State = &state.State{Version: state.FormatVersion, Name: r.File.Name, Target: r.File.Target()}
 	stageOf, pools := map[string]string{}, 0
 	for _, stage := range r.File.Stages {
-		members, err := r.selectStage(view, stage)
-		if err != nil {
+		members, warnings := r.selectStage(view.Snapshot, stage)
+		view.Warnings = append(view.Warnings, warnings...)
+		if err := r.refuseIdleSelectors(view, stage, members); err != nil {
 			return err
 		}
 		for _, ref := range refsOf(members) {
@@ -43,30 +43,53 @@ func (r *Rollout) selectMembers(view *View) error {
 		}
 		view.State.Stages = append(view.State.Stages, members)
 	}
-	return nil
+	view.Selected = view.State.Stages
+	return r.refuseDowngrade(view)
 }
 
-// refsOf lists what a stage upgrades: its control planes and its pools.
+// selectNow is what the selectors match in a rollout that has started.
+func (r *Rollout) selectNow(snapshot *fleet.Snapshot) (stages []state.Stage) {
+	for _, stage := range r.File.Stages {
+		members, _ := r.selectStage(snapshot, stage) // the start has warned of what is left out
+		stages = append(stages, members)
+	}
+	return stages
+}
+
+// refuseDowngrade takes a version that every member has left behind, such as 1.3 for 1.30, for a typing mistake.
+func (r *Rollout) refuseDowngrade(view *View) error {
+	listed := indexFleet(view.Snapshot)
+	var ahead *model.Row
+	for _, stage := range view.State.Stages {
+		for _, subject := range subjectsOf(stage) {
+			row := listed.row(subject)
+			if row != nil && row.Version.MinorsBehind(r.File.To) >= 0 {
+				return nil
+			}
+			ahead = cmp.Or(ahead, row)
+		}
+	}
+	return spec.NewMistake("%s: `to` is %s, which is older than every pool: %s is on %s; correct it, since a rollout never downgrades",
+		cmp.Or(r.File.Path, r.File.Name), r.File.To, ahead.Ref, ahead.Version)
+}
+
 func refsOf(stage state.Stage) (refs []string) {
-	for _, cluster := range stage.Clusters {
-		for _, pool := range cluster.Pools {
-			refs = append(refs, cluster.SubjectOf(pool).Ref)
-		}
-		if cluster.ControlPlane {
-			refs = append(refs, cluster.Ref)
-		}
+	for _, subject := range subjectsOf(stage) {
+		refs = append(refs, subject.Ref)
 	}
 	return refs
 }
 
-func (r *Rollout) selectStage(view *View, stage spec.Stage) (state.Stage, error) {
-	members, where := state.Stage{Name: stage.Name}, filter.Parse(stage.Where)
+// selectStage also returns a warning for each pool that the stage selects and cannot upgrade.
+func (r *Rollout) selectStage(snapshot *fleet.Snapshot, stage spec.Stage) (members state.Stage, warnings []string) {
+	members.Name = stage.Name
+	where := stage.Filter()
 	// Only these rows have Terraform's verdict, which a filter may ask for.
 	kept := map[string]bool{}
-	for _, row := range view.Snapshot.Rows {
+	for _, row := range snapshot.Rows {
 		kept[row.Ref] = where.Keeps(row)
 	}
-	for _, cluster := range view.Snapshot.Clusters {
+	for _, cluster := range snapshot.Clusters {
 		rows := cluster.Rows[:cluster.CloudPools]
 		whole := spec.Matches(stage.Clusters, cluster.Ref) && slices.ContainsFunc(rows, func(row *model.Row) bool { return kept[row.Ref] })
 		member := state.Cluster{
@@ -74,24 +97,25 @@ func (r *Rollout) selectStage(view *View, stage spec.Stage) (state.Stage, error)
 			ControlPlane: whole && r.File.To != "",
 		}
 		for _, row := range rows {
-			if isExcluded(stage, cluster.Ref, row.Ref) || (!whole && (!kept[row.Ref] || !namesPool(stage, row.Ref))) {
+			isSelected := (whole && !where.Spares(row)) || (kept[row.Ref] && namesPool(stage, row.Ref))
+			if !isSelected || isExcluded(stage, cluster.Ref, row.Ref) {
 				continue
 			}
 			if why := r.whyNotUpgradable(row); why != "" {
-				view.Warnings = append(view.Warnings, fmt.Sprintf("%s is left out: %s", row.Ref, why))
+				warnings = append(warnings, fmt.Sprintf("%s is left out: %s", row.Ref, why))
 				continue
 			}
 			member.Pools = append(member.Pools, state.Pool{ID: row.ID, Name: row.Name, Image: row.Image})
 		}
-		slices.SortFunc(member.Pools, func(a, b state.Pool) int { return strings.Compare(a.Name, b.Name) })
+		slices.SortFunc(member.Pools, state.ByName)
 		if len(member.Pools) > 0 {
 			members.Clusters = append(members.Clusters, member)
 		}
 		if !member.ControlPlane || len(member.Pools) == 0 {
-			view.Warnings = append(view.Warnings, nodePoolsLeftOut(stage, cluster, kept)...)
+			warnings = append(warnings, nodePoolsLeftOut(stage, cluster, kept)...)
 		}
 	}
-	return members, r.refuseIdleSelectors(view, stage, members)
+	return members, warnings
 }
 
 // namesPool is true of every pool for a stage that has only a filter.
@@ -116,43 +140,69 @@ func (r *Rollout) whyNotUpgradable(row *model.Row) string {
 	return ""
 }
 
-// refuseIdleSelectors takes a glob that matches nothing for a typing mistake. In `exclude`, that would upgrade what was to be spared.
+// refuseIdleSelectors takes a glob or a name that matches nothing for a typing mistake. In `exclude`, or after a !, that would
+// upgrade what was to be spared.
 func (r *Rollout) refuseIdleSelectors(view *View, stage spec.Stage, members state.Stage) error {
-	var pools, clusters []string
-	for _, cluster := range view.Snapshot.Clusters {
-		clusters = append(clusters, cluster.Ref)
+	pools, clusters := allRefs(view.Snapshot)
+	err := cmp.Or(r.refuseIdleGlobs(stage, "pools", stage.Pools, pools), r.refuseIdleGlobs(stage, "clusters", stage.Clusters, clusters),
+		r.refuseIdleGlobs(stage, "exclude", stage.Exclude, slices.Concat(pools, clusters)))
+	if err != nil {
+		return err
 	}
-	for _, row := range view.Snapshot.Rows {
-		pools = append(pools, row.Ref)
+	if len(members.Clusters) == 0 {
+		advice := "check `where`, in which a name must match in whole or by a glob, and `exclude`"
+		if len(view.Warnings) > 0 {
+			advice = view.Warnings[len(view.Warnings)-1]
+		}
+		return r.File.Mistakef(stage, "it matches nothing that can be upgraded; %s", advice)
 	}
-	selectors := []struct {
-		key         string
-		globs, refs []string
-	}{
-		{"pools", stage.Pools, pools}, {"clusters", stage.Clusters, clusters}, {"exclude", stage.Exclude, slices.Concat(pools, clusters)},
+	if word, found := stage.Filter().Names().Unmatched(view.Snapshot.Rows); found {
+		return r.File.Mistakef(stage, "where: %q names nothing; a name must match in whole, or by a glob such as prod-*", word)
 	}
-	for _, selector := range selectors {
-		for _, glob := range selector.globs {
-			if !slices.ContainsFunc(selector.refs, func(ref string) bool { return spec.Matches([]string{glob}, ref) }) {
-				advice := model.Suggest(glob, selector.refs, "`poolguard status` lists the refs")
-				return r.File.Mistakef(stage, "%s: %q matches nothing; %s", selector.key, glob, advice)
+	return nil
+}
+
+// refuseIdleExclusions is for a rollout that has started, where a second thought may have added one.
+// What an exclusion named may also have been deleted since, so only one that is close to a member's ref is refused.
+func (r *Rollout) refuseIdleExclusions(view *View) error {
+	pools, clusters := allRefs(view.Snapshot)
+	for i, stage := range r.File.Stages {
+		for _, glob := range stage.Exclude {
+			err := r.refuseIdleGlobs(stage, "exclude", []string{glob}, slices.Concat(pools, clusters))
+			mayMeanMember := len(model.Nearest(glob, refsOf(view.State.Stages[i]))) > 0
+			if err != nil && mayMeanMember && !view.Snapshot.Partial() && !view.State.HasPassed(stage.Name) {
+				return err
 			}
 		}
 	}
-	if len(members.Clusters) > 0 {
-		return nil
-	}
-	advice := "check `where` and `exclude`"
-	if len(view.Warnings) > 0 {
-		advice = view.Warnings[len(view.Warnings)-1]
-	}
-	return r.File.Mistakef(stage, "it matches nothing that can be upgraded; %s", advice)
+	return nil
 }
 
-// refuseSilentSources keeps a rollout from starting without the pools of a source that did not answer.
-func (r *Rollout) refuseSilentSources(snapshot *fleet.Snapshot) error {
-	for _, source := range snapshot.Sources {
-		if source.OK() || r.Backend.Engine(source.Name).Cloud == nil {
+func allRefs(snapshot *fleet.Snapshot) (pools, clusters []string) {
+	for _, row := range snapshot.Rows {
+		pools = append(pools, row.Ref)
+	}
+	for _, cluster := range snapshot.Clusters {
+		clusters = append(clusters, cluster.Ref)
+	}
+	return pools, clusters
+}
+
+func (r *Rollout) refuseIdleGlobs(stage spec.Stage, key string, globs, refs []string) error {
+	for _, glob := range globs {
+		if !slices.ContainsFunc(refs, func(ref string) bool { return spec.Matches([]string{glob}, ref) }) {
+			return r.File.Mistakef(stage, "%s: %q matches nothing; %s", key, glob, model.Suggest(glob, refs, "`poolguard status` lists the refs"))
+		}
+	}
+	return nil
+}
+
+// refuseSilentSources keeps a rollout from starting, and a stage from passing, without the pools of a source that did not answer.
+func (r *Rollout) refuseSilentSources(view *View) error {
+	for _, source := range view.Snapshot.Sources {
+		isNeeded := func(cluster state.Cluster) bool { return cluster.Source == source.Name && !view.spares(cluster.Ref) }
+		isSkipped := view.HasStarted() && !slices.ContainsFunc(view.State.Clusters(), isNeeded)
+		if source.OK() || isSkipped || r.Backend.Engine(source.Name).Cloud == nil {
 			continue
 		}
 		for _, stage := range r.File.Stages {
@@ -167,7 +217,7 @@ func (r *Rollout) refuseSilentSources(snapshot *fleet.Snapshot) error {
 
 // couldReach reports whether a stage could select a pool of a source, whose ref begins with the whole parts of prefix.
 func couldReach(stage spec.Stage, of model.Pool, prefix string) bool {
-	if !filter.Parse(stage.Where).Only("source", "cloud").Keeps(&model.Row{Pool: of}) {
+	if !stage.Filter().Only("source", "cloud").Keeps(&model.Row{Pool: of}) {
 		return false
 	}
 	globs := slices.Concat(stage.Pools, stage.Clusters)
@@ -192,9 +242,9 @@ func (r *Rollout) checkMembers(view *View) error {
 	listed := indexFleet(view.Snapshot)
 	for i, stage := range r.File.Stages {
 		for _, cluster := range view.State.Stages[i].Clusters {
-			if ref := strayMember(view, stage, cluster, listed); ref != "" && !view.State.IsSkipped(ref) {
+			if ref := strayMember(view, stage, cluster, listed); ref != "" && !view.spares(ref) {
 				return r.File.Mistakef(stage, "the rollout began with %s, which this stage does not select here; "+
-					"restore the file and the source's name, or give the rollout a new `name`", ref)
+					"restore the file and the source's name, or go on without it with `%s`", ref, r.command("--skip", ref))
 			}
 		}
 	}
@@ -213,47 +263,28 @@ func strayMember(view *View, stage spec.Stage, cluster state.Cluster, listed fle
 		return cluster.Ref
 	}
 	// A filter's other terms, such as the version, change as the rollout goes on.
-	lasting := filter.Parse(stage.Where).Only("source", "cloud", "cluster", "region", "label")
+	lasting := stage.Filter().Names()
 	for _, pool := range cluster.Pools {
 		subject := cluster.SubjectOf(pool)
 		row := listed.row(subject)
-		misnamed := row != nil && (row.Ref != subject.Ref || !lasting.Keeps(row))
-		if misnamed || (!whole && !namesPool(stage, subject.Ref)) || isExcluded(stage, cluster.Ref, subject.Ref) {
+		isFilteredOut := row != nil && (lasting.Spares(row) || (!whole && !lasting.Keeps(row)))
+		isSelected := !isFilteredOut && (whole || namesPool(stage, subject.Ref)) && !isExcluded(stage, cluster.Ref, subject.Ref)
+		if (!isSelected || (row != nil && row.Ref != subject.Ref)) && !view.spares(subject.Ref) {
 			return subject.Ref
 		}
 	}
 	return ""
 }
 
-// fleetIndex finds members in a snapshot by their ids.
-type fleetIndex struct {
-	clusters map[[2]string]*fleet.Cluster
-	rows     map[[2]string]*model.Row
-}
-
-func indexFleet(snapshot *fleet.Snapshot) fleetIndex {
-	index := fleetIndex{clusters: map[[2]string]*fleet.Cluster{}, rows: map[[2]string]*model.Row{}}
-	for _, cluster := range snapshot.Clusters {
-		index.clusters[[2]string{cluster.Source, string(cluster.ID)}] = cluster
+// subjectsOf lists what a stage upgrades: its pools and its control planes.
+func subjectsOf(stage state.Stage) (subjects []model.Pool) {
+	for _, cluster := range stage.Clusters {
+		for _, pool := range cluster.Pools {
+			subjects = append(subjects, cluster.SubjectOf(pool))
+		}
+		if cluster.ControlPlane {
+			subjects = append(subjects, cluster.Subject())
+		}
 	}
-	for _, row := range snapshot.Rows {
-		index.rows[[2]string{row.Source, string(row.ID)}] = row
-	}
-	return index
-}
-
-func (f fleetIndex) cluster(member state.Cluster) *fleet.Cluster {
-	return f.clusters[[2]string{member.Source, string(member.Identity.ID)}]
-}
-
-func (f fleetIndex) row(member model.Pool) *model.Row {
-	return f.rows[[2]string{member.Source, string(member.ID)}]
-}
-
-// withOwnContext names a member's management cluster as this machine's kubeconfig does.
-func (f fleetIndex) withOwnContext(member state.Cluster) state.Cluster {
-	if listed := f.cluster(member); listed != nil {
-		member.Identity.Management = listed.Management
-	}
-	return member
+	return subjects
 }

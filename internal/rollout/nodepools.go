@@ -74,7 +74,7 @@ func (w *worker) upgradeNodePool(ctx context.Context, pool model.Pool, level mod
 }
 
 func (w *worker) takesNodePool(pool model.Pool) bool {
-	return !isExcluded(w.stage, pool.Ref) && !w.state().IsSkipped(pool.Ref)
+	return !isExcluded(w.stage, pool.Ref) && !w.stage.Filter().Spares(&model.Row{Pool: pool}) && !w.state().IsSkipped(pool.Ref)
 }
 
 // nodePoolsOf returns the NodePools that follow a member's control plane, as the last poll showed them.
@@ -84,7 +84,7 @@ func (f fleetIndex) nodePoolsOf(stage spec.Stage, member state.Cluster) (rows []
 		return nil
 	}
 	for _, row := range listed.Rows {
-		if row.Karpenter != nil && !isExcluded(stage, row.Ref) {
+		if row.Karpenter != nil && !isExcluded(stage, row.Ref) && !stage.Filter().Spares(row) {
 			rows = append(rows, row)
 		}
 	}

@@ -1,12 +1,12 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
 // Neither versions nor the stored state show that a pool is still frozen. Only its record does.
@@ -42,7 +42,7 @@ func (v *View) openRuns(listed fleetIndex, stage int) (open []*model.RunSummary)
 // hasPassed leaves out runs that someone drives, since a dashboard's snapshot may be older than the stage's end.
 func (r statusReader) hasPassed(stage int) bool {
 	isQuiet := func(run *model.RunSummary) bool { return run.Quiet }
-	return r.State.Has(state.Passed, r.File.Stages[stage].Name) && !slices.ContainsFunc(r.openRuns(r.listed, stage), isQuiet)
+	return r.State.HasPassed(r.File.Stages[stage].Name) && !slices.ContainsFunc(r.openRuns(r.listed, stage), isQuiet)
 }
 
 // mayHideOpenRun is true where a colleague may have begun this rollout out of our sight. Versions alone do not show a freeze.
@@ -83,6 +83,6 @@ func (v *View) refuseOnlyUnknown() error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s: %s; restore access, which `poolguard doctor` checks, or accept %s in the file",
+	return transport.Errorf(transport.Unavailable, "%s: %s; restore access, which `poolguard doctor` checks, or accept %s in the file",
 		unknown[0].Ref, unknown[0].Reason, model.CheckClusterUnreachable)
 }

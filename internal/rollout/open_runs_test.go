@@ -21,7 +21,7 @@ func TestARolloutIsNotFinishedWhileAnOpenRunCouldBeOutOfSight(t *testing.T) {
 
 		r.Cluster.SetOutage(true)
 		second, before := r.colleague(), r.writes()
-		r.wantError(second.run(none), "cloud/prod/web: it is on the target", "may still be open", "cluster-unreachable")
+		r.wantError(second.run(none), "the rollout's state in cloud/prod cannot be read", "cluster-unreachable")
 		status := second.status()
 		if r.writes() != before || status.State == rollout.Done || status.Stages[0].Count(rollout.Unknown) != 1 {
 			r.t.Errorf("%d more writes, and %+v", r.writes()-before, status)

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type Plan struct {
 	Target   model.Target `json:"target"`
 	Stages   []StagePlan  `json:"stages"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// Blockers stop the rollout before any step, until they are retried or skipped.
+	Blockers []string `json:"blockers,omitempty"`
 }
 
 // StagePlan is one stage of a Plan.
@@ -41,9 +44,10 @@ type Step struct {
 	From         model.Version `json:"from"`
 	Target       model.Target  `json:"target"`
 	// Checked is false for a step that can be checked only after an earlier one, or if Error is set.
-	Checked bool          `json:"checked"`
-	OK      bool          `json:"ok"`
-	Checks  []model.Check `json:"checks"`
+	Checked  bool          `json:"checked"`
+	OK       bool          `json:"ok"`
+	Checks   []model.Check `json:"checks"`
+	Warnings []string      `json:"warnings,omitempty"`
 	// Nothing says why the step turns out not to be needed.
 	Nothing string `json:"nothingToDo,omitempty"`
 	Error   string `json:"error,omitempty"`
@@ -82,7 +86,46 @@ func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
 	for _, j := range jobs {
 		plan.Stages[j.stage].Steps = append(plan.Stages[j.stage].Steps, j.steps...)
 	}
+	for _, found := range view.obstacles(listed) {
+		plan.Blockers = append(plan.Blockers, found.ref+": "+found.message)
+	}
+	view.plan = plan
 	return plan
+}
+
+// refuseHopeless stops a rollout before its first write if a step is sure to fail at its turn, or its version could not be checked.
+func (r *Rollout) refuseHopeless(ctx context.Context, view *View) error {
+	if view.plan == nil {
+		r.Plan(ctx, view)
+	}
+	for _, stage := range view.plan.Stages {
+		for _, step := range stage.Steps {
+			failed := slices.IndexFunc(step.Checks, isHopeless)
+			switch {
+			case view.spares(step.Ref):
+			case step.Err != nil && step.ControlPlane:
+				return fmt.Errorf("nothing was changed, since %s cannot be checked: %w", step.Ref, step.Err)
+			case failed >= 0:
+				check := step.Checks[failed]
+				return &FailedError{fmt.Sprintf("nothing was changed, since stage %s would fail at %s (%s): %s. %s%s",
+					stage.Name, step.Ref, check.ID, check.Message, check.Remedy, r.howToAccept(check))}
+			}
+		}
+	}
+	return nil
+}
+
+// isHopeless leaves out what may have passed by the step's turn.
+func isHopeless(check model.Check) bool {
+	mayPass := check.ID == model.CheckPoolFrozen || !upgrade.NeedsAPerson(check)
+	return check.Status == model.CheckFailed && !mayPass && (check.Final || check.ID == model.CheckVersionUnconfirmed)
+}
+
+func (r *Rollout) howToAccept(check model.Check) string {
+	if check.Final {
+		return ""
+	}
+	return fmt.Sprintf("\nTo go on regardless, add it to `accept` in the file, or run `%s`", r.command("--accept", string(check.ID)))
 }
 
 func planOf(stage spec.Stage) StagePlan {
@@ -139,6 +182,7 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, cluster stat
 func (s *Step) take(checked *upgrade.Plan) {
 	s.Checked, s.Target, s.Nothing = true, checked.Target, checked.Nothing
 	s.Checks = append(s.Checks, checked.Checks...)
+	s.Warnings = append(s.Warnings, checked.Warnings...)
 	s.OK = !slices.ContainsFunc(s.Checks, func(check model.Check) bool { return check.Status == model.CheckFailed })
 }
 

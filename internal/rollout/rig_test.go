@@ -17,6 +17,7 @@ import (
 	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
 // rig is the clusters prod, prod-1 and prod-2 of the source "cloud" on a fake clock, and one operator.
@@ -30,7 +31,8 @@ type rig struct {
 	mu     sync.Mutex
 	events []rollout.Event
 	// on, if set, is told of each event.
-	on func(rollout.Event)
+	on      func(rollout.Event)
+	deliver func(context.Context, model.Notice) bool
 }
 
 func play(t *testing.T, cloud, text string, test func(*rig)) {
@@ -56,19 +58,45 @@ func (r *rig) must(err error) {
 }
 
 // read is a new process.
-func (r *rig) read(ctx context.Context) (*rollout.Rollout, *rollout.View, error) {
+func (r *rig) read(ctx context.Context, skipping ...string) (*rollout.Rollout, *rollout.View, error) {
 	text := strings.NewReplacer("NEXT", string(r.Next.Minor()), "TO", string(r.To.Minor())).Replace(r.text)
 	file, err := spec.Parse([]byte(text), app.CheckIDs())
 	r.must(err)
+	process := r.open().Rollout(file)
+	process.Deliver = r.deliver
+	view, err := process.Read(ctx, skipping...)
+	return process, view, err
+}
+
+func (r *rig) open() *app.App {
 	settings := config.Config{Sources: []config.Source{r.Source}, Refresh: config.Duration(5 * time.Second)}
 	opened, err := app.Open(settings, app.Options{Env: &r.Env, StateDir: r.stateDir, Kubeconfig: os.DevNull})
 	r.must(err)
-	view, err := opened.Rollout(file).Read(ctx)
-	return opened.Rollout(file), view, err
+	return opened
+}
+
+// command runs one of the commands on a pool, such as abort.
+func (r *rig) command(action upgrade.Action, ref, reason string) {
+	r.t.Helper()
+	opened, ctx := r.open(), r.t.Context()
+	pool, err := opened.FindPool(ctx, "cloud/"+ref, app.ToWrite)
+	r.must(err)
+	plan, err := opened.Plan(ctx, upgrade.Request{Action: action, Pool: pool})
+	r.must(err)
+	_, err = opened.Execute(ctx, plan, upgrade.Approval{Reason: reason}, nil)
+	r.must(err)
+}
+
+// interruptAt runs the rollout until an event says these words.
+func (r *rig) interruptAt(words string) {
+	r.t.Helper()
+	ctx, kill := context.WithCancel(r.t.Context())
+	r.when(words, kill)
+	r.wantError(r.runUntil(ctx, none), "canceled")
 }
 
 func (r *rig) runUntil(ctx context.Context, options rollout.Options) error {
-	process, view, err := r.read(ctx)
+	process, view, err := r.read(ctx, options.Skip...)
 	if err != nil {
 		return err
 	}

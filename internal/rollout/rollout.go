@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,9 @@ import (
 // ErrNotFinished means that the rollout waits for an approval, a window or a soak, and a later run will go on.
 var ErrNotFinished = errors.New("not finished yet")
 
+// ErrFileEdited stops a run before its next step, since the edit may take back what the run would do.
+var ErrFileEdited = fmt.Errorf("%w: the file was edited while it ran; run it again to go on as it says now", ErrNotFinished)
+
 // Backend is the fleet as a rollout needs it.
 type Backend interface {
 	// Survey polls every source and cluster once.
@@ -35,7 +39,7 @@ type Backend interface {
 // Local is this machine's store.
 type Local interface {
 	store.Local
-	ReadRollout(record.Key) ([]byte, error)
+	ReadRollouts() (map[record.Key][]byte, error)
 	WriteRollout(record.Key, []byte) error
 }
 
@@ -47,8 +51,9 @@ type Rollout struct {
 	Operator string
 	// Refresh is the time between two polls.
 	Refresh time.Duration
-	// Notify may be nil.
-	Notify func(model.Notice)
+	// Notify must not block, and Deliver reports whether the notice has arrived. Both may be nil.
+	Notify  func(model.Notice)
+	Deliver func(context.Context, model.Notice) bool
 }
 
 // View is a rollout as just read.
@@ -59,24 +64,76 @@ type View struct {
 	State *state.State
 	// Warnings say what could not be read, and what the selectors match in vain.
 	Warnings []string
+	// Selected is what the selectors match now, stage by stage.
+	Selected []state.Stage
+
+	// skipping are the refs that the operator is about to skip.
+	skipping []string
+	// unread says, by a cluster's ref, why its copy of the state is not known.
+	unread map[string]error
+	// plan is the last that was made of the view.
+	plan *Plan
+}
+
+// spares reports whether a ref is skipped, or about to be.
+func (v *View) spares(ref string) bool {
+	return v.State.IsSkipped(ref) || slices.ContainsFunc(v.skipping, func(skip string) bool { return state.Covers(skip, ref) })
 }
 
 // HasStarted reports whether the members are fixed.
 func (v *View) HasStarted() bool { return !v.State.Started.IsZero() }
 
 // Read polls the fleet, and finds the rollout's state here and in the clusters. It writes nothing.
-func (r *Rollout) Read(ctx context.Context) (*View, error) {
-	view := &View{File: r.File, Snapshot: r.Backend.Survey(ctx)}
-	if err := r.loadState(ctx, view); err != nil {
+// Nothing is asked of the refs that the operator is skipping.
+func (r *Rollout) Read(ctx context.Context, skipping ...string) (*View, error) {
+	view := &View{File: r.File, Snapshot: r.Backend.Survey(ctx), skipping: skipping}
+	err := r.loadState(ctx, view)
+	if err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	if view.State == nil {
+		return view, r.selectMembers(view)
+	}
+	if err := r.checkMembers(view); err != nil {
+		return view, err
+	}
+	view.Selected = r.selectNow(view.Snapshot)
+	if newer := view.newerImages(); len(newer) > 0 {
+		view.Warnings = append(view.Warnings, fmt.Sprintf("the rollout is finished, but there is a newer image for %s%s; `%s` begins the next round",
+			newer[0], model.AndMore(len(newer)-1), r.command("--again")))
+	}
+	return view, r.refuseIdleExclusions(view)
+}
+
+// NextRound begins a finished rollout of images anew, if there are newer ones. Only its skips last.
+func (r *Rollout) NextRound(view *View) (*View, error) {
+	if len(view.newerImages()) == 0 {
+		return view, nil
+	}
+	next := &View{File: view.File, Snapshot: view.Snapshot, skipping: view.skipping, unread: view.unread}
+	if err := r.selectMembers(next); err != nil {
 		return nil, err
 	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	next.State.Round = view.State.Round + 1
+	next.State = state.Merge(next.State, view.State)
+	return next, nil
+}
+
+// newerImages lists the pools that a finished rollout of images would upgrade in its next round.
+func (v *View) newerImages() (refs []string) {
+	if v.File.Image == "" || !v.HasStarted() || !v.State.IsFinished() {
+		return nil
 	}
-	if view.State != nil {
-		return view, r.checkMembers(view)
+	listed := indexFleet(v.Snapshot)
+	for _, stage := range v.Selected {
+		for _, subject := range subjectsOf(stage) {
+			row := listed.row(subject)
+			if row != nil && row.NewerImage != "" && !v.spares(row.Ref) {
+				refs = append(refs, row.Ref)
+			}
+		}
 	}
-	return view, r.selectMembers(view)
+	return refs
 }
 
 func (r *Rollout) key() record.Key { return state.KeyOf(r.File.Name, r.File.Target()) }
@@ -107,3 +164,12 @@ func notFinished(format string, args ...any) error {
 
 // when is a moment in a message, with its zone.
 func when(at time.Time) string { return at.Format("Mon 2006-01-02 15:04:05 MST") }
+
+// After is a view with the state that a run has left, and the fleet as it is now.
+func (r *Rollout) After(ctx context.Context, view *View, last *state.State) *View {
+	after := *view
+	after.State = last
+	after.Snapshot = r.Backend.Survey(ctx)
+	after.Selected = r.selectNow(after.Snapshot)
+	return &after
+}

@@ -94,7 +94,9 @@ func TestMembersAreFixedAtTheFirstWrite(t *testing.T) {
 		r.wantError(r.run(none), "needs an approval")
 		r.Source.Clusters["prod-2"] = labelled
 		second := r.colleague()
-		r.must(second.run(rollout.Options{Ask: func(context.Context, string) bool { return true }}))
+		r.wantError(second.run(rollout.Options{Approve: []string{"all"}}), "cloud/prod-2/web", "selected after the rollout began")
+		second.wantStarted()
+		r.must(second.run(rollout.Options{Approve: []string{"all"}, Skip: []string{"cloud/prod-2/web"}}))
 		second.wantStarted("prod-1/web")
 	})
 }
@@ -181,7 +183,7 @@ func (r *rig) setCrashing(pool *sim.Pool, crashing bool) {
 func TestASoakGoesByTimeAloneOnlyIfThatIsAccepted(t *testing.T) {
 	play(t, "ionos", twoStages("soak: 1h", ""), func(r *rig) {
 		r.Cluster.SetOutage(true)
-		r.wantError(r.run(none), "the rollout's Lease in cloud/prod cannot be taken")
+		r.wantError(r.run(none), "the rollout's state in cloud/prod cannot be read")
 		r.wantStarted()
 		r.text = strings.Replace(r.text, "stages:", "accept: [cluster-unreachable], stages:", 1)
 		r.must(r.run(none))
@@ -346,7 +348,7 @@ func TestTheReleasedStateOpens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, isSoaking := stored.SoakDeadline("canary")
+	_, isSoaking := stored.SoakStart("canary")
 	if !isSoaking || len(stored.Failures()) != 1 || !stored.IsSkipped("eks/prod-us/web") || !stored.Has(state.Approved, "production") {
 		t.Errorf("got %+v", stored)
 	}

@@ -2,11 +2,14 @@ package rollout
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/record"
@@ -32,6 +35,7 @@ func (r *runner) recordLocked(ctx context.Context, events ...state.Event) error 
 		return err
 	}
 	r.current.Store(next)
+	r.addReplicas()
 	r.emit(Event{Kind: EventState})
 	return r.publish(ctx)
 }
@@ -59,9 +63,26 @@ func (r *runner) publish(ctx context.Context) error {
 // replica is a member cluster as a place to keep the state.
 type replica struct {
 	state.Cluster
-	// client is nil until the cluster has proved to be the right one.
-	client *kube.Client
-	warned bool
+	// client is nil until the cluster has proved to be the right one. records is that of its management cluster, if it has one.
+	client, records *kube.Client
+	warned          bool
+}
+
+func (r *runner) addReplicas() {
+	for _, cluster := range r.state().Clusters() {
+		if !slices.ContainsFunc(r.replicas, func(known *replica) bool { return known.Ref == cluster.Ref }) {
+			r.replicas = append(r.replicas, &replica{Cluster: r.listed.withOwnContext(cluster)})
+		}
+	}
+}
+
+// configMapName tells apart the copies of the clusters that share a management cluster.
+func (r *runner) configMapName(of *replica) string {
+	if of.Identity.Management == "" {
+		return string(r.key())
+	}
+	sum := sha256.Sum256([]byte(of.Identity.ID))
+	return fmt.Sprintf("%s-%x", r.key(), sum[:4])
 }
 
 func (r *runner) publishTo(ctx context.Context, to *replica) (err error) {
@@ -76,13 +97,14 @@ func (r *runner) publishTo(ctx context.Context, to *replica) (err error) {
 }
 
 func (r *runner) putCopy(ctx context.Context, to *replica) (err error) {
-	if to.client == nil {
-		to.client, err = r.connect(ctx, to.Cluster)
+	if to.records == nil {
+		to.records, err = r.connectToRecords(ctx, to.Cluster)
 	}
 	if err != nil {
 		return err
 	}
-	stored, err := r.readConfigMap(ctx, to.client)
+	name := r.configMapName(to)
+	stored, err := readConfigMap(ctx, to.records, name)
 	if err != nil {
 		return err
 	}
@@ -95,16 +117,42 @@ func (r *runner) putCopy(ctx context.Context, to *replica) (err error) {
 	if err != nil || string(text) == stored.Data[stateField] {
 		return err
 	}
-	stored.Name, stored.Data = string(r.key()), map[string]string{stateField: string(text)}
-	_, err = to.client.PutRolloutConfigMap(ctx, stored)
+	stored.Name, stored.Data = name, map[string]string{stateField: string(text)}
+	_, err = to.records.PutRolloutConfigMap(ctx, stored)
 	return err
+}
+
+// readConfigMap returns the zero ConfigMap if there is none. It asks twice before it believes that.
+func readConfigMap(ctx context.Context, client *kube.Client, name string) (clouds.ConfigMap, error) {
+	stored, err := client.ConfigMap(ctx, name)
+	if stored.Data[stateField] == "" {
+		stored, err = client.ConfigMap(ctx, name)
+	}
+	if transport.ClassOf(err) == transport.NotFound {
+		return clouds.ConfigMap{}, nil
+	}
+	return stored, err
+}
+
+// connectToRecords reaches the cluster that keeps a member's records: its management cluster, or else itself.
+func (r *runner) connectToRecords(ctx context.Context, cluster state.Cluster) (*kube.Client, error) {
+	if cluster.Identity.Management == "" {
+		return r.connect(ctx, cluster)
+	}
+	return r.Backend.Engine(cluster.Source).Clusters.RecordsClient(ctx, cluster.Identity)
 }
 
 // connect returns a client whose Nodes have been compared with the machines of one of the cluster's pools.
 func (r *runner) connect(ctx context.Context, cluster state.Cluster) (*kube.Client, error) {
+	pools := subjectsOf(state.Stage{Clusters: []state.Cluster{cluster}})[:len(cluster.Pools)]
+	if listed := r.listed.cluster(cluster); listed != nil {
+		for _, row := range listed.Rows[:listed.CloudPools] {
+			pools = append(pools, row.Pool) // the members may all have been deleted
+		}
+	}
 	var err error
-	for _, pool := range cluster.Pools {
-		found, readErr := r.Backend.Engine(cluster.Source).Inspect(ctx, cluster.SubjectOf(pool))
+	for _, pool := range pools {
+		found, readErr := r.Backend.Engine(cluster.Source).Inspect(ctx, pool)
 		if readErr == nil {
 			return found.Client, found.ClusterErr
 		}

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,10 @@ func (r *runner) takeBaseline(ctx context.Context, stage spec.Stage, members []s
 	events := make([]state.Event, len(missing))
 	err := parallel.Each(missing, func(i int, cluster state.Cluster) error {
 		found, err := r.healthOf(ctx, cluster)
-		events[i] = state.Event{Kind: state.Baseline, Stage: stage.Name, Ref: cluster.Ref, Unhealthy: found.keys()}
+		events[i] = found.baseline(stage.Name, cluster.Ref)
+		if err == nil && len(found.unchecked) > 0 {
+			err = errors.New("the login may not list " + strings.Join(found.unchecked, " or "))
+		}
 		if err != nil && !r.File.Accepts(model.CheckClusterUnreachable) {
 			return transport.Errorf(transport.Unavailable, "the soak needs the health of %s before the stage: %v", cluster.Ref, err)
 		}
@@ -55,7 +59,10 @@ func (r *runner) healthOf(ctx context.Context, cluster state.Cluster) (found hea
 	if err != nil {
 		return found, err
 	}
-	client, err := r.reconnect(ctx, cluster, of.client)
+	client, err := r.Backend.Engine(cluster.Source).Clusters.Client(ctx, cluster.Identity)
+	if err == nil {
+		err = refuseOtherServer(client, of.client)
+	}
 	if err != nil {
 		return found, err
 	}
@@ -81,7 +88,7 @@ func (r *runner) soak(ctx context.Context, stage spec.Stage, members []state.Clu
 	var watches []*soakWatch
 	for _, cluster := range members {
 		baseline, _ := r.state().Find(state.Baseline, stage.Name, cluster.Ref)
-		if r.listed.cluster(cluster) != nil || !r.sourceAnswered(cluster.Source) {
+		if r.listed.cluster(cluster) != nil || r.view.whySilent(cluster.Source) != "" {
 			watches = append(watches, &soakWatch{cluster: cluster, baseline: baseline})
 		}
 	}
@@ -98,6 +105,8 @@ func (r *runner) soak(ctx context.Context, stage spec.Stage, members []state.Clu
 		}
 		pause := r.Refresh
 		switch {
+		case r.File.WasEdited():
+			return ErrFileEdited
 		case cleanLooks == 2:
 			return nil
 		case cleanLooks == 1:
@@ -113,22 +122,18 @@ func (r *runner) soak(ctx context.Context, stage spec.Stage, members []state.Clu
 	}
 }
 
-func (r *runner) sourceAnswered(name string) bool {
-	return slices.ContainsFunc(r.view.Snapshot.Sources, func(source model.SourceStatus) bool { return source.Name == name && source.OK() })
-}
-
 func (r *runner) beginSoak(ctx context.Context, stage spec.Stage, members []state.Cluster) (time.Time, error) {
 	// A stage that had nothing to upgrade has no baseline yet.
 	if err := r.takeBaseline(ctx, stage, members); err != nil {
 		return time.Time{}, err
 	}
-	deadline, began := r.state().SoakDeadline(stage.Name)
-	if !began {
-		deadline = time.Now().Add(stage.SoakTime()).UTC()
-		if err := r.record(ctx, state.Event{Kind: state.SoakBegan, Stage: stage.Name, Deadline: deadline}); err != nil {
-			return deadline, err
+	if !r.soakHasBegun(stage) {
+		if err := r.record(ctx, state.Event{Kind: state.SoakBegan, Stage: stage.Name}); err != nil {
+			return time.Time{}, err
 		}
 	}
+	start, _ := r.state().SoakStart(stage.Name)
+	deadline := start.Add(stage.SoakTime())
 	r.emitf(EventWaiting, stage.Name, "stage %s soaks until %s", stage.Name, when(deadline.Local()))
 	return deadline, nil
 }
@@ -142,7 +147,7 @@ func (r *runner) resetSoak(ctx context.Context, stage spec.Stage) error {
 }
 
 func (r *runner) soakHasBegun(stage spec.Stage) bool {
-	_, began := r.state().SoakDeadline(stage.Name)
+	_, began := r.state().SoakStart(stage.Name)
 	return began
 }
 
@@ -152,8 +157,12 @@ func (r *runner) look(ctx context.Context, stage spec.Stage, watches []*soakWatc
 	_ = parallel.Each(watches, func(_ int, watch *soakWatch) error { // an error is a symptom
 		found, err := r.healthOf(ctx, watch.cluster)
 		r.reportUnchecked(stage, watch, found, err)
-		if err != nil && !r.File.Accepts(model.CheckClusterUnreachable) {
+		switch {
+		case r.File.Accepts(model.CheckClusterUnreachable):
+		case err != nil:
 			found.symptoms = append(found.symptoms, symptom{key: "the API", message: "the cluster does not answer: " + err.Error()})
+		case len(found.unchecked) > 0:
+			found.symptoms = append(found.symptoms, symptom{key: "the API", message: "the login may not list " + found.unchecked[0]})
 		}
 		watch.judge(found.symptoms, grace)
 		return nil
@@ -199,7 +208,7 @@ func (w *soakWatch) judge(symptoms []symptom, grace time.Duration) {
 	now, firstSeen := time.Now(), map[string]time.Time{}
 	var lasting []string
 	for _, found := range symptoms {
-		if slices.Contains(w.baseline.Unhealthy, found.key) || (!w.baseline.At.IsZero() && found.created.After(w.baseline.At)) {
+		if found.isNoWorseThan(w.baseline) || (!w.baseline.At.IsZero() && found.created.After(w.baseline.At)) {
 			continue
 		}
 		since, seenBefore := w.firstSeen[found.key]

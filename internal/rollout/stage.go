@@ -36,11 +36,31 @@ func (r *runner) runStage(ctx context.Context, stage spec.Stage, members []state
 	if err := r.upgradeAndSoak(ctx, stage, members); err != nil {
 		return err
 	}
+	if err := r.lookAgain(ctx); err != nil {
+		return err
+	}
 	if err := r.record(ctx, state.Event{Kind: state.Passed, Stage: stage.Name}); err != nil {
 		return err
 	}
 	r.emitf(EventStage, stage.Name, "stage %s is done", stage.Name)
 	return nil
+}
+
+// lookAgain comes before a stage passes: in the hours that it took, pools may have been made and the file edited.
+func (r *runner) lookAgain(ctx context.Context) error {
+	if r.File.WasEdited() {
+		return ErrFileEdited
+	}
+	for attempt := 1; ; attempt++ {
+		r.setView(r.After(ctx, r.view, r.state()))
+		silence := r.refuseSilentSources(r.view)
+		if silence == nil || attempt == maxAttempts {
+			return cmp.Or(context.Cause(ctx), r.failure(), silence)
+		}
+		if err := transport.Sleep(ctx, r.Refresh); err != nil {
+			return err
+		}
+	}
 }
 
 // upgradeAndSoak reads every member again after the soak. If one still had work to do, the soak begins again.
@@ -83,8 +103,7 @@ func (r *runner) awaitApproval(ctx context.Context, stage spec.Stage) error {
 	need := fmt.Sprintf("stage %s needs an approval: run `%s`", stage.Name, r.command("--approve", stage.Name))
 	// A scheduled job meets this many times, and the team is told once.
 	if !r.state().Has(state.ApprovalAsked, stage.Name) {
-		r.notify(stage.Name, model.Notice{Event: model.NoticeApprovalNeeded, Message: need})
-		if err := r.record(ctx, state.Event{Kind: state.ApprovalAsked, Stage: stage.Name}); err != nil {
+		if err := r.askTeam(ctx, stage, need); err != nil {
 			return err
 		}
 	}
@@ -94,7 +113,16 @@ func (r *runner) awaitApproval(ctx context.Context, stage spec.Stage) error {
 	return r.record(ctx, state.Event{Kind: state.Approved, Stage: stage.Name})
 }
 
-func (r *runner) mustStop() bool { return r.halted.Load() || len(r.state().Failures()) > 0 }
+func (r *runner) mustStop() bool { return r.halted.Load() || r.failure() != nil }
+
+// askTeam stores that the team was asked only once the notice has arrived, so that a later run sends it again.
+func (r *runner) askTeam(ctx context.Context, stage spec.Stage, need string) error {
+	notice := r.noticeOf(stage.Name, model.Notice{Event: model.NoticeApprovalNeeded, Message: need})
+	if r.Deliver == nil || !r.Deliver(ctx, notice) {
+		return nil
+	}
+	return r.record(ctx, state.Event{Kind: state.ApprovalAsked, Stage: stage.Name})
+}
 
 // awaitWindow returns once something may start, as far as the time and earlier failures go.
 func (r *runner) awaitWindow(ctx context.Context, stage spec.Stage) error {
@@ -126,6 +154,9 @@ func (r *runner) mayStart(ctx context.Context, stage spec.Stage) error {
 	defer r.lock()()
 	if err := r.confirmClaim(ctx); err != nil {
 		return err
+	}
+	if r.File.WasEdited() {
+		return ErrFileEdited
 	}
 	if r.mustStop() || !stage.Window.IsOpen(time.Now()) {
 		return errGateClosed

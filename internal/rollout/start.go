@@ -20,7 +20,7 @@ import (
 func requestFor(file *spec.File, stage spec.Stage, cluster state.Cluster, subject model.Pool, pools []state.Pool) upgrade.Request {
 	request := upgrade.Request{
 		Action: upgrade.ActionUpgrade, Pool: subject, Accept: slices.Clone(file.Accept),
-		AllowGrowth: stage.AllowGrowth, Headroom: stage.Headroom,
+		AllowGrowth: stage.AllowGrowth, Headroom: stage.Headroom, InRollout: true, FinalVersion: file.To,
 	}
 	if subject.ID != "" {
 		return request
@@ -92,6 +92,9 @@ func (w *worker) execute(ctx context.Context, request upgrade.Request, gated boo
 	if err != nil {
 		return err
 	}
+	if err := w.stopAtFreeze(plan); err != nil {
+		return err
+	}
 	if err := plan.Refusal(); err != nil {
 		return refusedPlan{describeRefusal(plan), plan.Failed()}
 	}
@@ -116,9 +119,12 @@ func (w *worker) execute(ctx context.Context, request upgrade.Request, gated boo
 	w.emit(Event{Kind: EventEnded, Stage: w.stage.Name, Ref: ref, Message: result.Summary, Result: &result})
 	switch result.Outcome {
 	case upgrade.OutcomeUpgraded:
-		return w.finish(ctx, plan.Pool, result, err)
+		defer w.lock()()
+		return w.pinImageLocked(ctx, plan.Pool, result.After.Target) // the next step notes a maximum that stays raised
 	case upgrade.OutcomeAborted, upgrade.OutcomeFrozen:
-		return runFailed{cmp.Or(err, errors.New("its upgrade was aborted"))}
+		if err != nil {
+			return runFailed{err}
+		}
 	case upgrade.OutcomeFailed:
 		return runFailed{errors.New(result.Failure + ". " + result.Summary)}
 	}
@@ -154,11 +160,29 @@ func (w *worker) announce(plan *upgrade.Plan) {
 	}
 }
 
-// finish notes what an upgraded pool leaves to do, such as a maximum that had to stay raised.
-func (w *worker) finish(ctx context.Context, pool model.Pool, result upgrade.Result, leftover error) error {
-	defer w.lock()()
-	if leftover != nil {
-		w.leftovers = append(w.leftovers, leftover)
+// stopAtFreeze stores no failure, so that a thaw is enough for the next run to go on.
+func (w *worker) stopAtFreeze(plan *upgrade.Plan) error {
+	for _, one := range append([]*upgrade.Plan{plan}, plan.Pools...) {
+		i := slices.IndexFunc(one.Checks, func(check model.Check) bool { return check.ID == model.CheckPoolFrozen })
+		if i >= 0 {
+			return &FailedError{fmt.Sprintf("stage %s stopped at %s: %s\nOnce it is thawed, run `%s`, or go on without it with `%s`",
+				w.stage.Name, one.Ref, one.Checks[i].Message, w.command(), w.command("--skip", one.Ref))}
+		}
 	}
-	return w.pinImageLocked(ctx, pool, result.After.Target)
+	return nil
+}
+
+// noteRaisedMaximum stores that a run of this rollout could not restore a pool's maximum. last may be nil.
+func (w *worker) noteRaisedMaximum(ctx context.Context, ref string, last *record.Record) error {
+	if last == nil || last.Outcome != record.Upgraded || last.Summary().Rollout != Label(w.File) || !last.Saved.Set {
+		return nil
+	}
+	maximum := last.Log.After.Max.Or(0)
+	isNoted := func(event state.Event) bool { return event.Ref == ref && event.Maximum == maximum }
+	if maximum <= last.Saved.Max || slices.ContainsFunc(w.state().All(state.MaximumRaised), isNoted) {
+		return nil
+	}
+	message := fmt.Sprintf("it is above its original maximum of %d, so the maximum stays at %d; to shrink it, run "+
+		"`poolguard scale %s --max %d --allow-shrink`", last.Saved.Max, maximum, model.ShellWord(ref), last.Saved.Max)
+	return w.record(ctx, state.Event{Kind: state.MaximumRaised, Stage: w.stage.Name, Ref: ref, Message: message, Maximum: maximum})
 }

@@ -93,9 +93,13 @@ func (v *View) Status(now time.Time) Status {
 	status := Status{
 		Name: v.File.Name, Target: v.File.Target(), State: Done, Started: v.State.Started, Operator: v.State.Operator, Warnings: v.Warnings,
 	}
-	reader := statusReader{View: v, listed: indexFleet(v.Snapshot), failures: v.State.Failures()}
+	reader := statusReader{View: v, listed: indexFleet(v.Snapshot), failures: v.State.Failures(), raised: v.raisedMaximums()}
+	for _, found := range v.obstacles(reader.listed) {
+		reader.failures = append(reader.failures, found.asFailure())
+	}
 	for i, stage := range v.State.Stages {
-		status.Stages = append(status.Stages, StageStatus{Name: stage.Name, Members: reader.members(v.File.Stages[i], stage.Clusters)})
+		of := StageStatus{Name: stage.Name, Members: reader.members(v.File.Stages[i], stage.Clusters)}
+		status.Stages = append(status.Stages, reader.withNewcomers(of))
 	}
 	nothingToDo := !v.HasStarted() && !slices.ContainsFunc(status.Stages, func(s StageStatus) bool { return !s.membersAreDone() })
 	unfinished := ""
@@ -109,26 +113,47 @@ func (v *View) Status(now time.Time) Status {
 			unfinished, status.State = stage.Name, of.State
 		}
 	}
+	switch {
+	case len(reader.failures) > 0, status.State == Done && len(reader.raised) > 0:
+		status.State = Failed
+	case status.State == Done && v.Unread() != nil:
+		status.State = Unknown
+	}
 	return status
 }
 
 type statusReader struct {
 	*View
-	listed   fleetIndex
-	failures []state.Event
+	listed fleetIndex
+	// failures include the obstacles.
+	failures, raised []state.Event
+}
+
+func (r statusReader) withNewcomers(stage StageStatus) StageStatus {
+	for _, failure := range r.failures {
+		if failure.Stage != stage.Name || failure.ID != "" {
+			continue
+		}
+		stage.Members = slices.DeleteFunc(stage.Members, func(m MemberStatus) bool { return m.Ref == failure.Ref && m.State == Skipped })
+		if stage.standingOf(failure.Ref) == "" {
+			stage.Members = append(stage.Members, MemberStatus{Ref: failure.Ref, State: Failed, Reason: failure.Message})
+		}
+	}
+	return stage
 }
 
 func (r statusReader) judgeStage(of *StageStatus, index int, unfinished string, now time.Time) {
 	stage := r.File.Stages[index]
 	approval, isApproved := r.State.Find(state.Approved, stage.Name, "")
-	deadline, isSoaking := r.State.SoakDeadline(stage.Name)
+	soakStart, isSoaking := r.State.SoakStart(stage.Name)
+	deadline := soakStart.Add(stage.SoakTime())
 	failed := slices.IndexFunc(r.failures, func(failure state.Event) bool { return failure.Stage == stage.Name })
 	of.State, of.ApprovedBy = Waiting, approval.Operator
 	switch {
-	case r.hasPassed(index):
-		of.State = Done
 	case failed >= 0:
 		of.State, of.Reason = Failed, r.failures[failed].Ref+": "+r.failures[failed].Message
+	case r.hasPassed(index):
+		of.State = Done
 	case unfinished != "":
 		of.Reason = "stage " + unfinished + " comes first"
 	case of.Count(Failed) > 0:
@@ -151,7 +176,7 @@ func (r statusReader) judgeStage(of *StageStatus, index int, unfinished string, 
 }
 
 func (r statusReader) members(stage spec.Stage, clusters []state.Cluster) (members []MemberStatus) {
-	passed := r.State.Has(state.Passed, stage.Name)
+	passed := r.State.HasPassed(stage.Name)
 	for _, cluster := range clusters {
 		first := len(members)
 		if cluster.ControlPlane {
@@ -192,7 +217,7 @@ func (r statusReader) pool(cluster state.Cluster, pool state.Pool, passed bool) 
 		isLatest := row.NewerImage == "" && r.HasStarted()
 		return r.judge(member, row.Run, row.State, passed || isLatest || hasNewImage(r.State, row.Pool, pool))
 	}
-	lagging := slices.ContainsFunc(row.Nodes, func(node model.Node) bool { return !row.Parks(node) && node.Version.Behind(r.File.To) })
+	_, lagging := r.listed.behind(subject, r.File.To)
 	return r.judge(member, row.Run, row.State, isAtLeast(row.Version, r.File.To) && !lagging && row.State != model.StateFailed)
 }
 
@@ -242,6 +267,19 @@ func (r statusReader) judge(member MemberStatus, run *model.RunSummary, cloudSta
 		member.Reason = "the cloud is upgrading it"
 	case done:
 		member.State = Done
+	case run != nil && run.IsManualFreeze:
+		member.Reason = describeFreeze(run)
+	}
+	if i := slices.IndexFunc(r.raised, func(event state.Event) bool { return event.Ref == member.Ref }); i >= 0 {
+		member.Reason = cmp.Or(member.Reason, r.raised[i].Message)
 	}
 	return member
+}
+
+func describeFreeze(run *model.RunSummary) string {
+	text := "it is frozen by " + run.BegunBy
+	if run.Reason != "" {
+		text += " (reason: " + run.Reason + ")"
+	}
+	return text + ", so the rollout stops here until it is thawed or skipped"
 }

@@ -93,5 +93,9 @@ func (l *stepList) add(subject model.Pool, from model.Version, target model.Targ
 		Ref: subject.Ref, ControlPlane: subject.ID == "", From: from, Target: target, Checks: []model.Check{},
 		subject: subject, isLater: l.isLater || l.versions[subject.Ref] != "",
 	})
+	step, row := &l.steps[len(l.steps)-1], l.listed.row(subject)
+	if step.isLater && l.versions[subject.Ref] == "" && row != nil && row.Run != nil && row.Run.IsManualFreeze {
+		step.Warnings = []string{describeFreeze(row.Run)}
+	}
 	l.versions[subject.Ref] = target.Version
 }

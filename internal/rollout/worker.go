@@ -149,6 +149,12 @@ func (w *worker) step(ctx context.Context, subject model.Pool, next nextTarget) 
 	if last := found.Record; last.Open() && last.Kind != record.KindFreeze {
 		return false, w.resume(ctx, subject, last)
 	}
+	if abort, isAborted := w.view.abortObstacle(w.state(), w.stage.Name, subject.Ref, found.Record.LastAbort()); isAborted {
+		return false, w.failedError([]state.Event{abort.asFailure()})
+	}
+	if err := w.noteRaisedMaximum(ctx, subject.Ref, found.Record); err != nil {
+		return false, err
+	}
 	isNodePool := subject.Karpenter != nil // it may be empty, or drifting by itself
 	if found.Pool.State.InFlight() && !isNodePool {
 		return false, errBusy

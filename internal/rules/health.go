@@ -25,6 +25,7 @@ const (
 	ReasonStale              model.Reason = "stale"
 	ReasonFrozenForgotten    model.Reason = "frozen-forgotten"
 	ReasonRecordDamaged      model.Reason = "record-damaged"
+	ReasonRecordsUnread      model.Reason = "records-unread"
 	ReasonMixedVersions      model.Reason = "mixed-versions"
 	ReasonStateUnknown       model.Reason = "state-unknown"
 	ReasonBelowMinimum       model.Reason = "below-minimum"
@@ -44,7 +45,7 @@ var urgency = []model.Reason{
 	ReasonTerraformShrinks, ReasonStale, ReasonFrozenForgotten, ReasonRecordDamaged,
 	ReasonMixedVersions, ReasonStateUnknown, ReasonBelowMinimum, ReasonDegraded, ReasonGitOps,
 	ReasonTerraform, ReasonSizeUnknown, ReasonClusterUnreachable, ReasonOutOfSupport, ReasonUpgrading, ReasonFrozen,
-	ReasonDrifted, ReasonVersionBehind, ReasonNewerImage,
+	ReasonRecordsUnread, ReasonDrifted, ReasonVersionBehind, ReasonNewerImage,
 }
 
 const (
@@ -178,6 +179,10 @@ func (h *healthCheck) checkEvidence() {
 	}
 	if row.SizeDoubt != "" {
 		h.add(ReasonSizeUnknown, model.SeverityWarning, "size uncertain", "%s", row.SizeDoubt)
+	}
+	if row.RecordsError != "" && row.ClusterError == "" {
+		h.add(ReasonRecordsUnread, model.SeverityInfo, "freeze not checked",
+			"its cluster's records cannot be read, so a colleague's freeze or run may not show: %s", row.RecordsError)
 	}
 	if row.ClusterError != "" {
 		h.add(ReasonClusterUnreachable, model.SeverityWarning, "no cluster data",

@@ -68,6 +68,8 @@ type Run struct {
 	LowestDesired model.Count `json:"lowestDesired"`
 	LowestLive    model.Count `json:"lowestLive"`
 	After         model.Sizes `json:"after"`
+	// Behind says how many nodes were left on an older version.
+	Behind string `json:"behind,omitempty"`
 
 	Writes           []record.LoggedWrite `json:"writes"`
 	WritesOmitted    int                  `json:"writesOmitted,omitempty"`
@@ -139,12 +141,16 @@ func OfCluster(controlPlane Subject, pools []Subject, last int) *Report {
 	return report
 }
 
+var decisionKinds = []state.Kind{
+	state.Approved, state.Failed, state.Retried, state.Skipped, state.Unskipped, state.Joined, state.Reopened, state.Passed,
+}
+
 // OfRollout has every run that a rollout has started or continued.
 func OfRollout(view *rollout.View, members []Subject) *Report {
 	report := newReport("rollout", view.File.Name, members...)
 	report.Rollout = &Rollout{Status: view.Status(time.Now()), Reason: view.State.Reason, Decisions: []Decision{}}
 	for _, e := range view.State.Events {
-		if slices.Contains([]state.Kind{state.Approved, state.Failed, state.Retried, state.Skipped, state.Passed}, e.Kind) {
+		if slices.Contains(decisionKinds, e.Kind) {
 			decision := Decision{At: e.At, Operator: e.Operator, Kind: e.Kind, Stage: e.Stage, Ref: e.Ref, Message: e.Message}
 			report.Rollout.Decisions = append(report.Rollout.Decisions, decision)
 		}
@@ -180,6 +186,7 @@ func (s Subject) runOf(stored record.Run) Run {
 		Before: stored.Before, Hold: stored.Hold, LowestDesired: stored.LowestDesired, LowestLive: stored.LowestLive, After: stored.After,
 		Writes: append([]record.LoggedWrite{}, stored.Writes...), WritesOmitted: stored.WritesOmitted,
 		Terraform: append([]string{}, stored.Terraform...), TerraformChecked: stored.TerraformChecked, Notes: stored.Notes,
+		Behind: stored.Behind,
 		// Nobody watches a plain freeze.
 		Resumed: stored.Resumed || stored.Kind == record.KindFreeze,
 	}

@@ -141,7 +141,7 @@ func (w wording) run(run Run) Section {
 	section.add("Before", w.sizes(run.Before))
 	section.add("Lowest", lowest(run))
 	if run.Outcome != "unfinished" {
-		section.add("After", w.sizes(run.After))
+		section.add("After", w.sizes(run.After)+w.after("; ", run.Behind))
 	}
 	section.add("Writes", w.writes(run)...)
 	section.add("Terraform", w.terraform(run)...)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -89,7 +90,9 @@ func ClassOf(err error) Class {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known.Class
 	}
-	if _, ok := errors.AsType[net.Error](err); ok {
+	// A bare Errno, such as that of a full disk, passes for a net.Error too.
+	ofNetwork, found := errors.AsType[net.Error](err)
+	if _, isErrno := ofNetwork.(syscall.Errno); found && !isErrno {
 		return Unavailable
 	}
 	return Unclassified

@@ -144,7 +144,7 @@ func (c *clusterRun) upgradeNextPool(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil && !finished:
 		return context.Cause(ctx)
-	case errors.Is(err, store.ErrTakenOver):
+	case errors.Is(err, store.ErrTakenOver), errors.Is(err, ErrLoginLost):
 		return err
 	case !finished:
 		state.Fail(fmt.Sprintf("pool %s: %s", member.Name, cmp.Or(result.Failure, err.Error())))
@@ -185,6 +185,9 @@ func (c *clusterRun) whenSettled(ctx context.Context, attempt func() (result Res
 		result, temporary, err := attempt()
 		if temporary && transport.IsOutage(err) {
 			deadline = time.Now().Add(settleTimeout)
+		}
+		if err := c.driver.login.note(err, c.run.engine.Cloud); err != nil {
+			return result, err
 		}
 		refusals.note(err)
 		if !temporary || ctx.Err() != nil || time.Now().After(deadline) || refusals.isPermanent() {

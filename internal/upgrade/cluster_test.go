@@ -100,7 +100,7 @@ func TestAnOutageBetweenTwoPoolsOnlyPausesAClusterRun(t *testing.T) {
 func TestAConfirmationCoversNoDoubtThatComesLater(t *testing.T) {
 	run(t, "eks", twoPools, func(r *rig) {
 		r.colleague().freeze()
-		plan := r.planCluster()
+		plan := r.planCluster().WithAccepted(model.CheckPoolFrozen)
 		r.once(model.PhaseControlPlane, func() { r.forge(func(f *record.Record) { f.Hold = 40 }) })
 		_, err := r.tryConfirmed(plan)
 		r.wantError(err, "holds 40 nodes")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
@@ -47,6 +48,7 @@ type driver struct {
 	lastWrite record.Entry
 	evictions map[string]record.Entry
 	blocked   errorStreak
+	login     loginWait
 	copy      copyStatus
 }
 
@@ -62,6 +64,37 @@ func (s *errorStreak) note(err error) {
 }
 
 func (s errorStreak) isPermanent() bool { return s >= permanentAfter }
+
+// loginTimeout is how long a run waits for someone to log in again. Under a scheduler, nobody will.
+const loginTimeout = 30 * time.Minute
+
+// ErrLoginLost ends a run whose login is refused, and is not going to come back.
+var ErrLoginLost = errors.New("the login stays refused")
+
+// loginWait follows the polls in a row at which a login was refused.
+type loginWait struct {
+	since time.Time
+	polls int
+}
+
+// note returns an error once there is no point in waiting.
+func (w *loginWait) note(err error, cloud clouds.Writer) error {
+	if transport.ClassOf(err) != transport.LoggedOut {
+		*w = loginWait{}
+		return nil
+	}
+	w.since = cmp.Or(w.since, time.Now())
+	w.polls++
+	waited := time.Since(w.since)
+	switch {
+	case w.polls < permanentAfter:
+	case cloud != nil && cloud.Login().NeedsRestart && waited >= time.Minute:
+		return fmt.Errorf("%w, and a new one in the environment reaches only a new process: %w", ErrLoginLost, err)
+	case waited >= loginTimeout:
+		return fmt.Errorf("%w after %s: %w", ErrLoginLost, model.Age(loginTimeout), err)
+	}
+	return nil
+}
 
 func (r *Run) newDriver(plan *Plan, claim *store.Claim, parent *driver) *driver {
 	d := &driver{
@@ -153,7 +186,7 @@ func (d *driver) iterate(ctx context.Context) (time.Duration, error) {
 	}
 	d.report(ctx, next)
 	delay, blocker := d.act(ctx, next.Action)
-	if errors.Is(blocker, store.ErrTakenOver) {
+	if errors.Is(blocker, store.ErrTakenOver) || errors.Is(blocker, store.ErrUnwritable) {
 		return 0, blocker
 	}
 	if err := d.save(ctx); err != nil {
@@ -163,6 +196,9 @@ func (d *driver) iterate(ctx context.Context) (time.Duration, error) {
 		return 0, context.Cause(ctx)
 	}
 	d.reportBlocker(blocker)
+	if err := d.login.note(blocker, nil); err != nil {
+		return 0, err
+	}
 	d.blocked.note(blocker)
 	if d.blocked.isPermanent() {
 		d.state.Fail(blocker.Error())
@@ -201,6 +237,9 @@ func (d *driver) handleReadError(ctx context.Context, err error) (time.Duration,
 		}
 		d.state.Fail(reason + err.Error())
 		return 0, d.save(ctx)
+	}
+	if err := d.login.note(d.engine.withLoginHint(err), d.engine.Cloud); err != nil {
+		return 0, err
 	}
 	d.state.MissedPoll()
 	d.reporter.Paused("the cloud", d.engine.withLoginHint(err))

@@ -6,7 +6,6 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -133,7 +132,7 @@ type Inspection struct {
 	Pool model.Pool
 	// Record is the newest, open or closed, or nil.
 	Record *record.Record
-	// RecordErr means that the cluster's copy could not be read, for a reason other than a missing permission.
+	// RecordErr means that the cluster's copy could not be read.
 	RecordErr error
 	// Client is nil if ClusterErr is set. For a pool, it is known not to lead to another cluster.
 	Client     *kube.Client
@@ -151,19 +150,13 @@ func (e *Engine) Inspect(ctx context.Context, known model.Pool) (Inspection, err
 	view := state.basis.view
 	found := Inspection{
 		Pool: state.seen.Pool, Record: view.Last, Client: state.client, ClusterErr: state.clusterErr, nodes: state.seen.Nodes,
-	}
-	if state.clusterErr != nil || transport.ClassOf(view.Unreachable) != transport.Denied {
-		found.RecordErr = view.Unreachable
+		RecordErr: view.Unreachable,
 	}
 	return found, nil
 }
 
 // Reached reports whether an inspected pool, and every node of it, is on a target.
 func (e *Engine) Reached(ctx context.Context, found Inspection, target model.Target) (bool, error) {
-	lagging := slices.ContainsFunc(found.nodes, func(node model.Node) bool { return node.Version.Behind(target.Version) })
-	if lagging || found.Pool.State.InFlight() {
-		return false, nil
-	}
 	progress, err := e.progressOf(ctx, found.Pool, target)
-	return progress.Reached, err
+	return err == nil && isOnTarget(found.Pool, found.nodes, progress, target), err
 }

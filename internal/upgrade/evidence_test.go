@@ -3,7 +3,6 @@ package upgrade_test
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -156,10 +155,16 @@ func TestThePlanNamesPodsThatWillNotComeBack(t *testing.T) {
 				}
 				return p.forward()
 			})
-			plan := r.planUpgrade(upgrade.Request{})
-			r.Must(plan.Refusal())
-			warns := func(c model.Check) bool { return c.Status == model.CheckWarning && strings.Contains(c.Message, words) }
-			want(r, "a warning says "+words, slices.ContainsFunc(plan.Checks, warns), true)
+			plan, isForGood := r.planUpgrade(upgrade.Request{}), strings.Contains(words, "no controller")
+			r.wantLine([]string{checkOf(plan, model.CheckPodsLost).Message}, words)
+			want(r, "the upgrade is refused", plan.Refusal() != nil, isForGood)
+			want(r, "the forecast is harmful", plan.Forecast.Harmful(), isForGood)
+			if !r.Capabilities(r.Read()).SetDesired {
+				return
+			}
+			smaller := upgrade.ScaleRequest{Desired: model.Known(r.Truth().Desired() - 2), AllowShrink: true}
+			shrink := r.plan(r.planRequest(upgrade.Request{Action: upgrade.ActionScale, Scale: smaller}))
+			want(r, "the shrink is refused", shrink.Refusal() != nil, isForGood)
 		})
 	}
 }

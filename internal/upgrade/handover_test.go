@@ -3,6 +3,8 @@ package upgrade_test
 import (
 	"context"
 	"errors"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
@@ -158,10 +161,54 @@ func TestNothingToDoSaysThatAColleaguesRunMayBeOutOfSight(t *testing.T) {
 		time.Sleep(time.Hour) // the cloud ends the roll, and the pool stays frozen
 		r.Cluster.SetOutage(true)
 		second := r.colleague()
-		ofPool := second.planUpgrade(upgrade.Request{})
+		_, err := second.planRequest(upgrade.Request{Action: upgrade.ActionUpgrade, Target: model.Target{Version: r.To}})
+		r.wantError(err, "already", "may still be frozen")
+		want(r, "it is an outage", transport.IsOutage(err), true)
 		accepted := []model.CheckID{model.CheckClusterUnreachable}
 		ofCluster := second.planUpgrade(upgrade.Request{Cluster: new(second.cluster()), Accept: accepted})
-		r.wantLine([]string{ofPool.Nothing}, "already", "may still be open")
-		r.wantLine([]string{ofCluster.Nothing}, "already", "may still be open")
+		r.wantLine([]string{ofCluster.Nothing}, "already", "may still be frozen")
+	})
+}
+
+func TestOnlyItsOwnerOrAnAcceptTakesAFreezeOver(t *testing.T) {
+	run(t, "ionos", cloudtest.Spec{}, func(r *rig) {
+		r.freeze()
+		r.Must(r.planUpgrade(upgrade.Request{}).Refusal())
+		r.wantError(r.colleague().planUpgrade(upgrade.Request{}).Refusal(), "a freeze by oncall@first", "--accept pool-frozen")
+		r.wantError(r.planCluster().Refusal(), "pool-frozen")
+	})
+}
+
+func TestNoUpgradeAndNoShrinkStartsWhereAFreezeCouldNotBeSeen(t *testing.T) {
+	run(t, "ionos", cloudtest.Spec{}, func(r *rig) {
+		r.Cluster.SetHook(func(request sim.Request) sim.Fault {
+			if strings.Contains(request.Call, "configmap") {
+				return sim.Fault{Status: http.StatusForbidden}
+			}
+			return sim.Fault{}
+		})
+		scale := func(size int) *upgrade.Plan {
+			request := upgrade.ScaleRequest{Desired: model.Known(size), AllowShrink: true}
+			return r.plan(r.planRequest(upgrade.Request{Action: upgrade.ActionScale, Scale: request}))
+		}
+		r.wantError(r.planUpgrade(upgrade.Request{}).Refusal(), "cluster-unreachable", "records cannot be read")
+		r.wantError(scale(4).Refusal(), "cluster-unreachable")
+		r.Must(scale(6).Refusal())
+	})
+}
+
+func TestAnAbortNamesWhoBeganTheRunAndWhatItLeftBehind(t *testing.T) {
+	run(t, "gke", cloudtest.Spec{}, func(r *rig) {
+		r.World.FailRoll(r.Pool, 1)
+		_, err := r.try(r.planUpgrade(upgrade.Request{}))
+		r.wantError(err, "the roll failed")
+		second := r.colleague()
+		r.World.FailRoll(r.Pool, 1)
+		_, err = second.try(r.plan(second.planAction(upgrade.ActionResume)))
+		r.wantError(err, "the roll failed")
+		plan := r.plan(second.planAction(upgrade.ActionAbort))
+		r.wantLine(plan.Notes, "an upgrade to", "by oncall@first")
+		second.do(plan, nil)
+		r.wantLine([]string{r.sharedRecord().Log.Behind}, "nodes still on "+r.From.Short())
 	})
 }

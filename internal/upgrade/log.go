@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // logSession adds this command to the record's log. A pool of a cluster's run has that run's reason.
@@ -25,7 +26,9 @@ func (d *driver) logSession(isNew bool) {
 		session.Reason = cmp.Or(session.Reason, d.parent.state.Record.Log.Reason())
 	}
 	r.Log.Sessions = append(r.Log.Sessions, session)
-	r.Log.After, r.Log.Ended = model.Sizes{}, time.Time{}
+	r.Log.After = model.Sizes{}
+	r.Log.Ended = time.Time{}
+	r.Log.Behind = ""
 	r.Log = r.Log.Bounded()
 }
 
@@ -51,6 +54,7 @@ func (d *driver) logEnd() {
 		return
 	}
 	r.Log.After = pool.Sizes()
+	r.Log.Behind = progress.LeftBehind(pool, d.last.seen.Nodes, cmp.Or(r.Target.Version, pool.Version))
 	if pool.ID != "" && pool.Karpenter == nil && (!r.Open() || d.state.Scale != nil) {
 		var advice Result
 		d.engine.addTerraformAdvice(&advice, pool)

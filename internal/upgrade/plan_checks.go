@@ -37,8 +37,7 @@ func (e *Engine) checkPool(ctx context.Context, plan *Plan, state poolState, opt
 		if err != nil {
 			return nil, err
 		}
-		lagging := slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Version.Behind(plan.Target.Version) })
-		if progress.Reached && !lagging && !pool.State.InFlight() && !errors.Is(state.clusterErr, model.ErrWrongCluster) {
+		if isOnTarget(pool, nodes, progress, plan.Target) && !errors.Is(state.clusterErr, model.ErrWrongCluster) {
 			plan.Nothing = fmt.Sprintf("%s is on %s already", plan.Ref, plan.Target)
 			return nil, nil
 		}
@@ -47,8 +46,43 @@ func (e *Engine) checkPool(ctx context.Context, plan *Plan, state poolState, opt
 	facts := e.readPoolFacts(ctx, plan, state, options)
 	facts.Outdated = outdated
 	plan.addChecks(facts.Checks()...)
+	e.checkRecord(plan, options)
 	plan.addChecks(e.Cloud.Preflight(ctx, pool, plan.poolUpgrade(options, facts))...)
 	return outdated, nil
+}
+
+// isOnTarget reports whether an upgrade would replace no node. nodes is nil if they are not known.
+func isOnTarget(pool model.Pool, nodes []model.Node, progress clouds.Progress, target model.Target) bool {
+	if slices.ContainsFunc(nodes, func(node model.Node) bool { return node.Version.Behind(target.Version) }) {
+		return false
+	}
+	if progress.Reached && !pool.State.InFlight() {
+		return true
+	}
+	// A cloud calls no pool done while it scales, though each node that comes will be on the pool's version.
+	isScaling := pool.State.InFlight() || (pool.State == model.StateReady && pool.Live != pool.Desired)
+	hasVersion := target == model.Target{Version: target.Version} && pool.Version.Matches(target.Version)
+	isRolled := nodes != nil && progress.State != clouds.RollFailed && len(progress.Outdated) == 0 && !pool.Paused
+	return isScaling && hasVersion && isRolled
+}
+
+// checkRecord keeps an upgrade from ending a freeze that is not the operator's to end, and from starting where it could not see one.
+func (e *Engine) checkRecord(plan *Plan, options poolOptions) {
+	last := plan.basis.view.Last
+	isOneOfMany := options.parent != "" || options.controlPlane != "" || plan.request.InRollout
+	if last.IsManualFreeze() && (isOneOfMany || last.BegunBy() != e.Operator) {
+		plan.addChecks(preflight.Frozen(plan.Ref, describeRecord(last), plan.request.InRollout))
+	}
+	plan.checkRecordsAreRead()
+}
+
+func (p *Plan) checkRecordsAreRead() {
+	isReported := func(check model.Check) bool {
+		return check.ID == model.CheckClusterUnreachable && check.Status != model.CheckPassed
+	}
+	if !slices.ContainsFunc(p.Checks, isReported) {
+		p.addChecks(preflight.Records(p.basis.view.Unreachable)...)
+	}
 }
 
 // readPoolFacts reads what the checks that every pool shares go by.
@@ -118,7 +152,7 @@ func (e *Engine) readHandover(ctx context.Context, state poolState) preflight.Ha
 func (e *Engine) checkControlPlane(ctx context.Context, plan *Plan, state clusterState, asked model.Version) error {
 	if len(state.pools) == 0 && len(state.nodePools.Guarded)+len(state.nodePools.Watched) == 0 {
 		refusal := plan.Ref + " has no pool that the cloud manages, so upgrade it with the cloud's own tools"
-		return errors.New(strings.Join(append([]string{refusal}, state.nodePools.Warnings...), ". "))
+		return errors.New(strings.TrimSuffix(refusal+"; "+state.nodePools.Unguarded, "; "))
 	}
 	anyPool := state.seen.Pool // in EKS Auto Mode, all pools are NodePools
 	if len(state.pools) > 0 {
@@ -132,10 +166,14 @@ func (e *Engine) checkControlPlane(ctx context.Context, plan *Plan, state cluste
 	version, available := preflight.ControlPlaneVersion(asked, cluster.Version, targets.Including(asked).ControlPlane)
 	plan.Target.Version, plan.After.Version = version, version
 	plan.addChecks(available)
+	if len(plan.Failed()) == 0 {
+		plan.addChecks(preflight.FinalVersion(plan.request.FinalVersion, version, targets.Catalog)...)
+	}
 	if len(plan.Failed()) > 0 || (version == cluster.Version && cluster.State != model.StateFailed && cluster.State != model.StateUnknown) {
 		return nil
 	}
 	facts := preflight.ControlPlane{Cluster: cluster, Target: version, ClusterErr: state.clusterErr, RemovedAPIsErr: state.clusterErr}
+	facts.Unguarded = state.whyUnguarded()
 	if state.client != nil {
 		facts.RemovedAPIs, facts.RemovedAPIsErr = state.client.RemovedAPIs(ctx, version)
 	}
@@ -143,6 +181,7 @@ func (e *Engine) checkControlPlane(ctx context.Context, plan *Plan, state cluste
 		facts.CloudChecks = controlPlanes.PreflightControlPlane(ctx, cluster, state.pools, version)
 	}
 	plan.addChecks(facts.Checks()...)
+	plan.checkRecordsAreRead()
 	plan.warnf("The control plane goes first, and cannot be stopped or rolled back.")
 	why, write := machine.ControlPlaneWrite(plan.Target)
 	if _, err := plan.expect(e.Cloud, state.seen.Pool, why, write); err != nil && len(plan.Failed()) == 0 {

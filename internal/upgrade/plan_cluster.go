@@ -56,6 +56,14 @@ func (e *Engine) readClusterState(ctx context.Context, known Cluster) (clusterSt
 	return state, err
 }
 
+// whyUnguarded is "" for a cluster without Karpenter's nodes, as are most whose login may not list NodePools.
+func (s clusterState) whyUnguarded() string {
+	if !slices.ContainsFunc(s.nodes, func(node model.Node) bool { return node.Manager == model.Karpenter }) {
+		return ""
+	}
+	return s.nodePools.Unguarded
+}
+
 // readPools leaves out those that have been deleted.
 func (e *Engine) readPools(ctx context.Context, known []model.Pool) (pools []model.Pool, _ error) {
 	for _, listed := range known {
@@ -143,8 +151,7 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 		for _, note := range plan.draft.Notes {
 			plan.Nothing += "; " + note
 		}
-		plan.doubtNothing()
-		return nil
+		return plan.refuseUnseenRun()
 	}
 	if !request.checksOnly {
 		plan.job = jobCluster

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -93,6 +92,7 @@ func (e *Engine) checkNodePool(ctx context.Context, plan *Plan, state poolState,
 	}
 	facts := e.readPoolFacts(ctx, plan, state, options)
 	plan.addChecks(facts.NodePoolChecks()...)
+	e.checkRecord(plan, options)
 	plan.addChecks(e.apiOf(pool).Preflight(ctx, pool, plan.poolUpgrade(options, facts))...)
 	return nil
 }
@@ -193,9 +193,9 @@ func (i Inspection) NodePoolIsDue(version model.Version) bool {
 // planClusterNodePools adds what will be done for Karpenter's NodePools to the plan of a cluster's upgrade.
 func (e *Engine) planClusterNodePools(ctx context.Context, plan *Plan, state clusterState, options poolOptions) error {
 	found := state.nodePools
-	// Most logins that may not list NodePools have a cluster without any.
-	if slices.ContainsFunc(state.nodes, func(node model.Node) bool { return node.Manager == model.Karpenter }) {
-		plan.Warnings = append(plan.Warnings, found.Warnings...)
+	plan.Warnings = append(plan.Warnings, found.Warnings...)
+	if len(plan.Writes) == 0 && state.whyUnguarded() != "" {
+		plan.warnf("Karpenter's nodes are left as they are: %s.", state.whyUnguarded())
 	}
 	for _, pool := range found.Watched {
 		plan.warnf("NodePool %s cannot be paused: %s. Its nodes will follow the control plane in their own time, and be watched.",

@@ -111,8 +111,9 @@ func (e *Engine) explainAbort(plan *Plan, progress clouds.Progress) (err error) 
 		plan.warnf("The cloud cannot stop a running roll: every node will still be replaced. " +
 			"The bounds will be restored when it has ended.")
 	case progress.State == clouds.RollFailed && plan.Can.WriteRestartsRoll:
-		plan.warnf("On this cloud any write restarts a failed roll. " +
-			"Restoring the bounds will start it again, with the pool no longer frozen.")
+		plan.addChecks(model.Failed(model.CheckRollRestarts,
+			"on this cloud any write restarts a failed roll, so restoring the bounds would start it again, with the pool no longer frozen",
+			"Leave the pool frozen, fix the cause and resume. If accepted, the cloud replaces the remaining nodes unwatched."))
 	case !r.RollAsked.IsZero() && !progress.Reached:
 		plan.notef("Nodes that were replaced will stay as they are, so the pool may keep mixed versions.")
 	}

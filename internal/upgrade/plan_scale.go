@@ -46,6 +46,10 @@ func (e *Engine) planScale(ctx context.Context, plan *Plan, state poolState) err
 		forecastShrink(ctx, plan, state, pool.Desired.Or(0))
 	}
 	plan.warnOfGitOpsSync()
+	if plan.Shrinks {
+		plan.checkRecordsAreRead()
+		return nil
+	}
 	plan.warnIfUnshared()
 	return nil
 }

@@ -3,10 +3,12 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
@@ -95,8 +97,7 @@ func (e *Engine) planUpgrade(ctx context.Context, plan *Plan, state poolState, o
 		plan.Nothing += ", and stays frozen; " + nextSteps(last)
 	}
 	if plan.Nothing != "" {
-		plan.doubtNothing()
-		return nil
+		return plan.refuseUnseenRun()
 	}
 	plan.job, plan.draft = jobPool, draftRecord(record.KindUpgrade, plan)
 	plan.draft.Parent = options.parent
@@ -232,16 +233,24 @@ func (e *Engine) previewRestore(plan *Plan, pool model.Pool, saved model.SavedBo
 	return err
 }
 
-// doubtNothing qualifies "nothing to do" where the cluster's record cannot be read, since a version does not show a freeze.
-func (p *Plan) doubtNothing() {
-	if p.basis.view.Unreachable != nil {
-		p.Nothing += "; its cluster's records cannot be read, so a colleague's run may still be open"
-	}
-}
-
 // warnIfUnshared says what is lost where the cluster's record cannot be read.
 func (p *Plan) warnIfUnshared() {
 	if err := p.basis.view.Unreachable; err != nil {
 		p.warnf("The cluster's records cannot be read (%v), so a colleague's run on this pool would not be seen, nor ours by them.", err)
 	}
+}
+
+// refuseUnseenRun keeps "nothing to do" from passing for a success where the cluster's record cannot be read,
+// since a version does not show a freeze.
+func (p *Plan) refuseUnseenRun() error {
+	unreadable := p.basis.view.Unreachable
+	if unreadable == nil {
+		return nil
+	}
+	p.Nothing += "; its cluster's records cannot be read, so it may still be frozen"
+	if p.request.checksOnly || slices.Contains(p.request.Accept, model.CheckClusterUnreachable) {
+		return nil
+	}
+	return transport.Errorf(transport.Unavailable, "%s (%v); restore access, or pass --accept %s",
+		p.Nothing, unreadable, model.CheckClusterUnreachable)
 }

@@ -45,6 +45,9 @@ func (d *driver) publishRecord(ctx context.Context) error {
 			break
 		}
 		err = d.orDeleted(ctx, err)
+		if err := d.login.note(err, nil); err != nil {
+			return err
+		}
 		refusals.note(err)
 		if refusals.isPermanent() {
 			d.state.Fail("the cluster does not take the record: " + err.Error())

@@ -34,6 +34,11 @@ type Request struct {
 	// ControlPlaneOnly checks the pools of Cluster, and leaves their upgrades to the caller.
 	ControlPlaneOnly bool
 
+	// InRollout means that no freeze is the request's own to take over.
+	InRollout bool
+	// FinalVersion is where a rollout takes the control plane in the end, if Target is only a step on the way.
+	FinalVersion model.Version
+
 	Target      model.Target
 	AllowGrowth bool
 	Headroom    int

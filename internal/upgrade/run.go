@@ -210,10 +210,14 @@ func (r *Run) watch(ctx context.Context, request Request) (Result, error) {
 	watch, poller := progress.NewWatch(reporter), poller{engine: engine, known: request.Pool}
 	ctx = withWaitNotice(ctx, reporter)
 	var lasting errorStreak
+	var login loginWait
 	for polls := 0; ; polls++ {
 		read, err := poller.poll(ctx, &model.Target{})
 		timedOut := watch.Began.IsZero() && !time.Now().Before(deadline)
 		lasting.note(err)
+		if err := login.note(engine.withLoginHint(err), engine.Cloud); err != nil {
+			return Result{Outcome: OutcomeFailed}, err
+		}
 		if ctx.Err() == nil && err != nil && (polls == 0 || timedOut || lasting.isPermanent()) {
 			return Result{Outcome: OutcomeFailed}, engine.withLoginHint(err)
 		}

@@ -175,3 +175,50 @@ func TestAClusterRunsReportNamesWhatItLeftAndItsProgressHasAnEstimate(t *testing
 		r.wantEstimateInPool(1, 2)
 	})
 }
+
+// dropPolls makes the cloud silent for a while in every period.
+func (r *rig) dropPolls(length, period time.Duration) {
+	began := time.Now()
+	r.Account.SetHook(func(sim.Request) sim.Fault {
+		if time.Since(began)%period > period-length {
+			return sim.Fault{Status: http.StatusServiceUnavailable}
+		}
+		return sim.Fault{}
+	})
+}
+
+func TestAFlakyCloudDoesNotKeepAFailedRollFromBeingReported(t *testing.T) {
+	run(t, "ionos", cloudtest.Spec{}, func(r *rig) {
+		r = r.within(time.Hour)
+		r.World.FailRoll(r.Pool, 1)
+		r.once(model.PhaseWatch, func() { r.dropPolls(3*time.Second, 7*time.Second) })
+		result, _ := r.try(r.planUpgrade(upgrade.Request{}))
+		want(r, "outcome", result.Outcome, upgrade.OutcomeFailed)
+	})
+}
+
+func TestShortOutagesDoNotRestartAWait(t *testing.T) {
+	run(t, "ionos", cloudtest.Spec{}, func(r *rig) {
+		r = r.within(time.Hour)
+		r.on = func(event progress.Event) {
+			if event.Phase == model.PhaseFreeze && event.Kind == progress.EventWrite {
+				r.World.SetReady(r.Pool, 0, false)
+				r.dropPolls(8*time.Second, 200*time.Second)
+			}
+		}
+		_, err := r.try(r.planUpgrade(upgrade.Request{}))
+		r.wantError(err, "nodes are ready after 30m")
+	})
+}
+
+func TestARunStopsOnALoginThatCannotComeBack(t *testing.T) {
+	runOn(t, []string{"ionos", "eks", "capi"}, func(r *rig) {
+		r = r.within(time.Hour)
+		r.once(model.PhaseWatch, func() {
+			r.Account.ExpireCredentials(true)
+			r.Cluster.Records().ExpireCredentials(true)
+		})
+		_, err := r.try(r.planUpgrade(upgrade.Request{}))
+		r.wantError(err, "the login stays refused", "poolguard resume")
+	})
+}

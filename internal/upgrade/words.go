@@ -111,7 +111,7 @@ func describeRecord(r *record.Record) string {
 	if r.Kind == record.KindFreeze {
 		what = "a freeze"
 	}
-	what = fmt.Sprintf("%s by %s, begun %s", what, r.Operator, r.Started.Local().Format(time.DateTime))
+	what = fmt.Sprintf("%s by %s, begun %s", what, r.BegunBy(), r.Started.Local().Format(time.DateTime))
 	if reason := r.Log.Reason(); reason != "" {
 		what += " (reason: " + reason + ")"
 	}

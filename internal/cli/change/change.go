@@ -24,9 +24,8 @@ type change struct {
 	request upgrade.Request
 	yes     bool
 	reason  string
-	// cluster is the value of --cluster, and accept those of --accept.
+	// cluster is the value of --cluster.
 	cluster string
-	accept  []string
 	check   func() error
 }
 

@@ -19,7 +19,7 @@ func NewForecastCommand(s *session.Session) *cobra.Command {
 		Use:   "forecast POOL",
 		Short: "Show what a roll or a resize would do to the workloads, and write nothing",
 		Long: "Play a roll of the pool in its cloud's own way or, with --desired, a resize that removes the nodes that hurt most.\n" +
-			"It writes nothing, and a kubeconfig is enough. It exits 1 if pods would be stranded or a drain blocked.",
+			"It writes nothing, and a kubeconfig is enough. It exits 1 if pods would be stranded or lost, or a drain blocked.",
 		Example: "  poolguard forecast prod/workers\n  poolguard forecast prod/workers --desired 3",
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {

@@ -3,12 +3,10 @@ package change
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
@@ -27,10 +25,7 @@ func (c *change) bindTarget(command *cobra.Command) {
 	session.CompleteFlag(command, "image", c.Complete(c.images))
 }
 
-func (c *change) bindAccept(command *cobra.Command) {
-	command.Flags().StringSliceVar(&c.accept, "accept", nil, "go on although this `CHECK` fails; repeatable")
-	session.CompleteFlag(command, "accept", session.FixedWords(checkNames()...))
-}
+func (c *change) bindAccept(command *cobra.Command) { session.BindAccept(command, &c.request.Accept) }
 
 func (c *change) bindStrict(command *cobra.Command) {
 	command.Flags().BoolVar(&c.request.Strict, "strict", false, "let a check that warns fail, unless --accept names it")
@@ -45,23 +40,7 @@ func (c *change) bindHold(command *cobra.Command) {
 	command.Flags().IntVar(&c.request.Headroom, "headroom", 0, "add `N` extra nodes first")
 }
 
-func checkNames() []string {
-	var names []string
-	for _, id := range app.CheckIDs() {
-		names = append(names, string(id))
-	}
-	return names
-}
-
 func (c *change) checkRequest() error {
-	for _, id := range c.accept {
-		id = strings.ToLower(strings.TrimSpace(id))
-		if known := checkNames(); !slices.Contains(known, id) {
-			advice := model.Suggest(id, known, "the checks are "+strings.Join(known, ", "))
-			return fmt.Errorf("--accept %s: there is no such check; %s", id, advice)
-		}
-		c.request.Accept = append(c.request.Accept, model.CheckID(id))
-	}
 	if c.request.Headroom < 0 || c.request.Headroom > model.MaxHeadroom {
 		return fmt.Errorf("--headroom must be from 0 to %d", model.MaxHeadroom)
 	}

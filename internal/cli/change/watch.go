@@ -17,7 +17,7 @@ func NewWatchCommand(s *session.Session) *cobra.Command {
 		Use:   "watch POOL",
 		Short: "Follow a roll that someone else started, and fail if the pool shrinks",
 		Long: "Follow a roll that someone else started, Terraform included, to its end. It never writes.\n" +
-			"It exits 1 if the roll fails, or if the desired size ends lower than it was first seen, surge aside.",
+			"It exits 1 if the roll fails, or if the desired size is ever lower than it was first seen, surge aside.",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: s.Complete(session.OnePoolFor(upgrade.ActionWatch)),
 		RunE: s.WithApp(func(ctx context.Context, opened *app.App, args []string, asJSON bool) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 )
@@ -33,7 +34,9 @@ func NewCommand(s *session.Session) *cobra.Command {
 		Long:  "Show every step and what preflight says of it, and write nothing. It exits 1 if a check fails.",
 	}
 	status := &cobra.Command{Use: "status FILE", Short: "Show what is done, running, waiting and failed"}
-	command.AddCommand(onFile(s, plan, printPlan), onFile(s, status, printStatus), newRunCommand(s))
+	var planFlags readFlags
+	planFlags.bind(plan)
+	command.AddCommand(onFile(s, plan, &planFlags, printPlan), onFile(s, status, &readFlags{}, printStatus), newRunCommand(s))
 	return command
 }
 
@@ -45,8 +48,32 @@ type opened struct {
 	asJSON  bool
 }
 
+// readFlags change how a rollout is read.
+type readFlags struct {
+	accept []model.CheckID
+	again  bool
+	skip   []string
+}
+
+func (f *readFlags) bind(command *cobra.Command) {
+	session.BindAccept(command, &f.accept)
+	command.Flags().BoolVar(&f.again, "again", false, "if the rollout is finished and there are newer images, begin its next round")
+}
+
+func (f *readFlags) read(ctx context.Context, of *rollout.Rollout) (*rollout.View, error) {
+	if f.again && of.File.Image == "" {
+		return nil, spec.NewMistake("--again is for a rollout with `image: latest`; for another version, edit `to` once this one is finished")
+	}
+	of.File.Accept = append(of.File.Accept, f.accept...)
+	view, err := of.Read(ctx, f.skip...)
+	if err != nil || !f.again {
+		return view, err
+	}
+	return of.NextRound(view)
+}
+
 // onFile gives a command its one argument, and reads the rollout before it calls run.
-func onFile(s *session.Session, command *cobra.Command, run func(context.Context, opened) error) *cobra.Command {
+func onFile(s *session.Session, command *cobra.Command, flags *readFlags, run func(context.Context, opened) error) *cobra.Command {
 	command.Args = cobra.ExactArgs(1)
 	command.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -56,7 +83,7 @@ func onFile(s *session.Session, command *cobra.Command, run func(context.Context
 		}
 		return s.WithApp(func(ctx context.Context, fleet *app.App, _ []string, asJSON bool) error {
 			o := opened{Session: s, rollout: fleet.Rollout(file), asJSON: asJSON}
-			o.view, err = o.rollout.Read(ctx)
+			o.view, err = flags.read(ctx, o.rollout)
 			if err != nil {
 				return withExitCode(err)
 			}
@@ -92,6 +119,9 @@ func printPlan(ctx context.Context, o opened) error {
 	if err := o.print(document, planText(plan)); err != nil {
 		return err
 	}
+	if len(plan.Blockers) > 0 {
+		return session.ExitWith(session.ExitFailed, nil)
+	}
 	var worst error
 	for _, stage := range plan.Stages {
 		for _, step := range stage.Steps {
@@ -104,7 +134,7 @@ func printPlan(ctx context.Context, o opened) error {
 			}
 		}
 	}
-	return cmp.Or(worst, partial(o.view.Status(time.Now())))
+	return cmp.Or(worst, o.view.Unread(), partial(o.view.Status(time.Now())))
 }
 
 func printStatus(_ context.Context, o opened) error {
@@ -113,7 +143,7 @@ func printStatus(_ context.Context, o opened) error {
 		Schema int `json:"schema"`
 		rollout.Status
 	}{session.Schema, status}
-	return cmp.Or(o.print(document, statusText(status)), partial(status))
+	return cmp.Or(o.print(document, statusText(status)), o.view.Unread(), partial(status))
 }
 
 // partial is the exit code for members whose source or cluster did not answer.

@@ -19,6 +19,7 @@ import (
 )
 
 type runFlags struct {
+	readFlags
 	options     rollout.Options
 	yes, dryRun bool
 }
@@ -39,12 +40,14 @@ func newRunCommand(s *session.Session) *cobra.Command {
 	flags.BoolVar(&f.dryRun, "dry-run", false, "the same as rollout plan")
 	flags.BoolVar(&f.options.NoWait, "no-wait", false, "exit 4 at a soak or a closed window")
 	flags.StringSliceVar(&f.options.Approve, "approve", nil, "approve this `STAGE`; repeatable")
-	flags.StringSliceVar(&f.options.Retry, "retry", nil, "try again what has failed in this `STAGE`; repeatable")
-	flags.StringArrayVar(&f.options.Skip, "skip", nil, "go on without this pool or cluster, by its full `REF`; repeatable")
+	flags.StringSliceVar(&f.options.Retry, "retry", nil, "upgrade what has failed, was aborted or is new in this `STAGE`; repeatable")
+	flags.StringArrayVar(&f.skip, "skip", nil, "go on without this pool or cluster, by its full `REF`; repeatable")
+	flags.StringArrayVar(&f.options.Unskip, "unskip", nil, "take back the skip of this `REF`; repeatable")
+	f.bind(command)
 	session.BindReason(flags, &f.options.Reason)
 	session.CompleteFlag(command, "approve", completeStages)
 	session.CompleteFlag(command, "retry", completeStages)
-	return onFile(s, command, f.run)
+	return onFile(s, command, &f.readFlags, f.run)
 }
 
 func completeStages(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -60,14 +63,18 @@ func completeStages(_ *cobra.Command, args []string, _ string) ([]string, cobra.
 
 func (f *runFlags) run(ctx context.Context, o opened) error {
 	session.SurviveClosedOutput()
+	f.options.Skip = f.skip
 	if err := o.view.CheckOptions(f.options); err != nil {
 		return err
 	}
 	if f.dryRun {
 		return printPlan(ctx, o)
 	}
-	if o.view.IsFinished() {
-		o.Infof("Rollout %s is finished, so nothing is written. To do the same again, give it a new name.", o.view.File.Name)
+	if err := o.view.Unread(); err != nil {
+		return err
+	}
+	if o.view.IsFinished() && len(f.options.Unskip) == 0 {
+		o.Infof("Rollout %s is finished, so nothing is written.", o.view.File.Name)
 		return o.conclude(nil)
 	}
 	if err := f.confirm(ctx, o); err != nil {
@@ -91,7 +98,7 @@ func (f *runFlags) run(ctx context.Context, o opened) error {
 		const interrupted = "interrupted; pools in flight stay frozen until the same command is run again"
 		return session.ExitWith(session.ExitFailed, errors.New(interrupted))
 	}
-	o.view.State, o.view.Snapshot = last, o.rollout.Backend.Survey(ctx)
+	o.view = o.rollout.After(ctx, o.view, last)
 	return o.conclude(err)
 }
 

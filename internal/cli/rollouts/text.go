@@ -26,6 +26,11 @@ func planText(plan *rollout.Plan) string {
 			}
 		})
 	}
+	p.Section("Stopped until --retry or --skip answers this:", len(plan.Blockers), func() {
+		for _, blocker := range plan.Blockers {
+			p.Linef("%s", blocker)
+		}
+	})
 	p.Linef("%s", plan.Summary())
 	return p.String()
 }
@@ -33,6 +38,9 @@ func planText(plan *rollout.Plan) string {
 func writeProblems(p *session.Page, step rollout.Step) {
 	if step.Error != "" {
 		p.Linef("%s", step.Error)
+	}
+	for _, warning := range step.Warnings {
+		p.Linef("Warning: %s", warning)
 	}
 	passed := func(check model.Check) bool { return check.Status == model.CheckPassed }
 	p.PreflightChecks(slices.DeleteFunc(slices.Clone(step.Checks), passed))

@@ -3,11 +3,14 @@ package session
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
@@ -82,4 +85,25 @@ func BindReason(flags *pflag.FlagSet, reason *string) {
 		}
 		return nil
 	})
+}
+
+// BindAccept adds --accept, which takes the ids of checks.
+func BindAccept(command *cobra.Command, accepted *[]model.CheckID) {
+	var known []string
+	for _, id := range app.CheckIDs() {
+		known = append(known, string(id))
+	}
+	command.Flags().Func("accept", "go on although this `CHECK` fails; repeatable", func(list string) error {
+		for id := range strings.SplitSeq(strings.ToLower(list), ",") {
+			id = strings.TrimSpace(id)
+			if !slices.Contains(known, id) && list != "" {
+				return fmt.Errorf("there is no such check; %s", model.Suggest(id, known, "the checks are "+strings.Join(known, ", ")))
+			}
+			if id != "" {
+				*accepted = append(*accepted, model.CheckID(id))
+			}
+		}
+		return nil
+	})
+	CompleteFlag(command, "accept", FixedWords(known...))
 }

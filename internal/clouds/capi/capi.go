@@ -26,6 +26,7 @@ var Provider = clouds.Provider{
 	},
 	// Finding a management cluster would take a request to every context.
 	Detect: func(clouds.Env, bool) []config.Source { return nil },
+	Roll:   rollOf,
 	Checks: []model.CheckID{checkTemplate, checkStrategy, checkTopology, checkGitOps},
 }
 

@@ -20,17 +20,22 @@ const scanInterval = 10 * time.Second
 
 // Capabilities implements clouds.PoolWriter.
 func (c *client) Capabilities(pool model.Pool) clouds.Capabilities {
-	size, hasTopology := pool.CurrentSize(), pool.TopologyName != ""
-	surge := pool.MaxSurge.Of(size, 1)
+	hasTopology := pool.TopologyName != ""
 	return clouds.Capabilities{
 		SetDesired: true, Settle: scanInterval, WriteDuringRoll: true, Cancel: true, MachineTemplates: !hasTopology,
 		// As with sizes per zone, the size is a request of its own: the bounds are in the Cluster, and the size is not.
 		SizePerZone: hasTopology,
-		Roll:        model.Roll{Surge: surge, AtOnce: max(surge+pool.MaxUnavailable.Of(size, 0), 1), DrainEnd: model.DrainWaits},
+		Roll:        rollOf(pool),
 		RollNote:    "Cluster API replaces the Machines by the MachineDeployment's strategy. By default a drain has no time limit.",
 		NoRollAdvice: "`clusterctl describe cluster` says what Cluster API waits for. The roll may still begin later, " +
 			"so resume rather than abort.",
 	}
+}
+
+func rollOf(pool model.Pool) model.Roll {
+	size := pool.CurrentSize()
+	surge := pool.MaxSurge.Of(size, 1)
+	return model.Roll{Surge: surge, AtOnce: max(surge+pool.MaxUnavailable.Of(size, 0), 1), DrainEnd: model.DrainWaits}
 }
 
 // BoundsFor implements clouds.PoolWriter.

@@ -33,7 +33,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		return clouds.UpgradeTargets{}, err
 	}
 	supported := versions.offered
-	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(pool.Cluster.Version, supported...)}
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(pool.Cluster.Version, supported...), Catalog: supported}
 	for _, version := range cloudkit.Newer(pool.Version, append([]model.Version{pool.Cluster.Version}, supported...)...) {
 		if pool.Cluster.Version.MinorsBehind(version) <= 1 {
 			targets.Pool = append(targets.Pool, version)

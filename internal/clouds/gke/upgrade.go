@@ -95,7 +95,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		masters, nodes = channel, channel
 	}
 	running := model.Version(cluster.CurrentMasterVersion)
-	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(running, masters...)}
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(running, masters...), Catalog: masters}
 	targets.Pool = slices.DeleteFunc(cloudkit.Newer(pool.Version, append(nodes, running)...), func(v model.Version) bool {
 		return v.Compare(running) > 0 && !slices.Contains(targets.ControlPlane, v)
 	})

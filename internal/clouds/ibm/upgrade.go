@@ -67,7 +67,7 @@ func (c *client) UpgradeTargets(ctx context.Context, pool model.Pool) (clouds.Up
 		return clouds.UpgradeTargets{}, err
 	}
 	master := pool.Cluster.Version
-	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(master, offered.versions...)}
+	targets := clouds.UpgradeTargets{ControlPlane: cloudkit.NextMinor(master, offered.versions...), Catalog: offered.versions}
 	versions := slices.DeleteFunc(slices.Clone(targets.ControlPlane), func(v model.Version) bool { return master.MinorsBehind(v) == 0 })
 	if i := slices.IndexFunc(workers, func(w worker) bool { return w.PoolID == string(pool.ID) }); i >= 0 {
 		versions = append(versions, workers[i].KubeVersion.Target)

@@ -106,7 +106,7 @@ func (d *Disk) Locked(key record.Key) bool {
 }
 
 func unwritable(err error) error {
-	return fmt.Errorf("cannot write to the state folder: %w; free some space or point XDG_STATE_HOME elsewhere", err)
+	return fmt.Errorf("%w: %w; free some space or point XDG_STATE_HOME elsewhere", ErrUnwritable, err)
 }
 
 // appendLine adds a line and syncs it. A line that a crash tore is ended first,
@@ -152,3 +152,6 @@ func syncDir(path string) error {
 	}
 	return dir.Sync()
 }
+
+// ErrUnwritable means that the state folder takes no write, which waiting does not cure.
+var ErrUnwritable = errors.New("cannot write to the state folder")

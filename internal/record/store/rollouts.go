@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/textfile"
@@ -13,15 +14,6 @@ import (
 // RolloutPath is the file that holds a rollout's state.
 func (d *Disk) RolloutPath(key record.Key) string {
 	return filepath.Join(d.dir, "rollouts", string(key)+".json")
-}
-
-// ReadRollout returns nil if this machine has no state of the rollout.
-func (d *Disk) ReadRollout(key record.Key) ([]byte, error) {
-	text, err := textfile.Read(d.RolloutPath(key))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return text, err
 }
 
 // WriteRollout returns once the state is on disk.
@@ -34,4 +26,24 @@ func (d *Disk) WriteRollout(key record.Key, state []byte) error {
 		return unwritable(err)
 	}
 	return nil
+}
+
+// ReadRollouts returns the state of every rollout that this machine knows.
+func (d *Disk) ReadRollouts() (map[record.Key][]byte, error) {
+	files, err := os.ReadDir(filepath.Dir(d.RolloutPath("")))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	states := map[record.Key][]byte{}
+	for _, file := range files {
+		name, isState := strings.CutSuffix(file.Name(), ".json")
+		if !isState {
+			continue
+		}
+		states[record.Key(name)], err = textfile.Read(d.RolloutPath(record.Key(name)))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
 }

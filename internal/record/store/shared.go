@@ -14,6 +14,8 @@ type Shared struct {
 	// Record is nil if Damage is set.
 	Record *record.Record
 	Damage error
+	// Abort is that of its last upgrade, if any.
+	Abort *model.Abort
 	// Driven means that the record is open and its Lease is being renewed.
 	Driven bool
 	// LastSeen is when its Lease was last renewed, or zero.
@@ -32,6 +34,7 @@ func InCluster(ctx context.Context, client *kube.Client, cluster model.ClusterID
 		var shared Shared
 		shared.Record, shared.Damage = decodeCopy(configMap.Data[copyKey], key, cluster)
 		if shared.Record != nil {
+			shared.Abort = shared.Record.LastAbort()
 			shared.Record.Past = nil // a dashboard shows none, and would hold those of every pool
 		}
 		if shared.Record.Open() {

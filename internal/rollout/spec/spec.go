@@ -2,8 +2,10 @@
 package spec
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -31,6 +34,8 @@ type File struct {
 
 	// Path is empty for a rollout that the wizard made and did not save.
 	Path string `yaml:"-"`
+	// loaded is the text that Load read.
+	loaded []byte
 }
 
 // Stage is a set of pools and clusters, and what must hold before and after they are upgraded.
@@ -80,18 +85,28 @@ func Load(filePath string, checks []model.CheckID) (*File, error) {
 		return nil, Mistake{fmt.Errorf("%s: %w", filePath, err)}
 	}
 	file.Path = filePath
+	file.loaded = text
 	return file, nil
+}
+
+// WasEdited reports whether the file on disk now says something else than Load read. A pipe, or a file that is gone, does not.
+func (f *File) WasEdited() bool {
+	info, err := os.Stat(f.Path)
+	if f.loaded == nil || err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	text, err := config.ReadFile(f.Path)
+	return err == nil && !bytes.Equal(text, f.loaded)
 }
 
 // Parse is Load for text.
 func Parse(text []byte, checks []model.CheckID) (*File, error) {
 	var file File
-	if err := config.Decode(text, &file); err != nil {
+	root, err := config.Decode(text, &file)
+	if err != nil {
 		return nil, err
 	}
-	var document yaml.Node
-	_ = yaml.Unmarshal(text, &document) // it has just been decoded strictly
-	return &file, file.validate(rootOf(&document), checks)
+	return &file, cmp.Or(refuseBareTag(text), file.validate(place{root}, checks))
 }
 
 // Text is the file as YAML.
@@ -136,3 +151,6 @@ func Matches(globs []string, ref string) bool {
 func Literal(ref string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(ref)
 }
+
+// Filter is the stage's `where`.
+func (s Stage) Filter() filter.Filter { return filter.ParseExact(s.Where) }

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -9,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/poolguard/poolguard/internal/filter"
+	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -25,13 +27,6 @@ const nameAdvice = "it must be one word of up to 63 letters, digits, dots, dashe
 
 // place is a YAML map, kept for its line numbers.
 type place struct{ node *yaml.Node }
-
-func rootOf(document *yaml.Node) place {
-	if len(document.Content) == 0 {
-		return place{&yaml.Node{Line: 1}}
-	}
-	return place{document.Content[0]}
-}
 
 // at falls back to the map itself for a key that is not there.
 func (p place) at(key string) place {
@@ -105,7 +100,10 @@ func (f *File) validateAccept(at place, checks []model.CheckID) error {
 }
 
 func (s *Stage) validate(at place) error {
-	where := filter.Parse(s.Where)
+	if err := refuseEmptyKeys(at); err != nil {
+		return err
+	}
+	where := s.Filter()
 	switch {
 	case !ValidName.MatchString(s.Name):
 		return at.at("name").errorf("a stage needs a `name`; %s", nameAdvice)
@@ -132,7 +130,7 @@ func (s *Stage) validate(at place) error {
 	if s.Window == nil {
 		return nil
 	}
-	return s.Window.parse(at.at("window"))
+	return cmp.Or(refuseEmptyKeys(at.at("window")), s.Window.parse(at.at("window")))
 }
 
 func validateGlobs(at place, globs []string, forms ...string) error {
@@ -146,4 +144,30 @@ func validateGlobs(at place, globs []string, forms ...string) error {
 		}
 	}
 	return nil
+}
+
+// refuseEmptyKeys looks for a key whose value was commented out. Without it, a stage takes more pools, or takes them sooner.
+func refuseEmptyKeys(at place) error {
+	for pair := range slices.Chunk(cmp.Or(at.node.Alias, at.node).Content, 2) {
+		key, value := pair[0], cmp.Or(pair[1].Alias, pair[1])
+		hasValue := func(node *yaml.Node) bool { return !config.IsNull(node) }
+		isBlank := strings.TrimSpace(value.Value) == "" && !slices.ContainsFunc(value.Content, hasValue)
+		excludesNothing := key.Value == "exclude" && value.Kind == yaml.SequenceNode
+		if config.IsNull(value) || (isBlank && !excludesNothing) {
+			return place{key}.errorf("`%s` is empty; give it a value, or remove the key", key.Value)
+		}
+	}
+	return nil
+}
+
+// bareTag is a ! with a space after it, of which the YAML library leaves no trace.
+var bareTag = regexp.MustCompile(`(?m)^[^#\n]*\bwhere: +!\s`)
+
+func refuseBareTag(text []byte) error {
+	found := bareTag.FindIndex(text)
+	if found == nil {
+		return nil
+	}
+	line := 1 + bytes.Count(text[:found[0]], []byte("\n"))
+	return fmt.Errorf("line %d: YAML drops this !; put the filter in quotes, with no space after the !", line)
 }

@@ -2,7 +2,9 @@ package state
 
 import (
 	"cmp"
-	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +15,7 @@ import (
 // Kind is what an event says.
 type Kind string
 
-// The kinds of event. A release ignores those that it does not know.
+// The kinds of event.
 const (
 	ApprovalAsked Kind = "approval-asked"
 	Approved      Kind = "approved"
@@ -22,6 +24,10 @@ const (
 	Failed        Kind = "failed"
 	Retried       Kind = "retried"
 	Skipped       Kind = "skipped"
+	Unskipped     Kind = "unskipped"
+	Joined        Kind = "joined"         // a pool or a cluster became a member after the start
+	Reopened      Kind = "reopened"       // a stage that had passed is taken up again
+	MaximumRaised Kind = "maximum-raised" // a pool's original maximum was too low to restore
 	SoakBegan     Kind = "soak-began"
 	SoakReset     Kind = "soak-reset" // a run came after the soak's start, so the soak begins again
 	Passed        Kind = "passed"     // the stage is over, with its soak
@@ -41,11 +47,14 @@ type Event struct {
 
 	// OfSoak means that a failure is that of the soak.
 	OfSoak bool `json:"ofSoak,omitempty"`
-	// Clears names the failures that a retry answers.
-	Clears   []string  `json:"clears,omitempty"`
-	Deadline time.Time `json:"deadline,omitzero"`
-	// Unhealthy is a baseline's content.
-	Unhealthy []string `json:"unhealthy,omitempty"`
+	// Clears names the failures and the aborts that a retry answers.
+	Clears []string `json:"clears,omitempty"`
+	// Unhealthy is a baseline's content, and Missing how many pods each of those lacked, where that was more than one.
+	Unhealthy []string       `json:"unhealthy,omitempty"`
+	Missing   map[string]int `json:"missing,omitempty"`
+	// Member is what joined, and Maximum what a maximum stays raised at.
+	Member  *Cluster `json:"member,omitempty"`
+	Maximum int      `json:"maximum,omitempty"`
 	// Got is what a pool of this Cloud and ImageType was given. An image comes with its minor version.
 	Got       model.Target `json:"got,omitzero"`
 	Cloud     model.Cloud  `json:"cloud,omitempty"`
@@ -62,11 +71,18 @@ func (s *State) With(operator string, at time.Time, events ...Event) *State {
 	}
 	next.Events = slices.Clone(s.Events)
 	for i, event := range events {
-		event.ID, event.Seq, event.At, event.Operator = rand.Text()[:12], seq+i+1, at.UTC(), operator
+		event.Seq = seq + i + 1
+		event.At = at.UTC()
+		event.Operator = operator
+		sum := sha256.Sum256(fmt.Append(nil, event.Seq, event.At, operator, event.Kind, event.Ref))
+		event.ID = hex.EncodeToString(sum[:6])
 		next.Events = append(next.Events, event)
 	}
-	return &next
+	return next.withJoined()
 }
+
+// Covers reports whether ref is outer, or a pool of that cluster.
+func Covers(outer, ref string) bool { return ref == outer || strings.HasPrefix(ref, outer+"/") }
 
 // All returns the events of one kind, oldest first.
 func (s *State) All(kind Kind) []Event {
@@ -94,32 +110,50 @@ func (s *State) Has(kind Kind, stage string) bool {
 	return found
 }
 
-// IsSkipped reports whether ref, or the cluster that it lies in, was skipped.
+// IsSkipped reports whether ref, or the cluster that it lies in, is skipped.
 func (s *State) IsSkipped(ref string) bool {
-	return slices.ContainsFunc(s.Events, func(e Event) bool {
-		return e.Kind == Skipped && (e.Ref == ref || strings.HasPrefix(ref, e.Ref+"/"))
-	})
+	var skips []string
+	for _, event := range s.Events {
+		switch {
+		case event.Kind == Skipped && Covers(event.Ref, ref):
+			skips = append(skips, event.Ref)
+		case event.Kind == Unskipped:
+			skips = slices.DeleteFunc(skips, func(skip string) bool { return skip == event.Ref })
+		}
+	}
+	return len(skips) > 0
+}
+
+// HasPassed reports whether a stage is over, and has not been taken up again.
+func (s *State) HasPassed(stage string) (passed bool) {
+	for _, event := range s.Events {
+		if event.Stage == stage && (event.Kind == Passed || event.Kind == Reopened) {
+			passed = event.Kind == Passed
+		}
+	}
+	return passed
+}
+
+// IsCleared reports whether a retry has answered a failure or an abort.
+func (s *State) IsCleared(id string) bool {
+	return slices.ContainsFunc(s.Events, func(e Event) bool { return e.Kind == Retried && slices.Contains(e.Clears, id) })
 }
 
 // Failures returns those that were neither retried nor skipped.
 func (s *State) Failures() []Event {
-	retries := s.All(Retried)
-	return slices.DeleteFunc(s.All(Failed), func(failure Event) bool {
-		clearsIt := func(retry Event) bool { return slices.Contains(retry.Clears, failure.ID) }
-		return s.IsSkipped(failure.Ref) || slices.ContainsFunc(retries, clearsIt)
-	})
+	return slices.DeleteFunc(s.All(Failed), func(failure Event) bool { return s.IsSkipped(failure.Ref) || s.IsCleared(failure.ID) })
 }
 
-// SoakDeadline returns the end of a stage's present soak. A soak that failed has none, and starts over.
-func (s *State) SoakDeadline(stage string) (deadline time.Time, began bool) {
+// SoakStart returns when a stage's present soak began. A soak that failed has no start, and begins again.
+func (s *State) SoakStart(stage string) (start time.Time, began bool) {
 	for _, event := range s.Events {
 		switch {
 		case event.Stage != stage:
 		case event.Kind == SoakBegan:
-			deadline = event.Deadline
-		case event.Kind == SoakReset, event.Kind == Failed && !s.IsSkipped(event.Ref):
-			deadline = time.Time{}
+			start = event.At
+		case event.Kind == SoakReset, event.Kind == Reopened, event.Kind == Failed && !s.IsSkipped(event.Ref):
+			start = time.Time{}
 		}
 	}
-	return deadline, !deadline.IsZero()
+	return start, !start.IsZero()
 }

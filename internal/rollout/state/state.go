@@ -3,12 +3,14 @@
 package state
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -16,17 +18,19 @@ import (
 )
 
 // FormatVersion is the version of the states that we write.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // State is one rollout. Values are never changed once shared.
 type State struct {
-	Version  int          `json:"version"`
-	Name     string       `json:"name"`
-	Target   model.Target `json:"target"`
-	Started  time.Time    `json:"started"`
-	Operator string       `json:"operator"`
-	Reason   string       `json:"reason,omitempty"`
-	Stages   []Stage      `json:"stages"`
+	Version int          `json:"version"`
+	Name    string       `json:"name"`
+	Target  model.Target `json:"target"`
+	// Round counts how often the rollout was begun again after its end.
+	Round    int       `json:"round,omitempty"`
+	Started  time.Time `json:"started"`
+	Operator string    `json:"operator"`
+	Reason   string    `json:"reason,omitempty"`
+	Stages   []Stage   `json:"stages"`
 	// Events only ever grow, so two copies merge without a conflict.
 	Events []Event `json:"events,omitempty"`
 }
@@ -113,7 +117,8 @@ func Decode(text []byte) (*State, error) {
 	if err := json.Unmarshal(text, &s); err != nil || s.Version < 1 || len(s.Stages) == 0 {
 		return nil, errors.New("it does not have the form of a rollout's state")
 	}
-	if slices.ContainsFunc(s.Clusters(), func(c Cluster) bool { return len(c.Pools) == 0 }) {
+	s.Version = FormatVersion // version 2 only added fields and kinds of event
+	if slices.ContainsFunc(s.withJoined().Clusters(), func(c Cluster) bool { return len(c.Pools) == 0 }) {
 		return nil, errors.New("it has a cluster without pools")
 	}
 	if slices.ContainsFunc(s.Events, func(e Event) bool { return !record.ValidTarget(e.Got) }) {
@@ -131,7 +136,7 @@ func (s *State) ForCluster(ref string) *State {
 func (s *State) TrustedFrom(ref string) *State {
 	return s.ForCluster(ref).without(func(e Event) bool {
 		holdsCluster := func(stage Stage) bool { return stage.Name == e.Stage && stage.hasMember(ref) }
-		return e.Kind == Approved && !slices.ContainsFunc(s.Stages, holdsCluster)
+		return (e.Kind == Approved && !slices.ContainsFunc(s.Stages, holdsCluster)) || (e.Kind == Unskipped && !Covers(ref, e.Ref))
 	})
 }
 
@@ -141,17 +146,59 @@ func (s *State) without(drop func(Event) bool) *State {
 	return &smaller
 }
 
-// Merge returns the members of whichever began first, with the events of both. Either may be nil.
+// Merge returns the members of whichever began first, with the events of both. Of an earlier round only the skips last.
+// Either may be nil.
 func Merge(a, b *State) *State {
-	if a == nil || (b != nil && b.Started.Before(a.Started)) {
+	if a == nil || (b != nil && cmp.Or(a.Round-b.Round, b.Started.Compare(a.Started)) < 0) {
 		a, b = b, a
 	}
 	if b == nil {
 		return a
 	}
+	if b.Round < a.Round {
+		b = b.without(func(e Event) bool { return e.Kind != Skipped && e.Kind != Unskipped })
+	}
 	merged := *a
 	merged.Events = slices.Concat(a.Events, b.Events)
 	slices.SortFunc(merged.Events, byOrder)
 	merged.Events = slices.CompactFunc(merged.Events, func(x, y Event) bool { return x.ID == y.ID })
-	return &merged
+	return merged.withJoined()
+}
+
+// withJoined adds the members that joined after the start. One that has the name of an earlier one takes its place.
+func (s *State) withJoined() *State {
+	next := *s
+	next.Stages = slices.Clone(s.Stages)
+	for _, event := range s.All(Joined) {
+		i := slices.IndexFunc(next.Stages, func(stage Stage) bool { return stage.Name == event.Stage })
+		if i >= 0 && event.Member != nil {
+			next.Stages[i] = next.Stages[i].With(*event.Member)
+		}
+	}
+	return &next
+}
+
+// With returns the stage with a cluster's pools, and its control plane if that is set, among its members.
+func (s Stage) With(joining Cluster) Stage {
+	s.Clusters = slices.Clone(s.Clusters)
+	i := slices.IndexFunc(s.Clusters, func(c Cluster) bool { return c.Ref == joining.Ref })
+	if i < 0 {
+		s.Clusters = append(s.Clusters, joining)
+		return s
+	}
+	kept := slices.DeleteFunc(slices.Clone(s.Clusters[i].Pools), func(old Pool) bool {
+		return slices.ContainsFunc(joining.Pools, func(pool Pool) bool { return pool.Name == old.Name })
+	})
+	joining.Pools = slices.SortedFunc(slices.Values(slices.Concat(kept, joining.Pools)), ByName)
+	joining.ControlPlane = joining.ControlPlane || s.Clusters[i].ControlPlane
+	s.Clusters[i] = joining
+	return s
+}
+
+// ByName is the order in which a cluster's pools are upgraded.
+func ByName(a, b Pool) int { return strings.Compare(a.Name, b.Name) }
+
+// IsFinished reports whether every stage has passed.
+func (s *State) IsFinished() bool {
+	return !slices.ContainsFunc(s.Stages, func(stage Stage) bool { return !s.HasPassed(stage.Name) })
 }

@@ -24,7 +24,7 @@ func (p *process) command(ctx context.Context, action upgrade.Action) (upgrade.R
 		return upgrade.Result{}, p.runRollout(ctx, client)
 	}
 	engine := p.engine(client)
-	plan, err := engine.Plan(ctx, w.request(action))
+	plan, err := engine.Plan(ctx, w.request(action, p.pool))
 	if err != nil {
 		return upgrade.Result{}, err
 	}
@@ -48,12 +48,13 @@ func (p *process) engine(client *cloudtest.Client) *upgrade.Engine {
 	return &upgrade.Engine{Cloud: client.Writer, Clusters: client.Kube, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh}
 }
 
-func (w *world) request(action upgrade.Action) upgrade.Request {
+func (w *world) request(action upgrade.Action, pool int) upgrade.Request {
 	request := upgrade.Request{
-		Action: action, Pool: w.known.Pools[0], Scale: w.scaleTo,
+		Action: action, Pool: w.known.Pools[pool], Scale: w.scaleTo,
 		AllowGrowth: w.allowGrowth, Headroom: w.headroom,
 		// A small or busy pool that rolls without a surge node strands pods.
-		Accept: []model.CheckID{model.CheckPoolUnsettled, model.CheckPodsStranded},
+		// The operators are one team, which hands a freeze over.
+		Accept: []model.CheckID{model.CheckPoolUnsettled, model.CheckPodsStranded, model.CheckPoolFrozen, model.CheckRollRestarts},
 	}
 	if action == upgrade.ActionUpgrade {
 		request.Target.Version = w.target

@@ -124,8 +124,12 @@ func runSeeds(t *testing.T, count uint64, play func(*testing.T, uint64) *world, 
 
 func TestASeedReplaysExactly(t *testing.T) {
 	t.Parallel()
-	for seed := *firstSeed; seed < *firstSeed+*seedCount/10; seed++ {
-		once, again := run(t, storyOf(seed)).trace, run(t, storyOf(seed)).trace
+	wantReplays(t, *seedCount/10, func(t *testing.T, seed uint64) *world { return run(t, storyOf(seed)) })
+}
+
+func wantReplays(t *testing.T, count uint64, play func(*testing.T, uint64) *world) {
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+		once, again := play(t, seed).trace, play(t, seed).trace
 		for i := range max(len(once), len(again)) {
 			if i >= len(once) || i >= len(again) {
 				t.Fatalf("seed %d: one trace ends at line %d", seed, i)

@@ -31,6 +31,8 @@ type judge struct {
 	w        *world
 	pools    []*poolVerdict
 	breaches []breach
+	// deleted are pools that were made again.
+	deleted []*sim.Pool
 	// read is how much of the ledger has been judged.
 	read int
 	// records holds the newest record of each subject, and drivers who last took it up.
@@ -60,13 +62,15 @@ func newJudge(w *world) *judge {
 	j.lostCopy, j.deletedAt = map[record.Key]bool{}, map[record.Key]time.Time{}
 	j.foreignBudgets = map[*sim.Pool]int{}
 	for i, pool := range w.Cluster.ManagedPools() {
-		original := w.World.Snapshot(pool)
-		j.pools = append(j.pools, &poolVerdict{
-			judge: j, pool: pool, key: record.SubjectOf(w.known.Pools[i]).Key(), bystander: i > 0 && !w.wholeCluster && !w.isRollout,
-			original: original, rightful: []model.Bounds{original.Bounds},
-		})
+		j.pools = append(j.pools, j.newVerdict(pool, w.known.Pools[i]))
+		j.pools[i].bystander = i > 0 && !w.wholeCluster && !w.isRollout
 	}
 	return j
+}
+
+func (j *judge) newVerdict(pool *sim.Pool, known model.Pool) *poolVerdict {
+	original := j.w.World.Snapshot(pool)
+	return &poolVerdict{judge: j, pool: pool, key: record.SubjectOf(known).Key(), original: original, rightful: []model.Bounds{original.Bounds}}
 }
 
 func (j *judge) of(pool *sim.Pool) *poolVerdict {
@@ -85,7 +89,7 @@ func (j *judge) catchUp(x *exchange) {
 		j.read++
 		j.w.log("== %s %s: %v to %v", entry.By, entry.Call, entry.Before, entry.After)
 		switch {
-		case entry.Cluster == j.w.twin:
+		case entry.Cluster == j.w.twin, slices.Contains(j.deleted, entry.Pool):
 		case entry.Pool == nil && entry.By != sim.Client:
 		case entry.Pool == nil:
 			j.wasAllowed(x, j.w.subjectKey())
@@ -114,6 +118,9 @@ func (j *judge) wrote(x *exchange, status int) {
 	key := x.recordKey()
 	if status < http.StatusOK || status >= http.StatusMultipleChoices {
 		return
+	}
+	if j.w.isRollout && key != "" && !x.ofLease() {
+		j.noteRefusals()
 	}
 	switch {
 	case x.toTwin:
@@ -216,7 +223,7 @@ func (j *judge) appended(p *process, r *record.Record) {
 	if driver != nil && driver.machine != p.machine {
 		j.w.happened("takeover")
 	}
-	if j.w.isRollout {
+	if p.action == actionRollout {
 		j.judgeStart(p, r)
 	}
 	j.records[key], j.drivers[key], j.lastDriver = r, p, p.machine

@@ -80,6 +80,11 @@ func (w *world) drawMishap(x *exchange) {
 		x.mishap = mishap{effect: notApplied, reply: cutConnection}
 		return
 	}
+	if x.from.isBlindTo(x) {
+		w.judge.disturb()
+		x.mishap = mishap{effect: notApplied, reply: errorStatus, status: http.StatusForbidden}
+		return
+	}
 	if x.changesPool() {
 		w.mayRace()
 	}

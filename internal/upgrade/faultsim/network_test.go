@@ -82,7 +82,7 @@ func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 	// Clients log in under a mutex, and the fake clock stands still while anyone waits for one.
 	login := isLogin(request.URL.Path)
 	if !login {
-		p.takeTime(request.Method+request.URL.Path, 20*time.Millisecond)
+		p.takeTime(x.identity(), 20*time.Millisecond)
 	}
 	var got outcome
 	var later <-chan outcome
@@ -108,6 +108,18 @@ func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 		StatusCode: got.status, Status: http.StatusText(got.status), Header: got.header, Request: request,
 		Body: io.NopCloser(bytes.NewReader(got.body)), ContentLength: int64(len(got.body)),
 	}, nil
+}
+
+// identity tells apart the requests that a process sends at one instant. It leaves out what may hold a random id.
+func (x *exchange) identity() string {
+	request := x.request
+	switch {
+	case !x.from.w.isRollout:
+		return request.Method + request.URL.Path
+	case bytes.Contains(x.body, []byte("Action=")):
+		return request.URL.Host + x.key
+	}
+	return request.Method + request.URL.Host + request.URL.RequestURI()
 }
 
 func (p *process) newExchange(request *http.Request) *exchange {

@@ -11,6 +11,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/rollout"
+	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -26,7 +27,12 @@ type visit struct {
 	machine                *machine
 	action                 upgrade.Action
 	readOnly, wrongContext bool
-	options                rollout.Options
+	// pool indexes the story's pools, for a command on one.
+	pool    int
+	file    *spec.File
+	options rollout.Options
+	// blindFor is how long the process cannot read ConfigMaps.
+	blindFor time.Duration
 }
 
 // play tells the story: operators come, one after another or side by side,

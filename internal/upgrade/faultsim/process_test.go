@@ -1,6 +1,7 @@
 package faultsim
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,21 +21,21 @@ type machine struct {
 	name     string
 	journals map[record.Key][]byte
 	locks    map[record.Key]*process
-	rollout  []byte
+	rollouts map[record.Key][]byte
 }
 
 func newMachine(name string) *machine {
-	return &machine{name: name, journals: map[record.Key][]byte{}, locks: map[record.Key]*process{}}
+	return &machine{name: name, journals: map[record.Key][]byte{}, locks: map[record.Key]*process{}, rollouts: map[record.Key][]byte{}}
 }
 
 // process is one run of a command. It is the engine's store.Local and its network.
 type process struct {
 	w *world
 	visit
-	id     int
-	name   string
-	began  time.Time
-	cancel context.CancelFunc
+	id           int
+	name         string
+	began, ended time.Time
+	cancel       context.CancelFunc
 	// stalled is told when the process is paused, and exited closed at its end.
 	stalled, exited chan struct{}
 
@@ -81,6 +82,7 @@ func (p *process) crashes(where string) bool {
 
 func (p *process) die() {
 	p.dead = true
+	p.ended = cmp.Or(p.ended, time.Now())
 	p.cancel()
 }
 

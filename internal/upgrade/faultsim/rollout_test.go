@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,7 +26,7 @@ import (
 const (
 	actionRollout upgrade.Action = "rollout run"
 	// calmRuns is how many runs a rollout may need once the faults have stopped: for a failure, a soak, an approval and a window.
-	calmRuns = 12
+	calmRuns = 16
 )
 
 // rolloutStory takes the pool "workers" in a first stage, and "batch" in a second.
@@ -36,6 +38,8 @@ type rolloutStory struct {
 	finished      bool
 	// firstEnded is when the last run of the first stage's pool was closed.
 	firstEnded time.Time
+	// wasRearranged means that the first stage has got new work after the start, so that the order is no longer simple.
+	wasRearranged bool
 }
 
 func rolloutStoryOf(seed uint64) story {
@@ -43,6 +47,13 @@ func rolloutStoryOf(seed uint64) story {
 	s.wholeCluster, s.freezeFirst, s.thaw, s.scale = false, false, false, false
 	s.isRollout, s.storm = true, 2*s.storm
 	s.pools = []sim.PoolSpec{drawPool(d, s.cloud, "workers"), drawPool(d, s.cloud, "batch")}
+	s.people = drawPeople(d)
+	if s.people.edit > 0 {
+		s.pools = append(s.pools, drawPool(d, s.cloud, "extra"))
+	}
+	if s.people.abort > 0 {
+		s.odds.interrupt = 0.03 // only a run that nobody drives can be aborted
+	}
 	// These need a person who does more than run the rollout again. The stories of single pools have them.
 	s.odds.damage, s.odds.deletion, s.odds.loseCopy = 0, 0, 0
 	return s
@@ -70,6 +81,9 @@ func (w *world) drawRollout() (*rolloutStory, error) {
 func (w *world) playRollout(ctx context.Context) {
 	w.running.Go(w.stir)
 	for calm := 0; calm < calmRuns; {
+		if err := w.remakePool(ctx); err != nil {
+			panic(err)
+		}
 		next, patience, gap := w.nextRolloutVisit(&calm)
 		p := w.start(ctx, next)
 		select {
@@ -110,11 +124,31 @@ func (w *world) nextRolloutVisit(calm *int) (next visit, patience, gap time.Dura
 	if d.chance(w.odds.colleague) {
 		next.machine = w.machines[1]
 	}
+	followsSkip := len(w.processes) > 0 && w.processes[len(w.processes)-1].options.Skip != nil
+	if w.strikes("machine with no state", w.people.newMachine) || followsSkip {
+		next.machine = newMachine(fmt.Sprint("job", len(w.machines)))
+		w.machines = append(w.machines, next.machine)
+		if w.strikes("no access to ConfigMaps", w.people.blind) || (followsSkip && d.chance(w.people.blind)) {
+			next.blindFor = oneOf(d, 6*time.Second, maxVisit)
+		}
+	}
+	if thought, comes := w.secondThought(next); comes {
+		return thought, patience, gap
+	}
+	if thaw, needed := w.thawVisit(); needed && !w.stormy() && *calm > 1 {
+		*calm++
+		return thaw, patience, gap + store.LeaseLength
+	}
+	w.mayEditFile()
+	next.file = w.rollout.file
+	if w.strikes("skip", w.people.skip) {
+		next.options.Skip = []string{w.known.Pools[d.IntN(2)].Ref}
+	}
 	next.options.NoWait = w.rollout.closes > 0 || d.chance(0.4)
 	if d.chance(0.15) || *calm > 2 {
 		next.options.Approve, w.rollout.approved = []string{"second"}, true
 	}
-	if d.chance(0.5) || !w.stormy() {
+	if d.chance(0.25) || *calm > 1 {
 		next.options.Retry = []string{"first", "second"}
 	}
 	next.readOnly = w.strikes("read-only operator", w.odds.readOnly)
@@ -130,6 +164,18 @@ func (w *world) nextRolloutVisit(calm *int) (next visit, patience, gap time.Dura
 		w.World.SetDemand(pool.pool, 0) // pods that stay pending would rightly fail every soak
 	}
 	return next, patience, gap + store.LeaseLength
+}
+
+// mayEditFile adds a third pool to one of the stages.
+func (w *world) mayEditFile() {
+	if len(w.processes) == 0 || w.people.edit == 0 || selects(w.rollout.file, w.known.Pools[2].Ref) || !w.strikes("edit", w.people.edit) {
+		return
+	}
+	edited := *w.rollout.file
+	edited.Stages = slices.Clone(edited.Stages)
+	stage := &edited.Stages[w.dice.IntN(2)]
+	stage.Pools = append(slices.Clone(stage.Pools), w.known.Pools[2].Ref)
+	w.rollout.file = &edited
 }
 
 // backend is one process's fleet.
@@ -151,7 +197,7 @@ func (backend) WhyReadOnly(string) string { return "" }
 func (p *process) runRollout(ctx context.Context, client *cloudtest.Client) error {
 	w := p.w
 	r := &rollout.Rollout{
-		File: w.rollout.file, Backend: backend{p, client}, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh,
+		File: p.file, Backend: backend{p, client}, Local: p, Operator: "oncall@" + p.machine.name, Refresh: refresh,
 	}
 	view, err := r.Read(ctx)
 	if err != nil {
@@ -179,17 +225,17 @@ func (p *process) Journals() (records map[record.Key]*record.Record, damaged map
 	return records, nil
 }
 
-func (p *process) ReadRollout(record.Key) (text []byte, err error) {
-	p.w.locked(func() { text = p.machine.rollout })
-	return text, nil
+func (p *process) ReadRollouts() (states map[record.Key][]byte, err error) {
+	p.w.locked(func() { states = maps.Clone(p.machine.rollouts) })
+	return states, nil
 }
 
-func (p *process) WriteRollout(_ record.Key, text []byte) error {
+func (p *process) WriteRollout(key record.Key, text []byte) error {
 	return p.onDisk(func() error {
 		if p.crashes("before the rollout's state is saved") {
 			return errDead
 		}
-		p.machine.rollout = text
+		p.machine.rollouts[key] = text
 		p.crashes("after the rollout's state is saved")
 		return nil
 	})
@@ -197,6 +243,7 @@ func (p *process) WriteRollout(_ record.Key, text []byte) error {
 
 // judgeStart is told of each record that a rollout's process saves.
 func (j *judge) judgeStart(p *process, r *record.Record) {
+	j.judgeRefusals(p, r)
 	story, first := j.w.rollout, j.pools[0]
 	if r.Key() == first.key {
 		if r.Outcome == record.Upgraded && first.records[first.key].Open() {
@@ -204,15 +251,18 @@ func (j *judge) judgeStart(p *process, r *record.Record) {
 		}
 		return
 	}
-	if r.Seq > 1 {
+	if r.Seq > 1 || r.Key() != j.pools[1].key {
 		return
 	}
 	j.w.happened("second stage started")
-	isOld := func(v model.Version) bool { return !v.Matches(j.w.target) }
-	if slices.ContainsFunc(j.w.World.Snapshot(first.pool).Versions, isOld) || j.hasOpenRun(first.key) {
+	isSkipped := j.maySkip(first)
+	if !isSkipped && (!first.isUpgraded() || j.hasOpenUpgrade(first.key)) {
 		j.breach(inOrder, "%s started the second stage before the first was done", p.name)
 	}
-	if soaked := r.Started.Sub(story.firstEnded); soaked < story.file.Stages[0].SoakTime() {
+	if !isSkipped && strings.HasSuffix(first.objection(p), "aborted") && !story.wasRearranged {
+		j.breach(noStaysNo, "%s started the second stage after the first was aborted", p.name)
+	}
+	if soaked := r.Started.Sub(story.firstEnded); !isSkipped && soaked < story.file.Stages[0].SoakTime() {
 		j.breach(inOrder, "%s started the second stage after a soak of only %s", p.name, soaked)
 	}
 	if story.file.Stages[1].Approval && !story.approved {
@@ -224,28 +274,34 @@ func (j *judge) judgeStart(p *process, r *record.Record) {
 	}
 }
 
-// hasOpenRun is false of a run that died before the cluster heard of it. That has written nothing,
-// and only its own machine can close its journal.
-func (j *judge) hasOpenRun(key record.Key) bool {
-	last := j.records[key]
-	return last.Open() && (last.MayHaveWritten() || j.w.sharedRecord(key).Open())
-}
-
 func (j *judge) rolloutExited(p *process, err, stopped error) {
 	j.catchUp(nil)
 	_, failed := errors.AsType[*rollout.FailedError](err)
 	switch {
 	case errors.Is(stopped, context.DeadlineExceeded):
 		j.breach(everyRunEnds, "%s was still running after %s", p.name, maxVisit)
+	case p.action != actionRollout:
 	case errors.Is(err, rollout.ErrNotFinished):
 		j.w.seen["rollout not finished"]++
 	case failed:
 		j.w.seen["rollout failed"]++
-	case err == nil:
-		j.w.rollout.finished = true
-		for _, pool := range j.pools {
-			pool.succeeded(p, upgrade.Result{Outcome: upgrade.OutcomeUpgraded}, true)
+	case err == nil, errors.Is(err, rollout.ErrMaximumRaised):
+		j.judgeFinished(p)
+		j.w.rollout.finished = p.file == j.w.rollout.file
+	}
+}
+
+// judgeFinished wants every pool that the process's file selects on the target, or skipped.
+func (j *judge) judgeFinished(p *process) {
+	for i, v := range j.pools {
+		if !selects(p.file, j.w.known.Pools[i].Ref) || j.maySkip(v) {
+			continue
 		}
+		outcome := upgrade.OutcomeUpgraded
+		if last := j.records[v.key]; last.Open() && last.Kind == record.KindFreeze {
+			outcome = upgrade.OutcomeNothing // its bounds are a colleague's
+		}
+		v.succeeded(p, upgrade.Result{Outcome: outcome}, true)
 	}
 }
 
@@ -255,26 +311,49 @@ func (j *judge) concludeRollout() {
 		j.breach(everyRunEnds, "%d runs in calm weather did not finish the rollout", calmRuns)
 		return
 	}
-	for _, pool := range j.pools {
-		if j.hasOpenRun(pool.key) {
+	for i, pool := range j.pools {
+		isSkipped, last := j.maySkip(pool), j.records[pool.key]
+		if j.hasOpenUpgrade(pool.key) && !isSkipped {
 			j.breach(everyRunEnds, "the record of %s is still open", pool.pool.Name)
 		}
-		pool.concludePool(true)
+		if !last.Open() || (!isSkipped && last.Kind == record.KindUpgrade) {
+			pool.concludePool(!isSkipped && selects(j.w.rollout.file, j.w.known.Pools[i].Ref))
+		}
 	}
 }
 
-func TestRolloutsKeepTheirOrderUnderFaults(t *testing.T) {
+func runRollout(t *testing.T, seed uint64) (w *world) {
+	synctest.Test(t, func(t *testing.T) {
+		w = mustBuild(t, rolloutStoryOf(seed))
+		w.playRollout(t.Context())
+	})
+	return w
+}
+
+func TestRolloutsKeepTheirOrderAndEveryNoUnderFaults(t *testing.T) {
 	t.Parallel()
-	play := func(t *testing.T, seed uint64) (w *world) {
-		synctest.Test(t, func(t *testing.T) {
-			w = mustBuild(t, rolloutStoryOf(seed))
-			w.playRollout(t.Context())
-		})
-		return w
-	}
 	wanted := []string{
 		"crash before a write", "crash after a write", "crash after the rollout's state is saved", "pause", "takeover",
 		"second stage started", "rollout not finished", "rollout failed",
+		"abort", "skip", "freeze", "edit", "pool made again", "machine with no state", "no access to ConfigMaps",
 	}
-	runSeeds(t, max(*seedCount/5, 1), play, wanted)
+	runSeeds(t, max(*seedCount/5, 1), runRollout, wanted)
+}
+
+func TestARolloutSeedReplaysExactly(t *testing.T) {
+	t.Parallel()
+	wantReplays(t, max(*seedCount/25, 1), runRollout)
+}
+
+// maySkip reports whether anyone has asked to skip a pool, though that may have reached only one machine.
+func (j *judge) maySkip(v *poolVerdict) bool {
+	ref := j.w.known.Pools[slices.Index(j.pools, v)].Ref
+	return slices.ContainsFunc(j.w.processes, func(p *process) bool { return slices.Contains(p.options.Skip, ref) })
+}
+
+// hasOpenUpgrade is false of a run that died before the cluster heard of it. That has written nothing,
+// and only its own machine can close its journal.
+func (j *judge) hasOpenUpgrade(key record.Key) bool {
+	last := j.records[key]
+	return last.Open() && last.Kind == record.KindUpgrade && (last.MayHaveWritten() || j.w.sharedRecord(key).Open())
 }

@@ -30,6 +30,7 @@ type story struct {
 	// thaw ends the freeze without an upgrade, and scale does nothing but scale.
 	thaw, scale bool
 	isRollout   bool
+	people      people
 	// nodePools names the pools that are Karpenter's.
 	nodePools []string
 	// noProviderID means that no Node has one.

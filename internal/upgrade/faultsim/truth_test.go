@@ -16,7 +16,8 @@ import (
 
 // The checks of this file are not safety rules, and have numbers after theirs.
 const (
-	exitZeroIsTrue = 11 + iota
+	noStaysNo = 11 + iota
+	exitZeroIsTrue
 	everyRunEnds
 	drainedFirst
 	copyIsKept
@@ -30,7 +31,7 @@ var checkNames = map[int]string{
 	exitZeroIsTrue: "exit 0 means the truth", everyRunEnds: "every run ends",
 	drainedFirst: "no worker is replaced before its drain", copyIsKept: "a lost copy is put back or reported",
 	inOrder: "no pool starts out of order", inWindow: "no pool starts outside its window", approvedFirst: "no pool starts without approval",
-	driftIsGuarded: "Karpenter replaces nodes only in its turn",
+	driftIsGuarded: "Karpenter replaces nodes only in its turn", noStaysNo: "a no stays a no",
 }
 
 func ruleName(rule int) string { return cmp.Or(checkNames[rule], fmt.Sprint("rule ", rule)) }

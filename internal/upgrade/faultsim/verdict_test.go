@@ -20,6 +20,7 @@ type poolVerdict struct {
 	key       record.Key
 	bystander bool
 	original  sim.Snapshot
+	refusal   refusal
 	// rightful are the original bounds and all that someone else has set since.
 	rightful []model.Bounds
 

@@ -84,10 +84,7 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 		return nil, err
 	}
 	w.judge = newJudge(w)
-	f.Account.SetHook(w.decide)
-	f.Cluster.SetHook(w.decide)
-	f.Cluster.Records().SetHook(w.decide)
-	w.twin.SetHook(w.decide)
+	w.setHooks(w.decide)
 	if s.scale {
 		w.scaleTo = w.drawScale()
 	}
@@ -105,6 +102,13 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 		w.rollout, err = w.drawRollout()
 	}
 	return w, err
+}
+
+func (w *world) setHooks(hook sim.Hook) {
+	w.Account.SetHook(hook)
+	w.Cluster.SetHook(hook)
+	w.Cluster.Records().SetHook(hook)
+	w.twin.SetHook(hook)
 }
 
 // list finds the pools as a command does, and puts them in the simulator's order.

@@ -65,10 +65,8 @@ func (s *step) watchDrift() Action {
 	switch {
 	case s.nodes == nil:
 		return waitForCluster("to see which nodes are replaced")
-	case !s.progress.Reached && s.progress.Message != "":
-		return waitFor("the drifted nodes to be replaced; " + s.progress.Message)
 	case !s.progress.Reached:
-		return waitFor("the drifted nodes to be replaced")
+		return waitFor("the drifted nodes to be replaced").because(s.progress.Message)
 	case len(lagging) == 0:
 		return s.enter(model.PhaseRestore)
 	case !s.timedOut(driftToBegin, DriftTimeout):

@@ -58,6 +58,7 @@ type Action struct {
 	Waiting      string
 	NeedsCluster bool
 	Pace         Pace
+	cause        string
 }
 
 // Decision is an Action, and what the operator should be told.
@@ -95,7 +96,10 @@ func (m Machine) Step(from State, seen Observation) (State, Decision) {
 	}
 	s.bounds, _ = seen.Pool.Bounds()
 	action := s.decide()
-	from.wait.note(action.Waiting, seen.At)
+	s.noteWait(action)
+	if action.Waiting != "" && action.cause != "" {
+		action.Waiting += ": " + action.cause
+	}
 	return from, Decision{Action: action, Notices: s.notices, Landed: s.landed}
 }
 
@@ -108,7 +112,7 @@ func (s *step) decide() Action {
 		return s.stepNodePool()
 	}
 	if reason := s.pool.Unwritable(); reason != "" {
-		return s.waitAtMost(sizeReadTimeout, "the pool's true size: "+reason, "the pool cannot be written: "+reason)
+		return s.waitAtMost(sizeReadTimeout, "the pool's true size", "the pool cannot be written: "+reason).because(reason)
 	}
 	if s.state.Scale != nil {
 		return s.scale()

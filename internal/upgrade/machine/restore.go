@@ -51,10 +51,11 @@ func RestoreWrite(pool model.Pool, can clouds.Capabilities, saved model.SavedBou
 // the size is per zone it is a request of its own, and may lie outside them.
 func boundsMoveSize(can clouds.Capabilities) bool { return can.SetDesired && !can.SizePerZone }
 
+const secondRead = "a second read of the bounds"
+
 // close polls a second time first, since one stale read can show the pool with
 // the bounds that it had before the freeze.
 func (s *step) close() Action {
-	const secondRead = "a second read of the bounds"
 	if s.state.wait.what != secondRead {
 		return Action{Waiting: secondRead, Pace: AtOnce}
 	}

@@ -41,13 +41,20 @@ func (s *State) closeUnchanged() {
 	s.Record.Phase, s.Record.FailedIn, s.Record.Outcome = model.PhaseClosed, "", record.Unchanged
 }
 
-// MissedPoll restarts every timeout: time in which nothing could be read is no evidence that something is late.
-// The settling time runs on, since the autoscaler reads its bounds whether or not we can.
+// MissedPoll pauses every timeout until the next poll that is answered.
 func (s *State) MissedPoll() {
-	if s.wait.what != newBounds {
-		s.wait = wait{}
-	}
+	s.pauseWait()
 	s.writes.lastPoll = time.Time{}
+}
+
+func (s *State) pauseWait() {
+	switch s.wait.what {
+	case newBounds: // the autoscaler reads its bounds whether or not we can
+	case secondRead: // the two reads must follow each other
+		s.wait = wait{}
+	default:
+		s.wait.isPaused = true
+	}
 }
 
 // Drained tells the state whether a drain found its node empty.

@@ -9,7 +9,8 @@ import (
 // trackSize keeps the lowest sizes, and reports a change that is not ours.
 func (s *step) trackSize() {
 	r := s.record
-	if r.Phase != model.PhaseRestore || r.PendingWrite == nil {
+	// Once the minimum is back, the autoscaler is free to shrink the pool.
+	if r.Phase != model.PhaseRestore || (s.bounds.Set && s.bounds.Min >= r.Hold) {
 		r.LowestDesired, r.LowestLive = r.LowestDesired.Lower(s.pool.Desired), r.LowestLive.Lower(s.pool.Live)
 	}
 	if s.desired >= r.SizeToRestore {

@@ -18,18 +18,50 @@ const (
 	minWindow, maxWindow = 2 * time.Second, time.Minute
 )
 
-// wait is what the run has been waiting for, since when, and over how many polls.
+// wait is what the run has been waiting for, how long, and over how many polls.
 type wait struct {
-	what  string
-	since time.Time
-	polls int
+	what     string
+	length   time.Duration
+	polls    int
+	lastPoll time.Time
+	// isPaused means that a poll has been missed since lastPoll. Silence is no evidence that something is late.
+	isPaused bool
 }
 
-func (w *wait) note(what string, now time.Time) {
-	if w.what != what {
-		*w = wait{what: what, since: now}
+// lengthAt counts an outage as one poll, so that a wait neither runs out in it nor begins again after it.
+func (w wait) lengthAt(now time.Time, refresh time.Duration) time.Duration {
+	gap := now.Sub(w.lastPoll)
+	if w.isPaused {
+		gap = min(gap, refresh)
 	}
-	w.polls++
+	return w.length + gap
+}
+
+// noteWait counts a poll towards the wait that an action is part of.
+func (s *step) noteWait(action Action) {
+	current := &s.state.wait
+	switch {
+	case action.NeedsCluster:
+		s.state.pauseWait()
+	case current.what != action.Waiting:
+		*current = wait{what: action.Waiting, polls: 1, lastPoll: s.now}
+	default:
+		*current = wait{what: current.what, length: s.waited(current.what), polls: current.polls + 1, lastPoll: s.now}
+	}
+}
+
+// waited returns how long the run has waited for what, or 0 if it has not.
+func (s *step) waited(what string) time.Duration {
+	if s.state.wait.what != what {
+		return 0
+	}
+	return s.state.wait.lengthAt(s.now, s.machine.Refresh)
+}
+
+// because adds the cause of a wait. It may change without the wait beginning again.
+func (a Action) because(cause string) Action {
+	a.cause = cause
+	return a
 }
 
 func waitFor(what string) Action { return Action{Waiting: what} }
@@ -38,14 +70,6 @@ func waitForCloud() Action { return waitFor("the cloud to finish what it is doin
 
 func waitForCluster(why string) Action {
 	return Action{Waiting: "the cluster to answer, " + why, NeedsCluster: true}
-}
-
-// waited returns how long the run has waited for what, or 0 if it has not.
-func (s *step) waited(what string) time.Duration {
-	if s.state.wait.what != what {
-		return 0
-	}
-	return s.now.Sub(s.state.wait.since)
 }
 
 // timedOut reports whether the wait for what has outlasted timeout, over enough polls.

@@ -18,11 +18,17 @@ type ControlPlane struct {
 	RemovedAPIsErr error
 	// CloudChecks are the cloud's own, perhaps with its verdict on removed APIs.
 	CloudChecks []model.Check
+	// Unguarded says why drift cannot be paused on the cluster's NodePools, if it has some and that is so.
+	Unguarded string
 }
 
 // Checks returns the checks of the control plane, apart from that of its version.
 func (c ControlPlane) Checks() []model.Check {
 	checks := []model.Check{c.settled(), Reachable(c.ClusterErr, false), c.removedAPIs()}
+	if c.Unguarded != "" {
+		checks = append(checks, model.Failed(model.CheckNodePoolsUnguarded, c.Unguarded,
+			"Fix that first. If accepted, Karpenter replaces its nodes unguarded once the control plane has moved."))
+	}
 	return append(checks, slices.DeleteFunc(slices.Clone(c.CloudChecks), isRemovedAPIs)...)
 }
 

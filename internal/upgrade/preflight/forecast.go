@@ -54,14 +54,14 @@ func (f Forecast) growthSuffices() bool {
 	return f.Headroom <= f.Growth && !slices.ContainsFunc(f.Workloads, beyondHelp)
 }
 
-// Shrink returns the checks of a shrink. None fails, since the operator has asked for the nodes to go.
+// Shrink returns the checks of a shrink. The operator has asked for the nodes to go, so only a loss for good fails.
 func Shrink(f Forecast) []model.Check {
 	checks := f.checks(model.Roll{})
 	if f.Err == nil {
 		checks = forecastChecks(f.Forecast)
 	}
-	for i := range checks {
-		if checks[i].Status == model.CheckFailed {
+	for i, check := range checks {
+		if check.Status == model.CheckFailed && check.ID != model.CheckPodsLost && check.ID != model.CheckVolumeLost {
 			checks[i].Status = model.CheckWarning
 		}
 	}

@@ -142,5 +142,5 @@ func (h Handover) check() model.Check {
 	return model.Warning(model.CheckHandover,
 		"without permission to "+strings.Join(h.Missing, ", ")+" in kube-system, colleagues will not see this run, "+
 			"cannot resume it and are not kept out",
-		"Grant get, list, create and update on configmaps and leases in kube-system.")
+		"Apply docs/policies/kubernetes-read-write.yaml, which grants that and no more.")
 }

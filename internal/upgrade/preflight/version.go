@@ -90,3 +90,22 @@ func checkSkew(version, controlPlane model.Version, pool model.Pool, can clouds.
 	return model.Refused(model.CheckVersionSkew, fmt.Sprintf("%s is ahead of the control plane at %s", version, controlPlane),
 		fmt.Sprintf("Upgrade the control plane first: poolguard upgrade --cluster %s --to %s", cluster, version))
 }
+
+// FinalVersion checks a version that a control plane can reach only after its move to next, which cannot be undone.
+func FinalVersion(final, next model.Version, catalog []model.Version) []model.Check {
+	if next.MinorsBehind(final) <= 0 {
+		return nil
+	}
+	if catalog == nil {
+		return []model.Check{model.Failed(model.CheckVersionUnconfirmed,
+			fmt.Sprintf("the cloud tells only the next step, %s, so it is not known that it has %s", next, final),
+			"Look it up. If accepted, the control plane moves as far as the cloud lets it, which cannot be undone.")}
+	}
+	sorted := slices.SortedFunc(slices.Values(catalog), model.Version.Compare)
+	newer := slices.DeleteFunc(sorted, func(version model.Version) bool { return version.Compare(next) < 0 })
+	_, check := ControlPlaneVersion(final, next, newer)
+	if check.Status == model.CheckPassed {
+		return nil
+	}
+	return []model.Check{check}
+}

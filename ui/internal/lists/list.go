@@ -56,7 +56,9 @@ type Page struct {
 	// No column but the last takes more than one part in widestShare of the width.
 	widestShare int
 	// load is nil for a list of what the snapshot holds.
-	load func() builder
+	load *loader
+	// basis is that of the last read.
+	basis string
 	// current is false once the Context has changed. A tab that is not on screen builds no entries.
 	current bool
 	// marks are those that the entries were built with.
@@ -82,10 +84,11 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	switch msg := msg.(type) {
 	case page.UpdatedMsg, page.TickMsg:
 		p.current = false
+		return p, p.reloadIfOutdated()
 	case page.ClickMsg:
 		p.table.Click(msg.Y - linesAboveRows)
 	case loadedMsg:
-		if msg.page == p {
+		if msg.page == p && msg.basis == p.basis {
 			p.build, p.current = msg.build, false
 		}
 	case tea.KeyMsg:

@@ -9,20 +9,31 @@ import (
 // builder makes a list's content from the present Context.
 type builder = func(*page.Context) content
 
-// loadedMsg is the answer to one page's read.
+// loadedMsg is the answer to one page's read, which began when the snapshot said basis.
 type loadedMsg struct {
 	page  *Page
+	basis string
 	build builder
+}
+
+const reading = "Reading the cluster…"
+
+// loader reads what a snapshot does not hold.
+type loader struct {
+	// basis sums up the part of the snapshot that the answer depends on. When that changes, the answer is dropped and read again.
+	basis func(*page.Context) string
+	// prepare runs on the event loop, and the function that it returns off it.
+	prepare func(*page.Context) func() builder
 }
 
 func saying(text string) builder {
 	return func(*page.Context) content { return content{whenEmpty: text} }
 }
 
-// newLoadingPage is a list of what a snapshot does not hold. load runs off the event loop, and again on the refresh key.
-func newLoadingPage(ctx *page.Context, title string, load func() builder, columns ...string) *Page {
-	p := newPage(ctx, title, saying("Reading the cluster…"), columns...)
-	p.load, p.widestShare = load, 2
+func newLoadingPage(ctx *page.Context, title string, load loader, columns ...string) *Page {
+	p := newPage(ctx, title, saying(reading), columns...)
+	p.load = &load
+	p.widestShare = 2
 	return p
 }
 
@@ -31,8 +42,19 @@ func (p *Page) Init() tea.Cmd {
 	if p.load == nil {
 		return nil
 	}
+	basis, read := p.load.basis(p.ctx), p.load.prepare(p.ctx)
+	p.basis = basis
 	return func() tea.Msg {
 		defer page.KeepStack()
-		return loadedMsg{page: p, build: p.load()}
+		return loadedMsg{page: p, basis: basis, build: read()}
 	}
+}
+
+// reloadIfOutdated keeps a page from giving advice from older data than the status bar claims.
+func (p *Page) reloadIfOutdated() tea.Cmd {
+	if p.load == nil || p.load.basis(p.ctx) == p.basis {
+		return nil
+	}
+	p.build = saying(reading)
+	return p.Init()
 }

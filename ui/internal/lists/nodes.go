@@ -1,7 +1,9 @@
 package lists
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/detail"
@@ -61,20 +63,36 @@ func memoryText(r model.Resources) string { return fmt.Sprint(r.Memory>>20, "Mi"
 
 func amount(r model.Resources) string { return "CPU " + cpuText(r) + " · memory " + memoryText(r) }
 
-// newPods lists a node's pods, as they are when the page opens.
+// newPods lists a node's pods, and again when the node changes.
 func newPods(ctx *page.Context, row *model.Row, node model.Node) *Page {
-	backend, lifetime := ctx.Backend, ctx.Lifetime
-	return newLoadingPage(ctx, "Pods on "+node.Name, func() builder {
-		pods, err := backend.PodsOn(lifetime, row.Pool, node.Name)
-		if err != nil {
-			return saying("Its pods cannot be read: " + err.Error())
+	present := func(ctx *page.Context) model.Node {
+		if now := ctx.Row(page.KeyOf(&row.Pool)); now != nil {
+			i := slices.IndexFunc(now.Nodes, func(other model.Node) bool { return other.Name == node.Name })
+			if i >= 0 {
+				return now.Nodes[i]
+			}
 		}
-		entries := make([]entry, len(pods))
-		for i, pod := range pods {
-			entries[i] = nodePodEntry(node, pod)
-		}
-		return func(*page.Context) content { return content{entries, "No pod runs on this node."} }
+		return model.Node{Name: node.Name}
+	}
+	return newLoadingPage(ctx, "Pods on "+node.Name, loader{
+		basis: func(ctx *page.Context) string { return fmt.Sprint(present(ctx)) },
+		prepare: func(ctx *page.Context) func() builder {
+			backend, lifetime, node := ctx.Backend, ctx.Lifetime, present(ctx)
+			return func() builder { return readPods(lifetime, backend, row.Pool, node) }
+		},
 	}, "POD", "STATUS", "CPU", "MEM", "WORKLOAD")
+}
+
+func readPods(ctx context.Context, backend page.Backend, pool model.Pool, node model.Node) builder {
+	pods, err := backend.PodsOn(ctx, pool, node.Name)
+	if err != nil {
+		return saying("Its pods cannot be read: " + err.Error())
+	}
+	entries := make([]entry, len(pods))
+	for i, pod := range pods {
+		entries[i] = nodePodEntry(node, pod)
+	}
+	return func(*page.Context) content { return content{entries, "No pod runs on this node."} }
 }
 
 func nodePodEntry(node model.Node, pod model.NodePod) entry {

@@ -45,6 +45,7 @@ type Backend interface {
 	SaveRollout(file *spec.File, path string) (string, error)
 	PlanRollout(context.Context, *spec.File) (*rollout.View, *rollout.Plan, error)
 	StartRollout(context.Context, *rollout.View, rollout.Options) (app.RolloutRun, error)
+	ContinueRollout(ctx context.Context, path string, options rollout.Options) error
 }
 
 // Context is what every page draws from. Only the root model changes it.

@@ -8,14 +8,12 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/config"
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/words"
 )
-
-// minorsAhead is how far past the newest control plane the wizard offers to go. The plan says whether the cloud has that.
-const minorsAhead = 2
 
 var (
 	soakChoices     = []time.Duration{0, time.Minute, 10 * time.Minute, time.Hour, 4 * time.Hour, 24 * time.Hour}
@@ -99,7 +97,7 @@ func targetsFor(ctx *page.Context) (targets []model.Target) {
 		hasNewerImage = hasNewerImage || row.NewerImage != ""
 		ahead := 0
 		if slices.Contains(ctx.Marks, page.Mark{Cluster: words.ClusterRef(row)}) {
-			ahead = minorsAhead
+			ahead = minorsOnOffer(ctx.Snapshot.ClusterOf(row))
 		}
 		for step := 1; row.Version.Valid() && step <= row.Version.MinorsBehind(row.Cluster.Version)+ahead; step++ {
 			versions = append(versions, row.Version.PlusMinors(step))
@@ -113,4 +111,12 @@ func targetsFor(ctx *page.Context) (targets []model.Target) {
 		targets = append(targets, model.Target{Image: model.LatestImage})
 	}
 	return targets
+}
+
+// minorsOnOffer is how far the cloud says that a control plane can go. Until it has answered, the plan judges one step.
+func minorsOnOffer(cluster *fleet.Cluster) int {
+	if !cluster.Lifecycle.NextKnown {
+		return 1
+	}
+	return cluster.Version.MinorsBehind(cluster.Lifecycle.Newest)
 }

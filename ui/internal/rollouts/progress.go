@@ -56,7 +56,7 @@ func (p *Page) run() app.RolloutRun {
 
 // StatusOf joins a rollout's state with the dashboard's snapshot.
 func StatusOf(ctx *page.Context, run app.RolloutRun) rollout.Status {
-	view := rollout.View{File: run.File, Snapshot: ctx.Snapshot, State: run.State}
+	view := rollout.View{File: run.File, Snapshot: ctx.Snapshot, State: run.State, Selected: run.Selected}
 	return view.Status(ctx.Now)
 }
 
@@ -67,6 +67,8 @@ func Standing(run app.RolloutRun) (mark, text styles.Text) {
 		return styles.MarkRunning, styles.Accent("running")
 	case run.Err == nil:
 		return styles.MarkDone, styles.Good("finished")
+	case errors.Is(run.Err, rollout.ErrFileEdited):
+		return styles.MarkWarning, styles.Warn("its file was edited")
 	case errors.Is(run.Err, rollout.ErrNotFinished):
 		return styles.MarkWarning, styles.Warn("needs an approval")
 	}
@@ -115,11 +117,11 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	return p, nil
 }
 
+// continueWith reads the file and the state again, since either may have changed while the rollout stood still.
 func (p *Page) continueWith(options rollout.Options) tea.Cmd {
-	backend, lifetime, run := p.ctx.Backend, p.ctx.Lifetime, p.run()
-	view := &rollout.View{File: run.File, Snapshot: p.ctx.Snapshot, State: run.State}
+	backend, lifetime, path := p.ctx.Backend, p.ctx.Lifetime, p.run().File.Path
 	return func() tea.Msg {
-		if _, err := backend.StartRollout(lifetime, view, options); err != nil {
+		if err := backend.ContinueRollout(lifetime, path, options); err != nil {
 			return page.FlashMsg(styles.Bad(err.Error()))
 		}
 		return nil

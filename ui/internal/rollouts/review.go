@@ -95,6 +95,9 @@ func verdictOf(step rollout.Step) styles.Text {
 // addProblems lists failed checks, and then warnings.
 func addProblems(doc *layout.Document, plan *rollout.Plan) {
 	warnings := doc.Sibling()
+	for _, blocker := range plan.Blockers {
+		doc.Item(styles.MarkError, styles.Bad(blocker))
+	}
 	for _, warning := range plan.Warnings {
 		warnings.Item(styles.MarkWarning, styles.Warn(warning))
 	}
@@ -102,6 +105,9 @@ func addProblems(doc *layout.Document, plan *rollout.Plan) {
 		for _, step := range stage.Steps {
 			if step.Error != "" {
 				warnings.Item(styles.MarkUnknown, styles.Warn(step.Ref+": "+step.Error))
+			}
+			for _, warning := range step.Warnings {
+				warnings.Item(styles.MarkWarning, styles.Warn(step.Ref+": "+warning))
 			}
 			for _, check := range step.Checks {
 				switch check.Status {

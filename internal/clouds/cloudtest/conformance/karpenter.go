@@ -41,7 +41,7 @@ var nodePoolScenarios = []scenario{
 	{name: "a cluster's upgrade pauses drift, and releases one NodePool at a time", test: clusterWithNodePools},
 	{name: "a cluster may have only NodePools", test: onlyNodePools},
 	{name: "a built-in NodePool is named and watched", test: builtInNodePool},
-	{name: "a login that may not patch gets a warning", test: mayNotPatch},
+	{name: "a login that may not patch keeps the control plane where it is", test: mayNotPatch},
 	{name: "a pause that GitOps undoes keeps the control plane where it is", test: pauseUndone},
 	{name: "an abort leaves drift paused", test: nodePoolAborted},
 	{name: "a run that cannot reach its paused NodePools is not a success", test: pausedAndUnreachable},
@@ -210,11 +210,9 @@ func builtInNodePool(t *trial) {
 
 func mayNotPatch(t *trial) {
 	t.World.Do(func() { t.Cluster.ForbidsNodePools = true })
-	plan, result, err := t.onCluster(t.context(), upgrade.ActionUpgrade)
-	t.Must(err)
-	t.WantWords(strings.Join(plan.Warnings, " "), "may not patch NodePools")
-	t.WantWords(strings.Join(result.Notes, " "), "did not upgrade 3 nodes of apps")
-	equal(t, "the cloud's own pool is upgraded", t.isUpgraded("workers"), true)
+	_, _, err := t.onCluster(t.context(), upgrade.ActionUpgrade)
+	t.WantWords(fmt.Sprint(err), "may not patch NodePools", "--accept nodepools-unguarded")
+	equal(t, "writes", t.Writes(), 0)
 }
 
 func pauseUndone(t *trial) {
