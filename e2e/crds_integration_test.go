@@ -74,9 +74,9 @@ func TestIntegrationKarpenterWithItsOwnCRDs(t *testing.T) {
 	mustSay(t, run("thaw", "apps", "--yes"), 0, "is thawed")
 	wantField(t, nodePools, "apps", "spec.disruption.budgets", `[{"nodes":"10%"}]`)
 	wantField(t, nodePools, "apps", "metadata.annotations", "null")
-	mustSay(t, run("scale", "apps", "--max", "6", "--yes"), 0, "at most 6 nodes")
+	mustSay(t, run("scale", "apps", "--max", "6", "--yes"), 0, "a limit of 6 nodes")
 	wantField(t, nodePools, "apps", "spec.limits", `{"cpu":16,"nodes":"6"}`)
-	mustSay(t, run("scale", "empty", "--max", "2", "--yes"), 0, "at most 2 nodes")
+	mustSay(t, run("scale", "empty", "--max", "2", "--yes"), 0, "a limit of 2 nodes")
 
 	wantPatchRefused(t, server, "/apis/karpenter.sh/v1/nodepools/apps", `{"spec":{"weight":7}}`)
 	wantPatchRefused(t, server, "/apis/karpenter.sh/v1/nodepools/apps", `{"spec":{"disruption":{"consolidateAfter":"7s"}}}`)
@@ -112,7 +112,7 @@ type management struct {
 func startManagement(t *testing.T, version string) management {
 	module := kubetest.ModuleDir(t, kubetest.ClusterAPIModule)
 	server := kubetest.Start(t)
-	for _, name := range []string{"clusters", "machinedeployments", "machinepools", "machines"} {
+	for _, name := range []string{"clusters", "machinedeployments", "machinepools", "machinesets", "machines"} {
 		server.InstallCRD(t, filepath.Join(module, "core/config/crd/bases/cluster.x-k8s.io_"+name+".yaml"), version)
 	}
 	const controlPlanes = "controlplane/kubeadm/config/crd/bases/controlplane.cluster.x-k8s.io_kubeadmcontrolplanes.yaml"

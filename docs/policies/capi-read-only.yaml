@@ -7,7 +7,7 @@ metadata:
   name: poolguard-capi-read-only
 rules:
   - apiGroups: [ cluster.x-k8s.io ]
-    resources: [ clusters, machinedeployments, machinepools, machines ]
+    resources: [ clusters, machinedeployments, machinepools, machinesets, machines ]
     verbs: [ get, list ]
   # The control plane's version, and whether a machine template names its image. Each provider has its own kinds.
   - {apiGroups: [ controlplane.cluster.x-k8s.io ], resources: ["*"], verbs: [ get, list ]}

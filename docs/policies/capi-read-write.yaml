@@ -9,7 +9,7 @@ rules:
   # This grants nothing. It marks the role's subjects for the admission policy at the end of this file.
   - {apiGroups: [poolguard], resources: [policies], resourceNames: [poolguard-capi-read-write], verbs: [obey]}
   - apiGroups: [ cluster.x-k8s.io ]
-    resources: [ clusters, machinedeployments, machinepools, machines ]
+    resources: [ clusters, machinedeployments, machinepools, machinesets, machines ]
     verbs: [ get, list ]
   # A Cluster is patched only where a ClusterClass owns the MachineDeployment.
   - {apiGroups: [ cluster.x-k8s.io ], resources: [ clusters, machinedeployments ], verbs: [ patch ]}

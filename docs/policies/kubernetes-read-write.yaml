@@ -18,6 +18,7 @@ rules:
   # The forecast. Without one of these, the part that needs it is not checked.
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes, services, namespaces], verbs: [list]}
   - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list]

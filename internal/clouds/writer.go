@@ -47,7 +47,8 @@ type PoolWriter interface {
 	// before; for WriteControlPlane only its Cluster is set. A request that must
 	// carry a count carries write.Desired if that is known, else the pool's. A
 	// cloud that needs two requests for bounds and size sends the bounds, and
-	// the size once they match. Unless write.AllowShrink is set, it refuses with
+	// the size once they match. Only a setting that is kept in two places may take two requests.
+	// Unless write.AllowShrink is set, it refuses with
 	// Conflict a request that would lower the desired size in any zone.
 	Send(ctx context.Context, pool model.Pool, write model.Write) error
 }

@@ -61,9 +61,11 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 	if identity.Management != "" {
 		read.recordsErr = before.recordsErr
 	}
-	read.suspects, _ = client.StalledBy(ctx, f.cordonedInRolls(cluster, read.records)) // a diagnosis that cannot be made is left out
 	work.Wait()
-	read.suspects = append(read.suspects, f.driftBlockers(ctx, cluster, client, read.nodePools)...)
+	for _, nodes := range f.drainingByPool(cluster, read) {
+		found, _ := client.StalledBy(ctx, nodes) // a diagnosis that cannot be made is left out
+		read.suspects = append(read.suspects, found...)
+	}
 	for _, suspect := range read.suspects {
 		if onlyPoll || slices.Contains(before.suspects, suspect) {
 			read.blockers = append(read.blockers, suspect)
@@ -97,7 +99,7 @@ func (f *Fleet) setExtras(cluster *clusterState, readBy *kube.Client, read extra
 }
 
 func (e extras) equal(other extras) bool {
-	e.pendingByPool, other.pendingByPool = nil, nil
+	e.pendingIndex, other.pendingIndex = nil, nil
 	return reflect.DeepEqual(e, other)
 }
 
@@ -121,30 +123,4 @@ func (f *Fleet) readManagedRecords(ctx context.Context, cluster *clusterState, i
 func isOutage(err error) bool {
 	class := transport.ClassOf(err)
 	return class == transport.Unavailable || class == transport.LoggedOut
-}
-
-// cordonedInRolls returns the cordoned nodes of the pools that are being rolled.
-// Where poolguard replaces the nodes itself, only the run's record tells of the roll.
-func (f *Fleet) cordonedInRolls(c *clusterState, records map[record.Key]store.Shared) []model.Node {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var cordoned []*model.Node
-	for _, node := range c.nodes {
-		if node.Cordoned {
-			cordoned = append(cordoned, node)
-		}
-	}
-	if len(cordoned) == 0 {
-		return nil
-	}
-	slices.SortFunc(cordoned, byName)
-	var inRolls []model.Node
-	for _, pool := range c.cloudPools() {
-		pool.Cloud, pool.Cluster = c.cloud, c.cluster
-		run := f.local.runOf(record.SubjectOf(pool), records)
-		if pool.State == model.StateUpgrading || (run != nil && run.Phase == model.PhaseWatch) {
-			inRolls = append(inRolls, pool.NodesOf(copiesOf(cordoned))...)
-		}
-	}
-	return inRolls
 }

@@ -20,6 +20,8 @@ type poolMemory struct {
 	trend      []int32
 	trendAt    int
 	shortSince time.Time
+	footprint  footprint
+	stillSince time.Time
 }
 
 // join builds a cluster's rows from the cloud's view and the cluster's.
@@ -118,36 +120,12 @@ func setNodes(row *model.Row, nodes []*model.Node) {
 
 func (c *clusterState) addExtras(row *model.Row) {
 	row.AutoscalerHalted = len(row.Autoscaler) > 0 && c.extras.autoscaler != nil && c.extras.autoscaler.Halted
-	row.Pending, row.Blockers = c.extras.pendingFor(row.Name), nil
+	row.Pending, row.Blockers = c.extras.pendingFor(row), nil
 	for _, blocker := range c.extras.blockers {
 		if slices.ContainsFunc(row.Nodes, func(n model.Node) bool { return n.Name == blocker.Node }) {
 			row.Blockers = append(row.Blockers, blocker)
 		}
 	}
-}
-
-// pendingFor returns the pending pods that could run on a pool. The pools that no pod asks for share one list.
-func (e *extras) pendingFor(pool string) []*model.PendingPod {
-	if len(e.pending) == 0 {
-		return nil
-	}
-	if e.pendingByPool == nil {
-		e.pendingByPool = map[string][]*model.PendingPod{}
-		for i := range e.pending {
-			e.pendingByPool[e.pending[i].Pool] = nil
-		}
-	}
-	if _, askedFor := e.pendingByPool[pool]; !askedFor {
-		pool = ""
-	}
-	if e.pendingByPool[pool] == nil {
-		for i := range e.pending {
-			if e.pending[i].CouldRunOn(pool) {
-				e.pendingByPool[pool] = append(e.pendingByPool[pool], &e.pending[i])
-			}
-		}
-	}
-	return e.pendingByPool[pool]
 }
 
 // claimGroups gives the autoscaler's groups to the cloud's pools that name
@@ -195,6 +173,7 @@ func (c *clusterState) remember(row *model.Row, now time.Time, serials *int) poo
 	} else if memory.shortSince.IsZero() {
 		memory.shortSince = now
 	}
+	memory.noteStillness(row, now)
 	row.Serial, row.Trend, row.ShortSince = memory.serial, memory.trend, memory.shortSince
 	return memory
 }

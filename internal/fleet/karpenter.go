@@ -2,10 +2,8 @@ package fleet
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/poolguard/poolguard/internal/karpenter"
-	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -31,23 +29,4 @@ func (c *clusterState) whyUnproven() string {
 		return ""
 	}
 	return karpenter.WhyUnproven(c.client)
-}
-
-// driftBlockers returns what holds up the drains of the NodePools that are rolling.
-func (f *Fleet) driftBlockers(ctx context.Context, c *clusterState, client *kube.Client, pools []model.Pool) (blockers []model.Blocker) {
-	for _, pool := range pools {
-		if pool.State != model.StateUpgrading {
-			continue
-		}
-		found, _ := client.StalledBy(ctx, pool.Draining(f.nodesOf(c, pool))) // a diagnosis that cannot be made is left out
-		blockers = append(blockers, found...)
-	}
-	return blockers
-}
-
-// nodesOf returns a pool's nodes, in the order of their names.
-func (f *Fleet) nodesOf(c *clusterState, pool model.Pool) []model.Node {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return pool.NodesOf(copiesOf(c.nodesByName()))
 }

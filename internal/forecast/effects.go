@@ -18,16 +18,28 @@ func (r *report) addEffects(batches [][]*placement.Node, played outcome, certain
 	eachWorkload(moved, func(pod *inventory.Pod) bool { return played.stranded[pod] }, func(pods []*inventory.Pod) {
 		r.addStranded(pods, played, certain)
 	})
+	if r.roll != nil && r.roll.ByKarpenter {
+		r.addProtected()
+	}
 	if r.roll == nil || r.roll.DrainEnd != model.DrainSkipped {
 		eachWorkload(moved, func(pod *inventory.Pod) bool { return r.coverOf(pod).Blocks }, r.addBlocked)
 	}
 	eachWorkload(moved, func(pod *inventory.Pod) bool { return pod.Bare() || pod.Scratch != "" || localVolume(pod) != nil }, r.addLost)
+	r.addFailedJobs(moved)
 	r.addDown(moved, batches, played)
 	r.addOmissions(moved, played)
 }
 
-// coverOf is empty for a pod that has not started, whose eviction no budget stops.
-func (f *Forecaster) coverOf(pod *inventory.Pod) inventory.Cover {
+// coverOf is empty for a pod that the change does not evict, but lets go down with its node.
+func (r *report) coverOf(pod *inventory.Pod) inventory.Cover {
+	if r.roll != nil && r.roll.ByKarpenter && pod.NodeRules.SkipsKarpentersDrain() {
+		return inventory.Cover{}
+	}
+	return r.budgetCover(pod)
+}
+
+// budgetCover is empty for a pod that has not started, whose eviction no budget stops.
+func (f *Forecaster) budgetCover(pod *inventory.Pod) inventory.Cover {
 	if !pod.Started {
 		return inventory.Cover{}
 	}
@@ -58,6 +70,8 @@ func (r *report) addStranded(pods []*inventory.Pod, played outcome, certain bool
 	case missing != nil:
 		why = "it needs the label " + strings.Join(missing, ", ") + ", which new nodes will not have"
 		impact.Remedy = "Declare the label on the pool, or change the workload's node selector."
+	case r.roll.ByKarpenter:
+		impact.Remedy = "Loosen the workload's rules, or widen the NodePool's requirements."
 	case r.roll.CordonsAll && r.roll.Surge == 0:
 		impact.Remedy = "Every old node is cordoned first, so headroom would not help. Let the roll surge, or make room in another pool."
 	case r.Headroom > r.givenHeadroom && !r.beyondHeadroom[*pod.Workload]:
@@ -95,6 +109,45 @@ func (r *report) addBlocked(pods []*inventory.Pod) {
 	})
 }
 
+// addProtected reports the nodes and pods that keep Karpenter away. A DaemonSet's pod does that too.
+func (r *report) addProtected() {
+	impact := model.Impact{Effect: model.EffectBlocked, Check: model.CheckDrainBlocked, Severity: model.SeverityError}
+	var pods []*inventory.Pod
+	for _, node := range r.nodes {
+		pods = append(pods, node.Pods...)
+		if !node.DoNotDisrupt {
+			continue
+		}
+		ofNode := impact
+		ofNode.Workload, ofNode.Pods, ofNode.PodNames = model.Workload{Kind: "Node", Name: node.Name}, len(node.Pods), namesOf(node.Pods)
+		ofNode.Reason = model.Blocker{Node: node.Name, DoNotDisrupt: true}.String()
+		ofNode.Remedy = "Remove the annotation. Until then Karpenter never replaces this node."
+		r.Workloads = append(r.Workloads, ofNode)
+	}
+	slices.SortFunc(pods, byName)
+	eachWorkload(pods, func(pod *inventory.Pod) bool { return pod.DoNotDisrupt }, func(pods []*inventory.Pod) {
+		blocker := model.Blocker{Node: pods[0].Node, Namespace: pods[0].Namespace, Pod: pods[0].Name, DoNotDisrupt: true}
+		impact.Reason, impact.Remedy = blocker.String()+model.AndMore(len(pods)-1), "Remove the annotation, or wait until it no longer holds."
+		r.addImpact(pods, impact)
+	})
+}
+
+// addFailedJobs finds the Jobs that would lose more pods than they may.
+func (r *report) addFailedJobs(moved []*inventory.Pod) {
+	isJob := func(pod *inventory.Pod) bool { return pod.Workload.Kind == "Job" }
+	eachWorkload(moved, isJob, func(pods []*inventory.Pod) {
+		retries, isLimited := r.cluster.Retries[*pods[0].Workload]
+		if !isLimited || len(pods) <= retries {
+			return
+		}
+		r.addImpact(pods, model.Impact{
+			Effect: model.EffectLost, Check: model.CheckPodsLost, Severity: model.SeverityError,
+			Reason: fmt.Sprintf("it would lose %s and can retry %d, so it would fail for good", model.Plural(len(pods), "pod"), max(retries, 0)),
+			Remedy: "Let it finish first. A podFailurePolicy that ignores DisruptionTarget lets a Job outlive evictions.",
+		})
+	})
+}
+
 func (r *report) addLost(pods []*inventory.Pod) {
 	impact := model.Impact{Effect: model.EffectLost, Check: model.CheckPodsLost, Severity: model.SeverityWarning}
 	var named []string
@@ -118,79 +171,4 @@ func (r *report) addLost(pods []*inventory.Pod) {
 			`cluster-autoscaler.kubernetes.io/safe-to-evict: "true".`
 	}
 	r.addImpact(pods, impact)
-}
-
-// serves reports whether a pod is a ready replica of something that is meant to keep running.
-func serves(pod *inventory.Pod) bool {
-	return pod.Ready && pod.Evicted() && !pod.Bare() && pod.Workload.Kind != "Job"
-}
-
-// readyPods counts the ready replicas of each workload in the cluster.
-func (f *Forecaster) readyPods() map[model.Workload]int {
-	if f.ready != nil {
-		return f.ready
-	}
-	byPointer := map[*model.Workload]int{}
-	for _, pod := range f.cluster.Pods {
-		if serves(pod) {
-			byPointer[pod.Workload]++
-		}
-	}
-	f.ready = make(map[model.Workload]int, len(byPointer))
-	for workload, pods := range byPointer {
-		f.ready[*workload] += pods
-	}
-	return f.ready
-}
-
-func batchOfNodes(batches [][]*placement.Node) map[string]int {
-	batchOf := map[string]int{}
-	for i, batch := range batches {
-		for _, node := range batch {
-			batchOf[node.Name] = i
-		}
-	}
-	return batchOf
-}
-
-// addDown finds the workloads whose ready replicas all go at once, or all end without a node.
-func (r *report) addDown(moved []*inventory.Pod, batches [][]*placement.Node, played outcome) {
-	ready, batchOf := r.readyPods(), batchOfNodes(batches)
-	// A cloud may not wait for budgets when it shrinks a pool.
-	honoursBudgets := r.roll != nil && r.roll.DrainEnd != model.DrainSkipped
-	eachWorkload(moved, serves, func(pods []*inventory.Pod) {
-		first := pods[0]
-		if len(pods) < ready[*first.Workload] {
-			return
-		}
-		together := !slices.ContainsFunc(pods, func(pod *inventory.Pod) bool { return batchOf[pod.Node] != batchOf[first.Node] })
-		allStranded := !slices.ContainsFunc(pods, func(pod *inventory.Pod) bool { return !played.forGood[pod] })
-		if cover := r.coverOf(first); (!together && !allStranded) || (honoursBudgets && (cover.KeepsOne || cover.Blocks)) {
-			return
-		}
-		impact := model.Impact{Effect: model.EffectDown, Check: model.CheckWorkloadDown, Severity: model.SeverityWarning}
-		service := r.serviceOf(first)
-		switch {
-		case allStranded:
-			impact.Reason, impact.Remedy, impact.Severity = "none of its replicas would find a node", "", model.SeverityInfo
-		case len(pods) > 1:
-			impact.Reason = fmt.Sprintf("its %d ready replicas would be evicted together", len(pods))
-			impact.Remedy = "Give it a disruption budget, or spread its replicas over more nodes."
-		case service == "":
-			impact.Reason, impact.Severity = "its only ready replica would restart, and no Service depends on it", model.SeverityInfo
-		default:
-			impact.Reason = "its only ready replica would be evicted, and Service " + service + " has no backend until the next is ready"
-			impact.Remedy = "Add a second replica and a disruption budget, or choose a quiet time."
-		}
-		r.addImpact(pods, impact)
-	})
-}
-
-func (f *Forecaster) serviceOf(pod *inventory.Pod) string {
-	for _, service := range f.cluster.Services[pod.Namespace] {
-		if service.Selector.Matches(pod.Labels) {
-			return service.Name
-		}
-	}
-	return ""
 }

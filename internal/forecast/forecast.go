@@ -20,6 +20,11 @@ type Pool struct {
 	// Labels and Taints are those that the cloud gives a new node. Labels is nil where it does not tell.
 	Labels map[string]string
 	Taints []model.Taint
+	// OnlyDeclared means that a new node gets no label or taint but those, the system's, and what Requirements allow.
+	OnlyDeclared bool
+	Requirements []model.Requirement
+	// Leaving are the nodes that a roll or a shrink is removing already.
+	Leaving []string
 	// SizedPerZone means that a resize gives every zone the same size.
 	SizedPerZone bool
 }
@@ -29,6 +34,12 @@ func PoolOf(pool model.Pool, nodes []model.Node, sizedPerZone bool) Pool {
 	described := Pool{Labels: pool.NodeLabels, Taints: pool.NodeTaints, SizedPerZone: sizedPerZone}
 	for _, node := range nodes {
 		described.Nodes = append(described.Nodes, node.Name)
+	}
+	for _, node := range pool.Draining(nodes, pool.State == model.StateUpgrading) {
+		described.Leaving = append(described.Leaving, node.Name)
+	}
+	if pool.Karpenter != nil {
+		described.OnlyDeclared, described.Requirements = true, pool.Karpenter.Requirements
 	}
 	return described
 }

@@ -50,6 +50,8 @@ type play struct {
 	chance  *rand.Rand
 	waiting []*inventory.Pod
 	added   int
+	// provisions means that a pod without room gets a new node.
+	provisions bool
 }
 
 // script is a change, as the steps of a play.
@@ -112,6 +114,9 @@ func (p *play) remove(nodes []*placement.Node) {
 	if slices.ContainsFunc(pods, func(pod *inventory.Pod) bool { return pod.PodRules != nil }) {
 		pods = p.place(pods, nil)
 	}
+	if p.provisions {
+		pods = slices.DeleteFunc(pods, p.provide)
+	}
 	for _, pod := range pods {
 		p.stranded[pod] = true
 		if p.reasons != nil && p.reasons[*pod.Workload] == "" {
@@ -119,6 +124,16 @@ func (p *play) remove(nodes []*placement.Node) {
 		}
 	}
 	p.waiting = append(p.waiting, pods...)
+}
+
+// provide places a pod, if need be on a new node like the one that it left. It reports false if that would not take it either.
+func (p *play) provide(pod *inventory.Pod) bool {
+	if p.placeOne(pod, nil) {
+		return true
+	}
+	like, helps := p.scheduler.Node(pod.Node), false
+	p.scheduler.Try(func() { helps = p.scheduler.WhyNotOn(pod, p.addNode(like, 0)) == "" })
+	return helps && p.placeOne(pod, []*placement.Node{p.add(like)})
 }
 
 func (p *play) arrange(pods []*inventory.Pod) {

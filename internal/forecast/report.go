@@ -69,6 +69,11 @@ func (r *report) addImpact(pods []*inventory.Pod, impact model.Impact) {
 	r.Workloads = append(r.Workloads, impact)
 }
 
+// has reports whether the forecast has an effect on a pod's workload already.
+func (r *report) has(effect model.Effect, pod *inventory.Pod) bool {
+	return slices.ContainsFunc(r.Workloads, func(impact model.Impact) bool { return impact.Effect == effect && impact.Workload == *pod.Workload })
+}
+
 // neededBy is the check that each kind of object serves.
 var neededBy = []struct {
 	kind  inventory.Kind
@@ -77,6 +82,7 @@ var neededBy = []struct {
 	{inventory.Budgets, model.CheckDrainBlocked},
 	{inventory.Volumes, model.CheckPodsStranded},
 	{inventory.Volumes, model.CheckVolumeLost},
+	{inventory.Jobs, model.CheckPodsLost},
 	{inventory.Services, model.CheckWorkloadDown},
 	{inventory.Services, model.CheckWebhookDeadlock},
 	{inventory.Webhooks, model.CheckWebhookDeadlock},
@@ -89,9 +95,10 @@ const fewVolumes = 4
 // addOmissions says what the forecast could not take into account, for the pods that move.
 func (r *report) addOmissions(moved []*inventory.Pod, played outcome) {
 	hasVolumes := slices.ContainsFunc(moved, func(pod *inventory.Pod) bool { return len(pod.Volumes) > 0 })
+	hasJobs := slices.ContainsFunc(moved, func(pod *inventory.Pod) bool { return pod.Workload.Kind == "Job" })
 	for _, need := range neededBy {
 		err := r.cluster.Unread[need.kind]
-		needless := (need.kind == inventory.Volumes && !hasVolumes) ||
+		needless := (need.kind == inventory.Volumes && !hasVolumes) || (need.kind == inventory.Jobs && !hasJobs) ||
 			(need.check == model.CheckWebhookDeadlock && (r.roll == nil || (need.kind == inventory.Services && r.cluster.Webhooks == nil)))
 		if err != nil && !needless {
 			r.NotChecked = append(r.NotChecked, model.Omission{Check: need.check, Reason: err.Error(), Unread: true})

@@ -186,7 +186,7 @@ func (f *Forecaster) otherHarm() func([]*placement.Node) int {
 	ready, byNode := f.readyPods(), map[string]int{}
 	for _, pod := range f.pods {
 		switch {
-		case f.coverOf(pod).Blocks:
+		case f.budgetCover(pod).Blocks:
 			byNode[pod.Node] += blocked
 		case pod.Bare(), pod.Scratch != "", localVolume(pod) != nil:
 			byNode[pod.Node] += lost

@@ -15,11 +15,16 @@ const tightPercent = 90
 
 // addRisks names what can go wrong in a roll beside what the play shows.
 func (r *report) addRisks() {
-	r.addZoneBound()
+	if !r.roll.Provisions {
+		r.addZoneBound()
+	}
 	r.addUndeclaredLabels()
 	r.addWebhooks()
 	r.addDrainRisks()
-	r.addTightFits()
+	r.addLoadBalancers()
+	if !r.roll.Provisions {
+		r.addTightFits()
+	}
 	r.addCordoned()
 }
 
@@ -112,7 +117,7 @@ func (r *report) fitsElsewhere(pod *inventory.Pod, node *placement.Node) (fits b
 
 // addUndeclaredLabels finds the pods that need a label which every node has, but which the cloud will not set.
 func (r *report) addUndeclaredLabels() {
-	if r.pool.Labels == nil {
+	if r.pool.Labels == nil || r.pool.OnlyDeclared {
 		return
 	}
 	type place struct {
@@ -155,7 +160,9 @@ func (r *report) addDrainRisks() {
 	if r.roll.DrainEnd == model.DrainSkipped {
 		return
 	}
-	comesBack := func(pod *inventory.Pod) bool { return !pod.Bare() && pod.NodeRules.ToleratesCordon() }
+	comesBack := func(pod *inventory.Pod) bool {
+		return !pod.Bare() && pod.NodeRules.ToleratesCordon() && !r.roll.ByKarpenter
+	}
 	eachWorkload(r.pods, comesBack, func(pods []*inventory.Pod) {
 		r.warn(model.CheckToleratesCordon, pods[0].Workload,
 			"its pods tolerate the cordon, so an evicted one can land on the same node again, which then never empties",
@@ -170,6 +177,28 @@ func (r *report) addDrainRisks() {
 			int(pods[0].GracePeriod.Seconds()), r.roll.DrainLimitText(), r.roll.WhenBlocked())
 		r.warn(model.CheckGracePeriod, pods[0].Workload, reason,
 			"Shorten terminationGracePeriodSeconds, or move these pods yourself first.")
+	})
+}
+
+// addLoadBalancers finds the Services that can lose all of their nodes at once. Karpenter takes a node out of
+// the load balancers when its drain begins, whether or not a budget then keeps the pods there.
+func (r *report) addLoadBalancers() {
+	if !r.roll.ByKarpenter {
+		return
+	}
+	eachWorkload(r.pods, serves, func(pods []*inventory.Pod) {
+		isLocal := func(service inventory.Service) bool {
+			return service.NodeLocal && service.Selector.Matches(pods[0].Labels)
+		}
+		services := r.cluster.Services[pods[0].Namespace]
+		i, nodes := slices.IndexFunc(services, isLocal), nodesUnder(pods)
+		if i < 0 || len(pods) < r.readyPods()[*pods[0].Workload] || nodes > r.roll.AtOnce || r.has(model.EffectDown, pods[0]) {
+			return
+		}
+		reason := fmt.Sprintf("Service %s is reached only through %s, which Karpenter may take out of the load balancer together, "+
+			"whatever the pods' budget says", services[i].Name, model.Plural(nodes, "node"))
+		r.warn(model.CheckWorkloadDown, pods[0].Workload, reason,
+			"Spread it over more nodes than the NodePool's budget lets go at once, or lower that budget.")
 	})
 }
 
@@ -201,7 +230,7 @@ func (r *report) addTightFits() {
 
 func (r *report) addCordoned() {
 	for _, node := range r.nodes {
-		if node.Cordoned {
+		if node.Cordoned && !slices.Contains(r.pool.Leaving, node.Name) {
 			r.warn(model.CheckNodeCordoned, subject("node "+node.Name), "it was left cordoned, so it takes none of the evicted pods",
 				"Find out why, and then run `kubectl uncordon "+model.ShellWord(node.Name)+"`.")
 		}

@@ -19,7 +19,7 @@ func (f *Forecaster) Roll(roll model.Roll, headroom int) model.Forecast {
 		r.Change += " and a headroom of " + model.Plural(headroom, "node")
 	}
 	r.roll, r.givenHeadroom = &roll, headroom
-	if len(worst.stranded) > 0 || headroom > 0 {
+	if (len(worst.stranded) > 0 || headroom > 0) && !roll.ByKarpenter {
 		r.Headroom, r.beyondHeadroom = f.headroomFor(roll, batches, orders)
 	}
 	if len(worst.stranded) > 0 {
@@ -27,6 +27,9 @@ func (f *Forecaster) Roll(roll model.Roll, headroom int) model.Forecast {
 	}
 	r.addEffects(batches, worst, certain)
 	r.addRisks()
+	if roll.Provisions {
+		return r.finish() // pods that are pending get nodes of their own
+	}
 	r.addPending(change, worst)
 	return r.finish()
 }
@@ -46,6 +49,7 @@ func (f *Forecaster) batches(roll model.Roll) (batches [][]*placement.Node) {
 func (f *Forecaster) rollScript(roll model.Roll, batches [][]*placement.Node, headroom int) script {
 	queue := slices.Concat(batches...)
 	return func(p *play) {
+		p.provisions = roll.Provisions
 		old := slices.Clone(queue)
 		for _, like := range f.growthModels(headroom) {
 			old = append(old, p.add(like))

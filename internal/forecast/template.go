@@ -20,7 +20,9 @@ type template struct {
 	inherited []string
 	// ownName are the labels whose value is the node's name.
 	ownName []string
-	taints  []corev1.Taint
+	// requirements limit the values that are inherited.
+	requirements []model.Requirement
+	taints       []corev1.Taint
 	// daemons has one pod of each DaemonSet that runs in the pool.
 	daemons []*inventory.Pod
 }
@@ -30,6 +32,10 @@ func templateOf(pool Pool, nodes []*placement.Node) template {
 	if len(nodes) == 0 {
 		return t
 	}
+	t.requirements = pool.Requirements
+	for _, requirement := range pool.Requirements {
+		t.inherited = append(t.inherited, requirement.Key) // Karpenter picks the value that the node's pods need
+	}
 	every := func(holds func(*placement.Node) bool) bool {
 		return !slices.ContainsFunc(nodes, func(node *placement.Node) bool { return !holds(node) })
 	}
@@ -37,6 +43,7 @@ func templateOf(pool Pool, nodes []*placement.Node) template {
 		switch {
 		case key == corev1.LabelHostname || every(func(node *placement.Node) bool { return isOwnName(node.Node, key) }):
 			t.ownName = append(t.ownName, key)
+		case pool.OnlyDeclared && !isSystemLabel(key):
 		case every(func(node *placement.Node) bool { return hasLabel(node.Node, key) && node.Labels[key] == value }):
 			t.labels[key] = value
 		case isSystemLabel(key) && every(func(node *placement.Node) bool { return hasLabel(node.Node, key) }):
@@ -47,14 +54,11 @@ func templateOf(pool Pool, nodes []*placement.Node) template {
 
 	for _, taint := range nodes[0].Taints {
 		same := func(other corev1.Taint) bool { return other.MatchTaint(&taint) && other.Value == taint.Value }
-		if every(func(node *placement.Node) bool { return slices.ContainsFunc(node.Taints, same) }) {
+		if !pool.OnlyDeclared && every(func(node *placement.Node) bool { return slices.ContainsFunc(node.Taints, same) }) {
 			t.taints = append(t.taints, taint)
 		}
 	}
-	for _, taint := range pool.Taints {
-		t.taints = append(t.taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
-	}
-	t.taints = slices.DeleteFunc(t.taints, isPassingTaint)
+	t.taints = append(slices.DeleteFunc(t.taints, inventory.IsPassingTaint), inventory.TaintsOf(pool.Taints)...)
 	t.daemons = daemonsOf(nodes)
 	return t
 }
@@ -87,17 +91,6 @@ func isSystemLabel(key string) bool {
 	return strings.HasPrefix(domain, "topology.") || slices.ContainsFunc(systemDomains, inDomain)
 }
 
-// passingTaints begin the keys of taints that tell a node's state, or that an agent lifts once it has started.
-var passingTaints = []string{
-	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
-	"startup-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/", "karpenter.sh/",
-}
-
-func isPassingTaint(taint corev1.Taint) bool {
-	return strings.HasSuffix(taint.Key, "not-ready") ||
-		slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
-}
-
 func daemonsOf(nodes []*placement.Node) []*inventory.Pod {
 	found := map[model.Workload]*inventory.Pod{}
 	for _, node := range nodes {
@@ -119,10 +112,24 @@ func (t template) node(like *inventory.Node, serial int) *inventory.Node {
 			node.Labels[key] = like.Labels[key]
 		}
 	}
+	for _, requirement := range t.requirements {
+		satisfy(requirement, node.Labels)
+	}
 	for _, key := range t.ownName {
 		node.Labels[key] = name
 	}
 	return node
+}
+
+// satisfy changes a label that a requirement no longer allows.
+func satisfy(requirement model.Requirement, labels map[string]string) {
+	isListed := slices.Contains(requirement.Values, labels[requirement.Key])
+	switch operator := corev1.NodeSelectorOperator(requirement.Operator); {
+	case operator == corev1.NodeSelectorOpIn && !isListed && len(requirement.Values) > 0:
+		labels[requirement.Key] = requirement.Values[0]
+	case operator == corev1.NodeSelectorOpNotIn && isListed, operator == corev1.NodeSelectorOpDoesNotExist:
+		delete(labels, requirement.Key)
+	}
 }
 
 // addNode adds a new node, with its DaemonSets' pods.

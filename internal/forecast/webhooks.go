@@ -38,8 +38,7 @@ func (r *report) addDeadlock(hook inventory.Webhook, batchOf map[string]int) {
 		return hook.NamespaceSelector.Matches(r.cluster.NamespaceLabels(pod.Namespace)) && hook.Object.Matches(pod.Labels)
 	}
 	first, name := backends[0], subject("webhook "+hook.Name)
-	apart := slices.ContainsFunc(backends, func(pod *inventory.Pod) bool { return batchOf[pod.Node] != batchOf[first.Node] })
-	together := !apart && (len(backends) == 1 || !r.coverOf(first).KeepsOne)
+	together := r.goTogether(backends, batchOf) && (len(backends) == 1 || !r.coverOf(first).KeepsOne)
 	const exempt = "Exempt its own namespace with a namespaceSelector, or run a replica on another pool."
 	switch {
 	case intercepts(first) && together:

@@ -21,6 +21,7 @@ type budget struct {
 	Nodes    string   `json:"nodes"`
 	Reasons  []string `json:"reasons,omitempty"`
 	Schedule string   `json:"schedule,omitempty"`
+	Duration string   `json:"duration,omitempty"`
 }
 
 // defaultBudget is what Karpenter assumes of a NodePool without any.
@@ -33,7 +34,11 @@ func (b budget) String() string {
 
 func (b budget) alwaysBlocksDrift() bool {
 	allowed, err := strconv.Atoi(strings.TrimSuffix(b.Nodes, "%"))
-	return err == nil && allowed == 0 && b.Schedule == "" && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, "Drifted"))
+	return err == nil && allowed == 0 && b.Schedule == "" && b.limitsDrift()
+}
+
+func (b budget) limitsDrift() bool {
+	return len(b.Reasons) == 0 || slices.Contains(b.Reasons, "Drifted")
 }
 
 // block is a budget that we add. Budgets have no names, so an annotation says that

@@ -3,6 +3,7 @@
 package karpenter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,13 +43,14 @@ func List(ctx context.Context, client *kube.Client, cluster model.Cluster, cloud
 	if err != nil && transport.ClassOf(err) != transport.Denied {
 		return nil, notDeleted(err)
 	}
-	pools := make([]model.Pool, len(objects))
+	pools, refused := make([]model.Pool, len(objects)), refusalsIn(ctx, client)
 	for i, object := range objects {
 		name := object.Name
 		if slices.ContainsFunc(cloudPools, func(pool model.Pool) bool { return pool.Name == name }) {
 			name += model.NodePoolSuffix
 		}
-		pools[i] = poolOf(object, claims, cluster, name)
+		own := slices.DeleteFunc(slices.Clone(claims), func(claim nodeClaim) bool { return claim.Labels[nodePoolLabel] != object.Name })
+		pools[i] = refused.explain(poolOf(object, own, cluster, name), own, time.Now())
 	}
 	return pools, nil
 }
@@ -68,7 +70,7 @@ func (c Client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, err
 	if err != nil {
 		return model.Pool{}, notDeleted(err)
 	}
-	return poolOf(object, claims, cluster, known.Name), nil
+	return refusalsIn(ctx, client).explain(poolOf(object, claims, cluster, known.Name), claims, time.Now()), nil
 }
 
 // notDeleted keeps a 404 for something else from passing for a deleted NodePool.
@@ -99,7 +101,7 @@ func (c Client) readObject(ctx context.Context, known model.Pool) (*kube.Client,
 	return client, object, nil
 }
 
-// poolOf takes nil for NodeClaims that could not be listed.
+// poolOf takes the NodePool's own NodeClaims, or nil if they could not be listed.
 func poolOf(object nodePool, claims []nodeClaim, cluster model.Cluster, name string) model.Pool {
 	pool := model.Pool{
 		// The id is also that of the row which a release without NodePools makes from the nodes.
@@ -117,28 +119,32 @@ func poolOf(object nodePool, claims []nodeClaim, cluster model.Cluster, name str
 	if object.isBuiltIn() {
 		pool.ReadOnly = builtIn
 	}
-	readBudgets(object, pool.Karpenter)
+	facts, template, now := pool.Karpenter, object.Spec.Template, time.Now()
+	pool.NodeLabels = map[string]string{nodePoolLabel: object.Name}
+	maps.Copy(pool.NodeLabels, template.Metadata.Labels)
+	pool.NodeTaints, facts.Requirements = template.Spec.Taints, template.Spec.Requirements
+	readBudgets(object, facts)
+	readPace(object, claims, now, facts)
 	if claims != nil {
-		countClaims(&pool, object.Name, claims)
+		countClaims(&pool, claims)
 	}
-	facts, ready := pool.Karpenter, object.Status.Conditions.Find("Ready")
+	notReady := whyNotReady(object)
+	pool.GrowthBlocked = cmp.Or(notReady, whyNoNodeComes(object, claims, now))
 	switch {
-	case facts.Drifted.Or(0) > 0 && !facts.Blocks.Drift && !facts.OwnerBlocksDrift:
+	case notReady != "":
+		pool.State, pool.StateDetail = model.StateDegraded, notReady
+	case facts.Rolling():
 		pool.State, pool.StateDetail = model.StateUpgrading, model.Plural(facts.Drifted.Or(0), "node")+" drifted"
-	case ready.Status == "False":
-		pool.State, pool.StateDetail = model.StateDegraded, "the NodePool is not ready: "+ready.Message
 	}
+	pool.Holdup = holdupOf(pool, claims)
 	return pool
 }
 
-func countClaims(pool *model.Pool, name string, claims []nodeClaim) {
+func countClaims(pool *model.Pool, claims []nodeClaim) {
 	facts, starting, spot := pool.Karpenter, 0, 0
 	pool.Machines = []model.Machine{}
 	drifted := 0
 	for _, claim := range claims {
-		if claim.Labels[nodePoolLabel] != name {
-			continue
-		}
 		machine := machineOf(claim)
 		pool.Machines = append(pool.Machines, machine)
 		if machine.Stale {
@@ -150,6 +156,9 @@ func countClaims(pool *model.Pool, name string, claims []nodeClaim) {
 		if claim.Labels[capacityTypeLabel] == "spot" {
 			spot++
 		}
+		if reason := claim.Status.Conditions.Find("DisruptionReason"); reason.Status == "True" && reason.Reason != "Drifted" {
+			facts.Consolidating = append(facts.Consolidating, cmp.Or(machine.Name, machine.ID))
+		}
 		if expiry, expires := claim.expiry(); expires && machine.State != model.MachineLeaving {
 			facts.Expiries = append(facts.Expiries, expiry)
 		}
@@ -159,38 +168,50 @@ func countClaims(pool *model.Pool, name string, claims []nodeClaim) {
 }
 
 func machineOf(claim nodeClaim) model.Machine {
-	machine := model.Machine{
-		ID: claim.Name, Name: claim.Status.NodeName, State: model.MachineStarting, Stale: claim.Status.Conditions.IsTrue("Drifted"),
-	}
+	conditions := claim.Status.Conditions
+	machine := model.Machine{ID: claim.Name, Name: claim.Status.NodeName, Stale: conditions.IsTrue("Drifted")}
 	if claim.Status.ProviderID != "" {
 		machine.ID = path.Base(claim.Status.ProviderID)
 	}
 	switch {
 	case claim.DeletionTimestamp != nil:
-		machine.State = model.MachineLeaving
-	case claim.Status.Conditions.IsTrue("Initialized"):
-		machine.State = model.MachineRunning
+		machine.State, machine.Since = model.MachineLeaving, claim.DeletionTimestamp.Time
+		machine.Cause = firstUnmet(conditions, "Drained", "VolumesDetached").Text()
+	case conditions.IsTrue("Initialized"):
+		machine.State, machine.Since = model.MachineRunning, conditions.Find("Drifted").Since.Time
+	default:
+		awaited := firstUnmet(conditions, "Launched", "Registered", "Initialized")
+		machine.State, machine.Cause = model.MachineStarting, awaited.Text()
+		machine.Since = cmp.Or(awaited.Since.Time, claim.CreationTimestamp.Time)
 	}
 	return machine
 }
 
+func firstUnmet(conditions kubeobject.Conditions, names ...string) kubeobject.Condition {
+	for _, name := range names {
+		if condition := conditions.Find(name); condition.Status != "" && condition.Status != "True" {
+			return condition
+		}
+	}
+	return kubeobject.Condition{}
+}
+
 func limitsOf(object nodePool) (limits []model.Limit) {
-	nodes := object.Status.Resources[nodesLimit]
 	for _, name := range slices.Sorted(maps.Keys(object.Spec.Limits)) {
-		limits = append(limits, limitOf(name, object.Status.Resources[name], object.Spec.Limits[name], nodes.Value()))
+		limits = append(limits, limitOf(name, object.Status.Resources[name], object.Spec.Limits[name]))
 	}
 	return limits
 }
 
-func limitOf(name string, used, limit resource.Quantity, nodes int64) model.Limit {
+func limitOf(name string, used, limit resource.Quantity) model.Limit {
 	described := model.Limit{Resource: name, Used: used.String(), Limit: limit.String(), Percent: 100}
 	inUse, most := used.AsApproximateFloat64(), limit.AsApproximateFloat64()
 	if most > 0 {
 		described.Percent = int(100 * inUse / most)
 	}
-	averageNode := inUse / float64(max(nodes, 1))
 	// A limit of zero on a resource such as GPUs only rules some machine types out.
 	isGeneral := name == nodesLimit || name == "cpu" || name == "memory"
-	described.Reached = inUse+averageNode > most || (most == 0 && isGeneral)
+	described.Exceeded = inUse > most
+	described.Reached = described.Exceeded || (inUse == most && (most > 0 || isGeneral))
 	return described
 }

@@ -26,21 +26,37 @@ func (Client) UpgradeTargets(_ context.Context, pool model.Pool) (clouds.Upgrade
 // Preflight implements clouds.Upgrader.
 func (Client) Preflight(_ context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
 	facts := pool.Karpenter
-	drift := model.Passed(CheckDriftBlocked, "its own budgets allow drifted nodes to be replaced")
-	if facts.OwnerBlocksDrift {
-		drift = model.Failed(CheckDriftBlocked, "one of its own disruption budgets allows no drift at any time",
-			"Remove that budget. If accepted, the run waits until someone does.")
-	}
-	room := model.Passed(CheckLimitReached, "its limits leave room for a replacement")
-	if limit, reached := facts.ReachedLimit(); reached {
-		room = model.Warning(CheckLimitReached, "it is at a limit, "+limit.String()+", and a replacement starts before the old node goes",
-			"Raise the limit, or the roll may stall.")
-	}
 	expiry := model.Passed(CheckNodesExpiring, "no node expires within a day")
 	if warning := facts.ExpiryWarning(time.Now()); warning != "" {
 		expiry = model.Warning(CheckNodesExpiring, warning, "Their replacements come on the new version, whenever the NodePool's turn is.")
 	}
-	return []model.Check{drift, room, expiry}
+	return []model.Check{driftCheck(pool), limitCheck(pool), expiry}
+}
+
+func driftCheck(pool model.Pool) model.Check {
+	facts := pool.Karpenter
+	switch spent := pool.SpentBudget(); {
+	case facts.OwnerBlocksDrift:
+		return model.Failed(CheckDriftBlocked, "one of its own disruption budgets allows no drift at any time",
+			"Remove that budget. If accepted, the run waits until someone does.")
+	case spent != "":
+		return model.Failed(CheckDriftBlocked, spent,
+			"Mend or delete the nodes that are not ready, or raise the budget. If accepted, the run waits until someone does.")
+	case facts.Window != "":
+		return model.Warning(CheckDriftBlocked, facts.Window, "The run waits for that, with the NodePool frozen.")
+	}
+	return model.Passed(CheckDriftBlocked, "its own budgets allow drifted nodes to be replaced")
+}
+
+func limitCheck(pool model.Pool) model.Check {
+	if noRoom := whyNoReplacementFits(pool); noRoom != "" {
+		return model.Failed(CheckLimitReached, noRoom, "First "+raiseLimitAdvice(pool)+". If accepted, the run waits until someone does.")
+	}
+	if limit, isOver := pool.Karpenter.ExceededLimit(); isOver {
+		return model.Warning(CheckLimitReached, "it is over a limit, "+limit.String()+", so a replacement may not start",
+			"Raise the limit, or the roll may stall.")
+	}
+	return model.Passed(CheckLimitReached, "its limits leave room for a replacement")
 }
 
 // Progress implements clouds.Upgrader. NodeClaims tell no version, so the caller compares the kubelets with the target.
@@ -51,12 +67,10 @@ func (Client) Progress(_ context.Context, pool model.Pool, _ model.Target) (clou
 			progress.Outdated = append(progress.Outdated, machine.ID)
 		}
 	}
-	if pool.State == model.StateUpgrading {
+	if pool.Karpenter.Rolling() {
 		progress.State = clouds.RollRunning
 	}
-	if limit, reached := pool.Karpenter.ReachedLimit(); reached {
-		progress.Message = "it is at a limit, " + limit.String() + ", so a replacement may not start"
-	}
+	progress.Message = pool.Holdup.Cause
 	if pool.Karpenter.OwnerBlocksDrift {
 		progress.Message = "one of its own disruption budgets allows no drift"
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/poolguard/poolguard/internal/kubeobject"
+	"github.com/poolguard/poolguard/internal/model"
 )
 
 const (
@@ -32,7 +33,13 @@ type nodePool struct {
 			Budgets []json.RawMessage `json:"budgets"`
 		} `json:"disruption"`
 		Template struct {
+			Metadata struct {
+				Labels map[string]string `json:"labels"`
+			} `json:"metadata"`
 			Spec struct {
+				Requirements []model.Requirement `json:"requirements"`
+				Taints       []model.Taint       `json:"taints"`
+				GracePeriod  string              `json:"terminationGracePeriod"`
 				NodeClassRef struct {
 					Group string `json:"group"`
 				} `json:"nodeClassRef"`
@@ -54,6 +61,7 @@ type nodeClaim struct {
 	kubeobject.Object
 	Spec struct {
 		ExpireAfter string `json:"expireAfter"`
+		GracePeriod string `json:"terminationGracePeriod"`
 	} `json:"spec"`
 	Status struct {
 		NodeName   string                `json:"nodeName"`

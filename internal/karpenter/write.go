@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/kube"
@@ -16,12 +17,18 @@ import (
 type Client struct{ Clusters *kube.Connector }
 
 // Capabilities implements clouds.PoolWriter.
-func (Client) Capabilities(model.Pool) clouds.Capabilities {
-	return clouds.Capabilities{
+func (Client) Capabilities(pool model.Pool) clouds.Capabilities {
+	can := clouds.Capabilities{
 		NoDesired: "Karpenter sizes a NodePool by its pods, so only its node limit can be set, with --max", WriteDuringRoll: true,
-		Roll:     model.Roll{Surge: 1, AtOnce: 1, DrainEnd: model.DrainWaits},
+		Roll:     Roll(pool),
 		RollNote: "Karpenter replaces the drifted nodes, as fast as the NodePool's own budgets allow. It may use fewer or other machines.",
 	}
+	if pool.Desired.IsKnown() {
+		can.SetDesired, can.NoDesired = true, "a static NodePool gets each replacement first; for more room, raise its size with --desired"
+		can.RollNote = "Karpenter replaces the drifted nodes, as fast as the NodePool's own budgets and its node limit allow."
+		can.ShrinkWarning = "Karpenter chooses which, empty ones first, and drains them."
+	}
+	return can
 }
 
 // BoundsFor implements clouds.PoolWriter. A NodePool has no minimum, so no bounds can freeze it.
@@ -35,10 +42,23 @@ func (Client) Describe(pool model.Pool, write model.Write) (string, error) {
 		return "", transport.Errorf(transport.Unsupported, "%s cannot be changed: %s", pool.Name, pool.ReadOnly)
 	case write.Kind == model.WriteBudgets:
 		return call + ": " + describeBudgets(pool.Karpenter.Blocks, write.Blocks), nil
+	case write.Desired.IsKnown() && !pool.Desired.IsKnown():
+		return "", transport.Errorf(transport.Unsupported, "%s is not static, so it has no replicas to set", pool.Name)
 	case write.Kind == model.WriteNodeLimit:
-		return fmt.Sprintf("%s: set limits.nodes to %s", call, write.NodeLimit), nil
+		return call + ": " + describeSize(write), nil
 	}
-	return "", transport.Errorf(transport.Unsupported, "a NodePool takes only disruption budgets and a node limit")
+	return "", transport.Errorf(transport.Unsupported, "a NodePool takes only disruption budgets, a node limit and replicas")
+}
+
+func describeSize(write model.Write) string {
+	var changes []string
+	if write.Desired.IsKnown() {
+		changes = append(changes, fmt.Sprint("set replicas to ", write.Desired))
+	}
+	if write.NodeLimit.IsKnown() {
+		changes = append(changes, fmt.Sprint("set limits.nodes to ", write.NodeLimit))
+	}
+	return strings.Join(changes, ", ")
 }
 
 // Send implements clouds.PoolWriter.
@@ -50,19 +70,27 @@ func (c Client) Send(ctx context.Context, pool model.Pool, write model.Write) er
 	if err != nil {
 		return err
 	}
-	if now := poolOf(object, nil, pool.Cluster, pool.Name); now.Karpenter.Blocks != pool.Karpenter.Blocks || now.Max != pool.Max {
+	now := poolOf(object, nil, pool.Cluster, pool.Name)
+	if now.Karpenter.Blocks != pool.Karpenter.Blocks || now.Max != pool.Max || now.Desired != pool.Desired {
 		return transport.Errorf(transport.Conflict, "%s has changed since it was read", pool.Name)
 	}
 	patch := budgetsPatch(object, write.Blocks)
 	if write.Kind == model.WriteNodeLimit {
-		patch = nodeLimitPatch(object, write.NodeLimit.Or(0))
+		patch = sizePatch(object, write)
 	}
 	return kube.Objects(client).Patch(ctx, nodePools, object.Name, patch)
 }
 
-func nodeLimitPatch(object nodePool, nodes int) kubeobject.Patch {
+func sizePatch(object nodePool, write model.Write) kubeobject.Patch {
 	const limitsPath = "/spec/limits"
 	patch := kubeobject.PatchOf(object.Object)
+	if replicas, isSet := write.Desired.Get(); isSet {
+		patch.Set("/spec/replicas", replicas)
+	}
+	nodes, isSet := write.NodeLimit.Get()
+	if !isSet {
+		return patch
+	}
 	if object.Spec.Limits == nil {
 		patch.Create(limitsPath)
 	}

@@ -58,7 +58,7 @@ func autoscalerTime(text string) time.Time {
 }
 
 var (
-	autoscalerFigure = regexp.MustCompile(`\b(cloudProviderTarget|minSize|maxSize)=(\d{1,9})\b`)
+	autoscalerFigure = regexp.MustCompile(`\b(cloudProviderTarget|minSize|maxSize|longUnregistered)=(\d{1,9})\b`)
 	clusterUnhealthy = regexp.MustCompile(`Health:\s+Unhealthy\b`)
 )
 
@@ -92,6 +92,7 @@ func parseAutoscalerText(text string) model.AutoscalerStatus {
 			group.Target = figures["cloudProviderTarget"]
 			group.Min = figures["minSize"]
 			group.Max = figures["maxSize"]
+			group.Unregistered = figures["longUnregistered"].Or(0)
 		case "ScaleUp":
 			group.ScaleUp = word
 		case "ScaleDown":
@@ -115,6 +116,9 @@ func parseAutoscalerYAML(text string) model.AutoscalerStatus {
 				Target *uint32 `yaml:"cloudProviderTarget"`
 				Min    *uint32 `yaml:"minSize"`
 				Max    *uint32 `yaml:"maxSize"`
+				Nodes  struct {
+					Unregistered uint32 `yaml:"longUnregistered"`
+				} `yaml:"nodeCounts"`
 			}
 			ScaleUp struct {
 				Status  string
@@ -136,7 +140,8 @@ func parseAutoscalerYAML(text string) model.AutoscalerStatus {
 			Name:   group.Name,
 			Target: countOf(group.Health.Target), Min: countOf(group.Health.Min), Max: countOf(group.Health.Max),
 			Health: group.Health.Status, ScaleUp: group.ScaleUp.Status, ScaleDown: group.ScaleDown.Status,
-			Backoff: strings.TrimSpace(group.ScaleUp.Backoff.Code + " " + group.ScaleUp.Backoff.Message),
+			Unregistered: int(group.Health.Nodes.Unregistered),
+			Backoff:      strings.TrimSpace(group.ScaleUp.Backoff.Code + " " + group.ScaleUp.Backoff.Message),
 		})
 	}
 	return status

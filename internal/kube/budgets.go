@@ -2,8 +2,9 @@ package kube
 
 import (
 	"context"
-	"slices"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,30 +12,61 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// stallNodes caps the requests of one diagnosis: some clouds cordon a whole pool at once.
-const stallNodes = 20
+const (
+	// stallNodes caps the requests of one diagnosis: some clouds cordon a whole pool at once.
+	stallNodes = 20
+	// recoveryTime is how long a budget may wait for its pods to be ready again, as it does in every healthy roll.
+	recoveryTime = 5 * time.Minute
+	// terminationSlack is how long past its grace period a pod may take to be gone.
+	terminationSlack = time.Minute
+)
 
-// StalledBy returns what blocks the drain of those nodes that are cordoned. It
+// StalledBy returns what blocks the drain of some nodes, without what will pass by itself. It
 // asks node by node, which costs less than listing a large cluster's pods at every poll.
-func (c *Client) StalledBy(ctx context.Context, nodes []model.Node) ([]model.Blocker, error) {
-	cordoned := slices.DeleteFunc(slices.Clone(nodes), func(node model.Node) bool { return !node.Cordoned })
-	var pods []Pod
-	for _, node := range cordoned[:min(len(cordoned), stallNodes)] {
-		onNode, err := c.PodsToDrain(ctx, node.Name)
-		if err != nil {
-			return nil, err
+func (c *Client) StalledBy(ctx context.Context, draining []model.Node) (blockers []model.Blocker, err error) {
+	var budgets map[string][]inventory.Budget
+	now := time.Now()
+	for _, node := range draining[:min(len(draining), stallNodes)] {
+		if budgets == nil {
+			budgets, err = c.budgetsByNamespace(ctx) // the other causes stand without them
 		}
-		pods = append(pods, onNode...)
+		found, listErr := c.blockersOn(ctx, node, budgets, now)
+		if listErr != nil {
+			return nil, listErr
+		}
+		blockers = append(blockers, found...)
 	}
-	blockers, err := c.Blockers(ctx, pods)
-	for _, pod := range pods {
-		if pod.DoNotDisrupt && cordoned[0].Manager == model.Karpenter {
-			blockers = append(blockers, model.Blocker{Node: pod.Node, Namespace: pod.Namespace, Pod: pod.Name, DoNotDisrupt: true})
-		}
-		if pod.Overdue() > 0 {
-			blockers = append(blockers, model.Blocker{Node: pod.Node, Namespace: pod.Namespace, Pod: pod.Name, Terminating: true})
-		}
+	return blockers, err
+}
+
+func (c *Client) blockersOn(
+	ctx context.Context, node model.Node, budgets map[string][]inventory.Budget, now time.Time,
+) (blockers []model.Blocker, err error) {
+	byKarpenter := node.Manager == model.Karpenter
+	if byKarpenter && node.DoNotDisrupt && !node.Leaving {
+		blockers = append(blockers, model.Blocker{Node: node.Name, DoNotDisrupt: true, Since: node.DrainingSince})
 	}
+	err = c.eachPod(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name}, func(object *corev1.Pod) {
+		pod := podOf(object)
+		blocker := model.Blocker{Node: node.Name, Namespace: pod.Namespace, Pod: pod.Name, Since: node.DrainingSince}
+		cover := pod.coverBy(budgets[pod.Namespace])
+		switch {
+		case byKarpenter && inventory.PodIsProtected(object, now):
+			blocker.DoNotDisrupt = true
+		case !mustBeEvicted(object), byKarpenter && inventory.SkipsKarpentersDrain(object):
+			return
+		case pod.Overdue() > terminationSlack:
+			blocker.Terminating, blocker.Since = true, pod.DeleteBy
+		case cover.Blocks && (!cover.Recovering || now.Sub(cover.Since) > recoveryTime):
+			blocker.Budget, blocker.Overlap = cover.Names, cover.Overlap
+			if !blocker.Since.IsZero() && cover.Since.After(blocker.Since) {
+				blocker.Since = cover.Since
+			}
+		default:
+			return
+		}
+		blockers = append(blockers, blocker)
+	})
 	return blockers, err
 }
 
@@ -66,9 +98,14 @@ func (c *Client) budgetsByNamespace(ctx context.Context) (map[string][]inventory
 }
 
 func blockerOf(pod Pod, budgets []inventory.Budget) (model.Blocker, bool) {
-	if !pod.DeleteBy.IsZero() || pod.pending {
-		return model.Blocker{}, false
-	}
-	cover := inventory.CoverOf(budgets, pod.labels, pod.ready)
+	cover := pod.coverBy(budgets)
 	return model.Blocker{Node: pod.Node, Namespace: pod.Namespace, Pod: pod.Name, Budget: cover.Names, Overlap: cover.Overlap}, cover.Blocks
+}
+
+// coverBy is empty for a pod that is going already, or has not started.
+func (p Pod) coverBy(budgets []inventory.Budget) inventory.Cover {
+	if !p.DeleteBy.IsZero() || p.pending {
+		return inventory.Cover{}
+	}
+	return inventory.CoverOf(budgets, p.labels, p.ready)
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	admission "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	batch "k8s.io/client-go/kubernetes/typed/batch/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	policy "k8s.io/client-go/kubernetes/typed/policy/v1"
@@ -50,6 +51,7 @@ type Client struct {
 	MayLeadElsewhere bool
 
 	core          core.CoreV1Interface
+	batch         batch.BatchV1Interface
 	policy        policy.PolicyV1Interface
 	coordination  coordination.CoordinationV1Interface
 	authorization authorization.AuthorizationV1Interface
@@ -104,7 +106,7 @@ func newClient(route route, options Options) (*Client, error) {
 		Address: NormalAddress(config.Host), Context: route.context, readOnly: options.ReadOnly, deniedAdvice: route.deniedAdvice,
 		MayLeadElsewhere: route.mayLeadElsewhere, autoscalerStatus: options.AutoscalerStatus,
 	}
-	var errs [7]error
+	var errs [8]error
 	client.core, errs[0] = core.NewForConfigAndClient(config, httpClient)
 	client.policy, errs[1] = policy.NewForConfigAndClient(config, httpClient)
 	client.coordination, errs[2] = coordination.NewForConfigAndClient(config, httpClient)
@@ -112,6 +114,7 @@ func newClient(route route, options Options) (*Client, error) {
 	client.metadata, errs[4] = metadata.NewForConfigAndClient(config, httpClient)
 	client.admission, errs[5] = admission.NewForConfigAndClient(config, httpClient)
 	client.dynamic, errs[6] = dynamic.NewForConfigAndClient(config, httpClient)
+	client.batch, errs[7] = batch.NewForConfigAndClient(config, httpClient)
 	return client, errors.Join(errs[:]...)
 }
 

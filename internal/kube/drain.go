@@ -29,8 +29,6 @@ type Pod struct {
 	DeleteBy time.Time
 	// NoController means that nothing creates the pod again, and EmptyDir that data is deleted with it.
 	NoController, EmptyDir bool
-	// DoNotDisrupt means that Karpenter leaves the pod's node alone.
-	DoNotDisrupt bool
 
 	uid            types.UID
 	labels         map[string]string
@@ -79,7 +77,6 @@ func podOf(pod *corev1.Pod) Pod {
 		DeleteBy:     ptr.Deref(pod.DeletionTimestamp, metav1.Time{}).Time,
 		NoController: metav1.GetControllerOf(pod) == nil,
 		EmptyDir:     slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.EmptyDir != nil }),
-		DoNotDisrupt: pod.Annotations["karpenter.sh/do-not-disrupt"] == "true",
 		uid:          pod.UID, labels: pod.Labels, pending: pod.Status.Phase == corev1.PodPending,
 		ready: inventory.Ready(pod),
 	}

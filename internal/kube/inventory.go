@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
 // any other kind that cannot be listed is noted in the result.
 func (c *Client) Inventory(ctx context.Context) (*inventory.Cluster, error) {
 	b, all := inventory.NewBuilder(), metav1.ListOptions{}
+	b.Now = time.Now()
 	if err := eachItem(ctx, c, "listing nodes", all, c.core.Nodes().List, b.AddNode); err != nil {
 		return nil, err
 	}
@@ -50,6 +52,9 @@ func (c *Client) Inventory(ctx context.Context) (*inventory.Cluster, error) {
 	})
 	read(inventory.Namespaces, func(doing string) error {
 		return eachItem(ctx, c, doing, all, c.core.Namespaces().List, b.AddNamespace)
+	})
+	read(inventory.Jobs, func(doing string) error {
+		return eachItem(ctx, c, doing, all, c.batch.Jobs(metav1.NamespaceAll).List, b.AddJob)
 	})
 	read(inventory.ReplicaSets, func(doing string) error {
 		sets := c.metadata.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets"))

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -107,10 +108,24 @@ func nodeOf(node *corev1.Node) model.Node {
 		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),
-		Leaving: hasTaint(node, leavingTaint) || hasTaint(node, disruptedTaint),
+		Leaving:       hasTaint(node, leavingTaint) || hasTaint(node, disruptedTaint),
+		DrainingSince: drainingSince(node), DoNotDisrupt: inventory.NodeIsProtected(node), Shape: inventory.ShapeOf(node),
 		Stopped: hasTaint(node, shutdownTaint),
 		Usage:   model.Usage{Allocatable: amountOf(inventory.ResourcesOf(node.Status.Allocatable))},
 	}
+}
+
+// drainingSince goes by the autoscaler's taint, whose value is a Unix time, or else by that of a cordon.
+func drainingSince(node *corev1.Node) (since time.Time) {
+	for _, taint := range node.Spec.Taints {
+		if seconds, err := strconv.ParseInt(taint.Value, 10, 64); err == nil && taint.Key == leavingTaint {
+			return time.Unix(seconds, 0)
+		}
+		if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil {
+			since = taint.TimeAdded.Time
+		}
+	}
+	return since
 }
 
 func hasTaint(node *corev1.Node, key string) bool {

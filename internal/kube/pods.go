@@ -5,10 +5,12 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/model"
@@ -29,6 +31,7 @@ func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 		pending = append(pending, model.PendingPod{
 			Namespace: shared(pod.Namespace), Name: pod.Name, Since: pod.CreationTimestamp.Time,
 			Workload: shared(inventory.WorkloadOf(pod).Name), Pool: shared(pool), Scheduler: shared(pod.Status.Conditions[at].Message),
+			Needs: inventory.NeedsOf(pod),
 		})
 	})
 	if err != nil {
@@ -37,9 +40,11 @@ func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 	if len(pending) == 0 {
 		return pending, nil
 	}
-	verdicts := c.autoscalerVerdicts(ctx)
+	ofAutoscaler := c.NewestEvents(ctx, "reason=NotTriggerScaleUp")
+	ofKarpenter := c.NewestEvents(ctx, "reason=FailedScheduling,source=karpenter")
 	for i, pod := range pending {
-		pending[i].Autoscaler = verdicts[pod.Namespace+"/"+pod.Name]
+		key := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+		pending[i].Autoscaler = strings.Trim(ofAutoscaler[key].Message+"; "+ofKarpenter[key].Message, "; ")
 	}
 	slices.SortFunc(pending, func(a, b model.PendingPod) int {
 		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Name, b.Name))
@@ -47,22 +52,30 @@ func (c *Client) PendingPods(ctx context.Context) ([]model.PendingPod, error) {
 	return pending, nil
 }
 
-// autoscalerVerdicts returns why the autoscaler adds no node, by pod. Events are
-// optional, so the pods are shown without them if they cannot be read.
-func (c *Client) autoscalerVerdicts(ctx context.Context) map[string]string {
+// Event is what a controller has said of an object.
+type Event struct {
+	Message string
+	At      time.Time
+}
+
+// NewestEvents returns the newest event of each object, among those that a field selector picks.
+// Events only explain, so there are none if they cannot be read.
+func (c *Client) NewestEvents(ctx context.Context, selector string) map[types.NamespacedName]Event {
 	events, err := call(ctx, c, callTimeout, "listing events", func(ctx context.Context) (*corev1.EventList, error) {
-		return c.core.Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "reason=NotTriggerScaleUp", Limit: pageSize})
+		return c.core.Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: selector, Limit: pageSize})
 	})
 	if err != nil {
 		return nil
 	}
-	slices.SortStableFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	verdicts := map[string]string{}
+	newest := map[types.NamespacedName]Event{}
 	for i := range events.Items {
 		event := &events.Items[i]
-		verdicts[event.InvolvedObject.Namespace+"/"+event.InvolvedObject.Name] = event.Message
+		key := types.NamespacedName{Namespace: event.InvolvedObject.Namespace, Name: event.InvolvedObject.Name}
+		if !event.LastTimestamp.Time.Before(newest[key].At) {
+			newest[key] = Event{Message: event.Message, At: event.LastTimestamp.Time}
+		}
 	}
-	return verdicts
+	return newest
 }
 
 func (c *Client) eachPod(ctx context.Context, options metav1.ListOptions, visit func(*corev1.Pod)) error {

@@ -52,6 +52,10 @@ var reads = map[string]use{
 	"ConfigMap":     func(ctx context.Context, c *kube.Client) error { return errorOf(c.ConfigMap(ctx, recordName)) },
 	"OwnConfigMaps": func(ctx context.Context, c *kube.Client) error { return errorOf(c.OwnConfigMaps(ctx)) },
 	"Lease":         func(ctx context.Context, c *kube.Client) error { return errorOf(c.Lease(ctx, recordName)) },
+	"NewestEvents": func(ctx context.Context, c *kube.Client) error {
+		c.NewestEvents(ctx, "reason=DisruptionBlocked")
+		return nil
+	},
 	"StalledBy": func(ctx context.Context, c *kube.Client) error {
 		return errorOf(c.StalledBy(ctx, []model.Node{{Name: "a", Cordoned: true}}))
 	},

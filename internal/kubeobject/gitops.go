@@ -68,16 +68,21 @@ func (t gitOpsTool) sets(object Object, field Field) bool {
 	if field == nil {
 		return false
 	}
+	return object.IsOwnedBy(t.fieldManager, field) || has([]byte(object.Annotations[corev1.LastAppliedConfigAnnotation]), field)
+}
+
+// IsOwnedBy reports whether the object's managedFields give a field to a manager.
+func (o Object) IsOwnedBy(manager string, field Field) bool {
 	owned := slices.Clone(field)
 	for i, name := range field {
 		owned[i] = "f:" + name
 	}
-	for _, entry := range object.ManagedFields {
-		if entry.Manager == t.fieldManager && entry.FieldsV1 != nil && has(entry.FieldsV1.GetRawBytes(), owned) {
+	for _, entry := range o.ManagedFields {
+		if entry.Manager == manager && entry.FieldsV1 != nil && has(entry.FieldsV1.GetRawBytes(), owned) {
 			return true
 		}
 	}
-	return has([]byte(object.Annotations[corev1.LastAppliedConfigAnnotation]), field)
+	return false
 }
 
 func has(text []byte, field Field) bool {

@@ -3,8 +3,11 @@
 package kubeobject
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -86,9 +89,17 @@ func decode[T Typed](resource Resource, text json.RawMessage) (object T, err err
 
 // Condition is an entry of status.conditions.
 type Condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Message string `json:"message"`
+	Type    string      `json:"type"`
+	Status  string      `json:"status"`
+	Reason  string      `json:"reason"`
+	Message string      `json:"message"`
+	Since   metav1.Time `json:"lastTransitionTime"`
+}
+
+// Text is the condition's message on one line or, without one, its reason.
+func (c Condition) Text() string {
+	words := slices.DeleteFunc(strings.Fields(c.Message), func(word string) bool { return word == "*" })
+	return cmp.Or(strings.Join(words, " "), c.Reason)
 }
 
 // Conditions are an object's conditions.

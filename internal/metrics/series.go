@@ -24,6 +24,7 @@ var (
 
 	frozen      = &gauge{"pool_frozen", "1 if a freeze or an upgrade holds the pool, and else 0."}
 	frozenSince = &gauge{"pool_frozen_since_timestamp_seconds", "When the freeze or the upgrade began."}
+	frozenSize  = &gauge{"pool_frozen_nodes", "The size at which the pool is frozen."}
 	runInfo     = &gauge{"pool_run_info", "Who holds the pool, why, and in which phase. Always 1."}
 	health      = &gauge{"pool_health", "A reason to look at the pool. Always 1."}
 	poolPending = &gauge{"pool_pending_pods", "The cluster's pending pods that could run on the pool."}
@@ -145,6 +146,9 @@ func (s scrape) addPool(cluster *fleet.Cluster, row *model.Row, of labels) {
 	case row.Frozen:
 		s.add(frozen, of, 1)
 		s.addTime(frozenSince, of, run.Since)
+		if run.LeastDesired.IsKnown() {
+			s.add(frozenSize, of, float64(run.Size))
+		}
 		s.add(runInfo, of.with("operator", run.Operator).with("phase", string(run.Phase)).with("reason", run.Reason), 1)
 	case run == nil && cluster.RecordsRead:
 		s.add(frozen, of, 0)

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // PendingPod is a pod that the scheduler could not place.
 type PendingPod struct {
@@ -10,12 +13,25 @@ type PendingPod struct {
 	Workload string
 	// Pool is the pool that the pod's node selector asks for, if any.
 	Pool string
+	// Needs stands for its node selector, node affinity and tolerations.
+	Needs string
 	// Scheduler and Autoscaler are what each of the two says of the pod.
 	Scheduler, Autoscaler string
 }
 
 // CouldRunOn reports whether the pod's node selector leaves it the named pool.
 func (p PendingPod) CouldRunOn(pool string) bool { return p.Pool == "" || p.Pool == pool }
+
+// IsLimitedBy reports whether Karpenter says that a NodePool's limits keep it from launching a node for the pod.
+func (p PendingPod) IsLimitedBy(nodePool string) bool {
+	for reason := range strings.SplitSeq(p.Autoscaler, ";") {
+		namesIt := strings.Contains(reason, "(NodePool="+nodePool+")") || strings.Contains(reason, `"`+nodePool+`"`)
+		if namesIt && strings.Contains(reason, "limits") {
+			return true
+		}
+	}
+	return false
+}
 
 // UnavailableWorkload is a Deployment, StatefulSet or DaemonSet with fewer available pods than it wants.
 type UnavailableWorkload struct {
@@ -34,14 +50,19 @@ type Blocker struct {
 	Overlap bool `json:"overlap,omitempty"`
 	// Terminating means that no budget is at fault: the pod has outlived its grace period.
 	Terminating bool `json:"terminating,omitempty"`
-	// DoNotDisrupt means that no budget is at fault: the pod's annotation keeps Karpenter off its node.
+	// DoNotDisrupt means that no budget is at fault: an annotation keeps Karpenter off the node. Without a Pod it is the node's own.
 	DoNotDisrupt bool `json:"doNotDisrupt,omitempty"`
+	// Since is when it began to block, or zero if that is not known.
+	Since time.Time `json:"since,omitzero"`
 }
 
 func (b Blocker) String() string {
 	pod := "pod " + b.Namespace + "/" + b.Pod + " on node " + b.Node
 	if b.Terminating {
 		return pod + " is stuck terminating; check its finalizers and its kubelet"
+	}
+	if b.DoNotDisrupt && b.Pod == "" {
+		return "node " + b.Node + " has the annotation karpenter.sh/do-not-disrupt"
 	}
 	if b.DoNotDisrupt {
 		return pod + " has the annotation karpenter.sh/do-not-disrupt"
@@ -75,6 +96,8 @@ type AutoscalerGroup struct {
 	Name                       string
 	Target, Min, Max           Count
 	Health, ScaleUp, ScaleDown string
+	// Unregistered counts the machines that have had no Node for longer than the autoscaler allows.
+	Unregistered int
 	// Backoff is why the autoscaler has stopped adding nodes, where it says.
 	Backoff string
 }

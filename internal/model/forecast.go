@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -43,7 +44,7 @@ type Workload struct {
 	Name      string `json:"name"`
 }
 
-func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
+func (w Workload) String() string { return w.Kind + " " + path.Join(w.Namespace, w.Name) }
 
 // Effect is what a change does to a workload.
 type Effect string

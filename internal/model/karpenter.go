@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -17,7 +16,17 @@ type NodePool struct {
 	StaleMark bool
 	// OwnerBlocksDrift means that a budget which is not ours allows no drift at any time.
 	OwnerBlocksDrift bool
-	Limits           []Limit
+	// Window describes a budget of the owner's whose schedule allows no drift now, if there is one.
+	Window string
+	// AllowedNow is how many nodes the owner's budgets let drift at a time now, and AtOnce the most that a roll may come to.
+	AllowedNow, AtOnce int
+	// GracePeriod is how long a drain may take before its pods are deleted, or zero for no limit.
+	GracePeriod time.Duration
+	// Requirements limit the labels of new nodes.
+	Requirements []Requirement
+	Limits       []Limit
+	// Consolidating names the nodes that a consolidation has begun to remove. No budget stops that.
+	Consolidating []string
 	// Drifted, Starting and Spot count its NodeClaims, and are unknown where those cannot be listed.
 	Drifted, Starting, Spot Count
 	// Expiries are the times at which its nodes expire, earliest first.
@@ -27,7 +36,29 @@ type NodePool struct {
 // Has reports whether our budgets are exactly these.
 func (n *NodePool) Has(blocks Blocks) bool { return n.Blocks == blocks && !n.StaleMark }
 
-// ReachedLimit returns a limit that leaves no room for another node.
+// Rolling reports whether Karpenter has drifted nodes to replace, and no lasting budget against that.
+func (n *NodePool) Rolling() bool {
+	return n.Drifted.Or(0) > 0 && !n.Blocks.Drift && !n.OwnerBlocksDrift
+}
+
+// Requirement is an entry of a NodePool's spec.template.spec.requirements.
+type Requirement struct {
+	Key      string   `json:"key"`
+	Operator string   `json:"operator"`
+	Values   []string `json:"values"`
+}
+
+// ExceededLimit returns a limit of which more is used than it allows.
+func (n *NodePool) ExceededLimit() (Limit, bool) {
+	for _, limit := range n.Limits {
+		if limit.Exceeded {
+			return limit, true
+		}
+	}
+	return Limit{}, false
+}
+
+// ReachedLimit returns a limit that is used up.
 func (n *NodePool) ReachedLimit() (Limit, bool) {
 	for _, limit := range n.Limits {
 		if limit.Reached {
@@ -58,8 +89,9 @@ type Limit struct {
 	Used     string `json:"used"`
 	Limit    string `json:"limit"`
 	Percent  int    `json:"percent"`
-	// Reached means that a node of the pool's average size would not fit.
-	Reached bool `json:"reached"`
+	// Reached means that all of it is used, and Exceeded that more is.
+	Reached  bool `json:"reached"`
+	Exceeded bool `json:"-"`
 }
 
 func (l Limit) String() string {
@@ -92,16 +124,20 @@ const NodePoolSuffix = "@" + Karpenter
 // NodePoolName is the name of the NodePool object behind a pool.
 func (p Pool) NodePoolName() string { return strings.TrimSuffix(p.Name, NodePoolSuffix) }
 
-// Draining returns the pool's nodes, with those cordoned that a roll is trying to empty.
-// Karpenter cordons none: it leaves a drifted node alone for as long as a pod on it cannot go.
-func (p Pool) Draining(nodes []Node) []Node {
-	if p.Karpenter == nil {
-		return nodes
+// SpentBudget says how nodes that are not ready use up a NodePool's own disruption budget, or returns "".
+func (p Pool) SpentBudget() string {
+	if p.Karpenter == nil || !p.Ready.IsKnown() {
+		return ""
 	}
-	nodes = slices.Clone(nodes)
-	for i, node := range nodes {
-		machine, _ := p.MachineOf(node)
-		nodes[i].Cordoned = machine.Stale
+	unready := p.Live.Or(0) - p.Ready.Or(0)
+	for _, machine := range p.Machines {
+		if machine.State != MachineRunning && machine.Name != "" {
+			unready-- // it has only just come, or is going anyway
+		}
 	}
-	return nodes
+	allowed := p.Karpenter.AllowedNow
+	if allowed == 0 || unready < allowed {
+		return ""
+	}
+	return fmt.Sprintf("its disruption budget allows %s at a time, and is used up by %d not ready", Plural(allowed, "node"), unready)
 }

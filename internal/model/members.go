@@ -100,6 +100,9 @@ func (n Node) MachineID() string {
 
 // MachineOf returns the pool's machine that a node runs on.
 func (p Pool) MachineOf(node Node) (Machine, bool) {
+	if len(p.Machines) == 0 {
+		return Machine{}, false
+	}
 	id := node.MachineID()
 	i := slices.IndexFunc(p.Machines, func(m Machine) bool { return id != "" && strings.EqualFold(m.ID, id) })
 	if i < 0 && p.Cluster.mayMatchByHost(node) {
@@ -133,7 +136,11 @@ func (p Pool) NodesOf(nodes []Node) []Node {
 // WithNodes returns the pool with live and ready counted from its nodes. A NodePool has the version of its oldest kubelet.
 func (p Pool) WithNodes(nodes []Node) Pool {
 	live, ready := 0, 0
+	gone := p.withMachines(func(m Machine) bool { return p.LeavingIsGone && m.State == MachineLeaving })
 	for _, node := range nodes {
+		if _, isGone := gone.MachineOf(node); isGone {
+			continue
+		}
 		if !p.Parks(node) {
 			live++
 		}

@@ -103,6 +103,9 @@ type Machine struct {
 	State   MachineState
 	// StateDetail is the cloud's own word for the state.
 	StateDetail string
+	// Since is when it began to start or to leave, or else drifted, and Cause why that has not ended. Only controllers tell them.
+	Since time.Time
+	Cause string
 	// Stale means that it was built from an older template than its pool now has.
 	Stale bool
 }
@@ -126,6 +129,12 @@ type Node struct {
 	Cordoned bool
 	// Leaving means that the autoscaler has begun to remove the node.
 	Leaving bool
+	// DoNotDisrupt means that its annotation keeps Karpenter from replacing it.
+	DoNotDisrupt bool
+	// DrainingSince is when it was cordoned or began to leave, or zero if its taints do not tell.
+	DrainingSince time.Time
+	// Shape stands for its labels and lasting taints. Like nodes have the same.
+	Shape string
 	// Stopped means that the cloud controller has found the machine shut down.
 	Stopped bool
 	// Usage has its requests only in the rows of a snapshot.
@@ -151,10 +160,14 @@ type Pool struct {
 	ImageType, Template string
 	// MachineTemplate is Cluster API's, and TopologyName the entry from which a ClusterClass makes the pool.
 	MachineTemplate, TopologyName string
+	// AwaitsTopology means that the pool has yet to take its topology's version. Until then nothing else reaches it from there.
+	AwaitsTopology bool
 	// Paused means that no node is replaced until someone says so.
 	Paused bool
 	// RollStrategy is the cloud's own word for how it replaces nodes.
 	RollStrategy string
+	// SoaksDuringRoll means that its roll rests for a long time by design.
+	SoaksDuringRoll bool
 	// DrainTimeout is how long the cloud lets a disruption budget hold a node, if the pool sets that.
 	DrainTimeout time.Duration
 	// DrainEnd is what becomes of a blocked drain, if the pool or its cluster sets that.
@@ -176,6 +189,8 @@ type Pool struct {
 	StateDetail string
 	// GrowthBlocked is the cloud's reason why nodes cannot be added: quota, a stock-out.
 	GrowthBlocked string
+	// Holdup is the controller's reason why its roll replaces no further node, if it has one.
+	Holdup Stall
 
 	Autoscaling Switch
 	Size
@@ -186,6 +201,10 @@ type Pool struct {
 	// Surge is the most nodes of Desired that a running roll may have added, on
 	// a cloud whose desired size includes them.
 	Surge int
+	// LeftoverSurge is the live nodes beyond Desired that a paused roll has left. They go once it rolls on.
+	LeftoverSurge int
+	// LeavingIsGone means that a machine which is leaving has been replaced or given up, so that its node does not count as live.
+	LeavingIsGone bool
 	// TerraformCount is the total that Terraform would read, where that is not Desired.
 	TerraformCount Count
 	// BoundsRefused means that the autoscaler does not obey Min and Max; StateDetail says why.
@@ -253,8 +272,8 @@ func (p Pool) HasBounds(bounds Bounds) bool {
 	return known && (now == bounds || (!now.Set && !bounds.Set))
 }
 
-// CurrentSize is the larger of desired and live.
-func (p Pool) CurrentSize() int { return max(p.Desired.Or(0), p.Live.Or(0)) }
+// CurrentSize is the larger of desired and live, without what a paused roll has added.
+func (p Pool) CurrentSize() int { return max(p.Desired.Or(0), p.Live.Or(0)-p.LeftoverSurge) }
 
 // Unwritable says why no write can safely be worked out for the pool, or returns "".
 func (p Pool) Unwritable() string {

@@ -53,12 +53,22 @@ type Roll struct {
 	CordonsAll bool
 	// NeedsEmptyNode means that a pod which lands on a cordoned node again keeps its drain from ending.
 	NeedsEmptyNode bool
+	// ByKarpenter means that any nodes may go together, that do-not-disrupt holds a node, and that there is no headroom.
+	ByKarpenter bool
+	// Provisions means that a node is launched for any evicted pod that finds no room.
+	Provisions bool
 	// DrainLimit is how long one node's drain may take, or zero if no limit is known.
 	DrainLimit time.Duration
 	DrainEnd   DrainEnd
 }
 
+// Shortfall is how many nodes the pool may lack during the roll.
+func (r Roll) Shortfall() int { return max(r.AtOnce-r.Surge, 0) }
+
 func (r Roll) String() string {
+	if r.Provisions {
+		return "up to " + Plural(r.AtOnce, "node") + " at a time, with new nodes as its pods need them"
+	}
 	surge := "no surge node"
 	if r.Surge > 0 {
 		surge = Plural(r.Surge, "surge node")
@@ -68,8 +78,13 @@ func (r Roll) String() string {
 
 // DrainLimitText is the limit in words.
 func (r Roll) DrainLimitText() string {
-	if r.DrainLimit == time.Hour {
+	switch {
+	case r.DrainLimit == time.Hour:
 		return "an hour"
+	case r.DrainLimit > time.Hour && r.DrainLimit%time.Hour == 0:
+		return Plural(int(r.DrainLimit/time.Hour), "hour")
+	case r.DrainLimit < time.Minute:
+		return Plural(int(r.DrainLimit/time.Second), "second")
 	}
 	return Plural(int((r.DrainLimit+time.Minute-1)/time.Minute), "minute")
 }
@@ -79,6 +94,9 @@ func (r Roll) WhenBlocked() string {
 	after := "in the end"
 	if r.DrainLimit > 0 {
 		after = "after " + r.DrainLimitText()
+	}
+	if r.ByKarpenter && r.DrainEnd == DrainDeletesPods {
+		return "Karpenter drains that node all the same, and deletes the pods within its terminationGracePeriod of " + r.DrainLimitText()
 	}
 	switch r.DrainEnd {
 	case DrainWaits:

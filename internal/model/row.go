@@ -41,6 +41,8 @@ type RunSummary struct {
 	Since                     time.Time
 	Size                      int
 	Saved                     SavedBounds
+	// LeastDesired and LeastLive are the sizes that the run has promised to keep as of now, if it has.
+	LeastDesired, LeastLive Count
 	// Rollout names the rollout that began the run, if one did.
 	Rollout string
 	// IsManualFreeze means that a person froze the pool, and not an upgrade.
@@ -88,8 +90,10 @@ type Row struct {
 	Autoscaler []AutoscalerGroup
 	// AutoscalerHalted means that the autoscaler of those groups has stopped for the whole cluster.
 	AutoscalerHalted bool
-	// Blockers are what stands in the way of a running roll.
+	// Blockers are what stands in the way of a roll or a shrink.
 	Blockers []Blocker
+	// StillSince is since when a roll or a shrink has been seen without any change, if one is running.
+	StillSince time.Time
 	// ShortSince is since when live has been below desired, if it is.
 	ShortSince time.Time
 	// Trend is the live size at recent polls, oldest first.
@@ -162,6 +166,14 @@ func (p Pool) DesiredText() string {
 		return "-"
 	}
 	return p.Desired.String()
+}
+
+// Rolling reports whether the pool's nodes are being replaced, by a run of ours or by anyone.
+func (r *Row) Rolling() bool { return r.Pool.Rolling() || (r.Run != nil && r.Run.Phase == PhaseWatch) }
+
+// Rolling reports whether the cloud or the controller is replacing the pool's nodes.
+func (p Pool) Rolling() bool {
+	return p.State == StateUpgrading || (p.Karpenter != nil && p.Karpenter.Rolling())
 }
 
 // Unattended reports whether the run has more to do and no process is driving it. r may be nil.

@@ -57,7 +57,7 @@ func (p Pool) After(write Write) Pool {
 func (s Sizes) BoundsText() string {
 	switch {
 	case s.Disruption != "" && s.Max.IsKnown():
-		return "at most " + Plural(s.Max.Or(0), "node")
+		return "a limit of " + Plural(s.Max.Or(0), "node")
 	case s.Disruption != "":
 		return "no node limit"
 	case !s.Min.IsKnown():

@@ -73,7 +73,7 @@ const (
 	WriteCancel       WriteKind = "cancel"        // a running roll is stopped
 	WriteControlPlane WriteKind = "control-plane" // the control plane is upgraded
 	WriteBudgets      WriteKind = "budgets"       // our disruption budgets on a NodePool
-	WriteNodeLimit    WriteKind = "node-limit"    // a NodePool's limits.nodes
+	WriteNodeLimit    WriteKind = "node-limit"    // a NodePool's limits.nodes, a static one's replicas, or both
 )
 
 // Write is one request to a cloud. It is journalled before it is sent.
@@ -104,7 +104,7 @@ var ErrSizeUnknown = errors.New("refusing to write")
 // if the write could lower the desired size of the pool as just read. With
 // perZone set, write.Desired will be shared evenly between the zones.
 func RefuseShrink(pool Pool, write Write, perZone bool) error {
-	if pool.Karpenter != nil {
+	if pool.Karpenter != nil && !write.Desired.IsKnown() {
 		return nil // neither a budget nor a limit removes a node
 	}
 	desired, known := pool.Desired.Get()

@@ -13,6 +13,7 @@ import (
 // The health reasons, most urgent first within a severity.
 const (
 	ReasonUpgradeFailed      model.Reason = "upgrade-failed"
+	ReasonBelowFrozenSize    model.Reason = "below-frozen-size"
 	ReasonAtMaximum          model.Reason = "at-maximum"
 	ReasonAtLimit            model.Reason = "at-limit"
 	ReasonGitOps             model.Reason = "gitops"
@@ -41,6 +42,7 @@ const (
 )
 
 var urgency = []model.Reason{
+	ReasonBelowFrozenSize,
 	ReasonUpgradeFailed, ReasonAtMaximum, ReasonAtLimit, ReasonCannotGrow, ReasonNodesNotReady, ReasonBelowDesired, ReasonRollStalled,
 	ReasonTerraformShrinks, ReasonStale, ReasonFrozenForgotten, ReasonRecordDamaged,
 	ReasonMixedVersions, ReasonStateUnknown, ReasonBelowMinimum, ReasonDegraded, ReasonGitOps,
@@ -81,7 +83,9 @@ func Health(row *model.Row, now time.Time) []model.Health {
 	h.checkReadiness()
 	h.checkLiveCount()
 	h.checkCloudState()
+	h.checkStalls()
 	h.checkRun()
+	h.checkFrozenSize()
 	h.checkTerraform()
 	h.checkEvidence()
 	h.checkVersions()

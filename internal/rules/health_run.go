@@ -6,12 +6,45 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-func (h *healthCheck) checkRun() {
-	row, run := h.row, h.row.Run
-	if len(row.Blockers) > 0 {
-		h.add(ReasonRollStalled, model.SeverityWarning, "roll stalled", "the roll is stalled: %s", row.Blockers[0])
+// checkStalls gives the most telling stall, whoever began the roll or the shrink.
+func (h *healthCheck) checkStalls() {
+	row := h.row
+	stalls := row.Stalls(row.Blockers, row.StillSince, h.now)
+	if len(stalls) == 0 || row.Stale {
+		return
 	}
-	before := len(h.found)
+	stall := stalls[0]
+	text := stall.Describe(h.now) + model.AndMore(len(stalls)-1)
+	switch {
+	case stall.Scheduled && row.Run == nil:
+		h.add(ReasonUpgrading, model.SeverityInfo, "roll waits", "the roll waits: %s", stall.Cause)
+	case row.Rolling():
+		h.add(ReasonRollStalled, model.SeverityWarning, "roll stalled", "the roll is stalled: %s", text)
+	case stall.Joining:
+		h.add(ReasonCannotGrow, model.SeverityError, "node has not joined", "unable to grow: %s", text)
+	case stall == row.Holdup:
+		h.add(ReasonCannotGrow, model.SeverityWarning, "unable to grow", "unable to grow: %s", stall.Cause)
+	default:
+		h.add(ReasonRollStalled, model.SeverityWarning, "shrink stalled", "a node's removal is stalled: %s", text)
+	}
+}
+
+// checkFrozenSize finds a freeze that has not held.
+func (h *healthCheck) checkFrozenSize() {
+	row, run := h.row, h.row.Run
+	switch {
+	case run == nil || row.Stale:
+	case row.Desired.Below(run.LeastDesired):
+		h.add(ReasonBelowFrozenSize, model.SeverityError, fmt.Sprintf("frozen at %d, wants %s", run.Size, row.Desired),
+			"frozen at %s, but something has lowered its size to %s", model.Plural(run.Size, "node"), row.Desired)
+	case row.Live.Below(run.LeastLive):
+		h.add(ReasonBelowFrozenSize, model.SeverityError, fmt.Sprintf("frozen at %d, has %s", run.Size, row.Live),
+			"frozen at %s, but it has only %s", model.Plural(run.Size, "node"), row.Live)
+	}
+}
+
+func (h *healthCheck) checkRun() {
+	run, before := h.row.Run, len(h.found)
 	h.checkPhase()
 	if run != nil && run.Reason != "" && len(h.found) > before {
 		h.found[before].Message += " (reason: " + run.Reason + ")"
@@ -21,6 +54,8 @@ func (h *healthCheck) checkRun() {
 func (h *healthCheck) checkPhase() {
 	row, run := h.row, h.row.Run
 	switch {
+	case run == nil && row.Holdup.Scheduled:
+		return // checkStalls has said that
 	case run == nil && row.State == model.StateUpgrading:
 		h.add(ReasonUpgrading, model.SeverityInfo, "rolling, not frozen", "its nodes are being replaced, and poolguard has not frozen it")
 	case run == nil:

@@ -27,6 +27,10 @@ func (h *healthCheck) checkMaximum() {
 func (h *healthCheck) checkGrowth() {
 	row := h.row
 	backingOff := slices.IndexFunc(row.Autoscaler, model.AutoscalerGroup.BackingOff)
+	unregistered := 0
+	for _, group := range row.Autoscaler {
+		unregistered += group.Unregistered
+	}
 	switch {
 	case row.GrowthBlocked != "":
 		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow", "unable to grow: %s", row.GrowthBlocked)
@@ -40,6 +44,9 @@ func (h *healthCheck) checkGrowth() {
 	case backingOff >= 0:
 		why := cmp.Or(row.Autoscaler[backingOff].Backoff, "it gives no reason")
 		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow", "unable to grow: the autoscaler is backing off: %s", why)
+	case unregistered > 0:
+		h.add(ReasonCannotGrow, model.SeverityError, "unable to grow",
+			"unable to grow: the autoscaler has waited too long for %s to join", model.Plural(unregistered, "machine"))
 	}
 	if row.Desired.Below(row.Min) && row.State != model.StateStopped {
 		h.add(ReasonBelowMinimum, model.SeverityWarning, "below minimum",
@@ -87,20 +94,40 @@ func (h *healthCheck) checkLiveCount() {
 }
 
 func (h *healthCheck) checkNodePool() {
-	facts, pending := h.row.Karpenter, len(h.row.Pending)
+	facts := h.row.Karpenter
 	if facts == nil {
 		return
 	}
-	limit, reached := facts.ReachedLimit()
-	switch {
-	case reached && pending > 0:
-		h.add(ReasonAtLimit, model.SeverityError, fmt.Sprintf("at limit, %d pending", pending),
-			"at its limit, %s, with %s pending", limit, model.Plural(pending, "pod"))
-	case reached:
-		h.add(ReasonAtLimit, model.SeverityInfo, "at limit", "at its limit, %s, so it cannot grow", limit)
-	}
+	h.checkLimits(facts)
 	if drifted := facts.Drifted.Or(0); drifted > 0 {
 		h.add(ReasonDrifted, model.SeverityInfo, fmt.Sprintf("%d drifted", drifted), "Karpenter has marked %s as drifted",
 			model.Plural(drifted, "node"))
+	}
+}
+
+// checkLimits believes Karpenter about a limit that is not used up, since only it knows which machine a pod would need.
+func (h *healthCheck) checkLimits(facts *model.NodePool) {
+	row, pending := h.row, len(h.row.Pending)
+	refused := 0
+	for _, pod := range row.Pending {
+		if pod.IsLimitedBy(row.NodePoolName()) {
+			refused++
+		}
+	}
+	limit, reached := facts.ReachedLimit()
+	exceeded, isOver := facts.ExceededLimit()
+	isStatic, isGrowing := row.Desired.IsKnown(), facts.Starting.Or(0) > 0
+	switch {
+	case reached && pending > 0 && !isStatic && !isGrowing:
+		h.add(ReasonAtLimit, model.SeverityError, fmt.Sprintf("at limit, %d pending", pending),
+			"at its limit, %s, with %s pending", limit, model.Plural(pending, "pod"))
+	case refused > 0 && !isGrowing && len(facts.Limits) > 0:
+		fullest := slices.MaxFunc(facts.Limits, func(a, b model.Limit) int { return a.Percent - b.Percent })
+		h.add(ReasonAtLimit, model.SeverityError, fmt.Sprintf("at limit, %d pending", refused),
+			"Karpenter finds no machine within its limits for %s; it uses %s", model.Plural(refused, "pending pod"), fullest)
+	case isOver && !h.rolling():
+		h.add(ReasonAtLimit, model.SeverityWarning, "over limit", "over its limit, %s, so no node that goes is replaced", exceeded)
+	case reached:
+		h.add(ReasonAtLimit, model.SeverityInfo, "at limit", "at its limit, %s, so it cannot grow", limit)
 	}
 }

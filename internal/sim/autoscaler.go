@@ -29,7 +29,7 @@ func (p *Pool) AtMaximum() bool { return !p.seenBounds.Set || p.Desired() >= p.s
 func (p *Pool) nextMove() (zone, step int) {
 	bounds, size := p.seenBounds, p.Desired()
 	if p.NodePool != nil {
-		bounds = p.NodePool.bounds(size)
+		bounds = p.nodePoolBounds()
 	}
 	if !bounds.Set {
 		return 0, 0

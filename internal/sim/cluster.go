@@ -62,6 +62,8 @@ type Traits struct {
 	KeepsRoomWhenPressed bool
 	// ForcesDrain means that a blocked drain ends by force, and not in failure.
 	ForcesDrain bool
+	// PauseKeepsSurge means that a roll which is stopped keeps its surge node.
+	PauseKeepsSurge bool
 	// WaitsForDrain means that a blocked drain has no time limit.
 	WaitsForDrain bool
 }

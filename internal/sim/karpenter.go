@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
+
+	"github.com/robfig/cron/v3"
 
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -16,18 +19,26 @@ type Budget struct {
 	Duration string   `json:"duration,omitempty"`
 }
 
-// NodePool is what makes a pool Karpenter's. A budget with a schedule is never active here.
+// NodePool is what makes a pool Karpenter's.
 type NodePool struct {
 	Budgets             []Budget
 	Limits, Annotations map[string]string
 	// BuiltIn means that EKS Auto Mode owns the pool, and PinsImage that its node class names an image.
 	BuiltIn, PinsImage bool
+	// Static means that the pool's size is spec.replicas.
+	Static bool
+	// GracePeriod is the terminationGracePeriod, or zero.
+	GracePeriod time.Duration
+	// ClassProblem is why its node class is not ready, if so.
+	ClassProblem string
 	// Revision is the object's resourceVersion.
 	Revision int
 
 	// version is the control plane's, as Karpenter last read it.
 	version model.Version
 	stepDue bool
+	// drainsEnd is when the pods of the nodes that are going are deleted, whatever holds them.
+	drainsEnd time.Time
 }
 
 // CPUsPerNode is the size of each of Karpenter's machines.
@@ -45,22 +56,40 @@ func (c *Cluster) NodePools() []*Pool {
 	return slices.DeleteFunc(slices.Clone(c.Pools), func(p *Pool) bool { return p.NodePool == nil })
 }
 
-// Allows reports whether the budgets let a node be disrupted for a reason.
-func (n *NodePool) Allows(reason string) bool {
-	return !slices.ContainsFunc(n.Budgets, func(b Budget) bool {
-		isZero := b.Nodes == "0" || b.Nodes == "0%"
-		return isZero && b.Schedule == "" && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason))
-	})
+func (b Budget) isActive(now time.Time) bool {
+	schedule, err := cron.ParseStandard(b.Schedule)
+	if err != nil {
+		return true
+	}
+	length, _ := time.ParseDuration(b.Duration)
+	return !schedule.Next(now.UTC().Add(-length)).After(now)
 }
 
-// bounds are what the budgets and the limits amount to for a pool of this size.
-func (n *NodePool) bounds(size int) model.Bounds {
-	bounds := model.Bounds{Set: true, Max: math.MaxInt32}
-	if !n.Allows("Empty") && !n.Allows("Underutilized") {
-		bounds.Min = size
+// allowed is how many of so many nodes the budgets let be disrupted at a time, for a reason.
+func (n *NodePool) allowed(reason string, nodes int, now time.Time) int {
+	allowed := math.MaxInt32
+	for _, b := range n.Budgets {
+		if b.isActive(now) && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)) {
+			allowed = min(allowed, model.NodeAmount(b.Nodes).Of(max(nodes, 1), 0))
+		}
+	}
+	return allowed
+}
+
+// Allows reports whether the pool's budgets let a node be disrupted for a reason now.
+func (p *Pool) Allows(reason string) bool { return p.NodePool.allowed(reason, 1, p.Cluster.Now()) > 0 }
+
+// nodePoolBounds are what the budgets and the limits amount to.
+func (p *Pool) nodePoolBounds() model.Bounds {
+	n, bounds := p.NodePool, model.Bounds{Set: !p.NodePool.Static, Max: math.MaxInt32}
+	if !p.Allows("Empty") && !p.Allows("Underutilized") {
+		bounds.Min = p.Desired()
+	}
+	if n.ClassProblem != "" {
+		bounds.Max = 0
 	}
 	if nodes, err := strconv.Atoi(n.Limits["nodes"]); err == nil {
-		bounds.Max = nodes
+		bounds.Max = min(bounds.Max, nodes)
 	}
 	if cpus, err := strconv.Atoi(n.Limits["cpu"]); err == nil {
 		bounds.Max = min(bounds.Max, cpus/CPUsPerNode)
@@ -86,10 +115,15 @@ func (m *Machine) Drifted() bool {
 func (c *Cluster) noticeUpgrade() {
 	for _, p := range c.NodePools() {
 		if !p.NodePool.PinsImage {
-			p.NodePool.version, p.Release = c.Version, p.ReleaseOf(c.Version)
-			p.wakeDisruption()
+			p.DriftTo(c.Version)
 		}
 	}
+}
+
+// DriftTo gives new machines another version, as a new image in the node class does.
+func (p *Pool) DriftTo(version model.Version) {
+	p.NodePool.version, p.Release = version, p.ReleaseOf(version)
+	p.wakeDisruption()
 }
 
 func (p *Pool) wakeDisruption() {
@@ -103,22 +137,37 @@ func (p *Pool) wakeDisruption() {
 	})
 }
 
-// replaceDrifted starts one replacement, and removes the old machine once that runs. One that has begun is finished.
+// replaceDrifted starts as many replacements as may be, and removes as many old machines once those run. What has begun is finished.
 func (p *Pool) replaceDrifted() {
-	old := find(p.Machines, func(m *Machine) bool { return m.Drifted() && m.State != model.MachineLeaving })
-	hasBegun := p.Surge() > 0
-	hasRoom := p.Desired() < p.NodePool.bounds(0).Max
-	switch {
-	case !hasBegun && (old == nil || !p.NodePool.Allows("Drifted")):
+	old := slices.DeleteFunc(slices.Clone(p.Machines), func(m *Machine) bool { return !m.Drifted() || m.State == model.MachineLeaving })
+	begun, isStarting := p.Surge(), p.Count(func(m *Machine) bool { return m.State == model.MachineStarting }) > 0
+	hasSchedule := slices.ContainsFunc(p.NodePool.Budgets, func(b Budget) bool { return b.Schedule != "" })
+	switch next := min(len(old), p.mayDisrupt()); {
+	case begun == 0 && (len(old) == 0 || (!p.Allows("Drifted") && !hasSchedule)):
 		return
-	case !hasBegun && !p.DrainBlocked && hasRoom:
-		p.Change(Cloud, "replace drifted", func() { p.Zones[old.Zone].Surge = 1 })
-	case hasBegun && p.Count(func(m *Machine) bool { return m.State == model.MachineStarting }) == 0:
-		if old != nil {
-			old.Delete()
+	case begun == 0 && next > 0:
+		p.Change(Cloud, "replace drifted", func() { p.Zones[0].Surge = next })
+		p.NodePool.drainsEnd = p.Cluster.Now().Add(p.NodePool.GracePeriod)
+	case begun > 0 && !isStarting && (!p.DrainBlocked || p.Cluster.Now().After(p.NodePool.drainsEnd)):
+		for _, m := range old[:min(begun, len(old))] {
+			m.Delete()
 		}
 		p.Zones[0].Surge = 0
 		p.reconcile(Cloud)
 	}
 	p.wakeDisruption()
+}
+
+// mayDisrupt is how many drifted nodes Karpenter would begin with now. Only a static pool needs room beside the old node.
+func (p *Pool) mayDisrupt() int {
+	n := p.NodePool
+	unready := p.Count(func(m *Machine) bool { return m.State == model.MachineRunning && !m.Ready })
+	allowed, room := n.allowed("Drifted", p.Live(), p.Cluster.Now())-unready, p.nodePoolBounds().Max-p.Desired()
+	switch {
+	case room < 0, p.DrainBlocked && n.GracePeriod == 0:
+		return 0
+	case n.Static:
+		return min(allowed, room)
+	}
+	return allowed
 }

@@ -16,7 +16,8 @@ type Machine struct {
 	Zone    int
 	Release Release
 	State   model.MachineState
-	Created time.Time
+	// Left is zero until it is deleted.
+	Created, Left time.Time
 	// Revision is the node's resourceVersion.
 	Revision                    int
 	Registered, Ready, Cordoned bool
@@ -104,7 +105,7 @@ func (m *Machine) Delete() {
 		return
 	}
 	p := m.Pool
-	m.State, m.Cordoned = model.MachineLeaving, true
+	m.State, m.Cordoned, m.Left = model.MachineLeaving, true, p.Cluster.Now()
 	if m.Registered {
 		p.Cluster.recordChange("MODIFIED", m)
 	}

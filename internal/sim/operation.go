@@ -130,6 +130,9 @@ func (o *Operation) step() {
 	old := find(p.Machines, o.outdated)
 	limit, mustFail := p.failRollAfter.Get()
 	switch {
+	case old != nil && o.Cancelled && p.Cluster.Account.Traits.PauseKeepsSurge:
+		o.end()
+		return
 	case old == nil || o.Cancelled:
 		o.windDown()
 		return
@@ -195,6 +198,11 @@ func (o *Operation) windDown() {
 		p.Cluster.After(p.Cluster.World.Pace.Delete, o.windDown)
 		return
 	}
+	o.end()
+}
+
+func (o *Operation) end() {
+	p := o.Pool
 	for _, m := range p.Machines {
 		m.Cordon(false)
 	}

@@ -38,6 +38,10 @@ func (m *management) list(ctx context.Context, yield func(clouds.Listing)) error
 	if err != nil && transport.ClassOf(err) != transport.Denied {
 		return err
 	}
+	sets, err := kubeobject.List[machineGroup](ctx, m.api, m.resource(machineSets), deploymentNameLabel)
+	if err != nil && transport.ClassOf(err) != transport.Denied {
+		return err
+	}
 	deployments, err := m.groupsByCluster(ctx, machineDeployments)
 	if err != nil {
 		return err
@@ -50,6 +54,11 @@ func (m *management) list(ctx context.Context, yield func(clouds.Listing)) error
 	for _, one := range all {
 		key := objectKey{one.Namespace, one.Labels[deploymentNameLabel]}
 		machinesOf[key] = append(machinesOf[key], one)
+	}
+	setsOf := map[objectKey][]machineGroup{}
+	for _, set := range sets {
+		key := objectKey{set.Namespace, set.Labels[deploymentNameLabel]}
+		setsOf[key] = append(setsOf[key], set)
 	}
 	for _, object := range objects {
 		if object.Spec == nil {
@@ -64,8 +73,9 @@ func (m *management) list(ctx context.Context, yield func(clouds.Listing)) error
 			}
 		}
 		for _, group := range deployments[key] {
-			found := deployment{group: group, owner: object, machines: machinesOf[objectKey{group.Namespace, group.Name}]}
-			found.hasMachines = all != nil
+			own := objectKey{group.Namespace, group.Name}
+			found := deployment{group: group, owner: object, machines: machinesOf[own], sets: setsOf[own]}
+			found.hasMachines, found.hasSets = all != nil, sets != nil
 			add(found.pool(listing.Cluster))
 		}
 		for _, group := range pools[key] {

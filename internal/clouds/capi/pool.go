@@ -2,10 +2,10 @@ package capi
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -16,12 +16,13 @@ import (
 
 const onDelete = "OnDelete"
 
-// deployment is a MachineDeployment with its Cluster and, if hasMachines is set, its Machines.
+// deployment is a MachineDeployment with its Cluster and, as far as they could be listed, its Machines and MachineSets.
 type deployment struct {
-	group       machineGroup
-	owner       cluster
-	machines    []machine
-	hasMachines bool
+	group                machineGroup
+	owner                cluster
+	machines             []machine
+	sets                 []machineGroup
+	hasMachines, hasSets bool
 }
 
 func versionOf(text string) model.Version { return model.Version(strings.TrimPrefix(text, "v")) }
@@ -46,11 +47,11 @@ func groupPool(group machineGroup, resource string, owner model.Cluster) (model.
 	return pool, nil
 }
 
-// readBounds follows the autoscaler, which manages a pool only if it has both annotations.
+// readBounds follows the autoscaler, which manages any pool that has a maximum, and takes a missing minimum for 0.
 func readBounds(pool *model.Pool, annotations map[string]string) {
-	lowText, hasMin := annotations[minSizeAnnotation]
+	lowText := cmp.Or(annotations[minSizeAnnotation], "0")
 	highText, hasMax := annotations[maxSizeAnnotation]
-	if !hasMin || !hasMax {
+	if !hasMax {
 		pool.Autoscaling = model.Off
 		return
 	}
@@ -76,18 +77,23 @@ func (d deployment) pool(owner model.Cluster) (model.Pool, error) {
 	if err != nil {
 		return pool, err
 	}
-	rollout := d.group.strategy()
+	rollout, invalidBounds := d.group.strategy(), pool.StateDetail
 	pool.RollStrategy, pool.Paused, pool.TopologyName = rollout.Type, d.group.Spec.Paused, d.group.Labels[topologyNameLabel]
 	pool.MaxSurge, pool.MaxUnavailable = amountOf(rollout.RollingUpdate.MaxSurge), amountOf(rollout.RollingUpdate.MaxUnavailable)
 	if pool.TopologyName != "" {
 		// The list of entries is one field, so a tool that applies the Cluster may reset any of them.
 		pool.GitOps = kubeobject.GitOpsOf(d.owner.Object, nil, nil)
+		pool.AwaitsTopology = d.awaitsTopology()
 	}
 	if d.hasMachines {
-		err = addMachines(&pool, d.machines)
+		err = d.addMachines(&pool)
 	}
+	pool.Holdup = d.holdup(time.Now())
 	if state, detail := d.state(pool); state != model.StateReady {
 		pool.State, pool.StateDetail = state, detail
+	}
+	if pool.State != model.StateDegraded && invalidBounds != "" {
+		pool.GrowthBlocked = invalidBounds // a roll must not hide that
 	}
 	return pool, err
 }
@@ -105,7 +111,7 @@ func (d deployment) state(pool model.Pool) (model.State, string) {
 	switch {
 	case d.isUnreconciled():
 		return model.StateDegraded, "Cluster API is paused for it, so no change takes effect"
-	case status.ObservedGeneration < d.group.Generation || d.trailsTopology() || (d.hasMachines && len(d.machines) < status.Replicas):
+	case status.ObservedGeneration < d.group.Generation || (d.trailsTopology() && !pool.AwaitsTopology) || (d.hasMachines && len(d.machines) < status.Replicas):
 		return model.StateBusy, "its last change has not been reconciled"
 	case pool.Paused:
 		return model.StateDegraded, "its rollout is paused"
@@ -113,6 +119,8 @@ func (d deployment) state(pool model.Pool) (model.State, string) {
 		return model.StateBusy, "its control plane is " + pool.Cluster.StateDetail
 	case hasOld && pool.RollStrategy != onDelete:
 		return model.StateUpgrading, "rolling out"
+	case d.trailsTopology():
+		return model.StateDegraded, "its entry in the Cluster's topology has another size or other bounds, which wait for its upgrade"
 	}
 	return model.StateReady, ""
 }
@@ -121,6 +129,12 @@ func (d deployment) state(pool model.Pool) (model.State, string) {
 func (d deployment) isUnreconciled() bool {
 	_, isPaused := d.group.Annotations[pausedAnnotation]
 	return isPaused || d.owner.Spec.Paused
+}
+
+// awaitsTopology is true while the topology has a version that the MachineDeployment has not taken. Cluster API then leaves it alone.
+func (d deployment) awaitsTopology() bool {
+	version := d.owner.Spec.Topology.Version
+	return version != "" && version != d.group.Spec.Template.Spec.Version
 }
 
 // trailsTopology reports whether the topology has a size or a bound that has not yet reached the MachineDeployment.
@@ -132,36 +146,4 @@ func (d deployment) trailsTopology() bool {
 	return slices.ContainsFunc([]string{minSizeAnnotation, maxSizeAnnotation}, func(key string) bool {
 		return entry.has(key) && entry.annotations()[key] != d.group.Annotations[key]
 	})
-}
-
-var machineStates = map[string]model.MachineState{
-	"": model.MachineStarting, "Pending": model.MachineStarting, "Provisioning": model.MachineStarting,
-	"Provisioned": model.MachineStarting, "Updating": model.MachineStarting, "Running": model.MachineRunning,
-	"Deleting": model.MachineLeaving, "Deleted": model.MachineLeaving, "Failed": model.MachineFailed,
-}
-
-// addMachines counts as live each Machine that has a Node.
-func addMachines(pool *model.Pool, objects []machine) error {
-	live := 0
-	pool.Machines = []model.Machine{}
-	for _, object := range objects {
-		phase, node := object.Status.Phase, object.Status.NodeRef.Name
-		if object.Spec == nil || (phase == "Running" && object.Spec.ProviderID == "") || (phase == "" && node != "") {
-			return incomplete("machine " + object.Name)
-		}
-		described := model.Machine{
-			ID: path.Base(cmp.Or(object.Spec.ProviderID, object.Name)), Name: cmp.Or(node, object.Name),
-			Version: versionOf(object.Spec.Version), State: cmp.Or(machineStates[phase], model.MachineUnknown), StateDetail: phase,
-		}
-		described.Stale = described.Version != pool.Version
-		if described.State == model.MachineUnknown {
-			cloudkit.NoteUnknown(pool, "machine phase", phase)
-		}
-		if node != "" {
-			live++
-		}
-		pool.Machines = append(pool.Machines, described)
-	}
-	pool.Live = model.Known(live)
-	return nil
 }

@@ -48,7 +48,11 @@ func (c *client) read(ctx context.Context, known model.Pool) (read reading, err 
 	if err != nil {
 		return reading{}, notDeleted(err)
 	}
-	read.hasMachines = true
+	read.sets, err = kubeobject.List[machineGroup](ctx, read.api, read.resource(machineSets).In(namespace), selector)
+	if err != nil && transport.ClassOf(err) != transport.Denied {
+		return reading{}, notDeleted(err)
+	}
+	read.hasMachines, read.hasSets = true, err == nil
 	read.group, err = kubeobject.Get[machineGroup](ctx, read.api, read.resource(machineDeployments).In(namespace), known.Name)
 	if err != nil {
 		return reading{}, err

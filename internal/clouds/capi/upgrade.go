@@ -88,6 +88,10 @@ func topologyCheck(read reading, target model.Target) model.Check {
 }
 
 func templateCheck(ctx context.Context, read reading, target model.Target) model.Check {
+	if target.MachineTemplate != "" && !read.hasSets {
+		return model.Refused(checkTemplate, "this login may not list MachineSets, which tell a Machine's template",
+			"Apply the role in docs/policies again.")
+	}
 	ref := read.group.Spec.Template.Spec.InfrastructureRef
 	isNew := target.MachineTemplate != "" && target.MachineTemplate != ref.Name
 	if isNew {
@@ -135,6 +139,7 @@ func (c *client) Progress(_ context.Context, pool model.Pool, target model.Targe
 	if !isAimed {
 		progress.Outdated = cloudkit.Outdated(pool.Machines, true)
 	}
+	progress.Message = pool.Holdup.Cause
 	for _, machine := range pool.Machines {
 		if machine.State == model.MachineFailed {
 			progress.Message = "Machine " + machine.Name + " has failed; delete it, and Cluster API makes another"

@@ -18,6 +18,7 @@ const (
 	clusters           = "clusters"
 	machineDeployments = "machinedeployments"
 	machinePools       = "machinepools"
+	machineSets        = "machinesets"
 	machines           = "machines"
 
 	minSizeAnnotation = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
@@ -25,6 +26,9 @@ const (
 	pausedAnnotation  = "cluster.x-k8s.io/paused"
 	deferAnnotation   = "topology.cluster.x-k8s.io/defer-upgrade"
 	holdAnnotation    = "topology.cluster.x-k8s.io/hold-upgrade-sequence"
+	// classBoundsAnnotation holds the bounds that an entry had from its class, before we gave it its own.
+	classBoundsAnnotation = "poolguard/class-bounds"
+	topologyManager       = "capi-topology"
 
 	clusterNameLabel    = "cluster.x-k8s.io/cluster-name"
 	deploymentNameLabel = "cluster.x-k8s.io/deployment-name"
@@ -116,7 +120,35 @@ type strategy struct {
 	} `json:"rollingUpdate"`
 }
 
-// machineGroup is a MachineDeployment or a MachinePool.
+// machineSpec is what a Machine is made from. A change to any of it starts a roll.
+type machineSpec struct {
+	Version           string    `json:"version"`
+	FailureDomain     string    `json:"failureDomain"`
+	InfrastructureRef reference `json:"infrastructureRef"`
+	Bootstrap         struct {
+		ConfigRef reference `json:"configRef"`
+	} `json:"bootstrap"`
+}
+
+// sameAs compares references by name, since their API versions move without a roll.
+func (s machineSpec) sameAs(other machineSpec) bool {
+	return s.Version == other.Version && s.FailureDomain == other.FailureDomain &&
+		s.InfrastructureRef.Name == other.InfrastructureRef.Name && s.Bootstrap.ConfigRef.Name == other.Bootstrap.ConfigRef.Name
+}
+
+// conditionSet has the newer form of conditions, which v1beta1 keeps apart.
+type conditionSet struct {
+	Conditions kubeobject.Conditions `json:"conditions"`
+	V1Beta2    struct {
+		Conditions kubeobject.Conditions `json:"conditions"`
+	} `json:"v1beta2"`
+}
+
+func (s conditionSet) find(name string) kubeobject.Condition {
+	return cmp.Or(s.V1Beta2.Conditions.Find(name), s.Conditions.Find(name))
+}
+
+// machineGroup is a MachineDeployment, a MachineSet or a MachinePool.
 type machineGroup struct {
 	kubeobject.Object
 	Spec struct {
@@ -128,14 +160,11 @@ type machineGroup struct {
 			Strategy strategy `json:"strategy"`
 		} `json:"rollout"`
 		Template struct {
-			Spec struct {
-				Version           string    `json:"version"`
-				FailureDomain     string    `json:"failureDomain"`
-				InfrastructureRef reference `json:"infrastructureRef"`
-			} `json:"spec"`
+			Spec machineSpec `json:"spec"`
 		} `json:"template"`
 	} `json:"spec"`
 	Status struct {
+		conditionSet
 		ObservedGeneration int64       `json:"observedGeneration"`
 		Replicas           int         `json:"replicas"`
 		UpdatedReplicas    int         `json:"updatedReplicas"`
@@ -153,6 +182,7 @@ type machine struct {
 		ProviderID string `json:"providerID"`
 	} `json:"spec"`
 	Status struct {
+		conditionSet
 		Phase   string    `json:"phase"`
 		NodeRef reference `json:"nodeRef"`
 	} `json:"status"`

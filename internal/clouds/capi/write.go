@@ -53,12 +53,14 @@ func (c *client) Send(ctx context.Context, pool model.Pool, write model.Write) e
 	return cloudkit.Planner(c.plan).Send(ctx, pool, write, false)
 }
 
-// change is one patch, to the MachineDeployment or to its entry in the Cluster's topology.
+// change is a patch to the MachineDeployment, to its entry in the Cluster's topology, or to both.
 type change struct {
 	toTopology bool
-	words      []string
-	bounds     *model.Bounds
-	replicas   model.Count
+	// toBoth is for a pool that awaits its topology: the autoscaler obeys the MachineDeployment now, and the entry later.
+	toBoth   bool
+	words    []string
+	bounds   *model.Bounds
+	replicas model.Count
 	// The others are left alone if they are zero.
 	version, template       string
 	pause, unpause, release bool
@@ -72,6 +74,9 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 	call := "PATCH " + machineDeployments + "/" + pool.Name
 	if wanted.toTopology {
 		call = fmt.Sprintf("PATCH %s/%s, topology entry %s", clusters, pool.Cluster.Name, pool.TopologyName)
+	}
+	if wanted.toBoth {
+		call += ", and " + machineDeployments + "/" + pool.Name
 	}
 	send := func(ctx context.Context) error { return c.explain("change "+pool.Name, c.send(ctx, pool, wanted)) }
 	return cloudkit.Request{Line: call + ": " + cmp.Or(strings.Join(wanted.words, ", "), "no change"), Send: send}, nil
@@ -100,6 +105,7 @@ func resize(pool model.Pool, write model.Write) (wanted change, err error) {
 	}
 	movesBounds := !pool.HasBounds(write.Bounds) || !write.Desired.IsKnown()
 	wanted.toTopology = pool.TopologyName != "" && (movesBounds || !write.Bounds.Set)
+	wanted.toBoth = wanted.toTopology && pool.AwaitsTopology
 	if movesBounds {
 		wanted.bounds, wanted.words = &write.Bounds, []string{"autoscaler annotations " + write.Bounds.String()}
 	}
@@ -149,13 +155,13 @@ func (c *client) send(ctx context.Context, pool model.Pool, wanted change) error
 		return err
 	}
 	now := read.pool
-	isSame := now.Sizes() == pool.Sizes() && now.Paused == pool.Paused && now.TopologyName == pool.TopologyName
+	isSame := now.Sizes() == pool.Sizes() && now.Paused == pool.Paused && now.TopologyName == pool.TopologyName &&
+		now.AwaitsTopology == pool.AwaitsTopology
 	if !wanted.pause && (!isSame || now.State == model.StateBusy) {
 		return cloudkit.Changed(pool)
 	}
-	namespace := now.Cluster.Project
 	if !wanted.toTopology {
-		return read.api.Patch(ctx, read.resource(machineDeployments).In(namespace), pool.Name, deploymentPatch(read.group, wanted))
+		return read.patchDeployment(ctx, wanted)
 	}
 	entry, index := read.owner.entry(pool.TopologyName)
 	if index < 0 {
@@ -168,7 +174,44 @@ func (c *client) send(ctx context.Context, pool model.Pool, wanted change) error
 	if read.isUnreconciled() {
 		return cloudkit.Rejected("Cluster API is paused for it, so a change to the topology would not take effect")
 	}
-	return read.api.Patch(ctx, read.resource(clusters).In(namespace), read.owner.Name, topologyPatch(read.owner, entry, index, wanted))
+	if wanted.release && read.trailsTopology() {
+		wanted = wanted.keeping(now)
+	}
+	return read.patchTopology(ctx, wanted, read.entryPatch(entry, index, wanted))
+}
+
+// keeping makes a release give the entry the pool's present size or bounds, so that the topology undoes no freeze.
+func (c change) keeping(pool model.Pool) change {
+	bounds, _ := pool.Bounds()
+	c.bounds = &bounds
+	if !bounds.Set {
+		c.replicas = pool.Desired
+	}
+	return c
+}
+
+func (r reading) patchDeployment(ctx context.Context, wanted change) error {
+	return r.api.Patch(ctx, r.resource(machineDeployments).In(r.group.Namespace), r.group.Name, deploymentPatch(r.group, wanted))
+}
+
+// patchTopology orders two patches so that a process may die between them. A pool shows the MachineDeployment's bounds,
+// so that one is frozen first, and thawed last.
+func (r reading) patchTopology(ctx context.Context, wanted change, edits kubeobject.Patch) error {
+	patchCluster := func(patch kubeobject.Patch) error {
+		return r.api.Patch(ctx, r.resource(clusters).In(r.owner.Namespace), r.owner.Name, patch)
+	}
+	raisesMinimum := wanted.bounds != nil && wanted.bounds.Set && r.pool.Min.Or(0) < wanted.bounds.Min
+	if wanted.toBoth && raisesMinimum {
+		if err := r.patchDeployment(ctx, wanted); err != nil {
+			return err
+		}
+		return patchCluster(edits) // without a resourceVersion, since nothing would repeat it after a conflict
+	}
+	err := patchCluster(append(kubeobject.PatchOf(r.owner.Object), edits...))
+	if err != nil || !wanted.toBoth {
+		return err
+	}
+	return r.patchDeployment(ctx, wanted)
 }
 
 func deploymentPatch(group machineGroup, wanted change) kubeobject.Patch {
@@ -194,8 +237,8 @@ func deploymentPatch(group machineGroup, wanted change) kubeobject.Patch {
 	return patch
 }
 
-func topologyPatch(owner cluster, entry topologyEntry, index int, wanted change) kubeobject.Patch {
-	patch, at := kubeobject.PatchOf(owner.Object), fmt.Sprint("/spec/topology/workers/machineDeployments/", index)
+func (r reading) entryPatch(entry topologyEntry, index int, wanted change) kubeobject.Patch {
+	patch, at := kubeobject.Patch{}, fmt.Sprint("/spec/topology/workers/machineDeployments/", index)
 	patch.Test(at+"/name", entry.Name)
 	annotations := at + "/metadata/annotations"
 	if wanted.release {
@@ -205,7 +248,7 @@ func topologyPatch(owner cluster, entry topologyEntry, index int, wanted change)
 		if entry.Metadata == nil && wanted.bounds.Set {
 			patch.Create(at + "/metadata")
 		}
-		setBounds(&patch, annotations, entry.annotations(), *wanted.bounds)
+		r.setEntryBounds(&patch, annotations, entry, *wanted.bounds)
 		if wanted.bounds.Set && entry.Replicas != nil {
 			patch.Remove(at + "/replicas")
 		}
@@ -216,12 +259,32 @@ func topologyPatch(owner cluster, entry topologyEntry, index int, wanted change)
 	return patch
 }
 
+// setEntryBounds hands bounds that came from the class back to it, so that later changes of the class still reach the pool.
+func (r reading) setEntryBounds(patch *kubeobject.Patch, path string, entry topologyEntry, bounds model.Bounds) {
+	mark := kubeobject.KeyPath(path, classBoundsAnnotation)
+	if bounds.Set && entry.annotations()[classBoundsAnnotation] == bounds.String() {
+		setBounds(patch, path, entry.annotations(), model.Bounds{})
+		patch.Remove(mark)
+		return
+	}
+	setBounds(patch, path, entry.annotations(), bounds)
+	now, _ := r.pool.Bounds()
+	isFromClass := !entry.has(minSizeAnnotation) && !entry.has(maxSizeAnnotation) && !r.trailsTopology() &&
+		r.group.IsOwnedBy(topologyManager, kubeobject.Field{"metadata", "annotations", maxSizeAnnotation})
+	if bounds.Set && now.Set && isFromClass {
+		patch.Set(mark, now.String())
+	}
+}
+
 func setBounds(patch *kubeobject.Patch, path string, annotations map[string]string, bounds model.Bounds) {
 	minimum, maximum := kubeobject.KeyPath(path, minSizeAnnotation), kubeobject.KeyPath(path, maxSizeAnnotation)
 	if !bounds.Set {
-		if annotations[minSizeAnnotation] != "" && annotations[maxSizeAnnotation] != "" {
+		if annotations[maxSizeAnnotation] == "" {
+			return
+		}
+		patch.Remove(maximum)
+		if annotations[minSizeAnnotation] != "" {
 			patch.Remove(minimum)
-			patch.Remove(maximum)
 		}
 		return
 	}

@@ -32,6 +32,7 @@ func noteNewNodes(pool *model.Pool, item *container.NodePool) {
 	if settings := item.UpgradeSettings; settings != nil {
 		pool.MaxSurge = model.NodeAmount(fmt.Sprint(settings.MaxSurge))
 		pool.MaxUnavailable = model.NodeAmount(fmt.Sprint(settings.MaxUnavailable))
+		pool.SoaksDuringRoll = pool.RollStrategy == blueGreen
 		if pool.RollStrategy == blueGreen && settings.BlueGreenSettings != nil {
 			pool.MaxUnavailable = batchOf(settings.BlueGreenSettings.StandardRolloutPolicy)
 		}

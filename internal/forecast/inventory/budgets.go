@@ -2,8 +2,10 @@ package inventory
 
 import (
 	"strings"
+	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 )
@@ -14,8 +16,11 @@ type Budget struct {
 	Selector labels.Selector
 	// KeepsOne means that it never lets the last ready pod be evicted.
 	KeepsOne bool
-	// spent means that it allows no disruption now.
-	spent bool
+	// allowed is how many ready pods may be evicted now.
+	allowed int
+	// recovering means that it would allow more if all of its pods were ready. changed is when it last began or ceased to allow any.
+	recovering bool
+	changed    time.Time
 	// allowsUnready means that a pod that is not ready may go even so.
 	allowsUnready bool
 }
@@ -25,10 +30,15 @@ func BudgetOf(budget *policyv1.PodDisruptionBudget) Budget {
 	status := budget.Status
 	always := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow
 	healthy := status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
-	return Budget{
+	converted := Budget{
 		Name: budget.Name, Selector: selectorOf(budget.Spec.Selector), KeepsOne: status.DesiredHealthy > 0,
-		spent: status.DisruptionsAllowed <= 0, allowsUnready: always || healthy,
+		allowed: int(status.DisruptionsAllowed), allowsUnready: always || healthy,
+		recovering: status.DesiredHealthy < status.ExpectedPods,
 	}
+	if condition := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition); condition != nil {
+		converted.changed = condition.LastTransitionTime.Time
+	}
+	return converted
 }
 
 // AddBudget adds a PodDisruptionBudget.
@@ -45,6 +55,11 @@ type Cover struct {
 	// Blocks means that an eviction would be refused now.
 	Blocks   bool
 	KeepsOne bool
+	// Allowed is how many ready pods the budget lets go at a time.
+	Allowed int
+	// Recovering means that it blocks only until other pods are ready again, and Since is when it began to.
+	Recovering bool
+	Since      time.Time
 }
 
 // CoverOf judges a pod by the budgets of its namespace.
@@ -53,10 +68,13 @@ func CoverOf(budgets []Budget, podLabels labels.Set, ready bool) (cover Cover) {
 	for _, budget := range budgets {
 		if budget.Selector.Matches(podLabels) {
 			names = append(names, budget.Name)
-			cover.Blocks, cover.KeepsOne = budget.spent && (ready || !budget.allowsUnready), budget.KeepsOne
+			cover.Blocks, cover.KeepsOne = budget.allowed <= 0 && (ready || !budget.allowsUnready), budget.KeepsOne
+			cover.Allowed, cover.Recovering, cover.Since = budget.allowed, budget.recovering, budget.changed
 		}
 	}
 	cover.Names, cover.Overlap = strings.Join(names, " and "), len(names) > 1
-	cover.Blocks = cover.Blocks || cover.Overlap
+	if cover.Overlap {
+		cover.Blocks, cover.Recovering, cover.Since = true, false, time.Time{}
+	}
 	return cover
 }

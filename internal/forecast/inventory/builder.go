@@ -22,6 +22,9 @@ const ReplicaSets Kind = "ReplicaSets"
 
 // Builder gathers a Cluster. Pods and webhooks come first, since they decide what else it Needs.
 type Builder struct {
+	// Now is when the objects were read.
+	Now time.Time
+
 	cluster *Cluster
 	needs   map[Kind]bool
 
@@ -39,7 +42,7 @@ func NewBuilder() *Builder {
 	return &Builder{
 		cluster: &Cluster{
 			Groups: map[string][]*Group{}, Budgets: map[string][]Budget{}, Services: map[string][]Service{},
-			Unread: map[Kind]error{}, namespaces: map[string]labels.Set{},
+			Unread: map[Kind]error{}, Retries: map[model.Workload]int{}, namespaces: map[string]labels.Set{},
 		},
 		needs:  map[Kind]bool{Budgets: true, Services: true, Webhooks: true},
 		groups: map[string]*Group{}, nodeRules: map[string]*NodeRules{}, podRules: map[string]*PodRules{}, terms: map[string]*Term{},
@@ -77,6 +80,7 @@ func (b *Builder) AddNode(node *corev1.Node) {
 	b.cluster.Nodes = append(b.cluster.Nodes, &Node{
 		Name: node.Name, Labels: node.Labels, Taints: node.Spec.Taints, Created: node.CreationTimestamp.Time,
 		Allocatable: ResourcesOf(node.Status.Allocatable), Cordoned: node.Spec.Unschedulable, NotReady: notReady,
+		DoNotDisrupt: NodeIsProtected(node),
 	})
 }
 
@@ -102,6 +106,9 @@ func (b *Builder) AddPod(pod *corev1.Pod) {
 	if workload.Kind == "ReplicaSet" {
 		b.needs[ReplicaSets] = true
 	}
+	if workload.Kind == "Job" {
+		b.needs[Jobs] = true
+	}
 	b.cluster.Pods = append(b.cluster.Pods, &Pod{
 		Name: pod.Name, Node: unique.Make(pod.Spec.NodeName).Value(), Group: b.groupOf(pod),
 		Workload: intern(b.workloads, workload, func() *model.Workload { return new(workload) }),
@@ -109,6 +116,7 @@ func (b *Builder) AddPod(pod *corev1.Pod) {
 		HostPorts: hostPortsOf(pod), Volumes: b.volumesOf(pod), Scratch: scratchOf(pod), Unmodelled: unmodelledOf(pod),
 		GracePeriod: time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second,
 		Priority:    scheduling.PodPriority(pod), Daemon: daemon, Started: pod.Status.Phase != corev1.PodPending, Ready: Ready(pod),
+		StartupTime: startupTimeOf(pod), DoNotDisrupt: PodIsProtected(pod, b.Now),
 	})
 }
 
@@ -148,6 +156,8 @@ func (b *Builder) AddNamespace(namespace *corev1.Namespace) {
 func (b *Builder) AddService(service *corev1.Service) {
 	if len(service.Spec.Selector) > 0 {
 		added := Service{Name: service.Name, Selector: labels.SelectorFromValidatedSet(service.Spec.Selector)}
+		added.NodeLocal = service.Spec.Type == corev1.ServiceTypeLoadBalancer &&
+			service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
 		b.cluster.Services[service.Namespace] = append(b.cluster.Services[service.Namespace], added)
 	}
 }
@@ -165,16 +175,10 @@ func (b *Builder) groupOf(pod *corev1.Pod) *Group {
 	})
 }
 
-// nodeRulesOf leaves out a daemon's node affinity, which only ties it to its own node.
 func (b *Builder) nodeRulesOf(pod *corev1.Pod, daemon bool) *NodeRules {
-	spec := corev1.PodSpec{NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
-	affinity := ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
-	affinity.PreferredDuringSchedulingIgnoredDuringExecution = nil
-	if affinity.RequiredDuringSchedulingIgnoredDuringExecution != nil && !daemon {
-		spec.Affinity = &corev1.Affinity{NodeAffinity: &affinity}
-	}
+	spec := nodeSpecOf(pod, daemon)
 	key, _ := spec.Marshal() // it cannot fail, and sorts the keys of maps
-	return intern(b.nodeRules, string(key), func() *NodeRules { return newNodeRules(len(b.nodeRules), &spec) })
+	return intern(b.nodeRules, string(key), func() *NodeRules { return newNodeRules(len(b.nodeRules), spec) })
 }
 
 func hostPortsOf(pod *corev1.Pod) (ports []HostPort) {

@@ -22,6 +22,8 @@ type Cluster struct {
 	Budgets  map[string][]Budget
 	Services map[string][]Service
 	Webhooks []Webhook
+	// Retries holds how many more pods each Job can lose before it fails.
+	Retries map[model.Workload]int
 	// Unread holds the error of each kind of object that could not be listed.
 	Unread map[Kind]error
 
@@ -39,6 +41,7 @@ const (
 	Services   Kind = "Services"
 	Webhooks   Kind = "webhooks"
 	Namespaces Kind = "namespaces"
+	Jobs       Kind = "Jobs"
 )
 
 // GroupCount is one more than the highest Group.Index.
@@ -61,6 +64,8 @@ type Node struct {
 	// Allocatable is empty if the node reports none, and then it is taken to have room.
 	Allocatable        Resources
 	Cordoned, NotReady bool
+	// DoNotDisrupt means that Karpenter does not replace it.
+	DoNotDisrupt bool
 }
 
 // Zone is the node's zone, or empty.
@@ -100,6 +105,10 @@ type Pod struct {
 	Daemon bool
 	// Started means that the pod has left the Pending phase.
 	Started, Ready bool
+	// StartupTime is how long it took to become ready, or zero if that is not known.
+	StartupTime time.Duration
+	// DoNotDisrupt means that Karpenter does not evict it.
+	DoNotDisrupt bool
 }
 
 func (p *Pod) String() string { return p.Namespace + "/" + p.Name }
@@ -126,4 +135,6 @@ func (p HostPort) Conflicts(other HostPort) bool {
 type Service struct {
 	Name     string
 	Selector labels.Selector
+	// NodeLocal means that a load balancer reaches each pod only through the pod's own node.
+	NodeLocal bool
 }

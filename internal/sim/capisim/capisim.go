@@ -57,7 +57,7 @@ func New(world *sim.World, name string) *sim.Account {
 func traits() *sim.Traits {
 	return &sim.Traits{
 		Cloud: "capi", Versions: []model.Version{"1.32.9", "1.33.5", "1.34.1"},
-		Region: "dc1", Zones: []string{"rack-1"}, MachineType: "standard", BoundsLag: true, WaitsForDrain: true,
+		Region: "dc1", Zones: []string{"rack-1"}, MachineType: "standard", BoundsLag: true, WaitsForDrain: true, PauseKeepsSurge: true,
 		Settings:  map[string]string{"revisionHistoryLimit": "3", "selector": `{"matchLabels":{"tier":"web"}}`},
 		MachineID: func(m *sim.Machine) string { return sim.UUID(uint64(m.Serial)) },
 		Group:     func(p *sim.Pool) string { return "MachineDeployment/" + namespace + "/" + p.Name },
@@ -100,6 +100,8 @@ func (s server) routes() []sim.Route {
 		read(one+"/machinedeployments/{name}", "get machinedeployment", "machinedeployments", getter("machinedeployments", s.deployments)),
 		write(one+"/machinedeployments/{name}", "patch machinedeployment", s.patchDeployment),
 		read(all+"/machinepools", "list machinepools", "machinepools", s.lister("MachinePool", func() []kubesim.Custom { return nil })),
+		read(all+"/machinesets", "list all machinesets", "machinesets", s.lister("MachineSet", s.machineSets)),
+		read(one+"/machinesets", "list machinesets", "machinesets", s.lister("MachineSet", s.machineSets)),
 		read(all+"/machines", "list all machines", "machines", s.lister("Machine", s.machines)),
 		read(one+"/machines", "list machines", "machines", s.lister("Machine", s.machines)),
 		read(controlPlanes+"/kubeadmcontrolplanes", "list control planes", controlPlaneGroup,

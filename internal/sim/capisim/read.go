@@ -2,6 +2,7 @@ package capisim
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"net/url"
 	"strconv"
@@ -68,11 +69,28 @@ type entry struct {
 	} `json:"metadata,omitzero"`
 }
 
+// awaitsUpgrade is true of a pool that the topology controller leaves alone, so that its entry and its MachineDeployment can differ.
+func awaitsUpgrade(p *sim.Pool) bool {
+	return p.Cluster.Kind == Topology && p.Aim().Version != p.Cluster.Version
+}
+
+func entryNote(p *sim.Pool) string { return "entry of " + p.Name }
+
+// keepEntry stores an entry that does not reach its pool yet.
+func keepEntry(p *sim.Pool, e entry) {
+	text, _ := json.Marshal(e)
+	p.Cluster.Notes[entryNote(p)] = string(text)
+	p.Revision++
+}
+
 // entryOf defers the upgrade of a pool that is behind, since otherwise it would not be.
 func entryOf(p *sim.Pool) entry {
 	e := entry{Class: "worker", Name: "md-" + p.Name}
+	if kept := p.Cluster.Notes[entryNote(p)]; awaitsUpgrade(p) && json.Unmarshal([]byte(kept), &e) == nil {
+		return e
+	}
 	annotations := boundsOf(p)
-	if p.Aim().Version != p.Cluster.Version {
+	if awaitsUpgrade(p) {
 		annotations[deferUpgrade] = ""
 	}
 	if len(annotations) > 0 {
@@ -133,11 +151,10 @@ func (s server) deployment(p *sim.Pool) kubesim.Custom {
 	if c.Kind == Topology {
 		object.Metadata.Labels["topology."+group+"/deployment-name"] = entryOf(p).Name
 	}
-	template := s.reference(templateGroup, "VSphereMachineTemplate", cmp.Or(aim.Template, Templates[0]))
 	object.Spec = p.Settings()
 	maps.Copy(object.Spec, sim.Object{
 		"clusterName": c.Name, "replicas": p.Desired(),
-		"template": sim.Object{"spec": sim.Object{"clusterName": c.Name, "version": "v" + aim.Version, "infrastructureRef": template}},
+		"template": s.machineTemplate(c, aim),
 	})
 	if isPaused(p) {
 		object.Spec["paused"] = true
@@ -147,6 +164,9 @@ func (s server) deployment(p *sim.Pool) kubesim.Custom {
 		object.Status["observedGeneration"] = 1
 	}
 	object.Status[s.upToDateField()] = p.Count(func(m *sim.Machine) bool { return m.Release == aim })
+	if roll := p.Rolled; roll.Running() && c.Now().Sub(roll.Started) < c.World.Pace.Lag {
+		object.Status[s.upToDateField()] = len(p.Machines) // the count trails a change, although the generation does not
+	}
 	strategy := sim.Object{"type": "RollingUpdate", "rollingUpdate": sim.Object{"maxSurge": 1, "maxUnavailable": 0}}
 	if s.version() == "v1beta1" {
 		object.Spec["strategy"] = strategy
@@ -156,6 +176,38 @@ func (s server) deployment(p *sim.Pool) kubesim.Custom {
 	return object
 }
 
+func (s server) machineTemplate(c *sim.Cluster, of sim.Release) sim.Object {
+	template := s.reference(templateGroup, "VSphereMachineTemplate", cmp.Or(of.Template, Templates[0]))
+	return sim.Object{"spec": sim.Object{"clusterName": c.Name, "version": "v" + of.Version, "infrastructureRef": template}}
+}
+
+func setName(m *sim.Machine) string {
+	return m.Pool.Name + "-" + string(m.Release.Version) + "-" + cmp.Or(m.Release.Template, Templates[0])
+}
+
+func labelsOf(p *sim.Pool) map[string]string {
+	return map[string]string{group + "/cluster-name": p.Cluster.Name, group + "/deployment-name": p.Name}
+}
+
+// machineSets has one for each release that a pool's machines have.
+func (s server) machineSets() (objects []kubesim.Custom) {
+	for _, c := range s.Clusters {
+		for _, p := range c.ManagedPools() {
+			seen := map[sim.Release]bool{}
+			for _, m := range p.Machines {
+				if seen[m.Release] {
+					continue
+				}
+				seen[m.Release] = true
+				object := s.object(group, "MachineSet", metaOf(c, setName(m), p.ID+setName(m), 0))
+				object.Metadata.Labels, object.Spec["template"] = labelsOf(p), s.machineTemplate(c, m.Release)
+				objects = append(objects, object)
+			}
+		}
+	}
+	return objects
+}
+
 func (s server) upToDateField() string {
 	if s.version() == "v1beta1" {
 		return "updatedReplicas"
@@ -163,8 +215,9 @@ func (s server) upToDateField() string {
 	return "upToDateReplicas"
 }
 
+// phases has no Failed: a Machine that cannot start stays as it is, and only its conditions say why.
 var phases = map[model.MachineState]string{
-	model.MachineStarting: "Provisioning", model.MachineRunning: "Running", model.MachineLeaving: "Deleting", model.MachineFailed: "Failed",
+	model.MachineStarting: "Provisioning", model.MachineFailed: "Provisioning", model.MachineRunning: "Running", model.MachineLeaving: "Deleting",
 }
 
 func (s server) machines() (objects []kubesim.Custom) {
@@ -179,8 +232,15 @@ func (s server) machines() (objects []kubesim.Custom) {
 func (s server) machine(m *sim.Machine) kubesim.Custom {
 	c, node := m.Pool.Cluster, s.Traits.Node(m)
 	object := s.object(group, "Machine", metaOf(c, node.Name, m.ID, m.Revision))
-	object.Metadata.Labels = map[string]string{group + "/cluster-name": c.Name, group + "/deployment-name": m.Pool.Name}
+	object.Metadata.Labels, object.Metadata.CreationTimestamp = labelsOf(m.Pool), metav1.NewTime(m.Created)
+	object.Metadata.OwnerReferences = []metav1.OwnerReference{{Kind: "MachineSet", Name: setName(m), Controller: new(true)}}
+	if m.State == model.MachineLeaving {
+		object.Metadata.DeletionTimestamp = new(metav1.NewTime(m.Left))
+	}
 	object.Spec["version"], object.Status = "v"+m.Release.Version, sim.Object{"phase": phases[m.State]}
+	if m.State == model.MachineStarting && m.Pool.StockOut != "" {
+		object.Status["conditions"] = []sim.Object{{"type": "InfrastructureReady", "status": "False", "message": m.Pool.StockOut}}
+	}
 	if m.Registered {
 		object.Spec["providerID"], object.Status["nodeRef"] = node.ProviderID, sim.Object{"name": node.Name}
 	}

@@ -2,6 +2,7 @@ package capisim
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -24,7 +25,7 @@ type wanted struct {
 }
 
 func parseBounds(annotations map[string]string) model.Bounds {
-	low, lowErr := strconv.Atoi(annotations[minSize])
+	low, lowErr := strconv.Atoi(cmp.Or(annotations[minSize], "0"))
 	high, highErr := strconv.Atoi(annotations[maxSize])
 	if lowErr != nil || highErr != nil {
 		return model.Bounds{}
@@ -79,7 +80,9 @@ func (s server) patchDeployment(call sim.Call) sim.Reply {
 	if name := spec.Template.Spec.InfrastructureRef.Name; name != Templates[0] {
 		next.release.Template = name
 	}
-	if c.Kind == Topology { // its controller puts back all that the topology decides
+	if awaitsUpgrade(p) {
+		keepEntry(p, entryOf(p))
+	} else if c.Kind == Topology { // its controller puts back all that the topology decides
 		next.bounds, next.release = p.Bounds, p.Aim()
 		if !p.Bounds.Set {
 			next.size = p.Desired()
@@ -117,9 +120,15 @@ func (s server) patchCluster(call sim.Call) sim.Reply {
 		}
 	}
 	for i, p := range pools {
-		if !reflect.DeepEqual(entries[i], entryOf(p)) || bytes.Contains(call.Payload, fmt.Appendf(nil, "machineDeployments/%d/", i)) {
-			apply(p, "patch cluster", entries[i].wanted(p))
+		if reflect.DeepEqual(entries[i], entryOf(p)) && !bytes.Contains(call.Payload, fmt.Appendf(nil, "machineDeployments/%d/", i)) {
+			continue
 		}
+		if _, deferred := entries[i].Metadata.Annotations[deferUpgrade]; deferred && awaitsUpgrade(p) {
+			keepEntry(p, entries[i])
+			continue
+		}
+		delete(c.Notes, entryNote(p))
+		apply(p, "patch cluster", entries[i].wanted(p))
 	}
 	return sim.OK(s.cluster(c))
 }

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -37,6 +38,8 @@ func nodePool(p *sim.Pool) Custom {
 	if p.NodePool.BuiltIn {
 		class = sim.Object{"group": "eks.amazonaws.com", "kind": "NodeClass", "name": "default"}
 	}
+	template := claimSpec(p)
+	template["nodeClassRef"] = class
 	nodes := p.Count(func(m *sim.Machine) bool { return m.State != model.MachineLeaving })
 	object := Custom{
 		TypeMeta: kind("karpenter.sh/v1", "NodePool"),
@@ -46,7 +49,7 @@ func nodePool(p *sim.Pool) Custom {
 		},
 		Spec: sim.Object{
 			"disruption": sim.Object{"consolidateAfter": "0s", "budgets": slices.Clone(p.NodePool.Budgets)},
-			"template":   sim.Object{"spec": sim.Object{"expireAfter": "720h", "nodeClassRef": class}},
+			"template":   sim.Object{"spec": template},
 		},
 		Status: sim.Object{
 			"conditions": []sim.Object{condition("Ready")},
@@ -56,7 +59,23 @@ func nodePool(p *sim.Pool) Custom {
 	if p.NodePool.Limits != nil {
 		object.Spec["limits"] = maps.Clone(p.NodePool.Limits)
 	}
+	if p.NodePool.Static {
+		object.Spec["replicas"] = p.Desired()
+	}
+	if problem := p.NodePool.ClassProblem; problem != "" {
+		object.Status["conditions"] = []sim.Object{
+			{"type": "Ready", "status": "False", "message": "NodeClassReady=False"}, {"type": "NodeClassReady", "status": "False", "message": problem},
+		}
+	}
 	return object
+}
+
+func claimSpec(p *sim.Pool) sim.Object {
+	spec := sim.Object{"expireAfter": "720h"}
+	if period := p.NodePool.GracePeriod; period > 0 {
+		spec["terminationGracePeriod"] = period.String()
+	}
+	return spec
 }
 
 func nodeClaim(m *sim.Machine) Custom {
@@ -68,7 +87,7 @@ func nodeClaim(m *sim.Machine) Custom {
 			ResourceVersion: strconv.Itoa(m.Revision), CreationTimestamp: metav1.NewTime(m.Created),
 			Labels: map[string]string{"karpenter.sh/nodepool": m.Pool.Name, "karpenter.sh/capacity-type": capacityType},
 		},
-		Spec:   sim.Object{"expireAfter": "720h"},
+		Spec:   claimSpec(m.Pool),
 		Status: sim.Object{"providerID": identity(m).ProviderID},
 	}
 	conditions := []sim.Object{condition("Launched")}
@@ -80,7 +99,7 @@ func nodeClaim(m *sim.Machine) Custom {
 		conditions = append(conditions, condition("Drifted"))
 	}
 	if m.State == model.MachineLeaving {
-		object.Metadata.DeletionTimestamp = new(metav1.NewTime(m.Created))
+		object.Metadata.DeletionTimestamp = new(metav1.NewTime(m.Left))
 	}
 	object.Status["conditions"] = conditions
 	return object
@@ -134,6 +153,7 @@ func (s *server) patchNodePool(call sim.Call) sim.Reply {
 	var patched struct {
 		Metadata metav1.ObjectMeta
 		Spec     struct {
+			Replicas   *int
 			Limits     map[string]string
 			Disruption struct{ Budgets []sim.Budget }
 		}
@@ -145,7 +165,11 @@ func (s *server) patchNodePool(call sim.Call) sim.Reply {
 	if len(budgets) > mostBudgets || slices.ContainsFunc(budgets, isInvalid) {
 		return Invalid("spec.disruption.budgets is not valid")
 	}
+	if (patched.Spec.Replicas != nil) != p.NodePool.Static {
+		return Invalid("spec.replicas cannot be added or removed")
+	}
 	p.EditNodePool(sim.Client, func(n *sim.NodePool) {
+		p.SetDesired(ptr.Deref(patched.Spec.Replicas, p.Desired()))
 		n.Budgets, n.Limits, n.Annotations = budgets, patched.Spec.Limits, patched.Metadata.Annotations
 	})
 	return sim.OK(nodePool(p))

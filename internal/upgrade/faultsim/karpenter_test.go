@@ -36,7 +36,7 @@ func (w *world) addForeignBudget() {
 
 // isRolling reports whether Karpenter has nodes to replace, and may.
 func isRolling(pool *sim.Pool) bool {
-	return pool.NodePool.Allows("Drifted") && slices.ContainsFunc(pool.Machines, func(m *sim.Machine) bool {
+	return pool.Allows("Drifted") && slices.ContainsFunc(pool.Machines, func(m *sim.Machine) bool {
 		return m.Drifted() && m.State != model.MachineLeaving
 	})
 }
@@ -50,14 +50,14 @@ func (j *judge) judgeNodePools(x *exchange, entry sim.Entry) {
 	rolling := 0
 	j.w.World.Do(func() {
 		for _, pool := range j.w.Cluster.NodePools() {
-			if entry.Pool == nil && pool.NodePool.Allows("Drifted") {
+			if entry.Pool == nil && pool.Allows("Drifted") {
 				j.breach(driftIsGuarded, "the control plane moved while NodePool %s allowed drift", pool.Name)
 			}
 			if !isRolling(pool) {
 				continue
 			}
 			rolling++
-			if pool.NodePool.Allows("Underutilized") {
+			if pool.Allows("Underutilized") {
 				j.breach(driftIsGuarded, "NodePool %s drifts while it can be consolidated", pool.Name)
 			}
 		}

@@ -53,7 +53,7 @@ func (r *Reporter) Roll(ctx context.Context, client *kube.Client, seen machine.O
 	}
 	r.EmitChange(EventProgress, fmt.Sprintf("%d of %d nodes replaced; %s live", status.Done, status.Total, status.Live))
 	if client != nil && roll.Running && tracker.stillPolls >= stallPolls {
-		status.Blockers, _ = client.StalledBy(ctx, seen.Pool.Draining(seen.Nodes)) // a diagnosis that cannot be made is left out
+		status.Blockers, _ = client.StalledBy(ctx, seen.Pool.Draining(seen.Nodes, true)) // a diagnosis that cannot be made is left out
 	}
 	r.reportStall(seen.At)
 }

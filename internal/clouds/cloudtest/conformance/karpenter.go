@@ -112,12 +112,12 @@ func (t *trial) isUpgraded(name string) bool {
 }
 
 func nodePoolsAreTrue(t *trial) {
-	t.editApps(func(n *sim.NodePool) { n.Limits = map[string]string{"cpu": "14", "nodes": "10"} })
+	t.editApps(func(n *sim.NodePool) { n.Limits = map[string]string{"cpu": "12", "nodes": "10"} })
 	pool := t.apps()
 	equal(t, "sizes", fmt.Sprint(pool.DesiredText(), pool.BoundText(pool.Min), pool.Max), "--10")
-	equal(t, "limits", fmt.Sprint(pool.Karpenter.Limits), "[cpu 12 of 14 (85%) nodes 3 of 10 (30%)]")
+	equal(t, "limits", fmt.Sprint(pool.Karpenter.Limits), "[cpu 12 of 12 (100%) nodes 3 of 10 (30%)]")
 	reached, _ := pool.Karpenter.ReachedLimit()
-	equal(t, "the limit that no further node fits", reached.Resource, "cpu")
+	equal(t, "the limit that is used up", reached.Resource, "cpu")
 	equal(t, "spot, drifted and starting", fmt.Sprint(pool.Karpenter.Spot, pool.Karpenter.Drifted, pool.Karpenter.Starting), "2 0 0")
 }
 

@@ -1,0 +1,124 @@
+package karpenter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
+)
+
+const (
+	// launchPatience is how long a launch may keep failing before that is more than a hiccup.
+	launchPatience = time.Minute
+	// eventLife outlasts the pause after which Karpenter repeats an event that still holds.
+	eventLife = 10 * time.Minute
+)
+
+// whyNotReady returns why a NodePool launches nothing, or "". Ready itself only names the condition that is at fault.
+func whyNotReady(object nodePool) string {
+	for _, name := range []string{"NodeClassReady", "ValidationSucceeded", "Ready"} {
+		if condition := object.Status.Conditions.Find(name); condition.Status == "False" {
+			return "the NodePool is not ready: " + condition.Text()
+		}
+	}
+	return ""
+}
+
+// whyNoNodeComes returns Karpenter's reason why its new machines do not become nodes, or "".
+func whyNoNodeComes(object nodePool, claims []nodeClaim, now time.Time) string {
+	for _, claim := range claims {
+		launched := claim.Status.Conditions.Find("Launched")
+		hasFailed := launched.Status != "True" && launched.Reason != "" && launched.Reason != "AwaitingReconciliation"
+		if hasFailed && claim.DeletionTimestamp == nil && now.Sub(launched.Since.Time) > launchPatience {
+			return "NodeClaim " + claim.Name + " cannot be launched: " + launched.Text()
+		}
+	}
+	if healthy := object.Status.Conditions.Find("NodeRegistrationHealthy"); healthy.Status == "False" {
+		return "its new machines do not join the cluster: " + healthy.Text()
+	}
+	return ""
+}
+
+// whyNoReplacementFits returns why a static NodePool's limit stops its roll, or "". Any other counts a drifted node as gone.
+func whyNoReplacementFits(pool model.Pool) string {
+	if !pool.Desired.IsKnown() || !pool.Max.IsKnown() || pool.Desired.Below(pool.Max) {
+		return ""
+	}
+	return fmt.Sprintf("its limit of %s leaves no room for a replacement beside its %s replicas", model.Plural(pool.Max.Or(0), "node"), pool.Desired)
+}
+
+func raiseLimitAdvice(pool model.Pool) string {
+	return fmt.Sprintf("raise it with `poolguard scale --max %d`", pool.Desired.Or(0)+1)
+}
+
+// lastMove returns when the roll last began to replace a node, or else when it could have begun. It reports false while one is on its way.
+func lastMove(claims []nodeClaim) (last time.Time, isIdle bool) {
+	for _, claim := range claims {
+		conditions := claim.Status.Conditions
+		if claim.DeletionTimestamp != nil || !conditions.IsTrue("Initialized") || conditions.IsTrue("DisruptionReason") {
+			return time.Time{}, false
+		}
+		for _, name := range []string{"Initialized", "Drifted"} {
+			if since := conditions.Find(name).Since.Time; since.After(last) {
+				last = since
+			}
+		}
+	}
+	return last, true
+}
+
+// holdupOf returns what the NodePool's own settings and conditions say against its roll.
+func holdupOf(pool model.Pool, claims []nodeClaim) model.Stall {
+	facts := pool.Karpenter
+	if !facts.Rolling() {
+		return model.Stall{}
+	}
+	since, isIdle := lastMove(claims)
+	switch noRoom := whyNoReplacementFits(pool); {
+	case pool.GrowthBlocked != "":
+		return model.NoReplacement(pool.GrowthBlocked, since)
+	case noRoom != "" && isIdle:
+		return model.NoReplacement(noRoom+"; "+raiseLimitAdvice(pool), since)
+	case facts.Window != "" && isIdle:
+		stall := model.NoReplacement(facts.Window, since)
+		stall.Scheduled = true
+		return stall
+	}
+	return model.Stall{}
+}
+
+// passingRefusals are parts of the events that pass by themselves, or whose cause is read from the pods and so is never outdated.
+var passingRefusals = []string{"nominated", "marked for deletion", "initialized", "associated node", "pdb", "do-not-disrupt"}
+
+// refusals holds Karpenter's newest reason for not disrupting each NodeClaim. It is read when it is first needed.
+type refusals func() map[types.NamespacedName]kube.Event
+
+func refusalsIn(ctx context.Context, client *kube.Client) refusals {
+	return sync.OnceValue(func() map[types.NamespacedName]kube.Event {
+		return client.NewestEvents(ctx, "reason=DisruptionBlocked,involvedObject.kind=NodeClaim")
+	})
+}
+
+// explain asks the events why a roll stands still, if nothing else tells.
+func (read refusals) explain(pool model.Pool, claims []nodeClaim, now time.Time) model.Pool {
+	since, isIdle := lastMove(claims)
+	if !pool.Karpenter.Rolling() || !isIdle || pool.Holdup.Cause != "" {
+		return pool
+	}
+	for _, claim := range claims {
+		event := read()[types.NamespacedName{Name: claim.Name}]
+		passes := slices.ContainsFunc(passingRefusals, func(part string) bool { return strings.Contains(strings.ToLower(event.Message), part) })
+		if claim.Status.Conditions.IsTrue("Drifted") && !passes && !event.At.Before(since) && now.Sub(event.At) < eventLife {
+			pool.Holdup = model.NoReplacement("Karpenter does not disrupt node "+claim.Status.NodeName+": "+event.Message, since)
+			break
+		}
+	}
+	return pool
+}
