@@ -191,14 +191,14 @@ func (c change) keeping(pool model.Pool) change {
 }
 
 func (r reading) patchDeployment(ctx context.Context, wanted change) error {
-	return r.api.Patch(ctx, r.resource(machineDeployments).In(r.group.Namespace), r.group.Name, deploymentPatch(r.group, wanted))
+	return r.api.Patch(ctx, r.resource(machineDeployments).In(r.pool.Cluster.Project), r.group.Name, deploymentPatch(r.group, wanted))
 }
 
 // patchTopology orders two patches so that a process may die between them. A pool shows the MachineDeployment's bounds,
 // so that one is frozen first, and thawed last.
 func (r reading) patchTopology(ctx context.Context, wanted change, edits kubeobject.Patch) error {
 	patchCluster := func(patch kubeobject.Patch) error {
-		return r.api.Patch(ctx, r.resource(clusters).In(r.owner.Namespace), r.owner.Name, patch)
+		return r.api.Patch(ctx, r.resource(clusters).In(r.pool.Cluster.Project), r.owner.Name, patch)
 	}
 	raisesMinimum := wanted.bounds != nil && wanted.bounds.Set && r.pool.Min.Or(0) < wanted.bounds.Min
 	if wanted.toBoth && raisesMinimum {

@@ -43,7 +43,7 @@ func (s server) reference(apiGroup, kind, name string) sim.Object {
 func (s server) clusters() []kubesim.Custom { return sim.Map(s.Clusters, s.cluster) }
 
 func (s server) cluster(c *sim.Cluster) kubesim.Custom {
-	revision := 0
+	revision, _ := strconv.Atoi(c.Notes[revisionNote])
 	for _, p := range c.Pools {
 		revision += p.Revision
 	}
@@ -74,13 +74,16 @@ func awaitsUpgrade(p *sim.Pool) bool {
 	return p.Cluster.Kind == Topology && p.Aim().Version != p.Cluster.Version
 }
 
+// revisionNote makes a kept entry change the Cluster's resourceVersion, and not the MachineDeployment's.
+const revisionNote = "revision of entries"
+
 func entryNote(p *sim.Pool) string { return "entry of " + p.Name }
 
 // keepEntry stores an entry that does not reach its pool yet.
 func keepEntry(p *sim.Pool, e entry) {
 	text, _ := json.Marshal(e)
 	p.Cluster.Notes[entryNote(p)] = string(text)
-	p.Revision++
+	p.Cluster.Notes[revisionNote] = strconv.Itoa(p.Cluster.NextRevision())
 }
 
 // entryOf defers the upgrade of a pool that is behind, since otherwise it would not be.
