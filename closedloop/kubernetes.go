@@ -143,6 +143,7 @@ func (l *loop) spawn(ctx context.Context, program string, args ...string) {
 		defer log.Close()
 		command := exec.CommandContext(ctx, program, args...)
 		command.Stdout, command.Stderr = log, log
+		command.Env = append(os.Environ(), "GOGC=300") // several loops share two cores, and memory is cheaper
 		command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 		err = command.Run()
 		if errors.Is(err, exec.ErrNotFound) {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +34,7 @@ import (
 // raisedBy is, for each file of testdata/clusters, every check that fails or warns.
 var raisedBy = map[string]string{
 	"anti-affinity-no-room": "zone-bound warning",
-	"bare-pod":              "pods-lost warning",
+	"bare-pod":              "pods-lost failed",
 	"hand-set-label":        "pods-stranded failed",
 	"local-volume":          "pods-stranded failed, volume-lost failed",
 	"quiet-pool":            "",
@@ -156,6 +157,9 @@ func createAll(t *testing.T, client dynamic.Interface, text string, machines []s
 			_, err = store.UpdateStatus(t.Context(), created, metav1.UpdateOptions{})
 			must(t, err)
 		}
+		if object.GetDeletionTimestamp() != nil { // its finalizer keeps it
+			must(t, store.Delete(t.Context(), object.GetName(), metav1.DeleteOptions{}))
+		}
 		t.Cleanup(func() { remove(t, store, object.GetName()) })
 	}
 }
@@ -164,7 +168,9 @@ func remove(t *testing.T, store dynamic.ResourceInterface, name string) {
 	ctx := context.WithoutCancel(t.Context())
 	_, err := store.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 	must(t, err)
-	must(t, store.Delete(ctx, name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+	if err := store.Delete(ctx, name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}); !apierrors.IsNotFound(err) {
+		must(t, err)
+	}
 }
 
 // asKubelet adds what a kubelet and the cloud would, and returns the machines that are still free.
@@ -184,6 +190,10 @@ func asKubelet(t *testing.T, object *unstructured.Unstructured, machines []strin
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&node)
 	must(t, err)
-	object.Object["spec"], object.Object["status"] = fields["spec"], fields["status"]
+	for _, part := range []string{"spec", "status"} {
+		written, _ := object.Object[part].(map[string]any)
+		maps.Copy(fields[part].(map[string]any), written)
+		object.Object[part] = fields[part]
+	}
 	return machines
 }

@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.source }}/{{ $labels.cluster }}/{{ $labels.pool }} is frozen, and nobody is working on it"
           runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardfreezeforgotten
+      - alert: PoolguardFrozenPoolShrank
+        expr: max by (source, cloud, cluster, pool) (poolguard_pool_health{reason="below-frozen-size"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.source }}/{{ $labels.cluster }}/{{ $labels.pool }} is frozen, and has fallen below its frozen size"
+          runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardfrozenpoolshrank
       - alert: PoolguardRollStalled
         expr: max by (source, cloud, cluster, pool) (poolguard_pool_health{reason="roll-stalled"})
         for: 15m
@@ -30,6 +37,13 @@ groups:
         annotations:
           summary: "{{ $labels.source }}/{{ $labels.cluster }}/{{ $labels.pool }} cannot grow, and pods are pending"
           runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardpoolatmaximum
+      - alert: PoolguardPoolCannotGrow
+        expr: max by (source, cloud, cluster, pool) (poolguard_pool_health{reason=~"cannot-grow|below-desired", severity!="info"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }}/{{ $labels.cluster }}/{{ $labels.pool }} gets no new nodes"
+          runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardpoolcannotgrow
       - alert: PoolguardTerraformWouldShrink
         expr: >-
           max by (source, cloud, cluster, pool) (poolguard_pool_terraform_removed_nodes > 0)

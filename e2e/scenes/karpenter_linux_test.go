@@ -114,7 +114,7 @@ func TestNodesThatNeverJoinAreShown(t *testing.T) {
 	s := nodePool{bootTime: "1h"}.start(t, "mute")
 	s.submit(onePerNode("web", 1))
 	claim := s.awaitCondition(nodeClaimKind, "^Registered=Unknown NodeNotFound")
-	s.age(nodeClaimKind, claim, 11*time.Minute)
+	s.age(nodeClaimKind, claim, 10*time.Minute+time.Second)
 	s.awaitStatus("error cannot-grow: .*" + claim + " has not joined for 1.m: Node not registered")
 	// Karpenter gives a machine up after 15 minutes, and the NodePool after a few of them.
 	s.poll(3*time.Second, func() string { return "Karpenter to give up" }, func() bool {
@@ -126,13 +126,18 @@ func TestNodesThatNeverJoinAreShown(t *testing.T) {
 	s.awaitStatus("error cannot-grow: .*do not join the cluster: Failed to register node")
 }
 
-func TestAQuotaThatStopsARollIsNamed(t *testing.T) {
+func TestAQuotaThatStopsEveryRollIsNamed(t *testing.T) {
 	begin(t)
-	s := nodePool{replicas: 1}.start(t, "quota")
+	pool := nodePool{loop: "no-launch", replicas: 1}
+	s, neighbour := pool.start(t, "quota"), pool.start(t, "neighbour")
+	neighbour.awaitClaims(1)
 	s.patch(nodeClassKind, s.name, "metadata: {annotations: {closedloop/launch-error: the quota of cores is used up}}")
 	s.drift()
-	s.age(nodeClaimKind, s.awaitCondition(nodeClaimKind, "^Launched=Unknown LaunchFailed"), 2*time.Minute)
+	s.age(nodeClaimKind, s.awaitCondition(nodeClaimKind, "^Launched=Unknown LaunchFailed"), 61*time.Second)
+	neighbour.drift()
 	s.awaitStatus("error cannot-grow: .*the quota of cores is used up; warning roll-stalled")
+	neighbour.awaitStatus("warning roll-stalled: .*no node of any NodePool while NodeClaim quota-.* the quota of cores")
+	neighbour.wantEqual("NodeClaims of the other NodePool", len(neighbour.machines(nodeClaimKind)), 1)
 }
 
 func TestABudgetOfAllNodesTakesTheWorkloadDown(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
@@ -154,7 +155,7 @@ func (s *scene) withCondition(kind schema.GroupVersionKind, pattern string) stri
 // age dates an object's conditions back. A controller keeps such a time for as long as the condition holds.
 func (s *scene) age(kind schema.GroupVersionKind, name string, by time.Duration) {
 	s.Helper()
-	s.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err := retry.RetryOnConflict(wait.Backoff{Steps: 30, Duration: 200 * time.Millisecond}, func() error {
 		object, err := s.objectsOf(kind).Get(s.Context(), name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -165,7 +166,10 @@ func (s *scene) age(kind schema.GroupVersionKind, name string, by time.Duration)
 		}
 		_, err = s.objectsOf(kind).UpdateStatus(s.Context(), object, metav1.UpdateOptions{})
 		return err
-	}))
+	})
+	if !apierrors.IsNotFound(err) { // its controller may have given it up
+		s.must(err)
+	}
 }
 
 func (s *scene) nodes() []*corev1.Node { return members[*corev1.Node](s.witness, s.name) }

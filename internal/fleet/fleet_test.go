@@ -194,3 +194,22 @@ func TestSteadyPollingOfManyClustersKeepsToTheRateLimit(t *testing.T) {
 		})
 	}
 }
+
+func TestARollThatGetsNoNodeIsStalledOnEveryCloud(t *testing.T) {
+	for _, cloud := range []string{"ionos", "eks", "gke", "aks", "capi"} {
+		synctest.Test(t, func(t *testing.T) {
+			fixture := cloudtest.New(cloud, cloudtest.Spec{})
+			r := run(t, fixture)
+			fixture.World.SetStockOut(fixture.Pool, "the zone is sold out")
+			fixture.World.ForeignRoll(fixture.Pool, fixture.To)
+			if row := r.after(5*time.Minute, "workers"); hasReason(row, "roll-stalled") {
+				t.Errorf("%s is stalled too soon: %+v", cloud, row.Health)
+			}
+			row := r.after(35*time.Minute, "workers")
+			isStall := func(h model.Health) bool { return h.Reason == "roll-stalled" && strings.Contains(h.Message, " for 3") }
+			if !slices.ContainsFunc(row.Health, isStall) {
+				t.Errorf("%s: %+v", cloud, row.Health)
+			}
+		})
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -241,6 +242,29 @@ var rolls = []struct {
 				RequestMappings: []corev1.ContainerExtendedResourceRequest{{ResourceName: "nvidia.com/gpu"}},
 			}
 		})
+	}},
+	{"a NodePool that takes any two nodes together", "api down 2 warning", func(w *world) {
+		w.roll = model.Roll{ByKarpenter: true, Provisions: true, Surge: 2, AtOnce: 2}
+		w.deploy("api", 100, 0, 2)
+	}},
+	{"that keeps the label which its requirements allow", "red stranded 1 error", func(w *world) {
+		w.roll, w.pool.OnlyDeclared = model.Roll{ByKarpenter: true, Provisions: true, Surge: 1, AtOnce: 1}, true
+		w.pool.Requirements = []model.Requirement{{Key: "team", Operator: "In", Values: []string{"blue", "green"}}}
+		for n, team := range []string{"red", "blue", "green"} {
+			w.label("team", team, n)
+			w.deploy(team, 100, n)(selecting("team", team))
+		}
+	}},
+	{"a budget that another workload satisfies", "api down 2 warning", func(w *world) {
+		w.deploy("api", 100, 0, 0)
+		w.budget("api", 2)
+	}},
+	{"a Job that may not retry", "once lost 1 error", func(w *world) {
+		for name, limit := range map[string]int32{"once": 0, "twice": 1} {
+			w.deploy(name, 100, 0)(func(pod *corev1.Pod) { pod.OwnerReferences = ownedBy("Job", name) })
+			job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: batchv1.JobSpec{BackoffLimit: &limit}}
+			w.more = append(w.more, func(b *inventory.Builder) { b.AddJob(job) })
+		}
 	}},
 	{"a spent budget", "api blocked 2 error", func(w *world) {
 		w.deploy("api", 100, 0, 1)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/kubeobject"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -31,8 +32,8 @@ func whyNotReady(object nodePool) string {
 	return ""
 }
 
-// whyNoNodeComes returns Karpenter's reason why its new machines do not become nodes, or "".
-func whyNoNodeComes(object nodePool, claims []nodeClaim, now time.Time) string {
+// failedLaunch describes a NodeClaim for which the cloud gives no machine, or returns "".
+func failedLaunch(claims []nodeClaim, now time.Time) string {
 	for _, claim := range claims {
 		launched := claim.Status.Conditions.Find("Launched")
 		hasFailed := launched.Status != "True" && launched.Reason != "" && launched.Reason != "AwaitingReconciliation"
@@ -40,6 +41,11 @@ func whyNoNodeComes(object nodePool, claims []nodeClaim, now time.Time) string {
 			return "NodeClaim " + claim.Name + " cannot be launched: " + launched.Text()
 		}
 	}
+	return ""
+}
+
+// whyNoneJoins returns Karpenter's verdict that a NodePool's machines do not become nodes, or "".
+func whyNoneJoins(object nodePool) string {
 	if healthy := object.Status.Conditions.Find("NodeRegistrationHealthy"); healthy.Status == "False" {
 		return "its new machines do not join the cluster: " + healthy.Text()
 	}
@@ -97,25 +103,41 @@ func holdupOf(pool model.Pool, claims []nodeClaim) model.Stall {
 // passingRefusals are parts of the events that pass by themselves, or whose cause is read from the pods and so is never outdated.
 var passingRefusals = []string{"nominated", "marked for deletion", "initialized", "associated node", "pdb", "do-not-disrupt"}
 
-// refusals holds Karpenter's newest reason for not disrupting each NodeClaim. It is read when it is first needed.
-type refusals func() map[types.NamespacedName]kube.Event
-
-func refusalsIn(ctx context.Context, client *kube.Client) refusals {
-	return sync.OnceValue(func() map[types.NamespacedName]kube.Event {
-		return client.NewestEvents(ctx, "reason=DisruptionBlocked,involvedObject.kind=NodeClaim")
-	})
+// inquiry is what else Karpenter can be asked about a roll that stands still. Each part is read when it is first needed.
+type inquiry struct {
+	// refusals holds its newest reason for not disrupting each NodeClaim.
+	refusals func() map[types.NamespacedName]kube.Event
+	// allClaims are those of every NodePool.
+	allClaims func() []nodeClaim
 }
 
-// explain asks the events why a roll stands still, if nothing else tells.
-func (read refusals) explain(pool model.Pool, claims []nodeClaim, now time.Time) model.Pool {
+func newInquiry(ctx context.Context, client *kube.Client) inquiry {
+	return inquiry{
+		refusals: sync.OnceValue(func() map[types.NamespacedName]kube.Event {
+			return client.NewestEvents(ctx, "reason=DisruptionBlocked,involvedObject.kind=NodeClaim")
+		}),
+		allClaims: sync.OnceValue(func() []nodeClaim {
+			claims, _ := kubeobject.List[nodeClaim](ctx, kube.Objects(client), nodeClaims, "") // a diagnosis that cannot be made is left out
+			return claims
+		}),
+	}
+}
+
+// explain gives a pool whose roll stands still a Holdup, if it has none yet.
+func (q inquiry) explain(pool model.Pool, claims []nodeClaim, now time.Time) model.Pool {
 	since, isIdle := lastMove(claims)
 	if !pool.Karpenter.Rolling() || !isIdle || pool.Holdup.Cause != "" {
 		return pool
 	}
+	if failure := failedLaunch(q.allClaims(), now); failure != "" {
+		pool.Holdup = model.NoReplacement("Karpenter disrupts no node of any NodePool while "+failure, since)
+		return pool
+	}
 	for _, claim := range claims {
-		event := read()[types.NamespacedName{Name: claim.Name}]
-		passes := slices.ContainsFunc(passingRefusals, func(part string) bool { return strings.Contains(strings.ToLower(event.Message), part) })
-		if claim.Status.Conditions.IsTrue("Drifted") && !passes && !event.At.Before(since) && now.Sub(event.At) < eventLife {
+		event := q.refusals()[types.NamespacedName{Name: claim.Name}]
+		isPart := func(part string) bool { return strings.Contains(strings.ToLower(event.Message), part) }
+		isCurrent := !event.At.Before(since) && now.Sub(event.At) < eventLife
+		if claim.Status.Conditions.IsTrue("Drifted") && isCurrent && !slices.ContainsFunc(passingRefusals, isPart) {
 			pool.Holdup = model.NoReplacement("Karpenter does not disrupt node "+claim.Status.NodeName+": "+event.Message, since)
 			break
 		}

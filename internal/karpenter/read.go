@@ -43,14 +43,15 @@ func List(ctx context.Context, client *kube.Client, cluster model.Cluster, cloud
 	if err != nil && transport.ClassOf(err) != transport.Denied {
 		return nil, notDeleted(err)
 	}
-	pools, refused := make([]model.Pool, len(objects)), refusalsIn(ctx, client)
+	pools, asked := make([]model.Pool, len(objects)), newInquiry(ctx, client)
+	asked.allClaims = func() []nodeClaim { return claims }
 	for i, object := range objects {
 		name := object.Name
 		if slices.ContainsFunc(cloudPools, func(pool model.Pool) bool { return pool.Name == name }) {
 			name += model.NodePoolSuffix
 		}
 		own := slices.DeleteFunc(slices.Clone(claims), func(claim nodeClaim) bool { return claim.Labels[nodePoolLabel] != object.Name })
-		pools[i] = refused.explain(poolOf(object, own, cluster, name), own, time.Now())
+		pools[i] = asked.explain(poolOf(object, own, cluster, name), own, time.Now())
 	}
 	return pools, nil
 }
@@ -70,7 +71,7 @@ func (c Client) ReadPool(ctx context.Context, known model.Pool) (model.Pool, err
 	if err != nil {
 		return model.Pool{}, notDeleted(err)
 	}
-	return refusalsIn(ctx, client).explain(poolOf(object, claims, cluster, known.Name), claims, time.Now()), nil
+	return newInquiry(ctx, client).explain(poolOf(object, claims, cluster, known.Name), claims, time.Now()), nil
 }
 
 // notDeleted keeps a 404 for something else from passing for a deleted NodePool.
@@ -129,7 +130,7 @@ func poolOf(object nodePool, claims []nodeClaim, cluster model.Cluster, name str
 		countClaims(&pool, claims)
 	}
 	notReady := whyNotReady(object)
-	pool.GrowthBlocked = cmp.Or(notReady, whyNoNodeComes(object, claims, now))
+	pool.GrowthBlocked = cmp.Or(notReady, failedLaunch(claims, now), whyNoneJoins(object))
 	switch {
 	case notReady != "":
 		pool.State, pool.StateDetail = model.StateDegraded, notReady

@@ -22,11 +22,13 @@ type PendingPod struct {
 // CouldRunOn reports whether the pod's node selector leaves it the named pool.
 func (p PendingPod) CouldRunOn(pool string) bool { return p.Pool == "" || p.Pool == pool }
 
-// IsLimitedBy reports whether Karpenter says that a NodePool's limits keep it from launching a node for the pod.
-func (p PendingPod) IsLimitedBy(nodePool string) bool {
+// FindsNoMachineIn reports whether Karpenter says that a NodePool has no machine for the pod. It names
+// the limits only if they rule out every machine, and not if just those that are too small remain.
+func (p PendingPod) FindsNoMachineIn(nodePool string) bool {
 	for reason := range strings.SplitSeq(p.Autoscaler, ";") {
-		namesIt := strings.Contains(reason, "(NodePool="+nodePool+")") || strings.Contains(reason, `"`+nodePool+`"`)
-		if namesIt && strings.Contains(reason, "limits") {
+		isAtLimit := strings.Contains(reason, "limits") && strings.Contains(reason, "(NodePool="+nodePool+")")
+		isTooLarge := strings.Contains(reason, "enough resources") && strings.Contains(reason, "karpenter.sh/nodepool In ["+nodePool+"]")
+		if isAtLimit || isTooLarge {
 			return true
 		}
 	}

@@ -101,6 +101,8 @@ type Record struct {
 	Sized bool `json:"sized,omitempty"`
 	// Missing is how many nodes were not up to begin with, and so are not waited for.
 	Missing int `json:"missing,omitempty"`
+	// Shortfall is how many more the plan said that the roll may take away at a time.
+	Shortfall int `json:"shortfall,omitempty"`
 	// Seen are the bounds last seen on the pool, and SentBounds all that this run has sent.
 	Seen       model.Bounds   `json:"seenBounds"`
 	SentBounds []model.Bounds `json:"ourBounds,omitempty"`
@@ -185,7 +187,24 @@ func (r *Record) Summary() model.RunSummary {
 		Size: r.Hold, Saved: r.Saved, Failure: r.Failure, Reason: clip(r.Log.Reason(), MaxReason),
 		BegunBy: r.BegunBy(), Rollout: r.Log.opening().Rollout, IsManualFreeze: r.IsManualFreeze(),
 	}
+	summary.LeastDesired, summary.LeastLive = r.leastSizes()
 	return summary
+}
+
+// leastSizes are the desired and the live size that the run has promised to keep, once its freeze is in force.
+func (r *Record) leastSizes() (desired, live model.Count) {
+	phase := cmp.Or(r.FailedIn, r.Phase)
+	if !r.Sized || (phase != model.PhaseFrozen && phase != model.PhaseUpgrade && phase != model.PhaseWatch) {
+		return model.Count{}, model.Count{}
+	}
+	replacing, shortfall := 0, 0
+	if r.Replacing != nil {
+		replacing = 1
+	}
+	if phase != model.PhaseFrozen {
+		shortfall = max(r.Shortfall, replacing)
+	}
+	return model.Known(r.Hold - replacing), model.Known(r.Hold - r.Missing - shortfall)
 }
 
 // BegunBy is the operator who asked for the run. Operator is whoever drove it last.

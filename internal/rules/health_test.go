@@ -32,6 +32,9 @@ func TestHealthReasons(t *testing.T) {
 	now, n := threeAM, model.Known
 	pods, saved := []*model.PendingPod{{}, {}}, model.Bounds{Set: true, Min: 3, Max: 7}
 	mixed := nodesOn("1.31.4", "1.30.9", "1.31.4", "1.31.4", "1.31.4")
+	rollingWithOneLess := &model.RunSummary{
+		Phase: model.PhaseWatch, Target: model.Target{Version: "1.32"}, Size: 5, LeastDesired: n(5), LeastLive: n(4),
+	}
 	for _, c := range []struct {
 		want   string
 		change func(*model.Row)
@@ -48,6 +51,28 @@ func TestHealthReasons(t *testing.T) {
 		{"error nodes-not-ready: 1 not ready", func(r *model.Row) {
 			r.Ready, r.Nodes = n(4), []model.Node{{Created: now, WasReady: true}}
 		}},
+		{"error below-frozen-size: frozen at 6, wants 5; info frozen: frozen at 6", func(r *model.Row) {
+			r.Run = &model.RunSummary{Phase: model.PhaseFrozen, Since: now, Size: 6, LeastDesired: n(6), LeastLive: n(6)}
+		}},
+		{"error below-frozen-size: frozen at 5, has 3; info upgrading: to 1.32", func(r *model.Row) {
+			r.Run, r.Live, r.Ready = rollingWithOneLess, n(3), n(3)
+		}},
+		{"info upgrading: to 1.32", func(r *model.Row) { r.Run, r.Live, r.Ready = rollingWithOneLess, n(4), n(4) }},
+		{"info upgrading: rolling, not frozen", func(r *model.Row) { r.State, r.StillSince = model.StateUpgrading, now.Add(-20*time.Minute) }},
+		{"warning roll-stalled: roll stalled; info upgrading: rolling, not frozen", func(r *model.Row) {
+			r.State, r.StillSince = model.StateUpgrading, now.Add(-time.Hour)
+		}},
+		{"info upgrading: rolling, not frozen", func(r *model.Row) {
+			r.State, r.StillSince, r.SoaksDuringRoll = model.StateUpgrading, now.Add(-time.Hour), true
+		}},
+		{"warning roll-stalled: shrink stalled", func(r *model.Row) { r.Blockers = []model.Blocker{{Node: "a"}} }},
+		{"", func(r *model.Row) {
+			r.Machines = []model.Machine{{State: model.MachineStarting, Since: now.Add(-9 * time.Minute)}}
+		}},
+		{"error cannot-grow: node has not joined", func(r *model.Row) {
+			r.Machines = []model.Machine{{State: model.MachineStarting, Since: now.Add(-11 * time.Minute)}}
+		}},
+		{"error cannot-grow: unable to grow", func(r *model.Row) { r.Autoscaler = []model.AutoscalerGroup{{Unregistered: 2}} }},
 		{"warning below-minimum: below minimum", func(r *model.Row) { r.Min = n(6) }},
 		{"", func(r *model.Row) { r.State, r.Desired, r.Live, r.Ready = model.StateStopped, n(0), n(0), n(0) }},
 		{"", func(r *model.Row) { r.State, r.Desired = model.StateStopped, model.Count{} }},

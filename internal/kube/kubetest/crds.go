@@ -24,7 +24,7 @@ import (
 // The modules whose CRDs tests read. .ci/run downloads the same versions.
 const (
 	KarpenterModule  = "sigs.k8s.io/karpenter@v1.14.1"
-	ClusterAPIModule = "sigs.k8s.io/cluster-api@v1.14.0"
+	ClusterAPIModule = "sigs.k8s.io/cluster-api@v1.14.2"
 )
 
 // ModuleDir returns a module's folder in the module cache. It skips the test if the module is not there.

@@ -118,3 +118,29 @@ tests:
             exp_annotations:
               summary: "No poolguard is being scraped"
               runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardabsent
+  - interval: 1m
+    input_series:
+      - {series: 'poolguard_pool_health{source="eks", cloud="eks", cluster="prod", pool="web", reason="below-frozen-size", severity="error"}', values: 1x130}
+      - {series: 'poolguard_pool_health{source="eks", cloud="eks", cluster="prod", pool="fine", reason="frozen", severity="info"}', values: 1x130}
+    alert_rule_test:
+      - {alertname: PoolguardFrozenPoolShrank, eval_time: 1m, exp_alerts: []}
+      - alertname: PoolguardFrozenPoolShrank
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, source: eks, cloud: eks, cluster: prod, pool: web}
+            exp_annotations:
+              summary: "eks/prod/web is frozen, and has fallen below its frozen size"
+              runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardfrozenpoolshrank
+  - interval: 1m
+    input_series:
+      - {series: 'poolguard_pool_health{source="eks", cloud="eks", cluster="prod", pool="web", reason="below-desired", severity="error"}', values: 1x130}
+      - {series: 'poolguard_pool_health{source="eks", cloud="eks", cluster="prod", pool="fine", reason="below-desired", severity="info"}', values: 1x130}
+    alert_rule_test:
+      - {alertname: PoolguardPoolCannotGrow, eval_time: 9m, exp_alerts: []}
+      - alertname: PoolguardPoolCannotGrow
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, source: eks, cloud: eks, cluster: prod, pool: web}
+            exp_annotations:
+              summary: "eks/prod/web gets no new nodes"
+              runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardpoolcannotgrow
