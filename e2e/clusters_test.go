@@ -71,7 +71,7 @@ func TestReportedClustersOnARealAPIServer(t *testing.T) {
 
 			var played model.Forecast
 			code := runForJSON(t, poolguard(t, onlyKubeconfig, "forecast", "web", "-o", "json"), &played)
-			if strands := strings.Contains(raisedBy[name], "pods-stranded"); (code == 1) != strands || code > 1 || played.Nodes != 3 {
+			if harms := strings.Contains(raisedBy[name], "pods-"); (code == 1) != harms || code > 1 || played.Nodes != 3 {
 				t.Errorf("with only a kubeconfig, forecast exits %d with %+v", code, played)
 			}
 		})
