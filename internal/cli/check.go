@@ -102,7 +102,7 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 			return err
 		}
 	}
-	baseline.Mark(result.Findings, checker.Repository())
+	baseline.Mark(result, checker.Repository())
 	result.Findings = c.WithCosts(ctx, result.Findings)
 	checked := checkReport(checker, result, live, format)
 	if err := c.print(format, checker, checked); err != nil {

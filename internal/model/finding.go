@@ -95,14 +95,16 @@ type Replacement struct {
 type Coverage struct {
 	// Pools were judged, and Matched of them have a live pool.
 	Pools, Matched int
-	// NotChecked counts the pools of other providers, and UnreadModules those that are missing and suggest a pool.
+	// NotChecked counts the pools of other providers, and UnreadModules the missing modules that may hold one.
 	NotChecked, UnreadModules int
 	// Undeclared are the refs of live pools that nothing declares, in clusters that something does.
 	Undeclared []string
 }
 
 // Complete reports whether there are pools, and none is known to be left out.
-func (c Coverage) Complete() bool { return c.Pools > 0 && c.NotChecked == 0 && len(c.Undeclared) == 0 }
+func (c Coverage) Complete() bool {
+	return c.Pools > 0 && c.NotChecked == 0 && c.UnreadModules == 0 && len(c.Undeclared) == 0
+}
 
 // Examined is a declared pool and the live pool that it was matched to, if any.
 type Examined struct {
@@ -118,6 +120,9 @@ type Examined struct {
 type RootModule struct {
 	Dir      string
 	Evidence Evidence
+	// Environments are those that were read. AllEnvironments means that its files show no other.
+	Environments    []string
+	AllEnvironments bool
 }
 
 // Verdict is what the known Terraform directories say of one live pool.
@@ -126,6 +131,8 @@ type Verdict struct {
 	DeclaredAt Place
 	// Unread is why a known directory could not be read, which may hide the pool.
 	Unread string
+	// Unchecked says what the findings leave open about the next apply, if anything.
+	Unchecked string
 	// Findings are ordered worst first.
 	Findings []Finding
 }

@@ -3,50 +3,58 @@ package terraform
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
-	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
-	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
-// difference is the arguments that cannot change in place and do, or may.
+// difference is the arguments that replace a resource, or may.
 type difference struct {
-	changes, unsure []tfmodel.Change
+	// changes replace it, unclear differ to an unknown effect, and unsure would replace it but are unknown.
+	changes, unclear, unsure []tfmodel.Change
 	// guarded means that the provider refuses one of the changes unless allowed.
 	guarded bool
 }
 
+func (d *difference) add(other difference) {
+	d.changes = append(d.changes, other.changes...)
+	d.unclear = append(d.unclear, other.unclear...)
+	d.unsure = append(d.unsure, other.unsure...)
+	d.guarded = d.guarded || other.guarded
+}
+
 // differences compares what is wanted with what was recorded.
 func (v view) differences(was view, provider model.Version) difference {
-	var found difference
-	for _, fixed := range v.kind.Fixed {
-		if fixed.Since == "" || !provider.Valid() || provider.Compare(fixed.Since) >= 0 {
-			found.compare(v, was, fixed, v.kind.Behaviour.InCluster && !fixed.Hidden)
-		}
+	cluster := catalog.ClusterOf(v.kind.Type)
+	own := comparison{want: v, inCluster: v.kind.Behaviour.InCluster}
+	if cluster == nil || v.kind.Inline != "" {
+		own.arguments(catalog.ArgumentsOf(v.kind.Type, provider).At(v.kind.Inline), blockPair{want: v.pool, was: was.pool})
 	}
-	if cluster := catalog.ClusterOf(v.kind.Type); cluster != nil {
-		found.compareCluster(cluster, v.resourceView(), was.resourceView())
+	if cluster == nil {
+		own.compareTriggers(v, was, false)
 	} else {
-		found.compareTriggers(v, was, false)
+		own.add(clusterDifferences(cluster, v.resourceView(), was.resourceView(), provider))
 	}
-	return found
+	return own.difference
 }
 
-func (d *difference) compareCluster(cluster *catalog.Cluster, want, was view) {
-	for _, fixed := range cluster.Fixed {
-		d.compare(want, was, fixed, true)
+func clusterDifferences(cluster *catalog.Cluster, want, was view, provider model.Version) difference {
+	c := comparison{want: want, inCluster: true}
+	if kind := catalog.KindOf(cluster.Type); kind != nil {
+		c.skipped = kind.Inline
 	}
-	d.compareTriggers(want, was, true)
+	c.arguments(catalog.ArgumentsOf(cluster.Type, provider), blockPair{want: want.pool, was: was.pool})
+	c.compareTriggers(want, was, true)
+	return c.difference
 }
 
-// keepExplicit is for a stand-in, whose real module may set what it leaves out.
-// Its guessed arguments are good enough to match by, but not to report a change.
-func (d *difference) keepExplicit(guessed ...string) {
-	d.changes = slices.DeleteFunc(d.changes, func(c tfmodel.Change) bool { return !c.Set || slices.Contains(guessed, c.Name) })
+// dropGuesses is for a stand-in. Its guessed arguments are good enough to match by, but not to
+// report a change, unless what they refer to is replaced.
+func (d *difference) dropGuesses(guessed ...string) {
+	isGuess := func(c tfmodel.Change) bool { return c.Doubt == nil && slices.Contains(guessed, c.Name) }
+	d.changes = slices.DeleteFunc(d.changes, isGuess)
+	d.unclear = slices.DeleteFunc(d.unclear, isGuess)
 	d.unsure = nil
 }
 
@@ -58,139 +66,9 @@ func (d difference) guard(want view, allowReplace string) string {
 	return ""
 }
 
-func (d *difference) compare(want, was view, fixed catalog.Fixed, takesCluster bool) {
-	old := was.value(fixed.Path)
-	if old.Null() || !old.Known() {
-		return
-	}
-	compare := want.valueChange
-	switch {
-	case fixed.Compare.OfBlocks():
-		compare = want.blockChange
-	case fixed.Compare == catalog.Cleared:
-		compare = want.clearing
-	}
-	change, changed := compare(fixed, old)
-	change.TakesCluster, change.Hidden = takesCluster, fixed.Hidden
-	switch {
-	case change.Ignored:
-		return
-	case changed:
-		d.changes = append(d.changes, change)
-		d.guarded = d.guarded || fixed.Guarded
-	case change.Doubt != nil:
-		d.unsure = append(d.unsure, change)
-	}
-}
-
-func (v view) blockChange(fixed catalog.Fixed, old tfvalue.Value) (change tfmodel.Change, changed bool) {
-	change.Setting = v.blockSetting(fixed.Path)
-	recorded, _ := old.Len()
-	decides := recorded == 0 && fixed.Compare != catalog.BlockRemoved || recorded > 0 && fixed.Compare != catalog.BlockAdded
-	if !decides {
-		change.Doubt = nil
-	}
-	return change, decides && change.Doubt == nil && change.Set == (recorded == 0)
-}
-
-func (v view) clearing(fixed catalog.Fixed, old tfvalue.Value) (change tfmodel.Change, changed bool) {
-	isZero := func(value tfvalue.Value) bool {
-		text, _ := value.Text()
-		return value.Known() && (text == "" || text == "0")
-	}
-	if isZero(old) {
-		return change, false
-	}
-	setting, value := v.setting(fixed.Path)
-	change.Setting = setting
-	if !old.Secret {
-		change.Was = literal(old)
-	}
-	return change, isZero(value)
-}
-
-func (v view) valueChange(fixed catalog.Fixed, old tfvalue.Value) (change tfmodel.Change, changed bool) {
-	setting, value := v.setting(fixed.Path)
-	change.Setting = setting
-	if value.Cause != nil && value.Cause.Replaced {
-		return change, true
-	}
-	wanted := value.Strings()
-	if _, _, inBlock := v.locate(fixed.Path); inBlock && value.Null() {
-		wanted = []string{fixed.Default}
-	}
-	// Providers take an empty value for one that is left out.
-	if !value.Known() || strings.Join(wanted, "") == "" {
-		return change, false
-	}
-	if fixed.Compare == catalog.NewEntries {
-		return change, hasNewEntry(wanted, old.Strings())
-	}
-	if !old.Secret && !value.Secret {
-		change.Was = literal(old)
-	}
-	transition := catalog.Transition{Old: strings.Join(old.Strings(), ","), New: strings.Join(wanted, ","), Argument: v.text}
-	switch {
-	case fixed.InPlace != nil && fixed.InPlace(transition):
-		return change, false
-	case fixed.Compare == catalog.AsScopes && slices.ContainsFunc(wanted, isAlias):
-		return change, hasNewEntry(slices.DeleteFunc(wanted, isAlias), old.Strings())
-	case fixed.Compare == catalog.InOrder:
-		return change, !slices.EqualFunc(wanted, old.Strings(), strings.EqualFold)
-	}
-	return change, !sameValues(wanted, old.Strings())
-}
-
-// isAlias knows a scope's short name, which the provider expands by a table of its own.
-func isAlias(scope string) bool { return !strings.HasPrefix(scope, "https://") }
-
-func hasNewEntry(wanted, recorded []string) bool {
-	return slices.ContainsFunc(wanted, func(entry string) bool { return entry != "" && !slices.Contains(recorded, entry) })
-}
-
-// endsIn reports whether a path or a URL ends in a shorter form of itself, or a range in its netmask.
-func endsIn(long, short string) bool {
-	return strings.HasSuffix("/"+strings.ToLower(long), "/"+strings.TrimPrefix(strings.ToLower(short), "/"))
-}
-
-// sameValues ignores order and case, and takes a name for the path that ends in it.
-func sameValues(a, b []string) bool {
-	if len(a) == 1 && len(b) == 1 {
-		first, second := strings.TrimSpace(a[0]), strings.TrimSpace(b[0])
-		return endsIn(first, second) || endsIn(second, first)
-	}
-	normal := func(texts []string) []string {
-		lower := make([]string, len(texts))
-		for i, text := range texts {
-			lower[i] = strings.ToLower(text)
-		}
-		slices.Sort(lower)
-		return slices.Compact(lower)
-	}
-	return slices.Equal(normal(a), normal(b))
-}
-
-// literal writes a plain value or a list of them in HCL.
-func literal(value tfvalue.Value) string {
-	if _, isList := value.Len(); isList {
-		items := value.Strings()
-		for i, item := range items {
-			items[i] = quote(item)
-		}
-		return "[" + strings.Join(items, ", ") + "]"
-	}
-	text, _ := value.Text()
-	if n, ok := value.Int(); (ok && strconv.Itoa(n) == text) || text == "true" || text == "false" {
-		return text
-	}
-	return quote(text)
-}
-
-func quote(text string) string { return strings.Trim(eval.KeySuffix(text), "[]") }
-
 // applyTo records a difference on the pool.
 func (d difference) applyTo(pool *tfmodel.Declared, want view) {
-	pool.Changes, pool.Unsure = d.changes, d.unsure
+	pool.Changes, pool.Unclear, pool.Unsure = d.changes, d.unclear, d.unsure
 	if len(d.changes) == 0 {
 		return
 	}

@@ -12,14 +12,16 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
-// lostCluster is a cluster that the apply replaces or destroys.
+// lostCluster is a cluster that the apply replaces or destroys. With FateKept, it only may.
 type lostCluster struct {
 	kind *catalog.Cluster
 	// was is the cluster as the state or the plan recorded it.
-	was     view
-	fate    tfmodel.Fate
-	changes []tfmodel.Change
-	guard   string
+	was      view
+	fate     tfmodel.Fate
+	changes  []tfmodel.Change
+	guard    string
+	address  string
+	silences []tfmodel.Silence
 }
 
 // lostClusters compares the state's clusters with the configuration's.
@@ -33,17 +35,21 @@ func (m stateMatcher) lostClusters(instances []*eval.Instance, unread *unreadPar
 		}
 		declared[record] = true
 		want, was := m.viewOfInstance(instance), m.viewOf(eval.BlockOf(record.Value()))
-		var found difference
-		found.compareCluster(kind, want, was)
+		found := clusterDifferences(kind, want, was, model.Version(m.providers[catalog.ProviderOf(kind.Type)]))
 		if instance.Modelled() {
-			found.keepExplicit(kind.Region, kind.Project)
+			found.dropGuesses(kind.Region, kind.Project)
 		}
 		if record.Tainted {
 			found.changes = append(found.changes, clusterChange("the taint on "+record.Address, want))
 		}
+		cluster := lostCluster{kind: kind, was: was, address: instance.Address, silences: instance.Silences(instance.Block)}
 		if len(found.changes) > 0 {
-			guard := cmp.Or(guardOf(want.lifecycle), found.guard(want, kind.AllowReplace))
-			lost = append(lost, lostCluster{kind, was, tfmodel.FateReplaced, found.changes, guard})
+			cluster.fate, cluster.changes = tfmodel.FateReplaced, found.changes
+			cluster.guard = cmp.Or(guardOf(want.lifecycle), found.guard(want, kind.AllowReplace))
+			lost = append(lost, cluster)
+		} else if len(found.unclear) > 0 {
+			cluster.fate, cluster.changes = tfmodel.FateKept, found.unclear
+			lost = append(lost, cluster)
 		}
 	}
 	for _, record := range m.state.Resources {
@@ -51,7 +57,9 @@ func (m stateMatcher) lostClusters(instances []*eval.Instance, unread *unreadPar
 		if kind != nil && !declared[record] && !m.inUnreadPart(record, unread) {
 			was := m.viewOf(eval.BlockOf(record.Value()))
 			removal := clusterChange("the removal of "+record.Address, was)
-			lost = append(lost, lostCluster{kind: kind, was: was, fate: tfmodel.FateDestroyed, changes: []tfmodel.Change{removal}})
+			lost = append(lost, lostCluster{
+				kind: kind, was: was, address: record.Address, fate: tfmodel.FateDestroyed, changes: []tfmodel.Change{removal},
+			})
 		}
 	}
 	return lost
@@ -70,7 +78,7 @@ func (r *root) plannedClusterLosses(plan *state.Plan) []lostCluster {
 		if len(changes) == 0 {
 			changes = []tfmodel.Change{clusterChange("the planned deletion of "+change.Address, was)}
 		}
-		lost = append(lost, lostCluster{kind: kind, was: was, fate: change.Fate, changes: changes})
+		lost = append(lost, lostCluster{kind: kind, was: was, address: change.Address, fate: change.Fate, changes: changes})
 	}
 	return lost
 }
@@ -79,30 +87,63 @@ func clusterChange(event string, at view) tfmodel.Change {
 	return tfmodel.Change{Setting: tfmodel.Setting{Name: event, Place: hclfile.PlaceOf(at.pool.Range())}, TakesCluster: true, IsEvent: true}
 }
 
-// markLostWithCluster marks the pools that go because their cluster does, whatever their own resources say.
-func markLostWithCluster(pools []tfmodel.Declared, lost []lostCluster) {
+// withLostClusters marks the pools that go because their cluster does, whatever their own resources say.
+// A cluster that has no pool here is added by itself. file is the state or the plan.
+func (r *root) withLostClusters(pools []tfmodel.Declared, lost []lostCluster, evidence model.Evidence, file string) []tfmodel.Declared {
 	for _, cluster := range lost {
 		if kind := catalog.KindOf(cluster.kind.Type); kind != nil && cluster.was.has(kind.KeptOnDelete) {
 			continue
 		}
+		if !slices.ContainsFunc(pools, func(d tfmodel.Declared) bool { return cluster.contains(&d) }) {
+			whole := cluster.whole()
+			whole.Root, whole.Evidence, whole.Place = r.dir, evidence, model.Place{File: file}
+			pools = append(pools, whole)
+			continue
+		}
 		for i := range pools {
-			d := &pools[i]
-			survivesAlone := d.Fate == tfmodel.FateKept || d.KeptBy != ""
-			if !survivesAlone || !cluster.contains(d) {
-				continue
+			if cluster.contains(&pools[i]) {
+				cluster.mark(&pools[i])
 			}
-			if d.Fate != tfmodel.FateDestroyed {
-				d.Fate = cluster.fate
-			}
-			d.Changes, d.KeptBy = cluster.changes, ""
-			d.Guard = cmp.Or(d.Guard, cluster.guard)
 		}
 	}
+	return pools
+}
+
+func (c lostCluster) whole() tfmodel.Declared {
+	d := tfmodel.Declared{
+		Address: c.address, ResourceAddress: c.address, Cloud: c.kind.Cloud, Silences: c.silences, WholeCluster: true, Fate: tfmodel.FateKept,
+	}
+	name := c.was.value(c.kind.Name)
+	d.ClusterName, d.SecretCluster = c.was.text(c.kind.Name), name.Secret
+	d.Region, d.Project = c.was.text(c.kind.Region), c.was.text(c.kind.Project)
+	c.mark(&d)
+	return d
+}
+
+func (c lostCluster) mark(d *tfmodel.Declared) {
+	survivesAlone := d.Fate == tfmodel.FateKept || d.KeptBy != ""
+	switch {
+	case !survivesAlone:
+		return
+	case c.fate == tfmodel.FateKept:
+		// A pool in the cluster's own resource has been compared with it.
+		if d.ResourceAddress != c.address || d.WholeCluster {
+			d.Unclear = append(d.Unclear, c.changes...)
+		}
+		return
+	case d.Fate != tfmodel.FateDestroyed:
+		d.Fate = c.fate
+	}
+	d.Changes, d.KeptBy = c.changes, ""
+	d.Guard = cmp.Or(d.Guard, c.guard)
 }
 
 func (c lostCluster) contains(d *tfmodel.Declared) bool {
 	if d.Cloud != c.kind.Cloud {
 		return false
+	}
+	if d.ResourceAddress == c.address {
+		return true
 	}
 	if d.ClusterID != "" {
 		return sameValues([]string{string(d.ClusterID)}, []string{c.was.text("id")})
@@ -120,18 +161,37 @@ func (r *root) declaredClusters(instances []*eval.Instance) []tfmodel.DeclaredCl
 		if kind == nil {
 			continue
 		}
-		v := r.viewOfInstance(instance)
-		cluster := tfmodel.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name)}
-		cluster.Region, cluster.Project = v.text(kind.Region), v.text(kind.Project)
-		setting, value := v.setting(kind.Version)
-		if version, _ := value.Text(); version != "" && !value.Secret && !setting.Ignored {
-			cluster.Version = &tfmodel.PinnedVersion{Setting: setting, Version: model.Version(version)}
-		}
-		if cluster.Name != "" {
+		if cluster := r.viewOfInstance(instance).declareCluster(kind); cluster.Name != "" {
 			clusters = append(clusters, cluster)
 		}
 	}
 	return clusters
+}
+
+// plannedClusters lists the clusters whose version a plan changes.
+func (r *root) plannedClusters(plan *state.Plan) []tfmodel.DeclaredCluster {
+	var clusters []tfmodel.DeclaredCluster
+	for _, change := range plan.Changes {
+		kind := catalog.ClusterOf(changeType(change))
+		if kind == nil || !change.Updates {
+			continue
+		}
+		before, after := r.viewOf(eval.BlockOf(change.Before())), r.viewOf(eval.BlockOf(change.After()))
+		if before.text(kind.Version) != after.text(kind.Version) {
+			clusters = append(clusters, after.declareCluster(kind))
+		}
+	}
+	return clusters
+}
+
+func (v view) declareCluster(kind *catalog.Cluster) tfmodel.DeclaredCluster {
+	cluster := tfmodel.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name)}
+	cluster.Region, cluster.Project = v.text(kind.Region), v.text(kind.Project)
+	setting, value := v.setting(kind.Version)
+	if version, _ := value.Text(); version != "" && !value.Secret && !setting.Ignored {
+		cluster.Version = &tfmodel.PinnedVersion{Setting: setting, Version: model.Version(version)}
+	}
+	return cluster
 }
 
 // addControlPlanes gives each pool the version that its cluster's resource pins.

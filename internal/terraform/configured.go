@@ -29,7 +29,7 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 	}
 	pools := make([]configured, len(views))
 	for i, v := range views {
-		v.lifecycle = lifecycle
+		v.lifecycle, v.partial = lifecycle, instance.Modelled()
 		d := v.declare()
 		d.Address = v.address(instance.Address)
 		d.Root = r.dir

@@ -1,12 +1,15 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // environment is one set of inputs that a root module is judged with.
@@ -15,14 +18,55 @@ type environment struct {
 	files []string
 	// unread are files that may hold the real inputs. A default that one of them overrides is unknown.
 	unread []string
+	// unit is set where Atmos or Terraform Stacks gives the inputs. workspace is then theirs, or unknown.
+	unit      *eval.Unit
+	workspace string
+}
+
+// givenName names the environment that the request's own files or workspace make, as a search would name it.
+func (r *root) givenName(module *eval.Module) string {
+	var last string
+	for _, assignment := range r.Assignments {
+		last = cmp.Or(assignment.File, last)
+	}
+	if r.Environment != "" || last == "" {
+		return cmp.Or(r.Environment, r.namedWorkspace())
+	}
+	found := r.varFiles().Environments(r.dir, module.Declares)
+	for _, assignment := range slices.Backward(r.Assignments) {
+		lacksFile := func(e estate.Environment) bool { return !e.Has(assignment.File) }
+		if with := slices.DeleteFunc(slices.Clone(found), lacksFile); len(with) == 1 {
+			return with[0].Name
+		}
+	}
+	return cmp.Or(r.namedWorkspace(), r.nameOfFile(last))
+}
+
+func (r *root) namedWorkspace() string {
+	if name := r.selectedWorkspace(); name != defaultWorkspace {
+		return name
+	}
+	return ""
+}
+
+// nameOfFile is empty for a file that a plain apply reads too.
+func (r *root) nameOfFile(path string) string {
+	if hclfile.IsAutoVarFile(filepath.Base(path)) && filepath.Dir(path) == r.dir {
+		return ""
+	}
+	return estate.NameOf(path)
 }
 
 // environments returns at least one.
 func (r *root) environments(ctx context.Context, module *eval.Module) []environment {
-	given := []environment{{name: r.Environment}}
+	given := []environment{{name: r.givenName(module)}}
 	hasFile := func(assignment eval.Assignment) bool { return assignment.File != "" }
 	if r.Plan != nil || !module.HasVariables() || slices.ContainsFunc(r.Assignments, hasFile) {
 		return given
+	}
+	if stacks := r.atmosEnvironments(); len(stacks) > 0 {
+		r.library = false
+		return stacks
 	}
 	found := r.varFiles().Environments(r.dir, module.Declares)
 	if len(found) == 0 {
@@ -36,8 +80,9 @@ func (r *root) environments(ctx context.Context, module *eval.Module) []environm
 		return given
 	}
 	var environments []environment
-	if i := indexOfEnvironment(found, r.workspace); i >= 0 {
-		found = found[i : i+1]
+	selected := indexOfEnvironment(found, r.workspace)
+	if selected >= 0 {
+		found = found[selected : selected+1]
 	} else if err == nil && r.isAppliedPlainly(plain, found) {
 		environments = append(environments, environment{name: plainName(found)})
 	}
@@ -49,6 +94,7 @@ func (r *root) environments(ctx context.Context, module *eval.Module) []environm
 	if r.state != nil && len(environments) > 1 {
 		return given
 	}
+	r.allEnvironments = selected < 0
 	return environments
 }
 

@@ -30,6 +30,11 @@ type root struct {
 	provisional string
 	loader      *eval.Loader
 	state       *state.State
+	// allEnvironments means that every environment that the files show is read, and environmentsRead lists them so far.
+	allEnvironments  bool
+	environmentsRead []string
+	// missing holds the modules that were reported as missing, which they are in every environment.
+	missing map[string]bool
 	// workspace is empty where none is selected.
 	workspace    string
 	providers    map[string]string
@@ -55,13 +60,17 @@ func (r *root) readModule(ctx context.Context) error {
 	if err != nil {
 		return r.readPlanAlone(err)
 	}
-	for _, env := range r.environments(ctx, module) {
+	r.readEnvironments(ctx, module, r.environments(ctx, module))
+	return nil
+}
+
+func (r *root) readEnvironments(ctx context.Context, module *eval.Module, environments []environment) {
+	for _, env := range environments {
 		r.loader.RenewBudget()
 		if err := r.readEnvironment(ctx, module, env); err != nil {
 			r.outcome.addProblem(err)
 		}
 	}
-	return nil
 }
 
 // prepare reads what all environments share.
@@ -98,6 +107,9 @@ func (r *root) options(module *eval.Module, env environment) eval.Options {
 		options.Assignments = append(options.Assignments, eval.Assignment{File: file})
 	}
 	options.Assignments = append(options.Assignments, r.Assignments...)
+	if env.unit != nil {
+		options.Unit, options.Workspace = env.unit, env.workspace
+	}
 	if r.unit != nil {
 		// Terragrunt keeps environments apart by directory.
 		options.Workspace = cmp.Or(r.workspace, defaultWorkspace)
@@ -115,7 +127,7 @@ func (r *root) readPlanAlone(unreadable error) error {
 	}
 	r.outcome.notef("findings have no source lines, as the configuration could not be read: %v", unreadable)
 	pools, gaps := r.withPlan(r.Plan, nil)
-	r.add(Inventory{Pools: pools, Gaps: gaps}, r.Environment, model.EvidencePlan)
+	r.add(Inventory{Pools: pools, Gaps: gaps}, cmp.Or(r.Environment, r.namedWorkspace()), model.EvidencePlan)
 	return nil
 }
 
@@ -146,6 +158,10 @@ func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env env
 		r.provisional = "nothing here calls this module, so its defaults may never be applied"
 		found.assume(assumedLibrary, r.dir)
 	}
+	if backend, _ := module.Backend(); (backend == "cloud" || backend == "remote") && config.UsedDefault() && len(found.Pools) > 0 {
+		r.provisional = "the remote workspace may set variables whose defaults were used; pass --plan"
+		found.assume(assumedRemote, r.dir)
+	}
 	if len(config.Instances)+len(config.Empty)+len(config.Modelled) > 0 {
 		found.assume(assumedUnread, slices.Collect(maps.Values(options.Unread))...)
 		r.noteAssumptions(config)
@@ -164,18 +180,18 @@ func (r *root) add(found Inventory, environment string, evidence model.Evidence)
 		d := &found.Pools[i]
 		d.Environment, d.Library, d.Provisional = environment, r.library, r.provisional
 	}
-	listed := map[string]bool{}
-	for _, gap := range r.outcome.Gaps {
-		// A module that is missing is so in every environment.
-		listed[gap.Address] = gap.Kind != tfmodel.GapOtherProvider
-	}
-	found.Gaps = slices.DeleteFunc(found.Gaps, func(gap tfmodel.Gap) bool { return listed[gap.Address] || r.Exclude.File(gap.File) })
+	found.Gaps = slices.DeleteFunc(found.Gaps, func(gap tfmodel.Gap) bool { return r.missing[gap.Address] || r.Exclude.File(gap.File) })
 	for i, gap := range found.Gaps {
 		if gap.Kind == tfmodel.GapOtherProvider {
 			found.Gaps[i].Environment = environment
+		} else {
+			r.missing[gap.Address] = true
 		}
 	}
-	r.outcome.Roots = []model.RootModule{{Dir: r.dir, Evidence: evidence}}
+	r.environmentsRead = append(r.environmentsRead, environment)
+	r.outcome.Roots = []model.RootModule{
+		{Dir: r.dir, Evidence: evidence, Environments: r.environmentsRead, AllEnvironments: r.allEnvironments},
+	}
 	r.outcome.Add(found)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 	"github.com/poolguard/poolguard/internal/terraform/terragrunt"
 )
@@ -33,6 +34,8 @@ type Request struct {
 	// State and Plan each belong to one root module. State takes the place of a local file.
 	State *state.State
 	Plan  *state.Plan
+	// Edit returns the text that a file would have after a change. It may be nil.
+	Edit func(path string, text []byte) []byte
 	// Seen reports whether a root module has been read already. It may be nil.
 	Seen func(dir string) bool
 }
@@ -40,16 +43,22 @@ type Request struct {
 // reading is what the root modules of one Request share.
 type reading struct {
 	Request
-	sandbox  eval.Sandbox
+	sandbox  hclfile.Sandbox
 	varFiles func() *estate.VarFiles
+	atmos    atmosProjects
+}
+
+func (r Request) newLoader() *eval.Loader {
+	loader := eval.NewLoader(r.Exclude.File)
+	loader.Edit = r.Edit
+	return loader
 }
 
 // outcome is what came of one directory.
 type outcome struct {
 	Inventory
-	// module is the directory of the code that was run, and includes are the files that a unit includes.
-	module   string
-	includes []string
+	// modules are the directories of the code that another tool runs, and includes the files that a unit includes.
+	modules, includes []string
 	// takes holds the names of --var that it declares.
 	takes []string
 }
@@ -63,8 +72,9 @@ func Read(ctx context.Context, request Request) Inventory {
 	if err != nil {
 		return Inventory{Problems: []error{err}, Dirs: []string{request.Dir}}
 	}
-	shared := &reading{Request: request, sandbox: eval.SandboxOf(request.Dir)}
+	shared := &reading{Request: request, sandbox: hclfile.SandboxOf(request.Dir)}
 	shared.varFiles = sync.OnceValue(func() *estate.VarFiles { return estate.FindVarFiles(ctx, tree, request.Exclude) })
+	shared.atmos = readAtmos(ctx, request, tree)
 	outcomes, err := shared.readTree(ctx, tree)
 	inventory := Inventory{Dirs: tree.All}
 	if err != nil {
@@ -73,7 +83,8 @@ func Read(ctx context.Context, request Request) Inventory {
 	for _, result := range outcomes {
 		inventory.Add(result.Inventory)
 	}
-	inventory.assume(assumedStack, tree.Stacks...)
+	inventory.assume(assumedStack, tree.Ungenerated...)
+	shared.addAtmosOutcome(&inventory, tree)
 	inventory.noteAssumptions()
 	inventory.noteUnusedVariables(request, outcomes)
 	return inventory
@@ -100,7 +111,7 @@ func search(ctx context.Context, request Request) (estate.Tree, error) {
 		return alone, nil
 	}
 	tree, err := estate.Search(ctx, top, request.Exclude)
-	if err == nil && len(tree.Configured)+len(tree.Units)+len(tree.Stacks) == 0 {
+	if err == nil && len(tree.Configured)+len(tree.Units)+len(tree.Stacks)+len(tree.Ungenerated) == 0 {
 		err = dirError(top, "holds no Terraform files; name a directory with .tf files, or pass --plan")
 	}
 	return tree, err
@@ -112,10 +123,16 @@ func (s *reading) readTree(ctx context.Context, tree estate.Tree) ([]outcome, er
 		r.dir = dir
 		return r.readUnit(ctx)
 	}))
+	units = append(units, inParallel(ctx, s, tree.Stacks, func(r *root, dir string) error {
+		r.dir = dir
+		return r.readStack(ctx)
+	})...)
 	sources := map[string]bool{}
 	var dirs []string
 	for _, unit := range units {
-		sources[unit.module] = true
+		for _, module := range unit.modules {
+			sources[module] = true
+		}
 		for _, root := range unit.Roots {
 			dirs = append(dirs, root.Dir)
 		}
@@ -167,10 +184,10 @@ func inParallel[T any](ctx context.Context, s *reading, items []T, read func(*ro
 	var group sync.WaitGroup
 	for range workers {
 		group.Go(func() {
-			loader := eval.NewLoader(s.Exclude.File)
+			loader := s.newLoader()
 			for i := int(next.Add(1)) - 1; i < len(items) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
 				result := &outcomes[i]
-				r := &root{reading: s, loader: loader, state: s.State, outcome: result}
+				r := &root{reading: s, loader: loader, state: s.State, outcome: result, missing: map[string]bool{}}
 				if err := read(r, items[i]); err != nil {
 					result.addProblem(err)
 				}

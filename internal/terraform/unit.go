@@ -20,7 +20,7 @@ func (r *root) readUnit(ctx context.Context) error {
 		return r.readPlanAlone(err)
 	}
 	location := unit.Locate(r.sandbox)
-	r.outcome.module, r.outcome.includes = location.Dir, unit.Includes
+	r.outcome.modules, r.outcome.includes = []string{location.Dir}, unit.Includes
 	onlySettings := unit.Source == "" && unit.SourceDoubt == nil && !eval.HasConfig(r.dir) && r.Plan == nil
 	if unit.Skip || onlySettings || r.seen() {
 		return nil
@@ -33,7 +33,10 @@ func (r *root) readUnit(ctx context.Context) error {
 		return r.readPlanAlone(dirError(r.dir, "the unit's module is not downloaded"))
 	}
 	if module == nil {
-		r.outcome.Add(Inventory{Roots: []model.RootModule{{Dir: r.dir, Evidence: model.EvidenceConfig}}, Gaps: r.unitGap(unit, location)})
+		r.outcome.Add(Inventory{
+			Roots: []model.RootModule{{Dir: r.dir, Evidence: model.EvidenceConfig, Environments: []string{""}}},
+			Gaps:  r.unitGap(unit, location),
+		})
 		return nil
 	}
 	if location.Assumed {
@@ -44,7 +47,7 @@ func (r *root) readUnit(ctx context.Context) error {
 	if err := r.prepare(module); err != nil {
 		return r.readPlanAlone(err)
 	}
-	if err := r.readEnvironment(ctx, module, environment{name: r.Environment}); err != nil {
+	if err := r.readEnvironment(ctx, module, environment{name: r.givenName(module)}); err != nil {
 		return err
 	}
 	if location.Assumed && len(r.outcome.Pools) > 0 {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
@@ -23,6 +25,8 @@ type view struct {
 	loader    *eval.Loader
 	// unknownCount is set where the number of inline pools is unknown.
 	unknownCount *tfvalue.Cause
+	// partial marks a stand-in, whose real module may set what it leaves out.
+	partial bool
 	// secret is shared by copies, and set once a sensitive number has been read.
 	secret *bool
 }
@@ -50,7 +54,7 @@ func (r *root) viewOf(resource eval.Block) view {
 
 func (r *root) viewOfInstance(instance *eval.Instance) view {
 	v := r.viewOf(instance.Block)
-	v.lifecycle = instance.Lifecycle()
+	v.lifecycle, v.partial = instance.Lifecycle(), instance.Modelled()
 	return v
 }
 
@@ -127,12 +131,24 @@ func (v view) setting(path string) (tfmodel.Setting, tfvalue.Value) {
 		return tfmodel.Setting{}, tfvalue.Value{}
 	}
 	block, name, found := v.locate(path)
-	var value tfvalue.Value
-	at, origin := block.Range(), eval.Origin{Range: block.Range()}
-	if found {
-		value = block.Attr(name)
-		at, origin = block.Where(name)
+	if !found {
+		return v.settingOf(name, path, tfvalue.Value{}, block.Range(), eval.Origin{Range: block.Range()}), tfvalue.Value{}
 	}
+	value := block.Attr(name)
+	at, origin := block.Where(name)
+	return v.settingOf(name, path, value, at, origin), value
+}
+
+// settingIn is setting for a block that is at hand, or missing.
+func (v view) settingIn(block eval.Block, name, path string) tfmodel.Setting {
+	if !block.Exists() {
+		return v.settingOf(name, path, tfvalue.Value{}, v.pool.Range(), eval.Origin{Range: v.pool.Range()})
+	}
+	at, origin := block.Where(name)
+	return v.settingOf(name, path, block.Attr(name), at, origin)
+}
+
+func (v view) settingOf(name, path string, value tfvalue.Value, at hcl.Range, origin eval.Origin) tfmodel.Setting {
 	setting := tfmodel.Setting{
 		Name: name, Path: hclPath(v.prefix + path), Place: hclfile.PlaceOf(at), Origin: hclfile.PlaceOf(origin.Range),
 		Set: !value.Null(), Ignored: v.lifecycle.Ignores(v.prefix + path), Doubt: doubtOf(value.Cause),
@@ -143,20 +159,24 @@ func (v view) setting(path string) (tfmodel.Setting, tfvalue.Value) {
 	if origin.Key != "" && !value.Secret {
 		setting.Entry = &tfmodel.Entry{Key: origin.Key, SourceLine: v.loader.Line(origin.Range)}
 	}
-	return setting, value
+	return setting
 }
 
 // blockSetting is setting for a block nested in the pool's own.
 func (v view) blockSetting(name string) tfmodel.Setting {
-	blocks, unknownCount := v.blocks(name)
+	return v.blockSettingIn(v.pool, name, name)
+}
+
+func (v view) blockSettingIn(outer eval.Block, name, path string) tfmodel.Setting {
+	blocks, unknownCount := outer.Blocks(name)
 	where := v.pool.Range()
 	if len(blocks) > 0 {
 		where = blocks[0].Range()
 	}
 	return tfmodel.Setting{
-		Name: hclPath(name), Path: hclPath(v.prefix + name),
+		Name: name, Path: hclPath(v.prefix + path),
 		Place: hclfile.PlaceOf(where), Origin: hclfile.PlaceOf(where), SourceLine: v.loader.Line(where),
-		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + name), Doubt: doubtOf(unknownCount),
+		Set: len(blocks) > 0, Ignored: v.lifecycle.Ignores(v.prefix + path), Doubt: doubtOf(unknownCount),
 	}
 }
 

@@ -42,8 +42,9 @@ func (r *root) withPlan(plan *state.Plan, written []tfmodel.Declared) (pools []t
 		}
 	}
 	dropZones(pools, plannedDetachments(plan))
+	addControlPlanes(pools, r.plannedClusters(plan))
 	pools = withoutDuplicates(pools)
-	markLostWithCluster(pools, r.plannedClusterLosses(plan))
+	pools = r.withLostClusters(pools, r.plannedClusterLosses(plan), model.EvidencePlan, plan.Name)
 	return pools, gaps
 }
 

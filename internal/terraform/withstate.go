@@ -39,7 +39,7 @@ func (r *root) withState(config *eval.Config, gaps []tfmodel.Gap) ([]tfmodel.Dec
 	}
 	unread := newUnreadParts(config, gaps)
 	pools = withoutDuplicates(append(pools, m.orphanedPools(unread)...))
-	markLostWithCluster(pools, m.lostClusters(config.Instances, unread))
+	pools = r.withLostClusters(pools, m.lostClusters(config.Instances, unread), model.EvidenceState, r.state.Name)
 	dropZones(pools, m.detachedZones(config.Instances, unread))
 	return pools, unread.gaps
 }
@@ -127,7 +127,7 @@ func (m stateMatcher) compare(d *tfmodel.Declared, want, was view) {
 	found := want.differences(was, m.providerVersion(want.kind))
 	if d.Modelled {
 		k := want.kind
-		found.keepExplicit(k.Name, k.Prefix, k.Cluster, k.Region, k.Project)
+		found.dropGuesses(k.Name, k.Prefix, k.Cluster, k.Region, k.Project)
 	}
 	if at := want.lifecycle.ReplaceTriggers; at.Filename != "" {
 		found.unsure = append(found.unsure, tfmodel.Change{Setting: tfmodel.Setting{

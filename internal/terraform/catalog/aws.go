@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"slices"
-
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
@@ -20,15 +18,7 @@ var aws = provider{
 			Cluster: "cluster_name", Region: "region", ProviderRegion: "region",
 			Count: "scaling_config.0.desired_size", Min: "scaling_config.0.min_size", Max: "scaling_config.0.max_size",
 			Version: "version",
-			Fixed: slices.Concat(
-				fixed(Fixed{}, "cluster_name", "node_group_name", "node_group_name_prefix", "node_role_arn", "subnet_ids",
-					"ami_type", "capacity_type", "disk_size", "region"),
-				within("remote_access", fixed(Fixed{}, "ec2_ssh_key", "source_security_group_ids")),
-				within("launch_template", fixed(Fixed{}, "id", "name")),
-				fixed(Fixed{Compare: InOrder}, "instance_types"),
-				fixed(Fixed{Compare: BlockAdded}, "launch_template"),
-				fixed(Fixed{Compare: BlockAddedOrRemoved}, "remote_access"),
-			),
+			Fixed:   fixed(Fixed{Compare: InOrder}, "instance_types"),
 			Behaviour: tfmodel.Behaviour{
 				Resend: tfmodel.ResendWithBounds, EqualBoundsFix: true, IgnoresPatch: true,
 				BelowMin: tfmodel.BoundsFails, AboveMax: tfmodel.BoundsFails,
@@ -39,7 +29,6 @@ var aws = provider{
 			ID: "arn", Name: "name", Prefix: "name_prefix", Region: "region", ProviderRegion: "region",
 			Count: "desired_capacity", Min: "min_size", Max: "max_size",
 			NodeTags: []string{"tag", "tags"},
-			Fixed:    fixed(Fixed{}, "name", "name_prefix", "region"),
 			Behaviour: tfmodel.Behaviour{
 				CountOptional: true, EqualBoundsFix: true, NamedByGroup: true,
 				BelowMin: tfmodel.BoundsClamped, AboveMax: tfmodel.BoundsClamped,
@@ -48,14 +37,8 @@ var aws = provider{
 	},
 	clusters: []Cluster{{
 		Type: "aws_eks_cluster", Cloud: "eks", Name: "name", Region: "region", Version: "version",
-		Fixed: slices.Concat(
-			fixed(Fixed{}, "name", "region", "role_arn", "access_config.0.bootstrap_cluster_creator_admin_permissions"),
-			fixed(Fixed{Default: "true"}, "bootstrap_self_managed_addons"),
-			within("kubernetes_network_config", fixed(Fixed{}, "ip_family", "service_ipv4_cidr")),
-			within("outpost_config", fixed(Fixed{}, "control_plane_instance_type", "control_plane_placement.0.group_name")),
-			fixed(Fixed{InPlace: firstSet}, "compute_config.0.node_role_arn"),
-			fixed(Fixed{Compare: BlockRemoved}, "encryption_config"),
-		),
+		// The switches of Auto Mode plan only together.
+		InPlace: []string{"compute_config.0.enabled", "kubernetes_network_config.0.elastic_load_balancing", "storage_config"},
 	}},
 	renewing: map[string][]string{
 		"aws_launch_template": {"name", "name_prefix"},

@@ -32,8 +32,16 @@ var azapi = provider{
 	},
 	clusters: []Cluster{{
 		Type: azapiCluster, Cloud: "aks", Name: "name", Version: "body.properties.kubernetesVersion",
-		Fixed: append(fixed(Fixed{}, "name", "parent_id"), Fixed{Path: "location", InPlace: sameLocation}),
+		Fixed:   append(fixed(Fixed{}, "name", "parent_id"), Fixed{Path: "location", InPlace: sameLocation}),
+		InPlace: azapiInPlace,
 	}},
+}
+
+// The type's API version changes in place, and another API type is another kind.
+var azapiInPlace = []string{
+	"type", "body", "sensitive_body", "sensitive_body_version", "tags", "identity", "locks", "retry", TriggerPaths,
+	"response_export_values", "schema_validation_enabled", "ignore_casing", "ignore_missing_property", "ignore_null_property",
+	"create_headers", "read_headers", "update_headers", "delete_headers",
 }
 
 func agentPool(properties string, k Kind) Kind {
@@ -41,6 +49,7 @@ func agentPool(properties string, k Kind) Kind {
 	k.Count, k.Min, k.Max = properties+"count", properties+"minCount", properties+"maxCount"
 	k.Version = properties + "orchestratorVersion"
 	k.AutoscalingFlags, k.FlagOptional = []string{properties + "enableAutoScaling"}, true
+	k.InPlace = azapiInPlace
 	k.Behaviour.CountOptional = true
 	k.Behaviour.BelowMin, k.Behaviour.AboveMax = tfmodel.BoundsUndocumented, tfmodel.BoundsUndocumented
 	return k

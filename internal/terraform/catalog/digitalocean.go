@@ -18,6 +18,11 @@ var digitalOcean = provider{
 	},
 	clusters: []Cluster{{
 		Type: "digitalocean_kubernetes_cluster", Cloud: "digitalocean", Name: "name", Version: "version",
+		InPlace: []string{
+			"name", "tags", "auto_upgrade", "surge_upgrade", "ha", "maintenance_policy", "registry_integration",
+			"control_plane_firewall", "cluster_autoscaler_configuration", "routing_agent",
+			"destroy_all_associated_resources", "kubeconfig_expire_seconds",
+		},
 		Fixed: append(
 			fixed(Fixed{}, "region", "vpc_uuid", "worker_subnet_uuid", "cluster_subnet", "service_subnet", "isolated_workers"),
 			Fixed{Path: "version", InPlace: isUpgrade},
@@ -32,6 +37,7 @@ func isUpgrade(t Transition) bool {
 
 func doksPool(k Kind) Kind {
 	k.Cloud, k.Provider, k.Name = "digitalocean", "digitalocean", "name"
+	k.InPlace = append(k.InPlace, "name", "tags", "labels", "taint")
 	k.Count, k.RecordedCount = "node_count", "actual_node_count"
 	k.Min, k.Max, k.AutoscalingFlags = "min_nodes", "max_nodes", []string{"auto_scale"}
 	k.Fixed = append(k.Fixed, fixed(Fixed{}, "size", "gpu_partition_mode")...)

@@ -7,7 +7,8 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// Fixed is an argument that cannot be changed in place.
+// Fixed is an argument that cannot be changed in place. Where the provider has a
+// table, only those need one of which a plan cannot tell all.
 type Fixed struct {
 	Path string
 	// Default is the value of an argument that its block leaves out. If it is
@@ -23,6 +24,8 @@ type Fixed struct {
 	Compare Comparison
 	// InPlace picks the changes that the provider can make after all. It may be nil.
 	InPlace func(Transition) bool
+	// Unclear picks those of which only the cloud knows. It may be nil.
+	Unclear func(Transition) bool
 }
 
 // Transition is a change to a plain value.
@@ -37,24 +40,14 @@ type Comparison uint8
 
 // The comparisons.
 const (
-	// AsSet disregards the order of a list.
+	// AsSet disregards the order of a set. In a list, only a plan can tell whether it counts.
 	AsSet Comparison = iota
 	InOrder
-	// NewEntries is for a map to which the cloud adds entries of its own, so
-	// that only a configured one that is missing proves a change.
-	NewEntries
 	// AsScopes is AsSet for a list of URLs, for which short names may stand.
 	AsScopes
 	// Cleared counts only the step from a value to none.
 	Cleared
-	// BlockAdded, BlockRemoved and BlockAddedOrRemoved look only at whether a block is there.
-	BlockAdded
-	BlockRemoved
-	BlockAddedOrRemoved
 )
-
-// OfBlocks reports whether the path names a block and not an argument.
-func (c Comparison) OfBlocks() bool { return c >= BlockAdded }
 
 func fixed(like Fixed, paths ...string) []Fixed {
 	all := make([]Fixed, len(paths))
@@ -68,6 +61,9 @@ func fixed(like Fixed, paths ...string) []Fixed {
 // within moves arguments into a nested block.
 func within(block string, lists ...[]Fixed) []Fixed {
 	all := slices.Concat(lists...)
+	if block == "" {
+		return all
+	}
 	for i := range all {
 		all[i].Path = block + ".0." + all[i].Path
 	}
@@ -76,9 +72,13 @@ func within(block string, lists ...[]Fixed) []Fixed {
 
 func firstSet(t Transition) bool { return t.Old == "" }
 
-func switchedOn(t Transition) bool { return t.New == "true" }
-
 // sameLocation knows that Azure takes "West Europe" for westeurope.
 func sameLocation(t Transition) bool {
 	return strings.EqualFold(strings.ReplaceAll(t.Old, " ", ""), strings.ReplaceAll(t.New, " ", ""))
+}
+
+// onlyAdds knows a list that keeps all its entries.
+func onlyAdds(t Transition) bool {
+	isDropped := func(entry string) bool { return entry != "" && !slices.Contains(strings.Split(t.New, ","), entry) }
+	return !slices.ContainsFunc(strings.Split(t.Old, ","), isDropped)
 }

@@ -53,6 +53,7 @@ func ibmPool(k Kind) Kind {
 	k.Cloud, k.Provider, k.ID = "ibm", "ibm", "worker_pool_id"
 	k.BoundsInConfigMap = true
 	k.Name, k.Cluster, k.OpaqueCluster = "worker_pool_name", "cluster", ibmClusterID
+	k.InPlace = append(k.InPlace, "labels", "taints", "operating_system", "entitlement", "import_on_create")
 	k.PerZone, k.Zones = true, "zones"
 	// Only a state has this flag.
 	k.AutoscalingFlags, k.FlagOptional = []string{"autoscale_enabled"}, true
@@ -65,6 +66,8 @@ func ibmPool(k Kind) Kind {
 func ibmDefaultPool(k Kind) Kind {
 	k.Cloud, k.Provider, k.BoundsInConfigMap = "ibm", "ibm", true
 	k.FixedName, k.Cluster, k.Version = "default", "name", "kube_version"
+	k.InPlace = append(k.InPlace, "tags", "taints", "labels", "worker_labels", "operating_system", "entitlement", "wait_till",
+		"force_delete_storage", "kms_config", "image_security_enforcement")
 	k.DefaultCount, k.PerZone = 1, true
 	k.UpdateAll, k.WaitForEach = []string{"update_all_workers", "patch_version", "retry_patch_version"}, "wait_for_worker_update"
 	older := tfmodel.Behaviour{BoundsElsewhere: true, InCluster: true, IgnoresPatch: true, VersionOfCluster: true}

@@ -63,6 +63,8 @@ type Kind struct {
 
 	// Fixed are the arguments whose change replaces the pool.
 	Fixed []Fixed
+	// InPlace are those that never do, beside the ones that the provider's table knows.
+	InPlace []string
 	// KeptOnDelete is the argument with which the provider forgets the pool in place of deleting it.
 	KeptOnDelete Flag
 	// AllowReplace must be true before a Guarded argument may change.
@@ -90,7 +92,8 @@ type Cluster struct {
 	// Version is the argument that pins the control plane's version, if one does.
 	Version string
 	// Fixed are the arguments whose change replaces the cluster, and so every pool in it.
-	Fixed []Fixed
+	Fixed   []Fixed
+	InPlace []string
 	// AllowReplace must be true before a Guarded argument may change.
 	AllowReplace string
 }

@@ -18,12 +18,14 @@ var linode = provider{
 	},
 	clusters: []Cluster{{
 		Type: "linode_lke_cluster", Cloud: "linode", Name: "label", Version: "k8s_version",
-		Fixed: fixed(Fixed{}, "region", "tier", "apl_enabled"),
+		InPlace: []string{"label", "tags", "control_plane", "external_pool_tags"},
+		Fixed:   fixed(Fixed{}, "region", "tier", "apl_enabled"),
 	}},
 }
 
 func lkePool(k Kind) Kind {
 	k.Cloud, k.Provider, k.Name = "linode", "linode", "label"
+	k.InPlace = append(k.InPlace, "label", "tags", "labels", "taint", "firewall_id", "k8s_version", "update_strategy")
 	k.AutoscalingBlock, k.Min, k.Max = "autoscaler", "autoscaler.0.min", "autoscaler.0.max"
 	k.Behaviour.MatchedBy, k.Behaviour.CountOptional = tfmodel.ByNodePoolID, true
 	k.Behaviour.BelowMin, k.Behaviour.AboveMax = tfmodel.BoundsUndocumented, tfmodel.BoundsUndocumented

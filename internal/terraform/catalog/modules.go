@@ -29,7 +29,7 @@ var standInFiles = []struct {
 	{exactly(awsEKS + "//modules/node_groups"), "eks-v17.tf"},
 	{exactly("cloudposse/eks-node-group/aws"), "eks-cloudposse.tf"},
 	{exactly(googleGKE + "(//modules/(private|beta-private|beta-public)-cluster)?"), "gke.tf"},
-	{exactly(googleGKE + "//modules/(private|beta-private|beta-public)-cluster-update-variant"), "gke-update-variant.tf"},
+	{exactly(googleGKE + "//modules/(private|beta-private|beta-public)-cluster-update-variant"), "gke.tf"},
 	{exactly(googleGKE + "//modules/safer-cluster"), "gke.tf"},
 	{exactly(googleGKE + "//modules/gke-node-pool"), "gke-node-pool.tf"},
 	{exactly("azure/aks/azurerm(//v4)?"), "aks.tf"},
@@ -69,6 +69,9 @@ func StandIn(source, constraint string) (name string, text []byte) {
 		// The EKS module has ignored the size of its managed groups since 8.1.0.
 		if entry.file == "eks-v17.tf" && onlyBefore(constraint, "8.1.0") {
 			return "(stand-in) eks-v8.tf", lifecycleLine.ReplaceAll(text, nil)
+		}
+		if strings.HasSuffix(address, "-update-variant") {
+			return "(stand-in) " + address + " " + constraint, append(text, keeperLocals(address, constraint)...)
 		}
 		return "(stand-in) " + entry.file, text
 	}

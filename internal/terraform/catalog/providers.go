@@ -15,7 +15,7 @@ type provider struct {
 }
 
 var random = provider{renewing: map[string][]string{
-	"random_id":     {"keepers", "byte_length"},
+	"random_id":     {"keepers", "byte_length", "prefix"},
 	"random_pet":    {"keepers", "length", "prefix"},
 	"random_string": {"keepers", "length"},
 }}

@@ -13,10 +13,13 @@ var scaleway = provider{
 		ID: "id", Name: "name", Cluster: "cluster_id", OpaqueCluster: alwaysID,
 		Count: "size", RecordedCount: "current_size", Min: "min_size", Max: "max_size", AutoscalingFlags: []string{"autoscaling"},
 		Version: "version",
-		Fixed: append(
-			fixed(Fixed{}, "name", "cluster_id", "container_runtime", "placement_group_id", "root_volume_type", "root_volume_size_in_gb",
-				"public_ip_disabled", "zone", "region"),
-			Fixed{Path: "node_type", InPlace: sameNodeType},
+		InPlace: []string{"tags", "autohealing", "kubelet_args", "upgrade_policy", "wait_for_pool_ready"},
+		Fixed: slices.Concat(
+			fixed(Fixed{}, "name", "cluster_id", "placement_group_id", "root_volume_type", "root_volume_size_in_gb", "zone", "region"),
+			fixed(Fixed{Compare: Cleared}, "placement_group_id"),
+			fixed(Fixed{Default: "containerd"}, "container_runtime"),
+			fixed(Fixed{Default: "false"}, "public_ip_disabled"),
+			fixed(Fixed{InPlace: sameNodeType}, "node_type"),
 		),
 		Behaviour: tfmodel.Behaviour{
 			MatchedBy: tfmodel.ByNodeLabel, CountUnsentIfAutoscaled: true, IgnoresPatch: true,
@@ -25,11 +28,15 @@ var scaleway = provider{
 	}},
 	clusters: []Cluster{{
 		Type: "scaleway_k8s_cluster", Cloud: "scaleway", Name: "name", Version: "version",
+		InPlace: []string{
+			"name", "description", "tags", "autoscaler_config", "auto_upgrade", "feature_gates", "admission_plugins",
+			"apiserver_cert_sans", "open_id_connect_config", "delete_additional_resources",
+		},
 		Fixed: slices.Concat(
 			fixed(Fixed{}, "cni", "pod_cidr", "service_cidr", "service_dns_ip", "region", "project_id"),
 			fixed(Fixed{InPlace: firstSet}, "private_network_id"),
 			fixed(Fixed{Compare: Cleared}, "private_network_id"),
-			fixed(Fixed{InPlace: sameOffer}, "type"),
+			fixed(Fixed{Unclear: sameOffer}, "type"),
 		),
 	}},
 }

@@ -14,7 +14,8 @@ var (
 	clusterWord = regexp.MustCompile(`\b(eks|gke|aks|iks|roks|ocp|oke|lke|doks|k8s|kubernetes|managedcluster)\b`)
 	// clusterName ends in such a word: "prod eks" and "eks cluster", but not "eks audit logs".
 	clusterName = regexp.MustCompile(clusterWord.String() +
-		`( (clusters?|engine|workers?|module|main|prod|production|staging|dev|test|blue|green|v?\d+))*$`)
+		`( (clusters?|engine|workers?|module|main|prod|production|staging|dev|test|blue|green|v?\d+|` +
+		`standard|private|public|regional|zonal|base|core|platform))*$`)
 	// sideWord marks what is named after a cluster but only stands beside it, or has nodes of another kind.
 	sideWord = regexp.MustCompile(`\b(iam|irsa|roles?|polic(y|ies)|identity|auth|add ?ons?|vpc|vnet|network|subnets?|nat|kms|` +
 		`labels?|tags|helm|karpenter|fargate|autopilot|security group|sg|teams?|acm|asm|fleet|gcloud|kubectl|project|services?|bucket|s3|` +
@@ -22,8 +23,8 @@ var (
 		`secrets?|ecr|efs|sqs|sns|lambda|rds|` +
 		`redis|elasticache|memorydb|memorystore|opensearch|elasticsearch|kafka|msk|ecs|emr|cloudposse eks cluster)\b`)
 
-	// clusterInput is one that nearly every module which makes a cluster takes.
-	clusterInput = regexp.MustCompile(`cluster|kubernetes|k8s|node|pool|subnet`)
+	// clusterInput is one that a module takes to make a cluster, and not just to name one that exists.
+	clusterInput = regexp.MustCompile(`(cluster|kubernetes|k8s)_version|node_(count|type|size)|instance_type|machine_type|vm_size|pool|subnet`)
 	sourceEnding = regexp.MustCompile(` (git|zip)$`)
 
 	separators = regexp.MustCompile(`[^a-z0-9]+`)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -63,7 +64,8 @@ func entryOf(f model.Finding, repository Repository) BaselineEntry {
 func canFail(f model.Finding) bool { return f.Silenced == "" && f.Severity != model.SeverityInfo }
 
 // Mark sets Baselined on the findings that are listed. One that has become more severe is new.
-func (b Baseline) Mark(findings []model.Finding, repository Repository) {
+func (b Baseline) Mark(result Result, repository Repository) {
+	findings, roots := result.Findings, rootsByPath(result, repository)
 	unused := map[BaselineEntry]int{}
 	for _, entry := range b.Findings {
 		unused[entry]++
@@ -73,26 +75,56 @@ func (b Baseline) Mark(findings []model.Finding, repository Repository) {
 			continue
 		}
 		entry := entryOf(f, repository)
-		if unused[entry] == 0 {
-			entry.Severity = model.SeverityError
+		candidates := []BaselineEntry{entry, entry.asError()}
+		if !roots[entry.Root].all {
+			// A run with --workspace or --var-file used to write no environment.
+			entry.Environment = ""
+			candidates = append(candidates, entry, entry.asError())
 		}
-		if unused[entry] > 0 {
-			unused[entry]--
+		if found := slices.IndexFunc(candidates, func(e BaselineEntry) bool { return unused[e] > 0 }); found >= 0 {
+			unused[candidates[found]]--
 			findings[i].Baselined = true
 		}
 	}
 }
 
-// Updated returns a baseline of the result's findings. The entries of root modules
-// that still exist but were not read this time are kept.
-func (b Baseline) Updated(result Result, repository Repository) Baseline {
-	read := map[string]bool{}
+func (e BaselineEntry) asError() BaselineEntry {
+	e.Severity = model.SeverityError
+	return e
+}
+
+// environments are those of a root module that a run has read. all means that it has no other.
+type environments struct {
+	read map[string]bool
+	all  bool
+}
+
+func rootsByPath(result Result, repository Repository) map[string]environments {
+	roots := map[string]environments{}
 	for _, root := range result.Roots {
-		read[repository.Path(root.Dir)] = true
+		path := repository.Path(root.Dir)
+		read := map[string]bool{}
+		maps.Copy(read, roots[path].read)
+		for _, name := range root.Environments {
+			read[name] = true
+		}
+		roots[path] = environments{read, roots[path].all || root.AllEnvironments}
+	}
+	return roots
+}
+
+// Updated returns a baseline of the result's findings. The entries of root modules and
+// environments that may still exist, but were not read this time, are kept.
+func (b Baseline) Updated(result Result, repository Repository) Baseline {
+	roots := rootsByPath(result, repository)
+	found := map[BaselineEntry]bool{}
+	for _, f := range result.Findings {
+		found[entryOf(f, repository)] = true
 	}
 	updated := Baseline{Version: baselineVersion, Findings: []BaselineEntry{}}
 	for _, entry := range b.Findings {
-		if !read[entry.Root] && isDir(repository.file(entry.Root)) {
+		root := roots[entry.Root]
+		if !root.all && !root.read[entry.Environment] && !found[entry] && isDir(repository.file(entry.Root)) {
 			updated.Findings = append(updated.Findings, entry)
 		}
 	}

@@ -20,7 +20,7 @@ func TestBaselineVersion1(t *testing.T) {
 	worse.Severity, elsewhere.Environment = model.SeverityError, "dev"
 	findings := []model.Finding{worse, elsewhere, listed, listed}
 	repository := New(nil).Repository()
-	baseline.Mark(findings, repository)
+	baseline.Mark(Result{Findings: findings}, repository)
 	for i, f := range findings {
 		if f.Baselined != (i == 2) {
 			t.Errorf("finding %d: baselined is %v", i, f.Baselined)

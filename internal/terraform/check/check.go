@@ -17,6 +17,7 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform"
 	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/rules"
 	"github.com/poolguard/poolguard/internal/terraform/state"
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
@@ -48,7 +49,7 @@ type Inputs struct {
 type snapshot struct {
 	terraform.Inventory
 	// sandboxes holds where each root module's fixes may be written.
-	sandboxes map[string]eval.Sandbox
+	sandboxes map[string]hclfile.Sandbox
 	// seen holds the real paths of the root modules.
 	seen map[string]bool
 }
@@ -85,9 +86,9 @@ func NewWith(dirs []config.Terraform, inputs Inputs) *Checker {
 func (c *Checker) Load(ctx context.Context) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
-	next := &snapshot{sandboxes: map[string]eval.Sandbox{}, seen: map[string]bool{}}
+	next := &snapshot{sandboxes: map[string]hclfile.Sandbox{}, seen: map[string]bool{}}
 	for _, dir := range c.dirs {
-		next.add(c.read(ctx, dir, next), eval.SandboxOf(dir.Dir))
+		next.add(c.read(ctx, dir, next), hclfile.SandboxOf(dir.Dir))
 	}
 	next.checkSilences(c.inputs.NoIgnores)
 	if ctx.Err() == nil {
@@ -135,7 +136,7 @@ func environmentName(dir config.Terraform) string {
 	return estate.NameOf(dir.VarFiles[len(dir.VarFiles)-1])
 }
 
-func (s *snapshot) add(inventory terraform.Inventory, sandbox eval.Sandbox) {
+func (s *snapshot) add(inventory terraform.Inventory, sandbox hclfile.Sandbox) {
 	for _, root := range inventory.Roots {
 		s.sandboxes[root.Dir] = sandbox
 		s.seen[realPath(root.Dir)] = true

@@ -85,3 +85,17 @@ func BenchmarkRepository(b *testing.B) {
 	}
 	benchmarkFiles(b, files, 800)
 }
+
+// BenchmarkEnvironments is one root module with a variables file for each environment.
+func BenchmarkEnvironments(b *testing.B) {
+	for _, environments := range []int{100, 1000, 4000} {
+		b.Run(fmt.Sprint(environments), func(b *testing.B) {
+			files := map[string]string{"main.tf": "variable \"name\" {}\nvariable \"size\" {}\n" + nodeGroup("w", "", "var.name", "var.size")}
+			files["envs/common.tfvars"] = "size = 2\n"
+			for i := range environments {
+				files[fmt.Sprintf("envs/e%d.tfvars", i)] = fmt.Sprintf("name = \"pool-%d\"\n", i)
+			}
+			benchmarkFiles(b, files, environments)
+		})
+	}
+}

@@ -4,15 +4,15 @@ import (
 	"maps"
 
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/fix"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // Patches prepares the changes that fix the findings which are not silenced.
 func (c *Checker) Patches(findings []model.Finding) (patches []fix.Patch, refusals []error) {
 	sandboxes := c.loaded.Load().sandboxes
-	var order []eval.Sandbox
-	edits := map[eval.Sandbox][]model.Edit{}
+	var order []hclfile.Sandbox
+	edits := map[hclfile.Sandbox][]model.Edit{}
 	for _, finding := range findings {
 		if finding.Edit == nil || finding.Silenced != "" {
 			continue

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/poolguard/poolguard/internal/terraform/estate"
-	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // Repository is the top of a Git working tree or, outside one, the current directory.
@@ -15,7 +15,7 @@ func (c *Checker) Repository() Repository {
 	top, _ := filepath.Abs(".")
 	if len(c.dirs) > 0 {
 		dir, _ := filepath.Abs(c.dirs[0].Dir)
-		if found, ok := eval.RepositoryOf(dir); ok {
+		if found, ok := hclfile.RepositoryOf(dir); ok {
 			top = found
 		}
 	}

@@ -15,6 +15,11 @@ type Environment struct {
 	Files []string
 }
 
+// Has reports whether a file is one of the environment's, however its path is spelled.
+func (e Environment) Has(file string) bool {
+	return slices.ContainsFunc(e.Files, func(own string) bool { return absolute(own) == absolute(file) })
+}
+
 var (
 	commonName = regexp.MustCompile(`(?i)^_?(commons?|globals?|shared|base|defaults|all|secrets?)$`)
 	// fillerName says nothing of which environment a file is for.
@@ -138,10 +143,14 @@ func groupByName(files []candidate) map[string][]string {
 	for _, c := range files {
 		byDir[filepath.Dir(c.path)] = append(byDir[filepath.Dir(c.path)], c)
 	}
+	isOneEnvironment := map[string]bool{}
+	for dir, inDir := range byDir {
+		isOneEnvironment[dir] = areParts(inDir)
+	}
 	words := make([][]string, len(files))
 	for i, c := range files {
 		words[i] = c.words
-		if dir := filepath.Dir(c.path); areParts(byDir[dir]) {
+		if dir := filepath.Dir(c.path); isOneEnvironment[dir] {
 			words[i] = c.words[:slices.Index(c.words, filepath.Base(dir))+1]
 		}
 	}
@@ -183,9 +192,8 @@ func areParts(files []candidate) bool {
 func (v *VarFiles) withCommon(root string, files []string, common []candidate, declares func(string) bool) []string {
 	var all []string
 	for dir := filepath.Dir(files[0]); Contains(v.top, dir); dir = filepath.Dir(dir) {
-		for _, path := range slices.Backward(v.byDir[dir]) {
-			_, applies := v.candidate(root, varFile{path, beside}, declares)
-			if applies && commonName.MatchString(filepath.Base(withoutSuffix(path))) {
+		for _, path := range slices.Backward(v.commonByDir[dir]) {
+			if _, applies := v.candidate(root, varFile{path, beside}, declares); applies {
 				all = append(all, path)
 			}
 		}

@@ -35,10 +35,10 @@ type varFile struct {
 // VarFiles knows which variables files belong to which root module. Its paths
 // are absolute. It is safe for concurrent use.
 type VarFiles struct {
-	top     string
-	byRoot  map[string][]varFile
-	byDir   map[string][]string
-	distant map[string][]string
+	top         string
+	byRoot      map[string][]varFile
+	commonByDir map[string][]string
+	distant     map[string][]string
 	// names returns the variables that a file sets, and reads it once.
 	names map[string]func() ([]string, error)
 
@@ -60,8 +60,9 @@ func FindVarFiles(ctx context.Context, tree Tree, excluded Exclusions) *VarFiles
 		}
 	}
 	v := &VarFiles{
-		top: absolute(tree.Top), byRoot: map[string][]varFile{}, byDir: map[string][]string{}, distant: map[string][]string{},
-		names: map[string]func() ([]string, error){}, modules: map[string]bool{}, examined: map[string]bool{},
+		top: absolute(tree.Top), byRoot: map[string][]varFile{}, commonByDir: map[string][]string{},
+		distant: map[string][]string{},
+		names:   map[string]func() ([]string, error){}, modules: map[string]bool{}, examined: map[string]bool{},
 		byName: map[string][]string{}, byParent: map[string][]string{}, above: map[string]bool{},
 	}
 	for _, dir := range slices.Concat(tree.Configured, tree.Units) {
@@ -83,7 +84,7 @@ func absolute(path string) string {
 // surroundings goes up from dir as far as its repository or, with none, the current directory.
 func surroundings(dir string) string {
 	dir = absolute(dir)
-	limit, ok := eval.RepositoryOf(dir)
+	limit, ok := hclfile.RepositoryOf(dir)
 	if !ok {
 		limit = absolute(".")
 	}
@@ -131,7 +132,9 @@ func (v *VarFiles) addFile(path string) {
 		return
 	}
 	v.names[path] = sync.OnceValues(func() ([]string, error) { return variablesIn(path) })
-	v.byDir[dir] = append(v.byDir[dir], path)
+	if commonName.MatchString(filepath.Base(withoutSuffix(path))) {
+		v.commonByDir[dir] = append(v.commonByDir[dir], path)
+	}
 	owners, tie := v.ownersOf(path, nearest)
 	for _, owner := range owners {
 		v.byRoot[owner] = append(v.byRoot[owner], varFile{path, tie})

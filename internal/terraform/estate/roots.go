@@ -22,7 +22,7 @@ type Root struct {
 var fixtureDirs = []string{"test", "tests", "testdata", "fixture", "fixtures", "example", "examples"}
 
 // Roots picks the directories that are applied, and the libraries that nothing
-// calls. unitSources are those that Terragrunt units run.
+// calls. unitSources are those that Terragrunt units and the components of Stacks run.
 func (t Tree) Roots(unitSources map[string]bool) []Root {
 	outlines := t.outlines()
 	// called is false for a directory that only fixtures call.
@@ -52,7 +52,7 @@ func (t Tree) Roots(unitSources map[string]bool) []Root {
 			roots = append(roots, Root{Dir: dir, Library: meantToBeCalled && !outline.Provider})
 		}
 	}
-	if len(roots) == 0 && len(t.Units) == 0 {
+	if len(roots) == 0 && len(t.Units)+len(t.Stacks) == 0 {
 		// Every directory is called by another, so there is a cycle to report.
 		for _, dir := range t.Configured {
 			roots = append(roots, Root{Dir: dir})

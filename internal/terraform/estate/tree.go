@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/terraform/atmos"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/terragrunt"
@@ -24,9 +25,11 @@ type Tree struct {
 	Top string
 	// All lists the directories searched, Configured those with Terraform files, and Units those with a terragrunt.hcl.
 	All, Configured, Units []string
-	// Stacks are the terragrunt.stack.hcl files whose units have not been generated.
-	Stacks   []string
-	VarFiles []string
+	// Ungenerated are the terragrunt.stack.hcl files whose units have not been generated.
+	Ungenerated []string
+	// Stacks are the directories of Terraform Stacks, and Atmos the atmos.yaml files.
+	Stacks, Atmos []string
+	VarFiles      []string
 }
 
 // toolDirs hold what tools have downloaded or copied.
@@ -59,7 +62,7 @@ func Search(ctx context.Context, top string, excluded Exclusions) (Tree, error) 
 		}
 		return ctx.Err()
 	})
-	for _, dirs := range []*[]string{&tree.Configured, &tree.Units} {
+	for _, dirs := range []*[]string{&tree.Configured, &tree.Units, &tree.Stacks} {
 		slices.Sort(*dirs)
 		*dirs = slices.Compact(*dirs)
 	}
@@ -88,7 +91,11 @@ func (t *Tree) addFile(path string, excluded Exclusions) {
 	case hclfile.IsVarFile(name):
 		list, item = &t.VarFiles, path
 	case name == "terragrunt.stack.hcl" && !exists(filepath.Join(dir, ".terragrunt-stack")):
-		list, item = &t.Stacks, path
+		list, item = &t.Ungenerated, path
+	case eval.IsStackFile(name):
+		list = &t.Stacks
+	case atmos.IsConfigFile(name):
+		list, item = &t.Atmos, path
 	}
 	if list != nil && !excluded.matches(path) {
 		*list = append(*list, item)

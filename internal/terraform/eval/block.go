@@ -66,6 +66,11 @@ func (b Block) Declares(name string) bool {
 	return ok && !value.IsNull()
 }
 
+// HasBlock reports whether a name is written as a block, which JSON does not tell.
+func (b Block) HasBlock(name string) bool {
+	return b.syntax != nil && b.attribute(name) == nil && declares(b.syntax.Body, name)
+}
+
 // Value is Attr with the marks still on the value. It reports whether the argument is there.
 func (b Block) Value(name string) (cty.Value, bool) { return b.marked(name) }
 

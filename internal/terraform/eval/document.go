@@ -22,7 +22,7 @@ type Document struct{ Block }
 type Dialect struct {
 	// Tool is its name, and Dir where relative paths start.
 	Tool, Dir string
-	Sandbox   Sandbox
+	Sandbox   hclfile.Sandbox
 	Functions map[string]function.Function
 	// Globals are the top-level names beside local, and Global returns the value of one.
 	Globals []string
@@ -35,6 +35,10 @@ func (l *Loader) Document(path string, dialect Dialect) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	return l.document(body, path, dialect), nil
+}
+
+func (l *Loader) document(body *hclsyntax.Body, path string, dialect Dialect) *Document {
 	module := newModule(dialect.Dir)
 	for _, block := range body.Blocks {
 		if block.Type == "locals" {
@@ -45,7 +49,7 @@ func (l *Loader) Document(path string, dialect Dialect) (*Document, error) {
 	r.tool, r.dialect = dialect.Tool, &dialect
 	maps.Copy(r.base.Functions, dialect.Functions)
 	start := hcl.Range{Filename: path, Start: hcl.InitialPos}
-	return &Document{r.top.block(&hclsyntax.Block{Body: body, TypeRange: start}, nil)}, nil
+	return &Document{r.top.block(&hclsyntax.Block{Body: body, TypeRange: start}, nil)}
 }
 
 func (l *Loader) documentBody(path string) (*hclsyntax.Body, error) {
@@ -53,7 +57,7 @@ func (l *Loader) documentBody(path string) (*hclsyntax.Body, error) {
 	if body, ok := l.documents[path]; ok {
 		return body, nil
 	}
-	text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
+	text, err := l.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +116,14 @@ func (b Block) Inputs(name string) Inputs {
 	return b.scope.term(attr, b.names).inputs()
 }
 
+// Constants returns the inputs in an object that refers to nothing. files are those in which it is written.
+func (l *Loader) Constants(object hclsyntax.Expression, files []string) Inputs {
+	for _, file := range files {
+		l.read[file] = true
+	}
+	return term{scope: l.newRun(newModule(""), Options{}).top, expr: object}.inputs()
+}
+
 // inputs takes merge() apart, so that an unknown argument leaves the later ones known.
 func (t term) inputs() Inputs {
 	var all Inputs
@@ -168,6 +180,14 @@ func (in Inputs) Object() cty.Value {
 	return cty.ObjectVal(values)
 }
 
+func (in Inputs) value(name string) (cty.Value, bool) {
+	given, ok := in.values[name]
+	if !ok && in.rest != nil {
+		return tfvalue.Unknown(*in.rest), true
+	}
+	return given.value, ok
+}
+
 // Names lists the variables that are known to be given.
 func (in Inputs) Names() []string { return slices.Sorted(maps.Keys(in.values)) }
 
@@ -176,6 +196,8 @@ type Unit struct {
 	// Dir holds variables files that are read beside the module's own.
 	Dir    string
 	Inputs Inputs
+	// Overrides means that Inputs beat the files that Terraform reads by itself.
+	Overrides bool
 	// VarFiles come after those that Terraform reads by itself.
 	VarFiles []string
 	// Call is the block with the module's source. Vendored means that the module is not the user's to edit.

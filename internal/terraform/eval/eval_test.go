@@ -28,7 +28,7 @@ func evaluate(t *testing.T, files string, options Options) (*Config, error) {
 }
 
 func evaluateHere(t *testing.T, options Options) (*Config, error) {
-	options.Sandbox = SandboxOf(".")
+	options.Sandbox = hclfile.SandboxOf(".")
 	options.Wanted = func(kind string, _ func(string) bool) bool { return kind == "pool" }
 	options.ClusterName = clusterName
 	options.StandIn = func(_, _ string) (string, []byte) { return "", nil }

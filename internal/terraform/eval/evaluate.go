@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
@@ -37,7 +38,7 @@ type Options struct {
 	// Unit is set where Terragrunt runs the module.
 	Unit *Unit
 	// Sandbox limits what file() and related functions may read.
-	Sandbox Sandbox
+	Sandbox hclfile.Sandbox
 	// Wanted picks the resources to expand, by their type and the names of their arguments and blocks.
 	Wanted func(resourceType string, declares func(name string) bool) bool
 	// ClusterName returns the argument for which a type's id stands, or "".
@@ -228,8 +229,10 @@ func (r *run) addInstances(s *scope, name string, block *hclsyntax.Block) {
 func (r *run) describeCall(s *scope, name string, call *moduleCall) Call {
 	block := s.module.named[name]
 	return Call{
-		Address: s.prefix + name, Name: block.Labels[0], Source: call.source, Local: isLocalSource(call.source),
-		Inputs:   slices.Sorted(maps.Keys(block.Body.Attributes)),
+		Address: s.prefix + name, Name: block.Labels[0], Source: call.source,
+		// What lies under .terraform is there only after init.
+		Local:    isLocalSource(call.source) && !strings.Contains(call.source, ".terraform/"),
+		Inputs:   s.block(block, nil).inputNames(),
 		Range:    s.editableRange(block.TypeRange),
 		Silences: append(r.loader.silencesIn(block.Range()), s.callSilences()...),
 	}

@@ -258,7 +258,7 @@ func (s *scope) child(block *hclsyntax.Block, call *moduleCall, key instanceKey)
 	name := block.Labels[0]
 	child := &scope{
 		run: s.run, module: call.module, parent: s, caller: s.block(block, key.names),
-		prefix: s.prefix + "module." + name + key.suffix + ".", key: name,
+		prefix: s.prefix + block.Type + "." + name + key.suffix + ".", key: name,
 		vendored: call.vendored, version: call.version, unknownKeys: cmp.Or(call.unknownKeys, s.unknownKeys),
 	}
 	if s.key != "" {

@@ -16,6 +16,8 @@ import (
 // It is not safe for concurrent use.
 type Loader struct {
 	parsed
+	// Edit returns the text that a file would have after a change. It may be nil.
+	Edit   func(path string, text []byte) []byte
 	budget budget
 	// excluded picks the files that are no problem if they cannot be read.
 	excluded func(path string) bool
@@ -86,6 +88,15 @@ func (l *Loader) forget(dir string) {
 	delete(l.modules, dir)
 }
 
+// ReadText reads a file of the configuration.
+func (l *Loader) ReadText(path string) ([]byte, error) {
+	text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
+	if err != nil || l.Edit == nil {
+		return text, err
+	}
+	return l.Edit(path, text), nil
+}
+
 // Module parses the configuration in dir.
 func (l *Loader) Module(dir string) (*Module, error) {
 	l.visited[dir] = true
@@ -104,7 +115,7 @@ func (l *Loader) load(dir string) (*Module, error) {
 	}
 	module := newModule(dir)
 	for i, path := range slices.Concat(primary, overrides) {
-		text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
+		text, err := l.ReadText(path)
 		if err == nil {
 			err = l.addFile(module, path, text, i >= len(primary))
 		}

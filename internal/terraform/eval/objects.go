@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -138,17 +139,14 @@ func differs(wanted, old tfvalue.Value) bool {
 		recorded, _ := old.Text()
 		return text != "" && text != recorded
 	}
-	if _, ok := wanted.Len(); !ok || !tfvalue.IsKeyed(wanted.Raw().Type()) {
-		return false
-	}
-	for key, element := range wanted.Raw().Elements() {
-		var recorded tfvalue.Value
-		if !old.Null() {
-			recorded = BlockOf(old.Raw()).Attr(key.AsString())
+	keys := wanted.Keys()
+	// A stand-in marks a map of which it knows only some keys.
+	open := slices.Contains(keys, tfvalue.OpenAttribute)
+	return slices.ContainsFunc(append(keys, old.Keys()...), func(key string) bool {
+		entry, recorded := wanted.At(key), old.At(key)
+		if open && (entry.Null() || recorded.Null()) {
+			return false
 		}
-		if differs(tfvalue.Shallow(element), recorded) {
-			return true
-		}
-	}
-	return false
+		return entry.Known() && !entry.Equal(recorded)
+	})
 }

@@ -123,7 +123,7 @@ func (t term) stepToReference(path []string) (term, []string, bool) {
 	switch block := s.module.named[kind+"."+name]; {
 	case kind == "local":
 		attr = s.module.locals[name]
-	case block == nil || kind == "module":
+	case block == nil || kind == "module" || kind == "component":
 		return t, nil, false
 	case kind == "var":
 		return s.stepToVariable(name, rest)
@@ -137,7 +137,11 @@ func (t term) stepToReference(path []string) (term, []string, bool) {
 }
 
 func (s *scope) stepToVariable(name string, path []string) (term, []string, bool) {
-	if attr := s.caller.attribute(name); attr != nil && s.parent != nil {
+	if s.parent != nil && s.caller.isComponent() {
+		if given, ok := s.givenInputs().values[name]; ok {
+			return given.term, slices.Concat(given.path, path), true
+		}
+	} else if attr := s.caller.attribute(name); attr != nil && s.parent != nil {
 		return s.parent.term(attr, s.caller.names), path, true
 	}
 	if given, ok := s.run.inputs[name]; ok && s.parent == nil {

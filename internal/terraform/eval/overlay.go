@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-
-	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 // File is a configuration file that is not on disk.
@@ -23,7 +21,7 @@ func (l *Loader) Overlay(base *Module, dir string, generated []File) (*Module, e
 	if dir != base.Dir {
 		primary, overrides, _ := configFiles(dir)
 		for _, path := range slices.Concat(primary, overrides) {
-			text, err := hclfile.ReadText(path, hclfile.MaxFileBytes)
+			text, err := l.ReadText(path)
 			if err != nil {
 				return nil, err
 			}

@@ -32,6 +32,7 @@ type scope struct {
 	values     map[string]cty.Value
 	expansions map[string]*expansion
 	calls      map[string]*moduleCall
+	inputs     *Inputs
 	// traced and members keep what the search for origins has worked out.
 	traced  map[hclsyntax.Expression]cty.Value
 	members map[hclsyntax.Expression]map[string]term
@@ -162,7 +163,7 @@ func (s *scope) resolve(ref *reference) cty.Value {
 		return s.run.workspace()
 	case s.module.named[ref.address] == nil:
 		return tfvalue.Unknown(tfvalue.Cause{Text: ref.address + " is not declared"})
-	case kind == "module":
+	case kind == "module", kind == "component":
 		return s.cached(ref.key, func() cty.Value { return s.moduleValue(ref) })
 	}
 	return s.cached(ref.key, func() cty.Value { return s.resourceValue(ref) })

@@ -56,6 +56,9 @@ func (r *run) readInputs() {
 	for _, path := range files {
 		r.assignFile(path)
 	}
+	if unit := r.options.Unit; unit != nil && unit.Overrides {
+		r.inputs = Inputs{values: r.inputs}.With(unit.Inputs, nil).values
+	}
 	for _, assignment := range r.options.Assignments {
 		if assignment.File != "" {
 			r.assignFile(assignment.File)
@@ -89,7 +92,7 @@ func (r *run) assignFile(path string) {
 		r.forgetInputs(path + " may set it, and is excluded")
 		return
 	}
-	attributes, err := hclfile.ReadVariables(path)
+	attributes, err := r.loader.variablesIn(path)
 	if err != nil {
 		r.config.Problems = append(r.config.Problems, err)
 		r.forgetInputs(path + " may set it, and cannot be read")
@@ -102,6 +105,14 @@ func (r *run) assignFile(path string) {
 		}
 		r.inputs[attr.Name] = input{value: value, from: hclfile.PlaceOf(attr.NameRange).String(), term: r.top.term(attr, nil)}
 	}
+}
+
+func (l *Loader) variablesIn(path string) ([]*hclsyntax.Attribute, error) {
+	text, err := l.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	return hclfile.ParseVariables(path, text)
 }
 
 // forgetInputs makes every variable unknown that no later source sets.
@@ -209,6 +220,9 @@ func (r *run) sourceOf(name string, given bool, declaration Block) ValueSource {
 }
 
 func (s *scope) givenValue(name string) (cty.Value, bool) {
+	if s.parent != nil && s.caller.isComponent() {
+		return s.givenInputs().value(name)
+	}
 	if s.parent != nil {
 		return s.caller.marked(name)
 	}

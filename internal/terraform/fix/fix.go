@@ -17,7 +17,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
 var bom = []byte("\ufeff")
@@ -33,7 +33,7 @@ type Patch struct {
 
 // Prepare works out the patches for edits to files in a sandbox. A file that
 // cannot be changed gives an error, and the others are still patched.
-func Prepare(sandbox eval.Sandbox, edits []model.Edit) (patches []Patch, refusals []error) {
+func Prepare(sandbox hclfile.Sandbox, edits []model.Edit) (patches []Patch, refusals []error) {
 	// Links can give one file several names.
 	byTarget := map[string][]model.Edit{}
 	seen := map[model.Edit]bool{}
@@ -64,7 +64,7 @@ func Prepare(sandbox eval.Sandbox, edits []model.Edit) (patches []Patch, refusal
 	return patches, refusals
 }
 
-func writable(sandbox eval.Sandbox, path string) (string, error) {
+func writable(sandbox hclfile.Sandbox, path string) (string, error) {
 	target, err := sandbox.Resolve(path)
 	isDownload := func(name string) bool {
 		return name == ".terraform" || name == ".terragrunt-cache" || name == ".terragrunt-stack"

@@ -20,9 +20,11 @@ func Cover(examined []model.Examined, gaps []tfmodel.Gap, clusters []tfmodel.Dec
 		}
 	}
 	for _, gap := range gaps {
+		// Of a directory that is missing, not even the name of its source says what it holds.
+		mayHoldPools := gap.Suspect || gap.Kind == tfmodel.GapMissingDirectory
 		if gap.Kind == tfmodel.GapOtherProvider && silencedBy(gap.Silences, NotChecked) == "" {
 			coverage.NotChecked++
-		} else if gap.Suspect {
+		} else if mayHoldPools && silencedBy(gap.Silences, Unresolved) == "" {
 			coverage.UnreadModules++
 		}
 	}

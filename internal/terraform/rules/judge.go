@@ -69,12 +69,15 @@ func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgeme
 	result := Judgement{Verdicts: map[model.PoolID]model.Verdict{}}
 	for i, found := range matchAll(declared, fleet.Pools) {
 		d := &declared[i]
+		if d.WholeCluster {
+			result.addFindings(judgeWholeCluster(d, fleet))
+			continue
+		}
 		if d.OnlyIfLive && found.pool == nil {
 			result.Untagged++
 			continue
 		}
-		findings := newSubject(d, found, fleet.Complete[d.Cloud]).judge()
-		result.Findings = append(result.Findings, findings...)
+		result.addFindings(newSubject(d, found, fleet.Complete[d.Cloud]).judge())
 		examined := model.Examined{
 			Address: d.Address, Root: d.Root, Environment: d.Environment, Place: d.Place, Assumed: found.assumed, Evidence: d.Evidence,
 		}
@@ -82,7 +85,7 @@ func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgeme
 			examined.Pool, examined.PoolID = found.pool.Ref, found.pool.ID
 			verdict := result.Verdicts[found.pool.ID]
 			verdict.DeclaredAt = cmp.Or(verdict.DeclaredAt, d.Place)
-			verdict.Findings = append(verdict.Findings, findings...)
+			verdict.Unchecked = cmp.Or(verdict.Unchecked, whyUnchecked(d))
 			result.Verdicts[found.pool.ID] = verdict
 		}
 		result.Examined = append(result.Examined, examined)
@@ -95,6 +98,27 @@ func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgeme
 	}
 	result.Findings = worstFirst(result.Findings)
 	return result
+}
+
+func (j *Judgement) addFindings(findings []model.Finding) {
+	j.Findings = append(j.Findings, findings...)
+	for _, f := range findings {
+		if f.PoolID != "" {
+			verdict := j.Verdicts[f.PoolID]
+			verdict.Findings = append(verdict.Findings, f)
+			j.Verdicts[f.PoolID] = verdict
+		}
+	}
+}
+
+func whyUnchecked(d *tfmodel.Declared) string {
+	switch {
+	case d.Evidence == model.EvidenceConfig:
+		return "whether it replaces the pool takes a state; set stateCommand for that directory"
+	case len(d.Unsure) > 0:
+		return "whether it replaces the pool depends on " + d.Unsure[0].Name + ", which only a plan knows"
+	}
+	return d.Provisional
 }
 
 const heaviest = 7

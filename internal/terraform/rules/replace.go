@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -58,10 +60,7 @@ func (s *subject) vanished() bool {
 
 func (s *subject) replacementMessage(first tfmodel.Change) string {
 	d := s.d
-	names := make([]string, len(d.Changes))
-	for i, change := range d.Changes {
-		names[i] = change.Name
-	}
+	names := namesOf(d.Changes)
 	cause := "a change to " + strings.Join(names, " and ")
 	if first.IsEvent {
 		cause = first.Name
@@ -73,6 +72,9 @@ func (s *subject) replacementMessage(first tfmodel.Change) string {
 	victim := "the pool and all its nodes"
 	if first.TakesCluster || (d.Behaviour.InCluster && !first.Hidden) {
 		victim = cluster + ", with this pool and every other"
+	}
+	if d.WholeCluster && s.pool == nil {
+		victim = cluster + ", with all its pools"
 	}
 	switch {
 	case len(names) == 0 && d.Fate == tfmodel.FateDestroyed && d.Evidence == model.EvidencePlan:
@@ -87,6 +89,30 @@ func (s *subject) replacementMessage(first tfmodel.Change) string {
 		return cause + " plans as an update, but the provider deletes and recreates " + victim
 	}
 	return cause + " makes the next apply replace " + victim
+}
+
+func namesOf(changes []tfmodel.Change) []string {
+	names := make([]string, len(changes))
+	for i, change := range changes {
+		names[i] = cmp.Or(change.Path, change.Name)
+	}
+	return names
+}
+
+// mayBeReplaced reports the arguments that differ from the state, to an effect that is not known.
+func (s *subject) mayBeReplaced() {
+	if len(s.d.Unclear) == 0 {
+		return
+	}
+	first, victim := s.d.Unclear[0], "the pool"
+	if first.TakesCluster {
+		victim = "the whole cluster"
+	}
+	const format = "the state has another %s, and only a plan can tell whether that replaces %s; pass a saved plan with --plan"
+	s.add(first.Setting, model.Finding{
+		Rule: Unresolved, Severity: model.SeverityWarning, Message: fmt.Sprintf(format, strings.Join(namesOf(s.d.Unclear), " and "), victim),
+		Fix: s.planCommand(),
+	})
 }
 
 // clusterName prefers the live name, as the configured one may be sensitive.
@@ -120,7 +146,7 @@ func (s *subject) replacementFix() string {
 		case change.Doubt != nil && d.Evidence != model.EvidencePlan:
 			lines = append(lines, "# undo the change behind "+change.Name+": "+change.Doubt.Reason)
 		default:
-			lines = append(lines, "# undo the change to "+change.Name)
+			lines = append(lines, "# undo the change to "+cmp.Or(change.Path, change.Name))
 		}
 	}
 	return strings.Join(lines, "\n") + "\n# to make the change, add a second pool, move the work there, then remove this one"

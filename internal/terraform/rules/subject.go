@@ -68,10 +68,34 @@ func (s *subject) judge() []model.Finding {
 		s.boundsChange()
 		s.versionBehind()
 		s.workersAllAtOnce()
+		s.mayBeReplaced()
 		s.unreadable()
 	}
 	s.startsEmpty()
 	return s.findings
+}
+
+// judgeWholeCluster reports a changed cluster once for each of its live pools, or else by itself.
+func judgeWholeCluster(d *tfmodel.Declared, fleet Fleet) []model.Finding {
+	var matches []match
+	for i := range fleet.Pools {
+		pool := &fleet.Pools[i]
+		if pool.Cloud == d.Cloud && strings.EqualFold(pool.Cluster.Name, d.ClusterName) && !inOtherPlace(d.Region, d.Project, pool) {
+			matches = append(matches, match{pool: pool})
+		}
+	}
+	if len(matches) == 0 {
+		matches = []match{{}}
+	}
+	var findings []model.Finding
+	for _, found := range matches {
+		s := newSubject(d, found, false)
+		if !s.poolReplaced() {
+			s.mayBeReplaced()
+		}
+		findings = append(findings, s.findings...)
+	}
+	return findings
 }
 
 // add completes a finding with the pool, and lowers a severity that the evidence does not support.

@@ -135,11 +135,15 @@ func (s *subject) doubtFix(at tfmodel.Setting) string {
 	case at.Doubt != nil && at.Doubt.Variable != "":
 		return command + " --var " + at.Doubt.Variable + "=VALUE"
 	case at.Doubt != nil:
-		return "terraform show -json PLANFILE | " + command + " --plan -"
+		return s.planCommand()
 	case at.Name == "":
 		return "terraform state pull | " + command + " --state -"
 	}
 	return ""
+}
+
+func (s *subject) planCommand() string {
+	return "terraform show -json PLANFILE | poolguard check " + model.ShellWord(s.d.Root) + " --plan -"
 }
 
 func refsOf(pools []*model.Pool) string {

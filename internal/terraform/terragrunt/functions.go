@@ -13,8 +13,8 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
-	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/funcs"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -93,7 +93,7 @@ func (c *config) parentDir(label string) string {
 
 // repoRoot falls back on the directory that was named, as in a source archive.
 func (r *reader) repoRoot() string {
-	if top, ok := eval.RepositoryOf(r.absolute); ok {
+	if top, ok := hclfile.RepositoryOf(r.absolute); ok {
 		return top
 	}
 	return r.Sandbox.Root()

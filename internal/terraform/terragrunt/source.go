@@ -33,7 +33,7 @@ var (
 )
 
 // Locate finds the unit's module without downloading it.
-func (u *Unit) Locate(sandbox eval.Sandbox) Location {
+func (u *Unit) Locate(sandbox hclfile.Sandbox) Location {
 	switch {
 	case u.SourceDoubt != nil:
 		return Location{}

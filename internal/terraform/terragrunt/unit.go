@@ -18,7 +18,7 @@ import (
 
 // Options are the surroundings of a unit.
 type Options struct {
-	Sandbox eval.Sandbox
+	Sandbox hclfile.Sandbox
 	Environ []string
 }
 
@@ -101,7 +101,7 @@ func (r *reader) addVarFiles(unit *Unit, c *config) {
 			continue
 		}
 		unit.Inputs = unit.Inputs.With(unknownIfVariables(extra), nil)
-		files := slices.Concat(varFileArguments(extra.Attr("arguments").Strings()), extra.Attr("required_var_files").Strings())
+		files := slices.Concat(varFileArguments(argumentsOf(extra)), extra.Attr("required_var_files").Strings())
 		for _, file := range files {
 			unit.VarFiles = append(unit.VarFiles, r.shown(r.resolve(file)))
 		}
@@ -118,7 +118,7 @@ func unknownIfVariables(extra eval.Block) eval.Inputs {
 	setsVariable := func(text string) bool {
 		return text == "-var" || strings.HasPrefix(text, "-var=") || strings.HasPrefix(text, "TF_VAR_")
 	}
-	arguments := slices.Concat(extra.Attr("arguments").Strings(), extra.Attr("env_vars").Strings())
+	arguments := slices.Concat(argumentsOf(extra), extra.Attr("env_vars").Strings())
 	filesKnown := extra.Attr("required_var_files").Known() && extra.Attr("optional_var_files").Known()
 	if !extra.Attr("arguments").Known() && len(varFileArguments(arguments)) > 0 {
 		filesKnown = false
@@ -127,6 +127,17 @@ func unknownIfVariables(extra eval.Block) eval.Inputs {
 		return eval.Inputs{}
 	}
 	return eval.UnknownInputs("extra_arguments at " + hclfile.PlaceOf(extra.Range()).String() + " may set it")
+}
+
+// argumentsOf spells each flag with one dash. Terraform also takes two.
+func argumentsOf(extra eval.Block) []string {
+	arguments := extra.Attr("arguments").Strings()
+	for i, argument := range arguments {
+		if strings.HasPrefix(argument, "--") {
+			arguments[i] = argument[1:]
+		}
+	}
+	return arguments
 }
 
 func varFileArguments(arguments []string) []string {

@@ -13,6 +13,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfvalue"
 )
 
@@ -44,7 +45,7 @@ func write(t *testing.T, path, text string) {
 }
 
 func read(t *testing.T, dir string) *Unit {
-	return must[*Unit](t)(Read(eval.NewLoader(nil), filepath.FromSlash(dir), Options{Sandbox: eval.SandboxOf("."), Environ: os.Environ()}))
+	return must[*Unit](t)(Read(eval.NewLoader(nil), filepath.FromSlash(dir), Options{Sandbox: hclfile.SandboxOf("."), Environ: os.Environ()}))
 }
 
 func decode(t *testing.T, text []byte, into any) {
@@ -113,7 +114,7 @@ func TestLocate(t *testing.T) {
 		`${run_cmd("echo")}`:                   {},
 	} {
 		write(t, "live/unit/terragrunt.hcl", `terraform { source = "`+source+`" }`)
-		if got := read(t, "live/unit").Locate(eval.SandboxOf(".")); got != want {
+		if got := read(t, "live/unit").Locate(hclfile.SandboxOf(".")); got != want {
 			t.Errorf("%s: got %+v, want %+v", source, got, want)
 		}
 	}
@@ -157,11 +158,11 @@ func TestIntegrationRealTerragruntAgrees(t *testing.T) {
 	}
 	useRef("v1")
 	run(t, "live/git", "terragrunt", "init")
-	if got := read(t, "live/git").Locate(eval.SandboxOf(".")); !got.Downloaded {
+	if got := read(t, "live/git").Locate(hclfile.SandboxOf(".")); !got.Downloaded {
 		t.Errorf("the copy that terragrunt init made is not found: %+v", got)
 	}
 	useRef("v2")
-	if got := read(t, "live/git").Locate(eval.SandboxOf(".")); got.Dir != "" {
+	if got := read(t, "live/git").Locate(hclfile.SandboxOf(".")); got.Dir != "" {
 		t.Errorf("the copy of another revision is used: %+v", got)
 	}
 }

@@ -159,8 +159,11 @@ type Declared struct {
 
 	Fate     Fate
 	Recorded *Recorded
-	// Changes force the replacement; Unsure might, but could not be read.
-	Changes, Unsure []Change
+	// Changes force the replacement. Unclear differ, to an effect that only a plan can tell.
+	// Unsure would force it, but could not be read.
+	Changes, Unclear, Unsure []Change
+	// WholeCluster means that this is no pool, but a changed cluster whose pools are declared elsewhere.
+	WholeCluster bool
 	// Guard names what makes the plan fail in place of destroying the pool.
 	Guard string
 	// KeptBy names the argument with which the provider forgets the pool in place of deleting it.

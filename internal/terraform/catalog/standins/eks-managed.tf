@@ -14,6 +14,10 @@ variable "disk_size" { default = null }
 variable "use_custom_launch_template" { default = null }
 variable "create_iam_role" { default = null }
 variable "iam_role_arn" { default = null }
+variable "remote_access" { default = null }
+variable "launch_template_id" { default = null }
+variable "create_launch_template" { default = null }
+variable "region" { default = null }
 variable "min_size" {
   default  = 1
   nullable = false
@@ -49,6 +53,17 @@ resource "aws_eks_node_group" "this" {
   ami_type               = local.custom_ami ? null : var.ami_type
   disk_size              = var.use_custom_launch_template == false ? var.disk_size : null
   node_role_arn          = var.create_iam_role == false ? var.iam_role_arn : null
+  region                 = var.region
+
+  # An empty value says that the module sets none, and null that it is not known.
+  launch_template = {
+    id      = var.use_custom_launch_template == false ? "" : var.create_launch_template == false ? var.launch_template_id : null
+    version = var.use_custom_launch_template == false ? "" : null
+  }
+  remote_access = {
+    ec2_ssh_key               = try(var.remote_access.ec2_ssh_key, var.remote_access == null ? null : "")
+    source_security_group_ids = try(var.remote_access.source_security_group_ids, null)
+  }
 
   scaling_config {
     desired_size = var.desired_size

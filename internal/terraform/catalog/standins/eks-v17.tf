@@ -13,6 +13,9 @@ resource "aws_eks_node_group" "workers" {
   version                = try(each.value.version, null)
   subnet_ids             = try(each.value.subnets, null)
   capacity_type          = try(each.value.capacity_type, null)
+  ami_type               = try(each.value.ami_type, null)
+  instance_types         = try(each.value.set_instance_types_on_lt, false) ? null : try(each.value.instance_types, null)
+  node_role_arn          = try(each.value.iam_role_arn, null)
 
   scaling_config {
     desired_size = try(each.value.desired_capacity, 1)

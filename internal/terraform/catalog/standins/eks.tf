@@ -23,6 +23,8 @@ variable "service_ipv4_cidr" { default = null }
 variable "cluster_service_ipv4_cidr" { default = null }
 variable "create_iam_role" { default = null }
 variable "iam_role_arn" { default = null }
+variable "region" { default = null }
+variable "outpost_config" { default = null }
 
 locals {
   create  = var.create && var.create_eks
@@ -40,6 +42,9 @@ resource "aws_eks_cluster" "this" {
 
   name     = local.cluster
   role_arn = var.create_iam_role == false ? var.iam_role_arn : null
+  region   = var.region
+
+  outpost_config = { control_plane_instance_type = try(var.outpost_config.control_plane_instance_type, null) }
 
   kubernetes_network_config {
     ip_family         = var.ip_family == null ? var.cluster_ip_family : var.ip_family
@@ -69,6 +74,10 @@ module "eks_managed_node_group" {
   use_custom_launch_template = try(each.value.use_custom_launch_template, null)
   create_iam_role            = try(each.value.create_iam_role, null)
   iam_role_arn               = try(each.value.iam_role_arn, null)
+  remote_access              = try(each.value.remote_access, {})
+  create_launch_template     = try(each.value.create_launch_template, null)
+  launch_template_id         = try(each.value.launch_template_id, null)
+  region                     = var.region
 }
 
 module "self_managed_node_group" {
