@@ -34,6 +34,8 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.push(selection.Open())
 	case key.Matches(pressed, keys.Report):
 		return d.report(selection)
+	case key.Matches(pressed, keys.Patch):
+		return d.push(dialogs.NewPatch(d.ctx, selection))
 	case opens && selection.Run != nil:
 		return d.push(run.New(d.ctx, *selection.Run))
 	case opens && selection.Rollout != nil:

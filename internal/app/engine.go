@@ -125,8 +125,14 @@ func (t terraform) Verdict(pool model.Pool) model.Verdict {
 	return verdict
 }
 
+// Advice ends with the command that writes the lines, so that every report which lists them offers it.
 func (t terraform) Advice(pool model.Pool) []string {
-	return t.checker.Advice(t.fleetWith(pool), pool.ID)
+	live := t.fleetWith(pool)
+	advice := t.checker.Advice(live, pool.ID)
+	if command := t.checker.AdoptCommand(live, pool.ID); command != "" && len(advice) > 0 {
+		advice = append(advice, command+"  # shows this as a patch, and asks")
+	}
+	return advice
 }
 
 func (t terraform) ResizeWarning(pool model.Pool) string {

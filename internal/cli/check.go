@@ -24,7 +24,7 @@ type checkRun struct {
 	statePath, planPath, fleetPath          string
 	failOn, workspace                       string
 	assignments                             []eval.Assignment
-	offline, fix, yes, noIgnores            bool
+	offline, fix, adopt, yes, noIgnores     bool
 	excludes                                []string
 	baselinePath                            string
 	dryRun, updateBaseline, requireCoverage bool
@@ -42,6 +42,7 @@ DIR is a root module, or a repository that holds some. With none, check reads th
 directories of the configuration file, or else the current one.`,
 		Example: `  poolguard check infra/prod
   poolguard check --offline --fix
+  poolguard check --fix --adopt
   poolguard check --offline --exclude examples --baseline poolguard-baseline.json -o github
   terraform state pull | poolguard check --state -
   terraform show -json tfplan | poolguard check --plan -`,
@@ -57,7 +58,8 @@ directories of the configuration file, or else the current one.`,
 	flags.BoolVar(&c.offline, "offline", false, "poll no cloud and run no stateCommand")
 	flags.StringVar(&c.failOn, "fail-on", "warning", "lowest `severity` that exits 1: error or warning")
 	flags.BoolVar(&c.fix, "fix", false, "add the counts to ignore_changes, and show the diff")
-	flags.BoolVarP(&c.yes, "yes", "y", false, "with --fix at a terminal, write without asking")
+	flags.BoolVar(&c.adopt, "adopt", false, "with --fix, also write the live versions, bounds and fixed sizes back")
+	flags.BoolVarP(&c.yes, "yes", "y", false, "with --fix, write without asking")
 	flags.BoolVar(&c.noIgnores, "no-ignores", false, "disregard poolguard:ignore comments")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "with --fix, print only a patch for git apply")
 	flags.StringArrayVar(&c.excludes, "exclude", nil, "`glob` of directories or files to leave out, with **; repeatable")
@@ -86,8 +88,12 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	}
 	checker.Load(ctx)
 	result := checker.Judge(live.fleet)
+	proposal, err := c.propose(ctx, checker, result, live)
+	if err != nil {
+		return err
+	}
 	if c.fix && !c.dryRun {
-		if err := c.applyFixes(ctx, checker, result, format); err != nil {
+		if err := c.applyFixes(ctx, proposal, format); err != nil {
 			return err
 		}
 		checker.Load(ctx)
@@ -105,7 +111,7 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	baseline.Mark(result, checker.Repository())
 	result.Findings = c.WithCosts(ctx, result.Findings)
 	checked := checkReport(checker, result, live, format)
-	if err := c.print(format, checker, checked); err != nil {
+	if err := c.print(format, checker, proposal, checked); err != nil {
 		return session.ExitWith(session.ExitFailed, err)
 	}
 	return c.exitStatus(checked, live)
@@ -154,6 +160,10 @@ func (c *checkRun) checkFlags(dirs int, readOnly bool) error {
 		return session.UsageErrorf("--fix changes the configuration, which makes a saved plan stale; run it without --plan")
 	case c.fleetPath == "-" && c.statePath+c.planPath == "-":
 		return session.UsageErrorf("only one input can come from standard input; save the other to a file")
+	case c.adopt && !c.fix:
+		return session.UsageErrorf("--adopt goes with --fix; add --dry-run to see only the patch")
+	case c.adopt && c.offline && c.fleetPath == "":
+		return session.UsageErrorf("--adopt writes live values, so it cannot run --offline")
 	case c.dryRun && !c.fix:
 		return session.UsageErrorf("--dry-run goes with --fix; without that, check writes nothing")
 	case c.updateBaseline && c.baselinePath == "":
@@ -181,7 +191,7 @@ func checkReport(checker *check.Checker, result check.Result, live liveData, for
 	return checked
 }
 
-func (c *checkRun) print(format string, checker *check.Checker, checked report.Checked) error {
+func (c *checkRun) print(format string, checker *check.Checker, proposal *check.Proposal, checked report.Checked) error {
 	for _, problem := range checked.Problems {
 		fmt.Fprintln(c.Err, "poolguard:", model.Printable(problem.Error()))
 	}
@@ -190,7 +200,7 @@ func (c *checkRun) print(format string, checker *check.Checker, checked report.C
 	}
 	switch {
 	case c.dryRun:
-		return c.printPatch(checker, checked.Findings)
+		return c.printPatch(proposal, checker.Repository())
 	case format == "json":
 		return c.PrintJSON(checked.JSON())
 	case format == "sarif":

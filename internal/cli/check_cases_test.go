@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,8 +63,9 @@ func runCheckCase(t *testing.T, path string, windows bool) {
 	dir := t.TempDir()
 	args := []string{dir, "--fleet", filepath.Join(dir, "fleet.json")}
 	var expected struct {
-		Exit     int
-		Findings []report.Finding
+		Exit        int
+		Findings    []report.Finding
+		FixMentions string
 	}
 	for i, file := range archive.Files {
 		switch file.Name {
@@ -97,6 +99,9 @@ func runCheckCase(t *testing.T, path string, windows bool) {
 		if f.Severity != model.SeverityInfo && !isExpected {
 			t.Errorf("unexpected %+v", f)
 		}
+	}
+	if expected.FixMentions != "" && !regexp.MustCompile(expected.FixMentions).MatchString(got.Findings[0].Fix) {
+		t.Errorf("the fix does not mention %s: %s", expected.FixMentions, got.Findings[0].Fix)
 	}
 	if len(got.Resources)+len(got.Findings) == 0 {
 		t.Error("no pool was seen")

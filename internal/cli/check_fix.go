@@ -10,33 +10,43 @@ import (
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/check"
-	"github.com/poolguard/poolguard/internal/terraform/fix"
 )
 
-func (c *checkRun) patches(checker *check.Checker, findings []model.Finding) []fix.Patch {
-	patches, refusals := checker.Patches(findings)
-	for _, refusal := range refusals {
-		fmt.Fprintln(c.Err, "poolguard:", model.Printable(refusal.Error()))
+// propose returns nil without --fix.
+func (c *checkRun) propose(ctx context.Context, checker *check.Checker, result check.Result, live liveData) (*check.Proposal, error) {
+	var proposal *check.Proposal
+	switch {
+	case c.adopt && !live.present && !live.partial:
+		return nil, session.UsageErrorf("--adopt writes live values, and %s", live.whyAbsent)
+	case c.adopt:
+		proposal = checker.Adoption(ctx, live.fleet, nil)
+	case c.fix:
+		proposal = checker.Fixes(ctx, live.fleet, result.Findings)
 	}
-	return patches
+	if ctx.Err() != nil {
+		return nil, session.ExitWith(session.ExitFailed, ctx.Err())
+	}
+	return proposal, nil
+}
+
+func (c *checkRun) printRemarks(proposal *check.Proposal) {
+	for _, remark := range proposal.Remarks {
+		fmt.Fprintln(c.Err, "poolguard:", model.Printable(remark))
+	}
 }
 
 // printPatch prints the changes for git apply, which needs every byte as it is.
-func (c *checkRun) printPatch(checker *check.Checker, findings []model.Finding) error {
-	repository := checker.Repository()
-	for _, patch := range c.patches(checker, findings) {
-		diff, err := patch.GitDiff(repository.Path(patch.Target()))
-		if err != nil {
-			return err
-		}
-		if session.IsTerminal(c.Out) {
-			diff = model.PrintableLines(diff)
-		}
-		if _, err := io.WriteString(c.Out, diff); err != nil {
-			return err
-		}
+func (c *checkRun) printPatch(proposal *check.Proposal, repository check.Repository) error {
+	diff, err := proposal.GitDiff(repository)
+	if err != nil {
+		return err
 	}
-	return nil
+	c.printRemarks(proposal)
+	if session.IsTerminal(c.Out) {
+		diff = model.PrintableLines(diff)
+	}
+	_, err = io.WriteString(c.Out, diff)
+	return err
 }
 
 // writeBaseline refuses after a partial run, which would drop the findings that it did not see.
@@ -54,42 +64,50 @@ func (c *checkRun) writeBaseline(old check.Baseline, checker *check.Checker, res
 }
 
 // applyFixes shows the diff and writes it.
-func (c *checkRun) applyFixes(ctx context.Context, checker *check.Checker, result check.Result, format string) error {
-	patches := c.patches(checker, result.Findings)
-	if len(patches) == 0 {
-		fmt.Fprintln(c.Err, "No file was changed.")
-		return nil
+func (c *checkRun) applyFixes(ctx context.Context, proposal *check.Proposal, format string) error {
+	diff, err := proposal.Diff()
+	if err != nil {
+		return session.ExitWith(session.ExitFailed, err)
 	}
 	// Standard output stays one document for the formats that programs read.
 	diffTo := c.Err
 	if format == "text" {
 		diffTo = c.Out
 	}
-	for _, patch := range patches {
-		diff, err := patch.Diff()
-		if err != nil {
-			return session.ExitWith(session.ExitFailed, err)
-		}
-		fmt.Fprintln(diffTo, model.PrintableLines(diff))
+	fmt.Fprint(diffTo, model.PrintableLines(diff))
+	c.printRemarks(proposal)
+	if len(proposal.Patches) == 0 {
+		fmt.Fprintln(c.Err, "No file was changed.")
+		return nil
 	}
-	confirmed := c.confirmFix(ctx, len(patches))
-	if !confirmed {
-		return session.ExitWith(session.ExitFailed, errors.New("no file was changed"))
+	if err := c.confirmFix(ctx, len(proposal.Patches)); err != nil {
+		return err
 	}
-	for _, patch := range patches {
-		if err := patch.Write(); err != nil {
-			return session.ExitWith(session.ExitFailed, err)
-		}
-		fmt.Fprintln(c.Err, "Changed", model.Printable(patch.File))
+	files, err := proposal.Write()
+	for _, file := range files {
+		fmt.Fprintln(c.Err, "Changed", model.Printable(file))
+	}
+	if err != nil {
+		return session.ExitWith(session.ExitFailed, err)
 	}
 	return nil
 }
 
-// confirmFix asks at a terminal. Elsewhere, as in a pre-commit hook, --fix is enough.
-func (c *checkRun) confirmFix(ctx context.Context, files int) bool {
-	if c.yes || !session.IsTerminal(c.In) {
-		return true
+// confirmFix asks at a terminal. Elsewhere, as in a pre-commit hook, --fix is enough, and --adopt is not.
+func (c *checkRun) confirmFix(ctx context.Context, files int) error {
+	const waiting = "--adopt undoes any edit to these values that is waiting for its apply"
+	question := "Change " + model.Plural(files, "file") + "? [y/N] "
+	switch {
+	case c.yes, !c.adopt && !session.IsTerminal(c.In):
+		return nil
+	case !session.IsTerminal(c.In):
+		return session.UsageErrorf("no file was changed: %s, so it asks first; add --yes if the diff is right", waiting)
+	case c.adopt:
+		question = waiting + ". " + question
 	}
-	answer, err := c.Ask(ctx, "Change "+model.Plural(files, "file")+"? [y/N] ")
-	return err == nil && (strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"))
+	answer, err := c.Ask(ctx, question)
+	if err != nil || (!strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes")) {
+		return session.ExitWith(session.ExitFailed, errors.New("no file was changed"))
+	}
+	return nil
 }

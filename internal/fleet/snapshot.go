@@ -72,14 +72,33 @@ func (s *Snapshot) Partial() bool {
 // Live is the snapshot as Terraform's rules take it.
 func (s *Snapshot) Live() check.Fleet {
 	live := check.Fleet{Pools: make([]model.Pool, len(s.Rows)), Complete: map[model.Cloud]bool{}}
+	clusterRuns := map[model.ClusterID]bool{}
+	for _, cluster := range s.Clusters {
+		clusterRuns[cluster.ID] = cluster.Run != nil
+	}
 	for i, row := range s.Rows {
 		live.Pools[i] = row.Pool
+		live.Pools[i].Held = whyHeld(row, clusterRuns[row.Cluster.ID])
 	}
 	for _, source := range s.Sources {
 		complete, seen := live.Complete[source.Cloud]
 		live.Complete[source.Cloud] = source.OK() && (complete || !seen)
 	}
 	return live
+}
+
+func whyHeld(row *model.Row, inClusterRun bool) string {
+	switch {
+	case row.Run != nil:
+		return "it is in an open run"
+	case inClusterRun:
+		return "its cluster is in an open run"
+	case row.Stale:
+		return "its figures are stale"
+	case row.ClusterError != "" && row.Min.IsKnown() && row.Min == row.Desired:
+		return "it is at its minimum, and its cluster does not answer whether that is a freeze"
+	}
+	return ""
 }
 
 func (f *Fleet) snapshot() *Snapshot {

@@ -74,6 +74,8 @@ type Finding struct {
 	Minor bool
 	// Edit is the change that --fix makes for it, or nil.
 	Edit *Edit
+	// Caveat is what to know of that change, or why there is none. Fix holds it too.
+	Caveat string
 }
 
 // Edit adds a path to a resource's ignore_changes.
@@ -123,6 +125,8 @@ type RootModule struct {
 	// Environments are those that were read. AllEnvironments means that its files show no other.
 	Environments    []string
 	AllEnvironments bool
+	// InWorkspace means that it was read for one workspace, and may have others.
+	InWorkspace bool
 }
 
 // Verdict is what the known Terraform directories say of one live pool.

@@ -212,6 +212,8 @@ type Pool struct {
 	// SizeDoubt says why Desired may not be the true size, and what would mend
 	// that. No write is made while it is set.
 	SizeDoubt string
+	// Held says why the size and bounds may be those of a run, and not ones to keep.
+	Held string
 	// Unrecognized quotes a state or strategy that poolguard does not know. It
 	// blocks new changes, but not the restore of saved bounds.
 	Unrecognized string

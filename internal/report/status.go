@@ -224,6 +224,7 @@ func (p StatusPool) pool() model.Pool {
 	}
 	if p.Run != nil {
 		pool.FrozenSize, pool.WasFixed = p.Run.Hold, p.Run.Saved.Pinned()
+		pool.Held = "it is in an open run"
 	}
 	return pool
 }

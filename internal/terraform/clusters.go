@@ -161,7 +161,7 @@ func (r *root) declaredClusters(instances []*eval.Instance) []tfmodel.DeclaredCl
 		if kind == nil {
 			continue
 		}
-		if cluster := r.viewOfInstance(instance).declareCluster(kind); cluster.Name != "" {
+		if cluster := r.viewOfInstance(instance).declareCluster(kind, instance.Address); cluster.Name != "" {
 			clusters = append(clusters, cluster)
 		}
 	}
@@ -178,18 +178,18 @@ func (r *root) plannedClusters(plan *state.Plan) []tfmodel.DeclaredCluster {
 		}
 		before, after := r.viewOf(eval.BlockOf(change.Before())), r.viewOf(eval.BlockOf(change.After()))
 		if before.text(kind.Version) != after.text(kind.Version) {
-			clusters = append(clusters, after.declareCluster(kind))
+			clusters = append(clusters, after.declareCluster(kind, change.Address))
 		}
 	}
 	return clusters
 }
 
-func (v view) declareCluster(kind *catalog.Cluster) tfmodel.DeclaredCluster {
+func (v view) declareCluster(kind *catalog.Cluster, address string) tfmodel.DeclaredCluster {
 	cluster := tfmodel.DeclaredCluster{Cloud: kind.Cloud, Name: v.text(kind.Name)}
 	cluster.Region, cluster.Project = v.text(kind.Region), v.text(kind.Project)
 	setting, value := v.setting(kind.Version)
 	if version, _ := value.Text(); version != "" && !value.Secret && !setting.Ignored {
-		cluster.Version = &tfmodel.PinnedVersion{Setting: setting, Version: model.Version(version)}
+		cluster.Version = &tfmodel.PinnedVersion{Setting: setting, Version: model.Version(version), Address: address}
 	}
 	return cluster
 }

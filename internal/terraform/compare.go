@@ -160,6 +160,10 @@ func (c *comparison) attribute(argument *catalog.Argument, pair blockPair, name 
 		return
 	}
 	effect, differs := c.effectOf(argument, path, value, old)
+	if !value.Known() && isEmpty(old) {
+		// Whatever it comes to, it is more than nothing.
+		effect, differs = argument.Added, differs || value.Cause.Created || (!pair.was.Exists() && !c.want.partial)
+	}
 	if !differs && (value.Known() || !argument.MayReplace()) {
 		return
 	}
@@ -181,7 +185,7 @@ func (c *comparison) attribute(argument *catalog.Argument, pair blockPair, name 
 func (c *comparison) effectOf(argument *catalog.Argument, path string, value, old tfvalue.Value) (effect catalog.Effect, differs bool) {
 	switch {
 	case !value.Known():
-		return argument.Changed, value.Cause.Replaced
+		return argument.Changed, value.Cause.Replaced || hasMoreEntries(value, old)
 	case value.Null() && argument.Default != "":
 		return argument.Removed, !isEmpty(old) && !isDefault(argument, old)
 	case isZero(value) && isZero(old), isEmpty(old) && isDefault(argument, value):

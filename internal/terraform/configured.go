@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
@@ -49,6 +51,9 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		if v.value(kind.DriftFlag).True() {
 			d.Count.Ignored = true
 		}
+		if d.Count.Tracked() && d.Min.Tracked() && d.Behaviour.BelowMin == tfmodel.BoundsFails {
+			d.MinFollowsCount = v.commonSource(kind.Count, kind.Min)
+		}
 		d.Guard = guardOf(lifecycle)
 		// With an unknown number of inline pools, no index is sure to be the right one.
 		editable := d.Vendor == "" && v.unknownCount == nil && !strings.HasSuffix(strings.ToLower(lifecycle.File), ".json")
@@ -58,6 +63,21 @@ func (r *root) configuredPools(instance *eval.Instance, kind *catalog.Kind) []co
 		pools[i] = configured{d, v, instance}
 	}
 	return pools
+}
+
+// commonSource is the place from which two arguments both take their value, or zero.
+func (v view) commonSource(first, second string) model.Place {
+	sourcesOf := func(path string) []hcl.Range {
+		block, name, _ := v.locate(path)
+		return block.Sources(name)
+	}
+	others := sourcesOf(second)
+	for _, source := range sourcesOf(first) {
+		if slices.Contains(others, source) {
+			return hclfile.PlaceOf(source)
+		}
+	}
+	return model.Place{}
 }
 
 // isEncoded reports whether the pool is written in a string of JSON, into which ignore_changes cannot reach.

@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ type Inventory struct {
 	Pools    []tfmodel.Declared
 	Clusters []tfmodel.DeclaredCluster
 	Gaps     []tfmodel.Gap
+	// Arguments is filled in only on request. Sensitive lists the sensitive variables of the root modules.
+	Arguments Arguments
+	Sensitive []string
 	// Notes say what was left out or assumed.
 	Notes    []string
 	Problems []error
@@ -76,6 +80,11 @@ func (inv *Inventory) Add(other Inventory) {
 	inv.Clusters = append(inv.Clusters, other.Clusters...)
 	inv.Gaps = append(inv.Gaps, other.Gaps...)
 	inv.Notes = append(inv.Notes, other.Notes...)
+	inv.Sensitive = append(inv.Sensitive, other.Sensitive...)
+	if inv.Arguments == nil {
+		inv.Arguments = Arguments{}
+	}
+	maps.Copy(inv.Arguments, other.Arguments)
 	for _, problem := range other.Problems {
 		inv.addProblem(problem)
 	}

@@ -40,6 +40,11 @@ func likenessOf(argument *catalog.Argument, value, old tfvalue.Value, ignored fu
 	return reordered
 }
 
+// hasMoreEntries can tell that of a list whose entries are not all known.
+func hasMoreEntries(value, old tfvalue.Value) bool {
+	return len(old.Elements()) > 0 && len(value.Elements()) > len(old.Elements())
+}
+
 func differentIf(differs bool) likeness {
 	if differs {
 		return different

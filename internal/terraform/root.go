@@ -84,6 +84,7 @@ func (r *root) prepare(module *eval.Module) (err error) {
 			r.outcome.takes = append(r.outcome.takes, assignment.Name)
 		}
 	}
+	r.outcome.Sensitive = module.SensitiveVariables()
 	r.workspace = cmp.Or(r.selectedWorkspace(), module.Workspace())
 	if r.state != nil || r.Plan != nil {
 		return nil
@@ -107,6 +108,9 @@ func (r *root) options(module *eval.Module, env environment) eval.Options {
 		options.Assignments = append(options.Assignments, eval.Assignment{File: file})
 	}
 	options.Assignments = append(options.Assignments, r.Assignments...)
+	if r.WithArguments {
+		options.Wanted = wantedForArguments
+	}
 	if env.unit != nil {
 		options.Unit, options.Workspace = env.unit, env.workspace
 	}
@@ -166,6 +170,9 @@ func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env env
 		found.assume(assumedUnread, slices.Collect(maps.Values(options.Unread))...)
 		r.noteAssumptions(config)
 	}
+	if r.WithArguments {
+		found.Arguments = r.argumentsOf(config.Instances, env.name)
+	}
 	for _, place := range r.loader.RenewBudget() {
 		found.assume(assumedOverBudget, place.String())
 	}
@@ -189,9 +196,10 @@ func (r *root) add(found Inventory, environment string, evidence model.Evidence)
 		}
 	}
 	r.environmentsRead = append(r.environmentsRead, environment)
-	r.outcome.Roots = []model.RootModule{
-		{Dir: r.dir, Evidence: evidence, Environments: r.environmentsRead, AllEnvironments: r.allEnvironments},
-	}
+	r.outcome.Roots = []model.RootModule{{
+		Dir: r.dir, Evidence: evidence, Environments: r.environmentsRead, AllEnvironments: r.allEnvironments,
+		InWorkspace: r.workspace != "" && r.workspace != defaultWorkspace && r.workspace == environment,
+	}}
 	r.outcome.Add(found)
 }
 

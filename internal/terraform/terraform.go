@@ -36,6 +36,8 @@ type Request struct {
 	Plan  *state.Plan
 	// Edit returns the text that a file would have after a change. It may be nil.
 	Edit func(path string, text []byte) []byte
+	// WithArguments asks for the inventory's Arguments, which take time to work out.
+	WithArguments bool
 	// Seen reports whether a root module has been read already. It may be nil.
 	Seen func(dir string) bool
 }

@@ -155,6 +155,7 @@ func (v view) settingOf(name, path string, value tfvalue.Value, at hcl.Range, or
 	}
 	if !value.Secret {
 		setting.SourceLine = v.loader.Line(at)
+		setting.Literal = tfmodel.Span{File: origin.Literal.Filename, Start: origin.Literal.Start.Byte, End: origin.Literal.End.Byte}
 	}
 	if origin.Key != "" && !value.Secret {
 		setting.Entry = &tfmodel.Entry{Key: origin.Key, SourceLine: v.loader.Line(origin.Range)}

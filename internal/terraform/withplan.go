@@ -144,7 +144,7 @@ func copyFromConfig(d, inConfig *tfmodel.Declared) {
 	d.BoundsWriter = inConfig.BoundsWriter
 	d.Ignores = inConfig.Ignores
 	d.HasLifecycle = inConfig.HasLifecycle
-	d.Misses = inConfig.Misses
+	d.Misses, d.MinFollowsCount = inConfig.Misses, inConfig.MinFollowsCount
 	d.Secret = d.Secret || inConfig.Secret
 	d.OnlyIfLive = d.OnlyIfLive && inConfig.OnlyIfLive
 	d.ClusterName = cmp.Or(d.ClusterName, inConfig.ClusterName)

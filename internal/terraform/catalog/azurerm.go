@@ -11,7 +11,14 @@ var azurerm = provider{
 	kinds: []Kind{
 		aksPool(Kind{
 			Type: "azurerm_kubernetes_cluster_node_pool", Cluster: "kubernetes_cluster_id", Prefix: "name_prefix",
-			Fixed: fixed(Fixed{InPlace: betweenLinuxImages}, "os_sku"),
+			// Its upgrade_settings do not plan one at a time.
+			Fixed: slices.Concat(
+				fixed(Fixed{InPlace: betweenLinuxImages}, "os_sku"),
+				within("upgrade_settings", fixed(Fixed{Compare: Cleared}, "drain_timeout_in_minutes", "undrainable_node_behavior")),
+			),
+			InPlace: []string{
+				"upgrade_settings.0.max_surge", "upgrade_settings.0.max_unavailable", "upgrade_settings.0.node_soak_duration_in_minutes",
+			},
 		}),
 		aksPool(Kind{
 			Type: "azurerm_kubernetes_cluster", Inline: "default_node_pool", IDInfix: "/agentPools/", Cluster: "name",

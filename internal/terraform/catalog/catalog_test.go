@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/poolguard/poolguard/internal/model"
 )
 
 func TestSuggestsPool(t *testing.T) {
@@ -52,6 +54,33 @@ func TestOnlyBefore(t *testing.T) {
 	} {
 		if got := onlyBefore(constraint, "8.1.0"); got != want {
 			t.Errorf("%q: got %v", constraint, got)
+		}
+	}
+}
+
+// A misspelt path would be taken for an argument that the table lacks, and leave the real one unfixed.
+func TestEveryFixedPathOfAProviderWithATableIsInIt(t *testing.T) {
+	const newerThanItsTable = "node_config_details.0.compute_cluster_id"
+	check := func(typeKey string, all []Fixed) {
+		table := readTable(typeKey, "")
+		for _, f := range all {
+			if len(table.Children) > 0 && table.At(f.Path) == unlisted && f.Path != newerThanItsTable {
+				t.Errorf("%s has no %s", typeKey, f.Path)
+			}
+		}
+	}
+	for typeKey, kind := range kinds {
+		check(typeKey, within(kind.Inline, kind.Fixed))
+	}
+	for typeKey, cluster := range clusters {
+		check(typeKey, cluster.Fixed)
+	}
+}
+
+func TestWhatAMuchNewerProviderUpdatesInPlaceProvesNothing(t *testing.T) {
+	for version, want := range map[model.Version]Effect{"": Updates, "6.50.0": Updates, "4.85.0": Unknown} {
+		if got := ArgumentsOf("google_container_node_pool", version).At("node_config.0.machine_type").Changed; got != want {
+			t.Errorf("%q: got %v, want %v", version, got, want)
 		}
 	}
 }

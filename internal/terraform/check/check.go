@@ -52,6 +52,8 @@ type snapshot struct {
 	sandboxes map[string]hclfile.Sandbox
 	// seen holds the real paths of the root modules.
 	seen map[string]bool
+	// pulled holds what each directory's stateCommand gave, by its position.
+	pulled map[int]*state.State
 }
 
 // Fleet is the live pools that the declared ones are compared with.
@@ -86,26 +88,50 @@ func NewWith(dirs []config.Terraform, inputs Inputs) *Checker {
 func (c *Checker) Load(ctx context.Context) {
 	c.loading.Lock()
 	defer c.loading.Unlock()
-	next := &snapshot{sandboxes: map[string]hclfile.Sandbox{}, seen: map[string]bool{}}
-	for _, dir := range c.dirs {
-		next.add(c.read(ctx, dir, next), hclfile.SandboxOf(dir.Dir))
-	}
-	next.checkSilences(c.inputs.NoIgnores)
-	if ctx.Err() == nil {
+	if next := c.readAll(ctx, terraform.Request{}, nil); ctx.Err() == nil {
 		c.loaded.Store(next)
 	}
 }
 
-func (c *Checker) read(ctx context.Context, dir config.Terraform, earlier *snapshot) terraform.Inventory {
-	request := terraform.Request{
-		Dir: dir.Dir, Environment: environmentName(dir), Workspace: cmp.Or(c.inputs.Workspace, dir.Workspace), Environ: os.Environ(),
-		Exclude: c.inputs.Exclude, State: c.inputs.State, Plan: c.inputs.Plan,
+// readAll takes what all requests share. States that were pulled before are not pulled again.
+func (c *Checker) readAll(ctx context.Context, request terraform.Request, pulled map[int]*state.State) *snapshot {
+	next := &snapshot{sandboxes: map[string]hclfile.Sandbox{}, seen: map[string]bool{}, pulled: map[int]*state.State{}}
+	for i, dir := range c.dirs {
+		dir.Workspace = cmp.Or(c.inputs.Workspace, dir.Workspace)
+		next.pulled[i] = pulled[i]
+		if pulled == nil {
+			next.pulled[i] = c.pull(ctx, dir, next)
+		}
+		request.State = cmp.Or(c.inputs.State, next.pulled[i])
+		next.add(c.read(ctx, request, c.dirs[i], next), hclfile.SandboxOf(dir.Dir))
 	}
+	next.checkSilences(c.inputs.NoIgnores)
+	return next
+}
+
+// pull runs a directory's state command, if it has one and that is needed.
+func (c *Checker) pull(ctx context.Context, dir config.Terraform, into *snapshot) *state.State {
+	if len(dir.StateCommand) == 0 || c.inputs.State != nil || c.inputs.Plan != nil {
+		return nil
+	}
+	if c.inputs.Offline {
+		into.Notes = append(into.Notes, dir.Dir+": stateCommand is not run with --offline")
+		return nil
+	}
+	pulled, err := pullState(ctx, dir)
+	if err != nil {
+		into.Problems = append(into.Problems, err)
+	}
+	return pulled
+}
+
+func (c *Checker) read(ctx context.Context, request terraform.Request, dir config.Terraform, earlier *snapshot) terraform.Inventory {
+	request.Dir, request.Environment, request.Workspace = dir.Dir, environmentName(dir), cmp.Or(c.inputs.Workspace, dir.Workspace)
+	request.Environ, request.Exclude, request.Plan = os.Environ(), c.inputs.Exclude, c.inputs.Plan
 	// With other variables or another workspace, the same directory is another environment.
 	if !hasSettings(dir) && len(earlier.seen) > 0 {
 		request.Seen = func(root string) bool { return earlier.seen[realPath(root)] }
 	}
-	dir.Workspace = request.Workspace
 	for _, file := range dir.VarFiles {
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(dir.Dir, file)
@@ -113,19 +139,7 @@ func (c *Checker) read(ctx context.Context, dir config.Terraform, earlier *snaps
 		request.Assignments = append(request.Assignments, eval.Assignment{File: file})
 	}
 	request.Assignments = append(request.Assignments, c.inputs.Assignments...)
-	pull := len(dir.StateCommand) > 0 && request.State == nil && request.Plan == nil
-	var pullErr error
-	if pull && !c.inputs.Offline {
-		request.State, pullErr = pullState(ctx, dir)
-	}
-	inventory := terraform.Read(ctx, request)
-	if pullErr != nil {
-		inventory.Problems = append(inventory.Problems, pullErr)
-	}
-	if pull && c.inputs.Offline {
-		inventory.Notes = append(inventory.Notes, dir.Dir+": stateCommand is not run with --offline")
-	}
-	return inventory
+	return terraform.Read(ctx, request)
 }
 
 // environmentName is an entry's workspace, or else the name of its last variables file.
@@ -199,6 +213,11 @@ func (c *Checker) Coverage(fleet Fleet, result Result) model.Coverage {
 // that the next apply leaves the pool as it now stands in fleet.
 func (c *Checker) Advice(fleet Fleet, pool model.PoolID) []string {
 	return rules.Advice(c.loaded.Load().Pools, fleet, pool)
+}
+
+// AdoptCommand is the command that writes those changes, or empty if it would write none.
+func (c *Checker) AdoptCommand(fleet Fleet, pool model.PoolID) string {
+	return rules.AdoptCommand(c.loaded.Load().Pools, fleet, pool)
 }
 
 // ResizeWarning is not empty if a manual resize would make the next apply replace the pool.

@@ -164,14 +164,8 @@ func repair(t *testing.T, checker *Checker, findings []model.Finding) {
 			applyPrintedFix(t, f)
 		}
 	}
-	patches, refusals := checker.Patches(automatic)
-	for _, patch := range patches {
-		refusals = append(refusals, patch.Write())
-	}
-	for _, err := range refusals {
-		if err != nil {
-			t.Fatal(err)
-		}
+	if _, err := checker.Fixes(t.Context(), Fleet{}, automatic).Write(); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -222,6 +216,8 @@ func TestIntegrationPredictionsMatchRealPlans(t *testing.T) {
 	}
 }
 
+var withoutGoogle = regexp.MustCompile(`(?s)provider "google".*|google = [^\n]*`)
+
 // BenchmarkEKSDirectory times check and a real plan on the same directory.
 func BenchmarkEKSDirectory(b *testing.B) {
 	dir := b.TempDir()
@@ -232,7 +228,6 @@ func BenchmarkEKSDirectory(b *testing.B) {
 		}
 	}
 	fleet := writeTrials(b, dir, trials)
-	withoutGoogle := regexp.MustCompile(`(?s)provider "google".*|google = [^\n]*`)
 	writeFile(b, filepath.Join(dir, "providers.tf"), withoutGoogle.ReplaceAllString(readFile(b, "testdata/real/providers.tf"), ""))
 	b.Run("check", func(b *testing.B) {
 		for b.Loop() {

@@ -114,7 +114,7 @@ func (b Block) Where(name string) (at hcl.Range, origin Origin) {
 	if attr == nil {
 		return b.whereInObject(name)
 	}
-	origin = b.origin(attr)
+	origin = b.scope.term(attr, b.names).origin()
 	if b.scope.vendored {
 		return origin.Range, origin
 	}
@@ -124,7 +124,7 @@ func (b Block) Where(name string) (at hcl.Range, origin Origin) {
 func (b Block) whereInObject(name string) (hcl.Range, Origin) {
 	if b.written != nil {
 		if member, ok := b.written.definition().members()[name]; ok && !member.scope.vendored {
-			return member.Range, Origin{Range: member.Range}
+			return member.Range, member.origin()
 		}
 	}
 	return b.Range(), Origin{Range: b.Range()}

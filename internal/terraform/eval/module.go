@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -194,3 +195,16 @@ func overrideLifecycle(base, override *hclsyntax.Body) {
 
 // Declares reports whether the module has a variable of this name.
 func (m *Module) Declares(variable string) bool { return m.named["var."+variable] != nil }
+
+// SensitiveVariables lists those whose values must not be shown.
+func (m *Module) SensitiveVariables() []string {
+	var names []string
+	for address, block := range m.named {
+		attributes := block.Body.Attributes
+		name, isVariable := strings.CutPrefix(address, "var.")
+		if isVariable && cmp.Or(attributes["sensitive"], attributes["ephemeral"]) != nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -67,6 +67,9 @@ func (s *scope) computedAttribute(address string, block Block, name string) cty.
 			}
 			return value
 		}
+		if _, exists := recorded(s.prefix+address, "id"); !exists {
+			return tfvalue.Unknown(tfvalue.Cause{Text: address + " is not in the state yet", Created: true})
+		}
 	}
 	return tfvalue.Unknown(tfvalue.Cause{Text: address + "." + name + " is known only to the provider"})
 }

@@ -16,6 +16,8 @@ type Origin struct {
 	Range hcl.Range
 	// Key is set if that is an entry of a map or an object.
 	Key string
+	// Literal is the number or the string that gives the value, if the user can edit it.
+	Literal hcl.Range
 }
 
 // term is an expression with all that it needs to be evaluated, and the place that names it.
@@ -222,7 +224,7 @@ func (t term) members() map[string]term {
 	case *hclsyntax.ObjectConsExpr:
 		for _, item := range expr.Items {
 			if key, ok := t.keyText(item.KeyExpr); ok {
-				members[key] = term{t.scope, item.ValueExpr, t.names, Origin{item.KeyExpr.Range(), key}}
+				members[key] = term{t.scope, item.ValueExpr, t.names, Origin{Range: item.KeyExpr.Range(), Key: key}}
 			}
 		}
 	case *hclsyntax.TupleConsExpr:
@@ -271,12 +273,43 @@ func (t term) addResults(members map[string]term, loop *hclsyntax.ForExpr) {
 }
 
 // origin is where an argument's value is written, in the code that the user can edit.
-func (b Block) origin(attr *hclsyntax.Attribute) Origin {
-	found := b.scope.term(attr, b.names).definition()
-	if found.scope.vendored && !found.isInput(b.scope.run) {
+func (t term) origin() Origin {
+	found := t.definition()
+	if found.scope.vendored && !found.isInput(t.scope.run) {
 		return Origin{Range: found.scope.editableRange(found.Range)}
 	}
+	found.Literal = found.literal()
 	return found.Origin
+}
+
+// literal is zero for a term that is computed.
+func (t term) literal() hcl.Range {
+	expr := unwrap(t.expr)
+	template, isTemplate := expr.(*hclsyntax.TemplateExpr)
+	if _, isLiteral := expr.(*hclsyntax.LiteralValueExpr); isLiteral || (isTemplate && template.IsStringLiteral()) {
+		return expr.Range()
+	}
+	return hcl.Range{}
+}
+
+// Sources returns the places from which an argument takes its value, in whole or in part.
+func (b Block) Sources(name string) []hcl.Range {
+	t, ok := b.termOf(name)
+	if !ok {
+		return nil
+	}
+	var sources []hcl.Range
+	for pending := []term{t}; len(pending) > 0 && len(sources) < maxTraceSteps; pending = pending[1:] {
+		found := pending[0].definition()
+		if slices.Contains(sources, found.expr.Range()) {
+			continue
+		}
+		sources = append(sources, found.expr.Range())
+		for _, traversal := range found.expr.Variables() {
+			pending = append(pending, found.with(&hclsyntax.ScopeTraversalExpr{Traversal: traversal, SrcRange: traversal.SourceRange()}))
+		}
+	}
+	return sources
 }
 
 // isInput reports whether the term is written in a variables file, which is the user's own wherever it is used.

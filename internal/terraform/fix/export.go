@@ -12,17 +12,17 @@ import (
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 )
 
-// gitContext is the least that git apply takes. More might show a secret nearby.
-const gitContext = 1
+// GitContext is the least that a plain git apply takes. More might show a secret nearby.
+const GitContext = 1
 
 // Target is the file that the patch changes, with links followed.
 func (p Patch) Target() string { return p.target }
 
 // GitDiff is the patch as git apply takes it, for the file's path in its repository.
-func (p Patch) GitDiff(path string) (string, error) {
+func (p Patch) GitDiff(path string, context int) (string, error) {
 	from, to := gitName("a/"+path), gitName("b/"+path)
 	before := string(p.before)
-	diff, err := udiff.ToUnified(from, to, before, udiff.Lines(before, string(p.after)), gitContext)
+	diff, err := udiff.ToUnified(from, to, before, udiff.Lines(before, string(p.after)), context)
 	return "diff --git " + from + " " + to + "\n" + diff, err
 }
 

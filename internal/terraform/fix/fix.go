@@ -1,9 +1,9 @@
-// Package fix adds counts to ignore_changes. That is all it does, since no such
-// change can resize or replace a pool.
+// Package fix adds paths to ignore_changes, and gives literals new values. It changes no other byte.
 package fix
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
+	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
 var bom = []byte("\ufeff")
@@ -28,33 +29,53 @@ type Patch struct {
 	target        string
 	mode          os.FileMode
 	before, after []byte
-	edits         []model.Edit
+	changes
+}
+
+// changes are the edits to one file, under the first name that it goes by.
+type changes struct {
+	file   string
+	edits  []model.Edit
+	values []tfmodel.ValueEdit
 }
 
 // Prepare works out the patches for edits to files in a sandbox. A file that
 // cannot be changed gives an error, and the others are still patched.
-func Prepare(sandbox hclfile.Sandbox, edits []model.Edit) (patches []Patch, refusals []error) {
+func Prepare(sandbox hclfile.Sandbox, edits []model.Edit, values []tfmodel.ValueEdit) (patches []Patch, refusals []error) {
 	// Links can give one file several names.
-	byTarget := map[string][]model.Edit{}
-	seen := map[model.Edit]bool{}
-	for _, edit := range edits {
-		target, err := writable(sandbox, edit.File)
-		key := model.Edit{Resource: model.Resource{File: target, Type: edit.Type, Name: edit.Name}, Add: edit.Add}
-		if err != nil {
-			key = model.Edit{Resource: model.Resource{File: edit.File}}
+	byName, byTarget := map[string]*changes{}, map[string]*changes{}
+	changesTo := func(file string) *changes {
+		if byName[file] != nil {
+			return byName[file]
 		}
-		switch {
-		case seen[key]:
-			continue
-		case err != nil:
-			refusals = append(refusals, fmt.Errorf("%s is not changed: %w", edit.File, err))
-		default:
-			byTarget[target] = append(byTarget[target], edit)
+		byName[file] = &changes{file: file}
+		target, err := writable(sandbox, file)
+		if err != nil {
+			refusals = append(refusals, fmt.Errorf("%s is not changed: %w", file, err))
+			return byName[file]
+		}
+		byTarget[target] = cmp.Or(byTarget[target], byName[file])
+		byName[file] = byTarget[target]
+		return byName[file]
+	}
+	type editKey struct {
+		*changes
+		resourceType, name, path string
+	}
+	seen := map[editKey]bool{}
+	for _, edit := range edits {
+		key := editKey{changesTo(edit.File), edit.Type, edit.Name, edit.Add}
+		if !seen[key] {
+			key.edits = append(key.edits, edit)
 		}
 		seen[key] = true
 	}
+	for _, value := range values {
+		to := changesTo(value.File)
+		to.values = append(to.values, value)
+	}
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
-		patch, err := prepareFile(target, byTarget[target])
+		patch, err := prepareFile(target, *byTarget[target])
 		if err != nil {
 			refusals = append(refusals, err)
 		} else if !bytes.Equal(patch.before, patch.after) {
@@ -75,8 +96,8 @@ func writable(sandbox hclfile.Sandbox, path string) (string, error) {
 	return target, err
 }
 
-func prepareFile(target string, edits []model.Edit) (Patch, error) {
-	patch := Patch{File: edits[0].File, target: target, edits: edits}
+func prepareFile(target string, wanted changes) (Patch, error) {
+	patch := Patch{File: wanted.file, target: target, changes: wanted}
 	info, err := os.Lstat(target)
 	if err != nil {
 		return patch, err
@@ -93,12 +114,15 @@ func prepareFile(target string, edits []model.Edit) (Patch, error) {
 		return patch, fmt.Errorf("%s is not changed: it is not UTF-8; save it as that first", patch.File)
 	}
 	text, hadBOM := bytes.CutPrefix(patch.before, bom)
-	patch.after, err = rewrite(patch.File, text, edits)
+	patch.after, err = rewrite(text, wanted)
 	if hadBOM {
 		patch.after = slices.Concat(bom, patch.after)
 	}
 	return patch, err
 }
+
+// Text is the file as the patch leaves it, without a byte order mark.
+func (p Patch) Text() []byte { return bytes.TrimPrefix(p.after, bom) }
 
 // Diff shows the patch without context, as nearby lines may hold secrets.
 func (p Patch) Diff() (string, error) {
@@ -107,14 +131,19 @@ func (p Patch) Diff() (string, error) {
 	return udiff.ToUnified(name, name, before, udiff.Lines(before, string(p.after)), 0)
 }
 
+// Unchanged fails if the file has changed since Prepare.
+func (p Patch) Unchanged() error {
+	current, err := os.ReadFile(p.target)
+	if err == nil && !bytes.Equal(current, p.before) {
+		return fmt.Errorf("%s changed meanwhile; run the command again", p.File)
+	}
+	return err
+}
+
 // Write replaces the file in one step, unless it has changed since Prepare.
 func (p Patch) Write() error {
-	current, err := os.ReadFile(p.target)
-	if err != nil {
+	if err := p.Unchanged(); err != nil {
 		return err
-	}
-	if !bytes.Equal(current, p.before) {
-		return fmt.Errorf("%s changed meanwhile; run the command again", p.File)
 	}
 	return atomicwriter.WriteFile(p.target, p.after, p.mode.Perm())
 }

@@ -30,7 +30,7 @@ func fixed(t *testing.T, text string) (string, int) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "main.tf")
 	write(t, path, text)
-	patches, refusals := Prepare(hclfile.SandboxOf(dir), []model.Edit{edit(path, "a[0].b", "b"), edit(path, "a[0].b", "b")})
+	patches, refusals := Prepare(hclfile.SandboxOf(dir), []model.Edit{edit(path, "a[0].b", "b"), edit(path, "a[0].b", "b")}, nil)
 	if len(refusals) > 0 {
 		t.Fatal(refusals)
 	}
@@ -88,7 +88,7 @@ func TestFilesThatAreNotTheUsersAreRefused(t *testing.T) {
 	for _, name := range []string{".terraform/modules/m/main.tf", ".git/main.tf", "../outside.tf"} {
 		path := filepath.Join(dir, "repo", name)
 		write(t, path, "resource \"t\" \"n\" {}\n")
-		patches, refusals := Prepare(hclfile.SandboxOf(filepath.Join(dir, "repo")), []model.Edit{edit(path, "b", "")})
+		patches, refusals := Prepare(hclfile.SandboxOf(filepath.Join(dir, "repo")), []model.Edit{edit(path, "b", "")}, nil)
 		if len(patches) != 0 || len(refusals) != 1 {
 			t.Errorf("%s: %d patches, refusals %v", name, len(patches), refusals)
 		}
@@ -98,7 +98,7 @@ func TestFilesThatAreNotTheUsersAreRefused(t *testing.T) {
 func TestAFileEditedMeanwhileIsLeftAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "main.tf")
 	write(t, path, "resource \"t\" \"n\" {}\n")
-	patches, _ := Prepare(hclfile.SandboxOf(filepath.Dir(path)), []model.Edit{edit(path, "b", "")})
+	patches, _ := Prepare(hclfile.SandboxOf(filepath.Dir(path)), []model.Edit{edit(path, "b", "")}, nil)
 	write(t, path, "# newer\n")
 	if err := patches[0].Write(); err == nil {
 		t.Error("the newer file was overwritten")

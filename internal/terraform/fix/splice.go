@@ -28,13 +28,25 @@ type source struct {
 	newline string
 }
 
-// rewrite applies the edits to a file's text.
-func rewrite(path string, text []byte, edits []model.Edit) ([]byte, error) {
-	body, err := hclfile.ParseNative(path, text)
+// rewrite applies the changes to a file's text.
+func rewrite(text []byte, wanted changes) ([]byte, error) {
+	text, err := setValues(text, wanted)
+	if err != nil || len(wanted.edits) == 0 {
+		return text, err
+	}
+	body, err := hclfile.ParseNative(wanted.file, text)
 	if err != nil {
 		return nil, err
 	}
-	splices := splicesFor(body, text, edits)
+	out := apply(text, splicesFor(body, text, wanted.edits))
+	if _, err := hclfile.ParseNative(wanted.file, out); err != nil {
+		return nil, fmt.Errorf("%s: the change would not parse; make it by hand", wanted.file)
+	}
+	return out, nil
+}
+
+// apply takes splices that are in order, and do not overlap.
+func apply(text []byte, splices []splice) []byte {
 	var out []byte
 	done := 0
 	for _, s := range splices {
@@ -42,11 +54,7 @@ func rewrite(path string, text []byte, edits []model.Edit) ([]byte, error) {
 		out = append(out, s.text...)
 		done = s.end
 	}
-	out = append(out, text[done:]...)
-	if _, err := hclfile.ParseNative(path, out); err != nil {
-		return nil, fmt.Errorf("%s: the change would not parse; make it by hand", path)
-	}
-	return out, nil
+	return append(out, text[done:]...)
 }
 
 func splicesFor(body *hclsyntax.Body, text []byte, edits []model.Edit) []splice {

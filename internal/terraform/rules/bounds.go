@@ -89,11 +89,7 @@ func (s *subject) exclusionFix(bound tfmodel.Number, limit, size model.Count) st
 		return s.assign(count.Setting, s.share(limit.Or(0), count))
 	}
 	keep := s.assign(bound.Setting, s.share(s.boundToKeep(limit, size), bound))
-	command := "poolguard scale POOL"
-	if s.pool != nil {
-		command = "poolguard scale " + model.ShellWord(s.pool.Ref)
-	}
-	command += " --desired " + limit.String()
+	command := s.scaleCommand() + " --desired " + limit.String()
 	if limit.Below(size) {
 		return keep + "\n# or, if the pool is meant to shrink, do that first:\n" + command + " --max " + limit.String() + " --allow-shrink"
 	}

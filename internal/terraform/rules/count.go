@@ -123,6 +123,7 @@ func (s *subject) countResets() {
 		return
 	}
 	f.Fix, f.Edit = s.countFix()
+	s.weighEdit(&f)
 	s.add(d.Count.Setting, f)
 }
 
@@ -217,6 +218,7 @@ func (s *subject) ignoreIneffective() {
 	if s.d.Resource != (model.Resource{}) {
 		f.Edit = &model.Edit{Resource: s.d.Resource, Add: s.d.Count.Path, Replace: miss.Path}
 	}
+	s.weighEdit(&f)
 	s.add(tfmodel.Setting{Place: miss.Place, SourceLine: miss.SourceLine}, f)
 }
 

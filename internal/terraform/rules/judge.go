@@ -67,7 +67,9 @@ type Judgement struct {
 // Judge compares the declared pools with the fleet.
 func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgement {
 	result := Judgement{Verdicts: map[model.PoolID]model.Verdict{}}
-	for i, found := range matchAll(declared, fleet.Pools) {
+	matches := matchAll(declared, fleet.Pools)
+	shared := fixedSizes(declared, matches)
+	for i, found := range matches {
 		d := &declared[i]
 		if d.WholeCluster {
 			result.addFindings(judgeWholeCluster(d, fleet))
@@ -77,7 +79,9 @@ func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgeme
 			result.Untagged++
 			continue
 		}
-		result.addFindings(newSubject(d, found, fleet.Complete[d.Cloud]).judge())
+		s := newSubject(d, found, fleet.Complete[d.Cloud])
+		s.fixedSize = shared[ignoreKey(d)]
+		result.addFindings(s.judge())
 		examined := model.Examined{
 			Address: d.Address, Root: d.Root, Environment: d.Environment, Place: d.Place, Assumed: found.assumed, Evidence: d.Evidence,
 		}

@@ -22,8 +22,10 @@ type subject struct {
 	// current means that now was read live or by a plan, not from an old state.
 	current bool
 	// absent means that the pool is known not to exist yet.
-	absent   bool
-	findings []model.Finding
+	absent bool
+	// fixedSize is a pool of fixed size that the same resource declares, or empty.
+	fixedSize string
+	findings  []model.Finding
 }
 
 func newSubject(d *tfmodel.Declared, found match, complete bool) *subject {

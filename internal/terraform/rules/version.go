@@ -20,6 +20,14 @@ type downgrade struct {
 // downgrades lists the pool's and its control plane's. Where one literal feeds
 // both, the pool's stands for the two.
 func (s *subject) downgrades() []downgrade {
+	found := s.allDowngrades()
+	if len(found) == 2 && found[0].Origin == found[1].Origin {
+		return found[:1]
+	}
+	return found
+}
+
+func (s *subject) allDowngrades() []downgrade {
 	d := s.d
 	var found []downgrade
 	older := d.Version.Compare(s.now.Version) < 0
@@ -27,10 +35,11 @@ func (s *subject) downgrades() []downgrade {
 		older = d.Version.MinorsBehind(s.now.Version) > 0
 	}
 	if older && d.Version.Valid() && !d.VersionAt.Ignored {
-		found = append(found, downgrade{tfmodel.PinnedVersion{Setting: d.VersionAt, Version: d.Version}, s.now.Version, "the pool"})
+		pinned := tfmodel.PinnedVersion{Setting: d.VersionAt, Version: d.Version, Address: d.ResourceAddress}
+		found = append(found, downgrade{pinned, s.now.Version, "the pool"})
 	}
 	plane := d.ControlPlane
-	if plane == nil || s.pool == nil || (len(found) > 0 && plane.Origin == d.VersionAt.Origin) {
+	if plane == nil || s.pool == nil {
 		return found
 	}
 	live := s.pool.Cluster.Version
@@ -51,7 +60,9 @@ func (s *subject) downgrades() []downgrade {
 
 // wanted names the live version as precisely as the configuration did, and
 // keeps a flavour such as _openshift.
-func (d downgrade) wanted() string {
+func (d downgrade) wanted() string { return strconv.Quote(d.spelling()) }
+
+func (d downgrade) spelling() string {
 	version := string(d.live)
 	switch parts := d.live.Parts(); len(d.Version.Parts()) {
 	case 2:
@@ -60,7 +71,7 @@ func (d downgrade) wanted() string {
 	case 3:
 		version = d.live.Short()
 	}
-	return strconv.Quote(version)
+	return version
 }
 
 func (s *subject) versionBehind() {

@@ -13,12 +13,28 @@ type Setting struct {
 	Origin model.Place
 	// Entry is set where Origin is an entry of a map or an object.
 	Entry *Entry
+	// Literal is the number or the string behind the value. It is zero if the value is computed, or not the user's to edit.
+	Literal Span
 	// Set means that the argument is given and not known to be null.
 	Set bool
 	// Ignored means that the next apply leaves the live value alone.
 	Ignored bool
 	// Doubt says why the value is unknown, and is nil if it is known.
 	Doubt *Doubt
+}
+
+// Span is a range of bytes in a file, counted after any byte order mark.
+type Span struct {
+	File       string
+	Start, End int
+}
+
+// ValueEdit gives a literal a new value.
+type ValueEdit struct {
+	Span
+	Value string
+	// IsText means that the value needs quotes.
+	IsText bool
 }
 
 // Entry is the key under which a value is written, and its line.
@@ -137,6 +153,8 @@ type Declared struct {
 	Count, Initial, Min, Max Number
 	// CountOnlyIfFixed means that no count is sent if autoscaling is on, though it is unknown whether it is.
 	CountOnlyIfFixed bool
+	// MinFollowsCount is the variable or the local from which both take their value, if there is one.
+	MinFollowsCount model.Place
 	// Zones counts the zones that the configuration lists.
 	Zones Number
 	// DetachedZones are those that the pool loses with resources of their own.
@@ -192,7 +210,12 @@ type DeclaredCluster struct {
 type PinnedVersion struct {
 	Setting
 	Version model.Version
+	// Address is the resource's.
+	Address string
 }
+
+// Argument names one argument of a resource in one environment.
+type Argument struct{ Root, Environment, Address, Path string }
 
 // Gap is a part of a configuration that was not judged.
 type Gap struct {

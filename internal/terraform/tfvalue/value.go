@@ -20,6 +20,8 @@ type Cause struct {
 	Variable string
 	// Replaced means that the value comes from a resource that the apply replaces.
 	Replaced bool
+	// Created means that it comes from a resource that the state does not have yet.
+	Created bool
 	// Workspace means that the value depends on a workspace that nobody selected.
 	Workspace bool
 	// Failed means that an expression gave an error, which try() would have caught.

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/runreport"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
@@ -36,10 +37,7 @@ type reportMsg struct {
 // NewReport returns the report of what is selected, or nil if that has none.
 func NewReport(ctx *page.Context, selection page.Selection) *Report {
 	r, backend := &Report{dialog: dialog{ctx}, requestID: page.NewRequestID()}, ctx.Backend
-	cluster := selection.Cluster
-	if selection.Run != nil && selection.Run.Plan.OfCluster && selection.Pool != nil {
-		cluster = ctx.Snapshot.ClusterOf(selection.Pool)
-	}
+	cluster := clusterOf(ctx, selection)
 	switch {
 	case selection.Rollout != nil:
 		r.read = func(ctx context.Context) (*runreport.Report, error) {
@@ -57,6 +55,14 @@ func NewReport(ctx *page.Context, selection page.Selection) *Report {
 		return nil
 	}
 	return r
+}
+
+// clusterOf is the cluster that is selected, or whose run is. It may be nil.
+func clusterOf(ctx *page.Context, selection page.Selection) *fleet.Cluster {
+	if selection.Run != nil && selection.Run.Plan.OfCluster && selection.Pool != nil {
+		return ctx.Snapshot.ClusterOf(selection.Pool)
+	}
+	return selection.Cluster
 }
 
 // Init reads the records.

@@ -35,6 +35,7 @@ var (
 	Refresh = bind("r", "refresh now", "r", "ctrl+r")
 	Watch   = bind("w", "follow anyone's roll", "w")
 	Report  = bind("e", "the change record, to export", "e")
+	Patch   = bind("t", "Terraform patch; asks to write", "t")
 	LogIn   = bind("L", "run the vendor's login", "L")
 	Help    = bind("?", "this help", "?")
 	Quit    = bind("q", "quit; asks if a run is going", "q", "ctrl+c")
@@ -89,7 +90,7 @@ type Section struct {
 
 // Sections returns all the bindings that work in this mode.
 func Sections(readOnly bool) []Section {
-	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Report, LogIn, Help, Quit}}
+	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Report, Patch, LogIn, Help, Quit}}
 	move := Section{"Move", []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, PickTab, NextTab, PreviousTab, Command}}
 	if readOnly {
 		return []Section{look, move}

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/charmbracelet/bubbles/key"
+
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/detail"
+	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -56,6 +59,7 @@ func findingEntry(finding model.Finding, row *model.Row) entry {
 	return entry{
 		id: finding.File + finding.Address + string(finding.Rule), mark: mark, title: finding.Address,
 		cells:     layout.Texts(pool, rule, styles.Strong(detail.SizeChange(finding)), styles.Dim(finding.Short())),
+		hints:     []key.Binding{keys.As(keys.Patch, "patch")},
 		explain:   func(doc *layout.Document) { detail.AddFinding(doc, finding) },
 		selection: page.Selection{Pool: row, Copy: append(snippets, page.Snippet{Kind: "ref", Text: finding.Pool})},
 	}

@@ -36,6 +36,8 @@ type entry struct {
 	selection page.Selection
 	// opens is the hint for the selection's Open.
 	opens string
+	// hints are for keys that only this entry suggests.
+	hints []key.Binding
 }
 
 // content is what a list shows of the present Context.
@@ -121,6 +123,7 @@ func (p *Page) Keys() page.Keys {
 	if source := selection.Source; source != nil && source.LoggedOut && len(source.LoginCommand) > 0 {
 		hints = append(hints, keys.As(keys.LogIn, "log in"))
 	}
+	hints = append(hints, p.table.Selected().hints...)
 	hints = append(hints, p.ctx.PoolHints(selection.Pool)...)
 	if selection.Pool == nil {
 		hints = append(hints, p.ctx.ClusterHints(selection.Cluster)...)

@@ -13,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/runreport"
+	"github.com/poolguard/poolguard/internal/terraform/check"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -40,6 +41,9 @@ type Backend interface {
 	ReportPool(ctx context.Context, pool model.Pool, last int) *runreport.Report
 	ReportCluster(ctx context.Context, cluster *fleet.Cluster, last int) *runreport.Report
 	ReportRollout(context.Context, *spec.File) (*runreport.Report, error)
+
+	ProposeAdoption(ctx context.Context, wanted func(model.PoolID) bool) (*check.Proposal, error)
+	Adopt(*check.Proposal) (files []string, err error)
 
 	LoadRollout(path string) (*spec.File, error)
 	SaveRollout(file *spec.File, path string) (string, error)

@@ -135,6 +135,9 @@ func (p *Page) Keys() page.Keys {
 		return page.Keys{Handles: hints, Hints: hints, Modal: true}
 	}
 	own := page.Keys{Handles: slices.Clone(keys.Scrolling), Hints: []key.Binding{keys.As(keys.Back, "back"), keys.As(keys.Copy, "copy")}}
+	if p.run().Ended && p.ctx.Snapshot.TerraformKnown {
+		own.Hints = append(own.Hints, keys.As(keys.Patch, "patch Terraform"))
+	}
 	if next, possible := p.decision(); possible {
 		own.Handles, own.Hints = append(own.Handles, next.binding), slices.Insert(own.Hints, 0, next.binding)
 	}

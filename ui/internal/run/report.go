@@ -2,6 +2,7 @@ package run
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,4 +62,8 @@ func AddEvents(doc *layout.Document, events []progress.Event, maxLines int, requ
 	}
 	doc.Gap()
 	doc.Append(log, maxLines)
+}
+
+func leavesTerraformBehind(result upgrade.Result) bool {
+	return len(result.Terraform) > 0 || slices.ContainsFunc(result.Pools, leavesTerraformBehind)
 }

@@ -89,6 +89,9 @@ func (p *Page) Keys() page.Keys {
 	always := []key.Binding{keys.As(keys.Copy, "copy"), keys.As(keys.Details, "requests")}
 	if run.Result != nil {
 		hints := []key.Binding{keys.As(keys.Next, "close"), keys.As(keys.Report, "export")}
+		if leavesTerraformBehind(*run.Result) {
+			hints = append(hints, keys.As(keys.Patch, "patch Terraform"))
+		}
 		if run.Error != "" {
 			hints = append(hints, p.ctx.PoolHints(p.ctx.RowOfRun(run))...)
 		}

@@ -40,6 +40,10 @@ locals {
   custom_ami = var.ami_id != null && var.ami_id != ""
 }
 
+resource "aws_launch_template" "this" {
+  count = 1
+}
+
 resource "aws_eks_node_group" "this" {
   count = var.create == false ? 0 : 1
 
@@ -57,8 +61,7 @@ resource "aws_eks_node_group" "this" {
 
   # An empty value says that the module sets none, and null that it is not known.
   launch_template = {
-    id      = var.use_custom_launch_template == false ? "" : var.create_launch_template == false ? var.launch_template_id : null
-    version = var.use_custom_launch_template == false ? "" : null
+    id = var.use_custom_launch_template == false ? null : var.create_launch_template == false ? var.launch_template_id : aws_launch_template.this[0].id
   }
   remote_access = {
     ec2_ssh_key               = try(var.remote_access.ec2_ssh_key, var.remote_access == null ? null : "")
