@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -74,6 +75,15 @@ func newDriver(t testing.TB, fixture *cloudtest.Fixture, profile termenv.Profile
 	d.resize(80, 24)
 	d.poll()
 	return d
+}
+
+// withTerraformCopy makes the tests that follow work in a copy of the configuration, which they may write to.
+func withTerraformCopy(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "testdata", "infra"), os.DirFS("testdata/infra")); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(dir)
 }
 
 func drive(t *testing.T, test func(*driver)) {

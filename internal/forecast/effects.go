@@ -21,9 +21,7 @@ func (r *report) addEffects(batches [][]*placement.Node, played outcome, certain
 	if r.roll != nil && r.roll.ByKarpenter {
 		r.addProtected()
 	}
-	if r.roll == nil || r.roll.DrainEnd != model.DrainSkipped {
-		eachWorkload(moved, func(pod *inventory.Pod) bool { return r.coverOf(pod).Blocks }, r.addBlocked)
-	}
+	eachWorkload(moved, func(pod *inventory.Pod) bool { return r.coverOf(pod).Blocks }, r.addBlocked)
 	eachWorkload(moved, func(pod *inventory.Pod) bool { return pod.Bare() || pod.Scratch != "" || localVolume(pod) != nil }, r.addLost)
 	r.addFailedJobs(moved)
 	r.addDown(moved, batches, played)
@@ -103,9 +101,13 @@ func (r *report) addBlocked(pods []*inventory.Pod) {
 	if cover.Overlap {
 		remedy = "Leave one budget that selects these pods."
 	}
+	reason := blocker.String() + model.AndMore(len(pods)-1)
+	if r.roll != nil && r.roll.DrainEnd == model.DrainSkipped {
+		reason += ", but the cloud would stop it all the same"
+	}
 	r.addImpact(pods, model.Impact{
 		Effect: model.EffectBlocked, Check: model.CheckDrainBlocked, Severity: model.SeverityError,
-		Reason: blocker.String() + model.AndMore(len(pods)-1), Remedy: remedy,
+		Reason: reason, Remedy: remedy,
 	})
 }
 

@@ -183,9 +183,12 @@ func (c *comparison) attribute(argument *catalog.Argument, pair blockPair, name 
 
 // effectOf says what the step from old to value does, and whether it is known to be one.
 func (c *comparison) effectOf(argument *catalog.Argument, path string, value, old tfvalue.Value) (effect catalog.Effect, differs bool) {
+	transition := catalog.Transition{Old: joined(old), New: joined(value), Argument: c.want.text}
 	switch {
 	case !value.Known():
 		return argument.Changed, value.Cause.Replaced || hasMoreEntries(value, old)
+	case argument.InPlace != nil && argument.InPlace(transition):
+		return catalog.Kept, false
 	case value.Null() && argument.Default != "":
 		return argument.Removed, !isEmpty(old) && !isDefault(argument, old)
 	case isZero(value) && isZero(old), isEmpty(old) && isDefault(argument, value):
@@ -199,10 +202,9 @@ func (c *comparison) effectOf(argument *catalog.Argument, path string, value, ol
 		effect = argument.Added
 	}
 	ignored := func(key string) bool { return c.want.lifecycle.Ignores(c.want.prefix + path + "." + key) }
-	transition := catalog.Transition{Old: joined(old), New: joined(value), Argument: c.want.text}
 	likeness := likenessOf(argument, value, old, ignored)
 	switch {
-	case likeness == same, argument.InPlace != nil && argument.InPlace(transition):
+	case likeness == same:
 		return catalog.Kept, false
 	case likeness == reordered && effect == catalog.Replaces, argument.Unclear != nil && argument.Unclear(transition):
 		return catalog.Unknown, true

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -68,4 +69,7 @@ func kubenetToOverlay(t Transition) bool {
 	return t.Old == "kubenet" && t.New == "azure" && strings.EqualFold(t.Argument("network_profile.0.network_plugin_mode"), "overlay")
 }
 
-func firstSetOrToCilium(t Transition) bool { return firstSet(t) || t.New == "cilium" }
+// firstSetOrToCilium also knows the data plane's name in version 3 of the provider.
+func firstSetOrToCilium(t Transition) bool {
+	return firstSet(t) || cmp.Or(t.New, t.Argument("network_profile.0.ebpf_data_plane")) == "cilium"
+}

@@ -82,3 +82,6 @@ func onlyAdds(t Transition) bool {
 	isDropped := func(entry string) bool { return entry != "" && !slices.Contains(strings.Split(t.New, ","), entry) }
 	return !slices.ContainsFunc(strings.Split(t.Old, ","), isDropped)
 }
+
+// leftOut knows an argument that the cloud fills in, for which the provider then plans no change.
+func leftOut(t Transition) bool { return t.New == "" }

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"slices"
+
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
@@ -28,15 +30,22 @@ var google = provider{
 	clusters: []Cluster{{
 		// It has a minimum version only, which never asks for a downgrade.
 		Type: "google_container_cluster", Cloud: "gke", Name: "name", Region: "location", Project: "project",
-		Fixed: []Fixed{
-			{Path: "datapath_provider", InPlace: datapathUnspecified}, {Path: "enable_k8s_beta_apis.0.enabled_apis", InPlace: onlyAdds}, gkeScopes,
-		},
+		Fixed: slices.Concat(
+			gkeNodeConfig,
+			fixed(Fixed{InPlace: datapathUnspecified}, "datapath_provider"),
+			fixed(Fixed{InPlace: onlyAdds}, "enable_k8s_beta_apis.0.enabled_apis"),
+			fixed(Fixed{InPlace: leftOut},
+				"private_cluster_config.0.private_endpoint_subnetwork", "confidential_nodes.0.confidential_instance_type"),
+		),
 		InPlace: []string{"maintenance_policy"},
 	}},
 	renewing: map[string][]string{"google_service_account": {"account_id"}},
 }
 
-var gkeScopes = Fixed{Path: "node_config.0.oauth_scopes", Compare: AsScopes}
+var gkeNodeConfig = within("node_config",
+	fixed(Fixed{Compare: AsScopes}, "oauth_scopes"),
+	fixed(Fixed{InPlace: leftOut}, "confidential_nodes.0.confidential_instance_type"),
+)
 
 func datapathUnspecified(t Transition) bool {
 	return t.Old == "" && t.New == "DATAPATH_PROVIDER_UNSPECIFIED"
@@ -51,7 +60,7 @@ func gkePool(k Kind) Kind {
 	k.AutoscalingBlock = "autoscaling"
 	k.Min, k.Max = "autoscaling.0.min_node_count", "autoscaling.0.max_node_count"
 	k.TotalMin, k.TotalMax = "autoscaling.0.total_min_node_count", "autoscaling.0.total_max_node_count"
-	k.Fixed = []Fixed{gkeScopes}
+	k.Fixed = gkeNodeConfig
 	k.Behaviour.CountOptional, k.Behaviour.StartsEmpty = true, true
 	return k
 }

@@ -59,11 +59,11 @@ func (p *Proposal) GitDiff(repository Repository) (string, error) {
 			return "", errors.Join(err, bareErr)
 		case !patch.MayShowSecret(usual, p.sensitive):
 			all += usual
-		case !patch.MayShowSecret(bare, p.sensitive):
+		case patch.OnlyReplaces() && !patch.MayShowSecret(bare, p.sensitive):
 			all += bare
 			p.remarkf("%s may have a secret beside the change, so its patch has no context; use git apply --unidiff-zero", patch.File)
 		default:
-			p.remarkf("%s may have a secret on a changed line, so it is left out of the patch; run without --dry-run", patch.File)
+			p.remarkf("%s may have a secret on or beside a changed line, so it is left out of the patch; run without --dry-run", patch.File)
 		}
 	}
 	return all, nil

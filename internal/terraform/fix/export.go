@@ -18,6 +18,9 @@ const GitContext = 1
 // Target is the file that the patch changes, with links followed.
 func (p Patch) Target() string { return p.target }
 
+// OnlyReplaces reports whether the patch adds no line, and so applies without context.
+func (p Patch) OnlyReplaces() bool { return len(p.edits) == 0 }
+
 // GitDiff is the patch as git apply takes it, for the file's path in its repository.
 func (p Patch) GitDiff(path string, context int) (string, error) {
 	from, to := gitName("a/"+path), gitName("b/"+path)

@@ -2,6 +2,7 @@ package dialogs
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -146,6 +147,8 @@ func (p *Patch) View() string {
 	return p.scroller.Render(p.ctx.FullPane("Write "+p.subject+" back to Terraform"), layout.Sections{Body: doc})
 }
 
+var firstNumber = regexp.MustCompile(`\d+`)
+
 func (p *Patch) addProposal(doc *layout.Document) {
 	switch {
 	case p.loaded.diff != "":
@@ -166,7 +169,7 @@ func (p *Patch) addProposal(doc *layout.Document) {
 		case strings.HasPrefix(line, "+++ "):
 			doc.Line(doc.Theme.Tail(styles.Accent(line[len("+++ "):]), doc.Width))
 		case strings.HasPrefix(line, "@@"):
-			doc.Line(styles.Dim(line))
+			doc.Line(styles.Dim("line " + firstNumber.FindString(line)))
 		case strings.HasPrefix(line, "+"):
 			doc.Wrap(styles.Good(line[1:]), styles.Good("+"))
 		case strings.HasPrefix(line, "-"):

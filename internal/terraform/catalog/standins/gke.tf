@@ -76,7 +76,7 @@ locals {
       enable_secure_boot          = try(pool.enable_secure_boot, false)
       enable_integrity_monitoring = try(pool.enable_integrity_monitoring, true)
     }
-    guest_accelerator = tonumber(try(pool.accelerator_count, 0)) == 0 ? { count = 0 } : {
+    guest_accelerator = tonumber(try(pool.accelerator_count, 0)) == 0 ? null : {
       type                           = try(pool.accelerator_type, null)
       count                          = pool.accelerator_count
       gpu_partition_size             = try(pool.gpu_partition_size, "")
