@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/forecast"
 	"github.com/poolguard/poolguard/internal/forecast/inventory"
+	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -41,6 +42,9 @@ func (a *App) FindRow(ctx context.Context, word string) (*model.Row, error) {
 
 // Forecast plays a change on a pool whose nodes are known. It writes nothing.
 func (a *App) Forecast(ctx context.Context, row *model.Row, request ForecastRequest) (model.Forecast, error) {
+	if row.Karpenter != nil && request.Headroom > 0 {
+		return model.Forecast{}, fmt.Errorf("%s cannot be given headroom: Karpenter launches each replacement first", row.Ref)
+	}
 	cluster, err := a.inventoryOf(ctx, row.Source, row.Cluster)
 	if err != nil {
 		return model.Forecast{}, &SilentError{fmt.Sprintf("there is no forecast for %s: %v", row.Ref, err)}
@@ -71,6 +75,9 @@ func (a *App) inventoryOf(ctx context.Context, source string, cluster model.Clus
 // rollOf says how a pool's nodes are replaced. For one that is known only from a
 // kubeconfig, that is the default of the cloud whose label its nodes carry.
 func rollOf(row *model.Row) (roll model.Roll, known bool) {
+	if row.Karpenter != nil {
+		return karpenter.Roll(row.Pool), true
+	}
 	cloud := row.Cloud
 	if row.ReadOnly != "" && len(row.Nodes) > 0 {
 		cloud = model.Cloud(row.Nodes[0].Manager)
