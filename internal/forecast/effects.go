@@ -111,7 +111,7 @@ func (r *report) addBlocked(pods []*inventory.Pod) {
 	})
 }
 
-// addProtected reports the nodes and pods that keep Karpenter away. A DaemonSet's pod does that too.
+// addProtected reports what keeps Karpenter away from a node beside the budgets of evicted pods. It heeds a DaemonSet's pods too.
 func (r *report) addProtected() {
 	impact := model.Impact{Effect: model.EffectBlocked, Check: model.CheckDrainBlocked, Severity: model.SeverityError}
 	var pods []*inventory.Pod
@@ -127,6 +127,7 @@ func (r *report) addProtected() {
 		r.Workloads = append(r.Workloads, ofNode)
 	}
 	slices.SortFunc(pods, byName)
+	eachWorkload(pods, func(pod *inventory.Pod) bool { return pod.Workload.Kind == "DaemonSet" && r.coverOf(pod).Blocks }, r.addBlocked)
 	eachWorkload(pods, func(pod *inventory.Pod) bool { return pod.DoNotDisrupt }, func(pods []*inventory.Pod) {
 		blocker := model.Blocker{Node: pods[0].Node, Namespace: pods[0].Namespace, Pod: pods[0].Name, DoNotDisrupt: true}
 		impact.Reason, impact.Remedy = blocker.String()+model.AndMore(len(pods)-1), "Remove the annotation, or wait until it no longer holds."

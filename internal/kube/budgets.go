@@ -53,7 +53,7 @@ func (c *Client) blockersOn(
 		switch {
 		case byKarpenter && inventory.PodIsProtected(object, now):
 			blocker.DoNotDisrupt = true
-		case !mustBeEvicted(object), byKarpenter && inventory.SkipsKarpentersDrain(object):
+		case byKarpenter && !karpenterEvicts(object), !byKarpenter && !mustBeEvicted(object):
 			return
 		case pod.Overdue() > terminationSlack:
 			blocker.Terminating, blocker.Since = true, pod.DeleteBy
@@ -68,6 +68,12 @@ func (c *Client) blockersOn(
 		blockers = append(blockers, blocker)
 	})
 	return blockers, err
+}
+
+// karpenterEvicts is true of a DaemonSet's pod too, unless it tolerates Karpenter's taint.
+func karpenterEvicts(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return !mirror && !inventory.Finished(pod) && !inventory.SkipsKarpentersDrain(pod)
 }
 
 // Blockers returns those of the pods that a disruption budget keeps from being evicted right now.
