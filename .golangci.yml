@@ -221,7 +221,7 @@ linters:
           files: [$all, "!$test", "!**/internal/clouds/*/*.go"]
           deny:
             - {pkg: github.com/ionos-cloud, desc: only a cloud's own package imports its SDK}
-            - {pkg: github.com/aws, desc: only a cloud's own package imports its SDK}
+            - {pkg: github.com/aws/, desc: only a cloud's own package imports its SDK}
             - {pkg: google.golang.org/api, desc: only a cloud's own package imports its SDK}
             - {pkg: github.com/IBM, desc: only a cloud's own package imports its SDK}
             - {pkg: github.com/Azure, desc: only a cloud's own package imports its SDK}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1" //nolint:staticcheck // the webhooks do not start without it
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
@@ -98,7 +98,8 @@ func addClusterAPI(ctx context.Context, manager ctrl.Manager) error {
 	}
 	workers := controller.Options{MaxConcurrentReconciles: 4}
 	workloads, err := clustercache.SetupWithManager(ctx, manager, clustercache.Options{
-		SecretClient: secrets, Cache: setup.ClusterCacheCacheOptions(), Client: setup.ClusterCacheClientOptions(clusterAPIManager, 200, 300),
+		SecretClient: secrets, Cache: setup.ClusterCacheCacheOptions(),
+		Client: setup.ClusterCacheClientOptions(clusterAPIManager, 200, 300),
 	}, workers)
 	if err != nil {
 		return err

@@ -90,7 +90,8 @@ func (l *loop) start(ctx context.Context, empty bool) error {
 	if err := os.WriteFile(l.path("poolguard.yaml"), []byte(configuration), 0o600); err != nil {
 		return err
 	}
-	fmt.Printf("export KUBECONFIG=%q POOLGUARD_CONFIG=%q XDG_STATE_HOME=%q\n", l.path("kubeconfig"), l.path("poolguard.yaml"), l.path("state"))
+	fmt.Printf("export KUBECONFIG=%q POOLGUARD_CONFIG=%q XDG_STATE_HOME=%q\n",
+		l.path("kubeconfig"), l.path("poolguard.yaml"), l.path("state"))
 	fmt.Fprintf(os.Stderr, "The loop is running. Paste that line into another shell. The logs are in %s, and Ctrl-C stops it.\n", l.dir)
 	return nil
 }

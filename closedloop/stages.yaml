@@ -39,7 +39,9 @@ spec:
     statusTemplate: |
       {{ $ready := not (index (or .metadata.annotations dict) "closedloop/not-ready") }}
       phase: Running
-      startTime: {{ Now | Quote }}
+      {{ $started := Now }}
+      {{ range .status.conditions }}{{ if eq .type "PodScheduled" }}{{ $started = .lastTransitionTime }}{{ end }}{{ end }}
+      startTime: {{ $started | Quote }}
       conditions:
         - type: Ready
           status: {{ if $ready }}"True"{{ else }}"False"{{ end }}
