@@ -130,7 +130,7 @@ func (t terraform) Advice(pool model.Pool) []string {
 	live := t.fleetWith(pool)
 	advice := t.checker.Advice(live, pool.ID)
 	if command := t.checker.AdoptCommand(live, pool.ID); command != "" && len(advice) > 0 {
-		advice = append(advice, command+"  # shows this as a patch, and asks")
+		advice = append(advice, command+"  # offers the patch")
 	}
 	return advice
 }

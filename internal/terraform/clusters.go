@@ -111,7 +111,8 @@ func (r *root) withLostClusters(pools []tfmodel.Declared, lost []lostCluster, ev
 
 func (c lostCluster) whole() tfmodel.Declared {
 	d := tfmodel.Declared{
-		Address: c.address, ResourceAddress: c.address, Cloud: c.kind.Cloud, Silences: c.silences, WholeCluster: true, Fate: tfmodel.FateKept,
+		Address: c.address, ResourceAddress: c.address, Cloud: c.kind.Cloud, Silences: c.silences,
+		WholeCluster: true, Fate: tfmodel.FateKept,
 	}
 	name := c.was.value(c.kind.Name)
 	d.ClusterName, d.SecretCluster = c.was.text(c.kind.Name), name.Secret

@@ -114,7 +114,8 @@ func (s *reading) addAtmosOutcome(inventory *Inventory, tree estate.Tree) {
 		}
 		inventory.Gaps = append(inventory.Gaps, tfmodel.Gap{
 			Address: "component." + filepath.Base(dir), Root: instance.Dir, Place: instance.Place,
-			Kind: tfmodel.GapMissingDirectory, Detail: instance.Dir, Suspect: catalog.SuggestsPool(filepath.Base(dir), "", instance.VarNames()),
+			Kind: tfmodel.GapMissingDirectory, Detail: instance.Dir,
+			Suspect: catalog.SuggestsPool(filepath.Base(dir), "", instance.VarNames()),
 		})
 	}
 }

@@ -18,7 +18,8 @@ func (c *client) Lifecycle(ctx context.Context, cluster model.Cluster) (lifecycl
 	switch strings.ToLower(channel) {
 	case "", "none":
 		// Whatever the channel, AKS upgrades a cluster that is about to fall four minor versions behind.
-		lifecycle.AutoUpgrade, lifecycle.AutoUpgradeDetail = model.AutoUpgradeEndOfSupport, "no channel; the node OS has a channel of its own"
+		lifecycle.AutoUpgrade = model.AutoUpgradeEndOfSupport
+		lifecycle.AutoUpgradeDetail = "no channel; the node OS has a channel of its own"
 	case "node-image":
 		lifecycle.AutoUpgrade = model.AutoUpgradeEndOfSupport
 	case "patch", "stable", "rapid":

@@ -24,7 +24,8 @@ var (
 		`redis|elasticache|memorydb|memorystore|opensearch|elasticsearch|kafka|msk|ecs|emr|cloudposse eks cluster)\b`)
 
 	// clusterInput is one that a module takes to make a cluster, and not just to name one that exists.
-	clusterInput = regexp.MustCompile(`(cluster|kubernetes|k8s)_version|node_(count|type|size)|instance_type|machine_type|vm_size|pool|subnet`)
+	clusterInput = regexp.MustCompile(`(cluster|kubernetes|k8s)_version|node_(count|type|size)|` +
+		`instance_type|machine_type|vm_size|pool|subnet`)
 	sourceEnding = regexp.MustCompile(` (git|zip)$`)
 
 	separators = regexp.MustCompile(`[^a-z0-9]+`)

@@ -103,11 +103,13 @@ func TestIntegrationAdoptingGKEPoolsLeavesNothingToApply(t *testing.T) {
 	const (
 		id       = "projects/acme/locations/europe-west1/clusters/prod/nodePools/"
 		resource = "resource \"google_container_node_pool\" %q {\nname = %[1]q\ncluster = \"prod\"\nversion = var.k8s\n%s\n}\n"
-		recorded = `"id": "` + id + `%s", "name": %[1]q, "name_prefix": "", "cluster": "prod", "location": "europe-west1", "project": "acme",
+		recorded = `"id": "` + id + `%s", "name": %[1]q, "name_prefix": "", "cluster": "prod", "location": "europe-west1",
+			"project": "acme",
 			"version": "1.33.5-gke.100", "node_count": 4, "initial_node_count": 4, "max_pods_per_node": 110, "operation": "",
 			"node_locations": ["b", "c", "d"], "instance_group_urls": [], "managed_instance_group_urls": [], "deletion_policy": "DELETE",
 			"management": [], "network_config": [], "node_config": [], "node_drain_config": [], "upgrade_settings": [], "autoscaling": [%s]`
-		bounds = `{"min_node_count": 2, "max_node_count": 6, "total_min_node_count": 0, "total_max_node_count": 0, "location_policy": "ANY"}`
+		bounds = `{"min_node_count": 2, "max_node_count": 6, "total_min_node_count": 0, "total_max_node_count": 0,
+			"location_policy": "ANY"}`
 	)
 	tf, dir := findTofu(t), t.TempDir()
 	withoutAWS := regexp.MustCompile(`(?s)provider "aws" \{.*?\}|aws += [^\n]*`)

@@ -90,7 +90,8 @@ func BenchmarkRepository(b *testing.B) {
 func BenchmarkEnvironments(b *testing.B) {
 	for _, environments := range []int{100, 1000, 4000} {
 		b.Run(fmt.Sprint(environments), func(b *testing.B) {
-			files := map[string]string{"main.tf": "variable \"name\" {}\nvariable \"size\" {}\n" + nodeGroup("w", "", "var.name", "var.size")}
+			const variables = "variable \"name\" {}\nvariable \"size\" {}\n"
+			files := map[string]string{"main.tf": variables + nodeGroup("w", "", "var.name", "var.size")}
 			files["envs/common.tfvars"] = "size = 2\n"
 			for i := range environments {
 				files[fmt.Sprintf("envs/e%d.tfvars", i)] = fmt.Sprintf("name = \"pool-%d\"\n", i)

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -47,13 +48,13 @@ func Adoptions(declared []tfmodel.Declared, fleet Fleet) []Adoption {
 	return all
 }
 
-// AdoptCommand returns the command that writes a pool's figures back, or "" if it has none that can be.
+// AdoptCommand returns the command that patches a pool's declaration, or "" if it would change nothing.
 func AdoptCommand(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) string {
 	for _, s := range subjectsOf(declared, fleet, id) {
-		for _, adoption := range s.adoptions() {
-			if adoption.Refusal == "" && !s.assumed && !s.d.Library {
-				return "poolguard check " + model.ShellWord(s.d.Root) + " --fix --adopt"
-			}
+		writes := slices.ContainsFunc(s.adoptions(), func(a Adoption) bool { return a.Refusal == "" && !s.assumed && !s.d.Library })
+		ignores := slices.ContainsFunc(s.judge(), func(f model.Finding) bool { return f.Edit != nil && f.Silenced == "" })
+		if writes || ignores {
+			return "poolguard check " + model.ShellWord(s.d.Root) + " --fix --adopt"
 		}
 	}
 	return ""

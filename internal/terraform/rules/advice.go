@@ -12,9 +12,13 @@ import (
 // subjectsOf returns the declarations that are matched to a live pool.
 func subjectsOf(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) []*subject {
 	var subjects []*subject
-	for i, found := range matchAll(declared, fleet.Pools) {
+	matches := matchAll(declared, fleet.Pools)
+	shared := fixedSizes(declared, matches)
+	for i, found := range matches {
 		if found.pool != nil && found.pool.ID == id && declared[i].Fate != tfmodel.FateDestroyed {
-			subjects = append(subjects, newSubject(&declared[i], found, false))
+			s := newSubject(&declared[i], found, false)
+			s.fixedSize = shared[ignoreKey(s.d)]
+			subjects = append(subjects, s)
 		}
 	}
 	return subjects
@@ -69,6 +73,9 @@ func (s *subject) ignoreLine(at tfmodel.Setting) line {
 	}
 	if s.d.Vendor != "" {
 		text += "  # in the source of " + s.d.Vendor
+	}
+	if s.fixedSize != "" && at.Name == s.d.Count.Name {
+		text += "  # once " + s.fixedSize + ", whose size is fixed, has a resource of its own"
 	}
 	return line{s.d.Place, text}
 }

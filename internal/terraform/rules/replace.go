@@ -109,10 +109,8 @@ func (s *subject) mayBeReplaced() {
 		victim = "the whole cluster"
 	}
 	const format = "the state has another %s, and only a plan can tell whether that replaces %s; pass a saved plan with --plan"
-	s.add(first.Setting, model.Finding{
-		Rule: Unresolved, Severity: model.SeverityWarning, Message: fmt.Sprintf(format, strings.Join(namesOf(s.d.Unclear), " and "), victim),
-		Fix: s.planCommand(),
-	})
+	message := fmt.Sprintf(format, strings.Join(namesOf(s.d.Unclear), " and "), victim)
+	s.add(first.Setting, model.Finding{Rule: Unresolved, Severity: model.SeverityWarning, Message: message, Fix: s.planCommand()})
 }
 
 // clusterName prefers the live name, as the configured one may be sensitive.

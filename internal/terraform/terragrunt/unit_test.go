@@ -45,7 +45,8 @@ func write(t *testing.T, path, text string) {
 }
 
 func read(t *testing.T, dir string) *Unit {
-	return must[*Unit](t)(Read(eval.NewLoader(nil), filepath.FromSlash(dir), Options{Sandbox: hclfile.SandboxOf("."), Environ: os.Environ()}))
+	options := Options{Sandbox: hclfile.SandboxOf("."), Environ: os.Environ()}
+	return must[*Unit](t)(Read(eval.NewLoader(nil), filepath.FromSlash(dir), options))
 }
 
 func decode(t *testing.T, text []byte, into any) {

@@ -50,7 +50,8 @@ func (a *argument) addChildren(block *tfjson.SchemaBlock) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(block.NestedBlocks)) {
 		nested := block.NestedBlocks[name]
-		child := &argument{name: name, parent: a, required: nested.MinItems > 0, unordered: nested.NestingMode == tfjson.SchemaNestingModeSet}
+		child := &argument{name: name, parent: a, required: nested.MinItems > 0}
+		child.unordered = nested.NestingMode == tfjson.SchemaNestingModeSet
 		child.addChildren(nested.Block)
 		a.children = append(a.children, child)
 	}
