@@ -31,6 +31,7 @@ var ovh = provider{
 
 func ovhBehaviour(aboveMax tfmodel.BoundsEffect) tfmodel.Behaviour {
 	return tfmodel.Behaviour{
-		MatchedBy: tfmodel.ByNodeLabel, CountOptional: true, Resend: tfmodel.ResendAlways, BelowMin: tfmodel.BoundsFails, AboveMax: aboveMax,
+		MatchedBy: tfmodel.ByNodeLabel, CountOptional: true, Resend: tfmodel.ResendAlways,
+		BelowMin: tfmodel.BoundsFails, AboveMax: aboveMax,
 	}
 }

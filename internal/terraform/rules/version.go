@@ -66,7 +66,7 @@ func (d downgrade) spelling() string {
 	version := string(d.live)
 	switch parts := d.live.Parts(); len(d.Version.Parts()) {
 	case 2:
-		flavour, _ := strings.CutPrefix(strings.TrimLeft(string(d.Version), "vV"), d.Version.Short())
+		flavour := strings.TrimLeft(string(d.Version), "vV0123456789.")
 		version = fmt.Sprintf("%d.%d%s", parts[0], parts[1], flavour)
 	case 3:
 		version = d.live.Short()
