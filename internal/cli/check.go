@@ -108,13 +108,16 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 			return err
 		}
 	}
+	if proposal != nil {
+		proposal.Amend(result.Findings)
+	}
 	baseline.Mark(result, checker.Repository())
 	result.Findings = c.WithCosts(ctx, result.Findings)
 	checked := checkReport(checker, result, live, format)
 	if err := c.print(format, checker, proposal, checked); err != nil {
 		return session.ExitWith(session.ExitFailed, err)
 	}
-	return c.exitStatus(checked, live)
+	return c.exitStatus(checked, live, c.adopt && proposal.Refused)
 }
 
 func (c *checkRun) checker(args []string) (*check.Checker, error) {
@@ -232,14 +235,14 @@ func evidenceNotes(result check.Result, live liveData) []string {
 	return notes
 }
 
-func (c *checkRun) exitStatus(result report.Checked, live liveData) error {
+func (c *checkRun) exitStatus(result report.Checked, live liveData, refused bool) error {
 	fails := func(f model.Finding) bool {
 		return f.Silenced == "" && !f.Baselined && f.Severity.Rank() >= model.Severity(c.failOn).Rank()
 	}
 	switch {
 	case len(result.Problems) > 0:
 		return session.ExitWith(session.ExitUsage, nil)
-	case slices.ContainsFunc(result.Findings, fails):
+	case refused, slices.ContainsFunc(result.Findings, fails):
 		return session.ExitWith(session.ExitFailed, nil)
 	case c.requireCoverage && !result.Coverage.Complete():
 		return session.ExitWith(session.ExitFailed, errors.New("--require-coverage is set, and the coverage is not complete"))

@@ -317,10 +317,10 @@ var rolls = []struct {
 		w.deploy("api", 100, 0, 1)(func(pod *corev1.Pod) { pod.Spec.SchedulerName = "volcano" })
 	}},
 	{"a roll without a drain", "drain-blocked not checked", func(w *world) { w.roll.DrainEnd = model.DrainSkipped }},
-	{"that stops a pod against its budget", "api blocked 2 error; drain-blocked not checked", func(w *world) {
+	{"that stops a pod against its budget", "web blocked 2 error; drain-blocked not checked", func(w *world) {
 		w.roll.DrainEnd = model.DrainSkipped
-		w.deploy("api", 100, 0, 1)
-		w.budget("api", 0)
+		w.deploy("web", 100, 0, 1)
+		w.budget("web", 0)
 	}},
 	{"budgets that cannot be read", "drain-blocked not checked", func(w *world) {
 		w.more = append(w.more, func(b *inventory.Builder) { b.Unread(inventory.Budgets, errors.New("forbidden")) })

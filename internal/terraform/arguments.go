@@ -2,6 +2,9 @@ package terraform
 
 import (
 	"strconv"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
@@ -18,13 +21,22 @@ func wantedForArguments(resourceType string, declares func(string) bool) bool {
 	return catalog.Wanted(resourceType, declares) || len(catalog.Renewing(resourceType)) > 0
 }
 
-func (r *root) argumentsOf(instances []*eval.Instance, environment string) Arguments {
+func (r *root) argumentsOf(config *eval.Config, environment string) Arguments {
 	all := Arguments{}
-	for _, instance := range instances {
+	for _, call := range config.Missing {
+		if catalog.SuggestsPool(call.Name, call.Source, call.Inputs) {
+			module := tfmodel.Argument{Root: r.dir, Environment: environment, Address: call.Address}
+			argumentLister{all, r.viewOf(call.Block), module}.addPaths(call.Block.Names()...)
+		}
+	}
+	for _, instance := range config.Instances {
 		typeKey := instanceType(instance)
 		resource := tfmodel.Argument{Root: r.dir, Environment: environment, Address: instance.Address}
 		l := argumentLister{all, r.viewOfInstance(instance), resource}
-		all[l.key] = "declared"
+		all[resource] = "declared"
+		if instance.UnknownKeys != nil {
+			all[resource] += strings.Join(instance.KeyIngredients(), ",")
+		}
 		if renewing := catalog.Renewing(typeKey); renewing != nil {
 			l.addPaths(renewing...)
 			continue
@@ -60,9 +72,14 @@ func (l argumentLister) addPools(kind *catalog.Kind) {
 	}
 }
 
+// addPaths lets what an unknown value is made from stand for it, so that an edit which reaches it shows.
 func (l argumentLister) addPaths(paths ...string) {
 	for _, path := range paths {
-		l.add(path, l.value(path))
+		value := l.value(path)
+		if block, name, _ := l.locate(path); !value.Known() {
+			value = tfvalue.Of(cty.StringVal("unknown, from " + strings.Join(block.Ingredients(name), ",")))
+		}
+		l.add(path, value)
 	}
 }
 

@@ -37,7 +37,7 @@ func (m stateMatcher) lostClusters(instances []*eval.Instance, unread *unreadPar
 		want, was := m.viewOfInstance(instance), m.viewOf(eval.BlockOf(record.Value()))
 		found := clusterDifferences(kind, want, was, model.Version(m.providers[catalog.ProviderOf(kind.Type)]))
 		if instance.Modelled() {
-			found.dropGuesses(kind.Region, kind.Project)
+			found.dropGuesses()
 		}
 		if record.Tainted {
 			found.changes = append(found.changes, clusterChange("the taint on "+record.Address, want))

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
@@ -21,6 +22,8 @@ type environment struct {
 	// unit is set where Atmos or Terraform Stacks gives the inputs. workspace is then theirs, or unknown.
 	unit      *eval.Unit
 	workspace string
+	// destroy is where the environment is marked for destruction, or zero.
+	destroy model.Place
 }
 
 // givenName names the environment that the request's own files or workspace make, as a search would name it.
@@ -94,8 +97,17 @@ func (r *root) environments(ctx context.Context, module *eval.Module) []environm
 	if r.state != nil && len(environments) > 1 {
 		return given
 	}
-	r.allEnvironments = selected < 0
+	if selected < 0 {
+		r.allEnvironments = true
+		r.noteUnmatchedWorkspace()
+	}
 	return environments
+}
+
+func (r *root) noteUnmatchedWorkspace() {
+	if r.Workspace != "" && r.Workspace != defaultWorkspace {
+		r.outcome.assume(assumedEveryEnvironment, r.qualified(r.Workspace))
+	}
 }
 
 func indexOfEnvironment(environments []estate.Environment, name string) int {

@@ -77,6 +77,9 @@ func (m stateMatcher) flagGaps(record *state.Resource, views []view, unread *unr
 		}
 		if i, ok := unread.gapIndex[prefix]; ok {
 			unread.gaps[i].Suspect = true
+			if _, modelled := unread.modelled[prefix]; modelled {
+				unread.gaps[i].Undeclared = record.Address
+			}
 		}
 	}
 }

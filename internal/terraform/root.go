@@ -156,6 +156,7 @@ func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env env
 	default:
 		found.Pools, found.Gaps = r.withConfigAlone(config), r.gaps(config)
 	}
+	markDestroyed(found.Pools, env.destroy)
 	found.Clusters, found.Problems = r.declaredClusters(config.Instances), config.Problems
 	addControlPlanes(found.Pools, found.Clusters)
 	if r.library && config.UsedDefault() && len(found.Pools) > 0 {
@@ -171,7 +172,7 @@ func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env env
 		r.noteAssumptions(config)
 	}
 	if r.WithArguments {
-		found.Arguments = r.argumentsOf(config.Instances, env.name)
+		found.Arguments = r.argumentsOf(config, env.name)
 	}
 	for _, place := range r.loader.RenewBudget() {
 		found.assume(assumedOverBudget, place.String())

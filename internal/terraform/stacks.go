@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/terraform/atmos"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/estate"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
+	"github.com/poolguard/poolguard/internal/terraform/hclfile"
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
@@ -30,10 +32,20 @@ func (r *root) readStack(ctx context.Context) error {
 	}
 	var all []environment
 	for _, deployment := range stack.Deployments {
-		all = append(all, environment{name: deployment.Name, unit: &deployment.Unit})
+		all = append(all, environment{name: deployment.Name, unit: &deployment.Unit, destroy: hclfile.PlaceOf(deployment.Destroy)})
 	}
 	r.readEnvironments(ctx, stack.Module, r.selected(all))
 	return nil
+}
+
+func markDestroyed(pools []tfmodel.Declared, at model.Place) {
+	if at.File == "" {
+		return
+	}
+	cause := tfmodel.Change{Setting: tfmodel.Setting{Name: "the deployment's destroy = true", Place: at}, IsEvent: true}
+	for i := range pools {
+		pools[i].Fate, pools[i].Changes = tfmodel.FateDestroyed, []tfmodel.Change{cause}
+	}
 }
 
 // selected picks the environments that the workspace names, or else all. It returns at least one.
@@ -46,6 +58,7 @@ func (r *root) selected(all []environment) []environment {
 	if len(all) == 0 {
 		return []environment{{}}
 	}
+	r.noteUnmatchedWorkspace()
 	return all
 }
 

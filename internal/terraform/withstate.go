@@ -64,7 +64,10 @@ func (m stateMatcher) pair(instance *eval.Instance, kind *catalog.Kind) []tfmode
 	}
 	for _, pool := range wanted {
 		// Another version of a modelled module may use other addresses.
-		if !pool.Modelled {
+		if len(m.siblings[keyless]) > 0 {
+			m.confirmed[keyless] = true
+		}
+		if !pool.Modelled || m.confirmed[keyless] {
 			pool.Evidence, pool.Fate = model.EvidenceState, tfmodel.FateCreated
 		}
 		pools = append(pools, pool.Declared)
@@ -126,8 +129,11 @@ func (m stateMatcher) compare(d *tfmodel.Declared, want, was view) {
 	d.KeptBy = was.keptBy()
 	found := want.differences(was, m.providerVersion(want.kind))
 	if d.Modelled {
-		k := want.kind
-		found.dropGuesses(k.Name, k.Prefix, k.Cluster, k.Region, k.Project)
+		guessed := []string{want.kind.Cluster}
+		if want.value(catalog.NameIsGuessed).True() {
+			guessed = append(guessed, want.kind.Name, want.kind.Prefix)
+		}
+		found.dropGuesses(guessed...)
 	}
 	if at := want.lifecycle.ReplaceTriggers; at.Filename != "" {
 		found.unsure = append(found.unsure, tfmodel.Change{Setting: tfmodel.Setting{

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"github.com/poolguard/poolguard/internal/model"
 )
 
 // file parses a file once. One that cannot be read may hold anything.
@@ -41,7 +43,7 @@ func (r *reader) withImports(manifest string, depth int) *node {
 	for _, entry := range own.at("import").elements() {
 		names := r.namesOf(entry, manifest)
 		if len(names) == 0 && entry.at("skip_if_missing").text() != "true" || depth > deepest {
-			r.Unread = append(r.Unread, entry.place().String())
+			r.noteUnread(entry)
 			merged = r.merge(merged, unknown("the import at "+entry.place().String()+" may set it, and is not read"))
 			continue
 		}
@@ -52,6 +54,15 @@ func (r *reader) withImports(manifest string, depth int) *node {
 	overrides := r.merge(own.at("overrides"), own.at("terraform", "overrides"))
 	r.imported[manifest] = r.withOverrides(r.merge(merged, own), overrides)
 	return r.imported[manifest]
+}
+
+// noteUnread takes a plain path that leads nowhere for a mistake, as Atmos does.
+func (r *reader) noteUnread(entry *node) {
+	if name := entry.text() + entry.at("path").text(); name != "" && !strings.ContainsAny(name, ":?") && !strings.Contains(name, "//") {
+		r.Problems = append(r.Problems, &model.InputError{Place: entry.place(), Reason: "imports a manifest that does not exist"})
+		return
+	}
+	r.Unread = append(r.Unread, entry.place().String())
 }
 
 // namesOf lists the manifests that an import names.

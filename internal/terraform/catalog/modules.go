@@ -14,6 +14,9 @@ import (
 //go:embed standins/*.tf
 var standIns embed.FS
 
+// NameIsGuessed is true in a stand-in's resource whose name is good enough only to match by.
+const NameIsGuessed = "name_is_guessed"
+
 const (
 	awsEKS    = "terraform-aws-modules/eks/aws"
 	googleGKE = "terraform-google-modules/kubernetes-engine/google"

@@ -25,9 +25,15 @@ func (c *Checker) Adoption(ctx context.Context, fleet Fleet, wanted func(model.P
 	isOther := func(id model.PoolID) bool { return wanted != nil && !wanted(id) }
 	findings := slices.DeleteFunc(c.Judge(fleet).Findings, func(f model.Finding) bool { return isOther(f.PoolID) })
 	proposal := &Proposal{sensitive: loaded.Sensitive}
-	a := &adopter{Checker: c, loaded: loaded, ignores: c.ignoreEdits(ctx, fleet, findings, proposal), live: terraform.Arguments{}}
+	around := c.surroundings(ctx, fleet)
+	a := &adopter{Checker: c, loaded: loaded, ignores: c.ignoreEdits(around, findings, proposal), live: terraform.Arguments{}}
 	var candidates []rules.Adoption
 	for _, adoption := range rules.Adoptions(loaded.Pools, fleet) {
+		for _, value := range adoption.Values {
+			if adoption.Refusal == "" && !isOther(adoption.PoolID) {
+				adoption.Refusal = around().whyUnsure(value.File, adoption.Root, proposal)
+			}
+		}
 		a.allow(adoption)
 		switch {
 		case isOther(adoption.PoolID):
@@ -48,6 +54,7 @@ func (c *Checker) Adoption(ctx context.Context, fleet Fleet, wanted func(model.P
 }
 
 func (p *Proposal) refuse(adoption rules.Adoption) {
+	p.Refused = true
 	p.remarkf("%s is not adopted: %s", adoption.Pool, adoption.Refusal)
 }
 

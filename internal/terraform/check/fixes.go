@@ -7,13 +7,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/terraform"
 	"github.com/poolguard/poolguard/internal/terraform/fix"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
-	"github.com/poolguard/poolguard/internal/terraform/rules"
 	"github.com/poolguard/poolguard/internal/terraform/tfmodel"
 )
 
@@ -21,8 +18,12 @@ import (
 type Proposal struct {
 	Patches []fix.Patch
 	// Remarks say what is left out and why, and what to know of the rest.
-	Remarks   []string
+	Remarks []string
+	// Refused means that some change is left out.
+	Refused   bool
 	sensitive []string
+	// withdrawn holds why an edit of a finding is not made after all.
+	withdrawn map[model.Edit]string
 }
 
 func (p *Proposal) remarkf(format string, args ...any) {
@@ -113,7 +114,7 @@ func (c *Checker) Fixes(ctx context.Context, fleet Fleet, findings []model.Findi
 	c.loading.Lock()
 	defer c.loading.Unlock()
 	proposal := &Proposal{}
-	proposal.finish(c.ignoreEdits(ctx, fleet, findings, proposal))
+	proposal.finish(c.ignoreEdits(c.surroundings(ctx, fleet), findings, proposal))
 	return proposal
 }
 
@@ -121,34 +122,40 @@ func (p *Proposal) finish(all edits) {
 	var refusals []error
 	p.Patches, refusals = all.prepare()
 	for _, refusal := range refusals {
+		p.Refused = true
 		p.remarkf("%v", refusal)
 	}
 }
 
-func (c *Checker) ignoreEdits(ctx context.Context, fleet Fleet, findings []model.Finding, proposal *Proposal) edits {
-	loaded, all := c.loaded.Load(), edits{}
-	// A module's resource may serve root modules and environments that this run has not read.
-	elsewhere := sync.OnceValue(func() rules.FixedSizes {
-		return rules.FixedSizesOf(c.readOthers(ctx, terraform.Request{}, loaded).Pools, fleet)
-	})
+func (c *Checker) ignoreEdits(around func() *surroundings, findings []model.Finding, proposal *Proposal) edits {
+	sandboxes, all := c.loaded.Load().sandboxes, edits{}
+	proposal.withdrawn = map[model.Edit]string{}
 	for _, f := range findings {
 		if f.Silenced != "" {
 			continue
 		}
 		if f.Edit != nil {
-			key := model.Edit{Resource: f.Edit.Resource, Add: f.Edit.Add}
-			key.File = realPath(key.File)
-			if fixedSize := elsewhere()[key]; fixedSize != "" {
-				proposal.remarkf("%s: --fix leaves it alone: %s", f.Address, rules.SharedCountCaveat(fixedSize))
-				continue
+			if why := around().whyNotIgnored(*f.Edit, f.Root, proposal); why != "" {
+				f.Caveat, proposal.Refused = "--fix leaves it alone: "+why, true
+				proposal.withdrawn[*f.Edit] = f.Caveat
+			} else {
+				all.ignore(sandboxes[f.Root], *f.Edit)
 			}
-			all.ignore(loaded.sandboxes[f.Root], *f.Edit)
 		}
 		if f.Caveat != "" {
 			proposal.remarkf("%s: %s", f.Address, f.Caveat)
 		}
 	}
 	return all
+}
+
+// Amend takes from findings the edits that the proposal has refused.
+func (p *Proposal) Amend(findings []model.Finding) {
+	for i, f := range findings {
+		if f.Edit != nil && p.withdrawn[*f.Edit] != "" {
+			findings[i].Edit, findings[i].Fix = nil, "# "+p.withdrawn[*f.Edit]
+		}
+	}
 }
 
 // Replacements returns the changes to the text that each finding's edit would make.

@@ -39,6 +39,9 @@ func (e Exclusions) Under(top string) Exclusions {
 	return e
 }
 
+// Any reports whether there is a pattern.
+func (e Exclusions) Any() bool { return len(e.patterns) > 0 }
+
 func (e Exclusions) matches(name string) bool {
 	if len(e.patterns) == 0 {
 		return false

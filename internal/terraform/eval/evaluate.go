@@ -97,6 +97,7 @@ type Call struct {
 	Address, Name, Source string
 	Local                 bool
 	Inputs                []string
+	Block                 Block
 	Range                 hcl.Range
 	Silences              []tfmodel.Silence
 }
@@ -233,6 +234,7 @@ func (r *run) describeCall(s *scope, name string, call *moduleCall) Call {
 		// What lies under .terraform is there only after init.
 		Local:    isLocalSource(call.source) && !strings.Contains(call.source, ".terraform/"),
 		Inputs:   s.block(block, nil).inputNames(),
+		Block:    s.block(block, nil),
 		Range:    s.editableRange(block.TypeRange),
 		Silences: append(r.loader.silencesIn(block.Range()), s.callSilences()...),
 	}

@@ -294,22 +294,48 @@ func (t term) literal() hcl.Range {
 
 // Sources returns the places from which an argument takes its value, in whole or in part.
 func (b Block) Sources(name string) []hcl.Range {
+	var sources []hcl.Range
+	for _, t := range b.termsBehind(name) {
+		sources = append(sources, t.expr.Range())
+	}
+	return sources
+}
+
+// Ingredients returns what is known of the values that an argument is made from, even if it is unknown itself.
+func (b Block) Ingredients(name string) []string {
+	var known []string
+	for _, t := range b.termsBehind(name) {
+		known = append(known, tfvalue.Of(t.value()).Strings()...)
+	}
+	return known
+}
+
+// KeyIngredients is Ingredients for the count and for_each of the resource, and of the calls that lead to it.
+func (i *Instance) KeyIngredients() []string {
+	var known []string
+	for block := i.Block; block.syntax != nil && block.scope != nil; block = block.scope.caller {
+		known = slices.Concat(known, block.Ingredients("count"), block.Ingredients("for_each"))
+	}
+	return known
+}
+
+func (b Block) termsBehind(name string) []term {
 	t, ok := b.termOf(name)
 	if !ok {
 		return nil
 	}
-	var sources []hcl.Range
-	for pending := []term{t}; len(pending) > 0 && len(sources) < maxTraceSteps; pending = pending[1:] {
+	var terms []term
+	for pending := []term{t}; len(pending) > 0 && len(terms) < maxTraceSteps; pending = pending[1:] {
 		found := pending[0].definition()
-		if slices.Contains(sources, found.expr.Range()) {
+		if slices.ContainsFunc(terms, func(seen term) bool { return seen.expr.Range() == found.expr.Range() }) {
 			continue
 		}
-		sources = append(sources, found.expr.Range())
+		terms = append(terms, found)
 		for _, traversal := range found.expr.Variables() {
 			pending = append(pending, found.with(&hclsyntax.ScopeTraversalExpr{Traversal: traversal, SrcRange: traversal.SourceRange()}))
 		}
 	}
-	return sources
+	return terms
 }
 
 // isInput reports whether the term is written in a variables file, which is the user's own wherever it is used.

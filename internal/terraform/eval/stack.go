@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
@@ -34,6 +35,8 @@ type Stack struct {
 type Deployment struct {
 	Name string
 	Unit
+	// Destroy is the place of destroy = true, or zero.
+	Destroy hcl.Range
 }
 
 // Stack reads the components and the deployments in dir.
@@ -69,7 +72,11 @@ func (l *Loader) deployments(dir string, sandbox hclfile.Sandbox) ([]Deployment,
 	var deployments []Deployment
 	for _, block := range document.LabelledBlocks("deployment") {
 		unit := Unit{Dir: dir, Inputs: block.Inputs("inputs"), Call: block, Overrides: true, Silences: l.silencesIn(block.syntax.Range())}
-		deployments = append(deployments, Deployment{block.Label(), unit})
+		deployment := Deployment{Name: block.Label(), Unit: unit}
+		if block.Attr("destroy").True() {
+			deployment.Destroy, _ = block.Where("destroy")
+		}
+		deployments = append(deployments, deployment)
 	}
 	return deployments, err
 }

@@ -58,7 +58,7 @@ func TestOnlyTheNeededBytesChange(t *testing.T) {
 		},
 		{"{\n  lifecycle { ignore_changes = [] }\n}", "{\n  lifecycle { ignore_changes = [a[0].b] }\n}"},
 		{"{\n  lifecycle { ignore_changes = [x, y[\"k\"],] }\n}", "{\n  lifecycle { ignore_changes = [x, y[\"k\"], a[0].b,] }\n}"},
-		{"{\n  lifecycle { ignore_changes = [\"b\", \"x\"] }\n}", "{\n  lifecycle { ignore_changes = [\"a.0.b\", \"x\"] }\n}"},
+		{"{\n  lifecycle { ignore_changes = [\"b\", \"x\"] }\n}", "{\n  lifecycle { ignore_changes = [\"a[0].b\", \"x\"] }\n}"},
 		{
 			"{\n  lifecycle {\n    ignore_changes = [ # why\n      x # last\n    ]\n  }\n}",
 			"{\n  lifecycle {\n    ignore_changes = [ # why\n      a[0].b,\n      x # last\n    ]\n  }\n}",

@@ -120,7 +120,7 @@ func (s source) extend(list *hclsyntax.TupleConsExpr, edits []model.Edit) []spli
 	for _, edit := range edits {
 		entry, dotted := edit.Add, indexStep.ReplaceAllString(edit.Add, ".$1")
 		if quoted {
-			entry = `"` + dotted + `"`
+			entry = `"` + entry + `"`
 		}
 		if slices.Contains(present, dotted) {
 			continue

@@ -152,7 +152,7 @@ func (s *subject) addValue(a *Adoption, address string, at tfmodel.Setting, valu
 		return
 	}
 	if at.Literal.End == 0 {
-		const format = "%s is computed, or left to a default, at %s; make it %s by hand"
+		const format = "%s is computed, left to a default or given by a flag, at %s; make it %s by hand"
 		a.Refusal = cmp.Or(a.Refusal, fmt.Sprintf(format, at.Name, cmp.Or(at.Origin, s.d.Place), value))
 	}
 	a.Values = append(a.Values, Value{

@@ -27,6 +27,10 @@ func gapFinding(gap tfmodel.Gap) model.Finding {
 		f.Message = "the unit's source " + gap.Detail + consequence + "; run terragrunt init, or pass --plan"
 		f.Fix = "cd " + model.ShellWord(gap.Root) + " && terragrunt init -backend=false"
 	}
+	if gap.Undeclared != "" {
+		f.Message = "the state has " + gap.Undeclared + ", which the inputs do not seem to declare, so the next apply may destroy it; " +
+			"the module is not installed, so run terraform init, or pass --plan"
+	}
 	if gap.Suspect {
 		f.Severity = model.SeverityWarning
 	}

@@ -225,6 +225,8 @@ type Gap struct {
 	Kind       GapKind
 	// Detail is the module's source or the provider's name.
 	Detail string
+	// Undeclared is a pool in the state that the inputs of a known module do not lead to.
+	Undeclared string
 	// Suspect means that the module's name, source or inputs suggest a pool.
 	Suspect  bool
 	Silences []Silence

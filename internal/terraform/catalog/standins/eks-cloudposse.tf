@@ -45,6 +45,8 @@ resource "aws_eks_node_group" "cbd" {
   node_group_name_prefix = "${local.name}-"
   version                = try(var.kubernetes_version[0], null)
 
+  name_is_guessed = true
+
   subnet_ids     = var.subnet_ids
   instance_types = var.instance_types
   capacity_type  = var.capacity_type
@@ -66,6 +68,8 @@ resource "aws_eks_node_group" "default" {
   cluster_name    = var.cluster_name
   node_group_name = local.name
   version         = try(var.kubernetes_version[0], null)
+
+  name_is_guessed = true
 
   subnet_ids     = var.subnet_ids
   instance_types = var.instance_types

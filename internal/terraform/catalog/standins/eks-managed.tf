@@ -13,6 +13,8 @@ variable "ami_type" { default = null }
 variable "disk_size" { default = null }
 variable "use_custom_launch_template" { default = null }
 variable "create_iam_role" { default = null }
+variable "iam_role_name" { default = null }
+variable "iam_role_use_name_prefix" { default = null }
 variable "iam_role_arn" { default = null }
 variable "remote_access" { default = null }
 variable "launch_template_id" { default = null }
@@ -40,6 +42,13 @@ locals {
   custom_ami = var.ami_id != null && var.ami_id != ""
 }
 
+resource "aws_iam_role" "this" {
+  count = 1
+
+  name        = var.iam_role_use_name_prefix == false ? var.iam_role_name : null
+  name_prefix = var.iam_role_use_name_prefix != false && var.iam_role_name != null ? "${var.iam_role_name}-" : null
+}
+
 resource "aws_launch_template" "this" {
   count = 1
 }
@@ -56,7 +65,7 @@ resource "aws_eks_node_group" "this" {
   subnet_ids             = var.subnet_ids
   ami_type               = local.custom_ami ? null : var.ami_type
   disk_size              = var.use_custom_launch_template == false ? var.disk_size : null
-  node_role_arn          = var.create_iam_role == false ? var.iam_role_arn : null
+  node_role_arn          = var.create_iam_role == false ? var.iam_role_arn : aws_iam_role.this[0].arn
   region                 = var.region
 
   # An empty value says that the module sets none, and null that it is not known.

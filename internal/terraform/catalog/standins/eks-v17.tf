@@ -10,6 +10,7 @@ resource "aws_eks_node_group" "workers" {
   cluster_name           = var.cluster_name
   node_group_name        = try(each.value.name, null)
   node_group_name_prefix = try(each.value.name_prefix, "${var.cluster_name}-${each.key}")
+  name_is_guessed        = true
   version                = try(each.value.version, null)
   subnet_ids             = try(each.value.subnets, null)
   capacity_type          = try(each.value.capacity_type, null)

@@ -22,6 +22,8 @@ variable "cluster_ip_family" { default = null }
 variable "service_ipv4_cidr" { default = null }
 variable "cluster_service_ipv4_cidr" { default = null }
 variable "create_iam_role" { default = null }
+variable "iam_role_name" { default = null }
+variable "iam_role_use_name_prefix" { default = null }
 variable "iam_role_arn" { default = null }
 variable "region" { default = null }
 variable "outpost_config" { default = null }
@@ -37,11 +39,18 @@ locals {
   templated    = [for group in var.worker_groups_launch_template : merge(var.workers_group_defaults, group)]
 }
 
+resource "aws_iam_role" "this" {
+  count = 1
+
+  name        = var.iam_role_use_name_prefix == false ? var.iam_role_name : null
+  name_prefix = var.iam_role_use_name_prefix != false && var.iam_role_name != null ? "${var.iam_role_name}-" : null
+}
+
 resource "aws_eks_cluster" "this" {
   count = local.create == false ? 0 : 1
 
   name     = local.cluster
-  role_arn = var.create_iam_role == false ? var.iam_role_arn : null
+  role_arn = var.create_iam_role == false ? var.iam_role_arn : aws_iam_role.this[0].arn
   region   = var.region
 
   outpost_config = { control_plane_instance_type = try(var.outpost_config.control_plane_instance_type, null) }
@@ -74,6 +83,8 @@ module "eks_managed_node_group" {
   use_custom_launch_template = try(each.value.use_custom_launch_template, null)
   create_iam_role            = try(each.value.create_iam_role, null)
   iam_role_arn               = try(each.value.iam_role_arn, null)
+  iam_role_name              = try(each.value.iam_role_name, null)
+  iam_role_use_name_prefix   = try(each.value.iam_role_use_name_prefix, null)
   remote_access              = try(each.value.remote_access, {})
   create_launch_template     = try(each.value.create_launch_template, null)
   launch_template_id         = try(each.value.launch_template_id, null)
@@ -109,6 +120,7 @@ resource "aws_autoscaling_group" "workers" {
   count = local.create == false ? 0 : length(local.workers)
 
   name_prefix      = "${local.cluster}-${try(local.workers[count.index].name, count.index)}"
+  name_is_guessed  = true
   desired_capacity = try(local.workers[count.index].asg_desired_capacity, 1)
   min_size         = try(local.workers[count.index].asg_min_size, 1)
   max_size         = try(local.workers[count.index].asg_max_size, 3)
@@ -121,6 +133,7 @@ resource "aws_autoscaling_group" "workers_launch_template" {
   count = local.create == false ? 0 : length(local.templated)
 
   name_prefix      = "${local.cluster}-${try(local.templated[count.index].name, count.index)}"
+  name_is_guessed  = true
   desired_capacity = try(local.templated[count.index].asg_desired_capacity, 1)
   min_size         = try(local.templated[count.index].asg_min_size, 1)
   max_size         = try(local.templated[count.index].asg_max_size, 3)

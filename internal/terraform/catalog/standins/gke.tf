@@ -121,6 +121,8 @@ output "location" { value = local.location }
 
 resource "google_container_cluster" "primary" {
   name                      = var.name
+  project                   = var.project_id
+  location                  = local.location
   description               = var.description
   network                   = var.network
   subnetwork                = var.subnetwork
@@ -149,6 +151,7 @@ resource "google_container_node_pool" "pools" {
   for_each = { for pool in var.node_pools : pool.name => merge(local.defaults, pool) }
 
   name               = local.suffixed ? random_id.name[each.key].hex : each.key
+  name_is_guessed    = local.suffixed
   name_prefix        = local.suffixed ? "${each.key}-" : null
   cluster            = var.name
   project            = var.project_id
@@ -181,6 +184,7 @@ resource "google_container_node_pool" "windows_pools" {
   for_each = { for pool in var.windows_node_pools : pool.name => merge(local.defaults, pool) }
 
   name               = local.suffixed ? random_id.name[each.key].hex : each.key
+  name_is_guessed    = local.suffixed
   name_prefix        = local.suffixed ? "${each.key}-" : null
   cluster            = var.name
   project            = var.project_id
