@@ -106,7 +106,7 @@ func (r *root) environments(ctx context.Context, module *eval.Module) []environm
 
 func (r *root) noteUnmatchedWorkspace() {
 	if r.Workspace != "" && r.Workspace != defaultWorkspace {
-		r.outcome.assume(assumedEveryEnvironment, r.qualified(r.Workspace))
+		r.outcome.assume(assumedAll, r.qualified(r.Workspace))
 	}
 }
 

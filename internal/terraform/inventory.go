@@ -34,22 +34,22 @@ type Inventory struct {
 type assumption string
 
 const (
-	assumedEmpty            assumption = "no instances with these variables: %s"
-	assumedFromInputs       assumption = "judged from inputs alone, as not installed: %s; after terraform init the real code is read"
-	assumedProvider         assumption = "no lock file gives the provider's version, so a current one is assumed: %s"
-	assumedLibrary          assumption = "judged with their own defaults, as nothing here calls them: %s"
-	assumedRemote           assumption = "judged with defaults that a remote workspace may override: %s; pass --plan to be sure"
-	assumedTemplate         assumption = "not read, as only Atmos can fetch them or fill them in: %s"
-	assumedEveryEnvironment assumption = "every environment is judged, as none has the workspace's name: %s"
-	assumedRevision         assumption = "judged from the working tree, though their source names a revision of this repository: %s"
-	assumedUnread           assumption = "not read, as it is unclear whether they apply: %s; if your applies use one, pass it with --var-file"
-	assumedOverBudget       assumption = "unknown, as they need more work or memory than the evaluation budget allows: the values at %s"
-	assumedStack            assumption = "Terragrunt stacks are read once their units exist: %s; run terragrunt stack generate first"
+	assumedEmpty      assumption = "no instances with these variables: %s"
+	assumedFromInputs assumption = "judged from inputs alone, as not installed: %s; after terraform init the real code is read"
+	assumedProvider   assumption = "no lock file gives the provider's version, so a current one is assumed: %s"
+	assumedLibrary    assumption = "judged with their own defaults, as nothing here calls them: %s"
+	assumedRemote     assumption = "judged with defaults that a remote workspace may override: %s; pass --plan to be sure"
+	assumedTemplate   assumption = "not read, as only Atmos can fetch them or fill them in: %s"
+	assumedAll        assumption = "every environment is judged, as none has the workspace's name: %s"
+	assumedRevision   assumption = "judged from the working tree, though their source names a revision of this repository: %s"
+	assumedUnread     assumption = "not read, as it is unclear whether they apply: %s; if your applies use one, pass it with --var-file"
+	assumedOverBudget assumption = "unknown, as they need more work or memory than the evaluation budget allows: the values at %s"
+	assumedStack      assumption = "Terragrunt stacks are read once their units exist: %s; run terragrunt stack generate first"
 )
 
 var assumptions = []assumption{
 	assumedEmpty, assumedFromInputs, assumedProvider, assumedLibrary, assumedRevision, assumedUnread, assumedOverBudget, assumedStack,
-	assumedRemote, assumedTemplate, assumedEveryEnvironment,
+	assumedRemote, assumedTemplate, assumedAll,
 }
 
 func (inv *Inventory) assume(note assumption, subjects ...string) {
