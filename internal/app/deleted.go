@@ -26,10 +26,7 @@ func (a *App) FindDeleted(ctx context.Context, word string, wantCluster bool) (m
 		named := word == id || strings.HasSuffix(strings.ToLower("/"+open.Ref), strings.ToLower("/"+word))
 		if named && wantCluster == (open.Pool == "") && slices.ContainsFunc(a.sources, isSource) {
 			pool := model.Pool{ID: open.Pool, Name: open.Name, Source: source, Cloud: open.Cloud, Cluster: open.Cluster, Ref: open.Ref}
-			if open.Karpenter {
-				pool.Karpenter = &model.NodePool{}
-			}
-			found[open.Key()] = pool
+			found[open.Key()] = open.Type.Named(pool)
 		}
 	}
 	if len(found) != 1 {
@@ -38,10 +35,10 @@ func (a *App) FindDeleted(ctx context.Context, word string, wantCluster bool) (m
 	return slices.Collect(maps.Values(found))[0], true
 }
 
-// openRecords returns all open records. Those from a cluster are named as this machine names it.
-func (a *App) openRecords(ctx context.Context) []record.Record {
+// openRecords returns the subjects of all open records. Those from a cluster are named as this machine names it.
+func (a *App) openRecords(ctx context.Context) []record.Subject {
 	clusters := a.List(ctx).Clusters
-	inClusters := make([][]record.Record, len(clusters))
+	inClusters := make([][]record.Subject, len(clusters))
 	_ = parallel.Each(clusters, func(i int, cluster *fleet.Cluster) error { // a cluster that does not answer shows no record
 		client, err := a.source(cluster.Source).Clusters.RecordsClient(ctx, cluster.Cluster)
 		if err != nil {
@@ -51,17 +48,17 @@ func (a *App) openRecords(ctx context.Context) []record.Record {
 		for _, shared := range records {
 			if r := shared.Record; r.Open() && r.Pool != "" {
 				ref := cluster.Ref + "/" + r.Name
-				subject := record.Subject{Cloud: cluster.Cloud, Cluster: cluster.Cluster, Pool: r.Pool, Name: r.Name, Ref: ref}
-				inClusters[i] = append(inClusters[i], record.Record{Subject: subject, Karpenter: r.Karpenter})
+				subject := record.Subject{Type: r.Type, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Pool: r.Pool, Name: r.Name, Ref: ref}
+				inClusters[i] = append(inClusters[i], subject)
 			}
 		}
 		return err
 	})
-	var subjects []record.Record
+	var subjects []record.Subject
 	journals, _ := a.disk.Journals()
 	for _, journal := range journals {
 		if journal.Open() {
-			subjects = append(subjects, record.Record{Subject: journal.Subject, Karpenter: journal.Karpenter})
+			subjects = append(subjects, journal.Subject)
 		}
 	}
 	return append(subjects, slices.Concat(inClusters...)...)

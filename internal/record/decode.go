@@ -13,13 +13,7 @@ import (
 // ErrNewerFormat means that a later poolguard wrote the record.
 var ErrNewerFormat = errors.New("a newer poolguard wrote it; upgrade poolguard")
 
-var (
-	plainValue = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._+-]{0,127}$`)
-	phases     = []model.Phase{
-		model.PhaseControlPlane, model.PhasePools, model.PhaseFreeze, model.PhaseVerify, model.PhaseFrozen,
-		model.PhaseUpgrade, model.PhaseWatch, model.PhaseRestore, model.PhaseFailed, model.PhaseClosed,
-	}
-)
+var plainValue = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._+-]{0,127}$`)
 
 // Decode reads one record and refuses any that no run could have written.
 func Decode(text []byte) (*Record, error) {
@@ -31,7 +25,11 @@ func Decode(text []byte) (*Record, error) {
 		return nil, fmt.Errorf("it has format version %d: %w", header.Version, ErrNewerFormat)
 	}
 	var record Record
-	if err := json.Unmarshal(text, &record); err != nil {
+	err := json.Unmarshal(text, &record)
+	if err == nil && header.Version == 1 {
+		err = record.migrateVersion1(text)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("it does not have the form of a record: %w", err)
 	}
 	if err := record.validate(); err != nil {
@@ -41,17 +39,17 @@ func Decode(text []byte) (*Record, error) {
 }
 
 func (r *Record) validate() error {
-	ofCluster := r.Kind == KindCluster
+	shape, isKnown := shapes[r.Kind]
 	switch {
 	case r.Version < 1 || !plainValue.MatchString(r.Run):
 		return errors.New("it has no format version or no run id")
-	case !slices.Contains([]Kind{KindUpgrade, KindFreeze, KindCluster}, r.Kind) || !slices.Contains(phases, r.Phase):
-		return errors.New("its kind or phase is not known")
-	case r.Cluster.ID == "" || ofCluster != (r.Pool == ""):
+	case !isKnown:
+		return errors.New("its kind is not known")
+	case r.Cluster.ID == "" || !slices.Contains(shape.subjects, r.Type) || (r.Type == model.SubjectControlPlane) != (r.Pool == ""):
 		return errors.New("it does not say what it is about")
-	case !r.phaseFitsKind(r.Phase) || (r.Phase == model.PhaseFailed && !r.phaseFitsKind(r.FailedIn)):
+	case !shape.allowsPhase(r):
 		return errors.New("its phase does not fit its kind")
-	case (r.Kind == KindFreeze) != r.Target.IsZero() || !ValidTarget(r.Target):
+	case shape.hasTarget == r.Target.IsZero() || !ValidTarget(r.Target):
 		return errors.New("its target is not a version or an image")
 	case !sizes(r.Hold, r.Headroom, r.Missing, r.SizeToRestore, r.PoolsDone) || r.PoolsDone > len(r.Pools):
 		return errors.New("one of its counts is out of range")
@@ -59,20 +57,6 @@ func (r *Record) validate() error {
 		return errors.New("its saved bounds are impossible")
 	}
 	return nil
-}
-
-func (r *Record) phaseFitsKind(phase model.Phase) bool {
-	switch phase {
-	case model.PhaseFailed, model.PhaseClosed:
-		return phase == r.Phase && r.FailedIn != phase
-	case model.PhaseControlPlane, model.PhasePools:
-		return r.Kind == KindCluster
-	case model.PhaseUpgrade, model.PhaseWatch:
-		return r.Kind == KindUpgrade
-	case model.PhaseFrozen:
-		return r.Kind == KindFreeze
-	}
-	return r.Kind != KindCluster && slices.Contains(phases, phase)
 }
 
 // ValidTarget reports whether a target holds only plain values, fit for a record.

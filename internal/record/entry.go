@@ -6,6 +6,9 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
+// HistoryVersion is the version of the history's entries that we write.
+const HistoryVersion = 1
+
 // Answer is what became of a write.
 type Answer string
 

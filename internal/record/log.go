@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -21,7 +20,7 @@ const (
 	maxWriteBytes = 24 << 10
 )
 
-// Log is what a report needs to know of a run, and no run needs to go on. Older releases drop it when they save a record.
+// Log is what a report needs to know of a run, and no run needs to go on.
 // Its slices are shared between saves, so they are replaced and never changed.
 type Log struct {
 	Sessions []Session `json:"sessions,omitempty"`
@@ -50,7 +49,7 @@ type Session struct {
 	Reason   string    `json:"reason,omitempty"`
 	// Rollout is the name and the target of the rollout that it was part of.
 	Rollout string `json:"rollout,omitempty"`
-	// Unlogged means that an older release drove the run, which left no more than its operator's name.
+	// Unlogged means that the first release drove the run, which stored no more than its operator's name.
 	Unlogged bool `json:"unlogged,omitempty"`
 }
 
@@ -154,51 +153,6 @@ func (l Log) Bounded() Log {
 	return l
 }
 
-// WholeLog returns the record's log, with what an older release has dropped of it filled in from other copies of the
-// same run, which may be nil. Its last session is that of the record's driver.
-func (r *Record) WholeLog(copies ...*Record) Log {
-	log := r.Log
-	for _, other := range copies {
-		if other != nil && other.Run == r.Run {
-			log.restore(other.Log, r.Drivers)
-		}
-	}
-	isDrivers := func(s Session) bool { return s.Driver == r.Driver() }
-	if r.Driver() != "" && !slices.ContainsFunc(log.Sessions, isDrivers) {
-		log.Sessions = append(slices.Clone(log.Sessions), Session{Driver: r.Driver(), Operator: r.Operator, Unlogged: true})
-	}
-	return log.Bounded()
-}
-
-// restore takes in another copy's sessions and writes, if that has logged one of the drivers and this log has not.
-func (l *Log) restore(other Log, drivers []string) {
-	isMissing := func(session Session) bool {
-		isLogged := func(s Session) bool { return s.Driver == session.Driver && !s.Unlogged }
-		return !session.Unlogged && slices.Contains(drivers, session.Driver) && !slices.ContainsFunc(l.Sessions, isLogged)
-	}
-	if len(l.Sessions) >= maxSessions || !slices.ContainsFunc(other.Sessions, isMissing) {
-		return
-	}
-	known := map[string]Session{}
-	for _, session := range slices.Concat(other.Sessions, l.Sessions) {
-		if _, seen := known[session.Driver]; !seen || !session.Unlogged {
-			known[session.Driver] = session
-		}
-	}
-	l.Sessions = nil
-	for _, driver := range drivers {
-		if session, seen := known[driver]; seen {
-			l.Sessions = append(l.Sessions, session)
-		}
-	}
-	isKept := func(write LoggedWrite) bool {
-		return slices.ContainsFunc(l.Writes, func(own LoggedWrite) bool { return own.ID == write.ID })
-	}
-	l.Writes = slices.Concat(slices.DeleteFunc(slices.Clone(other.Writes), isKept), l.Writes)
-	slices.SortStableFunc(l.Writes, func(a, b LoggedWrite) int { return a.At.Compare(b.At) })
-	l.Before, l.WritesOmitted = cmp.Or(l.Before, other.Before), max(l.WritesOmitted, other.WritesOmitted)
-}
-
 func clip(text string, characters int) string {
 	if len(text) <= characters {
 		return text
@@ -219,4 +173,9 @@ func clipLines(lines []string) (clipped []string) {
 func sizeOf[T any](value T) int {
 	text, _ := json.Marshal(value) // all that is stored has only plain fields
 	return len(text)
+}
+
+// WasLastAborted reports whether the newest command was an abort.
+func (l Log) WasLastAborted() bool {
+	return len(l.Sessions) > 0 && l.Sessions[len(l.Sessions)-1].Action == abortAction
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// FormatVersion is the version of the records and history entries that we write.
-const FormatVersion = 1
+// FormatVersion is the version of the records that we write.
+const FormatVersion = 2
 
 // Kind is what a run is for.
 type Kind string
@@ -23,7 +23,7 @@ const (
 	KindUpgrade Kind = "upgrade"
 	KindFreeze  Kind = "freeze"
 	KindCluster Kind = "cluster"
-	// KindScale is only ever that of a past run.
+	// KindScale saves nothing to restore, so it has no open record. A closed one only keeps the pool's past runs.
 	KindScale Kind = "scale"
 )
 
@@ -37,23 +37,23 @@ const (
 	Thawed     Outcome = "thawed"
 	Unchanged  Outcome = "unchanged"  // it failed before any write took effect
 	Superseded Outcome = "superseded" // a colleague finished it
-	// Scaled, on a record, means that it has no run of its own and only keeps past ones.
-	Scaled Outcome = "scaled"
+	Scaled     Outcome = "scaled"
 )
 
 // Subject is the pool, or without a Pool the cluster, that a record is about.
 type Subject struct {
-	Cloud   model.Cloud   `json:"cloud"`
-	Cluster model.Cluster `json:"cluster"`
-	Pool    model.PoolID  `json:"pool,omitempty"`
-	Name    string        `json:"name,omitempty"`
+	Type    model.SubjectKind `json:"subject"`
+	Cloud   model.Cloud       `json:"cloud"`
+	Cluster model.Cluster     `json:"cluster"`
+	Pool    model.PoolID      `json:"pool,omitempty"`
+	Name    string            `json:"name,omitempty"`
 	// Ref is for people: another machine may call the source something else.
 	Ref string `json:"ref"`
 }
 
 // SubjectOf returns the subject of a pool's record.
 func SubjectOf(pool model.Pool) Subject {
-	return Subject{Cloud: pool.Cloud, Cluster: pool.Cluster, Pool: pool.ID, Name: pool.Name, Ref: pool.Ref}
+	return Subject{Type: pool.Kind(), Cloud: pool.Cloud, Cluster: pool.Cluster, Pool: pool.ID, Name: pool.Name, Ref: pool.Ref}
 }
 
 // Key names a subject's journal, lock, ConfigMap and Lease.
@@ -118,16 +118,14 @@ type Record struct {
 	Aborting     bool         `json:"aborting,omitempty"`
 	Cancelled    bool         `json:"cancelled,omitempty"`
 
-	// Karpenter means that the subject is a NodePool, which has budgets in place of bounds and a hold.
-	// PausesDrift means that its freeze stops drift as well as consolidation, or that a cluster's run has paused NodePools.
-	Karpenter   bool `json:"karpenter,omitempty"`
+	// PausesDrift means that a NodePool's freeze stops drift as well as consolidation, or that a cluster's run has paused NodePools.
 	PausesDrift bool `json:"pausesDrift,omitempty"`
-	// LeavesNodePools means that a cluster's run pauses them, and leaves their release to a rollout.
-	LeavesNodePools bool `json:"leavesNodePools,omitempty"`
+	// ControlPlaneOnly means that a cluster's run pauses the NodePools, and leaves every pool's upgrade to a rollout.
+	ControlPlaneOnly bool `json:"controlPlaneOnly,omitempty"`
 
 	// Parent is the cluster run that began this one.
 	Parent string `json:"parent,omitempty"`
-	// Pools are a cluster run's pools in order, of which PoolsDone are finished.
+	// Pools are a cluster run's pools and NodePools in order, of which PoolsDone are finished.
 	Pools     []Member `json:"pools,omitempty"`
 	PoolsDone int      `json:"poolsDone,omitempty"`
 
@@ -173,9 +171,13 @@ type Replacement struct {
 
 // Member is one pool of a cluster run.
 type Member struct {
-	ID   model.PoolID `json:"id"`
-	Name string       `json:"name"`
+	Type model.SubjectKind `json:"subject"`
+	ID   model.PoolID      `json:"id"`
+	Name string            `json:"name"`
 }
+
+// MemberOf names a pool in its cluster's record.
+func MemberOf(pool model.Pool) Member { return Member{Type: pool.Kind(), ID: pool.ID, Name: pool.Name} }
 
 // Open reports whether the run still has to be finished. A nil record is not open.
 func (r *Record) Open() bool { return r != nil && r.Phase != model.PhaseClosed }

@@ -38,12 +38,12 @@ type Run struct {
 	Log
 }
 
-// AsRun returns the record's own run. copies are as for WholeLog.
-func (r *Record) AsRun(copies ...*Record) Run {
+// AsRun returns the record's own run.
+func (r *Record) AsRun() Run {
 	run := Run{
 		ID: r.Run, Kind: r.Kind, Parent: r.Parent, Started: r.Started, Seq: r.Seq, Phase: r.Phase, Outcome: r.Outcome,
 		Failure: clip(r.Failure, 2*maxLine), Target: r.Target, Accepted: r.Accepted, Notes: clipLines(r.Notes),
-		LowestDesired: r.LowestDesired, LowestLive: r.LowestLive, Resumed: r.Resumed, Log: r.WholeLog(copies...),
+		LowestDesired: r.LowestDesired, LowestLive: r.LowestLive, Resumed: r.Resumed, Log: r.Log.Bounded(),
 	}
 	if r.Sized {
 		run.Hold = model.Known(r.Hold)
@@ -67,8 +67,8 @@ func RunsOf(copies ...*Record) []Run {
 		for _, run := range r.Past {
 			runs = withRun(runs, run)
 		}
-		if r.Outcome != Scaled {
-			runs = withRun(runs, r.AsRun(copies...))
+		if r.Kind.IsStored() {
+			runs = withRun(runs, r.AsRun())
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b Run) int { return a.Started.Compare(b.Started) })
@@ -101,7 +101,7 @@ func (r Run) finality() int {
 func (r *Record) SetPast(runs []Run) {
 	past := slices.DeleteFunc(slices.Clone(runs), func(run Run) bool { return run.ID == r.Run })
 	room := RunsKept - 1
-	if r.Outcome == Scaled {
+	if !r.Kind.IsStored() {
 		room = RunsKept
 	}
 	past = past[max(len(past)-room, 0):]

@@ -8,7 +8,7 @@ import (
 )
 
 func loggedRun(n, writes int, reason string) *Record {
-	r := &Record{Run: fmt.Sprint("RUN", n), Drivers: []string{"a"}, Started: time.Unix(int64(n), 0), Outcome: Upgraded}
+	r := &Record{Kind: KindUpgrade, Run: fmt.Sprint("RUN", n), Drivers: []string{"a"}, Started: time.Unix(int64(n), 0), Outcome: Upgraded}
 	r.Log.Sessions = []Session{{Driver: "a", Operator: "first", Reason: reason}}
 	for i := range writes {
 		r.Log.SetWrite(Entry{ID: fmt.Sprint(i), Request: strings.Repeat("x", 1000)}.Logged())
@@ -31,21 +31,5 @@ func TestARecordKeepsTenRunsWithinItsSize(t *testing.T) {
 		if writes := run.Writes; len(writes)+run.WritesOmitted != 90 || writes[0].ID != "0" || writes[len(writes)-1].ID != "89" {
 			t.Errorf("%s has %d writes, and omits %d", run.ID, len(writes), run.WritesOmitted)
 		}
-	}
-}
-
-func TestAJournalRestoresWhatAnOlderReleaseDropped(t *testing.T) {
-	journal := loggedRun(1, 2, "why")
-	byOlder := &Record{Run: journal.Run, Drivers: []string{"a", "b"}, Operator: "second"}
-	byThird := &Record{Run: journal.Run, Drivers: []string{"a", "b", "c"}, Log: byOlder.WholeLog()}
-	byThird.Log.Sessions = append(byThird.Log.Sessions, Session{Driver: "c", Operator: "third"})
-
-	log := byThird.WholeLog(nil, journal)
-	var operators []string
-	for _, session := range log.Sessions {
-		operators = append(operators, fmt.Sprint(session.Operator, " ", session.Unlogged))
-	}
-	if fmt.Sprint(operators) != "[first false second true third false]" || log.Reason() != "why" || len(log.Writes) != 2 {
-		t.Errorf("got %+v", log)
 	}
 }

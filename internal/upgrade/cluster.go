@@ -69,7 +69,7 @@ func (c *clusterRun) drive(ctx context.Context) error {
 			err = c.closeAfter(ctx, c.abortNodePools, record.Aborted)
 		case r.Phase == model.PhaseControlPlane:
 			err = c.upgradeControlPlane(ctx)
-		case r.LeavesNodePools:
+		case r.ControlPlaneOnly:
 			r.Phase, r.Outcome = model.PhaseClosed, record.Upgraded
 		default:
 			err = c.closeAfter(ctx, c.releaseNodePools, record.Upgraded)

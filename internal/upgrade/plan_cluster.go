@@ -135,7 +135,7 @@ func (e *Engine) planClusterUpgrade(ctx context.Context, plan *Plan, state clust
 	plan.draft = record.Record{
 		Kind: record.KindCluster, Subject: plan.basis.subject, Phase: model.PhaseControlPlane,
 		From: plan.Before.Target, Target: plan.Target,
-		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom, Strict: request.Strict, LeavesNodePools: request.ControlPlaneOnly,
+		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom, Strict: request.Strict, ControlPlaneOnly: request.ControlPlaneOnly,
 	}
 	if !slices.ContainsFunc(plan.Failed(), isFinal) {
 		if err := e.planClusterPools(ctx, plan, state); err != nil {
@@ -179,7 +179,7 @@ func (e *Engine) planClusterPools(ctx context.Context, plan *Plan, state cluster
 		}
 		plan.addPool(poolPlan)
 		if !plan.request.ControlPlaneOnly {
-			plan.draft.Pools = append(plan.draft.Pools, record.Member{ID: pool.ID, Name: pool.Name})
+			plan.draft.Pools = append(plan.draft.Pools, record.MemberOf(pool))
 		}
 	}
 	return e.planClusterNodePools(ctx, plan, state, options)

@@ -116,7 +116,6 @@ func draftRecord(kind record.Kind, plan *Plan) record.Record {
 		draft.Sized, draft.Resumed, draft.Started = false, false, time.Now().UTC()
 		draft.LowestDesired, draft.LowestLive = model.Count{}, model.Count{}
 	}
-	draft.Karpenter = plan.Pool.Karpenter != nil
 	draft.Kind, draft.Phase, draft.From = kind, model.PhaseFreeze, plan.Before.Target
 	draft.Target, draft.AllowGrowth, draft.Headroom = plan.Target, plan.request.AllowGrowth, plan.request.Headroom
 	return draft

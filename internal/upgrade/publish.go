@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -107,7 +108,7 @@ func (d *driver) describeCopyProblem(problem error) string {
 		resume := command(ActionResume, r.Subject)
 		text += fmt.Sprintf(", so colleagues may still see this run as unfinished; run `%s` here once it can be written", resume)
 	}
-	if r.Kind == record.KindCluster || r.Karpenter {
+	if r.Kind == record.KindCluster || r.Type == model.SubjectNodePool {
 		return text
 	}
 	return text + "; the original bounds are " + r.Saved.String()

@@ -106,7 +106,7 @@ var nodePoolPhases = map[model.Phase]string{
 }
 
 func describePhase(r *record.Record) string {
-	if r.Karpenter {
+	if r.Type == model.SubjectNodePool {
 		return nodePoolPhases[r.Phase]
 	}
 	if r.Aborting && r.Phase != model.PhaseRestore && r.Open() {

@@ -86,10 +86,10 @@ func (e *Engine) poolResult(d *driver, stopped error) (Result, error) {
 		target = cmp.Or(target, pool.Cluster.Version.Minor()) // an abort leaves a freeze, which has no target
 	}
 	behind := progress.LeftBehind(pool, d.last.seen.Nodes, target)
-	if behind != "" && stopped == nil && (r.Karpenter || !r.RollAsked.IsZero()) {
+	if behind != "" && stopped == nil && (r.Type == model.SubjectNodePool || !r.RollAsked.IsZero()) {
 		result.Notes = append(result.Notes, behind)
 	}
-	if r.Karpenter {
+	if r.Type == model.SubjectNodePool {
 		return nodePoolResult(result, d, stopped)
 	}
 	if r.Sized {
@@ -165,7 +165,7 @@ func unfinished(result Result, r *record.Record, stopped error) (Result, error) 
 		stopped = errors.New("interrupted")
 	}
 	result.Summary = r.Ref + " stays frozen; its original bounds are " + r.Saved.String()
-	if r.Karpenter {
+	if r.Type == model.SubjectNodePool {
 		result.Summary = r.Ref + " may keep our disruption budgets"
 	}
 	if r.Kind == record.KindCluster {

@@ -121,7 +121,7 @@ func describeRecord(r *record.Record) string {
 	if r.Kind == record.KindCluster {
 		return fmt.Sprintf("%s, with %d of %d pools done", what, r.PoolsDone, len(r.Pools))
 	}
-	if r.Karpenter {
+	if r.Type == model.SubjectNodePool {
 		return what
 	}
 	return fmt.Sprintf("%s, hold %d, original bounds %s", what, r.Hold, r.Saved)
@@ -137,9 +137,9 @@ func command(action Action, subject record.Subject) string {
 
 func nextSteps(r *record.Record) string {
 	switch {
-	case r.Karpenter && r.Phase == model.PhaseFrozen:
+	case r.Type == model.SubjectNodePool && r.Phase == model.PhaseFrozen:
 		return fmt.Sprintf("`%s` removes our budgets", command(ActionThaw, r.Subject))
-	case r.Karpenter:
+	case r.Type == model.SubjectNodePool:
 		return fmt.Sprintf("`%s` carries on, and `%s` stops it", command(ActionResume, r.Subject), command(ActionAbort, r.Subject))
 	case r.Phase == model.PhaseFrozen:
 		return fmt.Sprintf("`%s` restores the bounds", command(ActionThaw, r.Subject))

@@ -146,14 +146,15 @@ func (c *Claim) keepRenewing(ctx context.Context) {
 // Begin stamps a new run's record, or one that this process takes over.
 func (c *Claim) Begin(r record.Record) record.Record {
 	if r.Run == "" {
-		r.Version, r.Run, r.Started = record.FormatVersion, rand.Text(), time.Now().UTC()
+		r.Version = record.FormatVersion
+		r.Run = rand.Text()
+		r.Started = time.Now().UTC()
 	}
 	for _, before := range []*record.Record{c.View.journal, c.View.cluster.backup, c.View.cluster.configMap} {
 		if before != nil && before.Run != r.Run {
 			r.Earlier = lastDistinct(slices.Concat(r.Earlier, before.Earlier, []string{before.Run}), earlierRunsKept)
 		}
 	}
-	r.Log = r.WholeLog(c.View.copies()...)
 	r.SetPast(record.RunsOf(c.View.copies()...))
 	r.Drivers = append(slices.Clone(r.Drivers), rand.Text()[:8])
 	r.Operator = c.operator

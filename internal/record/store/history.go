@@ -16,7 +16,7 @@ func (d *Disk) historyPath() string { return filepath.Join(d.dir, "history.jsonl
 
 // Log implements Local.
 func (d *Disk) Log(entry record.Entry) error {
-	entry.Version = record.FormatVersion
+	entry.Version = record.HistoryVersion
 	line, err := json.Marshal(entry)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (d *Disk) History() ([]record.Entry, error) {
 	for line := range bytes.Lines(text) {
 		var entry record.Entry
 		err := json.Unmarshal(line, &entry)
-		if entry.Version > record.FormatVersion {
+		if entry.Version > record.HistoryVersion {
 			return nil, fmt.Errorf("%s: %w", d.historyPath(), record.ErrNewerFormat)
 		}
 		if err != nil {

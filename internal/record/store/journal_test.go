@@ -32,7 +32,7 @@ func must(t testing.TB, err error) {
 func upgradeRecord() record.Record {
 	return record.Record{
 		Version: record.FormatVersion, Run: "RUN1", Drivers: []string{"a"}, Seq: 1, Kind: record.KindUpgrade, Phase: model.PhaseWatch,
-		Subject: record.Subject{Cloud: "ionos", Cluster: model.Cluster{ID: "cluster"}, Pool: "pool", Ref: "ionos/prod/workers"},
+		Subject: record.Subject{Type: model.SubjectPool, Cloud: "ionos", Cluster: model.Cluster{ID: "cluster"}, Pool: "pool", Ref: "ionos/prod/workers"},
 		Target:  model.Target{Version: "1.24.9"}, Saved: model.Bounds{Set: true, Min: 3, Max: 7}, Hold: 5,
 	}
 }
@@ -53,8 +53,9 @@ func wantWhole(t *testing.T, text []byte, value any) {
 	t.Helper()
 	var written, kept map[string]any
 	must(t, errors.Join(json.Unmarshal(text, &written), json.Unmarshal(encoded(t, value), &kept)))
+	delete(written, "version")
 	for field, want := range written {
-		if !reflect.DeepEqual(kept[field], want) {
+		if !holds(kept[field], want) {
 			t.Errorf("%s: got %v, want %v", field, kept[field], want)
 		}
 	}
@@ -134,7 +135,7 @@ func TestAJournalSavedOnWindowsOpens(t *testing.T) {
 func TestANewerFormatIsRefusedAndNotSkipped(t *testing.T) {
 	disk, old := NewDisk(t.TempDir()), upgradeRecord()
 	must(t, disk.Append(old))
-	must(t, appendLine(disk.journalPath(old.Key()), []byte(`{"version":2,"hold":{"zones":[1,2]}}`)))
+	must(t, appendLine(disk.journalPath(old.Key()), []byte(`{"version":3,"hold":{"zones":[1,2]}}`)))
 	_, err := disk.Last(old.Key())
 	if !errors.Is(err, record.ErrNewerFormat) || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("got %v", err)
@@ -172,7 +173,7 @@ func FuzzJournal(f *testing.F) {
 		f.Add(line)
 	}
 	f.Add(asWindowsSavesIt(journal[:len(journal)/4]))
-	f.Add([]byte(`{"version":2}`))
+	f.Add([]byte(`{"version":3}`))
 	next := upgradeRecord()
 	nextLine := encoded(f, next)
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -230,4 +231,22 @@ func TestALongJournalIsCutDownToItsNewestRecord(t *testing.T) {
 	if err != nil || last.Seq != 199 || info.Size() > largestJournal+2048 {
 		t.Errorf("got %v, %v from %d bytes", last, err, info.Size())
 	}
+}
+
+// holds reports whether a decoded JSON value has all that another has. A migration may add fields.
+func holds(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		object, _ := got.(map[string]any)
+		for field, value := range want {
+			if !holds(object[field], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		list, _ := got.([]any)
+		return slices.EqualFunc(list, want, holds)
+	}
+	return got == want
 }

@@ -42,15 +42,13 @@ func (c *Claim) AddScale(ctx context.Context, scale record.Run) error {
 	if c.View.Last.Open() || c.View.Damage != nil {
 		return nil
 	}
-	// Older releases know no other kind of record that has no target.
 	closed := record.Record{
-		Version: record.FormatVersion, Run: rand.Text(), Kind: record.KindFreeze, Subject: c.stores.Subject,
+		Version: record.FormatVersion, Run: rand.Text(), Kind: record.KindScale, Subject: c.stores.Subject,
 		Operator: c.operator, Started: scale.Started, Phase: model.PhaseClosed, Outcome: record.Scaled,
 	}
 	if c.View.Last != nil {
 		closed = *c.View.Last
 	}
-	closed.Log = closed.WholeLog(c.View.copies()...)
 	closed.SetPast(append(record.RunsOf(c.View.copies()...), scale))
 	return c.Save(ctx, &closed)
 }

@@ -30,7 +30,7 @@ func (s *State) Stopped() bool {
 // Fail stops the run with the pool still frozen. A run that has sent nothing is closed.
 func (s *State) Fail(reason string) {
 	r := &s.Record
-	sentNothing := r.Phase == model.PhaseFreeze && len(r.SentBounds) == 0 && !r.Karpenter
+	sentNothing := r.Phase == model.PhaseFreeze && len(r.SentBounds) == 0 && r.Type != model.SubjectNodePool
 	r.Failure, r.Phase, r.FailedIn = reason, model.PhaseFailed, r.Phase
 	if sentNothing {
 		s.closeUnchanged()

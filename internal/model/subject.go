@@ -1,0 +1,36 @@
+package model
+
+// SubjectKind is the kind of thing that a run changes.
+type SubjectKind string
+
+// The kinds of subject.
+const (
+	SubjectPool         SubjectKind = "pool"     // a cloud's own
+	SubjectNodePool     SubjectKind = "nodepool" // Karpenter's
+	SubjectControlPlane SubjectKind = "control-plane"
+)
+
+// Kind says what a Pool stands for. A control plane has only its Cluster, Version and State set.
+func (p Pool) Kind() SubjectKind {
+	switch {
+	case p.ID == "":
+		return SubjectControlPlane
+	case p.Karpenter != nil:
+		return SubjectNodePool
+	}
+	return SubjectPool
+}
+
+// Named returns a pool, of which only the names are known, as a subject of this kind.
+func (k SubjectKind) Named(pool Pool) Pool {
+	if k == SubjectNodePool {
+		pool.Karpenter = &NodePool{}
+	}
+	return pool
+}
+
+// HasOurBudgets reports whether the pool is a NodePool with a disruption budget, or a mark, of ours.
+func (p Pool) HasOurBudgets() bool { return p.Karpenter != nil && !p.Karpenter.Has(Blocks{}) }
+
+// DriftIsPaused reports whether the pool is a NodePool whose drift a budget of ours stops.
+func (p Pool) DriftIsPaused() bool { return p.Karpenter != nil && p.Karpenter.Blocks.Drift }
