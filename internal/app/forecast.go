@@ -33,7 +33,7 @@ func (a *App) FindRow(ctx context.Context, word string) (*model.Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := found.Nodes()
+	nodes, err := found.KnownNodes()
 	if err != nil {
 		return nil, &SilentError{err.Error()}
 	}

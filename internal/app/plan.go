@@ -9,14 +9,15 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // DefaultWatch is how long a watch waits for a roll to begin.
 const DefaultWatch = 10 * time.Minute
 
 // ClusterOf names a cluster and the cloud's pools in it, for a request.
-func ClusterOf(cluster *fleet.Cluster) *upgrade.Cluster {
-	named := &upgrade.Cluster{
+func ClusterOf(cluster *fleet.Cluster) *subject.Cluster {
+	named := &subject.Cluster{
 		Cluster: cluster.Cluster, Source: cluster.Source, Cloud: cluster.Cloud, Ref: cluster.Ref, ListError: cluster.ListError,
 	}
 	for _, row := range cluster.Rows[:cluster.CloudPools] {

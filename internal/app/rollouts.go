@@ -20,7 +20,7 @@ import (
 // rolloutBackend is the App as a rollout needs it.
 type rolloutBackend struct{ *App }
 
-func (b rolloutBackend) Survey(ctx context.Context) *fleet.Snapshot {
+func (b rolloutBackend) Snapshot(ctx context.Context) *fleet.Snapshot {
 	if b.serving.Load() {
 		return fleet.New(b.sources, b.Refresh, b.checker, b.disk).Poll(ctx, fleet.Scope{}) // the dashboard's own fleet is running
 	}

@@ -97,6 +97,8 @@ type Capabilities struct {
 	// SizePerZone means that a written size is shared evenly between the zones,
 	// so it must be a multiple of their number.
 	SizePerZone bool
+	// SizeIsSeparate means that the size is a request of its own, so new bounds leave it where it is, even outside them.
+	SizeIsSeparate bool
 	// SizeWarning is a side effect of writing the size that the operator must know.
 	SizeWarning string
 	// ShrinkWarning says how the cloud removes nodes, where that is known. It follows their count.

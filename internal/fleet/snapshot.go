@@ -187,3 +187,8 @@ func sortWorstFirst(rows []*model.Row) {
 		rows[i] = rank.row
 	}
 }
+
+// NodePools returns the rows of the cluster's NodePools.
+func (c *Cluster) NodePools() []*model.Row {
+	return slices.DeleteFunc(slices.Clone(c.Rows), func(row *model.Row) bool { return row.Kind() != model.SubjectNodePool })
+}

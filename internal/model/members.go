@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -153,4 +154,35 @@ func (p Pool) WithNodes(nodes []Node) Pool {
 	}
 	p.Live, p.Ready = Known(live), Known(ready)
 	return p
+}
+
+// MachineByID returns one of the pool's machines.
+func (p Pool) MachineByID(id string) (Machine, bool) {
+	i := slices.IndexFunc(p.Machines, func(m Machine) bool { return m.ID == id })
+	if i < 0 {
+		return Machine{}, false
+	}
+	return p.Machines[i], true
+}
+
+// LeftBehind words how many of the pool's nodes are older than target, or returns "". Without nodes it goes by the machines.
+func (p Pool) LeftBehind(nodes []Node, target Version) string {
+	var versions []Version
+	hasNode := map[string]bool{}
+	for _, node := range nodes {
+		machine, _ := p.MachineOf(node)
+		hasNode[machine.ID] = true
+		versions = append(versions, node.Version)
+	}
+	for _, machine := range p.Machines {
+		if nodes == nil || (machine.State == MachineStarting && !hasNode[machine.ID]) {
+			versions = append(versions, machine.Version)
+		}
+	}
+	total := len(versions)
+	behind := slices.DeleteFunc(versions, func(version Version) bool { return !version.Behind(target) })
+	if len(behind) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %s still on %s", len(behind), Plural(total, "node"), slices.MinFunc(behind, Version.Compare).Short())
 }

@@ -1,5 +1,10 @@
 package model
 
+import (
+	"cmp"
+	"fmt"
+)
+
 // SubjectKind is the kind of thing that a run changes.
 type SubjectKind string
 
@@ -34,3 +39,19 @@ func (p Pool) HasOurBudgets() bool { return p.Karpenter != nil && !p.Karpenter.H
 
 // DriftIsPaused reports whether the pool is a NodePool whose drift a budget of ours stops.
 func (p Pool) DriftIsPaused() bool { return p.Karpenter != nil && p.Karpenter.Blocks.Drift }
+
+// RunsOn tests the state too: a cloud may show a control plane's new version after its upgrade has failed.
+func (c Cluster) RunsOn(version Version) bool {
+	isWorking := c.State == StateReady || c.State == StateDegraded
+	return isWorking && c.Version.Compare(version) >= 0
+}
+
+// DescribeState says how a control plane stands.
+func (c Cluster) DescribeState() string {
+	return fmt.Sprintf("the control plane is %s at %s (%s)", c.State, c.Version, cmp.Or(c.StateDetail, "no reason given"))
+}
+
+// BlocksDriftItself reports whether the pool is a NodePool whose owner allows no drift, and that we have not touched.
+func (p Pool) BlocksDriftItself() bool {
+	return p.Karpenter != nil && p.Karpenter.OwnerBlocksDrift && !p.HasOurBudgets()
+}

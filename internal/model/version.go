@@ -96,3 +96,6 @@ func (v Version) PlusMinors(n int) Version {
 	parts := v.Parts()
 	return Version(fmt.Sprintf("%d.%d", parts[0], parts[1]+n))
 }
+
+// AtLeast counts any patch of a minor version as that version. It is false of a version that is not valid.
+func (v Version) AtLeast(wanted Version) bool { return v.Valid() && v.Compare(wanted) >= 0 }

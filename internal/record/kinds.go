@@ -12,21 +12,26 @@ type shape struct {
 	// phases are those in which it is open, apart from model.PhaseFailed.
 	phases    []model.Phase
 	hasTarget bool
+	// done and aborted are the outcomes of a run that ends by itself, and of one that is told to.
+	done, aborted Outcome
 }
 
 var anyPool = []model.SubjectKind{model.SubjectPool, model.SubjectNodePool}
 
 var shapes = map[Kind]shape{
 	KindUpgrade: {
-		subjects: anyPool, hasTarget: true,
+		subjects: anyPool, hasTarget: true, done: Upgraded, aborted: Aborted,
 		phases: []model.Phase{model.PhaseFreeze, model.PhaseVerify, model.PhaseUpgrade, model.PhaseWatch, model.PhaseRestore},
 	},
-	KindFreeze: {subjects: anyPool, phases: []model.Phase{model.PhaseFreeze, model.PhaseVerify, model.PhaseFrozen, model.PhaseRestore}},
+	KindFreeze: {
+		subjects: anyPool, done: Thawed, aborted: Thawed,
+		phases: []model.Phase{model.PhaseFreeze, model.PhaseVerify, model.PhaseFrozen, model.PhaseRestore},
+	},
 	KindCluster: {
-		subjects: []model.SubjectKind{model.SubjectControlPlane}, hasTarget: true,
+		subjects: []model.SubjectKind{model.SubjectControlPlane}, hasTarget: true, done: Upgraded, aborted: Aborted,
 		phases: []model.Phase{model.PhaseControlPlane, model.PhasePools},
 	},
-	KindScale: {subjects: anyPool},
+	KindScale: {subjects: anyPool, done: Scaled},
 }
 
 // IsStored reports whether a run of this kind is saved as it goes, so that it can be resumed.
@@ -40,4 +45,14 @@ func (s shape) allowsPhase(r *Record) bool {
 		return slices.Contains(s.phases, r.FailedIn)
 	}
 	return slices.Contains(s.phases, r.Phase)
+}
+
+// Close ends the run with the outcome of its kind.
+func (r *Record) Close() {
+	r.Phase = model.PhaseClosed
+	r.PendingWrite = nil
+	r.Outcome = shapes[r.Kind].done
+	if r.Aborting {
+		r.Outcome = shapes[r.Kind].aborted
+	}
 }

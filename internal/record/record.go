@@ -251,3 +251,18 @@ func (r *Record) MayHaveWritten() bool {
 	isFirstPhase := r.Phase == model.PhaseFreeze || r.Phase == model.PhaseControlPlane
 	return r.Writes > 0 || !isFirstPhase
 }
+
+// Command is the line that applies an action, such as resume, to the subject.
+func (s Subject) Command(action string) string {
+	if s.Type == model.SubjectControlPlane {
+		return "poolguard " + action + " --cluster " + model.ShellWord(s.Ref)
+	}
+	return "poolguard " + action + " " + model.ShellWord(s.Ref)
+}
+
+// AddNote adds to what the final report repeats. Notes are shared between saves, so they are never changed in place.
+func (r *Record) AddNote(note string) {
+	if !slices.Contains(r.Notes, note) {
+		r.Notes = append(slices.Clone(r.Notes), note)
+	}
+}

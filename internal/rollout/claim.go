@@ -29,29 +29,29 @@ func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Con
 		return nil, unreachable
 	}
 	stores := store.Stores{
-		Local:   r.Local,
-		Subject: record.Subject{Cloud: "rollout", Cluster: model.Cluster{ID: model.ClusterID(r.key())}},
+		Local:   r.rollout.Local,
+		Subject: record.Subject{Cloud: "rollout", Cluster: model.Cluster{ID: model.ClusterID(r.rollout.key())}},
 		Connect: func(ctx context.Context) (*kube.Client, error) {
 			if unreachable != nil {
 				return nil, unreachable
 			}
-			client, err := r.Backend.Engine(home.Source).Clusters.RecordsClient(ctx, home.Identity)
+			client, err := r.rollout.Backend.Engine(home.Source).Clusters.RecordsClient(ctx, home.Identity)
 			if err != nil {
 				return nil, err
 			}
 			return client, refuseOtherServer(client, proven)
 		},
 	}
-	claim, held, err := stores.Claim(ctx, r.Operator)
+	claim, held, err := stores.Claim(ctx, r.rollout.Operator)
 	if err != nil {
-		return nil, fmt.Errorf("rollout %s: %w", r.File.Name, err)
+		return nil, fmt.Errorf("rollout %s: %w", r.file.Name, err)
 	}
 	isDenied := unreachable == nil && transport.ClassOf(claim.LeaseErr) == transport.Denied
-	mayGoOn := isDenied || r.File.Accepts(model.CheckClusterUnreachable)
+	mayGoOn := isDenied || r.file.Accepts(model.CheckClusterUnreachable)
 	if claim.LeaseErr != nil && !mayGoOn {
 		claim.Release(ctx)
 		return nil, transport.Errorf(transport.Unavailable, "the rollout's Lease in %s cannot be taken: %v; "+
-			"restore access, accept cluster-unreachable in the file, or run `%s`", home.Ref, claim.LeaseErr, r.command("--skip", home.Ref))
+			"restore access, accept cluster-unreachable in the file, or run `%s`", home.Ref, claim.LeaseErr, r.rollout.command("--skip", home.Ref))
 	}
 	if claim.LeaseErr != nil {
 		r.emitf(EventNotice, "", "the rollout's Lease in %s cannot be taken (%v), so a colleague could run it at the same time",
@@ -68,12 +68,12 @@ func (r *runner) confirmClaim(ctx context.Context) error {
 		switch {
 		case err == nil, errors.Is(err, store.ErrTakenOver):
 			return err
-		case r.File.Accepts(model.CheckClusterUnreachable):
+		case r.file.Accepts(model.CheckClusterUnreachable):
 			return nil
 		case attempt == maxAttempts:
 			return transport.Errorf(transport.Unavailable, "the rollout's Lease cannot be renewed: %v", err)
 		}
-		if err := transport.Sleep(ctx, r.Refresh); err != nil {
+		if err := transport.Sleep(ctx, r.rollout.Refresh); err != nil {
 			return err
 		}
 	}

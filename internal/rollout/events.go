@@ -50,15 +50,15 @@ func (r *runner) emitf(kind EventKind, stage, format string, args ...any) {
 }
 
 func (r *runner) notify(stage string, notice model.Notice) {
-	if r.Notify != nil {
-		r.Notify(r.noticeOf(stage, notice))
+	if r.rollout.Notify != nil {
+		r.rollout.Notify(r.noticeOf(stage, notice))
 	}
 }
 
 func (r *runner) noticeOf(stage string, notice model.Notice) model.Notice {
 	notice.At = time.Now().UTC()
-	notice.Operator = r.Operator
-	notice.Rollout = r.File.Name
+	notice.Operator = r.rollout.Operator
+	notice.Rollout = r.file.Name
 	notice.Stage = stage
 	notice.Reason = r.reason()
 	return notice

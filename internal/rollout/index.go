@@ -1,9 +1,12 @@
 package rollout
 
 import (
+	"slices"
+
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // fleetIndex finds members in a snapshot by their ids.
@@ -70,4 +73,32 @@ func (f fleetIndex) behind(subject model.Pool, target model.Version) (model.Vers
 		}
 	}
 	return row.Version, row.Version.Behind(target)
+}
+
+// runOf returns the unfinished run that the last poll showed on a pool or a control plane, or nil.
+func (f fleetIndex) runOf(subject model.Pool) *model.RunSummary {
+	row, cluster := f.row(subject), f.clusterOf(subject)
+	switch {
+	case row != nil:
+		return row.Run
+	case cluster != nil && subject.Ref == cluster.Ref:
+		return cluster.Run
+	}
+	return nil
+}
+
+// named is a member as the engine takes it: with these pools, and with all the cloud's others, whose names decide those of the NodePools.
+func (f fleetIndex) named(member state.Cluster, pools []state.Pool) *subject.Cluster {
+	cluster := &subject.Cluster{Cluster: member.Identity, Source: member.Source, Cloud: member.Cloud, Ref: member.Ref}
+	for _, pool := range pools {
+		cluster.Pools = append(cluster.Pools, member.SubjectOf(pool))
+	}
+	if listed := f.cluster(member); listed != nil {
+		for _, row := range listed.Rows[:listed.CloudPools] {
+			if !slices.ContainsFunc(pools, func(pool state.Pool) bool { return pool.ID == row.ID }) {
+				cluster.OtherPools = append(cluster.OtherPools, row.Pool)
+			}
+		}
+	}
+	return cluster
 }

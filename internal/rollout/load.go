@@ -69,6 +69,7 @@ func (r *Rollout) loadState(ctx context.Context, view *View) error {
 		}
 	}
 	if view.State != nil {
+		r.dropImpossibleControlPlanes(view)
 		return nil
 	}
 	return r.refuseUnfinished(namesakes)
@@ -199,4 +200,16 @@ func (r *Rollout) decode(text []byte) (*state.State, error) {
 		return nil, errors.New("it belongs to another rollout")
 	}
 	return found, nil
+}
+
+// dropImpossibleControlPlanes mends a state of version 1, which could have one of Cluster API's among its members.
+func (r *Rollout) dropImpossibleControlPlanes(view *View) {
+	for _, stage := range view.State.Stages {
+		for i, cluster := range stage.Clusters {
+			isKnown := func(source model.SourceStatus) bool { return source.Name == cluster.Source }
+			if cluster.ControlPlane && slices.ContainsFunc(view.Snapshot.Sources, isKnown) {
+				stage.Clusters[i].ControlPlane = r.hasControlPlanes(cluster.Source)
+			}
+		}
+	}
 }

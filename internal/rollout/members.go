@@ -94,7 +94,7 @@ func (r *Rollout) selectStage(snapshot *fleet.Snapshot, stage spec.Stage) (membe
 		whole := spec.Matches(stage.Clusters, cluster.Ref) && slices.ContainsFunc(rows, func(row *model.Row) bool { return kept[row.Ref] })
 		member := state.Cluster{
 			Ref: cluster.Ref, Source: cluster.Source, Cloud: cluster.Cloud, Identity: cluster.Cluster,
-			ControlPlane: whole && r.File.To != "",
+			ControlPlane: whole && r.File.To != "" && r.hasControlPlanes(cluster.Source),
 		}
 		for _, row := range rows {
 			isSelected := (whole && !where.Spares(row)) || (kept[row.Ref] && namesPool(stage, row.Ref))
@@ -108,6 +108,9 @@ func (r *Rollout) selectStage(snapshot *fleet.Snapshot, stage spec.Stage) (membe
 			member.Pools = append(member.Pools, state.Pool{ID: row.ID, Name: row.Name, Image: row.Image})
 		}
 		slices.SortFunc(member.Pools, state.ByName)
+		if whole && r.File.To != "" && !member.ControlPlane && len(member.Pools) > 0 {
+			warnings = append(warnings, fmt.Sprintf("only the pools of %s are upgraded: its control plane cannot be, from here", cluster.Ref))
+		}
 		if len(member.Pools) > 0 {
 			members.Clusters = append(members.Clusters, member)
 		}
@@ -287,4 +290,8 @@ func subjectsOf(stage state.Stage) (subjects []model.Pool) {
 		}
 	}
 	return subjects
+}
+
+func (r *Rollout) hasControlPlanes(source string) bool {
+	return r.Backend.Engine(source).Source().HasControlPlanes()
 }

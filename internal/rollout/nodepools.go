@@ -1,94 +1,111 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/poolguard/poolguard/internal/fleet"
-	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/sequence"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
-// upgradeNodePools releases, one at a time, the NodePools that the control plane's upgrade has paused.
-// They are not fixed members: whichever the cluster has by then follow its control plane.
-func (w *worker) upgradeNodePools(ctx context.Context, level model.Version) error {
-	var nodePools karpenter.Survey
-	err := w.advance(ctx, w.cluster.Subject(), func(found upgrade.Inspection) (_ model.Target, err error) {
-		nodePools, err = w.surveyNodePools(ctx, found)
-		return model.Target{}, err
-	})
-	if err != nil {
-		return err
-	}
-	for _, pool := range nodePools.Guarded {
-		if err := w.upgradeNodePool(ctx, pool, level); err != nil {
-			return err
-		}
-	}
-	for _, pool := range nodePools.Watched {
-		if !w.takesNodePool(pool) {
-			continue
-		}
-		if err := w.engine.FollowNodePool(ctx, pool, level, w.observer(pool.Ref)); err != nil {
-			return w.conclude(ctx, pool, runFailed{err})
-		}
-	}
-	return nil
-}
+// NodePools are not fixed members: whichever a cluster has when a run's plan is made follow its control plane.
 
-// surveyNodePools finds none in a cluster that the file accepts as unreachable, unless some were paused there.
-func (w *worker) surveyNodePools(ctx context.Context, found upgrade.Inspection) (karpenter.Survey, error) {
-	nodePools, err := w.engine.NodePools(ctx, found, w.wholeCluster())
-	isUnreachable := found.ClusterErr != nil || found.RecordErr != nil
-	if err == nil || !isUnreachable {
-		return nodePools, err
-	}
-	if found.Record != nil && found.Record.PausesDrift {
-		return karpenter.Survey{}, transport.Errorf(transport.Unavailable, "drift may still be paused on its NodePools: %v", err)
-	}
-	return karpenter.Survey{}, nil
-}
-
-func (w *worker) upgradeNodePool(ctx context.Context, pool model.Pool, level model.Version) error {
-	if !w.takesNodePool(pool) {
-		if pool.Karpenter.Blocks.Drift {
-			const message = "it is left out, so its drift stays paused until a thaw"
-			w.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: pool.Ref, Message: message})
-		}
-		return nil
-	}
-	return w.advance(ctx, pool, func(found upgrade.Inspection) (model.Target, error) {
-		if found.ClusterErr != nil {
-			return model.Target{}, errors.Join(found.ClusterErr, upgrade.ErrTryAgain)
-		}
-		if !found.NodePoolIsDue(level) {
-			return model.Target{}, nil
-		}
-		return model.Target{Version: level}, nil
-	})
-}
-
-func (w *worker) takesNodePool(pool model.Pool) bool {
-	return !isExcluded(w.stage, pool.Ref) && !w.stage.Filter().Spares(&model.Row{Pool: pool}) && !w.state().IsSkipped(pool.Ref)
-}
-
-// nodePoolsOf returns the NodePools that follow a member's control plane, as the last poll showed them.
-func (f fleetIndex) nodePoolsOf(stage spec.Stage, member state.Cluster) (rows []*model.Row) {
+// allNodePoolsOf returns the NodePools of a member whose control plane is upgraded, as the last poll showed them.
+func (f fleetIndex) allNodePoolsOf(member state.Cluster) []*model.Row {
 	listed := f.cluster(member)
 	if listed == nil || !member.ControlPlane {
 		return nil
 	}
-	for _, row := range listed.Rows {
-		if row.Karpenter != nil && !isExcluded(stage, row.Ref) && !stage.Filter().Spares(row) {
-			rows = append(rows, row)
+	return listed.NodePools()
+}
+
+// nodePoolsOf leaves out those that the stage spares.
+func (f fleetIndex) nodePoolsOf(stage spec.Stage, member state.Cluster) []*model.Row {
+	return slices.DeleteFunc(f.allNodePoolsOf(member), func(row *model.Row) bool { return sparesNodePool(stage, row.Pool) })
+}
+
+func sparesNodePool(stage spec.Stage, pool model.Pool) bool {
+	return isExcluded(stage, pool.Ref) || stage.Filter().Spares(&model.Row{Pool: pool})
+}
+
+// nodePoolRefs are those that a plan of the view names.
+func (v *View) nodePoolRefs() (refs []string) {
+	for _, cluster := range v.Snapshot.Clusters {
+		for _, row := range cluster.NodePools() {
+			refs = append(refs, row.Ref)
 		}
 	}
-	return rows
+	return refs
+}
+
+// staysPaused is what becomes of a NodePool that a rollout spares. Without the pause it would follow its control plane.
+func staysPaused(pool model.Pool) string {
+	return fmt.Sprintf("it is left out, so its drift stays paused until `%s`", record.SubjectOf(pool).Command("thaw"))
+}
+
+// readNodePools finds none in a cluster that the file accepts as unreachable, unless some were paused there.
+func (w *worker) readNodePools(ctx context.Context, controlPlane subject.State) ([]sequence.Member, error) {
+	pools, err := w.listNodePools(ctx, controlPlane)
+	if err != nil && (controlPlane.ClusterErr != nil || controlPlane.View.Unreachable != nil) {
+		if last := controlPlane.View.Last; last != nil && last.PausesDrift {
+			return nil, transport.Errorf(transport.Unavailable, "drift may still be paused on its NodePools: %v", err)
+		}
+		return nil, nil
+	}
+	if err := cmp.Or(err, upgrade.RefuseUnnamed(pools, w.run.namedNodePools)); err != nil {
+		return nil, err
+	}
+	members := sequence.NodePoolMembers(pools)
+	for i, member := range members {
+		pool := member.Subject
+		members[i].Unfinished = true
+		members[i].Spared = sparesNodePool(w.stage, pool) || w.run.state().IsSkipped(pool.Ref)
+		if members[i].Spared && pool.DriftIsPaused() {
+			w.notice(pool.Ref, staysPaused(pool))
+		}
+	}
+	return members, nil
+}
+
+func (w *worker) listNodePools(ctx context.Context, controlPlane subject.State) ([]model.Pool, error) {
+	if controlPlane.Client == nil {
+		return nil, controlPlane.ClusterErr
+	}
+	found, err := w.engine.Source().ListNodePools(ctx, controlPlane.Client, *w.run.listed.named(w.cluster, nil))
+	return slices.Concat(found.Guarded, found.Watched), err
+}
+
+func (w *worker) releaseNodePool(ctx context.Context, step sequence.Step) error {
+	return w.advance(ctx, w.nodePoolTask(step.Subject), func(found subject.State) (model.Target, error) {
+		if found.ClusterErr != nil {
+			return model.Target{}, errors.Join(found.ClusterErr, subject.ErrTryAgain)
+		}
+		if !found.NodePoolIsDue(step.Target.Version) {
+			return model.Target{}, nil
+		}
+		return step.Target, nil
+	})
+}
+
+func (w *worker) watchNodePool(ctx context.Context, step sequence.Step) error {
+	plan, err := w.engine.Plan(ctx, upgrade.Request{Action: upgrade.ActionWatch, Pool: step.Subject, Target: step.Target})
+	if err == nil {
+		_, err = w.engine.Start(ctx, plan, upgrade.Approval{}, w.observer(plan.Ref)).Wait()
+	}
+	if err == nil {
+		return nil
+	}
+	return w.conclude(ctx, step.Subject.Ref, runFailed{error: err})
 }
 
 // nodePoolsLeftOut warns of those that a stage selects, in a cluster whose control plane it does not take.
@@ -97,21 +114,11 @@ func nodePoolsLeftOut(stage spec.Stage, cluster *fleet.Cluster, kept map[string]
 	if cluster.CloudPools == 0 {
 		why = "its cluster has no pool of the cloud's, so it needs `poolguard upgrade --cluster`"
 	}
-	for _, row := range cluster.Rows {
+	for _, row := range cluster.NodePools() {
 		isSelected := kept[row.Ref] && (namesPool(stage, row.Ref) || spec.Matches(stage.Clusters, cluster.Ref))
-		if row.Karpenter != nil && isSelected && !isExcluded(stage, cluster.Ref, row.Ref) {
+		if isSelected && !isExcluded(stage, cluster.Ref, row.Ref) {
 			warnings = append(warnings, fmt.Sprintf("%s is left out: %s", row.Ref, why))
 		}
 	}
 	return warnings
-}
-
-// wholeCluster has all of the cloud's pools, members or not, since their names decide those of the NodePools.
-func (w *worker) wholeCluster() upgrade.Cluster {
-	cluster := upgrade.Cluster{Cluster: w.cluster.Identity, Source: w.cluster.Source, Cloud: w.cluster.Cloud, Ref: w.cluster.Ref}
-	listed := w.listed.cluster(w.cluster)
-	for _, row := range listed.Rows[:listed.CloudPools] {
-		cluster.Pools = append(cluster.Pools, row.Pool)
-	}
-	return cluster
 }

@@ -49,15 +49,16 @@ func (v *View) memberObstacles(listed fleetIndex, index int) (found []obstacle) 
 	stage := v.State.Stages[index]
 	hasPassed := v.State.HasPassed(stage.Name) && len(v.openRuns(listed, index)) == 0
 	subjects := subjectsOf(stage)
+	fixedMembers := len(subjects) // a NodePool follows its control plane by itself
 	for _, cluster := range stage.Clusters {
 		for _, row := range listed.nodePoolsOf(v.File.Stages[index], cluster) {
 			subjects = append(subjects, row.Pool)
 		}
 	}
-	for _, subject := range subjects {
+	for i, subject := range subjects {
 		abort, isAborted := v.abortObstacle(v.State, stage.Name, subject.Ref, listed.abortOf(subject))
 		version, isBehind := listed.behind(subject, v.File.To)
-		isBehind = isBehind && hasPassed && subject.Karpenter == nil // a NodePool follows its control plane by itself
+		isBehind = isBehind && hasPassed && i < fixedMembers
 		if isAborted && (!hasPassed || isBehind) {
 			found = append(found, abort)
 		}
@@ -122,4 +123,20 @@ func (v *View) raisedMaximums() []state.Event {
 		isStillRaised := func(row *model.Row) bool { return row.Ref == event.Ref && row.Max == model.Known(event.Maximum) }
 		return v.State.IsSkipped(event.Ref) || !slices.ContainsFunc(v.Snapshot.Rows, isStillRaised)
 	})
+}
+
+// failures are those of a state that nobody has answered. Each says how its pool was left, unless that has changed since.
+func (v *View) failures(current *state.State) []state.Event {
+	failures := current.Failures()
+	for i, failure := range failures {
+		hasEnded := func(row *model.Row) bool { return row.Ref == failure.Ref && row.Run == nil && row.Abort != nil }
+		switch {
+		case failure.Left == "":
+		case failure.At.Before(v.polledAt) && slices.ContainsFunc(v.Snapshot.Rows, hasEnded):
+			failures[i].Message += ". Its upgrade has since been aborted, so it is no longer frozen"
+		default:
+			failures[i].Message += ". " + failure.Left
+		}
+	}
+	return failures
 }

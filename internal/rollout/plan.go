@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -12,6 +13,8 @@ import (
 	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/sequence"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // clustersAtOnce is how many clusters a plan checks side by side.
@@ -37,9 +40,10 @@ type StagePlan struct {
 	Steps       []Step  `json:"steps"`
 }
 
-// Step is one upgrade of a pool or a control plane.
+// Step is one upgrade of a pool or a control plane, or the pause of a NodePool.
 type Step struct {
 	Ref          string        `json:"ref"`
+	Action       sequence.Kind `json:"action"`
 	ControlPlane bool          `json:"cluster,omitempty"`
 	From         model.Version `json:"from"`
 	Target       model.Target  `json:"target"`
@@ -69,18 +73,21 @@ func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
 	}
 	var jobs []*job
 	status, listed := view.Status(time.Now()), indexFleet(view.Snapshot)
-	versions := map[string]model.Version{}
+	hasStep := map[string]bool{}
 	for i, stage := range r.File.Stages {
 		plan.Stages = append(plan.Stages, planOf(stage))
+		ahead := foresight{view: view, stage: stage, status: status.Stages[i], listed: listed, hasStep: hasStep}
 		for _, cluster := range view.State.Stages[i].Clusters {
-			steps := stepList{file: r.File, stage: stage, status: status.Stages[i], listed: listed, versions: versions}
-			steps.addCluster(cluster)
-			jobs = append(jobs, &job{stage: i, cluster: cluster, steps: steps.steps})
-			plan.Warnings = append(plan.Warnings, steps.warnings...)
+			jobs = append(jobs, &job{stage: i, cluster: listed.withOwnContext(cluster), steps: ahead.stepsOf(cluster)})
+			plan.Warnings = append(plan.Warnings, ahead.poolsLeftBehind(cluster)...)
 		}
 	}
+	var checked atomic.Int64
 	_ = parallel.EachOf(clustersAtOnce, jobs, func(_ int, j *job) error { // each step keeps its error
-		r.checkSteps(transport.WithSharedReads(ctx), r.File.Stages[j.stage], j.cluster, j.steps)
+		r.checkSteps(transport.WithSharedReads(ctx), r.File.Stages[j.stage], listed, j.cluster, j.steps)
+		if r.Planning != nil {
+			r.Planning(int(checked.Add(1)), len(jobs))
+		}
 		return nil
 	})
 	for _, j := range jobs {
@@ -140,38 +147,44 @@ func planOf(stage spec.Stage) StagePlan {
 }
 
 // checkSteps checks the pools before the control plane's move one by one, and those after it together with it.
-func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, cluster state.Cluster, steps []Step) {
+func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, listed fleetIndex, cluster state.Cluster, steps []Step) {
 	move := slices.IndexFunc(steps, func(step Step) bool { return step.ControlPlane })
 	if move < 0 {
 		move = len(steps)
 	}
 	var levelPools []state.Pool
 	for _, step := range steps[move:] {
-		if !step.ControlPlane && !step.isLater && step.subject.Karpenter == nil {
+		if step.Action == sequence.UpgradePool && !step.isLater {
 			levelPools = append(levelPools, state.Pool{ID: step.subject.ID, Name: step.subject.Name})
 		}
 	}
+	if len(levelPools) == 0 {
+		levelPools = cluster.Pools
+	}
+	inventories := &subject.Inventories{}
 	_ = parallel.Each(steps[:min(move+1, len(steps))], func(i int, step Step) error { // each step keeps its error
-		if step.isLater {
+		if step.isLater || !step.hasPreflight() {
 			return nil
 		}
-		request := requestFor(r.File, stage, cluster, step.subject, levelPools)
-		if len(levelPools) == 0 {
-			request = requestFor(r.File, stage, cluster, step.subject, cluster.Pools)
+		request := poolRequest(r.File, stage, step.subject)
+		if step.ControlPlane {
+			request = controlPlaneRequest(r.File, stage, listed.named(cluster, levelPools))
 		}
 		request.Target = step.Target
+		request.Inventories = inventories
 		checked, err := r.preflight(ctx, request)
 		if err != nil {
 			steps[i].Err, steps[i].Error = err, err.Error()
 			return nil
 		}
-		if step.ControlPlane && move > 0 {
+		if step.ControlPlane && slices.ContainsFunc(steps[:move], Step.hasPreflight) {
 			// The pools that trail now will have been levelled by then.
 			checked.Checks = slices.DeleteFunc(checked.Checks, func(check model.Check) bool { return check.PoolsTrail })
 		}
 		steps[i].take(checked)
 		for _, pool := range checked.Pools {
-			if at := slices.IndexFunc(steps[move:], func(s Step) bool { return s.Ref == pool.Ref && !s.isLater }); at >= 0 {
+			at := slices.IndexFunc(steps[move:], func(s Step) bool { return s.Ref == pool.Ref && !s.isLater && s.hasPreflight() })
+			if at >= 0 {
 				steps[move+at].take(pool)
 			}
 		}
@@ -199,4 +212,9 @@ func (r *Rollout) preflight(ctx context.Context, request upgrade.Request) (*upgr
 			return nil, err
 		}
 	}
+}
+
+// hasPreflight is false of a step that replaces no node by a write of ours.
+func (s Step) hasPreflight() bool {
+	return s.Action != sequence.PauseNodePool && s.Action != sequence.WatchNodePool
 }

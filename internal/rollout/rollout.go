@@ -28,8 +28,8 @@ var ErrFileEdited = fmt.Errorf("%w: the file was edited while it ran; run it aga
 
 // Backend is the fleet as a rollout needs it.
 type Backend interface {
-	// Survey polls every source and cluster once.
-	Survey(ctx context.Context) *fleet.Snapshot
+	// Snapshot polls every source and cluster once.
+	Snapshot(ctx context.Context) *fleet.Snapshot
 	// Engine returns a new engine for a source. Its Cloud is nil if the source's pools cannot be upgraded.
 	Engine(source string) *upgrade.Engine
 	// WhyReadOnly says why nothing of a source may be written, or returns "".
@@ -54,6 +54,8 @@ type Rollout struct {
 	// Notify must not block, and Deliver reports whether the notice has arrived. Both may be nil.
 	Notify  func(model.Notice)
 	Deliver func(context.Context, model.Notice) bool
+	// Planning, if set, is told how many clusters a plan has checked. It is called from several goroutines.
+	Planning func(checked, all int)
 }
 
 // View is a rollout as just read.
@@ -67,6 +69,8 @@ type View struct {
 	// Selected is what the selectors match now, stage by stage.
 	Selected []state.Stage
 
+	// polledAt is when the poll behind Snapshot began.
+	polledAt time.Time
 	// skipping are the refs that the operator is about to skip.
 	skipping []string
 	// unread says, by a cluster's ref, why its copy of the state is not known.
@@ -86,7 +90,8 @@ func (v *View) HasStarted() bool { return !v.State.Started.IsZero() }
 // Read polls the fleet, and finds the rollout's state here and in the clusters. It writes nothing.
 // Nothing is asked of the refs that the operator is skipping.
 func (r *Rollout) Read(ctx context.Context, skipping ...string) (*View, error) {
-	view := &View{File: r.File, Snapshot: r.Backend.Survey(ctx), skipping: skipping}
+	view := &View{File: r.File, polledAt: time.Now(), skipping: skipping}
+	view.Snapshot = r.Backend.Snapshot(ctx)
 	err := r.loadState(ctx, view)
 	if err != nil || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -169,7 +174,8 @@ func when(at time.Time) string { return at.Format("Mon 2006-01-02 15:04:05 MST")
 func (r *Rollout) After(ctx context.Context, view *View, last *state.State) *View {
 	after := *view
 	after.State = last
-	after.Snapshot = r.Backend.Survey(ctx)
+	after.polledAt = time.Now()
+	after.Snapshot = r.Backend.Snapshot(ctx)
 	after.Selected = r.selectNow(after.Snapshot)
 	return &after
 }

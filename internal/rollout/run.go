@@ -34,10 +34,13 @@ type Options struct {
 
 // runner is one process's run of a rollout.
 type runner struct {
-	*Rollout
+	rollout *Rollout
+	file    *spec.File
 	options Options
-	view    *View
-	listed  fleetIndex
+	// namedNodePools are the refs of those that the plan named. The run writes to no other.
+	namedNodePools []string
+	view           *View
+	listed         fleetIndex
 	// obstacles are those of the view. These three change only while no worker runs.
 	obstacles []obstacle
 	current   atomic.Pointer[state.State]
@@ -110,7 +113,7 @@ func (r *Rollout) Run(ctx context.Context, view *View, options Options) (*state.
 			return view.State, err
 		}
 	}
-	run := &runner{Rollout: r, options: options, locked: make(chan struct{}, 1)}
+	run := &runner{rollout: r, file: r.File, options: options, namedNodePools: view.nodePoolRefs(), locked: make(chan struct{}, 1)}
 	run.current.Store(view.State)
 	run.setView(view)
 	held, err := run.takeClaim(ctx, run.listed.withOwnContext(homeOf(view)))
@@ -133,9 +136,9 @@ func (r *runner) setView(view *View) {
 
 // begin reads everything again, now that nobody else can change it, and stores the operator's decisions.
 func (r *runner) begin(ctx context.Context, shown *View) error {
-	view, err := r.Read(ctx, r.options.Skip...)
+	view, err := r.rollout.Read(ctx, r.options.Skip...)
 	if err == nil && shown.State.Round > view.State.Round {
-		view, err = r.NextRound(view)
+		view, err = r.rollout.NextRound(view)
 	}
 	if err != nil {
 		return err
@@ -157,7 +160,7 @@ func (r *runner) begin(ctx context.Context, shown *View) error {
 	}
 	if !view.HasStarted() {
 		view.State.Started = time.Now().UTC()
-		view.State.Operator = r.Operator
+		view.State.Operator = r.rollout.Operator
 		view.State.Reason = r.options.Reason
 	}
 	r.current.Store(view.State)
@@ -209,18 +212,18 @@ func (r *runner) confirmSkips() error {
 	isRead := func(to *replica) bool { return !r.state().IsSkipped(to.Ref) }
 	isShared := func(to *replica) bool { return !to.warned && isRead(to) }
 	isLocal := slices.ContainsFunc(r.replicas, isRead) && !slices.ContainsFunc(r.replicas, isShared)
-	if len(r.options.Skip) > 0 && isLocal && !r.File.Accepts(model.CheckClusterUnreachable) {
+	if len(r.options.Skip) > 0 && isLocal && !r.file.Accepts(model.CheckClusterUnreachable) {
 		return transport.Errorf(transport.Unavailable, "the skip is stored only on this machine, so a run elsewhere would not know of it; "+
 			"restore access to the ConfigMaps in kube-system, and run this again")
 	}
 	for _, ref := range r.options.Skip {
-		r.emit(Event{Kind: EventNotice, Ref: ref, Message: "it is skipped until `" + r.command("--unskip", ref) + "`"})
+		r.emit(Event{Kind: EventNotice, Ref: ref, Message: "it is skipped until `" + r.rollout.command("--unskip", ref) + "`"})
 	}
 	return nil
 }
 
 func (r *runner) runStages(ctx context.Context) error {
-	for i, stage := range r.File.Stages {
+	for i, stage := range r.file.Stages {
 		// A colleague who never heard that the stage had passed may have begun another run in it.
 		if r.state().HasPassed(stage.Name) && len(r.view.openRuns(r.listed, i)) == 0 {
 			continue
@@ -248,7 +251,7 @@ func (v *View) raisedMaximumsError() error {
 
 // failure describes the first failure or obstacle that nobody has answered, or is nil.
 func (r *runner) failure() error {
-	failures := r.state().Failures()
+	failures := r.view.failures(r.state())
 	for _, found := range r.obstacles {
 		failures = append(failures, found.asFailure())
 	}
@@ -267,7 +270,7 @@ func (r *runner) failedError(failures []state.Event) error {
 	}
 	return &FailedError{fmt.Sprintf("stage %s %s at %s%s: %s\n%s `%s`, or go on without it with `%s`",
 		first.Stage, verb, first.Ref, model.AndMore(len(others)), first.Message,
-		remedy, r.command("--retry", first.Stage), r.command("--skip", first.Ref))}
+		remedy, r.rollout.command("--retry", first.Stage), r.rollout.command("--skip", first.Ref))}
 }
 
 // FailedError means that a pool or a soak has failed, now or in an earlier run.

@@ -26,12 +26,12 @@ func (r *runner) record(ctx context.Context, events ...state.Event) error {
 }
 
 func (r *runner) recordLocked(ctx context.Context, events ...state.Event) error {
-	next := r.state().With(r.Operator, time.Now(), events...)
+	next := r.state().With(r.rollout.Operator, time.Now(), events...)
 	text, err := json.Marshal(next)
 	if err != nil {
 		return err
 	}
-	if err := r.Local.WriteRollout(r.key(), text); err != nil {
+	if err := r.rollout.Local.WriteRollout(r.rollout.key(), text); err != nil {
 		return err
 	}
 	r.current.Store(next)
@@ -79,10 +79,10 @@ func (r *runner) addReplicas() {
 // configMapName tells apart the copies of the clusters that share a management cluster.
 func (r *runner) configMapName(of *replica) string {
 	if of.Identity.Management == "" {
-		return string(r.key())
+		return string(r.rollout.key())
 	}
 	sum := sha256.Sum256([]byte(of.Identity.ID))
-	return fmt.Sprintf("%s-%x", r.key(), sum[:4])
+	return fmt.Sprintf("%s-%x", r.rollout.key(), sum[:4])
 }
 
 func (r *runner) publishTo(ctx context.Context, to *replica) (err error) {
@@ -108,7 +108,7 @@ func (r *runner) putCopy(ctx context.Context, to *replica) (err error) {
 	if err != nil {
 		return err
 	}
-	theirs, err := r.decode([]byte(stored.Data[stateField]))
+	theirs, err := r.rollout.decode([]byte(stored.Data[stateField]))
 	if errors.Is(err, record.ErrNewerFormat) {
 		return err
 	}
@@ -139,7 +139,7 @@ func (r *runner) connectToRecords(ctx context.Context, cluster state.Cluster) (*
 	if cluster.Identity.Management == "" {
 		return r.connect(ctx, cluster)
 	}
-	return r.Backend.Engine(cluster.Source).Clusters.RecordsClient(ctx, cluster.Identity)
+	return r.rollout.Backend.Engine(cluster.Source).Clusters.RecordsClient(ctx, cluster.Identity)
 }
 
 // connect returns a client whose Nodes have been compared with the machines of one of the cluster's pools.
@@ -152,7 +152,7 @@ func (r *runner) connect(ctx context.Context, cluster state.Cluster) (*kube.Clie
 	}
 	var err error
 	for _, pool := range pools {
-		found, readErr := r.Backend.Engine(cluster.Source).Inspect(ctx, pool)
+		found, readErr := r.rollout.Backend.Engine(cluster.Source).Inspect(ctx, pool)
 		if readErr == nil {
 			return found.Client, found.ClusterErr
 		}

@@ -39,7 +39,7 @@ func (r *runner) takeBaseline(ctx context.Context, stage spec.Stage, members []s
 		if err == nil && len(found.unchecked) > 0 {
 			err = errors.New("the login may not list " + strings.Join(found.unchecked, " or "))
 		}
-		if err != nil && !r.File.Accepts(model.CheckClusterUnreachable) {
+		if err != nil && !r.file.Accepts(model.CheckClusterUnreachable) {
 			return transport.Errorf(transport.Unavailable, "the soak needs the health of %s before the stage: %v", cluster.Ref, err)
 		}
 		return nil
@@ -59,7 +59,7 @@ func (r *runner) healthOf(ctx context.Context, cluster state.Cluster) (found hea
 	if err != nil {
 		return found, err
 	}
-	client, err := r.Backend.Engine(cluster.Source).Clusters.Client(ctx, cluster.Identity)
+	client, err := r.rollout.Backend.Engine(cluster.Source).Clusters.Client(ctx, cluster.Identity)
 	if err == nil {
 		err = refuseOtherServer(client, of.client)
 	}
@@ -92,24 +92,24 @@ func (r *runner) soak(ctx context.Context, stage spec.Stage, members []state.Clu
 			watches = append(watches, &soakWatch{cluster: cluster, baseline: baseline})
 		}
 	}
-	// One reply can be wrong, so the soak ends on two clean looks in a row.
-	for cleanLooks := 0; ; {
+	// One reply can be wrong, so the soak ends on two clean checks in a row.
+	for cleanChecks := 0; ; {
 		began := time.Now()
-		isClean, err := r.look(ctx, stage, watches)
+		isClean, err := r.checkHealth(ctx, stage, watches)
 		if err != nil {
 			return err
 		}
-		cleanLooks++
+		cleanChecks++
 		if !isClean || began.Before(deadline) {
-			cleanLooks = 0
+			cleanChecks = 0
 		}
-		pause := r.Refresh
+		pause := r.rollout.Refresh
 		switch {
-		case r.File.WasEdited():
+		case r.file.WasEdited():
 			return ErrFileEdited
-		case cleanLooks == 2:
+		case cleanChecks == 2:
 			return nil
-		case cleanLooks == 1:
+		case cleanChecks == 1:
 			pause = 0
 		case isClean && r.options.NoWait:
 			return notFinished("stage %s soaks until %s", stage.Name, when(deadline.Local()))
@@ -151,14 +151,14 @@ func (r *runner) soakHasBegun(stage spec.Stage) bool {
 	return began
 }
 
-// look reads every cluster once, and records the failures that it finds.
-func (r *runner) look(ctx context.Context, stage spec.Stage, watches []*soakWatch) (isClean bool, err error) {
+// checkHealth reads every cluster once, and records the failures that it finds.
+func (r *runner) checkHealth(ctx context.Context, stage spec.Stage, watches []*soakWatch) (isClean bool, err error) {
 	grace := min(stage.SoakTime()/2, maxGrace)
 	_ = parallel.Each(watches, func(_ int, watch *soakWatch) error { // an error is a symptom
 		found, err := r.healthOf(ctx, watch.cluster)
 		r.reportUnchecked(stage, watch, found, err)
 		switch {
-		case r.File.Accepts(model.CheckClusterUnreachable):
+		case r.file.Accepts(model.CheckClusterUnreachable):
 		case err != nil:
 			found.symptoms = append(found.symptoms, symptom{key: "the API", message: "the cluster does not answer: " + err.Error()})
 		case len(found.unchecked) > 0:
@@ -192,7 +192,7 @@ func (r *runner) look(ctx context.Context, stage spec.Stage, watches []*soakWatc
 func (r *runner) reportUnchecked(stage spec.Stage, watch *soakWatch, found health, err error) {
 	var unchecked string
 	switch {
-	case err != nil && r.File.Accepts(model.CheckClusterUnreachable):
+	case err != nil && r.file.Accepts(model.CheckClusterUnreachable):
 		unchecked = "the cluster does not answer, so its soak goes by time alone"
 	case len(found.unchecked) > 0:
 		unchecked = "the login may not list " + strings.Join(found.unchecked, " or ") + ", so the soak does not check those"

@@ -36,7 +36,7 @@ func (r *runner) runStage(ctx context.Context, stage spec.Stage, members []state
 	if err := r.upgradeAndSoak(ctx, stage, members); err != nil {
 		return err
 	}
-	if err := r.lookAgain(ctx); err != nil {
+	if err := r.pollAgain(ctx); err != nil {
 		return err
 	}
 	if err := r.record(ctx, state.Event{Kind: state.Passed, Stage: stage.Name}); err != nil {
@@ -46,18 +46,18 @@ func (r *runner) runStage(ctx context.Context, stage spec.Stage, members []state
 	return nil
 }
 
-// lookAgain comes before a stage passes: in the hours that it took, pools may have been made and the file edited.
-func (r *runner) lookAgain(ctx context.Context) error {
-	if r.File.WasEdited() {
+// pollAgain comes before a stage passes: in the hours that it took, pools may have been made and the file edited.
+func (r *runner) pollAgain(ctx context.Context) error {
+	if r.file.WasEdited() {
 		return ErrFileEdited
 	}
 	for attempt := 1; ; attempt++ {
-		r.setView(r.After(ctx, r.view, r.state()))
-		silence := r.refuseSilentSources(r.view)
+		r.setView(r.rollout.After(ctx, r.view, r.state()))
+		silence := r.rollout.refuseSilentSources(r.view)
 		if silence == nil || attempt == maxAttempts {
 			return cmp.Or(context.Cause(ctx), r.failure(), silence)
 		}
-		if err := transport.Sleep(ctx, r.Refresh); err != nil {
+		if err := transport.Sleep(ctx, r.rollout.Refresh); err != nil {
 			return err
 		}
 	}
@@ -100,7 +100,7 @@ func (r *runner) awaitApproval(ctx context.Context, stage spec.Stage) error {
 	if err := r.failure(); err != nil {
 		return err
 	}
-	need := fmt.Sprintf("stage %s needs an approval: run `%s`", stage.Name, r.command("--approve", stage.Name))
+	need := fmt.Sprintf("stage %s needs an approval: run `%s`", stage.Name, r.rollout.command("--approve", stage.Name))
 	// A scheduled job meets this many times, and the team is told once.
 	if !r.state().Has(state.ApprovalAsked, stage.Name) {
 		if err := r.askTeam(ctx, stage, need); err != nil {
@@ -118,7 +118,7 @@ func (r *runner) mustStop() bool { return r.halted.Load() || r.failure() != nil 
 // askTeam stores that the team was asked only once the notice has arrived, so that a later run sends it again.
 func (r *runner) askTeam(ctx context.Context, stage spec.Stage, need string) error {
 	notice := r.noticeOf(stage.Name, model.Notice{Event: model.NoticeApprovalNeeded, Message: need})
-	if r.Deliver == nil || !r.Deliver(ctx, notice) {
+	if r.rollout.Deliver == nil || !r.rollout.Deliver(ctx, notice) {
 		return nil
 	}
 	return r.record(ctx, state.Event{Kind: state.ApprovalAsked, Stage: stage.Name})
@@ -155,7 +155,7 @@ func (r *runner) mayStart(ctx context.Context, stage spec.Stage) error {
 	if err := r.confirmClaim(ctx); err != nil {
 		return err
 	}
-	if r.File.WasEdited() {
+	if r.file.WasEdited() {
 		return ErrFileEdited
 	}
 	if r.mustStop() || !stage.Window.IsOpen(time.Now()) {

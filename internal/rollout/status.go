@@ -93,7 +93,7 @@ func (v *View) Status(now time.Time) Status {
 	status := Status{
 		Name: v.File.Name, Target: v.File.Target(), State: Done, Started: v.State.Started, Operator: v.State.Operator, Warnings: v.Warnings,
 	}
-	reader := statusReader{View: v, listed: indexFleet(v.Snapshot), failures: v.State.Failures(), raised: v.raisedMaximums()}
+	reader := statusReader{View: v, listed: indexFleet(v.Snapshot), failures: v.failures(v.State), raised: v.raisedMaximums()}
 	for _, found := range v.obstacles(reader.listed) {
 		reader.failures = append(reader.failures, found.asFailure())
 	}
@@ -185,8 +185,14 @@ func (r statusReader) members(stage spec.Stage, clusters []state.Cluster) (membe
 		for _, pool := range cluster.Pools {
 			members = append(members, r.pool(cluster, pool, passed))
 		}
-		for _, row := range r.listed.nodePoolsOf(stage, cluster) {
-			members = append(members, r.nodePool(row, passed))
+		for _, row := range r.listed.allNodePoolsOf(cluster) {
+			isSpared := sparesNodePool(stage, row.Pool)
+			switch {
+			case (isSpared || r.State.IsSkipped(row.Ref)) && row.DriftIsPaused():
+				members = append(members, MemberStatus{Ref: row.Ref, Version: row.Version, State: Skipped, Reason: staysPaused(row.Pool)})
+			case !isSpared:
+				members = append(members, r.nodePool(row, passed))
+			}
 		}
 		if r.mayHideOpenRun(cluster) {
 			doubtDone(members[first:])
@@ -201,7 +207,7 @@ func (r statusReader) controlPlane(cluster state.Cluster) MemberStatus {
 		return r.judgeMissing(member, cluster)
 	}
 	member.Version = listed.Version
-	done := isAtLeast(listed.Version, r.File.To) && listed.State != model.StateFailed
+	done := listed.Version.AtLeast(r.File.To) && listed.State != model.StateFailed
 	return r.judge(member, listed.Run, listed.State, done)
 }
 
@@ -218,11 +224,11 @@ func (r statusReader) pool(cluster state.Cluster, pool state.Pool, passed bool) 
 		return r.judge(member, row.Run, row.State, passed || isLatest || hasNewImage(r.State, row.Pool, pool))
 	}
 	_, lagging := r.listed.behind(subject, r.File.To)
-	return r.judge(member, row.Run, row.State, isAtLeast(row.Version, r.File.To) && !lagging && row.State != model.StateFailed)
+	return r.judge(member, row.Run, row.State, row.Version.AtLeast(r.File.To) && !lagging && row.State != model.StateFailed)
 }
 
 func (r statusReader) nodePool(row *model.Row, passed bool) MemberStatus {
-	isPaused := row.Karpenter.Blocks.Drift
+	isPaused := row.DriftIsPaused()
 	done := !row.Version.Behind(r.File.To.Minor()) && !isPaused
 	// Its state says nothing here, since it also drifts for reasons other than a version.
 	member := r.judge(MemberStatus{Ref: row.Ref, Version: row.Version}, row.Run, model.StateReady, done)

@@ -9,38 +9,18 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout/state"
-	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/preflight"
+	"github.com/poolguard/poolguard/internal/upgrade/sequence"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
-// isAtLeast counts any patch of a minor version as that version.
-func isAtLeast(version, wanted model.Version) bool {
-	return version.Valid() && version.Compare(wanted) >= 0
-}
-
-// levelFor is the version that pools are to have beside a control plane.
-func levelFor(controlPlane, final model.Version) model.Version {
-	if isAtLeast(controlPlane, final) {
-		return final
-	}
-	return controlPlane.Minor()
-}
-
-// nextMinor is the version that a control plane moves to on its way to final.
-func nextMinor(current, final model.Version) model.Version {
-	if current.MinorsBehind(final) <= 1 {
-		return final
-	}
-	return current.PlusMinors(1)
-}
-
 // nextForControlPlane moves a control plane on from the version that its pools have just been levelled with.
-func (w *worker) nextForControlPlane(ctx context.Context, found upgrade.Inspection, from model.Version) (model.Target, error) {
+func (w *worker) nextForControlPlane(ctx context.Context, found subject.State, step sequence.Step) (model.Target, error) {
 	current := found.Pool.Version
 	switch {
 	case found.Pool.State == model.StateFailed:
 		return model.Target{}, fmt.Errorf("the cloud reports its control plane as failed: %s", found.Pool.Cluster.StateDetail)
-	case current != from || isAtLeast(current, w.File.To):
+	case current != step.From || current.AtLeast(w.file.To):
 		return model.Target{}, nil
 	case len(w.listedPools()) == 0:
 		return model.Target{}, errors.New("all of its pools were skipped or deleted, so the control plane's upgrade cannot be checked")
@@ -49,16 +29,16 @@ func (w *worker) nextForControlPlane(ctx context.Context, found upgrade.Inspecti
 	if err != nil {
 		return model.Target{}, err
 	}
-	version, err := w.choose(ctx, nextMinor(current, w.File.To), offered.ControlPlane, offered.ByFullName)
+	version, err := w.choose(ctx, step.Target.Version, offered.ControlPlane, offered.ByFullName)
 	return model.Target{Version: version}, err
 }
 
-func (w *worker) nextVersion(ctx context.Context, found upgrade.Inspection, level model.Version) (model.Target, error) {
+func (w *worker) nextVersion(ctx context.Context, found subject.State, level model.Version) (model.Target, error) {
 	pool := found.Pool
-	if isAtLeast(pool.Version, level) {
+	if pool.Version.AtLeast(level) {
 		// A roll that was cut short leaves the new version on the pool, and the old one on its nodes.
 		own := model.Target{Version: pool.Version}
-		reached, err := w.engine.Reached(ctx, found, own)
+		reached, _, err := found.Reached(ctx, own)
 		if err != nil || reached || pool.Version.MinorsBehind(level) < 0 {
 			return model.Target{}, err
 		}
@@ -92,7 +72,7 @@ func stepTowards(level model.Version, pool model.Pool, offered []model.Version) 
 // choose returns the offered version that wanted stands for: the one that the rollout's first
 // member got if it is on offer, and else the newest. If there is none, preflight will say so.
 func (w *worker) choose(ctx context.Context, wanted model.Version, offered, byFullName []model.Version) (model.Version, error) {
-	defer w.lock()()
+	defer w.run.lock()()
 	matching := func(versions []model.Version) []model.Version {
 		return slices.DeleteFunc(slices.Clone(versions), func(v model.Version) bool { return !v.Matches(wanted) })
 	}
@@ -100,19 +80,19 @@ func (w *worker) choose(ctx context.Context, wanted model.Version, offered, byFu
 	if len(offered) == 0 {
 		return wanted, nil
 	}
-	pins := slices.DeleteFunc(w.state().All(state.Pinned), func(pin state.Event) bool {
+	pins := slices.DeleteFunc(w.run.state().All(state.Pinned), func(pin state.Event) bool {
 		return pin.Got.Image != "" || !pin.Got.Version.Matches(wanted)
 	})
 	chosen, isPinned := pinnedVersion(pins, w.cluster.Cloud, slices.Concat(offered, byFullName))
 	chosen = cmp.Or(chosen, offered[len(offered)-1])
 	if !isPinned && len(pins) > 0 && !chosen.Matches(pins[0].Got.Version) {
 		message := fmt.Sprintf("%s is not on offer here, so it gets %s", pins[0].Got.Version, chosen)
-		w.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: w.cluster.Ref, Message: message})
+		w.run.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: w.cluster.Ref, Message: message})
 	}
 	if slices.ContainsFunc(pins, func(pin state.Event) bool { return pin.Cloud == w.cluster.Cloud }) {
 		return chosen, nil
 	}
-	return chosen, w.recordLocked(ctx, state.Event{Kind: state.Pinned, Cloud: w.cluster.Cloud, Got: model.Target{Version: chosen}})
+	return chosen, w.run.recordLocked(ctx, state.Event{Kind: state.Pinned, Cloud: w.cluster.Cloud, Got: model.Target{Version: chosen}})
 }
 
 // pinnedVersion prefers the very build that this cloud got before, and then the patch that any cloud got.
@@ -133,12 +113,13 @@ func pinnedVersion(pins []state.Event, cloud model.Cloud, offered []model.Versio
 	return "", false
 }
 
-func (w *worker) nextImage(ctx context.Context, found upgrade.Inspection, member state.Pool) (model.Target, error) {
+func (w *worker) nextImage(ctx context.Context, found subject.State) (model.Target, error) {
+	member := w.cluster.Pools[slices.IndexFunc(w.cluster.Pools, func(pool state.Pool) bool { return pool.ID == found.Subject.Known.ID })]
 	pool, latest := found.Pool, model.Target{Image: model.LatestImage}
-	if hasNewImage(w.state(), pool, member) {
+	if hasNewImage(w.run.state(), pool, member) {
 		return model.Target{}, nil
 	}
-	reached, err := w.engine.Reached(ctx, found, latest)
+	reached, _, err := found.Reached(ctx, latest)
 	if err != nil || reached {
 		return model.Target{}, err
 	}
@@ -146,12 +127,12 @@ func (w *worker) nextImage(ctx context.Context, found upgrade.Inspection, member
 	if err != nil {
 		return model.Target{}, err
 	}
-	defer w.lock()()
+	defer w.run.lock()()
 	err = w.pinImageLocked(ctx, pool, model.Target{Version: pool.Version, Image: offered.Image})
 	target := w.withPinnedImage(pool, latest)
-	if pin := imagePin(w.state(), pool, pool.Version); pin != "" && target.Image != pin {
+	if pin := imagePin(w.run.state(), pool, pool.Version); pin != "" && target.Image != pin {
 		message := fmt.Sprintf("image %s is not on offer here, so it gets the newest", pin)
-		w.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: pool.Ref, Message: message})
+		w.run.emit(Event{Kind: EventNotice, Stage: w.stage.Name, Ref: pool.Ref, Message: message})
 	}
 	return target, err
 }
@@ -179,7 +160,7 @@ func imagePin(s *state.State, pool model.Pool, version model.Version) string {
 // withPinnedImage names the pinned image in a target, if the cloud takes that.
 func (w *worker) withPinnedImage(pool model.Pool, target model.Target) model.Target {
 	pinned := target
-	pinned.Image = imagePin(w.state(), pool, cmp.Or(target.Version, pool.Version))
+	pinned.Image = imagePin(w.run.state(), pool, cmp.Or(target.Version, pool.Version))
 	if pinned.Image == "" || !w.engine.Cloud.Capabilities(pool).Images {
 		return target
 	}
@@ -190,9 +171,9 @@ func (w *worker) withPinnedImage(pool model.Pool, target model.Target) model.Tar
 }
 
 func (w *worker) pinImageLocked(ctx context.Context, pool model.Pool, got model.Target) error {
-	if got.Image == "" || !w.engine.Cloud.Capabilities(pool).Images || imagePin(w.state(), pool, got.Version) != "" {
+	if got.Image == "" || !w.engine.Cloud.Capabilities(pool).Images || imagePin(w.run.state(), pool, got.Version) != "" {
 		return nil
 	}
 	got = model.Target{Version: got.Version.Minor(), Image: got.Image}
-	return w.recordLocked(ctx, state.Event{Kind: state.Pinned, Cloud: pool.Cloud, ImageType: pool.ImageType, Got: got})
+	return w.run.recordLocked(ctx, state.Event{Kind: state.Pinned, Cloud: pool.Cloud, ImageType: pool.ImageType, Got: got})
 }

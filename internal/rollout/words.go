@@ -7,6 +7,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/internal/upgrade/sequence"
 )
 
 // The dashboard and the commands lay rollouts out differently, and take their words from here.
@@ -74,6 +75,12 @@ func (s Step) Verdict() string {
 // Change is what a step does.
 func (s Step) Change() string {
 	switch {
+	case s.Action == sequence.PauseNodePool:
+		return "pause drift"
+	case s.Action == sequence.WatchNodePool:
+		return "watch it follow to " + s.Target.String()
+	case s.Action == sequence.ReleaseNodePool && (s.Nothing != "" || s.From == ""):
+		return "release it on " + s.Target.String()
 	case s.Nothing != "":
 		return "nothing to do"
 	case s.ControlPlane:

@@ -6,98 +6,116 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
-	"github.com/poolguard/poolguard/internal/transport"
-	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/internal/upgrade/driver"
+	"github.com/poolguard/poolguard/internal/upgrade/sequence"
 )
-
-// settleTimeout is how long a pool may take to settle after the upgrade of the one before it.
-const settleTimeout = 5 * time.Minute
 
 // clusterRun upgrades a control plane, and then each pool under a record of its own.
 type clusterRun struct {
-	run     *Run
-	driver  *driver
-	plan    *Plan
-	cluster Cluster
-	// confirmed means that the operator confirmed the reasons which the plan showed.
-	confirmed bool
+	*execution
+	driver *driver.Driver
 	// checkedAt is when the reads behind the control plane's checks began.
 	checkedAt time.Time
-
-	// poolAborted means that an abort has dealt with the pool that was under way.
-	poolAborted bool
-	results     []Result
+	login     driver.LoginWait
+	results   []Result
 	// leftovers are from pools that were upgraded but left something to do.
 	leftovers []error
 }
 
-// failedChecks is the error of checks that passed for the plan and fail now.
-type failedChecks struct{ error }
+// errStopped ends the sequence of a run whose record says why.
+var errStopped = errors.New("the run has stopped")
 
-func (r *Run) runCluster(ctx context.Context, plan *Plan, confirmed bool, driver *driver) (Result, error) {
-	c := &clusterRun{run: r, driver: driver, plan: plan, cluster: *plan.request.Cluster, confirmed: confirmed}
-	if len(plan.Writes) > 0 {
-		c.checkedAt = plan.basis.readAt
-	}
-	driver.beforeWrite = c.beforeControlPlane
-	if err := driver.start(ctx, plan.draft, plan.request.Accept); err != nil {
+func (x *execution) upgradeCluster(ctx context.Context) (Result, error) {
+	d, ctx, err := x.claim(ctx)
+	if err != nil {
 		return Result{}, err
 	}
-	r.timeline.PoolCount = len(plan.draft.Pools)
-	err := c.drive(ctx)
-	driver.publishFinalRecord(ctx)
-	if err == nil {
-		r.engine.syncPoolRecords(ctx, plan)
+	defer d.Claim.Release(ctx)
+	c := &clusterRun{execution: x, driver: d}
+	if len(x.plan.Writes) > 0 {
+		c.checkedAt = x.plan.state.ReadAt
 	}
-	return c.result(err)
+	d.BeforeWrite = c.beforeControlPlane
+	if err := x.start(ctx, d, x.plan.draft); err != nil {
+		return Result{}, err
+	}
+	if !x.plan.draft.ControlPlaneOnly {
+		x.timeline.PoolCount = len(x.plan.draft.Pools)
+	}
+	stopped := c.run(ctx)
+	d.PublishFinalRecord(ctx)
+	if stopped == nil {
+		x.syncPoolRecords(ctx)
+	}
+	result, err := x.resultOf(d, stopped)
+	result.Pools = c.results
+	err = cmp.Or(err, errors.Join(c.leftovers...))
+	notifyEnd(d, result, err)
+	return result, err
 }
 
-func (c *clusterRun) drive(ctx context.Context) error {
-	state := &c.driver.state
-	err := c.driver.publishRecord(ctx)
-	for err == nil && !state.Stopped() {
-		r := &state.Record
-		switch {
-		case r.Phase == model.PhasePools && r.PoolsDone < len(r.Pools) && !c.poolAborted:
-			err = c.upgradeNextPool(ctx)
-		case r.Aborting:
-			err = c.closeAfter(ctx, c.abortNodePools, record.Aborted)
-		case r.Phase == model.PhaseControlPlane:
-			err = c.upgradeControlPlane(ctx)
-		case r.ControlPlaneOnly:
-			r.Phase, r.Outcome = model.PhaseClosed, record.Upgraded
-		default:
-			err = c.closeAfter(ctx, c.releaseNodePools, record.Upgraded)
-		}
-		if err == nil {
-			err = c.driver.save(ctx)
-		}
-	}
-	return err
-}
-
-// closeAfter closes the record once the last step has neither failed nor been interrupted.
-func (c *clusterRun) closeAfter(ctx context.Context, last func(context.Context) error, outcome record.Outcome) error {
-	if err := last(ctx); err != nil || c.driver.state.Stopped() {
+func (c *clusterRun) run(ctx context.Context) error {
+	r := c.driver.Record()
+	if err := c.driver.PublishRecord(ctx); err != nil || c.driver.Stopped() {
 		return err
 	}
-	r := &c.driver.state.Record
-	r.Phase, r.Outcome, r.PendingWrite = model.PhaseClosed, outcome, nil
-	return nil
+	work := sequence.Runner{Goal: goalOf(r), Read: c.read, Execute: c.takeStep}.Run
+	if r.Aborting {
+		work = c.abort
+	}
+	err := work(ctx)
+	if err != nil && !errors.Is(err, errStopped) {
+		return err
+	}
+	if !c.driver.Stopped() {
+		r.Close()
+	}
+	return c.driver.Save(ctx)
 }
 
-func (c *clusterRun) upgradeControlPlane(ctx context.Context) error {
-	if len(c.plan.Writes) > 0 {
-		if err := c.pauseNodePools(ctx); err != nil || c.driver.state.Stopped() {
-			return err
-		}
+func (c *clusterRun) read(context.Context) (sequence.Cluster, error) {
+	return c.plan.sequenceOf(c.driver.Record()), nil
+}
+
+func (c *clusterRun) takeStep(ctx context.Context, step sequence.Step) (err error) {
+	switch step.Kind {
+	case sequence.PauseNodePool:
+		err = c.pause(ctx, step.Subject)
+	case sequence.UpgradeControlPlane:
+		err = c.driver.Drive(ctx)
+	case sequence.UpgradePool, sequence.ReleaseNodePool:
+		err = c.upgradeMember(ctx, step)
+	case sequence.WatchNodePool:
+		err = c.watchNodePool(ctx, step.Subject)
 	}
-	return c.driver.drive(ctx)
+	if err != nil {
+		return err
+	}
+	if c.driver.Stopped() {
+		return errStopped
+	}
+	return c.driver.Save(ctx)
+}
+
+// pause comes before the control plane's write, after which Karpenter would replace every node unasked.
+func (c *clusterRun) pause(ctx context.Context, pool model.Pool) error {
+	c.driver.Record().PausesDrift = true
+	if err := c.driver.Save(ctx); err != nil {
+		return err
+	}
+	result, err := c.runMember(ctx, record.MemberOf(pool), func(last *record.Record) Action {
+		if last.Open() && last.Phase == model.PhaseFrozen && pool.DriftIsPaused() {
+			return ""
+		}
+		return ActionFreeze
+	})
+	return c.failOn(ctx, "pausing NodePool "+pool.Name, result, err)
 }
 
 // beforeControlPlane comes before the one write that cannot be undone.
@@ -112,175 +130,165 @@ func (c *clusterRun) recheckControlPlane(ctx context.Context) error {
 	if time.Since(c.checkedAt) <= maxPlanAge {
 		return nil
 	}
-	engine := c.run.engine
-	state, err := engine.readClusterState(ctx, c.cluster)
+	state, err := c.engine.Source().ReadCluster(ctx, *c.plan.request.Cluster)
 	if err != nil {
 		return err
 	}
-	plan := engine.newPlan(c.plan.request, state.poolState)
-	if err := engine.checkControlPlane(ctx, plan, state, c.driver.state.Record.Target.Version); err != nil {
+	p := c.engine.newPlanner(c.plan.request, state.State, poolOptions{})
+	if err := p.checkControlPlane(ctx, state, c.driver.Record().Target.Version); err != nil {
 		return err
 	}
-	// The machine waits for a busy control plane by itself, and the Lease for a silent cluster.
-	plan = plan.WithAccepted(model.CheckPoolUnsettled, model.CheckClusterUnreachable)
-	if err := plan.Refusal(); err != nil {
-		return failedChecks{fmt.Errorf("things have changed since the plan was shown: %w", err)}
+	// The operation waits for a busy control plane by itself, and the Lease for a silent cluster.
+	if err := p.WithAccepted(model.CheckPoolUnsettled, model.CheckClusterUnreachable).Refusal(); err != nil {
+		return driver.FailedChecks{Err: fmt.Errorf("things have changed since the plan was shown: %w", err)}
 	}
-	c.checkedAt = state.basis.readAt
+	c.checkedAt = state.ReadAt
 	return nil
 }
 
-func (c *clusterRun) upgradeNextPool(ctx context.Context) error {
-	state := &c.driver.state
-	r := &state.Record
-	member := r.Pools[r.PoolsDone]
-	c.announcePool()
-	planNext := func() (*Plan, error) { return c.run.engine.planNextPool(ctx, c.cluster, *r) }
-	result, err := c.whenSettled(ctx, func() (Result, bool, error) { return c.runPool(ctx, planNext) })
-	if result.Outcome != "" && result.Outcome != OutcomeRefused && (result.Outcome != OutcomeNothing || !r.Aborting) {
+// confirmPaused is the last check before the control plane's write: a GitOps tool undoes a pause within seconds.
+func (c *clusterRun) confirmPaused(ctx context.Context) error {
+	if c.plan.state.ClusterErr != nil {
+		return nil // the operator has accepted that
+	}
+	client, err := c.plan.state.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := c.engine.Source().ListNodePools(ctx, client, *c.plan.request.Cluster)
+	if err != nil {
+		return err
+	}
+	if len(found.Guarded) == 0 && len(c.plan.nodePools.Guarded) > 0 {
+		return driver.FailedChecks{Err: errors.New("the NodePools that the plan named can no longer be listed and patched")}
+	}
+	for _, pool := range found.Guarded {
+		if !pool.DriftIsPaused() {
+			advice := cmp.Or(pool.GitOps.FreezeRisk(), "it is new, or someone has changed its budgets")
+			return driver.FailedChecks{Err: fmt.Errorf("drift is not paused on NodePool %s: %s", pool.Name, advice)}
+		}
+	}
+	return nil
+}
+
+func (c *clusterRun) upgradeMember(ctx context.Context, step sequence.Step) error {
+	r, member := c.driver.Record(), record.MemberOf(step.Subject)
+	name := "pool " + member.Name
+	if step.Kind == sequence.ReleaseNodePool {
+		name = "NodePool " + member.Name
+		if why := c.plan.whyNodePoolsAreLost(); why != "" {
+			c.driver.Fail(why + ", so drift stays paused on its NodePools")
+			return nil
+		}
+	}
+	c.reportPoolNumber(strings.TrimPrefix(name, "pool "))
+	result, err := c.runMember(ctx, member, upgradeOrResume(r))
+	if result.Outcome != "" && result.Outcome != OutcomeRefused {
 		c.results = append(c.results, result)
 	}
-	finished := err == nil || result.Outcome == OutcomeUpgraded || result.Outcome == OutcomeAborted
-	switch {
-	case ctx.Err() != nil && !finished:
-		return context.Cause(ctx)
-	case errors.Is(err, store.ErrTakenOver), errors.Is(err, ErrLoginLost):
-		return err
-	case !finished:
-		state.Fail(fmt.Sprintf("pool %s: %s", member.Name, cmp.Or(result.Failure, err.Error())))
-	case r.Aborting:
-		c.poolAborted = true
-	case result.Outcome == "" || result.deleted:
-		r.PoolsDone, r.Notes = r.PoolsDone+1, append(slices.Clone(r.Notes), "pool "+member.Name+" no longer exists")
-	case result.Outcome == OutcomeAborted:
-		state.Fail("the upgrade of pool " + member.Name + " was aborted")
-	default:
-		r.PoolsDone++
-	}
-	if finished && err != nil {
+	if !result.hasEnded() {
+		if err := c.failOn(ctx, name, result, err); err != nil {
+			return err
+		}
+	} else if err != nil {
 		c.leftovers = append(c.leftovers, err)
 	}
+	switch {
+	case result.Outcome == "" || result.deleted:
+		r.AddNote(name + " no longer exists")
+	case result.Outcome == OutcomeFrozen, result.Outcome == OutcomeAborted && step.Kind == sequence.UpgradePool:
+		c.driver.Fail("the upgrade of " + name + " was aborted")
+		return nil
+	}
+	r.PoolsDone++
 	return nil
 }
 
-func (c *clusterRun) announcePool() {
-	r, timeline := c.driver.state.Record, &c.run.timeline
-	timeline.PoolNumber, timeline.LaterNodes = r.PoolsDone+1, 0
-	for _, pool := range c.cluster.Pools {
-		isLater := slices.ContainsFunc(r.Pools[r.PoolsDone+1:], func(m record.Member) bool { return m.ID == pool.ID })
-		if isLater && pool.Version.MinorsBehind(r.Target.Version) >= 0 && pool.Version != r.Target.Version {
+func (c *clusterRun) reportPoolNumber(name string) {
+	r, timeline := c.driver.Record(), &c.timeline
+	timeline.PoolNumber = r.PoolsDone + 1
+	timeline.LaterNodes = 0
+	for _, member := range r.Pools[r.PoolsDone+1:] {
+		pool, _ := c.plan.listed(member)
+		if pool.Version.MinorsBehind(r.Target.Version) >= 0 && pool.Version != r.Target.Version {
 			timeline.LaterNodes += pool.CurrentSize()
 		}
 	}
-	if !r.Aborting {
-		c.driver.reporter.Phase(model.PhasePools, fmt.Sprintf("pool %d of %d: %s", r.PoolsDone+1, len(r.Pools), r.Pools[r.PoolsDone].Name))
-	}
+	c.driver.Reporter.Phase(model.PhasePools, fmt.Sprintf("pool %d of %d: %s", timeline.PoolNumber, len(r.Pools), name))
 }
 
-// whenSettled repeats an attempt through any outage, and gives a pool a while to settle before it gives up.
-func (c *clusterRun) whenSettled(ctx context.Context, attempt func() (result Result, temporary bool, err error)) (Result, error) {
-	deadline := time.Now().Add(settleTimeout)
-	var refusals errorStreak
-	for {
-		result, temporary, err := attempt()
-		if temporary && transport.IsOutage(err) {
-			deadline = time.Now().Add(settleTimeout)
-		}
-		if err := c.driver.login.note(err, c.run.engine.Cloud); err != nil {
-			return result, err
-		}
-		refusals.note(err)
-		if !temporary || ctx.Err() != nil || time.Now().After(deadline) || refusals.isPermanent() {
-			return result, err
-		}
-		c.driver.reporter.EmitChange(progress.EventProgress, "waiting: "+err.Error())
-		c.driver.repairCopies(ctx)
-		if err := transport.Sleep(ctx, c.run.engine.delay(err)); err != nil {
-			return Result{}, err
-		}
+func (c *clusterRun) watchNodePool(ctx context.Context, pool model.Pool) error {
+	c.driver.Reporter.Phase(model.PhasePools, "watching NodePool "+pool.Name)
+	target := model.Target{Version: model.Version(c.driver.Record().Target.Version.Short())}
+	_, err := c.execute(ctx, c.engine.planWatch(Request{Action: ActionWatch, Pool: pool, Target: target}), false, c.driver)
+	if err != nil && ctx.Err() == nil {
+		c.leftovers = append(c.leftovers, err)
 	}
+	return context.Cause(ctx)
 }
 
-// runPool also reports whether what stopped the pool's run, before any write, may pass by itself.
-func (c *clusterRun) runPool(ctx context.Context, planNext func() (*Plan, error)) (result Result, temporary bool, err error) {
-	// A colleague finds a frozen pool by the cluster's record, so that must name it first.
-	if err := c.driver.claim.Confirm(ctx); err != nil {
-		return Result{}, !errors.Is(err, store.ErrTakenOver), c.driver.orDeleted(ctx, err)
-	}
-	plan, err := planNext()
-	if err != nil || plan == nil {
-		return Result{}, IsTemporary(err), err
-	}
-	if err := plan.Refusal(); err != nil {
-		return Result{}, !slices.ContainsFunc(plan.Failed(), NeedsAPerson), err
-	}
-	// The operator confirmed the reasons that were shown, and no later one.
-	shown := slices.ContainsFunc(c.plan.Pools, func(p *Plan) bool { return p.Ref == plan.Ref && p.ConfirmReason == plan.ConfirmReason })
-	result, err = c.run.execute(ctx, plan, c.confirmed && shown, c.driver)
-	result.deleted = result.deleted || (plan.job == jobSyncRecord && plan.Action == ActionAbort)
-	return result, result.Outcome == OutcomeRefused && IsTemporary(err), err
-}
-
-// IsTemporary reports whether an error from before any write may pass by itself.
-// That includes a held Lease, since a dead colleague's on the pool can outlast the one on
-// the cluster, and a refused read, which counts only if it is repeated.
-func IsTemporary(err error) bool {
-	_, held := errors.AsType[*store.HeldError](err)
-	return held || transport.IsOutage(err) || transport.IsPermanent(err) || errors.Is(err, ErrTryAgain)
-}
-
-// NeedsAPerson is false of a failed check that a cluster also fails while it settles.
-func NeedsAPerson(check model.Check) bool {
-	return check.ID != model.CheckPoolUnsettled && check.ID != model.CheckClusterUnreachable && check.ID != model.CheckDrainBlocked
-}
-
-// syncPoolRecords closes each pool's record in a store that has not heard of its run's
-// end. One that it misses is left to the next command.
-func (e *Engine) syncPoolRecords(ctx context.Context, plan *Plan) {
-	for _, pool := range slices.Concat(plan.request.Cluster.Pools, plan.nodePools) {
-		if last, _ := e.Local.Last(record.SubjectOf(pool).Key()); last == nil {
-			continue
+// abort stops the pool that is under way. The pauses of NodePools end only if the control plane has not moved.
+func (c *clusterRun) abort(ctx context.Context) error {
+	r := c.driver.Record()
+	for i, member := range r.Pools {
+		var err error
+		switch {
+		case member.Type == model.SubjectNodePool:
+			err = c.abortNodePool(ctx, member)
+		case i == r.PoolsDone && r.Phase == model.PhasePools && !r.ControlPlaneOnly:
+			_, err = c.abortMember(ctx, member, abortIfOurs(r))
 		}
-		found, isStale := e.readStaleRecord(ctx, pool)
-		if !isStale {
-			continue
-		}
-		if claim, _, err := e.claim(ctx, found); err == nil {
-			claim.Release(ctx)
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-// readStaleRecord reports whether one store has a pool's run as open, and another as closed. The pool may have been deleted.
-func (e *Engine) readStaleRecord(ctx context.Context, pool model.Pool) (found basis, isStale bool) {
-	state, err := e.readState(ctx, pool)
-	if err == nil {
-		return state.basis, state.refuseWrites() == nil && state.basis.view.HalfClosed()
+func (c *clusterRun) abortMember(ctx context.Context, member record.Member, choose chooseAction) (Result, error) {
+	result, err := c.runMember(ctx, member, choose)
+	if !slices.Contains([]Outcome{"", OutcomeRefused, OutcomeNothing}, result.Outcome) {
+		c.results = append(c.results, result)
 	}
-	plan, err := e.planDeletedPool(ctx, pool, err)
-	if err != nil || plan == nil {
-		return basis{}, false
+	if result.hasEnded() && err != nil {
+		c.leftovers = append(c.leftovers, err)
+		return result, nil
 	}
-	return plan.basis, plan.basis.view.HalfClosed()
+	return result, c.failOn(ctx, "pool "+member.Name, result, err)
 }
 
-func (c *clusterRun) result(stopped error) (Result, error) {
-	r := &c.driver.state.Record
-	result := Result{
-		Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), Pools: c.results,
-		After: model.Sizes{Target: model.Target{Version: c.driver.last.seen.Pool.Version}},
-		Notes: slices.Concat(r.Notes, c.driver.copyNotes()),
+func (c *clusterRun) abortNodePool(ctx context.Context, member record.Member) error {
+	r, controlPlane := c.driver.Record(), c.plan.Pool
+	if why := c.plan.whyNodePoolsAreLost(); why != "" {
+		if r.PausesDrift {
+			r.AddNote(why + ", so drift stays paused on its NodePools; `poolguard status --filter is:frozen` lists them once that is mended")
+		}
+		return nil
 	}
+	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil || controlPlane.State.InFlight() || controlPlane.Version != r.From.Version
+	staysPaused := false
+	result, err := c.abortMember(ctx, member, func(last *record.Record) Action {
+		staysPaused = last.Open() && last.Phase == model.PhaseFrozen && last.PausesDrift && (hasMoved || last.Parent != r.Run)
+		if staysPaused {
+			return ""
+		}
+		return abortIfOurs(r)(last)
+	})
+	if err == nil && (staysPaused || result.Outcome == OutcomeFrozen) {
+		thaw := record.SubjectOf(c.plan.request.Cluster.Member(member)).Command("thaw")
+		r.AddNote(fmt.Sprintf("drift stays paused on NodePool %s; `%s` lets Karpenter replace its nodes", member.Name, thaw))
+	}
+	return err
+}
+
+// failOn fails the cluster's run with a member's error, unless that only ends this process.
+func (c *clusterRun) failOn(ctx context.Context, what string, result Result, err error) error {
 	switch {
-	case stopped != nil || r.Failure != "":
-		return unfinished(result, r, stopped)
-	case r.Aborting:
-		result.Summary = fmt.Sprintf("the upgrade of %s is aborted, with %d of %d pools done", r.Ref, r.PoolsDone, len(r.Pools))
-	case len(r.Pools)+len(c.results) == 0:
-		result.Summary = fmt.Sprintf("the control plane of %s is on %s", r.Ref, r.Target)
-	default:
-		pools := max(c.run.timeline.PoolCount, len(r.Pools)) // the record does not list NodePools
-		result.Summary = fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, model.Plural(pools, "pool"))
+	case err == nil:
+		return nil
+	case ctx.Err() != nil, errors.Is(err, store.ErrTakenOver), errors.Is(err, driver.ErrLoginLost):
+		return cmp.Or(context.Cause(ctx), err)
 	}
-	return result, errors.Join(c.leftovers...)
+	c.driver.Fail(what + ": " + cmp.Or(result.Failure, err.Error()))
+	return errStopped
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 var twoPools = cloudtest.Spec{UpToDate: true, Pools: []sim.PoolSpec{{Name: "a"}, {Name: "b"}}}
 
-func (r *rig) cluster() upgrade.Cluster {
+func (r *rig) cluster() subject.Cluster {
 	pools, err := r.Client.Pools(r.ctx())
 	r.Must(err)
 	ref := r.pool.Source + "/prod"
-	return upgrade.Cluster{Cluster: pools[0].Cluster, Source: r.pool.Source, Cloud: r.pool.Cloud, Ref: ref, Pools: pools}
+	return subject.Cluster{Cluster: pools[0].Cluster, Source: r.pool.Source, Cloud: r.pool.Cloud, Ref: ref, Pools: pools}
 }
 
 func (r *rig) planCluster() *upgrade.Plan {

@@ -5,17 +5,13 @@ package upgrade
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
-	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
-	"github.com/poolguard/poolguard/internal/transport"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // Engine works on the pools of one source.
@@ -32,8 +28,6 @@ type Engine struct {
 	Terraform Terraform
 	// Notify, if set, is told when a run starts, stalls, fails or ends. It must not block.
 	Notify func(model.Notice)
-	// MayStart, if set, is asked just before a run begins its record. An error ends the run, with nothing changed.
-	MayStart func(context.Context) error
 }
 
 // Terraform answers for the known directories, given a pool as just read.
@@ -58,27 +52,9 @@ func (e *Engine) terraform() Terraform {
 	return e.Terraform
 }
 
-// poolAPI is where a pool is read and changed.
-type poolAPI interface {
-	clouds.PoolReader
-	clouds.PoolWriter
-	clouds.Upgrader
-}
-
-func (e *Engine) apiOf(pool model.Pool) poolAPI {
-	if pool.Karpenter != nil {
-		return karpenter.Client{Clusters: e.Clusters}
-	}
-	return e.Cloud
-}
-
 // Capabilities says what can be done to a pool. It does no I/O.
 func (e *Engine) Capabilities(pool model.Pool) clouds.Capabilities {
-	return e.apiOf(pool).Capabilities(pool)
-}
-
-func (e *Engine) machine(pool model.Pool) machine.Machine {
-	return machine.Machine{Cloud: e.apiOf(pool), Refresh: e.Refresh}
+	return e.Source().Open(pool).Capabilities(pool)
 }
 
 // Plan reads the pool or the cluster again and plans the request. It writes
@@ -99,64 +75,35 @@ func (e *Engine) Preflight(ctx context.Context, request Request) (*Plan, error) 
 
 // ReadPool reads a pool again.
 func (e *Engine) ReadPool(ctx context.Context, known model.Pool) (model.Pool, error) {
-	return e.readPool(ctx, known)
+	return e.Source().Open(known).Read(ctx)
 }
 
 // UpgradeTargets reads a pool again, and what it can be upgraded to.
 func (e *Engine) UpgradeTargets(ctx context.Context, known model.Pool) (model.Pool, clouds.UpgradeTargets, error) {
-	pool, err := e.readPool(ctx, known)
+	opened := e.Source().Open(known)
+	pool, err := opened.Read(ctx)
 	if err != nil {
 		return model.Pool{}, clouds.UpgradeTargets{}, err
 	}
-	targets, err := e.targetsOf(ctx, pool)
+	targets, err := opened.ReadTargets(ctx, pool)
 	return pool, targets, err
 }
 
-func (e *Engine) targetsOf(ctx context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
-	targets, err := e.apiOf(pool).UpgradeTargets(ctx, pool)
-	if err != nil {
-		return targets, fmt.Errorf("reading the versions on offer for %s: %w", pool.Ref, err)
-	}
-	return targets, nil
+// Inspect reads a pool or a control plane, and its record. It writes nothing.
+func (e *Engine) Inspect(ctx context.Context, known model.Pool) (subject.State, error) {
+	return e.Source().Open(known).ReadState(ctx)
 }
 
-// delay is the time until the next poll, which is longer if the server behind err asked for that.
-func (e *Engine) delay(err error) time.Duration { return max(e.Refresh, transport.RetryAfterOf(err)) }
-
-// soon is the wait for an effect that is expected at once.
-func (e *Engine) soon() time.Duration { return min(e.Refresh, 2*time.Second) }
-
-// Inspection is a pool or a control plane as just read, for a caller that decides what to request.
-type Inspection struct {
-	// Pool has only its Cluster, Version and State set for a control plane.
-	Pool model.Pool
-	// Record is the newest, open or closed, or nil.
-	Record *record.Record
-	// RecordErr means that the cluster's copy could not be read.
-	RecordErr error
-	// Client is nil if ClusterErr is set. For a pool, it is known not to lead to another cluster.
-	Client     *kube.Client
-	ClusterErr error
-
-	nodes []model.Node
+// advise returns the Terraform lines to change for a cloud's pool, and whether any directory declares it.
+func (e *Engine) advise(pool model.Pool) (lines []string, checked bool) {
+	if pool.Kind() != model.SubjectPool {
+		return nil, false
+	}
+	pool.Frozen = false
+	return e.terraform().Advice(pool), e.terraform().Verdict(pool).Declared()
 }
 
-// Inspect reads a pool, or with no ID a control plane, and its record. It writes nothing.
-func (e *Engine) Inspect(ctx context.Context, known model.Pool) (Inspection, error) {
-	state, err := e.readState(ctx, known)
-	if err != nil {
-		return Inspection{}, err
-	}
-	view := state.basis.view
-	found := Inspection{
-		Pool: state.seen.Pool, Record: view.Last, Client: state.client, ClusterErr: state.clusterErr, nodes: state.seen.Nodes,
-		RecordErr: view.Unreachable,
-	}
-	return found, nil
-}
-
-// Reached reports whether an inspected pool, and every node of it, is on a target.
-func (e *Engine) Reached(ctx context.Context, found Inspection, target model.Target) (bool, error) {
-	progress, err := e.progressOf(ctx, found.Pool, target)
-	return err == nil && isOnTarget(found.Pool, found.nodes, progress, target), err
+// Source is where the engine's subjects are read, written and recorded.
+func (e *Engine) Source() subject.Source {
+	return subject.Source{Cloud: e.Cloud, Clusters: e.Clusters, Local: e.Local}
 }

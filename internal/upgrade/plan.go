@@ -1,19 +1,22 @@
 package upgrade
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
+	"github.com/poolguard/poolguard/internal/upgrade/sequence"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
-// Plan is a change as the operator sees it before it is made. It is plain data,
-// and its figures are for showing only: a run reads everything again.
+// Plan is a change as the operator sees it before it is made. Its
+// figures are for showing only: a run reads everything again.
 type Plan struct {
 	Action Action `json:"action"`
 	// Ref is the pool's or, with OfCluster set, the cluster's.
@@ -28,10 +31,10 @@ type Plan struct {
 
 	Hold model.Count `json:"hold"`
 	// Before, During and After are the pool now, while it is frozen, and at the end.
-	Before model.Sizes    `json:"before"`
-	During model.Sizes    `json:"during,omitzero"`
-	After  model.Sizes    `json:"after"`
-	Writes []PlannedWrite `json:"writes"`
+	Before model.Sizes              `json:"before"`
+	During model.Sizes              `json:"during,omitzero"`
+	After  model.Sizes              `json:"after"`
+	Writes []operation.PlannedWrite `json:"writes"`
 	// Notes say how it will go, and Warnings what it may cost.
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -46,43 +49,22 @@ type Plan struct {
 	Pool model.Pool          `json:"-"`
 	Can  clouds.Capabilities `json:"-"`
 
+	// Steps are those of a cluster's upgrade.
+	Steps []sequence.Step `json:"-"`
+
 	request Request
-	basis   basis
-	job     job
-	// draft is the record that the run begins with.
-	draft record.Record
-	// nodePools are those that a cluster's run guards, as of the plan.
-	nodePools []model.Pool
+	state   subject.State
+	// run is what starting the plan does. It is nil if that is nothing at all.
+	run func(*execution, context.Context) (Result, error)
+	// draft is the record that the run begins with, and operation what carries it on.
+	draft     record.Record
+	operation operation.Operation
+	// nodePools are those of a cluster, as of the plan. Its run writes to no other.
+	nodePools karpenter.Listing
+	// deleted means that the subject no longer exists.
+	deleted bool
 }
 
-// job is what starting a plan does.
-type job int
-
-const (
-	jobNone        job = iota
-	jobSyncRecord      // bring the stores in line, without a write to the cloud
-	jobCloseRecord     // store the draft, which is closed
-	jobPool
-	jobCluster
-	jobScale
-	jobWatch
-)
-
-// PlannedWrite is one request that a plan expects to make.
-type PlannedWrite struct {
-	Why     string `json:"why"`
-	Request string `json:"request"`
-}
-
-func (e *Engine) newPlan(request Request, state poolState) *Plan {
-	pool := state.seen.Pool
-	plan := &Plan{
-		Action: request.Action, Ref: pool.Ref, OfCluster: request.Cluster != nil, Pool: pool,
-		Before: pool.Sizes(), After: pool.Sizes(), Writes: []PlannedWrite{}, request: request, basis: state.basis,
-	}
-	plan.Can = e.Capabilities(pool)
-	return plan
-}
 
 // WithAccepted returns a copy of the plan in which these checks, where they allow that, no longer stop it.
 func (p *Plan) WithAccepted(ids ...model.CheckID) *Plan {
@@ -158,23 +140,6 @@ func (p *Plan) notef(format string, args ...any) {
 
 func (p *Plan) warnf(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
-}
-
-// expect adds a write to the plan, and returns the pool as it would leave it.
-func (p *Plan) expect(cloud machine.Cloud, pool model.Pool, why string, write model.Write) (model.Pool, error) {
-	request, err := cloud.Describe(pool, write)
-	if err != nil {
-		return pool, fmt.Errorf("cannot %s: %w", why, err)
-	}
-	p.Writes = append(p.Writes, PlannedWrite{Why: why, Request: request})
-	return pool.After(write), nil
-}
-
-// warnOfResize says what writing the size may set off.
-func (e *Engine) warnOfResize(plan *Plan) {
-	if warning := cmp.Or(e.terraform().ResizeWarning(plan.Pool), plan.Can.SizeWarning); warning != "" {
-		plan.warnf("%s", warning)
-	}
 }
 
 // warnOfGitOps says what Argo CD or Flux would do to a frozen pool.

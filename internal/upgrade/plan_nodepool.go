@@ -5,175 +5,122 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
 	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 )
 
-// planNodePool plans any action on a NodePool of Karpenter's.
-func (e *Engine) planNodePool(ctx context.Context, plan *Plan, state poolState, options poolOptions) error {
-	switch plan.Action {
-	case ActionUpgrade:
-		return e.planNodePoolUpgrade(ctx, plan, state, options)
-	case ActionFreeze:
-		return e.planNodePoolFreeze(plan, options)
-	case ActionScale:
-		return e.planNodeLimit(plan)
-	}
-	return e.planNodePoolResume(plan, state)
-}
-
-func (e *Engine) planNodePoolFreeze(plan *Plan, options poolOptions) error {
-	last := plan.basis.view.Last
-	addsToFreeze := options.pausesDrift && last.Open() && last.Kind == record.KindFreeze
-	if err := plan.basis.refuseOpen(); err != nil && !addsToFreeze {
+func (p *planner) freezeNodePool(context.Context) error {
+	last := p.state.View.Last
+	addsToFreeze := p.options.pausesDrift && last.Open() && last.Kind == record.KindFreeze
+	if err := p.state.RefuseOpen(); err != nil && !addsToFreeze {
 		return err
 	}
-	if plan.request.Headroom > 0 {
-		return fmt.Errorf("%s cannot be given headroom: %s", plan.Ref, plan.Can.NoDesired)
+	if p.request.Headroom > 0 {
+		return fmt.Errorf("%s cannot be given headroom: %s", p.Ref, p.Can.NoDesired)
 	}
-	plan.job, plan.draft = jobPool, draftRecord(record.KindFreeze, plan)
-	plan.draft.PausesDrift, plan.draft.Aborting = options.pausesDrift, false
-	plan.draft.Failure, plan.draft.FailedIn = "", ""
+	p.begin(record.KindFreeze)
+	p.draft.PausesDrift = p.options.pausesDrift
 	if !addsToFreeze {
-		plan.draft.Parent = options.parent
-		plan.warnOfStrayBudgets()
+		p.warnOfStrayBudgets()
 	}
-	plan.warnf("This stops consolidation, and cannot promise a node count: drift, expiry and interruptions still remove nodes.")
-	if warning := plan.Pool.Karpenter.ExpiryWarning(time.Now()); warning != "" {
-		plan.warnf("%s.", warning)
+	p.warnf("This stops consolidation, and cannot promise a node count: drift, expiry and interruptions still remove nodes.")
+	if warning := p.Pool.Karpenter.ExpiryWarning(time.Now()); warning != "" {
+		p.warnf("%s.", warning)
 	}
-	plan.notef("It stays frozen until `poolguard thaw %s`.", model.ShellWord(plan.Ref))
-	plan.warnOfGitOps()
-	plan.warnIfUnshared()
-	return e.previewBudgets(plan, model.PhaseFreeze)
+	p.notef("It stays frozen until `%s`.", p.draft.Command("thaw"))
+	p.warnOfGitOps()
+	p.warnOfUnreadRecords()
+	_, err := p.preview()
+	return err
 }
 
-func (e *Engine) planNodePoolUpgrade(ctx context.Context, plan *Plan, state poolState, options poolOptions) error {
-	last := plan.basis.view.Last
+func (p *planner) upgradeNodePool(ctx context.Context) error {
+	last := p.state.View.Last
 	if last.Open() && last.Kind != record.KindFreeze {
-		return plan.basis.refuseOpen()
+		return p.state.RefuseOpen()
 	}
-	if err := e.checkNodePool(ctx, plan, state, options); err != nil || plan.Nothing != "" {
+	if err := p.checkNodePool(ctx); err != nil || p.Nothing != "" {
 		return err
 	}
-	plan.job, plan.draft = jobPool, draftRecord(record.KindUpgrade, plan)
-	plan.draft.Parent, plan.draft.Headroom = options.parent, 0
-	plan.draft.Aborting, plan.draft.Failure, plan.draft.FailedIn = false, "", ""
-	plan.draft.PausesDrift = plan.Pool.Karpenter.Blocks.Drift || options.controlPlane != ""
+	p.begin(record.KindUpgrade)
+	p.draft.Parent = p.options.parent
+	p.draft.Headroom = 0
+	p.draft.PausesDrift = p.Pool.DriftIsPaused() || p.options.controlPlane != ""
 	if last.Open() {
-		plan.notef("It is frozen already. This run will take that freeze over, and end it.")
-		plan.showCopy()
+		p.notef("It is frozen already. This run will take that freeze over, and end it.")
+		p.showCopy()
 	}
-	plan.notef("%s", plan.Can.RollNote)
-	plan.warnOfGitOps()
-	err := e.previewBudgets(plan, model.PhaseFreeze, model.PhaseUpgrade, model.PhaseRestore)
-	plan.After.Version = plan.Target.Version
+	p.explainRoll()
+	p.warnOfGitOps()
+	_, err := p.preview()
+	p.After.Version = p.Target.Version
 	return err
 }
 
 // checkNodePool is checkPool for a NodePool, whose only target is the control plane's version.
-func (e *Engine) checkNodePool(ctx context.Context, plan *Plan, state poolState, options poolOptions) error {
-	pool, nodes, asked := plan.Pool, state.seen.Nodes, plan.request.Target
+func (p *planner) checkNodePool(ctx context.Context) error {
+	pool, asked := p.Pool, p.request.Target
 	if !asked.Version.Valid() || asked != (model.Target{Version: asked.Version}) || !record.ValidTarget(asked) {
 		return errors.New("a NodePool is upgraded to its control plane's version, with --to; its node class chooses the image")
 	}
-	controlPlane := cmp.Or(options.controlPlane, pool.Cluster.Version)
-	plan.Target = asked
-	plan.addChecks(preflight.NodePoolVersion(asked.Version, controlPlane, pool))
-	found := Inspection{Pool: pool, Record: plan.basis.view.Last}
-	if len(plan.Failed()) == 0 && nodes != nil && !found.NodePoolIsDue(asked.Version) {
-		plan.Nothing = fmt.Sprintf("%s has no node older than %s", plan.Ref, plan.Target)
+	p.Target = asked
+	p.addChecks(preflight.NodePoolVersion(asked.Version, cmp.Or(p.options.controlPlane, pool.Cluster.Version), pool))
+	if len(p.Failed()) == 0 && p.state.Nodes != nil && !p.state.NodePoolIsDue(asked.Version) {
+		p.Nothing = fmt.Sprintf("%s has no node older than %s", p.Ref, p.Target)
 		return nil
 	}
-	facts := e.readPoolFacts(ctx, plan, state, options)
-	plan.addChecks(facts.NodePoolChecks()...)
-	e.checkRecord(plan, options)
-	plan.addChecks(e.apiOf(pool).Preflight(ctx, pool, plan.poolUpgrade(options, facts))...)
+	facts := p.readFacts(ctx)
+	p.addChecks(facts.NodePoolChecks()...)
+	p.checkRecordAndCloud(ctx, facts)
 	return nil
 }
 
-// planNodePoolResume plans a resume, an abort or a thaw.
-func (e *Engine) planNodePoolResume(plan *Plan, state poolState) error {
-	if plan.Action != ActionResume && !plan.basis.view.Last.Open() && !plan.Pool.Karpenter.Has(model.Blocks{}) {
-		plan.job, plan.draft = jobPool, draftRecord(record.KindFreeze, plan)
-		plan.draft.Aborting = true
-		plan.warnOfStrayBudgets()
-		return e.previewBudgets(plan, model.PhaseRestore)
+// abortNodePool plans an abort or a thaw, also of budgets that have no record.
+func (p *planner) abortNodePool(context.Context) error {
+	if !p.state.View.Last.Open() && p.Pool.HasOurBudgets() {
+		p.begin(record.KindFreeze)
+		p.draft.Aborting = true
+		p.warnOfStrayBudgets()
+		p.previewOpenRun()
+		return nil
 	}
-	if err := plan.loadOpenRecord(); err != nil || plan.Nothing != "" {
+	if err := p.loadForAbort(); err != nil || p.Nothing != "" {
 		return err
 	}
-	draft := &plan.draft
+	target := cmp.Or(p.draft.Target.Version, p.Pool.Cluster.Version.Minor())
+	previewed := p.previewOpenRun()
 	switch {
-	case plan.Action == ActionThaw && draft.Kind != record.KindFreeze:
-		return plan.basis.refuseOpen()
-	case plan.Action == ActionResume && draft.Phase == model.PhaseFrozen:
-		plan.job, plan.Nothing = jobSyncRecord, fmt.Sprintf("%s is frozen, as was asked; %s", plan.Ref, nextSteps(draft))
-		return nil
-	case plan.Action != ActionResume && draft.Phase == model.PhaseFrozen:
-		draft.Phase, draft.Aborting = model.PhaseRestore, true
-	case plan.Action != ActionResume && draft.Phase != model.PhaseRestore:
-		draft.Aborting = true
+	case previewed.Record.Open():
+		p.warnf("Drift will be paused, and the NodePool will stay frozen until `poolguard thaw`. Nodes in flight will finish.")
+	case p.Pool.DriftIsPaused() && operation.HasOldNodes(p.Pool, p.state.Nodes, target):
+		p.warnf("Karpenter will then replace its old nodes unwatched. `poolguard upgrade` would follow them.")
 	}
-	plan.job = jobPool
-	hasOldNodes := machine.HasOldNodes(plan.Pool, state.seen.Nodes, cmp.Or(draft.Target.Version, plan.Pool.Cluster.Version.Minor()))
-	switch {
-	case draft.Phase == model.PhaseRestore, draft.Aborting && (draft.Kind == record.KindFreeze || !hasOldNodes):
-		if plan.Pool.Karpenter.Blocks.Drift && hasOldNodes {
-			plan.warnf("Karpenter will then replace its old nodes unwatched. `poolguard upgrade` would follow them.")
-		}
-		return e.previewBudgets(plan, model.PhaseRestore)
-	case draft.Aborting:
-		plan.warnf("Drift will be paused, and the NodePool will stay frozen until `poolguard thaw`. Nodes in flight will finish.")
-		draft.PausesDrift = true
-		return e.previewBudgets(plan, model.PhaseFreeze)
-	case draft.Kind == record.KindFreeze:
-		return e.previewBudgets(plan, model.PhaseFreeze)
-	}
-	return e.previewBudgets(plan, model.PhaseUpgrade, model.PhaseRestore)
+	return nil
 }
 
-func (e *Engine) planNodeLimit(plan *Plan) error {
-	if err := plan.basis.refuseOpen(); err != nil {
+func (p *planner) scaleNodePool(context.Context) error {
+	if err := p.state.RefuseOpen(); err != nil {
 		return err
 	}
-	pool := plan.Pool
-	write, err := machine.NodeLimitWrite(pool, plan.Can.NoDesired, plan.request.Scale)
-	if pool.Max == write.NodeLimit && (err == nil || errors.Is(err, machine.ErrShrinks)) {
-		plan.Nothing = plan.Ref + " is that way already"
+	write, err := operation.NodeLimitWrite(p.Pool, p.Can, p.request.Scale)
+	if p.Pool.Max == write.NodeLimit && (err == nil || errors.Is(err, operation.ErrShrinks)) {
+		p.Nothing = p.Ref + " is that way already"
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	pool, err = plan.expect(e.apiOf(pool), pool, "set the node limit", write)
-	plan.job, plan.After, plan.Shrinks = jobScale, pool.Sizes(), write.AllowShrink
-	if plan.Shrinks {
-		plan.warnf("No node is removed now, but none that expires or fails is replaced until the NodePool is below its limit.")
+	p.operation = operation.NodeLimit{Scale: p.beginScale(write)}
+	if p.Shrinks {
+		p.warnf("No node is removed now, but none that expires or fails is replaced until the NodePool is below its limit.")
 	}
-	plan.warnOfGitOpsSync()
-	plan.warnIfUnshared()
-	return err
-}
-
-// previewBudgets adds the writes of some phases to the plan.
-func (e *Engine) previewBudgets(plan *Plan, phases ...model.Phase) (err error) {
-	pool := plan.Pool
-	for _, phase := range phases {
-		why, write := machine.BudgetsWrite(phase, plan.draft.PausesDrift)
-		if !pool.Karpenter.Has(write.Blocks) && err == nil {
-			pool, err = plan.expect(e.apiOf(pool), pool, why, write)
-		}
-		if phase == model.PhaseUpgrade {
-			plan.During = pool.Sizes()
-		}
-	}
-	plan.After = pool.Sizes()
+	p.warnOfGitOpsSync()
+	p.warnOfUnreadRecords()
+	_, err = p.preview()
 	return err
 }
 
@@ -183,48 +130,4 @@ func (p *Plan) warnOfStrayBudgets() {
 		p.warnf("It has budgets that poolguard added (%s), but no open record. Make sure that no colleague is working on it.",
 			p.Pool.Karpenter.Blocks)
 	}
-}
-
-// NodePoolIsDue reports whether an inspected NodePool has a node older than version, or waits to be released.
-func (i Inspection) NodePoolIsDue(version model.Version) bool {
-	return i.Pool.Version.Behind(version) || i.Pool.Karpenter.Blocks.Drift || (i.Record.Open() && i.Record.PausesDrift)
-}
-
-// planClusterNodePools adds what will be done for Karpenter's NodePools to the plan of a cluster's upgrade.
-func (e *Engine) planClusterNodePools(ctx context.Context, plan *Plan, state clusterState, options poolOptions) error {
-	found := state.nodePools
-	plan.Warnings = append(plan.Warnings, found.Warnings...)
-	if len(plan.Writes) == 0 && state.whyUnguarded() != "" {
-		plan.warnf("Karpenter's nodes are left as they are: %s.", state.whyUnguarded())
-	}
-	for _, pool := range found.Watched {
-		plan.warnf("NodePool %s cannot be paused: %s. Its nodes will follow the control plane in their own time, and be watched.",
-			pool.Name, pool.ReadOnly)
-	}
-	if len(found.Guarded) > 0 && len(plan.Writes) > 0 {
-		plan.notef("Drift will be paused on NodePool %s before the control plane moves. "+
-			"After the other pools, they are released one at a time.",
-			strings.Join(poolNames(found.Guarded), ", "))
-	}
-	// A rollout may leave some out, so their checks must not stop its control plane.
-	if plan.request.ControlPlaneOnly && !plan.request.checksOnly {
-		return nil
-	}
-	for _, pool := range found.Guarded {
-		request := nodePoolRequest(ActionUpgrade, pool, plan.draft)
-		request.Accept, request.checksOnly = plan.request.Accept, plan.request.checksOnly
-		poolPlan, err := e.planPool(ctx, request, options)
-		if err != nil {
-			return err
-		}
-		plan.addPool(poolPlan)
-	}
-	return nil
-}
-
-func poolNames(pools []model.Pool) (names []string) {
-	for _, pool := range pools {
-		names = append(names, pool.Name)
-	}
-	return names
 }

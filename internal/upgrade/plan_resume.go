@@ -4,127 +4,125 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
-	"github.com/poolguard/poolguard/internal/transport"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
 )
 
-// goneAfter is how many reads in a row must miss a pool before abort takes it for deleted.
-const goneAfter = 3
-
-// planResume plans to carry on a pool's open run, from the journal or from the cluster's copy.
-func (e *Engine) planResume(ctx context.Context, plan *Plan, state poolState) error {
-	if err := plan.loadOpenRecord(); err != nil || plan.Nothing != "" {
+// resume plans to carry on a pool's open run, from the journal or from the cluster's copy.
+func (p *planner) resume(ctx context.Context) error {
+	if err := p.loadOpenRecord(); err != nil || p.Nothing != "" {
 		return err
 	}
-	draft := plan.draft
+	draft := &p.draft
 	if draft.Phase == model.PhaseFrozen {
-		plan.job, plan.Nothing = jobSyncRecord, fmt.Sprintf("%s is frozen, as was asked; %s", plan.Ref, nextSteps(&draft))
+		p.Nothing = fmt.Sprintf("%s is frozen, as was asked; %s", p.Ref, operation.NextSteps(draft))
+		p.run = (*execution).syncRecords
 		return nil
 	}
-	plan.job, plan.During = jobPool, plan.Before
 	if draft.Aborting {
-		plan.notef("This run was being aborted, so it will go on with that.")
+		p.notef("This run was being aborted, so it will go on with that.")
 	}
-	if draft.Aborting || draft.Phase == model.PhaseRestore {
-		return e.previewRestore(plan, plan.Pool, draft.Saved)
+	if draft.Type == model.SubjectPool && !draft.Target.IsZero() && !draft.Aborting && draft.Phase != model.PhaseRestore {
+		return p.resumeRoll(ctx)
 	}
-	if draft.Kind == record.KindFreeze {
-		_, _, err := e.previewFreeze(plan)
-		plan.After, plan.During = plan.During, model.Sizes{}
-		return err
-	}
-	progress, err := e.progressOf(ctx, state.seen.Pool, draft.Target)
-	if err != nil {
-		return err
-	}
-	requested := draft.Phase == model.PhaseWatch || progress.State == clouds.RollRunning
-	if progress.Reached || (requested && !plan.Can.ClientReplacesNodes) {
-		plan.notef("The roll has been requested already, so this will follow it to its end.")
-		return e.previewRestore(plan, plan.Pool.After(model.Write{Target: draft.Target}), draft.Saved)
-	}
-	if err := e.checkTarget(ctx, plan, draft.Target, ""); err != nil {
-		return err
-	}
-	plan.Target = draft.Target
-	return e.previewUpgrade(plan, progress.Outdated)
+	p.previewOpenRun()
+	return nil
 }
 
-// planAbort plans to stop a pool's open run, or to end its freeze, and to restore its bounds.
-func (e *Engine) planAbort(ctx context.Context, plan *Plan, state poolState) error {
-	if err := plan.loadOpenRecord(); err != nil || plan.Nothing != "" {
-		return err
-	}
-	draft := &plan.draft
-	if plan.Action == ActionThaw && draft.Kind != record.KindFreeze {
-		return plan.basis.refuseOpen()
-	}
-	// A run that has only the bounds left to restore has done its upgrade.
-	draft.Aborting = draft.Aborting || draft.Phase != model.PhaseRestore
-	if draft.Phase == model.PhaseFrozen {
-		draft.Phase = model.PhaseRestore
-	}
-	progress, err := e.progressOf(ctx, state.seen.Pool, draft.Target)
+// resumeRoll checks the target again, unless the roll has been requested.
+func (p *planner) resumeRoll(ctx context.Context) (err error) {
+	target := p.draft.Target
+	p.state.Progress, err = p.state.Subject.ReadProgress(ctx, p.Pool, target)
 	if err != nil {
 		return err
 	}
-	if err := e.explainAbort(plan, progress); err != nil {
+	requested := p.draft.Phase == model.PhaseWatch || p.state.Progress.State == clouds.RollRunning
+	if p.state.Progress.Reached || (requested && !p.Can.ClientReplacesNodes) {
+		p.notef("The roll has been requested already, so this will follow it to its end.")
+		p.previewOpenRun()
+		return nil
+	}
+	if err := p.checkTarget(ctx, target); err != nil {
 		return err
 	}
-	// The real step says which bounds are restored, since someone may have changed one.
-	after, _ := e.machine(plan.Pool).Step(machine.State{Record: *draft}, machine.Observation{Pool: plan.Pool, Progress: progress})
-	if after.Record.Saved != draft.Saved {
-		plan.warnf("Someone has changed the bounds since the freeze, so %s will be restored in place of %s.",
-			after.Record.Saved, draft.Saved)
+	p.Target = target
+	p.explainFreeze(p.previewOpenRun().Record)
+	p.warnOfGitOps()
+	p.explainRoll()
+	return nil
+}
+
+// loadForAbort turns the open record towards its end. A thaw ends only a freeze.
+func (p *planner) loadForAbort() error {
+	if err := p.loadOpenRecord(); err != nil || p.Nothing != "" {
+		return err
 	}
-	plan.job = jobPool
-	return e.previewRestore(plan, plan.Pool, after.Record.Saved)
+	if p.Action == ActionThaw && p.draft.Kind != record.KindFreeze {
+		return p.state.RefuseOpen()
+	}
+	p.draft = operation.Abort(p.draft)
+	return nil
+}
+
+// abortPool plans to stop a pool's open run, or to end its freeze, and to restore its bounds.
+func (p *planner) abortPool(ctx context.Context) (err error) {
+	if err := p.loadForAbort(); err != nil || p.Nothing != "" {
+		return err
+	}
+	p.state.Progress, err = p.state.Subject.ReadProgress(ctx, p.Pool, p.draft.Target)
+	if err != nil {
+		return err
+	}
+	p.explainAbort()
+	saved := p.previewOpenRun().Record.Saved
+	p.During = model.Sizes{}
+	if saved != p.draft.Saved {
+		p.warnf("Someone has changed the bounds since the freeze, so %s will be restored in place of %s.", saved, p.draft.Saved)
+	}
+	return nil
 }
 
 // explainAbort says what the cloud can and cannot stop.
-func (e *Engine) explainAbort(plan *Plan, progress clouds.Progress) (err error) {
-	r := plan.draft
-	running := progress.State == clouds.RollRunning || plan.Pool.State == model.StateUpgrading
+func (p *Plan) explainAbort() {
+	r, progress := p.draft, p.state.Progress
+	running := progress.State == clouds.RollRunning || p.Pool.State == model.StateUpgrading
 	switch {
 	case r.Replacing != nil && r.Replacing.Sent:
-		plan.warnf("The replacement of machine %s cannot be stopped, and will be waited for. "+
+		p.warnf("The replacement of machine %s cannot be stopped, and will be waited for. "+
 			"No other will begin, so the pool may keep mixed versions.", r.Replacing.Machine)
 	case r.Replacing != nil:
-		plan.notef("The drain of node %s will end, and it will be uncordoned. The pool may keep mixed versions.", r.Replacing.Node)
-	case running && machine.Cancels(plan.Can, progress) && r.Kind == record.KindUpgrade:
-		plan.warnf("The roll will be cancelled. Nodes in flight will finish and none will be rolled back, " +
+		p.notef("The drain of node %s will end, and it will be uncordoned. The pool may keep mixed versions.", r.Replacing.Node)
+	case running && operation.Cancels(p.Can, progress) && r.Kind == record.KindUpgrade:
+		p.warnf("The roll will be cancelled. Nodes in flight will finish and none will be rolled back, " +
 			"so the pool may keep mixed versions.")
 		if progress.CancelWarning != "" {
-			plan.warnf("%s", progress.CancelWarning)
+			p.warnf("%s", progress.CancelWarning)
 		}
-		_, err = plan.expect(e.Cloud, plan.Pool, "cancel the roll", model.Write{Kind: model.WriteCancel})
 	case running && progress.CannotCancel:
-		plan.warnf("The roll is too far along to be cancelled. The bounds will be restored when it has ended.")
-	case running && plan.Can.Cancel:
-		plan.warnf("The roll will not be cancelled, since restoring the bounds would start it again. " +
+		p.warnf("The roll is too far along to be cancelled. The bounds will be restored when it has ended.")
+	case running && p.Can.Cancel:
+		p.warnf("The roll will not be cancelled, since restoring the bounds would start it again. " +
 			"They will be restored when it has ended.")
 	case running:
-		plan.warnf("The cloud cannot stop a running roll: every node will still be replaced. " +
+		p.warnf("The cloud cannot stop a running roll: every node will still be replaced. " +
 			"The bounds will be restored when it has ended.")
-	case progress.State == clouds.RollFailed && plan.Can.WriteRestartsRoll:
-		plan.addChecks(model.Failed(model.CheckRollRestarts,
+	case progress.State == clouds.RollFailed && p.Can.WriteRestartsRoll:
+		p.addChecks(model.Failed(model.CheckRollRestarts,
 			"on this cloud any write restarts a failed roll, so restoring the bounds would start it again, with the pool no longer frozen",
 			"Leave the pool frozen, fix the cause and resume. If accepted, the cloud replaces the remaining nodes unwatched."))
 	case !r.RollAsked.IsZero() && !progress.Reached:
-		plan.notef("Nodes that were replaced will stay as they are, so the pool may keep mixed versions.")
+		p.notef("Nodes that were replaced will stay as they are, so the pool may keep mixed versions.")
 	}
-	return err
 }
 
 // loadOpenRecord makes the open record the plan's draft. Where the run is over, the plan has nothing to do.
-func (p *Plan) loadOpenRecord() error {
-	view := p.basis.view
+func (p *planner) loadOpenRecord() error {
+	view := p.state.View
 	last := view.Last
-	if last != nil && last.Outcome == record.Scaled {
+	if last != nil && !last.Kind.IsStored() {
 		last = nil
 	}
 	switch {
@@ -135,14 +133,16 @@ func (p *Plan) loadOpenRecord() error {
 	case !last.Open():
 		p.Nothing = fmt.Sprintf("the last run on %s is over (%s, by %s), so there is nothing to %s",
 			p.Ref, last.Outcome, last.Operator, p.Action)
-		p.job = jobSyncRecord
+		p.run = (*execution).syncRecords
 		return nil
 	case view.Superseded:
 		p.warnf("A colleague finished this machine's run. The unfinished one is a later run.")
 	}
-	p.Target, p.request.Accept = last.Target, slices.Concat(last.Accepted, p.request.Accept)
-	p.draft = machine.Reopen(*last, p.Pool, p.Can)
-	p.draft.AllowGrowth, p.draft.Resumed = last.AllowGrowth || p.request.AllowGrowth, true
+	p.Target = last.Target
+	p.request.Accept = slices.Concat(last.Accepted, p.request.Accept)
+	p.carryOn(operation.Reopen(*last, p.Pool, p.Can))
+	p.draft.AllowGrowth = last.AllowGrowth || p.request.AllowGrowth
+	p.draft.Resumed = true
 	if last.Sized {
 		p.Hold = model.Known(last.Hold)
 	}
@@ -151,7 +151,7 @@ func (p *Plan) loadOpenRecord() error {
 	}
 	p.showCopy()
 	if !view.FromCluster {
-		p.notef("The run: %s.", describeRecord(last))
+		p.notef("The run: %s.", operation.Describe(last))
 	}
 	if last.Shared && view.Unreachable != nil {
 		message := fmt.Sprintf("the cluster's copy of the record cannot be read: %v", view.Unreachable)
@@ -164,7 +164,7 @@ func (p *Plan) loadOpenRecord() error {
 // showCopy puts the cluster's record before the operator, since anyone with
 // access to the cluster could have written it.
 func (p *Plan) showCopy() {
-	view := p.basis.view
+	view := p.state.View
 	last := view.Last
 	if view.Damage != nil {
 		p.warnf("The cluster's copy of the record is damaged (%v); this machine's journal replaces it.", view.Damage)
@@ -175,7 +175,7 @@ func (p *Plan) showCopy() {
 			"does not know: if a colleague took the run over, resume it on their machine", bounds)
 	}
 	if view.FromCluster {
-		p.warnf("This record comes from the cluster, not from this machine: %s.", describeRecord(last))
+		p.warnf("This record comes from the cluster, not from this machine: %s.", operation.Describe(last))
 		p.ConfirmReason = growthInCopy(last, p.Pool.CurrentSize())
 	}
 }
@@ -198,54 +198,4 @@ func growthInCopy(r *record.Record, size int) string {
 		return fmt.Sprintf("the cluster's record would raise the pool from %d nodes to a minimum of %d", size, r.Saved.Min)
 	}
 	return ""
-}
-
-// planDeleted plans to close the record of a pool or a cluster that no longer
-// exists. For any other case it returns readErr.
-func (e *Engine) planDeleted(ctx context.Context, request Request, readErr error) (*Plan, error) {
-	known := request.Subject()
-	closesRecord := slices.Contains([]Action{ActionAbort, ActionThaw, ActionResume}, request.Action)
-	if transport.ClassOf(readErr) != transport.NotFound || !closesRecord {
-		return nil, readErr
-	}
-	if err := e.confirmDeleted(ctx, known); err != nil {
-		return nil, err
-	}
-	state, err := e.withRecord(ctx, observation{seen: machine.Observation{Pool: known}}, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	if !state.basis.view.InCluster() {
-		// With no Nodes to compare, only its copy of the record shows that a cluster is the right one.
-		state.basis.clusterErr, state.basis.view.Unreachable = errNoCluster, errNoCluster
-	}
-	plan, last := e.newPlan(request, state), state.basis.view.Last
-	switch {
-	case last == nil:
-		return nil, readErr
-	case !last.Open():
-		return plan, plan.loadOpenRecord()
-	case request.Action == ActionResume:
-		return nil, fmt.Errorf("%s no longer exists; `%s` closes its record", known.Ref, command(ActionAbort, last.Subject))
-	case state.basis.view.Busy != nil:
-		return nil, state.basis.busy(state.basis.view.Busy)
-	}
-	plan.job, plan.Target, plan.draft = jobCloseRecord, last.Target, *last
-	plan.draft.Phase, plan.draft.Outcome, plan.draft.PendingWrite = model.PhaseClosed, record.Aborted, nil
-	plan.draft.Failure, plan.draft.FailedIn = "", ""
-	plan.warnf("%s no longer exists, so only its record will be closed: %s.", known.Ref, describeRecord(last))
-	return plan, nil
-}
-
-func (e *Engine) confirmDeleted(ctx context.Context, known model.Pool) error {
-	for range goneAfter - 1 {
-		if err := transport.Sleep(ctx, e.soon()); err != nil {
-			return err
-		}
-		_, err := e.readSubject(ctx, known)
-		if transport.ClassOf(err) != transport.NotFound {
-			return fmt.Errorf("the cloud did not find %s at first, and then answered otherwise; %w", known.Ref, ErrTryAgain)
-		}
-	}
-	return nil
 }

@@ -4,168 +4,85 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/transport"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
 )
 
-// A freeze is a few writes; more would mean that the steps do not converge.
-const maxPreviewSteps = 8
-
-// poolOptions is what a cluster's run adds to the upgrade of one of its pools.
-type poolOptions struct {
-	// controlPlane is the version that the control plane will have by then.
-	controlPlane model.Version
-	// parent is the id of the cluster's run.
-	parent string
-	// pausesDrift means that a freeze of a NodePool stops drift too.
-	pausesDrift bool
-	// inventories lets the pools share one read of the cluster's objects.
-	inventories *Inventories
-}
-
-func (e *Engine) planPool(ctx context.Context, request Request, options poolOptions) (*Plan, error) {
-	if request.Action == ActionWatch {
-		plan := e.newPlan(request, poolState{observation: observation{seen: machine.Observation{Pool: request.Pool}}})
-		plan.job = jobWatch
-		return plan, nil
-	}
-	state, err := e.readState(ctx, request.Pool)
-	if err != nil {
-		return e.planDeleted(ctx, request, err)
-	}
-	return e.planPoolAt(ctx, request, state, options)
-}
-
-func (e *Engine) planPoolAt(ctx context.Context, request Request, state poolState, options poolOptions) (*Plan, error) {
-	plan := e.newPlan(request, state)
-	if request.checksOnly && plan.Pool.Karpenter != nil {
-		return plan, e.checkNodePool(ctx, plan, state, options)
-	}
-	if request.checksOnly {
-		_, err := e.checkPool(ctx, plan, state, options)
-		return plan, err
-	}
-	if err := state.refuseWrites(); err != nil {
-		return nil, err
-	}
-	if plan.Pool.Karpenter != nil {
-		return plan, e.planNodePool(ctx, plan, state, options)
-	}
-	switch request.Action {
-	case ActionUpgrade:
-		return plan, e.planUpgrade(ctx, plan, state, options)
-	case ActionFreeze:
-		return plan, e.planFreeze(plan, state)
-	case ActionResume:
-		return plan, e.planResume(ctx, plan, state)
-	case ActionAbort, ActionThaw:
-		return plan, e.planAbort(ctx, plan, state)
-	case ActionScale:
-		return plan, e.planScale(ctx, plan, state)
-	}
-	return nil, fmt.Errorf("%q is not an action", request.Action)
-}
-
-func (e *Engine) planFreeze(plan *Plan, state poolState) error {
-	if err := state.refuseNewChange(); err != nil {
+func (p *planner) freezePool(context.Context) error {
+	if err := p.state.RefuseNewChange(); err != nil {
 		return err
 	}
-	plan.job, plan.draft = jobPool, draftRecord(record.KindFreeze, plan)
-	if _, _, err := e.previewFreeze(plan); err != nil {
+	p.begin(record.KindFreeze)
+	if err := p.previewHold(); err != nil {
 		return err
 	}
-	plan.After, plan.During = plan.During, model.Sizes{}
-	plan.notef("It stays frozen until `poolguard thaw %s`.", model.ShellWord(plan.Ref))
-	plan.warnIfUnshared()
+	p.notef("It stays frozen until `%s`.", p.draft.Command("thaw"))
+	p.warnOfUnreadRecords()
 	return nil
 }
 
-func (e *Engine) planUpgrade(ctx context.Context, plan *Plan, state poolState, options poolOptions) error {
-	last := plan.basis.view.Last
-	if last.Open() && last.Phase != model.PhaseFrozen {
-		return plan.basis.refuseOpen()
+func (p *planner) upgradePool(ctx context.Context) error {
+	last := p.state.View.Last
+	if last.Open() && (last.Kind != record.KindFreeze || last.Phase != model.PhaseFrozen) {
+		return p.state.RefuseOpen()
 	}
-	outdated, err := e.checkPool(ctx, plan, state, options)
-	if err != nil {
+	if err := p.checkPool(ctx); err != nil {
 		return err
 	}
-	if plan.Nothing != "" && last.Open() {
-		plan.Nothing += ", and stays frozen; " + nextSteps(last)
+	if p.Nothing != "" && last.Open() {
+		p.Nothing += ", and stays frozen; " + operation.NextSteps(last)
 	}
-	if plan.Nothing != "" {
-		return plan.refuseUnseenRun()
+	if p.Nothing != "" {
+		return p.refuseUnseenRun()
 	}
-	plan.job, plan.draft = jobPool, draftRecord(record.KindUpgrade, plan)
-	plan.draft.Parent = options.parent
+	p.begin(record.KindUpgrade)
+	p.draft.Parent = p.options.parent
 	if last.Open() {
-		plan.notef("The pool is frozen already. This run will take that freeze over, and restore its bounds, %s.", last.Saved)
-		plan.showCopy()
+		p.notef("The pool is frozen already. This run will take that freeze over, and restore its bounds, %s.", last.Saved)
+		p.showCopy()
 	}
-	return e.previewUpgrade(plan, outdated)
+	if err := p.previewHold(); err != nil {
+		return err
+	}
+	p.explainRoll()
+	return nil
 }
 
-// draftRecord begins a record, or takes over that of a freeze, whose saved bounds are the original ones.
-func draftRecord(kind record.Kind, plan *Plan) record.Record {
-	draft := record.Record{Subject: plan.basis.subject, Saved: plan.basis.bounds, Seen: plan.basis.bounds}
-	if last := plan.basis.view.Last; last.Open() {
-		draft = *last
-		draft.Sized, draft.Resumed, draft.Started = false, false, time.Now().UTC()
-		draft.LowestDesired, draft.LowestLive = model.Count{}, model.Count{}
+// previewHold is preview for a run that begins by freezing a cloud's pool.
+func (p *planner) previewHold() error {
+	if err := p.refuseHeadroom(); err != nil && len(p.Failed()) == 0 {
+		return err
 	}
-	draft.Kind, draft.Phase, draft.From = kind, model.PhaseFreeze, plan.Before.Target
-	draft.Target, draft.AllowGrowth, draft.Headroom = plan.Target, plan.request.AllowGrowth, plan.request.Headroom
-	return draft
+	if p.Pool.State.InFlight() {
+		p.notef("The pool is busy, so the freeze will wait for that to end and read the size then.")
+	}
+	previewed, err := p.preview()
+	if previewed.Record.Sized {
+		p.explainFreeze(previewed.Record)
+	}
+	p.warnOfGitOps()
+	return err
 }
 
-// previewFreeze fills in the freeze by running the real steps against a pool that
-// obeys. It returns the frozen pool, and the bounds to restore.
-func (e *Engine) previewFreeze(plan *Plan) (model.Pool, model.SavedBounds, error) {
-	state, pool := machine.State{Record: plan.draft}, plan.Pool
-	if headroom := plan.draft.Headroom; headroom < 0 || headroom > model.MaxHeadroom {
-		return pool, model.Bounds{}, fmt.Errorf("headroom must be from 0 to %d", model.MaxHeadroom)
+func (p *Plan) refuseHeadroom() error {
+	switch {
+	case p.draft.Headroom < 0 || p.draft.Headroom > model.MaxHeadroom:
+		return fmt.Errorf("headroom must be from 0 to %d", model.MaxHeadroom)
+	case p.draft.Headroom > 0 && !p.Can.Headroom():
+		return fmt.Errorf("%s cannot be given headroom: %s", p.Ref, p.Can.NoDesired)
 	}
-	if plan.draft.Headroom > 0 && !plan.Can.Headroom() {
-		return pool, model.Bounds{}, fmt.Errorf("%s cannot be given headroom: %s", plan.Ref, plan.Can.NoDesired)
-	}
-	if pool.State.InFlight() {
-		plan.notef("The pool is busy, so the freeze will wait for that to end and read the size then.")
-		pool.State = model.StateReady
-	}
-	for range maxPreviewSteps {
-		var next machine.Decision
-		state, next = e.machine(pool).Step(state, machine.Observation{Pool: pool})
-		if state.Record.Failure != "" {
-			return pool, model.Bounds{}, fmt.Errorf("%s: %s", plan.Ref, state.Record.Failure)
-		}
-		if next.Write == nil {
-			break
-		}
-		pool = e.previewResize(plan, pool, next.Action)
-		state.Record.PendingWrite = nil
-	}
-	plan.Hold, plan.During = model.Known(state.Record.Hold), pool.Sizes()
-	plan.explainFreeze(state.Record)
-	plan.warnOfGitOps()
-	return pool, state.Record.Saved, nil
+	return nil
 }
 
-func (e *Engine) previewResize(plan *Plan, pool model.Pool, action machine.Action) model.Pool {
-	write := *action.Write
-	if plan.Can.SizePerZone && !pool.HasBounds(write.Bounds) {
-		write.Desired = model.Count{} // the size follows in a request of its own
+func (p *Plan) explainRoll() {
+	if p.Can.ClientReplacesNodes {
+		p.warnf("%s", p.Can.RollNote) // without a surge node, the pool runs short
+	} else if p.Can.RollNote != "" {
+		p.notef("%s", p.Can.RollNote)
 	}
-	if write.Desired.IsKnown() {
-		e.warnOfResize(plan)
-	}
-	pool, _ = plan.expect(e.Cloud, pool, action.Why, write) // the step has described it already
-	if plan.Can.GrowsToMinimum && pool.Desired.Below(pool.Min) {
-		pool.Desired = pool.Min
-	}
-	return pool
 }
 
 func (p *Plan) explainFreeze(r record.Record) {
@@ -191,50 +108,9 @@ func (p *Plan) explainFreeze(r record.Record) {
 	}
 }
 
-// previewUpgrade fills in the freeze, the roll and the restore. Where a check has
-// failed, that is the better explanation, so an error here is dropped.
-func (e *Engine) previewUpgrade(plan *Plan, outdated []string) error {
-	pool, saved, err := e.previewFreeze(plan)
-	if err == nil {
-		pool, err = e.previewRoll(plan, pool, outdated)
-	}
-	if err == nil {
-		err = e.previewRestore(plan, pool, saved)
-	}
-	if len(plan.Failed()) > 0 {
-		return nil
-	}
-	return err
-}
-
-func (e *Engine) previewRoll(plan *Plan, pool model.Pool, outdated []string) (model.Pool, error) {
-	if plan.Can.ClientReplacesNodes {
-		plan.warnf("%s", plan.Can.RollNote) // without a surge node, the pool runs short
-	} else if plan.Can.RollNote != "" {
-		plan.notef("%s", plan.Can.RollNote)
-	}
-	if !plan.Can.ClientReplacesNodes {
-		return plan.expect(e.Cloud, pool, "upgrade to "+plan.Target.String(), model.Write{Kind: model.WriteRoll, Target: plan.Target})
-	}
-	if len(outdated) == 0 {
-		return pool, nil
-	}
-	why := fmt.Sprintf("drain and replace %s, one at a time", model.Plural(len(outdated), "machine"))
-	return plan.expect(e.Cloud, pool, why, machine.ReplaceWrite(outdated[0], plan.Target))
-}
-
-func (e *Engine) previewRestore(plan *Plan, pool model.Pool, saved model.SavedBounds) (err error) {
-	write := machine.RestoreWrite(pool, plan.Can, saved, 0)
-	if !pool.HasBounds(write.Bounds) {
-		pool, err = plan.expect(e.Cloud, pool, machine.WhyRestore, write)
-	}
-	plan.After = pool.Sizes()
-	return err
-}
-
-// warnIfUnshared says what is lost where the cluster's record cannot be read.
-func (p *Plan) warnIfUnshared() {
-	if err := p.basis.view.Unreachable; err != nil {
+// warnOfUnreadRecords says what is lost where the cluster's record cannot be read.
+func (p *Plan) warnOfUnreadRecords() {
+	if err := p.state.View.Unreachable; err != nil {
 		p.warnf("The cluster's records cannot be read (%v), so a colleague's run on this pool would not be seen, nor ours by them.", err)
 	}
 }
@@ -242,7 +118,7 @@ func (p *Plan) warnIfUnshared() {
 // refuseUnseenRun keeps "nothing to do" from passing for a success where the cluster's record cannot be read,
 // since a version does not show a freeze.
 func (p *Plan) refuseUnseenRun() error {
-	unreadable := p.basis.view.Unreachable
+	unreadable := p.state.View.Unreachable
 	if unreadable == nil {
 		return nil
 	}

@@ -1,10 +1,12 @@
 package upgrade
 
 import (
+	"context"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // Action is what an operator asks for.
@@ -22,7 +24,7 @@ const (
 )
 
 // ScaleRequest holds the totals to set. An unknown count is left as it is.
-type ScaleRequest = machine.ScaleRequest
+type ScaleRequest = operation.ScaleRequest
 
 // Request travels from a key or a flag to the engine. Pool and Cluster only name
 // the subject: the engine reads every figure again.
@@ -30,10 +32,12 @@ type Request struct {
 	Action Action
 	Pool   model.Pool
 	// Cluster, if set, is the subject in place of Pool.
-	Cluster *Cluster
+	Cluster *subject.Cluster
 	// ControlPlaneOnly checks the pools of Cluster, and leaves their upgrades to the caller.
 	ControlPlaneOnly bool
 
+	// NamedNodePools, with ControlPlaneOnly, are the refs of the NodePools that the caller's plan named. No other is paused.
+	NamedNodePools []string
 	// InRollout means that no freeze is the request's own to take over.
 	InRollout bool
 	// FinalVersion is where a rollout takes the control plane in the end, if Target is only a step on the way.
@@ -47,7 +51,7 @@ type Request struct {
 	// Strict turns the warnings of checks into failures, which Accept can name.
 	Strict bool
 	// Inventories, if set, is shared by preflights that run together.
-	Inventories *Inventories
+	Inventories *subject.Inventories
 	// Timeout is how long a watch waits for a roll to begin.
 	Timeout time.Duration
 	// DryRun means that the plan will only be shown, which read-only mode allows.
@@ -59,29 +63,9 @@ type Request struct {
 // Subject returns the pool or, as a pool without a name, the cluster.
 func (r Request) Subject() model.Pool {
 	if r.Cluster != nil {
-		return r.Cluster.asPool()
+		return r.Cluster.AsPool()
 	}
 	return r.Pool
-}
-
-// Cluster is a control plane with its pools, as far as names go.
-type Cluster struct {
-	model.Cluster
-	Source string
-	Cloud  model.Cloud
-	// Ref is SOURCE/CLUSTER.
-	Ref string
-	// Pools are the cloud's own.
-	Pools []model.Pool
-	// OtherPools are the cloud's too, and not part of the request. A NodePool cannot take their names either.
-	OtherPools []model.Pool
-	// ListError is why Pools may be incomplete, if so.
-	ListError string
-}
-
-// asPool lets a control plane stand where a pool is shown, logged or sent.
-func (c Cluster) asPool() model.Pool {
-	return model.Pool{Source: c.Source, Cloud: c.Cloud, Cluster: c.Cluster, Ref: c.Ref, Version: c.Version, State: c.State}
 }
 
 // Approval is the operator's answer to a plan.
@@ -92,4 +76,6 @@ type Approval struct {
 	Confirmed bool
 	// Reason is the operator's own, and Rollout names the one that the run is part of. Both go into the record.
 	Reason, Rollout string
+	// Gate, if set, is asked just before the run begins its record. An error ends the run, with nothing changed.
+	Gate func(context.Context) error
 }

@@ -5,23 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
-	"github.com/poolguard/poolguard/internal/transport"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/driver"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 const (
 	// maxPlanAge is how old the reads behind a check may be when it is acted on.
 	maxPlanAge = 30 * time.Second
-	// scaleTimeout is how long a scale waits for the cloud to show it.
-	scaleTimeout = 10 * time.Minute
+	// unstoredTimeout is how long a run that nobody could resume waits for the cloud to show its change.
+	unstoredTimeout = 10 * time.Minute
 )
 
 // Run is a plan that is being carried out.
@@ -68,175 +66,143 @@ func (r *Run) Wait() (Result, error) {
 // AllowGrowth lifts the pin as soon as the cloud takes the write. It may be called from any goroutine.
 func (r *Run) AllowGrowth() { r.grow.Store(true) }
 
-// execute runs one plan. parent is the driver of the cluster run that the plan is part of, or nil.
-func (r *Run) execute(ctx context.Context, plan *Plan, confirmed bool, parent *driver) (Result, error) {
-	result, err := r.executeJob(ctx, plan, confirmed, parent)
-	result.Action, result.Ref, result.Outcome = plan.Action, plan.Ref, cmp.Or(result.Outcome, OutcomeRefused)
+// execution is one plan of a run: its own, or that of a pool within a cluster's.
+type execution struct {
+	*Run
+	plan *Plan
+	// confirmed means that the operator confirmed the reasons which the plan showed.
+	confirmed bool
+	// parent drives the run that this one is part of, if any.
+	parent *driver.Driver
+}
+
+func (r *Run) execute(ctx context.Context, plan *Plan, confirmed bool, parent *driver.Driver) (Result, error) {
+	plan.state.Subject = r.engine.Source().Open(plan.state.Subject.Known) // another engine may have made the plan
+	x := &execution{Run: r, plan: plan, confirmed: confirmed, parent: parent}
+	result, err := x.runPlan(ctx)
+	result.Action = plan.Action
+	result.Ref = plan.Ref
+	result.Outcome = cmp.Or(result.Outcome, OutcomeRefused)
+	result.deleted = plan.deleted
 	return result, err
 }
 
-func (r *Run) executeJob(ctx context.Context, plan *Plan, confirmed bool, parent *driver) (Result, error) {
-	if err := plan.Refusal(); err != nil {
+func (x *execution) runPlan(ctx context.Context) (Result, error) {
+	if err := x.plan.Refusal(); err != nil {
 		return Result{}, err
 	}
-	if plan.ConfirmReason != "" && !confirmed {
-		return Result{}, errors.New(plan.ConfirmReason + "; this needs a confirmation at a terminal, which --yes does not give")
+	if x.plan.ConfirmReason != "" && !x.confirmed {
+		return Result{}, errors.New(x.plan.ConfirmReason + "; this needs a confirmation at a terminal, which --yes does not give")
 	}
-	plan, err := r.engine.recheck(ctx, plan)
-	if err != nil {
+	if err := x.recheck(ctx); err != nil {
 		return Result{}, err
 	}
-	switch plan.job {
-	case jobNone:
-		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
-	case jobWatch:
-		return r.watch(ctx, plan.request)
+	if x.plan.run == nil {
+		return Result{Outcome: OutcomeNothing, Summary: x.plan.Nothing}, nil
 	}
-	claim, ctx, err := r.engine.claim(ctx, plan.basis)
-	if err != nil {
-		return Result{}, err
-	}
-	defer claim.Release(ctx)
-	driver := r.newDriver(plan, claim, parent)
-	ctx = withWaitNotice(ctx, driver.reporter)
-	var result Result
-	switch plan.job {
-	case jobPool:
-		result, err = r.runPool(ctx, plan, driver)
-	case jobCluster:
-		result, err = r.runCluster(ctx, plan, confirmed, driver)
-	case jobScale:
-		result, err = r.runScale(ctx, plan, driver)
-	case jobCloseRecord:
-		return r.closeRecord(ctx, plan, driver)
-	default:
-		if plan.OfCluster { // claiming has synced its own record
-			r.engine.syncPoolRecords(ctx, plan)
-		}
-		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
-	}
-	driver.notifyEnd(result, err)
-	return result, err
+	return x.plan.run(x, ctx)
 }
 
-// recheck runs an upgrade's checks again if they have grown old at the prompt. It returns the plan to go by.
-func (e *Engine) recheck(ctx context.Context, plan *Plan) (*Plan, error) {
-	if plan.Action != ActionUpgrade || plan.Nothing != "" || time.Since(plan.basis.readAt) <= maxPlanAge {
-		return plan, nil
+// recheck runs an upgrade's checks again if they have grown old at the prompt.
+func (x *execution) recheck(ctx context.Context) error {
+	plan := x.plan
+	if plan.Action != ActionUpgrade || plan.Nothing != "" || time.Since(plan.state.ReadAt) <= maxPlanAge {
+		return nil
 	}
 	request := plan.request
 	request.Target = plan.Target
-	again, err := e.Plan(ctx, request)
+	request.Inventories = nil
+	again, err := x.engine.Plan(ctx, request)
 	if err == nil {
 		err = again.Refusal()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("things have changed since the plan was shown: %w", err)
+		return fmt.Errorf("things have changed since the plan was shown: %w", err)
 	}
 	if again.Nothing != "" {
-		return again, nil
+		x.plan = again
 	}
-	return plan, nil
+	return nil
 }
 
-func (r *Run) runPool(ctx context.Context, plan *Plan, driver *driver) (Result, error) {
-	draft := plan.draft
-	// A new record cannot use the plan's bounds: a whole run of a colleague's may have
-	// passed since they were read, and so may the end of the cluster run that this one is part of.
-	if draft.Run == "" {
-		bounds, err := driver.readBounds(ctx)
-		if err != nil {
-			return Result{}, err
+// claim takes the subject's lock and Lease, which the caller must release. The context ends if the Lease is lost.
+func (x *execution) claim(ctx context.Context) (*driver.Driver, context.Context, error) {
+	engine := x.engine
+	claim, ctx, err := x.plan.state.Claim(ctx, engine.Operator)
+	if err != nil {
+		return nil, nil, err
+	}
+	d := driver.New(driver.Config{
+		From: x.plan.state, Claim: claim, Operation: x.plan.operation, Parent: x.parent, Refresh: engine.Refresh,
+		Session:  record.Session{Operator: engine.Operator, Action: string(x.plan.Action), Reason: x.approval.Reason, Rollout: x.approval.Rollout},
+		Observer: x.observer, Timeline: &x.timeline, MayGrow: x.grow.Load, Notify: engine.Notify, Advise: engine.advise,
+	})
+	return d, driver.WithWaitNotice(ctx, d.Reporter), nil
+}
+
+// start begins the record of a run that may write to the cloud.
+func (x *execution) start(ctx context.Context, d *driver.Driver, draft record.Record) error {
+	if x.approval.Gate != nil && x.parent == nil {
+		if err := x.approval.Gate(ctx); err != nil {
+			return err
 		}
-		draft.Saved, draft.Seen = bounds, bounds
 	}
-	if err := driver.start(ctx, draft, plan.request.Accept); err != nil {
-		return Result{}, err
+	if accepted := x.plan.request.Accept; accepted != nil {
+		draft.Accepted = slices.Compact(slices.Sorted(slices.Values(accepted)))
 	}
-	err := driver.drive(ctx)
-	driver.publishFinalRecord(ctx)
-	return r.engine.poolResult(driver, err)
+	d.Begin(draft)
+	d.NotifyStart()
+	return nil
 }
 
-func (r *Run) runScale(ctx context.Context, plan *Plan, driver *driver) (Result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, scaleTimeout, fmt.Errorf("the cloud has not shown the change after %s", scaleTimeout))
-	defer cancel()
-	request := plan.request.Scale
-	request.AllowShrink = plan.Shrinks
-	if err := driver.start(ctx, record.Record{Subject: plan.basis.subject}, nil); err != nil {
+func notifyEnd(d *driver.Driver, result Result, err error) {
+	d.NotifyEnd(result.Summary, string(cmp.Or(result.Outcome, OutcomeRefused)), err)
+}
+
+// drive runs the plan's operation on one subject.
+func (x *execution) drive(ctx context.Context) (Result, error) {
+	d, ctx, err := x.claim(ctx)
+	if err != nil {
 		return Result{}, err
 	}
-	driver.state.Scale = &machine.Scale{Request: request, Confirmed: plan.Pool.Desired}
-	result, err := r.engine.scaleResult(plan, driver, driver.drive(ctx))
-	result.Notes = append(result.Notes, driver.logScale(ctx, result, err)...)
+	defer d.Claim.Release(ctx)
+	draft := x.plan.draft
+	switch {
+	case !draft.Kind.IsStored():
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, unstoredTimeout, fmt.Errorf("the cloud has not shown the change after %s", unstoredTimeout))
+		defer cancel()
+	case draft.Run == "":
+		// A new record cannot use the plan's bounds: a whole run of a colleague's may have
+		// passed since they were read, and so may the end of the cluster run that this one is part of.
+		draft.Saved, err = d.ReadBounds(ctx)
+		draft.Seen = draft.Saved
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	if err := x.start(ctx, d, draft); err != nil {
+		return Result{}, err
+	}
+	stopped := d.Drive(ctx)
+	d.PublishFinalRecord(ctx)
+	result, err := x.resultOf(d, stopped)
+	if logErr := d.LogUnstoredRun(ctx, record.Outcome(result.Outcome), err); logErr != nil {
+		result.Notes = append(result.Notes, "`poolguard report` will not show this change: "+logErr.Error())
+	}
+	notifyEnd(d, result, err)
 	return result, err
 }
 
-// closeRecord stores a closed record, without a write to the cloud.
-func (r *Run) closeRecord(ctx context.Context, plan *Plan, driver *driver) (Result, error) {
-	driver.begin(plan.draft, nil)
-	if err := driver.save(ctx); err != nil {
+// syncRecords brings the stores in line, which taking the claim does, without a write to the cloud.
+func (x *execution) syncRecords(ctx context.Context) (Result, error) {
+	d, ctx, err := x.claim(ctx)
+	if err != nil {
 		return Result{}, err
 	}
-	if plan.Nothing != "" {
-		if err := driver.claim.Confirm(ctx); err != nil {
-			return Result{}, err
-		}
-		return Result{Outcome: OutcomeNothing, Summary: plan.Nothing}, nil
+	defer d.Claim.Release(ctx)
+	if x.plan.OfCluster {
+		x.syncPoolRecords(ctx)
 	}
-	driver.publishFinalRecord(ctx)
-	summary := plan.Ref + " no longer exists, and its record is closed"
-	result := Result{Outcome: OutcomeAborted, Summary: summary, Notes: driver.copyNotes(), deleted: true}
-	if !plan.OfCluster {
-		return result, nil
-	}
-	for _, member := range plan.draft.Pools {
-		gone := transport.Errorf(transport.NotFound, "it is gone")
-		poolPlan, err := r.engine.planDeletedPool(ctx, plan.request.Cluster.member(member), gone)
-		if err == nil && poolPlan != nil {
-			_, err = r.execute(ctx, poolPlan, false, nil)
-		}
-		if err != nil {
-			return result, fmt.Errorf("closing the record of pool %s: %w", member.Name, err)
-		}
-	}
-	return result, nil
-}
-
-// watch follows a pool's roll to its end. Its error says if the roll failed or the pool ended smaller.
-func (r *Run) watch(ctx context.Context, request Request) (Result, error) {
-	engine, ref, deadline := r.engine, request.Pool.Ref, time.Now().Add(request.Timeout)
-	reporter := progress.NewReporter(r.observer, ref, &r.timeline)
-	watch, poller := progress.NewWatch(reporter), poller{engine: engine, known: request.Pool}
-	ctx = withWaitNotice(ctx, reporter)
-	var lasting errorStreak
-	var login loginWait
-	for polls := 0; ; polls++ {
-		read, err := poller.poll(ctx, &model.Target{})
-		timedOut := watch.Began.IsZero() && !time.Now().Before(deadline)
-		lasting.note(err)
-		if err := login.note(engine.withLoginHint(err), engine.Cloud); err != nil {
-			return Result{Outcome: OutcomeFailed}, err
-		}
-		if ctx.Err() == nil && err != nil && (polls == 0 || timedOut || lasting.isPermanent()) {
-			return Result{Outcome: OutcomeFailed}, engine.withLoginHint(err)
-		}
-		if ctx.Err() == nil {
-			reporter.Paused("the cloud", engine.withLoginHint(err))
-		}
-		if err == nil {
-			over := watch.Observe(ctx, read.client, read.seen)
-			slog.Debug("watch", "ref", ref, "state", read.seen.Pool.State, "roll", read.seen.Progress.State, "over", over)
-			if over || (timedOut && watch.Began.IsZero() && !read.seen.Pool.State.InFlight()) {
-				return watchResult(watch, read.seen.Pool, request.Timeout)
-			}
-		}
-		delay := engine.delay(err)
-		if watch.Began.IsZero() && !timedOut {
-			delay = min(delay, time.Until(deadline))
-		}
-		if err := transport.Sleep(ctx, delay); err != nil {
-			return Result{Outcome: OutcomeInterrupted}, fmt.Errorf("stopped watching %s, which changes nothing about its roll", ref)
-		}
-	}
+	return Result{Outcome: OutcomeNothing, Summary: x.plan.Nothing}, nil
 }

@@ -29,7 +29,7 @@ func (p *Plan) Title() string {
 }
 
 // ResumeCommand is the command that carries the plan's run on after an interruption.
-func (p *Plan) ResumeCommand() string { return command(ActionResume, record.SubjectOf(p.Pool)) }
+func (p *Plan) ResumeCommand() string { return record.SubjectOf(p.Pool).Command("resume") }
 
 // Stage is the pool at one point of a plan.
 type Stage struct {
@@ -104,45 +104,4 @@ func (r Result) comparison() string {
 		return fmt.Sprintf(", against a hold of %s, of which %d came as headroom", r.Hold, r.Headroom)
 	}
 	return ", against a hold of " + r.Hold.String()
-}
-
-func describeRecord(r *record.Record) string {
-	what := "an upgrade to " + r.Target.String()
-	if r.Kind == record.KindFreeze {
-		what = "a freeze"
-	}
-	what = fmt.Sprintf("%s by %s, begun %s", what, r.BegunBy(), r.Started.Local().Format(time.DateTime))
-	if reason := r.Log.Reason(); reason != "" {
-		what += " (reason: " + reason + ")"
-	}
-	if r.Phase == model.PhaseFailed {
-		what += ", failed"
-	}
-	if r.Kind == record.KindCluster {
-		return fmt.Sprintf("%s, with %d of %d pools done", what, r.PoolsDone, len(r.Pools))
-	}
-	if r.Type == model.SubjectNodePool {
-		return what
-	}
-	return fmt.Sprintf("%s, hold %d, original bounds %s", what, r.Hold, r.Saved)
-}
-
-// command is the line that applies an action to a record's subject.
-func command(action Action, subject record.Subject) string {
-	if subject.Pool == "" {
-		return fmt.Sprintf("poolguard %s --cluster %s", action, model.ShellWord(subject.Ref))
-	}
-	return fmt.Sprintf("poolguard %s %s", action, model.ShellWord(subject.Ref))
-}
-
-func nextSteps(r *record.Record) string {
-	switch {
-	case r.Type == model.SubjectNodePool && r.Phase == model.PhaseFrozen:
-		return fmt.Sprintf("`%s` removes our budgets", command(ActionThaw, r.Subject))
-	case r.Type == model.SubjectNodePool:
-		return fmt.Sprintf("`%s` carries on, and `%s` stops it", command(ActionResume, r.Subject), command(ActionAbort, r.Subject))
-	case r.Phase == model.PhaseFrozen:
-		return fmt.Sprintf("`%s` restores the bounds", command(ActionThaw, r.Subject))
-	}
-	return fmt.Sprintf("`%s` carries on, and `%s` restores the bounds", command(ActionResume, r.Subject), command(ActionAbort, r.Subject))
 }

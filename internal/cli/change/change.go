@@ -16,6 +16,7 @@ import (
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // change is one command that writes: it plans, shows, asks and runs.
@@ -87,7 +88,7 @@ func (c *change) findSubject(ctx context.Context, opened *app.App, args []string
 	}
 	c.request.Pool = deleted
 	if c.cluster != "" {
-		c.request.Cluster = &upgrade.Cluster{Cluster: deleted.Cluster, Source: deleted.Source, Cloud: deleted.Cloud, Ref: deleted.Ref}
+		c.request.Cluster = &subject.Cluster{Cluster: deleted.Cluster, Source: deleted.Source, Cloud: deleted.Cloud, Ref: deleted.Ref}
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // verdict is the outcome of the checks of one pool or one control plane.
@@ -70,7 +71,7 @@ func requestsFor(
 	ctx context.Context, opened *app.App, snapshot *fleet.Snapshot, words []string, asked upgrade.Request,
 ) ([]upgrade.Request, error) {
 	var requests []upgrade.Request
-	inventories := &upgrade.Inventories{}
+	inventories := &subject.Inventories{}
 	addPool := func(pool model.Pool) {
 		requests = append(requests, asked)
 		requests[len(requests)-1].Pool = pool

@@ -5,6 +5,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
 )
 
 // planText words a plan. With requests set, it also shows each write as it will be sent.
@@ -43,7 +44,7 @@ func writePlan(p *session.Page, plan *upgrade.Plan, requests bool) {
 	})
 }
 
-func listWrites(p *session.Page, writes []upgrade.PlannedWrite, requests bool) {
+func listWrites(p *session.Page, writes []operation.PlannedWrite, requests bool) {
 	for i, write := range writes {
 		p.Linef("%d. %s", i+1, write.Why)
 		if requests {

@@ -23,10 +23,9 @@ func (c *client) Capabilities(pool model.Pool) clouds.Capabilities {
 	hasTopology := pool.TopologyName != ""
 	return clouds.Capabilities{
 		SetDesired: true, Settle: scanInterval, WriteDuringRoll: true, Cancel: true, MachineTemplates: !hasTopology,
-		// As with sizes per zone, the size is a request of its own: the bounds are in the Cluster, and the size is not.
-		SizePerZone: hasTopology,
-		Roll:        rollOf(pool),
-		RollNote:    "Cluster API replaces the Machines by the MachineDeployment's strategy. By default a drain has no time limit.",
+		SizeIsSeparate: hasTopology, // the bounds are in the Cluster, and the size is not
+		Roll:           rollOf(pool),
+		RollNote:       "Cluster API replaces the Machines by the MachineDeployment's strategy. By default a drain has no time limit.",
 		NoRollAdvice: "`clusterctl describe cluster` says what Cluster API waits for. The roll may still begin later, " +
 			"so resume rather than abort.",
 	}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"google.golang.org/api/container/v1"
+	container "google.golang.org/api/container/v1"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
@@ -15,7 +15,7 @@ import (
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
-		SetDesired: true, SizePerZone: true, MinimumFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
+		SetDesired: true, SizePerZone: true, SizeIsSeparate: true, MinimumFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
 		SizeWarning: "Setting the size rewrites initial_node_count. " +
 			"If Terraform sets that and does not ignore it, its next apply replaces the pool.",
 	}

@@ -18,7 +18,7 @@ const noResize = "IBM takes no resize while a pool autoscales; change its bounds
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		Roll:       rollOf(pool),
-		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, ClientReplacesNodes: true, WriteDuringRoll: true,
+		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, SizeIsSeparate: true, ClientReplacesNodes: true, WriteDuringRoll: true,
 		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. " +
 			"No node is added first, so the pool runs one node short, and it pauses if poolguard stops.",
 	}

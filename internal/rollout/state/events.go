@@ -45,6 +45,8 @@ type Event struct {
 	Ref      string    `json:"ref,omitempty"`
 	Message  string    `json:"message,omitempty"`
 
+	// Left says how a failed run left its pool.
+	Left string `json:"left,omitempty"`
 	// OfSoak means that a failure is that of the soak.
 	OfSoak bool `json:"ofSoak,omitempty"`
 	// Clears names the failures and the aborts that a retry answers.

@@ -184,7 +184,7 @@ type backend struct {
 	client *cloudtest.Client
 }
 
-func (b backend) Survey(ctx context.Context) *fleet.Snapshot {
+func (b backend) Snapshot(ctx context.Context) *fleet.Snapshot {
 	source := fleet.Source{Name: b.w.known.Source, Cloud: b.w.known.Cloud, Client: b.client.Writer, Clusters: b.client.Kube}
 	return fleet.New([]fleet.Source{source}, refresh, nil, b.process).Poll(ctx, fleet.Scope{})
 }

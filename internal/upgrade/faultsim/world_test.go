@@ -14,6 +14,7 @@ import (
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // world is one seed's run. Every request and every append first waits for a
@@ -23,7 +24,7 @@ type world struct {
 	story
 	*cloudtest.Fixture
 	began   time.Time
-	known   upgrade.Cluster
+	known   subject.Cluster
 	target  model.Version
 	scaleTo upgrade.ScaleRequest
 	rollout *rolloutStory
@@ -125,7 +126,7 @@ func (w *world) list(ctx context.Context) error {
 	listed = slices.DeleteFunc(listed, func(pool model.Pool) bool { return pool.Cluster.Name == w.twin.Name })
 	first := listed[0]
 	ref := first.Source + "/" + first.Cluster.Name
-	w.known = upgrade.Cluster{Cluster: first.Cluster, Source: first.Source, Cloud: first.Cloud, Ref: ref}
+	w.known = subject.Cluster{Cluster: first.Cluster, Source: first.Source, Cloud: first.Cloud, Ref: ref}
 	for _, truth := range w.Cluster.Pools {
 		for _, pool := range listed {
 			if pool.Name == truth.Name {

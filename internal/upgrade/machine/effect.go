@@ -9,42 +9,42 @@ import (
 )
 
 // tookEffect reports whether the pool shows a write.
-func (s *step) tookEffect(pending record.PendingWrite) bool {
+func (s *Step) tookEffect(pending record.PendingWrite) bool {
 	switch pending.Write.Kind {
 	case model.WriteSize:
 		// A size that is still off after the bounds have landed is the next write's job.
 		boundsMoved := pending.Write.Bounds != pending.Before
-		return s.bounds == pending.Write.Bounds && (boundsMoved || s.state.writes.sawSize) && s.pool.State != model.StateBusy
+		return s.Bounds == pending.Write.Bounds && (boundsMoved || s.state.writes.sawSize) && s.Pool.State != model.StateBusy
 	case model.WriteRoll:
 		// watchRoll gives an accepted roll time to begin.
-		return pending.Accepted || s.rolling() || s.progress.Reached ||
-			s.progress.Roll != s.record.PreviousRoll || s.pool.Version != pending.Version
+		return pending.Accepted || s.Rolling() || s.Progress.Reached ||
+			s.Progress.Roll != s.Record.PreviousRoll || s.Pool.Version != pending.Version
 	case model.WriteReplace:
-		machine, present := findMachine(s.pool, pending.Write.Machine)
-		return !present || machine.State != model.MachineRunning || !slices.Contains(s.progress.Outdated, machine.ID)
+		machine, present := s.Pool.MachineByID(pending.Write.Machine)
+		return !present || machine.State != model.MachineRunning || !slices.Contains(s.Progress.Outdated, machine.ID)
 	case model.WriteBudgets:
-		return s.pool.Karpenter.Has(pending.Write.Blocks)
+		return s.Pool.Karpenter.Has(pending.Write.Blocks)
 	case model.WriteNodeLimit:
-		return s.pool.Max == pending.Write.NodeLimit
+		return s.Pool.Max == pending.Write.NodeLimit
 	case model.WriteControlPlane:
-		return s.controlPlaneDone()
+		return s.Pool.Cluster.RunsOn(pending.Write.Target.Version)
 	}
-	return pending.Accepted || !s.rolling()
+	return pending.Accepted || !s.Rolling()
 }
 
-func (s *step) showsSize(pending record.PendingWrite) bool {
-	if s.bounds != pending.Write.Bounds {
+func (s *Step) showsSize(pending record.PendingWrite) bool {
+	if s.Bounds != pending.Write.Bounds {
 		return false
 	}
 	if pending.Write.AllowShrink && pending.Write.Desired.IsKnown() {
-		return s.pool.Desired == pending.Write.Desired || s.pool.Desired.Below(pending.Desired)
+		return s.Pool.Desired == pending.Write.Desired || s.Pool.Desired.Below(pending.Desired)
 	}
-	return !s.pool.Desired.Below(pending.Write.Desired)
+	return !s.Pool.Desired.Below(pending.Write.Desired)
 }
 
-func (s *step) markLanded(kind model.WriteKind) {
-	r := s.record
-	s.landed, s.sizeLanded = true, s.state.writes.sawSize
+func (s *Step) markLanded(kind model.WriteKind) {
+	r := s.Record
+	s.landed, s.SizeLanded = true, s.state.writes.sawSize
 	r.PendingWrite, s.state.writes = nil, writeTracker{}
 	switch {
 	case kind == model.WriteRoll:
@@ -59,31 +59,31 @@ func (s *step) markLanded(kind model.WriteKind) {
 
 // trackLostNodes finds nodes that the autoscaler added between our read and
 // the write's effect, and that the write then removed.
-func (s *step) trackLostNodes(pending record.PendingWrite) {
+func (s *Step) trackLostNodes(pending record.PendingWrite) {
 	write, tracker := pending.Write, &s.state.writes
 	if write.AllowShrink || (write.Kind != model.WriteSize && write.Kind != model.WriteRoll) {
 		return
 	}
-	shown := s.bounds == write.Bounds
+	shown := s.Bounds == write.Bounds
 	if write.Kind == model.WriteRoll {
-		shown = s.rolling()
+		shown = s.Rolling()
 	}
 	if !shown {
-		tracker.sizeMeanwhile = s.desired
+		tracker.sizeMeanwhile = s.Desired
 		return
 	}
 	size := 0
 	// Below the size that we wrote, what is leaving is the autoscaler's choice. Adding it again would never end.
-	if write.Kind == model.WriteSize && !s.pool.Desired.Below(write.Desired) {
-		size = sizeBeforeLoss(s.pool, pending.Machines)
+	if write.Kind == model.WriteSize && !s.Pool.Desired.Below(write.Desired) {
+		size = sizeBeforeLoss(s.Pool, pending.Machines)
 	}
-	if tracker.sizeMeanwhile > max(s.desired, pending.Desired.Or(0)) {
+	if tracker.sizeMeanwhile > max(s.Desired, pending.Desired.Or(0)) {
 		size = max(size, tracker.sizeMeanwhile)
 	}
 	tracker.sizeMeanwhile = 0
-	if size > s.record.SizeToRestore {
-		s.record.SizeToRestore = size
-		s.noteAgain(fmt.Sprintf("the pool grew to %d just as our write set it to %d; adding the difference again", size, s.desired))
+	if size > s.Record.SizeToRestore {
+		s.Record.SizeToRestore = size
+		s.noteAgain(fmt.Sprintf("the pool grew to %d just as our write set it to %d; adding the difference again", size, s.Desired))
 	}
 }
 

@@ -1,6 +1,6 @@
-// Package machine decides what a run does next. It uses no disk, network or
-// clock: the driver reads the pool, calls Step, saves the record, and only then
-// carries out the action.
+// Package machine has the parts from which operations decide what a run does next: the
+// pending write, waits, the hold and the drain. It uses no disk, network or clock: the
+// driver reads the pool, calls Step, saves the record, and only then carries out the action.
 package machine
 
 import (
@@ -24,7 +24,8 @@ type Cloud interface {
 
 // Machine holds what is the same for every step of a run.
 type Machine struct {
-	Cloud Cloud
+	Cloud     Cloud
+	Operation Stepper
 	// Refresh is the time between two polls.
 	Refresh time.Duration
 }
@@ -48,12 +49,13 @@ const (
 	AtOnce
 )
 
-// Action is what the driver does next. At most one of Write, Drain and Uncordon is set.
+// Action is what the driver does next. At most one of Write, Cordon, Evict and Uncordon is set.
 type Action struct {
 	Write *model.Write
 	// Why is what the write is for, as in "freeze the pool".
-	Why             string
-	Drain, Uncordon string
+	Why string
+	// Cordon, Evict and Uncordon name nodes.
+	Cordon, Evict, Uncordon []string
 	// Waiting says what the run waits for, and NeedsCluster that this is the Kubernetes API.
 	Waiting      string
 	NeedsCluster bool
@@ -69,33 +71,14 @@ type Decision struct {
 	Landed bool
 }
 
-// step is one Step in the making.
-type step struct {
-	machine Machine
-	state   *State
-	record  *record.Record
-
-	now      time.Time
-	pool     model.Pool
-	nodes    []model.Node
-	progress clouds.Progress
-	can      clouds.Capabilities
-	bounds   model.Bounds
-	desired  int
-
-	notices []string
-	// landed means that this step found the last write, and sizeLanded that a poll has shown its size.
-	landed, sizeLanded bool
-}
-
 // Step advances a run by one observation. It does not change what from refers to.
 func (m Machine) Step(from State, seen Observation) (State, Decision) {
-	s := &step{
-		machine: m, state: &from, record: &from.Record,
-		now: seen.At, pool: seen.Pool, nodes: seen.Nodes, progress: seen.Progress, desired: seen.Pool.Desired.Or(0),
+	s := &Step{
+		Record: &from.Record, Cloud: m.Cloud, Can: m.Cloud.Capabilities(seen.Pool), refresh: m.Refresh, state: &from,
+		Now: seen.At, Pool: seen.Pool, Nodes: seen.Nodes, Progress: seen.Progress, Desired: seen.Pool.Desired.Or(0),
 	}
-	s.bounds, _ = seen.Pool.Bounds()
-	action := s.decide()
+	s.Bounds, _ = seen.Pool.Bounds()
+	action := m.Operation.Step(s)
 	s.noteWait(action)
 	if action.Waiting != "" && action.cause != "" {
 		action.Waiting += ": " + action.cause
@@ -103,45 +86,9 @@ func (m Machine) Step(from State, seen Observation) (State, Decision) {
 	return from, Decision{Action: action, Notices: s.notices, Landed: s.landed}
 }
 
-func (s *step) decide() Action {
-	if s.record.Kind == record.KindCluster {
-		return s.upgradeControlPlane()
-	}
-	s.can = s.machine.Cloud.Capabilities(s.pool)
-	if s.pool.Karpenter != nil {
-		return s.stepNodePool()
-	}
-	if reason := s.pool.Unwritable(); reason != "" {
-		return s.waitAtMost(sizeReadTimeout, "the pool's true size", "the pool cannot be written: "+reason).because(reason)
-	}
-	if s.state.Scale != nil {
-		return s.scale()
-	}
-	s.trackSize()
-	s.trackBounds()
-	if action, unresolved := s.followPendingWrite(); unresolved {
-		return action
-	}
-	if unknown := s.pool.UnknownState(); unknown != "" && !s.record.Aborting && s.record.Phase != model.PhaseRestore {
-		return waitFor("the pool to leave " + unknown + ", which poolguard does not know")
-	}
-	switch s.record.Phase {
-	case model.PhaseFreeze:
-		return s.freeze()
-	case model.PhaseVerify:
-		return s.verifyFreeze()
-	case model.PhaseUpgrade:
-		return s.startRoll()
-	case model.PhaseWatch:
-		return s.watchRoll()
-	case model.PhaseRestore:
-		return s.restore()
-	}
-	return Action{}
-}
-
-func (s *step) enter(phase model.Phase) Action {
-	s.record.Phase = phase
+// Enter goes on to a phase.
+func (s *Step) Enter(phase model.Phase) Action {
+	s.Record.Phase = phase
 	return Action{Pace: AtOnce}
 }
 
@@ -150,37 +97,70 @@ func Locked(pool model.Pool, can clouds.Capabilities) bool {
 	return pool.State == model.StateBusy || (pool.State == model.StateUpgrading && !can.WriteDuringRoll)
 }
 
-func (s *step) locked() bool { return Locked(s.pool, s.can) }
+// Locked reports whether the cloud would refuse a change of size or bounds now.
+func (s *Step) Locked() bool { return Locked(s.Pool, s.Can) }
 
-func (s *step) notice(format string, args ...any) {
+// Rolling reports whether the cloud is replacing the pool's nodes.
+func (s *Step) Rolling() bool {
+	return s.Progress.State == clouds.RollRunning || s.Pool.State == model.StateUpgrading
+}
+
+// RollFailed reports whether the newest roll has failed, and no other runs.
+func (s *Step) RollFailed() bool { return s.Progress.State == clouds.RollFailed && !s.Rolling() }
+
+func (s *Step) notice(format string, args ...any) {
 	s.notices = append(s.notices, fmt.Sprintf(format, args...))
 }
 
-// note is a notice that the final report repeats. It is given once.
-func (s *step) note(format string, args ...any) {
+// Note is a notice that the final report repeats. It is given once.
+func (s *Step) Note(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	if !slices.Contains(s.record.Notes, text) {
+	if !slices.Contains(s.Record.Notes, text) {
 		s.noteAgain(text)
 	}
 }
 
 // noteAgain is note for what may happen twice in the same words.
-func (s *step) noteAgain(text string) {
-	notes := s.record.Notes
-	s.record.Notes = append(slices.Clone(notes[max(0, len(notes)-notesKept):]), text)
+func (s *Step) noteAgain(text string) {
+	notes := s.Record.Notes
+	s.Record.Notes = append(slices.Clone(notes[max(0, len(notes)-notesKept):]), text)
 	s.notice("%s", text)
 }
 
-// fail stops the run. If the pool shows that it is not frozen, the record is closed.
-func (s *step) fail(format string, args ...any) Action {
-	unchanged := s.record.Phase == model.PhaseFreeze && s.pool.HasBounds(s.record.Saved) &&
-		(s.record.Headroom == 0 || s.desired < s.record.Hold) && s.record.SizeToRestore == 0 && s.record.PendingWrite == nil
-	if s.pool.Karpenter != nil {
-		unchanged = unchanged && s.pool.Karpenter.Has(model.Blocks{})
-	}
+// Fail stops the run. If the pool shows that it is not frozen, the record is closed.
+func (s *Step) Fail(format string, args ...any) Action {
+	unchanged := s.Record.Phase == model.PhaseFreeze && s.Pool.HasBounds(s.Record.Saved) &&
+		(s.Record.Headroom == 0 || s.Desired < s.Record.Hold) && s.Record.SizeToRestore == 0 && s.Record.PendingWrite == nil
 	s.state.Fail(fmt.Sprintf(format, args...))
-	if unchanged {
+	if unchanged && !s.Pool.HasOurBudgets() {
 		s.state.closeUnchanged()
 	}
 	return Action{}
+}
+
+// Stepper is the part of an operation that decides.
+type Stepper interface{ Step(*Step) Action }
+
+// Step is one decision in the making: an observation, and the record that the operation may change.
+type Step struct {
+	Record *record.Record
+	Cloud  Cloud
+	Can    clouds.Capabilities
+
+	Now      time.Time
+	Pool     model.Pool
+	Nodes    []model.Node
+	Progress clouds.Progress
+	Bounds   model.Bounds
+	Desired  int
+
+	// MaxAttempts, if set, gives a failing write up after that many attempts, and not only after a time.
+	MaxAttempts int
+	// SizeLanded means that this step found the last write, and that a poll has shown its size.
+	SizeLanded bool
+
+	refresh time.Duration
+	state   *State
+	notices []string
+	landed  bool
 }

@@ -3,7 +3,6 @@ package machine
 import (
 	"time"
 
-	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 )
@@ -11,14 +10,11 @@ import (
 // State is a record, and what one process remembers between two steps.
 type State struct {
 	Record record.Record
-	// Scale is set for a scale. That saves no bounds, so its Record is never stored.
-	Scale *Scale
 
 	wait        wait
 	writes      writeTracker
+	drain       drainTracker
 	lastDesired model.Count
-	// emptyPolls counts the drains in a row that found no pod to evict.
-	emptyPolls int
 }
 
 // Stopped reports whether there is nothing more for a process to do.
@@ -30,15 +26,19 @@ func (s *State) Stopped() bool {
 // Fail stops the run with the pool still frozen. A run that has sent nothing is closed.
 func (s *State) Fail(reason string) {
 	r := &s.Record
-	sentNothing := r.Phase == model.PhaseFreeze && len(r.SentBounds) == 0 && r.Type != model.SubjectNodePool
-	r.Failure, r.Phase, r.FailedIn = reason, model.PhaseFailed, r.Phase
+	sentNothing := r.Phase == model.PhaseFreeze && len(r.SentBounds) == 0 && r.Type == model.SubjectPool
+	r.Failure = reason
+	r.FailedIn = r.Phase
+	r.Phase = model.PhaseFailed
 	if sentNothing {
 		s.closeUnchanged()
 	}
 }
 
 func (s *State) closeUnchanged() {
-	s.Record.Phase, s.Record.FailedIn, s.Record.Outcome = model.PhaseClosed, "", record.Unchanged
+	s.Record.Phase = model.PhaseClosed
+	s.Record.FailedIn = ""
+	s.Record.Outcome = record.Unchanged
 }
 
 // MissedPoll pauses every timeout until the next poll that is answered.
@@ -57,30 +57,5 @@ func (s *State) pauseWait() {
 	}
 }
 
-// Drained tells the state whether a drain found its node empty.
-func (s *State) Drained(empty bool) {
-	if !empty {
-		s.emptyPolls = 0
-		return
-	}
-	s.emptyPolls++
-}
-
-// Reopen takes a failed run back to where it can try again.
-func Reopen(r record.Record, pool model.Pool, can clouds.Capabilities) record.Record {
-	if r.Phase != model.PhaseFailed {
-		return r
-	}
-	r.Phase, r.Failure, r.FailedIn = r.FailedIn, "", ""
-	if r.Phase == model.PhaseWatch && !can.ClientReplacesNodes {
-		r.Phase, r.Cancelled = model.PhaseUpgrade, false
-	}
-	if r.Replacing == nil {
-		return r
-	}
-	if machine, _ := findMachine(pool, r.Replacing.Machine); machine.State == model.MachineFailed {
-		r.Replacing = new(*r.Replacing)
-		r.Replacing.Sent = false
-	}
-	return r
-}
+// IsOver reports whether the operation has no more steps. The pools of a cluster's run have operations of their own.
+func (s *State) IsOver() bool { return s.Stopped() || s.Record.Phase == model.PhasePools }

@@ -7,50 +7,50 @@ import (
 )
 
 // trackSize keeps the lowest sizes, and reports a change that is not ours.
-func (s *step) trackSize() {
-	r := s.record
+func (s *Step) trackSize() {
+	r := s.Record
 	// Once the minimum is back, the autoscaler is free to shrink the pool.
-	if r.Phase != model.PhaseRestore || (s.bounds.Set && s.bounds.Min >= r.Hold) {
-		r.LowestDesired, r.LowestLive = r.LowestDesired.Lower(s.pool.Desired), r.LowestLive.Lower(s.pool.Live)
+	if r.Phase != model.PhaseRestore || (s.Bounds.Set && s.Bounds.Min >= r.Hold) {
+		r.LowestDesired, r.LowestLive = r.LowestDesired.Lower(s.Pool.Desired), r.LowestLive.Lower(s.Pool.Live)
 	}
-	if s.desired >= r.SizeToRestore {
+	if s.Desired >= r.SizeToRestore {
 		r.SizeToRestore = 0 // only now, so that an abort still adds the nodes
 	}
 	s.reportResize()
-	frozen := r.Phase == model.PhaseVerify || r.Phase == model.PhaseUpgrade || r.Phase == model.PhaseWatch
-	if frozen && s.belowHold() && !s.can.Headroom() {
-		s.note("the pool has %d nodes, below the hold of %d, and they cannot be added again: %s", s.desired, r.Hold, s.can.NoDesired)
+	frozen := r.Phase != model.PhaseFreeze && r.Phase != model.PhaseRestore
+	if frozen && s.belowHold() && !s.Can.Headroom() {
+		s.Note("the pool has %d nodes, below the hold of %d, and they cannot be added again: %s", s.Desired, r.Hold, s.Can.NoDesired)
 		r.SizeToRestore = 0
 	}
 }
 
-func (s *step) reportResize() {
-	r := s.record
+func (s *Step) reportResize() {
+	r := s.Record
 	before, known := s.state.lastDesired.Get()
-	s.state.lastDesired = s.pool.Desired
+	s.state.lastDesired = s.Pool.Desired
 	ours := r.PendingWrite != nil || r.Replacing != nil || r.Phase == model.PhaseRestore
-	if !known || before == s.desired || ours {
+	if !known || before == s.Desired || ours {
 		return
 	}
 	switch {
-	case r.Sized && s.desired < r.Hold:
-		s.note("the size fell from %d to %d, below the hold of %d, and not by a write of ours", before, s.desired, r.Hold)
-	case s.pool.State == model.StateUpgrading: // its surge nodes come and go
-	case r.Phase == model.PhaseWatch && s.desired == r.Hold && before > r.Hold:
+	case r.Sized && s.Desired < r.Hold:
+		s.Note("the size fell from %d to %d, below the hold of %d, and not by a write of ours", before, s.Desired, r.Hold)
+	case s.Pool.State == model.StateUpgrading: // its surge nodes come and go
+	case r.Phase == model.PhaseWatch && s.Desired == r.Hold && before > r.Hold:
 		s.notice("the size is back at the hold of %d", r.Hold)
 	default:
-		s.notice("the size went from %d to %d", before, s.desired)
+		s.notice("the size went from %d to %d", before, s.Desired)
 	}
 }
 
-func (s *step) sentByUs(bounds model.Bounds) bool {
-	return slices.Contains(s.record.SentBounds, bounds)
+func (s *Step) sentByUs(bounds model.Bounds) bool {
+	return slices.Contains(s.Record.SentBounds, bounds)
 }
 
 // trackBounds makes a bound that someone else changed the one to restore.
-func (s *step) trackBounds() {
-	r := s.record
-	before, now := r.Seen, s.bounds
+func (s *Step) trackBounds() {
+	r := s.Record
+	before, now := r.Seen, s.Bounds
 	if now == before {
 		return
 	}
@@ -58,13 +58,13 @@ func (s *step) trackBounds() {
 		r.Seen = now
 		return
 	}
-	raisedByRoll := s.can.RollMovesBounds && !r.RollAsked.IsZero() && now.Min == before.Min && now.Max > before.Max
+	raisedByRoll := s.Can.RollMovesBounds && !r.RollAsked.IsZero() && now.Min == before.Min && now.Max > before.Max
 	if raisedByRoll {
 		return
 	}
-	saved := adopt(r.Saved, before, now, s.pool.ZoneCount())
+	saved := adopt(r.Saved, before, now, s.Pool.ZoneCount())
 	if saved != r.Saved || r.Phase != model.PhaseFreeze {
-		s.note("someone else changed the bounds from %s to %s; the bounds to restore are now %s", before, now, saved)
+		s.Note("someone else changed the bounds from %s to %s; the bounds to restore are now %s", before, now, saved)
 	}
 	r.Seen, r.Saved = now, saved
 }

@@ -6,11 +6,9 @@ const (
 	// RollStartTimeout is how long a cloud may take to show a roll that it accepted.
 	RollStartTimeout    = 5 * time.Minute
 	controlPlaneTimeout = 15 * time.Minute
-	nodesReadyTimeout   = 30 * time.Minute
 	sizeReadTimeout     = 30 * time.Minute
-	replacementTimeout  = 2 * time.Hour
-	// zoneShrinkTimeout outlasts a count that only dips while a machine is replaced.
-	zoneShrinkTimeout = 2 * time.Minute
+	// NodesReadyTimeout is how long new nodes may take.
+	NodesReadyTimeout = 30 * time.Minute
 
 	// minPolls must pass before anything counts as missing, since one read can be stale.
 	minPolls = 3
@@ -38,54 +36,55 @@ func (w wait) lengthAt(now time.Time, refresh time.Duration) time.Duration {
 }
 
 // noteWait counts a poll towards the wait that an action is part of.
-func (s *step) noteWait(action Action) {
+func (s *Step) noteWait(action Action) {
 	current := &s.state.wait
 	switch {
 	case action.NeedsCluster:
 		s.state.pauseWait()
 	case current.what != action.Waiting:
-		*current = wait{what: action.Waiting, polls: 1, lastPoll: s.now}
+		*current = wait{what: action.Waiting, polls: 1, lastPoll: s.Now}
 	default:
-		*current = wait{what: current.what, length: s.waited(current.what), polls: current.polls + 1, lastPoll: s.now}
+		*current = wait{what: current.what, length: s.Waited(current.what), polls: current.polls + 1, lastPoll: s.Now}
 	}
 }
 
-// waited returns how long the run has waited for what, or 0 if it has not.
-func (s *step) waited(what string) time.Duration {
+// Waited returns how long the run has waited for what, or 0 if it has not.
+func (s *Step) Waited(what string) time.Duration {
 	if s.state.wait.what != what {
 		return 0
 	}
-	return s.state.wait.lengthAt(s.now, s.machine.Refresh)
+	return s.state.wait.lengthAt(s.Now, s.refresh)
 }
 
-// because adds the cause of a wait. It may change without the wait beginning again.
-func (a Action) because(cause string) Action {
+// Because adds the cause of a wait. It may change without the wait beginning again.
+func (a Action) Because(cause string) Action {
 	a.cause = cause
 	return a
 }
 
-func waitFor(what string) Action { return Action{Waiting: what} }
+// WaitFor waits without a limit.
+func WaitFor(what string) Action { return Action{Waiting: what} }
 
-func waitForCloud() Action { return waitFor("the cloud to finish what it is doing") }
+// WaitForCloud waits for an operation of the cloud's to end.
+func WaitForCloud() Action { return WaitFor("the cloud to finish what it is doing") }
 
-func waitForCluster(why string) Action {
+// WaitForCluster waits for the Kubernetes API, and pauses every timeout meanwhile.
+func WaitForCluster(why string) Action {
 	return Action{Waiting: "the cluster to answer, " + why, NeedsCluster: true}
 }
 
-// timedOut reports whether the wait for what has outlasted timeout, over enough polls.
-func (s *step) timedOut(what string, timeout time.Duration) bool {
-	return s.waited(what) > timeout && s.state.wait.polls >= minPolls
+// TimedOut reports whether the wait for what has outlasted timeout, over enough polls.
+func (s *Step) TimedOut(what string, timeout time.Duration) bool {
+	return s.Waited(what) > timeout && s.state.wait.polls >= minPolls
 }
 
-// waitAtMost waits for what, and fails the run after timeout.
-func (s *step) waitAtMost(timeout time.Duration, what, failure string) Action {
-	if s.timedOut(what, timeout) {
-		return s.fail("%s", failure)
+// WaitAtMost waits for what, and fails the run after timeout.
+func (s *Step) WaitAtMost(timeout time.Duration, what, failure string) Action {
+	if s.TimedOut(what, timeout) {
+		return s.Fail("%s", failure)
 	}
-	return waitFor(what)
+	return WaitFor(what)
 }
 
-// lateWindow is how long after its answer a write may still take effect.
-func (m Machine) lateWindow() time.Duration {
-	return min(max(2*m.Refresh, minWindow), maxWindow)
-}
+// LateWindow is how long after its answer a write may still take effect.
+func (s *Step) LateWindow() time.Duration { return min(max(2*s.refresh, minWindow), maxWindow) }

@@ -22,8 +22,6 @@ const (
 	maxBackoff   = 2 * time.Minute
 	// maxRefusals allows for clouds that call a request invalid when the pool has only just changed.
 	maxRefusals = 3
-	// maxScaleAttempts is low because a scale leaves nothing frozen, and someone is waiting for it.
-	maxScaleAttempts = 7
 )
 
 // writeTracker follows the pending write, and the attempts before it that had no effect.
@@ -40,7 +38,7 @@ type writeTracker struct {
 	sizeMeanwhile int
 	// sawSize means that a poll has shown the size that the write set. The autoscaler may have moved it since.
 	sawSize bool
-	// sawOperation means that the control plane has been busy since the write.
+	// sawOperation means that the subject has been busy since the write.
 	sawOperation bool
 
 	// failed is the last attempt, if its answer was an error. A repeat keeps its token.
@@ -60,83 +58,83 @@ func (t *writeTracker) countTime(now time.Time) {
 	t.lastPoll = now
 }
 
-// write records a write as pending and asks the driver to send it, unless it is too soon after a failed attempt.
-func (s *step) write(why string, write model.Write) Action {
+// Write records a write as pending and asks the driver to send it, unless it is too soon after a failed attempt.
+func (s *Step) Write(why string, write model.Write) Action {
 	tracker := &s.state.writes
 	if tracker.why != why {
 		*tracker = writeTracker{why: why, failed: tracker.failed, notBefore: tracker.notBefore}
 	}
-	tracker.countTime(s.now)
-	if pause := tracker.notBefore.Sub(s.now); pause > 0 {
-		action := waitFor("the next attempt to " + why)
-		if pause < s.machine.Refresh {
+	tracker.countTime(s.Now)
+	if pause := tracker.notBefore.Sub(s.Now); pause > 0 {
+		action := WaitFor("the next attempt to " + why)
+		if pause < s.refresh {
 			action.Pace = Soon
 		}
 		return action
 	}
-	if _, err := s.machine.Cloud.Describe(s.pool, write); err != nil {
-		return s.fail("cannot %s: %v", why, err)
+	if _, err := s.Cloud.Describe(s.Pool, write); err != nil {
+		return s.Fail("cannot %s: %v", why, err)
 	}
-	s.record.PendingWrite = &record.PendingWrite{
-		Write: s.withToken(write), Before: s.bounds, Desired: s.pool.Desired, Machines: len(s.pool.Machines), Version: s.pool.Version,
+	s.Record.PendingWrite = &record.PendingWrite{
+		Write: s.withToken(write), Before: s.Bounds, Desired: s.Pool.Desired, Machines: len(s.Pool.Machines), Version: s.Pool.Version,
 	}
 	tracker.answer, tracker.answeredAt = Answer{}, time.Time{}
 	tracker.polls, tracker.sizeMeanwhile = 0, 0
 	tracker.missedOnce, tracker.sawSize, tracker.sawOperation = false, false, false
 	tracker.newBounds = write.Kind == model.WriteSize && !s.sentByUs(write.Bounds)
 	if tracker.newBounds {
-		s.record.SentBounds = append(slices.Clone(s.record.SentBounds), write.Bounds)
+		s.Record.SentBounds = append(slices.Clone(s.Record.SentBounds), write.Bounds)
 	}
-	return Action{Write: &s.record.PendingWrite.Write, Why: why}
+	return Action{Write: &s.Record.PendingWrite.Write, Why: why}
 }
 
 // withToken gives a write its idempotency token, so that a cloud that takes one can recognize a repeat.
-func (s *step) withToken(write model.Write) model.Write {
+func (s *Step) withToken(write model.Write) model.Write {
 	if failed := s.state.writes.failed; failed != nil {
 		write.Token = failed.Token
 		if write == *failed {
 			return write
 		}
 	}
-	s.record.Writes++
-	write.Token = fmt.Sprintf("poolguard-%s-%d", s.record.Driver(), s.record.Writes)
+	s.Record.Writes++
+	write.Token = fmt.Sprintf("poolguard-%s-%d", s.Record.Driver(), s.Record.Writes)
 	return write
 }
 
-// followPendingWrite looks for the effect of the last write. While it is unresolved, the step ends with the action.
-func (s *step) followPendingWrite() (action Action, unresolved bool) {
-	pending, tracker := s.record.PendingWrite, &s.state.writes
+// FollowPendingWrite looks for the effect of the last write. While it is unresolved, the step ends with the action.
+func (s *Step) FollowPendingWrite() (action Action, unresolved bool) {
+	pending, tracker := s.Record.PendingWrite, &s.state.writes
 	if pending == nil {
 		return Action{}, false
 	}
 	if tracker.answeredAt.IsZero() {
-		tracker.answeredAt = s.now // an earlier process sent it
+		tracker.answeredAt = s.Now // an earlier process sent it
 	}
-	tracker.countTime(s.now)
+	tracker.countTime(s.Now)
 	tracker.sawSize = tracker.sawSize || s.showsSize(*pending)
 	s.trackLostNodes(*pending)
 	if s.tookEffect(*pending) {
 		s.markLanded(pending.Write.Kind)
 		return Action{}, false
 	}
-	if s.locked() {
+	if s.Locked() {
 		tracker.lastPoll = time.Time{}
-		return waitForCloud(), true
+		return WaitForCloud(), true
 	}
 	tracker.polls++
-	waited := s.now.Sub(tracker.answeredAt)
+	waited := s.Now.Sub(tracker.answeredAt)
 	switch {
-	case tracker.polls <= minPolls || waited <= s.machine.lateWindow():
+	case tracker.polls <= minPolls || waited <= s.LateWindow():
 		return Action{Waiting: "the last write to show", Pace: Soon}, true
 	case pending.Accepted && waited <= acceptedTimeout(pending.Write.Kind):
-		return waitFor("the last write to show"), true
+		return WaitFor("the last write to show"), true
 	case !tracker.missedOnce:
 		tracker.missedOnce = true // that read may be stale, and older than a late effect
 		return Action{Waiting: "the last write to show", Pace: AtOnce}, true
 	}
-	s.record.PendingWrite = nil
+	s.Record.PendingWrite = nil
 	if failure := s.countFailure(*pending); failure != "" {
-		return s.fail("%s", failure), true
+		return s.Fail("%s", failure), true
 	}
 	return Action{}, false
 }
@@ -153,7 +151,7 @@ func acceptedTimeout(kind model.WriteKind) time.Duration {
 }
 
 // countFailure schedules the next attempt after a write that had no effect, or returns why there will be none.
-func (s *step) countFailure(pending record.PendingWrite) (failure string) {
+func (s *Step) countFailure(pending record.PendingWrite) (failure string) {
 	tracker := &s.state.writes
 	answer, why := tracker.answer, cmp.Or(tracker.why, "make the last change")
 	if pending.Accepted {
@@ -166,7 +164,7 @@ func (s *step) countFailure(pending record.PendingWrite) (failure string) {
 	switch {
 	case answer.Kind == Refused && (answer.Final || tracker.refusals >= maxRefusals):
 		return fmt.Sprintf("the request to %s was refused: %s", why, answer.Message)
-	case tracker.failingFor >= retryTimeout, s.state.Scale != nil && tracker.attempts >= maxScaleAttempts:
+	case tracker.failingFor >= retryTimeout, s.MaxAttempts > 0 && tracker.attempts >= s.MaxAttempts:
 		took := tracker.failingFor.Round(time.Second)
 		return fmt.Sprintf("%d requests to %s failed in %s: %s", tracker.attempts, why, took, answer.Message)
 	}
@@ -175,7 +173,7 @@ func (s *step) countFailure(pending record.PendingWrite) (failure string) {
 		tracker.backoff = backoff.ExponentialBackOff{InitialInterval: minWindow, Multiplier: 2, MaxInterval: maxBackoff}
 	}
 	tracker.notBefore = tracker.answeredAt.Add(max(tracker.backoff.NextBackOff(), answer.RetryAfter))
-	if pause := tracker.notBefore.Sub(s.now).Round(time.Second); pause > 0 {
+	if pause := tracker.notBefore.Sub(s.Now).Round(time.Second); pause > 0 {
 		s.notice("the request to %s did not take effect; trying again in %s", why, pause)
 	} else {
 		s.notice("the request to %s did not take effect", why)
@@ -184,19 +182,33 @@ func (s *step) countFailure(pending record.PendingWrite) (failure string) {
 }
 
 // countIgnored is countFailure for a write that the cloud accepted.
-func (s *step) countIgnored(pending record.PendingWrite, why string) (failure string) {
+func (s *Step) countIgnored(pending record.PendingWrite, why string) (failure string) {
 	tracker := &s.state.writes
-	if s.record.Phase == model.PhaseRestore && pending.Write.Kind == model.WriteSize && s.bounds == pending.Write.Bounds {
-		s.record.SizeToRestore = 0 // the nodes were added, and the autoscaler is free to remove them again
+	if s.Record.Phase == model.PhaseRestore && pending.Write.Kind == model.WriteSize && s.Bounds == pending.Write.Bounds {
+		s.Record.SizeToRestore = 0 // the nodes were added, and the autoscaler is free to remove them again
 		return ""
 	}
 	tracker.failed = nil
 	tracker.refusals++
 	if pending.Write.Kind == model.WriteControlPlane {
-		return s.controlPlaneState() + fmt.Sprintf(", %s after the cloud accepted the upgrade", controlPlaneTimeout)
+		return s.Pool.Cluster.DescribeState() + fmt.Sprintf(", %s after the cloud accepted the upgrade", controlPlaneTimeout)
 	}
 	if tracker.refusals >= maxRefusals {
 		return fmt.Sprintf("the cloud accepted %d requests to %s, and none took effect", tracker.refusals, why)
 	}
 	return ""
+}
+
+// WaitForOperation waits while the subject is busy, which may be with the pending write.
+func (s *Step) WaitForOperation(what string) Action {
+	s.state.writes.lastPoll = time.Time{}
+	s.state.writes.sawOperation = true
+	return WaitFor(what)
+}
+
+// WriteHadItsTurn reports whether the subject has been busy since the pending write, or has had time to begin it.
+func (s *Step) WriteHadItsTurn() bool {
+	tracker := s.state.writes
+	hadTime := s.Record.PendingWrite.Accepted && tracker.polls >= minPolls && s.Now.Sub(tracker.answeredAt) > s.LateWindow()
+	return tracker.sawOperation || hadTime
 }

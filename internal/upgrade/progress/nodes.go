@@ -2,7 +2,6 @@ package progress
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -135,16 +134,4 @@ func newestVersion(pool model.Pool, nodes []model.Node, earlier model.Version) m
 		return ""
 	}
 	return newest
-}
-
-// LeftBehind words how many nodes are older than target, or returns "".
-func LeftBehind(pool model.Pool, nodes []model.Node, target model.Version) string {
-	stages := Roll{}.stages(pool, nodes)
-	total := len(stages)
-	behind := slices.DeleteFunc(stages, func(node Node) bool { return !node.Version.Behind(target) })
-	if len(behind) == 0 {
-		return ""
-	}
-	oldest := slices.MinFunc(behind, func(a, b Node) int { return a.Version.Compare(b.Version) })
-	return fmt.Sprintf("%d of %s still on %s", len(behind), model.Plural(total, "node"), oldest.Version.Short())
 }

@@ -123,3 +123,6 @@ func watching(pool model.Pool) string {
 	}
 	return fmt.Sprintf("watching; the pool wants %s nodes", pool.Desired)
 }
+
+// Pool is the pool as last seen.
+func (w *Watch) Pool() model.Pool { return w.last.Pool }

@@ -17,8 +17,9 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // RunKarpenter runs the scenarios of NodePools, in a cluster of one of cloudtest.Clouds.
@@ -54,11 +55,11 @@ var nodePoolScenarios = []scenario{
 	{name: "a blocked drain is diagnosed", test: nodePoolStalls},
 }
 
-func (t *trial) cluster() *upgrade.Cluster {
+func (t *trial) cluster() *subject.Cluster {
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
 	source := t.Source
-	return &upgrade.Cluster{Cluster: t.Known().Cluster, Source: source.Name, Cloud: source.Cloud, Ref: source.Name + "/prod", Pools: pools}
+	return &subject.Cluster{Cluster: t.Known().Cluster, Source: source.Name, Cloud: source.Cloud, Ref: source.Name + "/prod", Pools: pools}
 }
 
 func (t *trial) apps() model.Pool {
@@ -155,7 +156,7 @@ func nodeLimit(t *trial) {
 	equal(t, "limit", t.apps().Max, model.Known(8))
 	t.WantWords(fmt.Sprint(t.onApps(upgrade.ActionScale, upgrade.ScaleRequest{Desired: model.Known(5)})), "only its node limit")
 	below := upgrade.ScaleRequest{Max: model.Known(2)}
-	equal(t, "a limit below the size is refused", errors.Is(t.onApps(upgrade.ActionScale, below), machine.ErrShrinks), true)
+	equal(t, "a limit below the size is refused", errors.Is(t.onApps(upgrade.ActionScale, below), operation.ErrShrinks), true)
 	below.AllowShrink = true
 	t.Must(t.onApps(upgrade.ActionScale, below))
 	equal(t, "limit", t.apps().Max, model.Known(2))
@@ -322,7 +323,7 @@ func claimsNotFound(t *trial) {
 
 func nodesNotFound(t *trial) {
 	t.answerNotFound("nodes", func() bool { return true })
-	equal(t, "a freeze is refused", errors.Is(t.onApps(upgrade.ActionFreeze, upgrade.ScaleRequest{}), upgrade.ErrTryAgain), true)
+	equal(t, "a freeze is refused", errors.Is(t.onApps(upgrade.ActionFreeze, upgrade.ScaleRequest{}), subject.ErrTryAgain), true)
 	equal(t, "budgets", t.budgets("apps"), untouched)
 }
 

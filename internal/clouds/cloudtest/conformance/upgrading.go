@@ -11,6 +11,7 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 var upgrading = []scenario{
@@ -148,7 +149,7 @@ func wholeCluster(t *trial) {
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
 	ref := t.Source.Name + "/prod"
-	cluster := upgrade.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: ref, Pools: pools}
+	cluster := subject.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: ref, Pools: pools}
 	target := model.Target{Version: model.Version(t.Next.Short())}
 	t.Must(t.run(upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: &cluster, Target: target}))
 	equal(t, "control plane", t.Truth().ClusterVersion, t.Next)

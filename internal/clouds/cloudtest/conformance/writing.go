@@ -9,7 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade"
-	"github.com/poolguard/poolguard/internal/upgrade/machine"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
 )
 
 var fixedSize = cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "workers", Sizes: []int{3}}}}
@@ -47,7 +47,7 @@ func scaleSize(t *trial) {
 	t.wantHarmless()
 	t.Settled()
 	shrink := to(2)
-	equal(t, "refused", errors.Is(t.scale(shrink), machine.ErrShrinks), true)
+	equal(t, "refused", errors.Is(t.scale(shrink), operation.ErrShrinks), true)
 	shrink.AllowShrink = true
 	t.Must(t.scale(shrink))
 	equal(t, "shrunk", t.Truth().Desired(), 2)

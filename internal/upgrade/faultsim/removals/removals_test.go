@@ -22,13 +22,13 @@ type removal struct {
 
 var removals = []removal{
 	{
-		safeguard: "the fresh read", rule: 1, file: "../../send.go",
-		old: "pool, err := d.reread(ctx, write)", replacement: "pool, err := d.last.seen.Pool, error(nil)",
+		safeguard: "the fresh read", rule: 1, file: "../../driver/send.go",
+		old: "pool, err := d.reread(ctx, write)", replacement: "pool, err := d.last.Pool, error(nil)",
 	},
 	{
-		safeguard: "the record before the write", rule: 3, file: "../../driver.go",
-		old:         "if d.state.Scale != nil || reflect.DeepEqual(",
-		replacement: "if p := d.state.Record.PendingWrite; (p != nil && !p.Accepted) || d.state.Scale != nil || reflect.DeepEqual(",
+		safeguard: "the record before the write", rule: 3, file: "../../driver/driver.go",
+		old:         "if !d.isStored() || reflect.DeepEqual(",
+		replacement: "if p := d.state.Record.PendingWrite; (p != nil && !p.Accepted) || !d.isStored() || reflect.DeepEqual(",
 	},
 	{
 		safeguard: "the Lease", rule: 7, file: "../../../record/store/lease.go",

@@ -1,0 +1,150 @@
+package operation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
+)
+
+// DriftTimeout is how long Karpenter may take to mark old nodes as drifted. On AWS it reads the version every five minutes.
+const DriftTimeout = 15 * time.Minute
+
+// NodePool freezes or upgrades a NodePool of Karpenter's, through the phases of any pool. Disruption budgets take the place
+// of bounds. It is one operation, since the abort of an upgrade leaves a freeze.
+type NodePool struct{}
+
+type nodePoolStep struct{ *machine.Step }
+
+// Step implements Operation.
+func (NodePool) Step(s *machine.Step) machine.Action {
+	r := s.Record
+	if action, unresolved := s.FollowPendingWrite(); unresolved {
+		return action
+	}
+	r.LowestLive = r.LowestLive.Lower(s.Pool.Live)
+	if r.Aborting && r.Phase != model.PhaseRestore {
+		return nodePoolStep{s}.abort()
+	}
+	why, write := budgetsWrite(r.Phase, r.PausesDrift)
+	if !s.Pool.Karpenter.Has(write.Blocks) {
+		if r.Phase == model.PhaseWatch {
+			s.Note("someone else changed its disruption budgets, so ours is added again")
+		}
+		return s.Write(why, write)
+	}
+	switch {
+	case r.Phase == model.PhaseRestore:
+		return s.Close()
+	case r.Phase == model.PhaseWatch:
+		return nodePoolStep{s}.watchDrift()
+	case r.Phase == model.PhaseUpgrade:
+		return beginWatch(s)
+	case r.Target.IsZero():
+		return s.Enter(model.PhaseFrozen)
+	}
+	return s.Enter(model.PhaseUpgrade)
+}
+
+// budgetsWrite returns the write that gives a NodePool our budgets for a phase, and what it is for.
+func budgetsWrite(phase model.Phase, pausesDrift bool) (why string, write model.Write) {
+	write = model.Write{Kind: model.WriteBudgets, Blocks: model.Blocks{Consolidation: true}}
+	switch {
+	case phase == model.PhaseRestore:
+		return "remove our budgets", model.Write{Kind: model.WriteBudgets}
+	case phase == model.PhaseUpgrade:
+		return "allow drift", write
+	case phase != model.PhaseWatch && pausesDrift:
+		write.Blocks.Drift = true
+		return "pause drift and consolidation", write
+	}
+	return "stop consolidation", write
+}
+
+func (s nodePoolStep) watchDrift() machine.Action {
+	const driftToBegin = "Karpenter to mark the old nodes as drifted"
+	lagging := laggingNodes(s.Step)
+	switch {
+	case s.Nodes == nil:
+		return machine.WaitForCluster("to see which nodes are replaced")
+	case !s.Progress.Reached:
+		return machine.WaitFor("the drifted nodes to be replaced").Because(s.Progress.Message)
+	case len(lagging) == 0:
+		return s.Enter(model.PhaseRestore)
+	case !s.TimedOut(driftToBegin, DriftTimeout):
+		return machine.WaitFor(driftToBegin)
+	}
+	// Nothing is going to move, so there is no reason to keep the NodePool frozen.
+	s.Note("after %s Karpenter has not marked node %s, which runs %s, as drifted; if the node class names its image, give it a newer one",
+		DriftTimeout, lagging[0].Name, lagging[0].Version)
+	s.Record.Aborting = true
+	return s.Enter(model.PhaseRestore)
+}
+
+// abort turns an upgrade into a freeze if old nodes are left. Without our budgets, Karpenter would just carry on.
+func (s nodePoolStep) abort() machine.Action {
+	r := s.Record
+	if r.Kind == record.KindFreeze || !HasOldNodes(s.Pool, s.Nodes, r.Target.Version) {
+		return s.Enter(model.PhaseRestore)
+	}
+	s.Note("the upgrade to %s is aborted; drift stays paused, since Karpenter would replace the remaining nodes", r.Target)
+	r.Kind = record.KindFreeze
+	r.Target = model.Target{}
+	r.Aborting = false
+	r.PausesDrift = true
+	return s.Enter(model.PhaseFreeze)
+}
+
+// HasOldNodes reports whether Karpenter may still have nodes of a NodePool to replace. nodes is nil if they are not known.
+func HasOldNodes(pool model.Pool, nodes []model.Node, target model.Version) bool {
+	return nodes == nil || pool.Karpenter.Drifted != model.Known(0) || pool.WithNodes(nodes).Version.Behind(target)
+}
+
+var nodePoolPhases = map[model.Phase]string{
+	model.PhaseFreeze: "adding our disruption budgets", model.PhaseUpgrade: "allowing drift",
+	model.PhaseWatch: "Karpenter is replacing the nodes", model.PhaseRestore: "removing our disruption budgets",
+}
+
+// Explain implements Operation.
+func (NodePool) Explain(r *record.Record) Explanation {
+	explained := Explanation{
+		Phase: nodePoolPhases[r.Phase], Name: "an upgrade to " + r.Target.String(),
+		IfStopped: r.Ref + " may keep our disruption budgets", NextSteps: resumeOrAbort(r, "stops it"),
+	}
+	if r.Kind == record.KindFreeze {
+		explained.Name = "a freeze"
+	}
+	if r.Phase == model.PhaseFrozen {
+		explained.NextSteps = fmt.Sprintf("`%s` removes our budgets", r.Command("thaw"))
+	}
+	return explained
+}
+
+// Conclude implements Operation.
+func (NodePool) Conclude(r *record.Record, seen machine.Observation) Conclusion {
+	target := r.Target.Version
+	if r.PausesDrift {
+		target = cmp.Or(target, seen.Pool.Cluster.Version.Minor()) // an abort leaves a freeze, which has no target
+	}
+	conclusion := Conclusion{Restored: !r.Open(), Notes: leftBehind(seen, target)}
+	switch {
+	case r.Open():
+		conclusion.Summary = fmt.Sprintf("%s is frozen, with %s", r.Ref, seen.Pool.Karpenter.Blocks)
+		conclusion.Next = []string{r.Command("thaw")}
+	case r.Outcome == record.Upgraded:
+		conclusion.Summary = fmt.Sprintf("%s has no node older than %s, and none that has drifted", r.Ref, r.Target)
+	case r.Outcome == record.Aborted && !r.Log.WasLastAborted():
+		conclusion.Summary = fmt.Sprintf("the upgrade of %s has ended short of %s, and it is thawed", r.Ref, r.Target)
+		conclusion.Err = errors.New(strings.Join(append([]string{conclusion.Summary}, r.Notes...), "; "))
+	case r.Outcome == record.Aborted:
+		conclusion.Summary = fmt.Sprintf("the upgrade of %s is aborted", r.Ref)
+	default:
+		conclusion.Summary = r.Ref + " is thawed"
+	}
+	return conclusion
+}

@@ -1,0 +1,100 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
+)
+
+// obedientSubject takes every write at once, and ends whatever a run waits for.
+type obedientSubject struct {
+	machine.Observation
+	can clouds.Capabilities
+	// outdated counts the machines to replace. The first of them stands for all.
+	outdated int
+}
+
+func newObedientSubject(seen machine.Observation, can clouds.Capabilities) *obedientSubject {
+	subject := &obedientSubject{Observation: seen, can: can, outdated: len(seen.Progress.Outdated)}
+	subject.Nodes = slices.Clone(seen.Nodes)
+	subject.Progress.Outdated = seen.Progress.Outdated[:min(subject.outdated, 1)]
+	return subject
+}
+
+func (o *obedientSubject) poll() machine.Observation {
+	o.At = o.At.Add(previewPoll)
+	return o.Observation
+}
+
+// firstRequest leaves the size out of a write that takes two requests.
+func (o *obedientSubject) firstRequest(write model.Write) model.Write {
+	if write.Kind == model.WriteSize && o.can.SizeIsSeparate && !o.Pool.HasBounds(write.Bounds) {
+		write.Desired = model.Count{}
+	}
+	return write
+}
+
+func (o *obedientSubject) obey(state *machine.State, action machine.Action) {
+	switch {
+	case action.Write != nil:
+		o.take(o.firstRequest(*action.Write))
+		state.Answered(machine.Answer{Kind: machine.Accepted}, o.At)
+	case action.Evict != nil:
+		state.Drained(true)
+	case action.Cordon != nil, action.Uncordon != nil:
+		for i, node := range o.Nodes {
+			isCordoned := node.Cordoned || slices.Contains(action.Cordon, node.Name)
+			o.Nodes[i].Cordoned = isCordoned && !slices.Contains(action.Uncordon, node.Name)
+		}
+	case action.Waiting != "":
+		o.settle(&state.Record)
+	}
+}
+
+func (o *obedientSubject) take(write model.Write) {
+	switch write.Kind {
+	case model.WriteRoll:
+		o.Progress.State = clouds.RollRunning
+	case model.WriteCancel:
+		o.Pool.State, o.Progress.State = model.StateReady, clouds.RollIdle
+	case model.WriteControlPlane:
+		o.Pool.Cluster.Version, o.Pool.Cluster.State = write.Target.Version, model.StateReady
+		o.Pool.Version = write.Target.Version
+	case model.WriteReplace:
+		o.finishRoll(write.Target)
+	default:
+		o.Pool = o.Pool.After(write)
+	}
+	if o.can.GrowsToMinimum && o.Pool.Desired.Below(o.Pool.Min) {
+		o.Pool.Desired = o.Pool.Min
+	}
+}
+
+func (o *obedientSubject) settle(r *record.Record) {
+	isRolling := o.Progress.State == clouds.RollRunning || o.Pool.State == model.StateUpgrading
+	hasMachineToReplace := o.can.ClientReplacesNodes && len(o.Progress.Outdated) > 0
+	if r.Phase == model.PhaseWatch && !hasMachineToReplace && (isRolling || !r.Aborting) {
+		o.finishRoll(r.Target)
+	}
+	o.Pool.State, o.Pool.Cluster.State, o.Progress.State = model.StateReady, model.StateReady, clouds.RollIdle
+	o.Pool.Live, o.Pool.Ready = cmp.Or(o.Pool.Desired, o.Pool.Live), cmp.Or(o.Pool.Desired, o.Pool.Live)
+	if o.Nodes == nil {
+		o.Nodes = []model.Node{}
+	}
+}
+
+func (o *obedientSubject) finishRoll(target model.Target) {
+	o.Pool = o.Pool.After(model.Write{Target: target})
+	o.Progress = clouds.Progress{State: clouds.RollIdle, Reached: true}
+	o.Pool.Machines = slices.Clone(o.Pool.Machines)
+	for i := range o.Pool.Machines {
+		o.Pool.Machines[i].State = model.MachineRunning
+	}
+	for i := range o.Nodes {
+		o.Nodes[i].Version = o.Pool.Version
+	}
+}

@@ -1,0 +1,76 @@
+package operation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
+)
+
+const (
+	// maxPreviewSteps is far more than any operation takes, so reaching it means that its steps do not converge.
+	maxPreviewSteps = 100
+	// previewPoll is long enough for a few polls to outlast any settling time.
+	previewPoll = time.Minute
+)
+
+// PlannedWrite is one request that a run is expected to make.
+type PlannedWrite struct {
+	Why     string `json:"why"`
+	Request string `json:"request"`
+}
+
+// Previewed is a run as it would go if nothing went wrong.
+type Previewed struct {
+	Writes []PlannedWrite
+	// SetsSize means that a write carries a size.
+	SetsSize bool
+	// During is the subject while its nodes are replaced, if they are, and After at the end.
+	During model.Sizes
+	After  model.Pool
+	Record record.Record
+}
+
+// Preview steps an operation against a subject that obeys. With an error it still returns the run as far as it came.
+func Preview(cloud machine.Cloud, operation Operation, r record.Record, seen machine.Observation) (Previewed, error) {
+	subject := newObedientSubject(seen, cloud.Capabilities(seen.Pool))
+	// What is under way is taken as done, and what a check reports as accepted.
+	r.PendingWrite, r.Replacing = nil, nil
+	r.Accepted = []model.CheckID{model.CheckNodeMissing, model.CheckWorkerReturns}
+	state := machine.State{Record: r}
+	stepper := machine.Machine{Cloud: cloud, Operation: operation, Refresh: previewPoll}
+	var previewed Previewed
+	for range maxPreviewSteps {
+		if state.Record.Phase == model.PhaseWatch {
+			previewed.During = cmp.Or(previewed.During, subject.Pool.Sizes())
+		}
+		var next machine.Decision
+		state, next = stepper.Step(state, subject.poll())
+		previewed.After, previewed.Record = subject.Pool, state.Record
+		if state.Record.Failure != "" {
+			return previewed, errors.New(state.Record.Failure)
+		}
+		if state.IsOver() {
+			return previewed, nil
+		}
+		if next.Write != nil {
+			previewed.add(cloud, subject, next.Action)
+		}
+		subject.obey(&state, next.Action)
+	}
+	return previewed, errors.New("its steps do not come to an end")
+}
+
+func (p *Previewed) add(cloud machine.Cloud, subject *obedientSubject, action machine.Action) {
+	write, why := subject.firstRequest(*action.Write), action.Why
+	request, _ := cloud.Describe(subject.Pool, write) // the step has described it already
+	if write.Kind == model.WriteReplace && subject.outdated > 0 {
+		why = fmt.Sprintf("drain and replace %s, one at a time", model.Plural(subject.outdated, "machine"))
+	}
+	p.Writes = append(p.Writes, PlannedWrite{Why: why, Request: request})
+	p.SetsSize = p.SetsSize || write.Desired.IsKnown()
+}
