@@ -5,12 +5,14 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
 
-// These tests hold the two rules of style that no linter has.
+// These tests hold the rules of style that no linter has.
 
 const maxFilesInPackage = 22
 
@@ -91,6 +93,21 @@ func TestPackagesStaySmall(t *testing.T) {
 	for dir, count := range counts {
 		if count > maxFilesInPackage {
 			t.Errorf("%s has %d source files; move a job into a package of its own", dir, count)
+		}
+	}
+}
+
+// A new kind of subject must need no change to the driver or to a rollout.
+func TestTheDriverAndTheRolloutNeverAskWhatKindOfPoolTheyHave(t *testing.T) {
+	asks := regexp.MustCompile(`\.Karpenter\b|(ool|ubject|nown)\.ID [=!]= ""|\.Kind\(\)|model\.Subject[A-Z]`)
+	for _, path := range goFiles(t) {
+		folder := filepath.ToSlash(filepath.Dir(path))
+		if (folder != "internal/upgrade/driver" && folder != "internal/rollout") || strings.HasSuffix(path, "_test.go") {
+			continue
+		}
+		text, err := os.ReadFile(path)
+		if found := asks.Find(text); found != nil || err != nil {
+			t.Errorf("%s has %q (%v); let package subject or sequence answer that", path, found, err)
 		}
 	}
 }

@@ -71,6 +71,9 @@ func (c *statusCommand) run(ctx context.Context, opened *app.App, _ []string, as
 // refuseUnknownNames keeps a mistyped name from passing a scheduled check for ever.
 func (c *statusCommand) refuseUnknownNames(snapshot *fleet.Snapshot) error {
 	word, found := c.query.Lasting().Unmatched(snapshot.Rows)
+	if !found {
+		word, found = c.query.Misspelled(snapshot.Rows)
+	}
 	if !found || c.failOn == "" || snapshot.Partial() {
 		return nil
 	}

@@ -36,8 +36,18 @@ var fields = map[string]func(*model.Row) string{
 	"cluster": func(r *model.Row) string { return r.Cluster.Name },
 	"region":  func(r *model.Row) string { return r.Cluster.Region },
 	"version": func(r *model.Row) string { return string(r.Version) },
-	"state":   (*model.Row).StateWord,
+	"state":   stateOf,
 }
+
+// stateOf is "unknown" where a table shows the cloud's own word.
+func stateOf(row *model.Row) string {
+	if word := row.StateWord(); slices.Contains(states, word) {
+		return word
+	}
+	return string(model.StateUnknown)
+}
+
+var states = []string{"busy", "degraded", "failed", "frozen", "ready", "stale", "stopped", "unknown", "upgrading"}
 
 var flags = map[string]func(*model.Row) bool{
 	"sick":        func(r *model.Row) bool { return r.Severity().Rank() > model.SeverityInfo.Rank() },
@@ -86,6 +96,12 @@ func parse(query string, exact bool) (f Filter) {
 // matcher also notes a mistake in the term.
 func (f *Filter) matcher(key, value string, exact bool) func(*model.Row) bool {
 	read, isField := fields[key]
+	isState := func(state string) bool {
+		return matchesGlob(value, state) || (!exact && strings.HasPrefix(state, value))
+	}
+	if key == "state" && !slices.ContainsFunc(states, isState) {
+		f.Mistake = fmt.Sprintf("there is no state %q; %s", value, model.Suggest(value, states, "the states are "+strings.Join(states, ", ")))
+	}
 	switch {
 	case key == "is":
 		return f.flagMatcher(value, exact)
@@ -190,4 +206,19 @@ func (f Filter) Unmatched(rows []*model.Row) (word string, found bool) {
 // Spares reports whether a negated term names the row, as `!db` does.
 func (f Filter) Spares(row *model.Row) bool {
 	return slices.ContainsFunc(f.Names().terms, func(t term) bool { return t.negated && t.matches(row) })
+}
+
+// Misspelled returns the first plain word that is about none of the rows, and is close to the name of a pool or a cluster.
+// Any other such word may be a reason that no pool has now.
+func (f Filter) Misspelled(rows []*model.Row) (word string, found bool) {
+	var names []string
+	for _, row := range rows {
+		names = append(names, row.Name, row.Cluster.Name, row.Ref)
+	}
+	for _, t := range f.Only("").terms {
+		if !slices.ContainsFunc(rows, t.matches) && len(model.Nearest(strings.TrimPrefix(t.word, "!"), names)) > 0 {
+			return t.word, true
+		}
+	}
+	return "", false
 }

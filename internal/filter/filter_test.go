@@ -56,3 +56,17 @@ func TestAnUnknownKeyIsAMistakeAndAnARNIsNot(t *testing.T) {
 		t.Error("an ARN is not found")
 	}
 }
+
+func TestAMistypedStateOrNameIsNoticed(t *testing.T) {
+	for query, isMistake := range map[string]bool{"!state:redy": true, "state:rea": true, "state:ready": false, "state:f*": false} {
+		if got := ParseExact(query).Mistake; (got != "") != isMistake {
+			t.Errorf("%s: got %q", query, got)
+		}
+	}
+	rows := []*model.Row{{Pool: model.Pool{Ref: "eks/shop/checkout", Name: "checkout"}}}
+	for query, want := range map[string]bool{"chekout": true, "checkout": false, "at-max": false} {
+		if _, got := Parse(query).Misspelled(rows); got != want {
+			t.Errorf("%s: got %t", query, got)
+		}
+	}
+}

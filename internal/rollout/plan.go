@@ -161,7 +161,7 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, listed fleet
 	if len(levelPools) == 0 {
 		levelPools = cluster.Pools
 	}
-	inventories := &subject.Inventories{}
+	engine, inventories := r.planningEngine(listed, cluster.Source), &subject.Inventories{}
 	_ = parallel.Each(steps[:min(move+1, len(steps))], func(i int, step Step) error { // each step keeps its error
 		if step.isLater || !step.hasPreflight() {
 			return nil
@@ -172,7 +172,7 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, listed fleet
 		}
 		request.Target = step.Target
 		request.Inventories = inventories
-		checked, err := r.preflight(ctx, request)
+		checked, err := r.preflight(ctx, engine, request)
 		if err != nil {
 			steps[i].Err, steps[i].Error = err, err.Error()
 			return nil
@@ -202,9 +202,9 @@ func (s *Step) take(checked *upgrade.Plan) {
 // throttledAttempts is how many polls a step waits for its turn, where the plan needs more requests than a cloud's rate limit allows.
 const throttledAttempts = 100
 
-func (r *Rollout) preflight(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
+func (r *Rollout) preflight(ctx context.Context, engine *upgrade.Engine, request upgrade.Request) (*upgrade.Plan, error) {
 	for attempt := 1; ; attempt++ {
-		plan, err := r.Backend.Engine(request.Subject().Source).Preflight(ctx, request)
+		plan, err := engine.Preflight(ctx, request)
 		if transport.ClassOf(err) != transport.Throttled || attempt == throttledAttempts {
 			return plan, err
 		}

@@ -3,6 +3,7 @@ package rollout_test
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -70,7 +71,12 @@ func (r *rig) read(ctx context.Context, skipping ...string) (*rollout.Rollout, *
 
 func (r *rig) open() *app.App {
 	settings := config.Config{Sources: []config.Source{r.Source}, Refresh: config.Duration(5 * time.Second)}
-	opened, err := app.Open(settings, app.Options{Env: &r.Env, StateDir: r.stateDir, Kubeconfig: os.DevNull})
+	kubeconfig := os.DevNull
+	if management := r.Account.Management; management != nil {
+		kubeconfig = filepath.Join(r.t.TempDir(), "kubeconfig")
+		r.must(os.WriteFile(kubeconfig, sim.Kubeconfig(append(slices.Clone(r.Account.Clusters), management)...), 0o600))
+	}
+	opened, err := app.Open(settings, app.Options{Env: &r.Env, StateDir: r.stateDir, Kubeconfig: kubeconfig})
 	r.must(err)
 	return opened
 }

@@ -82,9 +82,19 @@ func TestAPlanAtScale(t *testing.T) {
 				}
 				fixture := cloudtest.New(cloud, cloudtest.Spec{Pools: pools, Clusters: *poolCount/poolsInCluster - 1})
 				r := newRig(t, fixture, "{name: test, to: TO, stages: [{name: all, pools: ['*/*/*']}]}")
+				var mu sync.Mutex
+				calls := map[string]int{}
+				fixture.Account.SetHook(func(request sim.Request) sim.Fault {
+					mu.Lock()
+					defer mu.Unlock()
+					calls[request.Call]++
+					return sim.Fault{}
+				})
 				began := time.Now()
 				process, view, err := r.read(t.Context())
 				r.must(err)
+				t.Logf("the poll takes %s: %v", time.Since(began).Round(time.Second), calls)
+				defer func() { t.Logf("with the plan: %v", calls) }()
 				steps := process.Plan(t.Context(), view).Stages[0].Steps
 				t.Logf("%d pools in %d requests, which the cloud's rate limit stretches to %s",
 					len(steps), fixture.Account.Traffic().Reads, time.Since(began).Round(time.Second))

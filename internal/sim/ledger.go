@@ -134,3 +134,11 @@ func (w *World) Snapshot(p *Pool) (s Snapshot) {
 	})
 	return s
 }
+
+// Subject is the name of the pool that was changed, or else of its cluster.
+func (e Entry) Subject() string {
+	if e.Pool == nil {
+		return e.Cluster.Name
+	}
+	return e.Pool.Name
+}

@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"sync"
@@ -12,7 +13,7 @@ import (
 
 type sharedReadsKey struct{}
 
-// sharedReads holds the successful replies to GET requests, by URL.
+// sharedReads holds the successful replies to reads.
 type sharedReads struct {
 	flights singleflight.Group
 	replies sync.Map
@@ -23,14 +24,17 @@ type sharedReply struct {
 	body     []byte
 }
 
-// WithSharedReads makes each GET go out once, however many callers ask. It spares a rate limit in a survey of
+// WithSharedReads makes each read go out once, however many callers ask. It spares a rate limit in a check of
 // many pools. Nothing that leads to a write may use it, since reading again would confirm nothing.
 func WithSharedReads(ctx context.Context) context.Context {
 	return context.WithValue(ctx, sharedReadsKey{}, &sharedReads{})
 }
 
 func (s *sharedReads) get(request *http.Request, read func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	key := request.Header.Get("Accept") + " " + request.URL.String()
+	key, err := keyOf(request)
+	if err != nil {
+		return nil, err
+	}
 	found, err, _ := s.flights.Do(key, func() (any, error) {
 		if known, ok := s.replies.Load(key); ok {
 			return known, nil
@@ -55,4 +59,16 @@ func (s *sharedReads) get(request *http.Request, read func(*http.Request) (*http
 	response.Header, response.Request = response.Header.Clone(), request
 	response.Body = io.NopCloser(bytes.NewReader(reply.body))
 	return &response, nil
+}
+
+// keyOf includes the body, and AWS's name for the call, since some reads are POST requests.
+func keyOf(request *http.Request) (string, error) {
+	key := fmt.Sprintln(request.Method, request.URL, request.Header.Get("Accept"), request.Header.Get("X-Amz-Target"))
+	if request.Body == nil || request.Body == http.NoBody {
+		return key, nil
+	}
+	defer request.Body.Close()
+	body, err := io.ReadAll(request.Body)
+	request.Body = io.NopCloser(bytes.NewReader(body))
+	return key + string(body), err
 }

@@ -71,7 +71,7 @@ func NewClient(base http.RoundTripper, policy Policy) *http.Client {
 
 // RoundTrip sends a write once, and a read until it is answered or out of attempts.
 func (g *Guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if shared, ok := request.Context().Value(sharedReadsKey{}).(*sharedReads); ok && request.Method == http.MethodGet && !isWrite(request) {
+	if shared, ok := request.Context().Value(sharedReadsKey{}).(*sharedReads); ok && !isWrite(request) {
 		return shared.get(request, g.read)
 	}
 	if !isWrite(request) {

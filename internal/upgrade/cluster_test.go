@@ -3,6 +3,8 @@ package upgrade_test
 import (
 	"cmp"
 	"net/http"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/sequence"
 	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
@@ -127,4 +130,21 @@ func TestNoPoolIsHeldBeforeTheClustersCopyNamesIt(t *testing.T) {
 		firstOfAPool := r.World.Ledger(sim.Client)[1]
 		want(r, "the first pool waited for the copy", !back.IsZero() && !firstOfAPool.At.Before(back), true)
 	})
+}
+
+func TestAClustersRunWritesToWhatItsPlanForesawInThatOrder(t *testing.T) {
+	spec := twoPools
+	spec.NodePools = []string{"apps", "jobs"}
+	for _, cloud := range cloudtest.Clouds {
+		t.Run(cloud, func(t *testing.T) {
+			run(t, cloud, spec, func(r *rig) {
+				plan := r.planCluster()
+				r.do(plan, nil)
+				foreseen := sim.Map(plan.Steps, func(step sequence.Step) string { return path.Base(step.Subject.Ref) })
+				written := slices.Compact(sim.Map(r.World.Ledger(sim.Client), sim.Entry.Subject))
+				want(r, "the plan", strings.Join(foreseen, " "), "apps jobs prod a b apps jobs")
+				want(r, "the writes", strings.Join(written, " "), strings.Join(foreseen, " "))
+			})
+		})
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
@@ -107,8 +108,20 @@ func withExitCode(err error) error {
 	return session.Failure(err)
 }
 
+// planReportEvery is how often a plan that takes long says how far it has come.
+const planReportEvery = 5 * time.Second
+
+func (o opened) plan(ctx context.Context) *rollout.Plan {
+	reports := rate.Sometimes{Interval: planReportEvery}
+	reports.Do(func() {}) // a quick plan says nothing
+	o.rollout.Planning = func(checked, all int) {
+		reports.Do(func() { o.Infof("Checked %d of %s.", checked, model.Plural(all, "cluster")) })
+	}
+	return o.rollout.Plan(ctx, o.view)
+}
+
 func printPlan(ctx context.Context, o opened) error {
-	plan := o.rollout.Plan(ctx, o.view)
+	plan := o.plan(ctx)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

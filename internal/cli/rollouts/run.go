@@ -109,7 +109,7 @@ func (f *runFlags) confirm(ctx context.Context, o opened) error {
 	if !session.IsTerminal(o.In) {
 		return errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
 	}
-	fmt.Fprint(o.Err, planText(o.rollout.Plan(ctx, o.view)))
+	fmt.Fprint(o.Err, planText(o.plan(ctx)))
 	if !o.agrees(ctx, "Run rollout "+o.view.File.Name+"?") {
 		return errors.New("not confirmed; nothing was changed")
 	}

@@ -2,16 +2,16 @@ package subject
 
 import (
 	"context"
-	"sync"
 
 	"github.com/poolguard/poolguard/internal/forecast"
 	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/parallel"
 )
 
 // Inventories lets plans that are made together read each cluster's objects once.
 type Inventories struct {
-	byClient sync.Map // *kube.Client to a func that returns the one read
+	byAddress parallel.Once[*inventory.Cluster]
 }
 
 // Read returns a cluster's objects. On a nil receiver it reads them anew.
@@ -20,8 +20,7 @@ func (i *Inventories) Read(ctx context.Context, client *kube.Client) (*inventory
 	if i == nil {
 		return read()
 	}
-	once, _ := i.byClient.LoadOrStore(client, sync.OnceValues(read))
-	return once.(func() (*inventory.Cluster, error))()
+	return i.byAddress.Do(client.Address, read)
 }
 
 // Forecaster plays changes on the pool as it was read. shared may be nil.
