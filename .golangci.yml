@@ -43,7 +43,7 @@ linters:
         - name: unreachable-code
         - name: var-naming
     # Imports point left:
-    #   model <- transport, config, rules, terraform, report <- clouds <- kube
+    #   model <- transport, config, health, terraform, report <- clouds <- kube
     #     <- record, check, each cloud <- fleet, upgrade <- app <- ui, cli <- main
     # Each rule denies all of our packages and allows those to its left.
     depguard:
@@ -59,7 +59,7 @@ linters:
           files:
             - "**/internal/transport/**"
             - "**/internal/config/**"
-            - "**/internal/rules/**"
+            - "**/internal/health/**"
             - "**/internal/report/**"
             - "**/internal/filter/**"
             - "!$test"
@@ -124,7 +124,7 @@ linters:
             - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
-            - github.com/poolguard/poolguard/internal/rules
+            - github.com/poolguard/poolguard/internal/health
             - github.com/poolguard/poolguard/internal/terraform
             - github.com/poolguard/poolguard/internal/report
             - github.com/poolguard/poolguard/internal/clouds$
@@ -152,7 +152,7 @@ linters:
             - github.com/poolguard/poolguard/internal/transport
             - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/textfile
-            - github.com/poolguard/poolguard/internal/rules
+            - github.com/poolguard/poolguard/internal/health
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/kube
             - github.com/poolguard/poolguard/internal/record

@@ -9,8 +9,8 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/rules"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
@@ -61,7 +61,7 @@ func (t *totals) addRow(row *model.Row) {
 	switch {
 	case row.Severity().Rank() <= model.SeverityInfo.Rank():
 		return
-	case rules.IsRisk(row.Health[0]):
+	case health.IsRisk(row.Health[0]):
 		t.risks++
 	case row.Severity() == model.SeverityError:
 		t.errors++

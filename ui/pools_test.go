@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/rules"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/pools"
 )
@@ -96,7 +96,7 @@ func (d *driver) showChanged(change func(*model.Row)) {
 	must(d.t, err)
 	snapshot, changed := *d.polled, *row
 	change(&changed)
-	changed.Health = rules.Health(&changed, time.Now())
+	changed.Health = health.Of(&changed, time.Now())
 	snapshot.Rows = []*model.Row{&changed}
 	d.show(&snapshot)
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
-	"github.com/poolguard/poolguard/internal/rules"
 )
 
 // trendLength is how many polls a sparkline looks back.
@@ -65,7 +65,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 		c.addExtras(row)
 		c.addUsage(row)
 		memory[row.ID] = c.remember(row, now, &f.serials)
-		row.Health = rules.Health(row, now)
+		row.Health = health.Of(row, now)
 	}
 	c.memory, joined.Rows = memory, rows
 	return joined

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/rules"
 	"github.com/poolguard/poolguard/internal/terraform/check"
 )
 
@@ -149,7 +149,7 @@ func (s *Snapshot) addTerraform(result check.Result, costs Costs) {
 			row = new(*row)
 			row.Verdict = verdict
 			row.Findings = costs.Added(verdict.Findings)
-			row.Health = rules.Health(row, s.TakenAt)
+			row.Health = health.Of(row, s.TakenAt)
 			s.Rows[i] = row
 		}
 	}
@@ -160,7 +160,7 @@ func (s *Snapshot) addTerraform(result check.Result, costs Costs) {
 func urgency(row *model.Row) int {
 	switch {
 	case row.Severity().Rank() > model.SeverityInfo.Rank():
-		return rules.Urgency(row.Health[0])
+		return health.Urgency(row.Health[0])
 	case row.Run != nil || row.State == model.StateUpgrading:
 		return 1
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
+	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/rules"
 	"github.com/poolguard/poolguard/ui/internal/detail"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 	"github.com/poolguard/poolguard/ui/internal/words"
@@ -195,9 +195,9 @@ func (c columns) healthCell(row *model.Row) []styles.Text {
 // briefReasons is never empty. A run that nobody drives comes first, so that it is never cut off.
 func briefReasons(row *model.Row) []styles.Text {
 	var reasons []styles.Text
-	for _, health := range row.Health {
-		brief := styles.HealthMark(health).Tone.Text(health.Brief)
-		if row.Run.Unattended() && (health.Reason == rules.ReasonFrozenForgotten || health.Reason == rules.ReasonUpgradeFailed) {
+	for _, reason := range row.Health {
+		brief := styles.HealthMark(reason).Tone.Text(reason.Brief)
+		if row.Run.Unattended() && (reason.Reason == health.ReasonFrozenForgotten || reason.Reason == health.ReasonUpgradeFailed) {
 			reasons = append([]styles.Text{brief}, reasons...)
 		} else {
 			reasons = append(reasons, brief)

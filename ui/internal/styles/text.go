@@ -3,8 +3,8 @@ package styles
 import (
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/internal/rules"
 )
 
 // Tone is what a piece of text means. Colour only ever repeats what a word or a mark says.
@@ -67,13 +67,13 @@ var (
 )
 
 // HealthMark tells an outage from a risk, and an error from a warning. Its tone suits the reason's text.
-func HealthMark(health model.Health) Text {
+func HealthMark(reason model.Health) Text {
 	switch {
-	case rules.IsRisk(health):
-		return RiskMark(health.Severity)
-	case health.Severity == model.SeverityError:
+	case health.IsRisk(reason):
+		return RiskMark(reason.Severity)
+	case reason.Severity == model.SeverityError:
 		return MarkError
-	case health.Severity == model.SeverityWarning:
+	case reason.Severity == model.SeverityWarning:
 		return MarkWarning
 	}
 	return MarkNone

@@ -1,5 +1,5 @@
-// Package rules gives the reasons for a pool's health. It is pure.
-package rules
+// Package health gives the reasons for a pool's health. It is pure.
+package health
 
 import (
 	"cmp"
@@ -73,8 +73,8 @@ func IsRisk(health model.Health) bool {
 	return health.Reason == ReasonTerraform || health.Reason == ReasonTerraformShrinks || health.Reason == ReasonGitOps
 }
 
-// Health returns the reasons to look at a row, worst first.
-func Health(row *model.Row, now time.Time) []model.Health {
+// Of returns the reasons to look at a row, worst first.
+func Of(row *model.Row, now time.Time) []model.Health {
 	h := healthCheck{row: row, now: now}
 	h.checkMaximum()
 	h.checkNodePool()

@@ -1,4 +1,4 @@
-package rules
+package health
 
 import (
 	"fmt"
@@ -123,7 +123,7 @@ func TestHealthReasons(t *testing.T) {
 		row := healthyRow()
 		c.change(row)
 		var got []string
-		for _, health := range Health(row, now) {
+		for _, health := range Of(row, now) {
 			got = append(got, fmt.Sprintf("%s %s: %s", health.Severity, health.Reason, health.Brief))
 		}
 		if strings.Join(got, "; ") != c.want {
@@ -145,7 +145,7 @@ func TestHealthMessagesSayWhatIsWrongAndWhatToRun(t *testing.T) {
 	} {
 		row := healthyRow()
 		change(row)
-		if got := Health(row, threeAM); len(got) != 1 || !strings.Contains(got[0].Message, want) {
+		if got := Of(row, threeAM); len(got) != 1 || !strings.Contains(got[0].Message, want) {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
