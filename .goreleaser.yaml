@@ -21,7 +21,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/*.md, docs/alerts/*, completions/*]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, docs/*.md, docs/demo.gif, docs/alerts/*, docs/policies/*, completions/*]
 
 checksum:
   name_template: checksums.txt
