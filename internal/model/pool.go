@@ -162,6 +162,8 @@ type Pool struct {
 	MachineTemplate, TopologyName string
 	// AwaitsTopology means that the pool has yet to take its topology's version. Until then nothing else reaches it from there.
 	AwaitsTopology bool
+	// Subnets are the ids of those that new nodes join, where the cloud's listing tells them.
+	Subnets []string
 	// Paused means that no node is replaced until someone says so.
 	Paused bool
 	// RollStrategy is the cloud's own word for how it replaces nodes.

@@ -126,3 +126,14 @@ func TestAPlanFromThePollHasTheChecksOfAFreshRead(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUnfinishedRolloutOfTheSecondReleaseIsFinished(t *testing.T) {
+	play(t, "eks", "name: old\nto: 'NEXT'\nstages:\n- {name: all, clusters: [cloud/prod]}\n", func(r *rig) {
+		r.World.Do(func() { r.Cluster.AddNodePool("apps", 2) })
+		r.interruptAt("upgrade the control plane to")
+		r.must(r.PutStored("testdata/second-release/unfinished.txtar", r.stateDir))
+		r.must(r.run(none))
+		r.wantOn(r.Next, r.pool("prod", "web"))
+		r.wantStanding("prod/apps", rollout.Done)
+	})
+}

@@ -46,6 +46,7 @@ type client struct {
 	// Azure counts listings apart from other calls, so each has its own limit.
 	listing, rest cloudkit.REST
 	tokenCaches   sync.Map // tokenKey to *cloudkit.Tokens
+	sendsETags    cloudkit.Cache[model.ClusterID, bool]
 	sizes         cloudkit.Cache[string, map[string]machineSize]
 	images        cloudkit.Catalog[imageKey, string]
 }

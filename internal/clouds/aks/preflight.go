@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
@@ -51,13 +52,16 @@ func imageCheck(pool model.Pool, to model.Version) model.Check {
 }
 
 func (c *client) conditionalCheck(ctx context.Context, pool model.Pool) model.Check {
-	var now poolResource
-	err := c.rest.Get(ctx, c.url(string(pool.ID)), &now)
-	err = c.explain("read pool "+pool.Name, "agentPools/read", cmp.Or(err, cloudkit.SameObject(string(pool.ID), now.ID)))
+	sendsETags, err := c.sendsETags.Get(ctx, pool.Cluster.ID, 30*time.Second, func() (bool, error) {
+		var now poolResource
+		err := c.rest.Get(ctx, c.url(string(pool.ID)), &now)
+		err = cmp.Or(err, cloudkit.SameObject(string(pool.ID), now.ID))
+		return now.Properties.ETag != "", c.explain("read pool "+pool.Name, "agentPools/read", err)
+	})
 	switch {
 	case err != nil:
 		return model.NotChecked(checkConditional, err.Error())
-	case now.Properties.ETag == "":
+	case !sendsETags:
 		return model.Warning(checkConditional, "AKS sent no eTag, so a write can undo a change that is made at the same moment",
 			"upgrade while the pool's load is steady")
 	}

@@ -64,7 +64,7 @@ func toPool(cluster model.Cluster, group *types.Nodegroup, scaling map[string]as
 		ID: model.PoolID(aws.ToString(group.NodegroupArn)), Cloud: cloud, Cluster: cluster, Name: aws.ToString(group.NodegroupName),
 		Version: model.Version(aws.ToString(group.Version)), Image: aws.ToString(group.ReleaseVersion), ImageType: string(group.AmiType),
 		MachineType: strings.Join(group.InstanceTypes, ","), State: state(string(group.Status)), StateDetail: string(group.Status),
-		Groups: scalingNames(group),
+		Groups: scalingNames(group), Subnets: group.Subnets,
 	}
 	if sizes := group.ScalingConfig; sizes != nil && sizes.MinSize != nil && sizes.MaxSize != nil {
 		pool.Desired = count(sizes.DesiredSize)

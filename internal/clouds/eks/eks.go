@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -47,7 +48,9 @@ type client struct {
 	versions  cloudkit.Catalog[string, supportedVersions]
 	releases  cloudkit.Catalog[string, string]
 	instances cloudkit.Cache[string, []instance]
-	finished  sync.Map // updateKey to types.Update; an update that has ended never changes
+	// updatesAllowed lets the groups of one preflight share the test of that permission.
+	updatesAllowed cloudkit.Cache[model.ClusterID, []types.Update]
+	finished       sync.Map // updateKey to types.Update; an update that has ended never changes
 }
 
 var (

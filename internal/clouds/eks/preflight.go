@@ -69,7 +69,8 @@ func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.T
 	if err != nil {
 		return model.NotChecked(checkImage, err.Error())
 	}
-	if _, err := r.updates(ctx, pool.Cluster.Name, &pool.Name); transport.ClassOf(err) == transport.Denied {
+	listUpdates := func() ([]types.Update, error) { return r.updates(ctx, pool.Cluster.Name, &pool.Name) }
+	if _, err := c.updatesAllowed.Get(ctx, pool.Cluster.ID, instancesAge, listUpdates); transport.ClassOf(err) == transport.Denied {
 		return model.Refused(checkImage, "the roll could not be followed: "+err.Error(), "")
 	}
 	if target.Image == model.LatestImage {

@@ -50,12 +50,11 @@ func (c *client) roomChecks(ctx context.Context, pool model.Pool, upgrade clouds
 
 // freeAddresses adds up each zone's subnets. Pods take theirs from the same ones, unless the cluster has custom networking.
 func (r *region) freeAddresses(ctx context.Context, pool model.Pool, podsPerNode int) (supplies []cloudkit.Supply, err error) {
-	group, err := r.describeGroup(ctx, pool.Cluster.Name, pool.Name)
-	if err != nil || len(group.Subnets) == 0 {
-		return nil, err
+	if len(pool.Subnets) == 0 {
+		return nil, nil
 	}
 	query := url.Values{}
-	for i, subnet := range group.Subnets {
+	for i, subnet := range pool.Subnets {
 		query.Set(fmt.Sprint("SubnetId.", i+1), subnet)
 	}
 	var reply struct {
@@ -71,7 +70,7 @@ func (r *region) freeAddresses(ctx context.Context, pool model.Pool, podsPerNode
 	}
 	free := map[string]int64{}
 	for _, subnet := range reply.Subnets {
-		if subnet.Free == nil || !slices.Contains(group.Subnets, subnet.ID) {
+		if subnet.Free == nil || !slices.Contains(pool.Subnets, subnet.ID) {
 			return nil, cloudkit.Unexpected("subnet %q was not asked for, or has no count of addresses", subnet.ID)
 		}
 		free[subnet.Zone] += *subnet.Free

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first", 0, "the first seed to run")
-	seedCount = flag.Uint64("seeds", 500, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", defaultSeeds(), "how many seeds to run")
 	timeLimit = flag.Duration("for", 0, "begin no further seed after this long")
 	enough    = flag.Int("failures", 0, "begin no further seed after this many have failed")
 	untilRule = flag.Int("until", 0, "begin no further seed once one has broken this rule")
@@ -179,4 +180,12 @@ func crashAtEveryPoint(t *testing.T, s story) {
 		}
 	}
 	t.Logf("%d crash points", points)
+}
+
+// defaultSeeds keeps `go test ./...` short. CI sets the variable.
+func defaultSeeds() uint64 {
+	if os.Getenv("POOLGUARD_TEST_LONG") != "" {
+		return 500
+	}
+	return 100
 }

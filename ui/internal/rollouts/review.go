@@ -60,7 +60,7 @@ func (s *planStep) press(pressed tea.KeyMsg) (bool, tea.Cmd) {
 		w.file = &file
 		return false, w.loadPlan()
 	}
-	w.scroller.Scroll(pressed)
+	w.flow.Scroller.Scroll(pressed)
 	return key.Matches(pressed, keys.Next), nil
 }
 
@@ -145,7 +145,7 @@ func (s *confirmStep) press(pressed tea.KeyMsg) (bool, tea.Cmd) {
 	s.isWrong = false
 	switch pressed.Type {
 	case tea.KeyUp, tea.KeyDown, tea.KeyPgUp, tea.KeyPgDown:
-		s.wizard.scroller.Scroll(pressed)
+		s.wizard.flow.Scroller.Scroll(pressed)
 	case tea.KeyEnter:
 		s.isWrong = strings.TrimSpace(s.typed.Value()) != s.word()
 		return !s.isWrong, nil

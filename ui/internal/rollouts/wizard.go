@@ -23,21 +23,14 @@ type Wizard struct {
 	draft *draft
 	path  string
 	// inputs is how many steps come before the plan.
-	steps           []step
-	inputs, current int
+	steps  []step
+	inputs int
+	flow   page.Flow
 
 	file   *spec.File
 	view   *rollout.View
 	plan   *rollout.Plan
 	reason *layout.ReasonField
-
-	// requestID is that of the answer which is awaited, and loading says what for.
-	requestID        int64
-	loading, problem string
-	starting         bool
-
-	spinner  spinner.Model
-	scroller layout.Scroller
 }
 
 type (
@@ -66,7 +59,7 @@ func FromMarks(ctx *page.Context) *Wizard {
 	w.draft = newDraft(slices.Clone(ctx.Marks))
 	inputs := []step{
 		&targetStep{draft: w.draft, targets: newList(targetsFor(ctx))},
-		&stagesStep{draft: w.draft, marks: newList(w.draft.marks), scroller: &w.scroller},
+		&stagesStep{draft: w.draft, marks: newList(w.draft.marks), scroller: &w.flow.Scroller},
 	}
 	w.steps, w.inputs = append(inputs, w.steps...), len(inputs)
 	return w
@@ -74,7 +67,7 @@ func FromMarks(ctx *page.Context) *Wizard {
 
 // FromFile returns a wizard that begins at the plan of a rollout's file.
 func FromFile(ctx *page.Context, path string) *Wizard {
-	w := &Wizard{ctx: ctx, path: path, spinner: layout.NewSpinner(ctx.Theme), reason: layout.NewReasonField(ctx.Theme)}
+	w := &Wizard{ctx: ctx, path: path, flow: page.NewFlow(ctx), reason: layout.NewReasonField(ctx.Theme)}
 	w.steps = []step{&planStep{wizard: w}, &confirmStep{wizard: w, typed: layout.NewInput(ctx.Theme)}}
 	return w
 }
@@ -87,21 +80,12 @@ func (w *Wizard) Init() tea.Cmd {
 	return w.loadPlan()
 }
 
-func (w *Wizard) await(what string, work func(requestID int64) tea.Msg) tea.Cmd {
-	requestID := page.NewRequestID()
-	w.requestID, w.loading, w.problem = requestID, what, ""
-	return tea.Batch(w.spinner.Tick, func() tea.Msg {
-		defer page.KeepStack()
-		return work(requestID)
-	})
-}
-
 // loadPlan reads a saved file again, since it may have been edited.
 func (w *Wizard) loadPlan() tea.Cmd {
 	backend, lifetime, file, path := w.ctx.Backend, w.ctx.Lifetime, w.file, w.path
 	isUnsaved := w.draft != nil && path == ""
 	w.plan = nil
-	return w.await("Running preflight for each step", func(requestID int64) tea.Msg {
+	return w.flow.Await("Running preflight for each step", func(requestID int64) tea.Msg {
 		msg := plannedMsg{requestID: requestID, file: file}
 		if !isUnsaved {
 			msg.file, msg.err = backend.LoadRollout(path)
@@ -115,7 +99,7 @@ func (w *Wizard) loadPlan() tea.Cmd {
 
 func (w *Wizard) save() tea.Cmd {
 	backend, file := w.ctx.Backend, w.file
-	return w.await("Saving", func(requestID int64) tea.Msg {
+	return w.flow.Await("Saving", func(requestID int64) tea.Msg {
 		path, err := backend.SaveRollout(file, file.Name+".yaml")
 		return savedMsg{requestID: requestID, path: path, err: err}
 	})
@@ -123,24 +107,13 @@ func (w *Wizard) save() tea.Cmd {
 
 func (w *Wizard) start() tea.Cmd {
 	backend, lifetime, view := w.ctx.Backend, w.ctx.Lifetime, *w.view
-	view.File, w.starting = w.file, true
+	view.File = w.file
+	w.flow.Starting = true
 	options := rollout.Options{Reason: w.reason.Value()}
-	return w.await("Starting", func(requestID int64) tea.Msg {
+	return w.flow.Await("Starting", func(requestID int64) tea.Msg {
 		run, err := backend.StartRollout(lifetime, &view, options)
 		return startedMsg{requestID: requestID, run: run, err: err}
 	})
-}
-
-// answered reports whether a reply is the awaited one, and a success.
-func (w *Wizard) answered(requestID int64, err error) bool {
-	if requestID != w.requestID {
-		return false
-	}
-	w.requestID, w.loading, w.starting = 0, "", false
-	if err != nil {
-		w.problem = err.Error()
-	}
-	return err == nil
 }
 
 // Update implements page.Page.
@@ -150,22 +123,20 @@ func (w *Wizard) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	case tea.KeyMsg:
 		return w.press(msg)
 	case spinner.TickMsg:
-		if w.loading != "" {
-			w.spinner, command = w.spinner.Update(msg)
-		}
+		command = w.flow.Spin(msg)
 	case plannedMsg:
-		if w.answered(msg.requestID, msg.err) {
+		if w.flow.Answered(msg.requestID, msg.err) {
 			w.file, w.view, w.plan = msg.file, msg.view, msg.plan
 		}
 	case savedMsg:
-		if w.answered(msg.requestID, msg.err) {
+		if w.flow.Answered(msg.requestID, msg.err) {
 			saved := *w.file
 			saved.Path = msg.path
 			w.file, w.path = &saved, msg.path
 			command = page.Flash(styles.Good("Saved " + msg.path))
 		}
 	case startedMsg:
-		if w.answered(msg.requestID, msg.err) {
+		if w.flow.Answered(msg.requestID, msg.err) {
 			return New(w.ctx, msg.run), page.Send(page.ClearMarksMsg{})
 		}
 	}
@@ -173,27 +144,27 @@ func (w *Wizard) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 }
 
 // lacksPlan is true while the plan is being made, and after that has failed.
-func (w *Wizard) lacksPlan() bool { return w.current >= w.inputs && w.plan == nil }
+func (w *Wizard) lacksPlan() bool { return w.flow.Current >= w.inputs && w.plan == nil }
 
 func (w *Wizard) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
-	if _, isLast := w.steps[w.current].(*confirmStep); isLast && !w.starting && w.reason.Takes(pressed) {
+	if _, isLast := w.steps[w.flow.Current].(*confirmStep); isLast && !w.flow.Starting && w.reason.Takes(pressed) {
 		return w, nil
 	}
-	if pressed.Type == tea.KeyEsc || (!w.Keys().Typing && key.Matches(pressed, keys.Back)) {
+	if page.GoesBack(pressed, w.Keys()) {
 		return w.back(), nil
 	}
 	if w.lacksPlan() {
 		return w, w.loadPlan() // the only other key is the one that tries again
 	}
-	done, command := w.steps[w.current].press(pressed)
+	done, command := w.steps[w.flow.Current].press(pressed)
 	switch {
 	case !done:
 		return w, command
-	case w.current == len(w.steps)-1:
+	case w.flow.Current == len(w.steps)-1:
 		return w, w.start()
 	}
-	w.goTo(w.current + 1)
-	if w.current == w.inputs {
+	w.goTo(w.flow.Current + 1)
+	if w.flow.Current == w.inputs {
 		w.file, w.path = w.draft.file(w.ctx.Now), ""
 		return w, w.loadPlan()
 	}
@@ -202,31 +173,31 @@ func (w *Wizard) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
 
 func (w *Wizard) back() page.Page {
 	switch {
-	case w.starting:
+	case w.flow.Starting:
 		return w
-	case w.current == 0:
+	case w.flow.Current == 0:
 		return nil
 	}
-	w.requestID, w.loading = 0, ""
-	w.goTo(w.current - 1)
+	w.flow.Cancel()
+	w.goTo(w.flow.Current - 1)
 	return w
 }
 
 // goTo makes a new last step, so that nothing stays typed from an earlier visit.
 func (w *Wizard) goTo(index int) {
 	w.steps[len(w.steps)-1] = &confirmStep{wizard: w, typed: layout.NewInput(w.ctx.Theme)}
-	w.current, w.problem, w.scroller = index, "", layout.Scroller{}
+	w.flow.GoTo(index)
 }
 
 // Keys implements page.Page.
 func (w *Wizard) Keys() page.Keys {
 	var own page.Keys
 	switch {
-	case w.loading != "":
+	case w.flow.Loading != "":
 	case w.lacksPlan():
 		own = page.Keys{Handles: []key.Binding{keys.Refresh}, Hints: []key.Binding{keys.As(keys.Refresh, "try again")}}
 	default:
-		own = w.steps[w.current].keys()
+		own = w.steps[w.flow.Current].keys()
 	}
 	own.Handles, own.Hints = append(own.Handles, keys.Back), append(own.Hints, keys.As(keys.Back, "back"))
 	own.Modal = true
@@ -238,25 +209,20 @@ func (*Wizard) Selection() page.Selection { return page.Selection{} }
 
 // View implements page.Page.
 func (w *Wizard) View() string {
-	head, body, foot := w.ctx.NewDocument(), w.ctx.NewDocument(), w.ctx.NewDocument()
 	var names []string
 	for _, step := range w.steps {
 		names = append(names, step.name())
 	}
-	head.Line(layout.StepBar(append(names, "Progress"), w.current)...)
-	head.Gap()
-	switch {
-	case w.loading != "":
-		body.Widget(nil, w.spinner.View(), styles.Dim(" "+w.loading))
-	case !w.lacksPlan():
-		w.steps[w.current].render(body, foot)
+	sections := w.flow.Sections(w.ctx, append(names, "Progress"))
+	if w.flow.Loading == "" && !w.lacksPlan() {
+		w.steps[w.flow.Current].render(sections.Body, sections.Foot)
 	}
-	foot.Item(styles.MarkError, styles.Bad(w.problem))
+	sections.Foot.Item(styles.MarkError, styles.Bad(w.flow.Problem))
 	title := "New rollout"
-	if w.current >= w.inputs && w.file != nil {
+	if w.flow.Current >= w.inputs && w.file != nil {
 		title = Title(w.file)
 	}
-	return w.scroller.Render(w.ctx.FullPane(title), layout.Sections{Head: head, Body: body, Foot: foot})
+	return w.flow.Scroller.Render(w.ctx.FullPane(title), sections)
 }
 
 // Title is a rollout in one line.

@@ -30,26 +30,10 @@ type (
 	}
 )
 
-// send runs a request off the event loop. The request must not touch the wizard.
+// send gives a request what it needs, since it must not touch the wizard.
 func (p *Page) send(loading string, request func(ctx context.Context, backend page.Backend, id int64) tea.Msg) tea.Cmd {
-	p.requestID, p.loading, p.problem = page.NewRequestID(), loading, ""
-	ctx, backend, id := p.ctx.Lifetime, p.ctx.Backend, p.requestID
-	return tea.Batch(p.spinner.Tick, func() tea.Msg {
-		defer page.KeepStack()
-		return request(ctx, backend, id)
-	})
-}
-
-// receive reports whether an answer is the awaited one, and a success.
-func (p *Page) receive(requestID int64, err error) bool {
-	if requestID != p.requestID {
-		return false
-	}
-	p.loading = ""
-	if err != nil {
-		p.problem = err.Error()
-	}
-	return err == nil
+	ctx, backend := p.ctx.Lifetime, p.ctx.Backend
+	return p.flow.Await(loading, func(id int64) tea.Msg { return request(ctx, backend, id) })
 }
 
 func (p *Page) loadPool() tea.Cmd {
@@ -67,7 +51,7 @@ func (p *Page) loadPool() tea.Cmd {
 }
 
 func (p *Page) poolLoaded(msg poolLoadedMsg) {
-	if !p.receive(msg.requestID, msg.err) {
+	if !p.flow.Answered(msg.requestID, msg.err) {
 		return
 	}
 	p.draft.pool, p.draft.can = msg.pool, p.ctx.Backend.Capabilities(msg.pool)
@@ -90,7 +74,7 @@ func (p *Page) loadPlan() tea.Cmd {
 }
 
 func (p *Page) planLoaded(msg planLoadedMsg) tea.Cmd {
-	if !p.receive(msg.requestID, msg.err) {
+	if !p.flow.Answered(msg.requestID, msg.err) {
 		return nil
 	}
 	p.draft.plan, p.draft.accepted = msg.plan, nil
@@ -104,7 +88,7 @@ func (p *Page) planLoaded(msg planLoadedMsg) tea.Cmd {
 
 func (p *Page) start() tea.Cmd {
 	plan, approval := p.draft.plan, upgrade.Approval{Accepted: p.draft.accepted, Confirmed: true, Reason: p.draft.reason.Value()}
-	p.starting = true
+	p.flow.Starting = true
 	return p.send("Starting…", func(ctx context.Context, backend page.Backend, id int64) tea.Msg {
 		return runStartedMsg{requestID: id, run: backend.Start(ctx, plan, approval)}
 	})

@@ -39,18 +39,9 @@ type Page struct {
 	draft   *draft
 	// inputs are the steps that fill in the request, and reviews those that show its plan.
 	inputs, reviews []step
-	// current indexes steps(). ready is false until the first read has been answered.
-	current int
-	ready   bool
-
-	// requestID is that of the answer which is awaited, and loading says what for.
-	requestID int64
-	loading   string
-	starting  bool
-	problem   string
-
-	spinner  spinner.Model
-	scroller layout.Scroller
+	flow            page.Flow
+	// ready is false until the first read has been answered.
+	ready bool
 }
 
 // New returns a wizard that has read nothing yet.
@@ -60,7 +51,7 @@ func New(ctx *page.Context, options Options) *Page {
 	if options.OfCluster {
 		d.request.Cluster = app.ClusterOf(d.cluster)
 	}
-	p := &Page{ctx: ctx, options: options, draft: d, spinner: layout.NewSpinner(ctx.Theme)}
+	p := &Page{ctx: ctx, options: options, draft: d, flow: page.NewFlow(ctx)}
 	p.inputs, p.reviews = p.inputSteps(clouds.UpgradeTargets{}), p.reviewSteps()
 	return p
 }
@@ -97,13 +88,13 @@ func (p *Page) reviewSteps() []step {
 
 func (p *Page) steps() []step { return slices.Concat(p.inputs, p.reviews) }
 
-func (p *Page) step() step { return p.steps()[p.current] }
+func (p *Page) step() step { return p.steps()[p.flow.Current] }
 
 // goTo makes a new last step, so that no name stays typed from an earlier visit.
 func (p *Page) goTo(index int) {
 	last := len(p.reviews) - 1
 	p.reviews[last] = newConfirmStep(p.ctx.Theme, p.draft)
-	p.current, p.problem, p.scroller = index, "", layout.Scroller{}
+	p.flow.GoTo(index)
 }
 
 // Init sends the first read.
@@ -125,15 +116,13 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	case tea.KeyMsg:
 		return p.press(msg)
 	case spinner.TickMsg:
-		if p.loading != "" {
-			p.spinner, command = p.spinner.Update(msg)
-		}
+		command = p.flow.Spin(msg)
 	case poolLoadedMsg:
 		p.poolLoaded(msg)
 	case planLoadedMsg:
 		command = p.planLoaded(msg)
 	case runStartedMsg:
-		if msg.requestID == p.requestID {
+		if p.flow.Answered(msg.requestID, nil) {
 			return run.New(p.ctx, msg.run), nil
 		}
 	}
@@ -141,24 +130,24 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 }
 
 func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
-	if _, isLast := p.step().(*confirmStep); isLast && !p.starting && p.draft.reason.Takes(pressed) {
+	if _, isLast := p.step().(*confirmStep); isLast && !p.flow.Starting && p.draft.reason.Takes(pressed) {
 		return p, nil
 	}
-	if pressed.Type == tea.KeyEsc || (!p.Keys().Typing && key.Matches(pressed, keys.Back)) {
+	if page.GoesBack(pressed, p.Keys()) {
 		return p.back(), nil
 	}
 	if p.deadEnd() != "" || !p.ready {
 		return p, p.Init() // the only other key is the one that tries again
 	}
-	p.problem = ""
+	p.flow.Problem = ""
 	next, command := p.step().press(pressed)
 	switch next {
 	case scroll:
-		p.scroller.Scroll(pressed)
+		p.flow.Scroller.Scroll(pressed)
 	case scrollToTop:
-		p.scroller = layout.Scroller{}
+		p.flow.Scroller = layout.Scroller{}
 	case nextStep:
-		p.goTo(p.current + 1)
+		p.goTo(p.flow.Current + 1)
 	case loadPlan:
 		command = p.loadPlan()
 	case startRun:
@@ -170,16 +159,16 @@ func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
 // back returns nil where there is no step to go back to.
 func (p *Page) back() page.Page {
 	switch {
-	case p.starting:
+	case p.flow.Starting:
 		return p // the run has been started, and its page is about to open
 	case !p.ready:
 		return nil
-	case p.loading != "":
-		p.requestID, p.loading = 0, ""
-	case p.current == 0 || p.deadEnd() != "":
+	case p.flow.Loading != "":
+		p.flow.Cancel()
+	case p.flow.Current == 0 || p.deadEnd() != "":
 		return nil
 	default:
-		p.goTo(p.current - 1)
+		p.goTo(p.flow.Current - 1)
 	}
 	return p
 }
@@ -192,7 +181,7 @@ func (p *Page) deadEnd() string {
 	if versions, isFirst := p.step().(*versionStep); isFirst && len(versions.choices.Rows()) == 0 {
 		return versions.nothingNewer()
 	}
-	if p.current >= len(p.inputs) && p.draft.plan.Nothing != "" {
+	if p.flow.Current >= len(p.inputs) && p.draft.plan.Nothing != "" {
 		return "Nothing to do: " + p.draft.plan.Nothing + "."
 	}
 	return ""
@@ -202,7 +191,7 @@ func (p *Page) deadEnd() string {
 func (p *Page) Keys() page.Keys {
 	var own page.Keys
 	switch {
-	case p.loading != "":
+	case p.flow.Loading != "":
 		own.Hints = []key.Binding{keys.As(keys.Back, "cancel")}
 	case !p.ready || p.deadEnd() != "":
 		own = page.Keys{Handles: []key.Binding{keys.Refresh}, Hints: []key.Binding{backHint, keys.As(keys.Refresh, "try again")}}
@@ -218,38 +207,36 @@ func (*Page) Selection() page.Selection { return page.Selection{} }
 
 // View implements page.Page.
 func (p *Page) View() string {
-	head, body, foot := p.ctx.NewDocument(), p.ctx.NewDocument(), p.ctx.NewDocument()
+	var names []string
 	if p.options.Action != upgrade.ActionWatch {
-		var names []string
 		for _, step := range p.steps() {
 			names = append(names, step.name())
 		}
-		head.Line(layout.StepBar(append(names, "Progress", "Report"), p.current)...)
-		head.Gap()
+		names = append(names, "Progress", "Report")
 	}
+	sections := p.flow.Sections(p.ctx, names)
 	switch {
-	case p.loading != "":
-		body.Widget(nil, p.spinner.View(), styles.Dim(" "+p.loading))
+	case p.flow.Loading != "":
 	case p.deadEnd() != "":
-		body.Item(styles.MarkDone, styles.Plain(p.deadEnd()))
+		sections.Body.Item(styles.MarkDone, styles.Plain(p.deadEnd()))
 	case p.ready:
-		p.step().render(screen{body: body, foot: foot, scroller: &p.scroller})
+		p.step().render(screen{body: sections.Body, foot: sections.Foot, scroller: &p.flow.Scroller})
 	}
 	if p.ready {
-		foot.Item(styles.MarkError, styles.Bad(p.problem))
+		sections.Foot.Item(styles.MarkError, styles.Bad(p.flow.Problem))
 	} else {
-		body.Item(styles.MarkError, styles.Bad(p.problem))
+		sections.Body.Item(styles.MarkError, styles.Bad(p.flow.Problem))
 	}
-	return p.scroller.Render(p.ctx.FullPane(p.title()), layout.Sections{Head: head, Body: body, Foot: foot})
+	return p.flow.Scroller.Render(p.ctx.FullPane(p.title()), sections)
 }
 
 func (p *Page) title() string {
-	if p.draft.plan != nil && p.current >= len(p.inputs) {
+	if p.draft.plan != nil && p.flow.Current >= len(p.inputs) {
 		return p.draft.plan.Title()
 	}
 	request, ofCluster := p.draft.request, p.options.OfCluster
 	plan := upgrade.Plan{Action: request.Action, Ref: request.Pool.Ref}
-	if p.current > 0 {
+	if p.flow.Current > 0 {
 		plan.Target, ofCluster = request.Target, request.Cluster != nil
 	}
 	if ofCluster {

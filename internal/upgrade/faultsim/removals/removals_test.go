@@ -40,6 +40,9 @@ var failedCount = regexp.MustCompile(`\d+ seeds that .*`)
 
 // Each build stops at the first seed that breaks its rule.
 func TestTheSimulationCatchesARemovedSafeguard(t *testing.T) {
+	if os.Getenv("POOLGUARD_TEST_LONG") == "" {
+		t.Skip("it builds the simulation three times; set POOLGUARD_TEST_LONG=1")
+	}
 	for _, r := range removals {
 		t.Run(r.safeguard, func(t *testing.T) {
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", r.overlay(t), "..",
