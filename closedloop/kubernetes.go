@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -200,15 +201,27 @@ func waitFor(ctx context.Context, what string, try func(context.Context) error) 
 	return nil
 }
 
-// freePorts returns loopback ports that were free a moment ago.
+// reservations are UDP sockets that tell other loops which TCP ports this one is about to use.
+var reservations []net.PacketConn
+
+// freePorts returns loopback ports for other programs to listen on. They lie below the range from which the
+// kernel gives ports to outgoing connections, one of which could otherwise take a port in the meantime.
 func freePorts(n int) (ports []int, err error) {
-	for range n {
-		listener, err := net.Listen("tcp", loopback+":0")
+	const first, last = 21000, 31000
+	for port := first; port <= last && len(ports) < n; port++ {
+		address := net.JoinHostPort(loopback, strconv.Itoa(port))
+		reservation, err := net.ListenPacket("udp", address)
 		if err != nil {
-			return nil, err
+			continue
 		}
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+		reservations = append(reservations, reservation)
+		listener, err := net.Listen("tcp", address)
+		if err == nil && listener.Close() == nil {
+			ports = append(ports, port)
+		}
+	}
+	if len(ports) < n {
+		return nil, fmt.Errorf("fewer than %d of the ports from %d to %d are free", n, first, last)
 	}
 	return ports, nil
 }
