@@ -105,6 +105,8 @@ type Capabilities struct {
 	ShrinkWarning string
 	// GrowsToMinimum means that the cloud itself grows a pool to its minimum.
 	GrowsToMinimum bool
+	// NeedsNoHeadroom means that each replacement comes first, so that a roll is given no extra nodes.
+	NeedsNoHeadroom bool
 	// MinimumFirst means that a freeze should raise the minimum, look again, and
 	// only then lower the maximum.
 	MinimumFirst bool
@@ -134,7 +136,7 @@ type Capabilities struct {
 }
 
 // Headroom reports whether nodes can be added before a roll.
-func (c Capabilities) Headroom() bool { return c.SetDesired || c.GrowsToMinimum }
+func (c Capabilities) Headroom() bool { return (c.SetDesired || c.GrowsToMinimum) && !c.NeedsNoHeadroom }
 
 // UpgradeTargets lists upgrade targets, oldest first, spelled as a write must send them.
 type UpgradeTargets struct {

@@ -20,7 +20,7 @@ type Client struct{ Clusters *kube.Connector }
 func (Client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		NoDesired: "Karpenter sizes a NodePool by its pods, so only its node limit can be set, with --max", WriteDuringRoll: true,
-		Roll:     Roll(pool),
+		Roll: Roll(pool), NeedsNoHeadroom: true,
 		RollNote: "Karpenter replaces the drifted nodes, as fast as the NodePool's own budgets allow. It may use fewer or other machines.",
 	}
 	if pool.Desired.IsKnown() {

@@ -276,6 +276,9 @@ func (p Pool) HasBounds(bounds Bounds) bool {
 	return known && (now == bounds || (!now.Set && !bounds.Set))
 }
 
+// RolloutPaused is the StateDetail of a pool that is degraded by nothing but a pause of its roll.
+const RolloutPaused = "its rollout is paused"
+
 // CurrentSize is the larger of desired and live, without what a paused roll has added.
 func (p Pool) CurrentSize() int { return max(p.Desired.Or(0), p.Live.Or(0)-p.LeftoverSurge) }
 

@@ -65,7 +65,6 @@ type Plan struct {
 	deleted bool
 }
 
-
 // WithAccepted returns a copy of the plan in which these checks, where they allow that, no longer stop it.
 func (p *Plan) WithAccepted(ids ...model.CheckID) *Plan {
 	accepted := *p

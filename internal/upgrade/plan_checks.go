@@ -70,6 +70,7 @@ func (p *planner) readFacts(ctx context.Context) preflight.Pool {
 	if last := state.View.Last; last.Open() && last.Phase != model.PhaseFrozen {
 		facts.OpenRun = operation.Describe(last)
 	}
+	facts.WasAborted = state.View.Last != nil && state.View.Last.Outcome == record.Aborted
 	inventories := cmp.Or(p.request.Inventories, &subject.Inventories{})
 	facts.Forecast = p.forecastRoll(ctx, inventories)
 	facts.Handover = p.readHandover(ctx)

@@ -20,9 +20,6 @@ func (p *Plan) forecastRoll(ctx context.Context, shared *subject.Inventories) pr
 	if p.request.AllowGrowth {
 		facts.Growth = p.Pool.Max.Or(0) - p.Pool.CurrentSize()
 	}
-	if p.Pool.Kind() == model.SubjectNodePool {
-		facts.Growth = p.Pool.Max.Or(model.MostNodes) - p.Pool.CurrentSize()
-	}
 	return facts
 }
 

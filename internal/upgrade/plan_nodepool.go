@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -19,17 +20,18 @@ func (p *planner) freezeNodePool(context.Context) error {
 	if err := p.state.RefuseOpen(); err != nil && !addsToFreeze {
 		return err
 	}
-	if p.request.Headroom > 0 {
-		return fmt.Errorf("%s cannot be given headroom: %s", p.Ref, p.Can.NoDesired)
+	if err := p.refuseHeadroom(); err != nil {
+		return err
 	}
 	p.begin(record.KindFreeze)
 	p.draft.PausesDrift = p.options.pausesDrift
-	if !addsToFreeze {
-		p.warnOfStrayBudgets()
-	}
+	p.checkForStrayBudgets()
 	p.warnf("This stops consolidation, and cannot promise a node count: drift, expiry and interruptions still remove nodes.")
 	if warning := p.Pool.Karpenter.ExpiryWarning(time.Now()); warning != "" {
 		p.warnf("%s.", warning)
+	}
+	if going := p.Pool.Karpenter.Consolidating; len(going) > 0 {
+		p.warnf("Karpenter has begun to remove node %s, and no budget stops that.", strings.Join(going, ", "))
 	}
 	p.notef("It stays frozen until `%s`.", p.draft.Command("thaw"))
 	p.warnOfGitOps()
@@ -48,7 +50,6 @@ func (p *planner) upgradeNodePool(ctx context.Context) error {
 	}
 	p.begin(record.KindUpgrade)
 	p.draft.Parent = p.options.parent
-	p.draft.Headroom = 0
 	p.draft.PausesDrift = p.Pool.DriftIsPaused() || p.options.controlPlane != ""
 	if last.Open() {
 		p.notef("It is frozen already. This run will take that freeze over, and end it.")
@@ -67,6 +68,9 @@ func (p *planner) checkNodePool(ctx context.Context) error {
 	if !asked.Version.Valid() || asked != (model.Target{Version: asked.Version}) || !record.ValidTarget(asked) {
 		return errors.New("a NodePool is upgraded to its control plane's version, with --to; its node class chooses the image")
 	}
+	if err := p.refuseHeadroom(); err != nil {
+		return err
+	}
 	p.Target = asked
 	p.addChecks(preflight.NodePoolVersion(asked.Version, cmp.Or(p.options.controlPlane, pool.Cluster.Version), pool))
 	if len(p.Failed()) == 0 && p.state.Nodes != nil && !p.state.NodePoolIsDue(asked.Version) {
@@ -75,6 +79,7 @@ func (p *planner) checkNodePool(ctx context.Context) error {
 	}
 	facts := p.readFacts(ctx)
 	p.addChecks(facts.NodePoolChecks()...)
+	p.checkForStrayBudgets()
 	p.checkRecordAndCloud(ctx, facts)
 	return nil
 }
@@ -84,7 +89,7 @@ func (p *planner) abortNodePool(context.Context) error {
 	if !p.state.View.Last.Open() && p.Pool.HasOurBudgets() {
 		p.begin(record.KindFreeze)
 		p.draft.Aborting = true
-		p.warnOfStrayBudgets()
+		p.checkForStrayBudgets()
 		p.previewOpenRun()
 		return nil
 	}
@@ -102,32 +107,53 @@ func (p *planner) abortNodePool(context.Context) error {
 	return nil
 }
 
-func (p *planner) scaleNodePool(context.Context) error {
+func (p *planner) scaleNodePool(ctx context.Context) error {
 	if err := p.state.RefuseOpen(); err != nil {
 		return err
 	}
-	write, err := operation.NodeLimitWrite(p.Pool, p.Can, p.request.Scale)
-	if p.Pool.Max == write.NodeLimit && (err == nil || errors.Is(err, operation.ErrShrinks)) {
-		p.Nothing = p.Ref + " is that way already"
-		return nil
-	}
+	write, err := operation.NodePoolScaleWrite(p.Pool, p.Can, p.request.Scale)
 	if err != nil {
 		return err
 	}
-	p.operation = operation.NodeLimit{Scale: p.beginScale(write)}
-	if p.Shrinks {
-		p.warnf("No node is removed now, but none that expires or fails is replaced until the NodePool is below its limit.")
+	if !write.NodeLimit.IsKnown() && !write.Desired.IsKnown() {
+		p.Nothing = p.Ref + " is that way already"
+		return nil
 	}
+	p.operation = operation.NodePoolScale{Scale: p.beginScale(write), BesideRun: p.state.IsBeside}
+	if _, err := p.preview(); err != nil {
+		return err
+	}
+	p.explainNodePoolScale(ctx, write)
 	p.warnOfGitOpsSync()
 	p.warnOfUnreadRecords()
-	_, err = p.preview()
-	return err
+	return nil
 }
 
-// warnOfStrayBudgets is for budgets of ours without a record, which a colleague leaves who reaches the cluster through another source.
-func (p *Plan) warnOfStrayBudgets() {
-	if p.Pool.Karpenter.Blocks != (model.Blocks{}) {
-		p.warnf("It has budgets that poolguard added (%s), but no open record. Make sure that no colleague is working on it.",
-			p.Pool.Karpenter.Blocks)
+func (p *Plan) explainNodePoolScale(ctx context.Context, write model.Write) {
+	switch {
+	case write.Desired.Below(p.Pool.Desired):
+		p.warnf("This removes %s. %s", model.Plural(p.Pool.Desired.Or(0)-write.Desired.Or(0), "node"), p.Can.ShrinkWarning)
+		p.forecastShrink(ctx, write.Desired.Or(0))
+	case p.Shrinks:
+		p.warnf("No node is removed now, but none that expires or fails is replaced until the NodePool is below its limit.")
 	}
+	if write.NodeLimit.IsKnown() && !p.Pool.Desired.IsKnown() {
+		p.warnf("Karpenter compares this limit once for each batch of pending pods, so a burst of pods can take it past. A limit on cpu holds.")
+	}
+	if p.state.IsBeside {
+		p.notef("Its open run goes on, and will leave the limit as this sets it.")
+	}
+}
+
+// checkForStrayBudgets only warns within a cluster's run, whose own pause may have outlived the NodePool's record.
+func (p *planner) checkForStrayBudgets() {
+	blocks := p.Pool.Karpenter.Blocks
+	if blocks == (model.Blocks{}) || p.state.View.Last.Open() {
+		return
+	}
+	check := preflight.StrayBudgets(blocks)
+	if p.options != (poolOptions{}) {
+		check.Status = model.CheckWarning
+	}
+	p.addChecks(check)
 }

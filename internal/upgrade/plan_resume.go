@@ -189,7 +189,7 @@ func growthInCopy(r *record.Record, size int) string {
 	switch {
 	case r.Kind == record.KindCluster && r.Headroom > 0:
 		return fmt.Sprintf("the cluster's record would add %s to each pool", model.Plural(r.Headroom, "node"))
-	case r.Kind == record.KindCluster:
+	case r.Type != model.SubjectPool:
 		return ""
 	case hold > size && hold > r.Saved.Max:
 		return fmt.Sprintf("the cluster's record holds %d nodes, above both the pool's size of %d and its saved maximum of %d",

@@ -69,9 +69,9 @@ func (p *planner) previewHold() error {
 
 func (p *Plan) refuseHeadroom() error {
 	switch {
-	case p.draft.Headroom < 0 || p.draft.Headroom > model.MaxHeadroom:
+	case p.request.Headroom < 0 || p.request.Headroom > model.MaxHeadroom:
 		return fmt.Errorf("headroom must be from 0 to %d", model.MaxHeadroom)
-	case p.draft.Headroom > 0 && !p.Can.Headroom():
+	case p.request.Headroom > 0 && !p.Can.Headroom():
 		return fmt.Errorf("%s cannot be given headroom: %s", p.Ref, p.Can.NoDesired)
 	}
 	return nil

@@ -83,6 +83,9 @@ func (p *planner) planPool(ctx context.Context) (*Plan, error) {
 	if p.request.checksOnly {
 		return p.Plan, planners.check(p, ctx)
 	}
+	if p.Action == ActionScale && operation.OnlyRaisesNodeLimit(p.Pool, p.request.Scale) {
+		p.state = p.state.BesideOpenRun() // that run may be waiting for just this
+	}
 	if err := p.state.RefuseWrites(); err != nil {
 		return nil, err
 	}
@@ -108,6 +111,7 @@ func (p *planner) begin(kind record.Kind) {
 	draft.From, draft.Target = p.Before.Target, p.Target
 	draft.AllowGrowth = p.request.AllowGrowth
 	draft.Headroom = p.request.Headroom
+	draft.Shortfall = p.Can.Roll.Shortfall()
 	p.carryOn(draft)
 }
 

@@ -133,7 +133,7 @@ func TestAPodStuckTerminatingIsNamedAndAnInterruptNamesTheCordonedNode(t *testin
 		r = r.withStuckPods(func() bool { return true }).within(12 * time.Minute)
 		_, err := r.try(r.planUpgrade(upgrade.Request{}))
 		r.wantEvent(progress.EventStalled, "pod apps/workers-app-", "stuck terminating")
-		r.wantEvent(progress.EventStalled, "stalled for 10m")
+		r.wantEvent(progress.EventStalled, "node "+node+" has been held up for")
 		r.wantError(err, "node "+node+" may be left cordoned")
 	})
 }

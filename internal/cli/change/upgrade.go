@@ -99,6 +99,7 @@ func NewAbortCommand(s *session.Session) *cobra.Command {
 func NewFreezeCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionFreeze)
 	command := c.attach(&cobra.Command{Use: "freeze POOL", Short: "Freeze a pool at its live size, for maintenance done by other means"})
+	c.bindAccept(command)
 	c.bindHold(command)
 	return command
 }

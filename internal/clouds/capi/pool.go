@@ -114,7 +114,7 @@ func (d deployment) state(pool model.Pool) (model.State, string) {
 	case status.ObservedGeneration < d.group.Generation || (d.trailsTopology() && !pool.AwaitsTopology) || (d.hasMachines && len(d.machines) < status.Replicas):
 		return model.StateBusy, "its last change has not been reconciled"
 	case pool.Paused:
-		return model.StateDegraded, "its rollout is paused"
+		return model.StateDegraded, model.RolloutPaused
 	case pool.Cluster.State.InFlight():
 		return model.StateBusy, "its control plane is " + pool.Cluster.StateDetail
 	case hasOld && pool.RollStrategy != onDelete:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"time"
 
@@ -63,6 +64,9 @@ func (d *Driver) logEnd() {
 func (d *Driver) LogUnstoredRun(ctx context.Context, outcome record.Outcome, failure error) error {
 	if d.isStored() || !d.HasWritten() {
 		return nil
+	}
+	if d.From.IsBeside {
+		return errors.New("the record belongs to the open run; this machine's `poolguard history` has it")
 	}
 	d.logEnd()
 	run := d.state.Record.AsRun()

@@ -25,7 +25,7 @@ func (s *Step) tookEffect(pending record.PendingWrite) bool {
 	case model.WriteBudgets:
 		return s.Pool.Karpenter.Has(pending.Write.Blocks)
 	case model.WriteNodeLimit:
-		return s.Pool.Max == pending.Write.NodeLimit
+		return s.Pool.After(pending.Write).Sizes() == s.Pool.Sizes()
 	case model.WriteControlPlane:
 		return s.Pool.Cluster.RunsOn(pending.Write.Target.Version)
 	}

@@ -12,8 +12,12 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
-// DriftTimeout is how long Karpenter may take to mark old nodes as drifted. On AWS it reads the version every five minutes.
-const DriftTimeout = 15 * time.Minute
+const (
+	// DriftTimeout is how long Karpenter may take to mark old nodes as drifted. On AWS it reads the version every five minutes.
+	DriftTimeout = 15 * time.Minute
+	// consolidationTimeout is how long a freeze waits for a consolidation that began before it.
+	consolidationTimeout = 5 * time.Minute
+)
 
 // NodePool freezes or upgrades a NodePool of Karpenter's, through the phases of any pool. Disruption budgets take the place
 // of bounds. It is one operation, since the abort of an upgrade leaves a freeze.
@@ -27,7 +31,7 @@ func (NodePool) Step(s *machine.Step) machine.Action {
 	if action, unresolved := s.FollowPendingWrite(); unresolved {
 		return action
 	}
-	r.LowestLive = r.LowestLive.Lower(s.Pool.Live)
+	nodePoolStep{s}.trackSize()
 	if r.Aborting && r.Phase != model.PhaseRestore {
 		return nodePoolStep{s}.abort()
 	}
@@ -46,9 +50,34 @@ func (NodePool) Step(s *machine.Step) machine.Action {
 	case r.Phase == model.PhaseUpgrade:
 		return beginWatch(s)
 	case r.Target.IsZero():
-		return s.Enter(model.PhaseFrozen)
+		return nodePoolStep{s}.finishFreeze()
 	}
 	return s.Enter(model.PhaseUpgrade)
+}
+
+// trackSize keeps the lowest sizes, and takes a static NodePool's replicas as its hold.
+func (s nodePoolStep) trackSize() {
+	r := s.Record
+	r.LowestDesired, r.LowestLive = r.LowestDesired.Lower(s.Pool.Desired), r.LowestLive.Lower(s.Pool.Live)
+	if !r.Sized && s.Pool.Desired.IsKnown() {
+		r.Hold, r.Sized = s.Desired, true
+		r.Missing = max(s.Desired-s.Pool.Live.Or(0), 0)
+	}
+}
+
+// finishFreeze waits for a consolidation that has begun, since "frozen" would otherwise be followed by an eviction.
+// A pause for a cluster's upgrade promises no such thing.
+func (s nodePoolStep) finishFreeze() machine.Action {
+	const consolidation = "a consolidation that began before the freeze"
+	going := strings.Join(s.Pool.Karpenter.Consolidating, ", ")
+	switch {
+	case going == "" || s.Record.PausesDrift:
+	case s.TimedOut(consolidation, consolidationTimeout):
+		s.Note("Karpenter is still removing node %s; no budget stops a consolidation that has begun", going)
+	default:
+		return machine.WaitFor(consolidation).Because("Karpenter is removing node " + going)
+	}
+	return s.Enter(model.PhaseFrozen)
 }
 
 // budgetsWrite returns the write that gives a NodePool our budgets for a phase, and what it is for.
@@ -134,7 +163,11 @@ func (NodePool) Conclude(r *record.Record, seen machine.Observation) Conclusion 
 	conclusion := Conclusion{Restored: !r.Open(), Notes: leftBehind(seen, target)}
 	switch {
 	case r.Open():
-		conclusion.Summary = fmt.Sprintf("%s is frozen, with %s", r.Ref, seen.Pool.Karpenter.Blocks)
+		frozen := "frozen"
+		if r.Sized {
+			frozen += " at " + model.Plural(r.Hold, "node")
+		}
+		conclusion.Summary = fmt.Sprintf("%s is %s, with %s", r.Ref, frozen, seen.Pool.Karpenter.Blocks)
 		conclusion.Next = []string{r.Command("thaw")}
 	case r.Outcome == record.Upgraded:
 		conclusion.Summary = fmt.Sprintf("%s has no node older than %s, and none that has drifted", r.Ref, r.Target)

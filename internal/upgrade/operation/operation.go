@@ -56,7 +56,7 @@ var operations = map[key]Operation{
 	{model.SubjectPool, record.KindScale}:           Scale{},
 	{model.SubjectNodePool, record.KindUpgrade}:     NodePool{},
 	{model.SubjectNodePool, record.KindFreeze}:      NodePool{},
-	{model.SubjectNodePool, record.KindScale}:       NodeLimit{},
+	{model.SubjectNodePool, record.KindScale}:       NodePoolScale{},
 	{model.SubjectControlPlane, record.KindCluster}: ControlPlane{},
 }
 

@@ -147,6 +147,7 @@ func (tr *transcript) apply(settings []string) (polls int) {
 	word("can", tr.setCapability)
 	word("budgets", tr.setBudgets)
 	word("nodes", tr.setNodes)
+	word("consolidating", func(node string) { pool.Karpenter.Consolidating = strings.Fields(node) })
 	for _, setting := range settings {
 		if err := flags.Parse([]string{"-" + setting}); err != nil {
 			tr.t.Fatal(err)
@@ -218,8 +219,8 @@ func (tr *transcript) start(kind record.Kind, settings []string) {
 	switch tr.operation.(type) {
 	case operation.Scale:
 		tr.operation = scale
-	case operation.NodeLimit:
-		tr.operation = operation.NodeLimit{Scale: scale}
+	case operation.NodePoolScale:
+		tr.operation = operation.NodePoolScale{Scale: scale}
 	}
 }
 

@@ -10,7 +10,10 @@ import (
 // NodePoolChecks is Checks for a NodePool of Karpenter's, whose nodes come and go even when all is well.
 func (p Pool) NodePoolChecks() []model.Check {
 	settled := model.Passed(model.CheckPoolUnsettled, fmt.Sprintf("%s of %s nodes are ready", p.Pool.Ready, p.Pool.Live))
-	if p.Pool.State == model.StateDegraded {
+	switch {
+	case p.Pool.GrowthBlocked != "":
+		settled = model.Failed(model.CheckPoolUnsettled, p.Pool.GrowthBlocked, "Fix that, or no replacement can start.")
+	case p.Pool.State == model.StateDegraded:
 		settled = model.Failed(model.CheckPoolUnsettled, p.Pool.StateDetail, "Fix its node class, or no replacement can start.")
 	}
 	checks := []model.Check{settled, Reachable(p.ClusterErr, true)}

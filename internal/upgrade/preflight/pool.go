@@ -22,10 +22,12 @@ type Pool struct {
 	// Outdated are the ids of the machines to replace.
 	Outdated []string
 	// OpenRun describes an unfinished run on the pool, if there is one.
-	OpenRun   string
-	Forecast  Forecast
-	Handover  Handover
-	Terraform model.Verdict
+	OpenRun string
+	// WasAborted means that the pool's last run ended in an abort, which may have paused its roll.
+	WasAborted bool
+	Forecast   Forecast
+	Handover   Handover
+	Terraform  model.Verdict
 }
 
 // Checks returns the checks of the pool, apart from those of its version.
@@ -68,13 +70,15 @@ func unknownState(quoted string) model.Check {
 func (p Pool) troubles() []string {
 	pool := p.Pool
 	var troubles []string
-	if pool.State != model.StateReady {
+	isPausedByAbort := p.WasAborted && pool.StateDetail == model.RolloutPaused
+	if pool.State != model.StateReady && !isPausedByAbort {
 		troubles = append(troubles, strings.TrimSuffix(fmt.Sprintf("the pool is %s (%s)", pool.State, pool.StateDetail), " ()"))
 	}
 	if p.OpenRun != "" {
 		troubles = append(troubles, "a run is unfinished: "+p.OpenRun)
 	}
-	if pool.Desired.Below(pool.Live) || pool.Live.Below(pool.Desired) {
+	hasSurplus := pool.Desired.Below(model.Known(pool.CurrentSize()))
+	if hasSurplus || pool.Live.Below(pool.Desired) {
 		troubles = append(troubles, fmt.Sprintf("it wants %s nodes and has %s", pool.Desired, pool.Live))
 	}
 	if pool.Ready.Below(pool.Live) {

@@ -26,3 +26,10 @@ func Frozen(ref, freeze string, inRollout bool) model.Check {
 	}
 	return model.Failed(model.CheckPoolFrozen, message, thaw+" If accepted, the upgrade takes the freeze over and ends it.")
 }
+
+// StrayBudgets is the check of a NodePool that has budgets of ours and no open record. A colleague leaves it so
+// who reaches the cluster through another source.
+func StrayBudgets(blocks model.Blocks) model.Check {
+	return model.Failed(model.CheckPoolFrozen, fmt.Sprintf("it has budgets that poolguard added (%s), but no open record", blocks),
+		"A colleague who reaches the cluster through another source may be working on it. Accept this only if you know that none is.")
+}

@@ -53,7 +53,8 @@ type Status struct {
 	// PoolNumber of PoolCount is the pool that a cluster's run is on. Both are 0 in any other run.
 	PoolNumber int `json:"poolNumber,omitempty"`
 	PoolCount  int `json:"poolCount,omitempty"`
-	// StalledSince is when a roll that Blockers hold up last moved.
+	// Stall says what holds the roll up, and StalledSince since when.
+	Stall        string    `json:"stall,omitempty"`
 	StalledSince time.Time `json:"stalledSince,omitzero"`
 
 	// Started is when the whole run began, and Remaining an estimate of the rest, or 0.

@@ -28,6 +28,8 @@ type rollTracker struct {
 	firstDone int
 	// firstLive stands in for the size of a pool that has no desired one.
 	firstLive model.Count
+	// stallToldAt is when the present stall was last reported.
+	stallToldAt time.Time
 }
 
 // Roll reports a roll's progress and what stalls it, whoever began it. client is nil if the cluster does not answer.
@@ -40,7 +42,11 @@ func (r *Reporter) Roll(ctx context.Context, client *kube.Client, seen machine.O
 	}
 	tracker.firstLive = cmp.Or(tracker.firstLive, status.Live)
 	doneBefore, desired := status.Done, status.Desired.Or(tracker.firstLive.Or(0))
-	status.Nodes, status.Blockers, status.StalledSince = stages, nil, time.Time{}
+	if !status.Desired.IsKnown() && !slices.ContainsFunc(stages, func(node Node) bool { return node.Stage != NodeDone }) {
+		desired = len(stages) // Karpenter may have packed the pods onto fewer nodes
+	}
+	toldStall := status.Stall
+	status.Nodes, status.Blockers, status.Stall, status.StalledSince = stages, nil, "", time.Time{}
 	status.Done, status.Total = countDone(stages, min(roll.Size.Or(desired), desired))
 	if roll.Began.IsZero() {
 		return
@@ -52,24 +58,29 @@ func (r *Reporter) Roll(ctx context.Context, client *kube.Client, seen machine.O
 		r.timeline.perNode = seen.At.Sub(tracker.firstSeen) / time.Duration(status.Done-tracker.firstDone)
 	}
 	r.EmitChange(EventProgress, fmt.Sprintf("%d of %d nodes replaced; %s live", status.Done, status.Total, status.Live))
-	if client != nil && roll.Running && tracker.stillPolls >= stallPolls {
-		status.Blockers, _ = client.StalledBy(ctx, seen.Pool.Draining(seen.Nodes, true)) // a diagnosis that cannot be made is left out
-	}
-	r.reportStall(seen.At)
-}
-
-func (r *Reporter) reportStall(now time.Time) {
-	blockers := r.Status.Blockers
-	if len(blockers) == 0 {
-		r.EmitChange(EventStalled, "")
+	if !roll.Running || tracker.stillPolls < stallPolls {
 		return
 	}
-	r.Status.StalledSince = r.roll.movedAt
-	message := blockers[0].String() + model.AndMore(len(blockers)-1)
-	if length := now.Sub(r.roll.movedAt).Truncate(stallReminder); length > 0 {
-		message += "; stalled for " + model.Age(length)
+	if client != nil {
+		status.Blockers, _ = client.StalledBy(ctx, seen.Pool.Draining(seen.Nodes, true)) // a diagnosis that cannot be made is left out
 	}
-	r.EmitChange(EventStalled, message)
+	r.reportStall(seen.Pool.Stalls(status.Blockers, tracker.movedAt, seen.At), toldStall, seen.At)
+}
+
+// reportStall reports the first of the stalls if it is not the one that was told last, or a reminder is due.
+func (r *Reporter) reportStall(stalls []model.Stall, told string, now time.Time) {
+	if len(stalls) == 0 {
+		return
+	}
+	stall, status := stalls[0], &r.Status
+	status.Stall = model.Stall{What: stall.What, Cause: stall.Cause}.Describe(now)
+	status.StalledSince = cmp.Or(stall.Since, r.roll.movedAt)
+	if status.Stall == told && now.Sub(r.roll.stallToldAt) < stallReminder {
+		return
+	}
+	r.roll.stallToldAt = now
+	stall.Since = status.StalledSince
+	r.Emit(EventStalled, stall.Describe(now)+model.AndMore(len(stalls)-1))
 }
 
 // PendingPods reports the pods that a pinned pool cannot grow for. With a nil client there are none.

@@ -29,6 +29,8 @@ type State struct {
 	View   store.View
 	// ReadAt is by the wall clock, which goes on while a laptop sleeps.
 	ReadAt time.Time
+	// IsBeside means that another run has the record and the Lease. See BesideOpenRun.
+	IsBeside bool
 }
 
 // ReadState reads the subject and its record. It writes nothing.
@@ -73,7 +75,21 @@ func (s State) Stores() store.Stores {
 		}
 		return s.Connect(ctx)
 	}
-	return store.Stores{Local: source.Local, Connect: connect, Subject: record.SubjectOf(s.Pool), Bounds: s.Bounds}
+	named := record.SubjectOf(s.Pool)
+	if s.IsBeside {
+		named.Pool += "\x00beside"
+	}
+	return store.Stores{Local: source.Local, Connect: connect, Subject: named, Bounds: s.Bounds}
+}
+
+// BesideOpenRun returns the state for a change that may be made while another run holds the subject. If one does,
+// the change takes a lock and a Lease of its own, and leaves the record alone.
+func (s State) BesideOpenRun() State {
+	if s.View.Last.Open() || s.View.Busy != nil {
+		s.IsBeside = true
+		s.View = store.View{Unreachable: s.View.Unreachable}
+	}
+	return s
 }
 
 // Connect returns a client for the cluster that was read, and for no other.

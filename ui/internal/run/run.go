@@ -155,10 +155,12 @@ func Snippets(run app.Run) []page.Snippet {
 	}
 	for _, blocker := range run.Status.Blockers {
 		command := "kubectl describe pdb --namespace " + model.ShellWord(blocker.Namespace) + " " + model.ShellWord(blocker.Budget)
-		if !blocker.Overlap {
+		if blocker.Budget != "" && !blocker.Overlap {
 			snippets = append(snippets, page.Snippet{Kind: "command", Text: command})
 		}
-		snippets = append(snippets, page.Snippet{Kind: "pod", Text: blocker.Pod})
+		if blocker.Pod != "" {
+			snippets = append(snippets, page.Snippet{Kind: "pod", Text: blocker.Pod})
+		}
 	}
 	for _, node := range run.Status.Nodes {
 		snippets = append(snippets, page.Snippet{Kind: "node", Text: node.Name})

@@ -43,14 +43,9 @@ func Progress(ctx *page.Context, status progress.Status) (mark, text styles.Text
 	return mark, text
 }
 
-func isStalled(status progress.Status) bool {
-	return len(status.Blockers) > 0 || !status.StalledSince.IsZero()
-}
+func isStalled(status progress.Status) bool { return !status.StalledSince.IsZero() }
 
 func stalledFor(ctx *page.Context, status progress.Status) string {
-	if status.StalledSince.IsZero() {
-		return ""
-	}
 	return " for " + ctx.Age(status.StalledSince)
 }
 
@@ -112,7 +107,7 @@ func addTroubles(doc *layout.Document, ctx *page.Context, run app.Run) {
 		doc.Item(styles.MarkWarning, styles.Warn("Paused, and still trying: "+status.Paused))
 	}
 	if isStalled(status) {
-		why := "no node has changed"
+		why := status.Stall
 		if len(status.Blockers) > 0 {
 			why = status.Blockers[0].String()
 		}

@@ -52,7 +52,10 @@ func newSizeStep(theme *styles.Theme, d *draft, moreNodes int) *sizeStep {
 		s.fields[desiredField].locked, s.focus = d.can.NoDesired, minField
 	}
 	if pool.Karpenter != nil {
-		s.fields[minField].locked, s.focus = "a NodePool has no minimum", maxField
+		s.fields[minField].locked = "a NodePool has no minimum"
+	}
+	if s.fields[s.focus].locked != "" {
+		s.focus = maxField
 	}
 	if pool.Min.Below(pool.Max) && pool.Desired == pool.Max {
 		s.focus = maxField // the likely reason for coming here

@@ -38,6 +38,8 @@ var nodePoolScenarios = []scenario{
 	{name: "a freeze stops consolidation, and a thaw keeps every other budget", test: nodePoolFreeze},
 	{name: "a thaw keeps an equal budget once ours is gone", test: equalBudgetIsKept},
 	{name: "scale sets only the node limit", test: nodeLimit},
+	{name: "a limit is raised, and never lowered, beside an open run", test: limitBesideRun},
+	{name: "budgets without a record may be a colleague's", test: strayBudgets},
 	{name: "read-only mode sends no patch", test: nodePoolReadOnly},
 	{name: "a cluster's upgrade pauses drift, and releases one NodePool at a time", test: clusterWithNodePools},
 	{name: "a cluster may have only NodePools", test: onlyNodePools},
@@ -161,6 +163,30 @@ func nodeLimit(t *trial) {
 	t.Must(t.onApps(upgrade.ActionScale, below))
 	equal(t, "limit", t.apps().Max, model.Known(2))
 	equal(t, "budgets", t.budgets("apps"), untouched)
+}
+
+func limitBesideRun(t *trial) {
+	t.Must(t.onApps(upgrade.ActionScale, upgrade.ScaleRequest{Max: model.Known(5)}))
+	t.Must(t.onApps(upgrade.ActionFreeze, upgrade.ScaleRequest{}))
+	t.WantWords(fmt.Sprint(t.onApps(upgrade.ActionScale, upgrade.ScaleRequest{Max: model.Known(4)})), "has an unfinished run")
+	t.Must(t.onApps(upgrade.ActionScale, upgrade.ScaleRequest{Max: model.Known(8)}))
+	equal(t, "frozen", t.budgets("apps"), "10%[] 0[Empty Underutilized] annotations: 1")
+	t.Must(t.onApps(upgrade.ActionThaw, upgrade.ScaleRequest{}))
+	equal(t, "limit", t.apps().Max, model.Known(8))
+	equal(t, "thawed", t.budgets("apps"), untouched)
+}
+
+func strayBudgets(t *trial) {
+	pause := model.Write{Kind: model.WriteBudgets, Blocks: model.Blocks{Consolidation: true, Drift: true}}
+	t.Must(karpenter.Client{Clusters: t.Client.Kube}.Send(t.context(), t.apps(), pause))
+	for _, action := range []upgrade.Action{upgrade.ActionFreeze, upgrade.ActionThaw, upgrade.ActionAbort} {
+		t.WantWords(fmt.Sprint(t.onApps(action, upgrade.ScaleRequest{})), "but no open record", "--accept pool-frozen")
+	}
+	equal(t, "budgets", t.apps().Karpenter.Blocks, pause.Blocks)
+	thaw := upgrade.Request{Action: upgrade.ActionThaw, Pool: t.apps(), Accept: []model.CheckID{model.CheckPoolFrozen}}
+	_, _, err := t.execute(t.context(), thaw)
+	t.Must(err)
+	equal(t, "thawed", t.budgets("apps"), untouched)
 }
 
 func nodePoolReadOnly(t *trial) {
