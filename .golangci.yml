@@ -59,11 +59,16 @@ linters:
           files:
             - "**/internal/transport/**"
             - "**/internal/config/**"
-            - "**/internal/health/**"
+            - "**/internal/health/*.go"
             - "**/internal/report/**"
             - "**/internal/filter/**"
             - "!$test"
           allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/textfile]
+          deny: *ours
+        scaling-is-pure:
+          list-mode: lax
+          files: ["**/internal/health/scaling/**", "!$test"]
+          allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/forecast]
           deny: *ours
         kubeobject:
           list-mode: lax

@@ -69,6 +69,8 @@ func TestReportedClustersOnARealAPIServer(t *testing.T) {
 			named := regexp.MustCompile(`# expect: (?:names (\S+)|\w+)`).FindStringSubmatch(text)[1]
 			checkPreflight(t, slices.Concat(withCloud, onlyKubeconfig), raisedBy[name], named)
 
+			checkPreflightWithoutCloud(t, onlyKubeconfig, strings.Contains(raisedBy[name], "failed"))
+
 			var played model.Forecast
 			code := runForJSON(t, poolguard(t, onlyKubeconfig, "forecast", "web", "-o", "json"), &played)
 			if harms := strings.Contains(raisedBy[name], "pods-"); (code == 1) != harms || code > 1 || played.Nodes != 3 {
@@ -104,6 +106,19 @@ func checkPreflight(t *testing.T, env []string, want, named string) {
 	}
 }
 
+func checkPreflightWithoutCloud(t *testing.T, env []string, fails bool) {
+	var out struct {
+		Results []struct{ Checks []model.Check }
+	}
+	code := runForJSON(t, poolguard(t, env, "preflight", "web", "--to", "1.24.9", "-o", "json"), &out)
+	isOmitted := func(check model.Check) bool {
+		return check.ID == model.CheckSurgeQuota && check.Status == model.CheckNotChecked
+	}
+	if (code == 1) != fails || code > 1 || !slices.ContainsFunc(out.Results[0].Checks, isOmitted) {
+		t.Errorf("with only a kubeconfig, preflight exits %d with %+v", code, out)
+	}
+}
+
 func runForJSON(t *testing.T, command *exec.Cmd, into any) (code int) {
 	t.Helper()
 	var stderr bytes.Buffer
@@ -117,9 +132,13 @@ func runForJSON(t *testing.T, command *exec.Cmd, into any) (code int) {
 
 // startIONOS serves a pool of three machines whose cluster is the kubeconfig's, and returns their ids.
 func startIONOS(t *testing.T) (env, machines []string) {
+	return startIONOSWith(t, sim.PoolSpec{Name: "web", Sizes: []int{3}, Min: 2, Max: 5})
+}
+
+func startIONOSWith(t *testing.T, spec sim.PoolSpec) (env, machines []string) {
+	spec.Version = "1.23.9"
 	account := ionossim.New(sim.NewWorld(1, sim.DefaultPace()), "ionos")
-	pool := account.AddCluster(sim.ClusterSpec{Name: "prod", Version: "1.24.9"}).
-		AddPool(sim.PoolSpec{Name: "web", Version: "1.23.9", Sizes: []int{3}, Min: 2, Max: 5})
+	pool := account.AddCluster(sim.ClusterSpec{Name: "prod", Version: "1.24.9"}).AddPool(spec)
 	pool.SetSetting("labels", `{"team":"web"}`)
 	var network sim.Loopback
 	t.Cleanup(func() { _ = network.Close() })

@@ -123,7 +123,7 @@ func TestTheCommandsOfTheReadmeRun(t *testing.T) {
 	}{
 		"doctor": {0, "passed +cluster-access"}, "status": {0, "next apply 5 → 3"}, "check": {1, "5 → 3, removes 2 nodes"},
 		"upgrade": {0, "restore the bounds"}, "init": {1, "exists and was left as it is"},
-		"forecast": {0, "none stranded, blocked or lost"},
+		"forecast": {0, "none stranded, blocked or lost"}, "explain": {0, "2 of 4 nodes could go if"},
 	}
 	commands := commandsIn(t, "../README.md")
 	if len(commands) != len(expected)+2 {

@@ -18,6 +18,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/rollouts"
 	"github.com/poolguard/poolguard/ui/internal/run"
 	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/why"
 	"github.com/poolguard/poolguard/ui/internal/wizard"
 	"github.com/poolguard/poolguard/ui/internal/words"
 )
@@ -48,6 +49,10 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return nil
 	case opens:
 		return d.push(detail.New(d.ctx, selection.Pool, func(row *model.Row) page.Page { return lists.NewNodes(d.ctx, row) }))
+	case key.Matches(pressed, keys.Why):
+		return d.push(why.NewExplanation(d.ctx, selection.Pool))
+	case key.Matches(pressed, keys.Timeline):
+		return d.push(why.NewTimeline(d.ctx, selection.Pool))
 	case key.Matches(pressed, keys.Watch):
 		return d.watch(selection.Pool)
 	case key.Matches(pressed, keys.Writes...):

@@ -29,6 +29,8 @@ var screens = map[string][]func(*driver){
 	"pools-for":        {press("2", "enter")},
 	"proposal":         {press("2", "enter", "enter")},
 	"nodes":            {press("j", "enter", "enter")},
+	"why":              {press("W")},
+	"timeline":         {press("T")},
 	"pods":             {press("j", "enter", "enter", "enter")},
 	"shrink":           {press("j", "s", "3", "enter")},
 	"findings":         {press("3")},

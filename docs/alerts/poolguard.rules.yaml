@@ -44,6 +44,13 @@ groups:
         annotations:
           summary: "{{ $labels.source }}/{{ $labels.cluster }}/{{ $labels.pool }} gets no new nodes"
           runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardpoolcannotgrow
+      - alert: PoolguardNodeSick
+        expr: max by (source, cloud, cluster, pool) (poolguard_pool_sick_nodes > 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }}/{{ $labels.cluster }}/{{ $labels.pool }} has a sick node"
+          runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardnodesick
       - alert: PoolguardTerraformWouldShrink
         expr: >-
           max by (source, cloud, cluster, pool) (poolguard_pool_terraform_removed_nodes > 0)

@@ -9,7 +9,7 @@ rules:
   - {apiGroups: [poolguard], resources: [policies], resourceNames: [poolguard-read-write], verbs: [obey]}
   # Live and ready counts.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  # Pending pods with the autoscaler's reasons, and what a drain would evict.
+  # Pending pods, the events of nodes and of the autoscaler, and what a drain would evict.
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
   # The dashboard's percentages. Without it, the pods are listed again and again.
   - {apiGroups: [""], resources: [pods], verbs: [watch]}
@@ -22,7 +22,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list]
-  # A rollout checks that workloads are available before it goes on.
+  # A rollout checks that workloads are available before it goes on, and explain reads the autoscaler's flags.
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list]}
   # Karpenter's pools. Leave these out where it is not installed.
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list, patch]}

@@ -35,15 +35,6 @@ func (a *App) Plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan,
 	return engine.Plan(ctx, request)
 }
 
-// Preflight runs the checks of an upgrade alone.
-func (a *App) Preflight(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
-	engine, err := a.engineFor(ctx, request, ToRead)
-	if err != nil {
-		return nil, err
-	}
-	return engine.Preflight(ctx, request)
-}
-
 // ReadPool reads a pool again. Unlike UpgradeTargets, it works while the cloud's list of versions does not.
 func (a *App) ReadPool(ctx context.Context, pool model.Pool) (model.Pool, error) {
 	engine, err := a.engineFor(ctx, upgrade.Request{Pool: pool}, ToRead)

@@ -77,6 +77,13 @@ func pool(ts *testscript.TestScript, negated bool, args []string) {
 			})
 			return true
 		},
+		"stock-out": func() bool {
+			w.Do(func() {
+				p.StockOut = argument
+				p.Change(sim.Foreign, "grow", func() { p.SetDesired(p.Desired() + 1) })
+			})
+			return true
+		},
 		"demand":       func() bool { w.SetDemand(p, n); return true },
 		"fail-roll":    func() bool { w.FailRoll(p, n); return true },
 		"block-drains": func() bool { w.BlockDrains(p, !negated); return true },

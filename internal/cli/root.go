@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/poolguard/poolguard/internal/cli/change"
+	"github.com/poolguard/poolguard/internal/cli/diagnose"
 	"github.com/poolguard/poolguard/internal/cli/rollouts"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
@@ -60,6 +61,9 @@ unreadable input; 3 a source did not answer, so the result is partial;
 	addGroup(root, "Look:",
 		newStatusCommand(s),
 		newClustersCommand(s),
+		diagnose.NewExplainCommand(s),
+		diagnose.NewNodesCommand(s),
+		diagnose.NewTimelineCommand(s),
 		newCheckCommand(s),
 		change.NewPreflightCommand(s),
 		change.NewForecastCommand(s),

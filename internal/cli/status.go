@@ -64,8 +64,25 @@ func (c *statusCommand) run(ctx context.Context, opened *app.App, _ []string, as
 	case !snapshot.Partial():
 		c.Infof("Every source answered, and none has a node pool.")
 	}
+	if !asJSON {
+		c.mentionPendingPods(snapshot, rows)
+	}
 	return errors.Join(err, c.verdict(rows), c.ReportProblems(snapshot), c.refuseUnknownNames(snapshot),
 		c.reportUnreadRecords(snapshot), reportUnreadUsage(c.Session, snapshot))
+}
+
+// mentionPendingPods counts by cluster, since a pod that no pool could run is in no row.
+func (c *statusCommand) mentionPendingPods(snapshot *fleet.Snapshot, rows []*model.Row) {
+	isListed := map[fleet.ClusterKey]bool{}
+	for _, row := range rows {
+		isListed[fleet.ClusterKeyOf(&row.Pool)] = true
+	}
+	for _, cluster := range snapshot.Clusters {
+		if len(cluster.Pending) > 0 && isListed[fleet.ClusterKey{Source: cluster.Source, ID: cluster.ID}] {
+			pods := model.Plural(len(cluster.Pending), "pod")
+			fmt.Fprintf(c.Out, "pending: %s: %s; `poolguard explain POOL` says why\n", model.Printable(cluster.Ref), pods)
+		}
+	}
 }
 
 // refuseUnknownNames keeps a mistyped name from passing a scheduled check for ever.

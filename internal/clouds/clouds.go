@@ -4,6 +4,7 @@ package clouds
 
 import (
 	"context"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
@@ -46,6 +47,17 @@ type Source interface {
 type Lifecycles interface {
 	// Lifecycle takes a cluster as it was listed. With an error it still returns the parts that it could read.
 	Lifecycle(ctx context.Context, cluster model.Cluster) (model.Lifecycle, error)
+}
+
+// ActivityLogs is implemented by a Source that remembers what it did to a pool.
+type ActivityLogs interface {
+	// ActivityLogs returns each list as far back as since, in any order, or with the reason why it cannot be read.
+	ActivityLogs(ctx context.Context, pool model.Pool, since time.Time) []model.ActivityLog
+}
+
+// Autoscalers is implemented by a Source whose cloud sets the cluster autoscaler up itself.
+type Autoscalers interface {
+	AutoscalerConfig(ctx context.Context, cluster model.Cluster) (model.AutoscalerConfig, error)
 }
 
 // Listing is one cluster with its pools.

@@ -136,7 +136,9 @@ type Capabilities struct {
 }
 
 // Headroom reports whether nodes can be added before a roll.
-func (c Capabilities) Headroom() bool { return (c.SetDesired || c.GrowsToMinimum) && !c.NeedsNoHeadroom }
+func (c Capabilities) Headroom() bool {
+	return (c.SetDesired || c.GrowsToMinimum) && !c.NeedsNoHeadroom
+}
 
 // UpgradeTargets lists upgrade targets, oldest first, spelled as a write must send them.
 type UpgradeTargets struct {

@@ -162,8 +162,16 @@ func hasLabel(row *model.Row, wanted string) bool {
 func mentions(row *model.Row, word string) bool {
 	has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
 	return has(row.Ref) || has(string(row.Version)) || has(row.StateWord()) || has(row.Manager) || string(row.Cloud) == word ||
-		hasLabel(row, word) ||
+		hasLabel(row, word) || hasNode(row, word) ||
 		slices.ContainsFunc(row.Health, func(h model.Health) bool { return has(h.Brief) || has(string(h.Reason)) })
+}
+
+// hasNode wants a node's whole name, or a start that is long enough not to be a word of another meaning.
+func hasNode(row *model.Row, word string) bool {
+	const shortestStart = 8
+	return slices.ContainsFunc(row.Nodes, func(node model.Node) bool {
+		return node.Name == word || (len(word) >= shortestStart && strings.HasPrefix(node.Name, word))
+	})
 }
 
 // IsEmpty reports whether the filter has no terms.

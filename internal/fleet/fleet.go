@@ -84,6 +84,8 @@ func New(sources []Source, refresh time.Duration, checker *check.Checker, journa
 type Scope struct {
 	// Source, if set, is the only one to ask.
 	Source string
+	// Cluster, if set, is the only one whose Kubernetes API is read.
+	Cluster model.ClusterID
 	// CloudsOnly leaves the clusters and Terraform out, which is enough to find a cloud's pool.
 	CloudsOnly bool
 	// Usage also reads what the pods request, and Costs what Terraform's shrinks would do to them.
@@ -105,7 +107,7 @@ func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
 		}
 		work.Go(func() {
 			_ = f.pollSource(ctx, source, func(cluster *clusterState, _ bool) { // the snapshot has the error
-				if !scope.CloudsOnly {
+				if !scope.CloudsOnly && (scope.Cluster == "" || scope.Cluster == cluster.cluster.ID) {
 					work.Go(func() { f.readClusterOnce(ctx, source, cluster, scope.Usage) })
 				}
 				if scope.Lifecycles {

@@ -121,6 +121,7 @@ func setNodes(row *model.Row, nodes []*model.Node) {
 func (c *clusterState) addExtras(row *model.Row) {
 	row.AutoscalerHalted = len(row.Autoscaler) > 0 && c.extras.autoscaler != nil && c.extras.autoscaler.Halted
 	row.Pending, row.Blockers = c.extras.pendingFor(row), nil
+	row.PendingRead = c.extras.pending != nil
 	for _, blocker := range c.extras.blockers {
 		if slices.ContainsFunc(row.Nodes, func(n model.Node) bool { return n.Name == blocker.Node }) {
 			row.Blockers = append(row.Blockers, blocker)

@@ -81,6 +81,9 @@ func newOn(cluster *inventory.Cluster, scheduler *placement.Scheduler, pool Pool
 	return f
 }
 
+// Scheduler is the cluster as it stands. A caller changes it only inside its Try.
+func (f *Forecaster) Scheduler() *placement.Scheduler { return f.scheduler }
+
 // Size is how many of the pool's nodes the cluster has.
 func (f *Forecaster) Size() int { return len(f.nodes) }
 

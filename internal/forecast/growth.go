@@ -36,17 +36,22 @@ func PendingWith(cluster *inventory.Cluster, namespace, name string) (pods []*in
 
 // Growth says how many more nodes the pool needs for some pending pods.
 func (f *Forecaster) Growth(pods []*inventory.Pod) model.Growth {
+	growth := f.GrowthAlone(pods)
+	if growth.Pods > 0 {
+		growth.NodesForAll = max(f.grow(f.pendingPods()).Nodes, growth.Nodes)
+	}
+	return growth
+}
+
+// GrowthAlone is Growth as if no other pod were pending.
+func (f *Forecaster) GrowthAlone(pods []*inventory.Pod) model.Growth {
 	switch {
 	case pods[0].Daemon:
 		return model.Growth{WhyNot: "a DaemonSet's pod needs room on its own node"}
 	case len(f.nodes) == 0:
 		return model.Growth{WhyNot: "not checked, since it has no node to show what a new one is like"}
 	}
-	growth := f.grow(pods)
-	if growth.Pods > 0 {
-		growth.NodesForAll = max(f.grow(f.pendingPods()).Nodes, growth.Nodes)
-	}
-	return growth
+	return f.grow(pods)
 }
 
 // grow adds nodes, zone after zone, until a round of the zones takes no further pod.

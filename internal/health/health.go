@@ -20,6 +20,7 @@ const (
 	ReasonDrifted            model.Reason = "drifted"
 	ReasonCannotGrow         model.Reason = "cannot-grow"
 	ReasonNodesNotReady      model.Reason = "nodes-not-ready"
+	ReasonNodeSick           model.Reason = "node-sick"
 	ReasonBelowDesired       model.Reason = "below-desired"
 	ReasonRollStalled        model.Reason = "roll-stalled"
 	ReasonTerraformShrinks   model.Reason = "terraform-shrinks"
@@ -44,7 +45,7 @@ const (
 var urgency = []model.Reason{
 	ReasonBelowFrozenSize,
 	ReasonUpgradeFailed, ReasonAtMaximum, ReasonAtLimit, ReasonCannotGrow, ReasonNodesNotReady, ReasonBelowDesired, ReasonRollStalled,
-	ReasonTerraformShrinks, ReasonStale, ReasonFrozenForgotten, ReasonRecordDamaged,
+	ReasonTerraformShrinks, ReasonNodeSick, ReasonStale, ReasonFrozenForgotten, ReasonRecordDamaged,
 	ReasonMixedVersions, ReasonStateUnknown, ReasonBelowMinimum, ReasonDegraded, ReasonGitOps,
 	ReasonTerraform, ReasonSizeUnknown, ReasonClusterUnreachable, ReasonOutOfSupport, ReasonUpgrading, ReasonFrozen,
 	ReasonRecordsUnread, ReasonDrifted, ReasonVersionBehind, ReasonNewerImage,
@@ -81,6 +82,7 @@ func Of(row *model.Row, now time.Time) []model.Health {
 	h.checkGitOps()
 	h.checkGrowth()
 	h.checkReadiness()
+	h.checkSickNodes()
 	h.checkLiveCount()
 	h.checkCloudState()
 	h.checkStalls()

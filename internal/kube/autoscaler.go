@@ -25,7 +25,7 @@ const (
 // Autoscaler returns the cluster autoscaler's status, or nil if it publishes
 // none, which does not mean that there is no autoscaler.
 func (c *Client) Autoscaler(ctx context.Context) (*model.AutoscalerStatus, error) {
-	namespace, name, _ := strings.Cut(cmp.Or(c.autoscalerStatus, Namespace+"/"+autoscalerConfigMap), "/")
+	namespace, name := c.autoscalerConfigMap()
 	found, err := getObject(ctx, c, callTimeout, "reading ConfigMap "+name, name, c.core.ConfigMaps(namespace).Get)
 	if transport.ClassOf(err) == transport.NotFound {
 		return nil, nil
@@ -38,6 +38,11 @@ func (c *Client) Autoscaler(ctx context.Context) (*model.AutoscalerStatus, error
 		status.Updated = updated
 	}
 	return &status, nil
+}
+
+func (c *Client) autoscalerConfigMap() (namespace, name string) {
+	namespace, name, _ = strings.Cut(cmp.Or(c.autoscalerStatus, Namespace+"/"+autoscalerConfigMap), "/")
+	return namespace, name
 }
 
 // parseAutoscalerStatus reads the text form (up to 1.29) or the YAML form.

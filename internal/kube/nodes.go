@@ -19,6 +19,7 @@ import (
 const (
 	leavingTaint   = "ToBeDeletedByClusterAutoscaler"
 	disruptedTaint = "karpenter.sh/disrupted"
+	unneededTaint  = "DeletionCandidateOfClusterAutoscaler"
 	shutdownTaint  = "node.cloudprovider.kubernetes.io/shutdown"
 	// watchLength makes a connection that died without a word show up as an error.
 	watchLength = 5 * time.Minute
@@ -110,9 +111,64 @@ func nodeOf(node *corev1.Node) model.Node {
 		}),
 		Leaving:       hasTaint(node, leavingTaint) || hasTaint(node, disruptedTaint),
 		DrainingSince: drainingSince(node), DoNotDisrupt: inventory.NodeIsProtected(node), Shape: inventory.ShapeOf(node),
-		Stopped: hasTaint(node, shutdownTaint),
-		Usage:   model.Usage{Allocatable: amountOf(inventory.ResourcesOf(node.Status.Allocatable))},
+		Stopped: hasTaint(node, shutdownTaint), Problems: problemsOf(node),
+		Usage: model.Usage{Allocatable: amountOf(inventory.ResourcesOf(node.Status.Allocatable))},
 	}
+}
+
+func problemsOf(node *corev1.Node) string {
+	var names []string
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady || !model.IsNodeProblem(string(c.Type), string(c.Status)) {
+			continue
+		}
+		if c.Status == corev1.ConditionFalse {
+			names = append(names, string(c.Type)+"=False")
+			continue
+		}
+		names = append(names, string(c.Type))
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
+}
+
+// NodeDetails returns, by name, what Nodes leaves out.
+func (c *Client) NodeDetails(ctx context.Context) (map[string]model.NodeDetail, error) {
+	details := map[string]model.NodeDetail{}
+	err := eachItem(ctx, c, "listing nodes", metav1.ListOptions{}, c.core.Nodes().List, func(node *corev1.Node) {
+		details[node.Name] = detailOf(node)
+	})
+	return details, err
+}
+
+func detailOf(node *corev1.Node) model.NodeDetail {
+	detail := model.NodeDetail{MachineType: node.Labels[corev1.LabelInstanceTypeStable], Removal: removalOf(node)}
+	for _, c := range node.Status.Conditions {
+		detail.Conditions = append(detail.Conditions, model.NodeCondition{
+			Type: string(c.Type), Status: string(c.Status), Reason: c.Reason, Message: c.Message, Since: c.LastTransitionTime.Time,
+			Problem: model.IsNodeProblem(string(c.Type), string(c.Status)),
+		})
+	}
+	for _, taint := range node.Spec.Taints {
+		detail.Taints = append(detail.Taints, taint.ToString())
+	}
+	return detail
+}
+
+func removalOf(node *corev1.Node) string {
+	switch {
+	case hasTaint(node, leavingTaint):
+		return "the autoscaler is removing it"
+	case hasTaint(node, disruptedTaint):
+		return "Karpenter is removing it"
+	case node.DeletionTimestamp != nil:
+		return "its Node is being deleted"
+	case hasTaint(node, shutdownTaint):
+		return "the cloud has shut its machine down"
+	case hasTaint(node, unneededTaint):
+		return "the autoscaler has marked it as unneeded"
+	}
+	return ""
 }
 
 // drainingSince goes by the autoscaler's taint, whose value is a Unix time, or else by that of a cordon.

@@ -44,14 +44,18 @@ var reads = map[string]use{
 	"WatchRequests": func(ctx context.Context, c *kube.Client) error {
 		return errorOf(c.WatchRequests(ctx, &kube.Requests{}, func() {}))
 	},
-	"Inventory":     func(ctx context.Context, c *kube.Client) error { return errorOf(c.Inventory(ctx)) },
-	"PendingPods":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.PendingPods(ctx)) },
-	"PodsToDrain":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.PodsToDrain(ctx, "a", "b")) },
-	"Blockers":      func(ctx context.Context, c *kube.Client) error { return errorOf(c.Blockers(ctx, []kube.Pod{{}})) },
-	"Autoscaler":    func(ctx context.Context, c *kube.Client) error { return errorOf(c.Autoscaler(ctx)) },
-	"ConfigMap":     func(ctx context.Context, c *kube.Client) error { return errorOf(c.ConfigMap(ctx, recordName)) },
-	"OwnConfigMaps": func(ctx context.Context, c *kube.Client) error { return errorOf(c.OwnConfigMaps(ctx)) },
-	"Lease":         func(ctx context.Context, c *kube.Client) error { return errorOf(c.Lease(ctx, recordName)) },
+	"Inventory":        func(ctx context.Context, c *kube.Client) error { return errorOf(c.Inventory(ctx)) },
+	"PendingPods":      func(ctx context.Context, c *kube.Client) error { return errorOf(c.PendingPods(ctx)) },
+	"PodsToDrain":      func(ctx context.Context, c *kube.Client) error { return errorOf(c.PodsToDrain(ctx, "a", "b")) },
+	"Blockers":         func(ctx context.Context, c *kube.Client) error { return errorOf(c.Blockers(ctx, []kube.Pod{{}})) },
+	"Autoscaler":       func(ctx context.Context, c *kube.Client) error { return errorOf(c.Autoscaler(ctx)) },
+	"ConfigMap":        func(ctx context.Context, c *kube.Client) error { return errorOf(c.ConfigMap(ctx, recordName)) },
+	"OwnConfigMaps":    func(ctx context.Context, c *kube.Client) error { return errorOf(c.OwnConfigMaps(ctx)) },
+	"Lease":            func(ctx context.Context, c *kube.Client) error { return errorOf(c.Lease(ctx, recordName)) },
+	"NodeDetails":      func(ctx context.Context, c *kube.Client) error { return errorOf(c.NodeDetails(ctx)) },
+	"Events":           func(ctx context.Context, c *kube.Client) error { return errorOf(c.Events(ctx, "Node", "a")) },
+	"AutoscalerEvents": func(ctx context.Context, c *kube.Client) error { return errorOf(c.AutoscalerEvents(ctx)) },
+	"AutoscalerConfig": func(ctx context.Context, c *kube.Client) error { return errorOf(c.AutoscalerConfig(ctx)) },
 	"NewestEvents": func(ctx context.Context, c *kube.Client) error {
 		c.NewestEvents(ctx, "reason=DisruptionBlocked")
 		return nil

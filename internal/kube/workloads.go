@@ -3,7 +3,11 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,9 +21,19 @@ type workloadList struct {
 	Metadata metav1.ListMeta
 	Items    []struct {
 		Metadata metav1.ObjectMeta
-		Spec     struct{ Replicas int }
-		Status   struct{ AvailableReplicas, DesiredNumberScheduled, NumberAvailable int }
+		Spec     struct {
+			Replicas int
+			Template struct {
+				Spec struct{ Containers []container }
+			}
+		}
+		Status struct{ AvailableReplicas, DesiredNumberScheduled, NumberAvailable int }
 	}
+}
+
+type container struct {
+	Image         string
+	Command, Args []string
 }
 
 var workloadKinds = []struct{ kind, resource string }{
@@ -47,6 +61,9 @@ func (c *Client) listWorkloads(ctx context.Context, kind, resource string, optio
 	body, err := call(ctx, c, pageTimeout, "listing "+resource, func(ctx context.Context) ([]byte, error) {
 		request := c.core.RESTClient().Get().AbsPath("/apis/apps/v1", resource).SetHeader("Accept", "application/json")
 		request = request.Param("limit", strconv.FormatInt(options.Limit, 10))
+		if options.FieldSelector != "" {
+			request = request.Param("fieldSelector", options.FieldSelector)
+		}
 		if options.Continue != "" {
 			request = request.Param("continue", options.Continue)
 		}
@@ -76,3 +93,69 @@ func (l workloadList) unavailable(kind string) (found []model.UnavailableWorkloa
 	}
 	return found
 }
+
+// AutoscalerConfig reads the cluster autoscaler's Deployment. It has no Origin if there is none.
+func (c *Client) AutoscalerConfig(ctx context.Context) (model.AutoscalerConfig, error) {
+	namespace, _ := c.autoscalerConfigMap()
+	found, err := c.autoscalerDeployments(ctx, "metadata.namespace="+namespace)
+	if err == nil && len(found) == 0 {
+		found, err = c.autoscalerDeployments(ctx, "")
+	}
+	running := slices.DeleteFunc(slices.Clone(found), func(config model.AutoscalerConfig) bool { return config.Down })
+	switch {
+	case err != nil || len(found) == 0:
+		return model.AutoscalerConfig{}, err
+	case len(running) > 1:
+		return model.AutoscalerConfig{}, fmt.Errorf("both %s and %s run a cluster autoscaler", running[0].Origin, running[1].Origin)
+	case len(running) == 1:
+		return running[0], nil
+	}
+	return found[0], nil
+}
+
+// autoscalerImage matches the autoscaler's own image and its mirrors, and captures the version in the tag.
+var autoscalerImage = regexp.MustCompile(`cluster-autoscaler(?:-a[mr][dm]64)?(?::v?(1\.\d+\.\d+)|:|@|$)`)
+
+func (c *Client) autoscalerDeployments(ctx context.Context, selector string) (found []model.AutoscalerConfig, err error) {
+	err = eachPage(metav1.ListOptions{FieldSelector: selector}, func(options metav1.ListOptions) (string, error) {
+		page, err := c.listWorkloads(ctx, "Deployment", "deployments", options)
+		for _, item := range page.Items {
+			for _, container := range item.Spec.Template.Spec.Containers {
+				match := autoscalerImage.FindStringSubmatch(container.Image)
+				if match == nil {
+					continue
+				}
+				found = append(found, model.AutoscalerConfig{
+					Origin: "Deployment " + item.Metadata.Namespace + "/" + item.Metadata.Name, Version: model.Version(match[1]),
+					Flags: container.flags(), IsDeployment: true, Down: item.Status.AvailableReplicas == 0,
+				})
+			}
+		}
+		return page.Metadata.Continue, err
+	})
+	return found, err
+}
+
+// flags also finds those in a shell's command line. One without a value is "true".
+func (c container) flags() map[string]string {
+	flags := map[string]string{}
+	words := strings.Fields(strings.Join(slices.Concat(c.Command, c.Args), " "))
+	for i, word := range words {
+		flag, isFlag := strings.CutPrefix(word, "--")
+		if !isFlag {
+			continue
+		}
+		name, value, hasValue := strings.Cut(flag, "=")
+		if !hasValue {
+			value = "true"
+		}
+		if !hasValue && i+1 < len(words) && isNumeric.MatchString(words[i+1]) {
+			value = words[i+1]
+		}
+		flags[name] = strings.Trim(value, `"'`)
+	}
+	return flags
+}
+
+// isNumeric matches the values that may follow a flag after a space. A switch takes none that way.
+var isNumeric = regexp.MustCompile(`^-?[\d.]`)

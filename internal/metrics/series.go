@@ -9,6 +9,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -21,12 +22,13 @@ var (
 	maximum = &gauge{"pool_max_nodes", "The autoscaler's maximum."}
 	live    = &gauge{"pool_live_nodes", "The nodes that exist."}
 	ready   = &gauge{"pool_ready_nodes", "The nodes that are ready."}
+	sick    = &gauge{"pool_sick_nodes", "The nodes that are ready, although another of their conditions is bad."}
 
 	frozen      = &gauge{"pool_frozen", "1 if a freeze or an upgrade holds the pool, and else 0."}
 	frozenSince = &gauge{"pool_frozen_since_timestamp_seconds", "When the freeze or the upgrade began."}
 	frozenSize  = &gauge{"pool_frozen_nodes", "The size at which the pool is frozen."}
 	runInfo     = &gauge{"pool_run_info", "Who holds the pool, why, and in which phase. Always 1."}
-	health      = &gauge{"pool_health", "A reason to look at the pool. Always 1."}
+	reasons     = &gauge{"pool_health", "A reason to look at the pool. Always 1."}
 	poolPending = &gauge{"pool_pending_pods", "The cluster's pending pods that could run on the pool."}
 	removed     = &gauge{"pool_terraform_removed_nodes", "The nodes that the next Terraform apply would remove."}
 
@@ -49,7 +51,8 @@ func (l labels) with(name, value string) labels {
 type scrape struct {
 	series map[*gauge][]*dto.Metric
 	// seen holds the refs of the pools so far.
-	seen map[string]bool
+	seen    map[string]bool
+	takenAt time.Time
 }
 
 // familiesOf gives no series for what is not known. snapshot may be nil.
@@ -57,7 +60,7 @@ func familiesOf(snapshot *fleet.Snapshot) (families []*dto.MetricFamily) {
 	if snapshot == nil {
 		return nil
 	}
-	s := scrape{series: map[*gauge][]*dto.Metric{}, seen: make(map[string]bool, len(snapshot.Rows))}
+	s := scrape{series: map[*gauge][]*dto.Metric{}, seen: make(map[string]bool, len(snapshot.Rows)), takenAt: snapshot.TakenAt}
 	s.addSources(snapshot)
 	// Only the snapshot's own rows have Terraform's verdict.
 	judged := make(map[int]*model.Row, len(snapshot.Rows))
@@ -139,7 +142,7 @@ func (s scrape) addPool(cluster *fleet.Cluster, row *model.Row, of labels) {
 	for i, reason := range row.Health {
 		isSame := func(other model.Health) bool { return other.Reason == reason.Reason }
 		if !slices.ContainsFunc(row.Health[:i], isSame) {
-			s.add(health, of.with("reason", string(reason.Reason)).with("severity", string(reason.Severity)), 1)
+			s.add(reasons, of.with("reason", string(reason.Reason)).with("severity", string(reason.Severity)), 1)
 		}
 	}
 	switch run := row.Run; {
@@ -163,6 +166,9 @@ func (s scrape) addPool(cluster *fleet.Cluster, row *model.Row, of labels) {
 	s.addCount(minimum, of, row.Min)
 	s.addCount(maximum, of, row.Max)
 	s.addCount(live, of, row.Live)
+	if row.Nodes != nil {
+		s.add(sick, of, float64(len(health.SickNodes(row, s.takenAt))))
+	}
 	s.addCount(ready, of, row.Ready)
 	s.addCount(removed, of, removedByTerraform(row))
 }

@@ -13,7 +13,7 @@ type PendingPod struct {
 	Workload string
 	// Pool is the pool that the pod's node selector asks for, if any.
 	Pool string
-	// Needs stands for its node selector, node affinity and tolerations.
+	// Needs stands for its node selector, node affinity, tolerations and requests.
 	Needs string
 	// Scheduler and Autoscaler are what each of the two says of the pod.
 	Scheduler, Autoscaler string

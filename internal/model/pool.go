@@ -137,6 +137,8 @@ type Node struct {
 	Shape string
 	// Stopped means that the cloud controller has found the machine shut down.
 	Stopped bool
+	// Problems names its conditions that are bad, other than Ready, with commas between them.
+	Problems string
 	// Usage has its requests only in the rows of a snapshot.
 	Usage Usage
 }

@@ -1,6 +1,12 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
 
 // Reason is the id of a health reason.
 type Reason string
@@ -86,8 +92,10 @@ type Row struct {
 	Usage      Usage
 	UsageError string
 	// Pending are the cluster's pending pods that could run on this pool.
-	Pending    []*PendingPod
-	Autoscaler []AutoscalerGroup
+	Pending []*PendingPod
+	// PendingRead means that the cluster's pending pods are known.
+	PendingRead bool
+	Autoscaler  []AutoscalerGroup
 	// AutoscalerHalted means that the autoscaler of those groups has stopped for the whole cluster.
 	AutoscalerHalted bool
 	// Blockers are what stands in the way of a roll or a shrink.
@@ -179,4 +187,48 @@ func (p Pool) Rolling() bool {
 // Unattended reports whether the run has more to do and no process is driving it. r may be nil.
 func (r *RunSummary) Unattended() bool {
 	return r != nil && r.Quiet && r.Damaged == "" && r.Phase != PhaseFrozen
+}
+
+// WhyNoMachine returns the cloud's or the autoscaler's reason why a new machine would not come now, or "".
+func (r *Row) WhyNoMachine() string {
+	i := slices.IndexFunc(r.Autoscaler, AutoscalerGroup.BackingOff)
+	if r.GrowthBlocked != "" || i < 0 {
+		return r.GrowthBlocked
+	}
+	return "the autoscaler is backing off: " + cmp.Or(r.Autoscaler[i].Backoff, "it gives no reason")
+}
+
+// IsGroupIn reports whether a message of the autoscaler's names one of the pool's groups.
+func (r *Row) IsGroupIn(message string) bool {
+	names := slices.Clone(r.Groups)
+	for _, group := range r.Autoscaler {
+		names = append(names, group.Name)
+	}
+	for word := range strings.FieldsSeq(message) {
+		named := path.Base(strings.Trim(word, `:,;"'[]{}()`))
+		if slices.ContainsFunc(names, func(name string) bool { return path.Base(name) == named }) {
+			return true
+		}
+	}
+	return false
+}
+
+// NodeStatus is a node's readiness, its problems, and whether it is on its way out.
+func (r *Row) NodeStatus(node Node) string {
+	if r.Parks(node) {
+		return "parked"
+	}
+	words := []string{"Ready"}
+	if !node.Ready {
+		words[0] = "NotReady"
+	}
+	if node.Problems != "" {
+		words = append(words, node.Problems)
+	}
+	if node.Leaving {
+		words = append(words, "leaving")
+	} else if node.Cordoned {
+		words = append(words, "cordoned")
+	}
+	return strings.Join(words, ", ")
 }

@@ -61,6 +61,7 @@ type StatusPool struct {
 	Max            model.Count     `json:"max"`
 	Live           model.Count     `json:"live"`
 	Ready          model.Count     `json:"ready"`
+	PendingPods    model.Count     `json:"pendingPods"`
 	TerraformCount model.Count     `json:"terraformCount,omitzero"`
 	Surge          int             `json:"surge,omitempty"`
 	Manager        string          `json:"manager,omitempty"`
@@ -128,6 +129,9 @@ func statusPoolOf(row *model.Row) StatusPool {
 		Desired: row.Desired, Min: row.Min, Max: row.Max, Live: row.Live, Ready: row.Ready, Groups: row.Groups,
 		Surge: row.Surge, Manager: row.Manager, LabelID: row.LabelID,
 		Health: append([]model.Health{}, row.Health...), Findings: FindingsOf(row.Findings),
+	}
+	if row.PendingRead {
+		pool.PendingPods = model.Known(len(row.Pending))
 	}
 	if row.TerraformCount != row.Desired {
 		pool.TerraformCount = row.TerraformCount

@@ -25,6 +25,9 @@ func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
 		if row.Frozen && row.Run != nil {
 			reasons.WriteString(model.Printable("frozen: "+row.Ref+": "+describeFreeze(row.Run)) + "\n")
 		}
+		if pending := len(row.Pending); pending > 0 && !strings.Contains(strings.Join(briefs, ""), " pending") {
+			briefs = append(briefs, fmt.Sprintf("%d pending", pending))
+		}
 		if row.State == model.StateStopped && len(briefs) == 0 {
 			briefs = append(briefs, "stopped")
 		}

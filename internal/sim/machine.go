@@ -26,7 +26,8 @@ type Machine struct {
 	// Stopped means that the machine is one of its pool's Parked.
 	Stopped bool
 	// Doomed means that the machine will fail to start.
-	Doomed bool
+	Doomed   bool
+	Problems []NodeProblem
 	// Evicted has a bit set for each of the node's pods that is gone.
 	Evicted uint8
 }

@@ -68,6 +68,8 @@ type Pool struct {
 	DrainBlocked bool
 	// PodMilliCPU is that of the spec.
 	PodMilliCPU int
+	// PodsRefuseEviction means that its application pods are annotated as not safe to evict.
+	PodsRefuseEviction bool
 	// CrashingPods is how many pods of the pool's Deployment are not available.
 	CrashingPods int
 	// DemandOnceWritten, if known, becomes the demand at the first write.
@@ -80,6 +82,7 @@ type Pool struct {
 	scanDue       bool
 	failRollAfter model.Count
 	lowest        Lows
+	past          []SizeChange
 }
 
 // Release is what a machine was built from.

@@ -65,6 +65,13 @@ type Plan struct {
 	deleted bool
 }
 
+// PlanOfChecks holds checks that were made without an engine. It cannot be started.
+func PlanOfChecks(request Request, subject model.Pool, checks []model.Check) *Plan {
+	plan := &Plan{Action: ActionUpgrade, Ref: subject.Ref, Target: request.Target, Pool: subject, request: request}
+	plan.addChecks(checks...)
+	return plan
+}
+
 // WithAccepted returns a copy of the plan in which these checks, where they allow that, no longer stop it.
 func (p *Plan) WithAccepted(ids ...model.CheckID) *Plan {
 	accepted := *p

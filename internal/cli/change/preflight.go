@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/upgrade"
@@ -36,7 +37,7 @@ func NewPreflightCommand(s *session.Session) *cobra.Command {
 		Short: "Run an upgrade's checks, and write nothing",
 		Long: "Run an upgrade's checks, and write nothing. A cluster is checked as `upgrade --cluster` would take it:\n" +
 			"the control plane, then each pool. With no argument, every cluster that a cloud lists is checked,\n" +
-			"and only what needs attention is listed.",
+			"and only what needs attention is listed. With only a kubeconfig, the checks that need the cloud say so.",
 		Args:              func(*cobra.Command, []string) error { return flags.checkTarget() },
 		ValidArgsFunction: s.Complete(session.PoolsFor(upgrade.ActionUpgrade)),
 		RunE: s.WithApp(func(ctx context.Context, opened *app.App, words []string, asJSON bool) error {
@@ -92,6 +93,13 @@ func requestsFor(
 	for _, cluster := range snapshot.Clusters {
 		if len(words) == 0 && cluster.CloudPools > 0 {
 			addCluster(cluster)
+		}
+	}
+	if len(words) == 0 && len(requests) == 0 { // beside a cloud, a context is often a second way into one of its clusters
+		for _, cluster := range snapshot.Clusters {
+			if cluster.Cloud == kube.Cloud {
+				addCluster(cluster)
+			}
 		}
 	}
 	for _, word := range words {

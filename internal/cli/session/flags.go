@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -106,4 +108,23 @@ func BindAccept(command *cobra.Command, accepted *[]model.CheckID) {
 		return nil
 	})
 	CompleteFlag(command, "accept", FixedWords(known...))
+}
+
+// ParseSince takes a time without a zone as local.
+func ParseSince(text string, now time.Time) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	if age, err := time.ParseDuration(strings.ToLower(text)); err == nil && age >= 0 {
+		return now.Add(-age), nil
+	}
+	if number, isDays := strings.CutSuffix(strings.ToLower(text), "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			return now.AddDate(0, 0, -int(days)), nil
+		}
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05"} {
+		if at, err := time.ParseInLocation(layout, strings.ToUpper(text), time.Local); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, errors.New("write an age such as 12h or 7d, a date such as 2026-03-01, or a time such as 2026-03-01T14:00:00Z")
 }

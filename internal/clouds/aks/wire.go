@@ -27,6 +27,7 @@ type managedCluster struct {
 		AutoUpgradeProfile       struct{ UpgradeChannel string }
 		NetworkProfile           struct{ NetworkPlugin, NetworkPluginMode string }
 		UpgradeSettings          struct{ OverrideSettings upgradeOverride }
+		AutoScalerProfile        map[string]any
 		NodeResourceGroup        string
 		AgentPoolProfiles        []agentPool
 	}

@@ -41,6 +41,9 @@ func BudgetOf(budget *policyv1.PodDisruptionBudget) Budget {
 	return converted
 }
 
+// Spent reports whether it allows no disruption now.
+func (b Budget) Spent() bool { return b.allowed < 1 }
+
 // AddBudget adds a PodDisruptionBudget.
 func (b *Builder) AddBudget(budget *policyv1.PodDisruptionBudget) {
 	b.cluster.Budgets[budget.Namespace] = append(b.cluster.Budgets[budget.Namespace], BudgetOf(budget))

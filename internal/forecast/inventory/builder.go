@@ -80,7 +80,7 @@ func (b *Builder) AddNode(node *corev1.Node) {
 	b.cluster.Nodes = append(b.cluster.Nodes, &Node{
 		Name: node.Name, Labels: node.Labels, Taints: node.Spec.Taints, Created: node.CreationTimestamp.Time,
 		Allocatable: ResourcesOf(node.Status.Allocatable), Cordoned: node.Spec.Unschedulable, NotReady: notReady,
-		DoNotDisrupt: NodeIsProtected(node),
+		DoNotDisrupt: NodeIsProtected(node), ScaleDownDisabled: node.Annotations[scaleDownDisabled] == "true",
 	})
 }
 
@@ -109,6 +109,7 @@ func (b *Builder) AddPod(pod *corev1.Pod) {
 	if workload.Kind == "Job" {
 		b.needs[Jobs] = true
 	}
+	_, unschedulable := Unschedulable(pod)
 	b.cluster.Pods = append(b.cluster.Pods, &Pod{
 		Name: pod.Name, Node: unique.Make(pod.Spec.NodeName).Value(), Group: b.groupOf(pod),
 		Workload: intern(b.workloads, workload, func() *model.Workload { return new(workload) }),
@@ -117,6 +118,7 @@ func (b *Builder) AddPod(pod *corev1.Pod) {
 		GracePeriod: time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second,
 		Priority:    scheduling.PodPriority(pod), Daemon: daemon, Started: pod.Status.Phase != corev1.PodPending, Ready: Ready(pod),
 		StartupTime: startupTimeOf(pod), DoNotDisrupt: PodIsProtected(pod, b.Now),
+		Unschedulable: unschedulable, Eviction: evictionOf(pod, b.Now),
 	})
 }
 

@@ -66,6 +66,8 @@ type Node struct {
 	Cordoned, NotReady bool
 	// DoNotDisrupt means that Karpenter does not replace it.
 	DoNotDisrupt bool
+	// ScaleDownDisabled means that its annotation keeps the cluster autoscaler from removing it.
+	ScaleDownDisabled bool
 }
 
 // Zone is the node's zone, or empty.
@@ -109,6 +111,9 @@ type Pod struct {
 	StartupTime time.Duration
 	// DoNotDisrupt means that Karpenter does not evict it.
 	DoNotDisrupt bool
+	// Unschedulable means that the scheduler has tried to place it, and could not.
+	Unschedulable bool
+	Eviction      Eviction
 }
 
 func (p *Pod) String() string { return p.Namespace + "/" + p.Name }

@@ -7,6 +7,7 @@ import (
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -15,19 +16,28 @@ import (
 // A dashboard keeps every node and pending pod of a fleet. So what decides whether a pod suits a node
 // is kept as a string that like ones share, and is decoded only to compare two.
 
-// ShapeOf encodes a node's labels and taints, without those that are its own or that pass.
+// noNewNode stands for the needs of a pod that is tied to a node which exists.
+const noNewNode = "its own node"
+
+// ShapeOf encodes a node's size, and its labels and taints without those that are its own or that pass.
 func ShapeOf(node *corev1.Node) string {
 	var shape corev1.Node
 	shape.Labels = maps.Clone(node.Labels)
 	maps.DeleteFunc(shape.Labels, func(key, value string) bool { return key == corev1.LabelHostname || value == node.Name })
 	shape.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), IsPassingTaint)
+	shape.Status.Allocatable = node.Status.Allocatable
 	text, _ := shape.Marshal() // it cannot fail, and sorts the keys of maps
 	return unique.Make(string(text)).Value()
 }
 
-// NeedsOf encodes what a pod asks of a node's labels and taints.
+// NeedsOf encodes what a pod asks of a node's labels, taints and size. It is noNewNode for a DaemonSet's pod.
 func NeedsOf(pod *corev1.Pod) string {
-	text, _ := nodeSpecOf(pod, false).Marshal() // as above
+	if WorkloadOf(pod).Kind == "DaemonSet" {
+		return noNewNode
+	}
+	spec := nodeSpecOf(pod, false)
+	spec.Overhead = resource.PodRequests(pod, resource.PodResourcesOptions{})
+	text, _ := spec.Marshal() // as above
 	return unique.Make(string(text)).Value()
 }
 
@@ -42,23 +52,35 @@ func nodeSpecOf(pod *corev1.Pod, daemon bool) *corev1.PodSpec {
 	return spec
 }
 
-func rulesOfNeeds(needs string) *NodeRules {
+func decodeNeeds(needs string) (*NodeRules, Resources) {
 	var spec corev1.PodSpec
 	_ = spec.Unmarshal([]byte(needs)) // it is our own encoding
-	return newNodeRules(0, &spec)
+	return newNodeRules(0, &spec), ResourcesOf(spec.Overhead)
 }
 
-// Suits reports whether a pod with these needs could run on a node of this shape, if that had room.
+// Suits reports whether a pod with these needs could run on an empty node of this shape.
 func Suits(needs, shape string) bool {
-	var node corev1.Node
-	_ = node.Unmarshal([]byte(shape)) // as above
-	rules := rulesOfNeeds(needs)
-	return rules.Tolerates(node.Spec.Taints) && rules.Selects(&Node{Labels: node.Labels})
+	if needs == noNewNode {
+		return false
+	}
+	var encoded corev1.Node
+	_ = encoded.Unmarshal([]byte(shape)) // as above
+	node := &Node{Labels: encoded.Labels, Allocatable: ResourcesOf(encoded.Status.Allocatable)}
+	rules, requests := decodeNeeds(needs)
+	isLargeEnough := !node.Sized() || node.Allocatable.Lacks(&requests) == ""
+	return isLargeEnough && rules.Tolerates(encoded.Spec.Taints) && rules.Selects(node)
 }
 
-// ToleratesPool reports whether a pod with these needs tolerates the taints that a pool declares.
+// ToleratesPool reports whether a pod with these needs could use a new node with the taints that a pool declares.
 func ToleratesPool(needs string, taints []model.Taint) bool {
-	return len(taints) == 0 || rulesOfNeeds(needs).Tolerates(TaintsOf(taints))
+	if needs == noNewNode {
+		return false
+	}
+	if len(taints) == 0 {
+		return true
+	}
+	rules, _ := decodeNeeds(needs)
+	return rules.Tolerates(TaintsOf(taints))
 }
 
 // TaintsOf converts the taints that a pool declares.

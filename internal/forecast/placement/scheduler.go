@@ -65,8 +65,18 @@ func (s *Scheduler) Node(name string) *Node { return s.byName[name] }
 
 // Try runs play, and then undoes all that it changed.
 func (s *Scheduler) Try(play func()) {
+	s.Attempt(func() bool {
+		play()
+		return false
+	})
+}
+
+// Attempt runs play, and undoes all that it changed unless it reports success.
+func (s *Scheduler) Attempt(play func() bool) {
 	mark, next := len(s.undo), s.next
-	play()
+	if play() {
+		return
+	}
 	for _, undo := range slices.Backward(s.undo[mark:]) {
 		undo()
 	}

@@ -144,3 +144,16 @@ tests:
             exp_annotations:
               summary: "eks/prod/web gets no new nodes"
               runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardpoolcannotgrow
+  - interval: 1m
+    input_series:
+      - {series: 'poolguard_pool_sick_nodes{source="eks", cloud="eks", cluster="prod", pool="web"}', values: 1x130}
+      - {series: 'poolguard_pool_sick_nodes{source="eks", cloud="eks", cluster="prod", pool="well"}', values: 0x130}
+    alert_rule_test:
+      - {alertname: PoolguardNodeSick, eval_time: 14m, exp_alerts: []}
+      - alertname: PoolguardNodeSick
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, source: eks, cloud: eks, cluster: prod, pool: web}
+            exp_annotations:
+              summary: "eks/prod/web has a sick node"
+              runbook_url: https://github.com/poolguard/poolguard/blob/main/docs/monitoring.md#poolguardnodesick

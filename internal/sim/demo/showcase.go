@@ -1,6 +1,8 @@
 package demo
 
 import (
+	"time"
+
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/akssim"
@@ -37,14 +39,41 @@ func showIONOS(account *sim.Account) {
 	prod.AddPool(sim.PoolSpec{Name: "ingress", Sizes: []int{3}, Min: 2, Max: 5, PodMilliCPU: 1250})
 }
 
-// showEKS has a group out of room, one whose next apply would fail, and nodes
-// that Karpenter owns.
+// showEKS has a group that ran out of room in the night, one whose next apply would fail,
+// one that will not shrink and has a sick node, and nodes that Karpenter owns.
 func showEKS(account *sim.Account) {
 	shop := account.AddCluster(sim.ClusterSpec{Name: "shop", Version: "1.33"})
-	shop.AddPool(sim.PoolSpec{Name: "checkout", Sizes: []int{3, 3}, Min: 2, Max: 6, PodMilliCPU: 1850}).SetDemand(8)
+	checkout := shop.AddPool(sim.PoolSpec{Name: "checkout", Sizes: []int{3, 3}, Min: 2, Max: 6, PodMilliCPU: 1850})
+	checkout.SetDemand(8)
+	rememberNight(checkout)
 	shop.AddPool(sim.PoolSpec{Name: "search", Sizes: []int{1, 1}, Min: 1, Max: 8})
-	shop.AddPool(sim.PoolSpec{Name: "general", Sizes: []int{2, 2}, Min: 2, Max: 10, Image: ekssim.OlderImage("1.33")})
+	general := shop.AddPool(sim.PoolSpec{Name: "general", Sizes: []int{2, 2}, Min: 2, Max: 10, Image: ekssim.OlderImage("1.33")})
+	general.PodsRefuseEviction = true
+	general.Machines[1].Problems = []sim.NodeProblem{
+		{Condition: "DiskPressure", Reason: "KubeletHasDiskPressure", Message: "kubelet has disk pressure", Since: shop.Now().Add(-41 * time.Minute)},
+		{
+			Condition: "KernelDeadlock", Reason: "DockerHung", Message: "task containerd:1187 blocked for more than 120 seconds",
+			Since: shop.Now().Add(-12 * time.Minute),
+		},
+	}
 	shop.AddPool(sim.PoolSpec{Name: "spot", Sizes: []int{2, 1}, Labels: map[string]string{"karpenter.sh/nodepool": "spot"}})
+}
+
+// rememberNight has a pool of six shrink in the evening, meet a stock-out, and grow to its maximum.
+func rememberNight(pool *sim.Pool) {
+	const stockOut = "Could not launch On-Demand Instances. InsufficientInstanceCapacity - There is not enough capacity in this zone."
+	for _, step := range []struct {
+		minutesAgo, from, to int
+		failure              string
+	}{
+		{620, 4, 3, ""}, {540, 3, 2, ""}, {260, 2, 3, stockOut}, {250, 2, 3, stockOut}, {235, 2, 3, ""}, {130, 3, 5, ""}, {35, 5, 6, ""},
+	} {
+		ago := time.Duration(step.minutesAgo) * time.Minute
+		pool.Remember(ago, sim.SizeChange{By: sim.Autoscaler, From: step.from, To: step.to, Failure: step.failure})
+		for i := step.from; i < step.to && step.failure == ""; i++ {
+			pool.Machines[i].Created = pool.Cluster.Now().Add(time.Minute - ago)
+		}
+	}
 }
 
 // showGKE has an inline pool whose count is ignored in vain, a pool that was

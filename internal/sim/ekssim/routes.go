@@ -9,6 +9,10 @@ func (s server) routes() []sim.Route {
 	}
 	return []sim.Route{
 		{
+			Pattern: "POST /", Name: "DescribeScalingActivities",
+			Needs: "autoscaling:DescribeScalingActivities", When: asksForActivities, Serve: s.describeActivities,
+		},
+		{
 			Pattern: "POST /", Name: "DescribeAutoScalingGroups",
 			Needs: "autoscaling:DescribeAutoScalingGroups", When: signedFor("autoscaling"), Serve: s.describeScalingGroups,
 		},

@@ -126,3 +126,13 @@ func listInstances(call sim.Call, g group) sim.Reply {
 		return instance
 	})})
 }
+
+func listErrors(_ sim.Call, g group) sim.Reply {
+	if g.pool.StockOut == "" {
+		return sim.OK(sim.Object{})
+	}
+	return sim.OK(sim.Object{"items": []sim.Object{{
+		"error":                 sim.Object{"code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": g.pool.StockOut},
+		"instanceActionDetails": sim.Object{"action": "CREATING"}, "timestamp": g.pool.Cluster.Now(),
+	}}})
+}

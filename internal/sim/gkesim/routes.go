@@ -63,6 +63,10 @@ func (s server) routes() []sim.Route {
 			Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(getGroup),
 		},
 		{
+			Pattern: "GET " + groupPath + "/listErrors", Name: "instanceGroupManagers.listErrors",
+			Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(listErrors),
+		},
+		{
 			Pattern: "POST " + groupPath + "/listManagedInstances", Name: "instanceGroupManagers.listManagedInstances",
 			Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(listInstances),
 		},

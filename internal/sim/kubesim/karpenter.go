@@ -93,7 +93,7 @@ func nodeClaim(m *sim.Machine) Custom {
 	conditions := []sim.Object{condition("Launched")}
 	if m.Registered {
 		object.Status["nodeName"] = identity(m).Name
-		conditions = append(conditions, condition("Registered"), condition("Initialized"))
+		conditions = append(conditions, condition("Registered"), condition("Initialized"), condition("Consolidatable"))
 	}
 	if m.Drifted() {
 		conditions = append(conditions, condition("Drifted"))

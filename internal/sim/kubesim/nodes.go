@@ -45,6 +45,12 @@ func node(m *sim.Machine) *corev1.Node {
 			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet},
 		},
 	}
+	for _, problem := range m.Problems {
+		n.Status.Conditions = append(n.Status.Conditions, corev1.NodeCondition{
+			Type: corev1.NodeConditionType(problem.Condition), Status: corev1.ConditionTrue,
+			Reason: problem.Reason, Message: problem.Message, LastTransitionTime: metav1.NewTime(problem.Since),
+		})
+	}
 	if m.Stopped {
 		n.Spec.Taints = []corev1.Taint{{Key: "node.cloudprovider.kubernetes.io/shutdown", Effect: corev1.TaintEffectNoSchedule}}
 	}

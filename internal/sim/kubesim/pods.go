@@ -60,6 +60,9 @@ func (p pod) meta() metav1.ObjectMeta {
 
 func (p pod) render() *corev1.Pod {
 	rendered := &corev1.Pod{ObjectMeta: p.meta(), Spec: corev1.PodSpec{Containers: p.containers()}}
+	if p.pool.PodsRefuseEviction && !p.isDaemon() {
+		rendered.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+	}
 	if p.machine != nil {
 		rendered.Spec.NodeName = identity(p.machine).Name
 		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
@@ -144,28 +147,6 @@ func (s *server) evict(call sim.Call) sim.Reply {
 		return success(http.StatusCreated)
 	}
 	return notFound(call, "pods")
-}
-
-func (s *server) listEvents(call sim.Call) sim.Reply {
-	const reason = "NotTriggerScaleUp"
-	return selecting(call, func(sel selection) sim.Reply {
-		wanted, narrowed := sel.fields.RequiresExactMatch("reason")
-		refused := slices.DeleteFunc(s.pendingPods(), func(p pod) bool {
-			return (narrowed && wanted != reason) || (!p.pool.AtMaximum() && p.pool.StockOut == "")
-		})
-		return list(s, call, kind("v1", "Event"), refused, func(p pod) corev1.Event {
-			meta, why := p.meta(), "1 max node group size reached"
-			if !p.pool.AtMaximum() {
-				why = "1 in backoff after failed scale-up"
-			}
-			return corev1.Event{
-				ObjectMeta:     metav1.ObjectMeta{Name: meta.Name + ".1", Namespace: meta.Namespace},
-				InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID},
-				Reason:         reason, Message: "pod didn't trigger scale-up: " + why, Type: corev1.EventTypeNormal,
-				Source: corev1.EventSource{Component: "cluster-autoscaler"}, LastTimestamp: metav1.NewTime(s.cluster.Now()), Count: 1,
-			}
-		})
-	})
 }
 
 func (s *server) listBudgets(call sim.Call) sim.Reply {

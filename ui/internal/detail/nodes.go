@@ -51,12 +51,12 @@ func AddNodes(doc *layout.Document, ctx *page.Context, row *model.Row, most int)
 	}
 }
 
-// NotReadyFirst returns at most so many of a row's nodes.
+// NotReadyFirst returns at most so many of a row's nodes, the sick ones first.
 func NotReadyFirst(row *model.Row, most int) []model.Node {
 	var nodes []model.Node
 	for _, wantTrouble := range []bool{true, false} {
 		for _, node := range row.Nodes {
-			inTrouble := !node.Ready && !row.Parks(node)
+			inTrouble := (!node.Ready || node.Problems != "") && !row.Parks(node)
 			if inTrouble == wantTrouble && len(nodes) < most {
 				nodes = append(nodes, node)
 			}
@@ -65,21 +65,16 @@ func NotReadyFirst(row *model.Row, most int) []model.Node {
 	return nodes
 }
 
-// NodeStatus is a node's readiness, and whether it is on its way out.
+// NodeStatus is a node's readiness, its problems, and whether it is on its way out.
 func NodeStatus(row *model.Row, node model.Node) styles.Text {
-	going := ""
-	if node.Leaving {
-		going = ", leaving"
-	} else if node.Cordoned {
-		going = ", cordoned"
-	}
+	status := row.NodeStatus(node)
 	switch {
 	case row.Parks(node):
-		return styles.Dim("parked")
+		return styles.Dim(status)
 	case !node.Ready:
-		return styles.Bad("NotReady" + going)
-	case going != "":
-		return styles.Warn("Ready" + going)
+		return styles.Bad(status)
+	case node.Problems != "" || node.Leaving || node.Cordoned:
+		return styles.Warn(status)
 	}
-	return styles.Good("Ready")
+	return styles.Good(status)
 }

@@ -27,18 +27,20 @@ var (
 
 // These only look.
 var (
-	Filter  = bind("/", "filter as you type", "/")
-	Sort    = bind("o", "sort by the next column", "o")
-	Reverse = bind("O", "reverse the order", "O")
-	Group   = bind("z", "group by cluster", "z")
-	Copy    = bind("c", "copy a ref, node or command", "c", "y")
-	Refresh = bind("r", "refresh now", "r", "ctrl+r")
-	Watch   = bind("w", "follow anyone's roll", "w")
-	Report  = bind("e", "the change record, to export", "e")
-	Patch   = bind("t", "Terraform patch; asks to write", "t")
-	LogIn   = bind("L", "run the vendor's login", "L")
-	Help    = bind("?", "this help", "?")
-	Quit    = bind("q", "quit; asks if a run is going", "q", "ctrl+c")
+	Filter   = bind("/", "filter as you type", "/")
+	Sort     = bind("o", "sort by the next column", "o")
+	Reverse  = bind("O", "reverse the order", "O")
+	Group    = bind("z", "group by cluster", "z")
+	Copy     = bind("c", "copy a ref, node or command", "c", "y")
+	Refresh  = bind("r", "refresh now", "r", "ctrl+r")
+	Watch    = bind("w", "follow anyone's roll", "w")
+	Why      = bind("W", "why no shrink or growth", "W")
+	Timeline = bind("T", "the pool's timeline", "T")
+	Report   = bind("e", "the change record, to export", "e")
+	Patch    = bind("t", "Terraform patch; asks to write", "t")
+	LogIn    = bind("L", "run the vendor's login", "L")
+	Help     = bind("?", "this help", "?")
+	Quit     = bind("q", "quit; asks if a run is going", "q", "ctrl+c")
 )
 
 // These open the wizard. None of them changes anything by itself.
@@ -75,6 +77,12 @@ var (
 	Save         = bind("s", "save the file", "s")
 )
 
+// These work on a timeline.
+var (
+	LongerSpan  = bind("+", "longer", "+", "=")
+	ShorterSpan = bind("-", "shorter", "-")
+)
+
 // Sets of bindings.
 var (
 	Scrolling = []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom}
@@ -90,7 +98,7 @@ type Section struct {
 
 // Sections returns all the bindings that work in this mode.
 func Sections(readOnly bool) []Section {
-	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Report, Patch, LogIn, Help, Quit}}
+	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Why, Timeline, Report, Patch, LogIn, Help, Quit}}
 	move := Section{"Move", []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, PickTab, NextTab, PreviousTab, Command}}
 	if readOnly {
 		return []Section{look, move}

@@ -60,9 +60,15 @@ func comparePools(lifetime context.Context, backend page.Backend, cluster *fleet
 	if err != nil {
 		return saying("The pools cannot be compared: " + err.Error() + ".")
 	}
+	usable := func(row *model.Row) model.Growth {
+		if row.WhyNoMachine() != "" {
+			return model.Growth{}
+		}
+		return growths[row.ID]
+	}
 	// Among equals, the pool that has run out of room is the one that was meant for the pod.
 	rows := slices.SortedStableFunc(slices.Values(cluster.Rows), func(a, b *model.Row) int {
-		x, y := growths[a.ID], growths[b.ID]
+		x, y := usable(a), usable(b)
 		return cmp.Or(y.Pods-x.Pods, x.Nodes-y.Nodes, b.Severity().Rank()-a.Severity().Rank())
 	})
 	return func(ctx *page.Context) content {
@@ -83,6 +89,8 @@ func growthEntry(ctx *page.Context, row *model.Row, growth model.Growth, pod mod
 	switch {
 	case growth.Pods == 0:
 		mark, verdict = styles.MarkNone, styles.Dim("no; "+growth.WhyNot)
+	case row.WhyNoMachine() != "":
+		mark, verdict = styles.MarkError, styles.Bad("no; its new machines do not come")
 	case missing <= 0:
 		mark, verdict = styles.MarkRunning, styles.Accent("waiting for "+model.Plural(coming, "new node"))
 	case growth.Pods < pods:
@@ -102,13 +110,13 @@ func growthEntry(ctx *page.Context, row *model.Row, growth model.Growth, pod mod
 				others := fmt.Sprintf("wait too, and could be first; %d nodes would do for all", growth.NodesForAll)
 				doc.Field("Other pods", styles.Warn(others))
 			}
-			doc.Field("Cannot grow", styles.Bad(row.GrowthBlocked))
+			doc.Field("Cannot grow", styles.Bad(row.WhyNoMachine()))
 			doc.Field("Read-only", styles.Dim(ctx.WhyReadOnly(row)))
 			doc.Gap()
 			detail.AddHealth(doc, row)
 		},
 	}
-	if growth.Pods > 0 && missing > 0 && ctx.WhyReadOnly(row) == "" {
+	if growth.Pods > 0 && missing > 0 && ctx.WhyReadOnly(row) == "" && row.WhyNoMachine() == "" {
 		e.opens = "scale by " + fmt.Sprint(missing)
 		e.selection.Open = func() page.Page {
 			return wizard.New(ctx, wizard.Options{Action: upgrade.ActionScale, Row: row, MoreNodes: missing})

@@ -22,6 +22,8 @@ const reading = "Reading the cluster…"
 type loader struct {
 	// basis sums up the part of the snapshot that the answer depends on. When that changes, the answer is dropped and read again.
 	basis func(*page.Context) string
+	// meanwhile is what the page shows during a read.
+	meanwhile builder
 	// prepare runs on the event loop, and the function that it returns off it.
 	prepare func(*page.Context) func() builder
 }
@@ -31,7 +33,8 @@ func saying(text string) builder {
 }
 
 func newLoadingPage(ctx *page.Context, title string, load loader, columns ...string) *Page {
-	p := newPage(ctx, title, saying(reading), columns...)
+	load.meanwhile = saying(reading)
+	p := newPage(ctx, title, load.meanwhile, columns...)
 	p.load = &load
 	p.widestShare = 2
 	return p
@@ -55,6 +58,6 @@ func (p *Page) reloadIfOutdated() tea.Cmd {
 	if p.load == nil || p.load.basis(p.ctx) == p.basis {
 		return nil
 	}
-	p.build = saying(reading)
+	p.build = p.load.meanwhile
 	return p.Init()
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/report"
 	"github.com/poolguard/poolguard/ui/internal/detail"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
@@ -13,10 +15,57 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
-// NewNodes lists a pool's nodes. Enter leads to a node's pods.
+// nodeDetails is what the snapshot does not keep of a pool's nodes.
+type nodeDetails struct {
+	nodes []report.Node
+	// missing says what has not been read.
+	missing string
+}
+
+// NewNodes lists a pool's nodes at once, and adds their conditions and events when those are read. Enter leads to a node's pods.
 func NewNodes(ctx *page.Context, of *model.Row) *Page {
 	key := page.KeyOf(&of.Pool)
-	build := func(ctx *page.Context) content {
+	meanwhile := nodesBuilder(key, nodeDetails{missing: "conditions and events are being read"})
+	p := newPage(ctx, "Nodes of "+of.Ref, meanwhile, "NODE", "STATUS", "CPU", "MEM", "VERSION", "AGE", "ZONE")
+	p.load = &loader{
+		meanwhile: meanwhile,
+		basis:     func(ctx *page.Context) string { return nodesBasis(ctx.Row(key)) },
+		prepare: func(ctx *page.Context) func() builder {
+			row := ctx.Row(key)
+			if row == nil {
+				return func() builder { return meanwhile }
+			}
+			backend, lifetime, cluster := ctx.Backend, ctx.Lifetime, ctx.Snapshot.ClusterOf(row)
+			return func() builder {
+				nodes, notChecked, err := backend.Nodes(lifetime, cluster, row)
+				if err != nil {
+					notChecked = []string{err.Error()}
+				}
+				return nodesBuilder(key, nodeDetails{nodes: nodes, missing: strings.Join(notChecked, "; ")})
+			}
+		},
+	}
+	return p
+}
+
+func nodesBasis(row *model.Row) string {
+	if row == nil {
+		return ""
+	}
+	var basis strings.Builder
+	fmt.Fprint(&basis, len(row.Machines), row.Desired)
+	for _, node := range row.Nodes {
+		basis.WriteString(node.Name + row.NodeStatus(node))
+	}
+	return basis.String()
+}
+
+func nodesBuilder(key page.PoolKey, details nodeDetails) builder {
+	byName := map[string]report.Node{}
+	for _, node := range details.nodes {
+		byName[node.Name] = node
+	}
+	return func(ctx *page.Context) content {
 		row := ctx.Row(key)
 		if row == nil {
 			return content{whenEmpty: "Its source no longer lists this pool."}
@@ -26,14 +75,41 @@ func NewNodes(ctx *page.Context, of *model.Row) *Page {
 		}
 		var entries []entry
 		for _, node := range detail.NotReadyFirst(row, len(row.Nodes)) {
-			entries = append(entries, nodeEntry(ctx, row, node))
+			entries = append(entries, nodeEntry(ctx, row, node, byName[node.Name], details.missing))
+		}
+		for _, machine := range details.nodes {
+			if !machine.Registered {
+				entries = append(entries, machineEntry(ctx, row, machine))
+			}
 		}
 		return content{entries, "The pool has no nodes."}
 	}
-	return newPage(ctx, "Nodes of "+of.Ref, build, "NODE", "STATUS", "CPU", "MEM", "VERSION", "AGE", "ZONE")
 }
 
-func nodeEntry(ctx *page.Context, row *model.Row, node model.Node) entry {
+func machineEntry(ctx *page.Context, row *model.Row, machine report.Node) entry {
+	none := styles.Dim("-")
+	return entry{
+		id: "machine " + machine.Name, mark: styles.MarkNone, title: machine.Name,
+		cells: layout.Texts(
+			styles.Plain(words.NodeName(machine.Name, ctx.Width/3)), styles.Warn(machine.Status), none, none,
+			styles.Plain(words.Version(machine.Version)), none, styles.Dim(machine.Zone),
+		),
+		selection: page.Selection{Pool: row, Copy: []page.Snippet{{Kind: "id", Text: machine.Machine}}},
+		explain:   func(doc *layout.Document) { addFacts(doc, machine.Facts(ctx.Now)) },
+	}
+}
+
+func addFacts(doc *layout.Document, facts []report.Fact) {
+	for _, fact := range facts {
+		text := styles.Plain(fact.Text)
+		if fact.Bad {
+			text = styles.Warn(fact.Text)
+		}
+		doc.Field(fact.Label, text)
+	}
+}
+
+func nodeEntry(ctx *page.Context, row *model.Row, node model.Node, details report.Node, missing string) entry {
 	usage := node.Usage
 	return entry{
 		id: node.Name, mark: styles.MarkNone, title: node.Name, opens: "pods",
@@ -46,6 +122,9 @@ func nodeEntry(ctx *page.Context, row *model.Row, node model.Node) entry {
 			Pool: row, Copy: []page.Snippet{{Kind: "node", Text: node.Name}}, Open: func() page.Page { return newPods(ctx, row, node) },
 		},
 		explain: func(doc *layout.Document) {
+			addFacts(doc, details.Facts(ctx.Now))
+			doc.Field("Not checked", styles.Dim(missing))
+			doc.Field("Type", styles.Plain(details.MachineType))
 			doc.Field("Allocatable", styles.Plain(amount(usage.Allocatable)))
 			if usage.Read {
 				doc.Field("Requested", styles.Plain(amount(usage.Requested)))

@@ -8,8 +8,11 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/health/scaling"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/report"
+	"github.com/poolguard/poolguard/internal/report/timeline"
 	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/runreport"
@@ -30,6 +33,9 @@ type Backend interface {
 	ShowUsage([]fleet.ClusterKey)
 	PodsOn(ctx context.Context, pool model.Pool, node string) ([]model.NodePod, error)
 	PoolsFor(context.Context, *fleet.Cluster, model.PendingPod) (map[model.PoolID]model.Growth, int, error)
+	Explain(context.Context, *fleet.Cluster, ...*model.Row) ([]scaling.Explanation, error)
+	Nodes(context.Context, *fleet.Cluster, ...*model.Row) (nodes []report.Node, notChecked []string, err error)
+	Timeline(ctx context.Context, cluster *fleet.Cluster, row *model.Row, since time.Time) timeline.Timeline
 	History() ([]record.Entry, error)
 	ReadPool(context.Context, model.Pool) (model.Pool, error)
 	UpgradeTargets(context.Context, model.Pool) (model.Pool, clouds.UpgradeTargets, error)

@@ -180,6 +180,7 @@ func (p *Page) hints() []key.Binding {
 	return slices.Concat(
 		[]key.Binding{keys.As(keys.Open, "detail"), filter},
 		p.ctx.PoolHints(p.table.Selected()),
+		[]key.Binding{keys.As(keys.Why, "why"), keys.As(keys.Timeline, "timeline")},
 		[]key.Binding{keys.As(keys.Sort, "sort"), keys.As(keys.Group, "group"), keys.As(keys.Copy, "copy"), refresh},
 	)
 }

@@ -1,0 +1,124 @@
+# The other nodes have enough CPU free between them, but neither has enough alone.
+# node: web-1 kept no-room shop/search-0
+# node: web-2 kept busy
+# node: web-3 kept busy
+apiVersion: v1
+kind: List
+items:
+- &node
+  apiVersion: v1
+  kind: Node
+  metadata: {name: web-1, labels: &web {eks.amazonaws.com/nodegroup: web}}
+  status: {capacity: &size {cpu: '4', memory: 16Gi, pods: '110'}, allocatable: *size}
+- {<<: *node, metadata: {name: web-2, labels: *web}}
+- {<<: *node, metadata: {name: web-3, labels: *web}}
+- apiVersion: apps/v1
+  kind: ReplicaSet
+  metadata: {name: search, namespace: shop}
+  spec:
+    replicas: 1
+    selector: {matchLabels: &search {app: search}}
+    template:
+      metadata: {labels: *search}
+      spec: &search-spec
+        containers: [{name: main, image: 'images.example/app:1', resources: {requests: {cpu: 1800m}}}]
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: search-0, namespace: shop, labels: *search, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: search, controller: true}]}
+  spec: {<<: *search-spec, nodeName: web-1}
+  status: &running {phase: Running, conditions: [{type: Ready, status: 'True'}]}
+- apiVersion: apps/v1
+  kind: ReplicaSet
+  metadata: {name: store, namespace: shop}
+  spec:
+    replicas: 2
+    selector: {matchLabels: &store {app: store}}
+    template:
+      metadata: {labels: *store}
+      spec: &store-spec
+        containers: [{name: main, image: 'images.example/app:1', resources: {requests: {cpu: 2400m}}}]
+- &store-pod
+  apiVersion: v1
+  kind: Pod
+  metadata: &store-meta {name: store-0, namespace: shop, labels: *store, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: store, controller: true}]}
+  spec: {<<: *store-spec, nodeName: web-2}
+  status: *running
+- {<<: *store-pod, metadata: {<<: *store-meta, name: store-1}, spec: {<<: *store-spec, nodeName: web-3}}
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: cluster-autoscaler, namespace: kube-system, labels: &autoscaler {app: cluster-autoscaler}}
+  spec:
+    selector: {matchLabels: *autoscaler}
+    template:
+      metadata: {labels: *autoscaler}
+      spec:
+        containers:
+        - name: cluster-autoscaler
+          image: registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.1
+          command: [./cluster-autoscaler]
+          args: [--cloud-provider=aws]
+  status: {replicas: 1, readyReplicas: 1, availableReplicas: 1}
+- apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: cluster-autoscaler-status
+    namespace: kube-system
+    annotations:
+      cluster-autoscaler.kubernetes.io/last-updated: AGO(0)
+  data:
+    status: |
+      autoscalerStatus: Running
+      clusterWide:
+        health:
+          lastProbeTime: AGO(0)
+          lastTransitionTime: AGO(5)
+          nodeCounts:
+            longUnregistered: 0
+            registered:
+              notStarted: 0
+              ready: 3
+              suspended: 0
+              total: 3
+              unready:
+                resourceUnready: 0
+                total: 0
+            unregistered: 0
+          status: Healthy
+        scaleDown:
+          lastProbeTime: AGO(0)
+          lastTransitionTime: AGO(5)
+          status: NoCandidates
+        scaleUp:
+          lastProbeTime: AGO(0)
+          lastTransitionTime: AGO(5)
+          status: NoActivity
+      nodeGroups:
+      - health:
+          cloudProviderTarget: 3
+          lastProbeTime: AGO(0)
+          lastTransitionTime: AGO(5)
+          maxSize: 6
+          minSize: 1
+          nodeCounts:
+            longUnregistered: 0
+            registered:
+              notStarted: 0
+              ready: 3
+              suspended: 0
+              total: 3
+              unready:
+                resourceUnready: 0
+                total: 0
+            unregistered: 0
+          status: Healthy
+        name: eks-web-6ac4f0d2-91b7-3e58-c2a0-7d15e8b94f36
+        scaleDown:
+          lastProbeTime: AGO(0)
+          lastTransitionTime: AGO(5)
+          status: NoCandidates
+        scaleUp:
+          backoffInfo: {}
+          lastProbeTime: AGO(0)
+          lastTransitionTime: AGO(5)
+          status: NoActivity
+      time: AGO(0)

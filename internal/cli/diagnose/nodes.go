@@ -1,0 +1,87 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/report"
+	"github.com/poolguard/poolguard/internal/upgrade"
+)
+
+type nodesCommand struct {
+	*session.Session
+	verbose bool
+
+	mu         sync.Mutex
+	notChecked []string
+}
+
+// NewNodesCommand returns `poolguard nodes`.
+func NewNodesCommand(s *session.Session) *cobra.Command {
+	c := &nodesCommand{Session: s, notChecked: []string{}}
+	command := &cobra.Command{
+		Use:   "nodes [POOL]",
+		Short: "List nodes with their problems, and machines that never joined",
+		Long: "List the nodes of a pool, or of the whole fleet, with the conditions, taints and events of those that need a look.\n" +
+			"It writes nothing, and a kubeconfig is enough. It exits 3 if something could not be read.",
+		Example:           "  poolguard nodes prod/workers\n  poolguard nodes -o json",
+		Args:              atMostOnePool,
+		ValidArgsFunction: s.Complete(session.OnePoolFor(upgrade.ActionWatch)),
+		RunE:              s.WithApp(c.run),
+	}
+	command.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "show the taints and events of healthy nodes too")
+	return command
+}
+
+func (c *nodesCommand) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
+	if len(args) == 0 {
+		nodes, exit := eachCluster(c.Session, opened.Poll(ctx), func(cluster *fleet.Cluster) ([]report.Node, error) {
+			return c.keepOmissions(opened.Nodes(ctx, cluster, cluster.Rows...))
+		})
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return errors.Join(c.print(nodes, asJSON), exit)
+	}
+	cluster, row, err := opened.FindInCluster(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	nodes, err := c.keepOmissions(opened.Nodes(ctx, cluster, row))
+	if err != nil {
+		return err
+	}
+	return c.print(nodes, asJSON)
+}
+
+func (c *nodesCommand) keepOmissions(nodes []report.Node, notChecked []string, err error) ([]report.Node, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.notChecked = append(c.notChecked, notChecked...)
+	return nodes, err
+}
+
+func (c *nodesCommand) print(nodes []report.Node, asJSON bool) (err error) {
+	slices.Sort(c.notChecked)
+	if asJSON {
+		err = c.PrintJSON(struct {
+			Schema     int           `json:"schema"`
+			Nodes      []report.Node `json:"nodes"`
+			NotChecked []string      `json:"notChecked"`
+		}{session.Schema, append([]report.Node{}, nodes...), c.notChecked})
+	} else {
+		err = report.WriteNodes(c.Out, nodes, time.Now(), c.verbose)
+	}
+	for _, omission := range c.notChecked {
+		c.Infof("poolguard: not checked: %s", omission)
+	}
+	return errors.Join(err, partialIf(len(c.notChecked) > 0))
+}
