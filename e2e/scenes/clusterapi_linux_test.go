@@ -97,6 +97,24 @@ func TestARollNamesTheMachineThatCannotBeMade(t *testing.T) {
 	s.awaitStatus("warning roll-stalled: .*" + machine + " has not joined for 6.m: Waiting for a Node")
 }
 
+func TestARollToABadTemplateIsTurnedBack(t *testing.T) {
+	begin(t)
+	s := machineDeployment{replicas: 2, annotations: bounds(1, 6)}.start(t, "turned")
+	s.machineTemplate("turned-mute", "neverJoins: true")
+	s.watchAll()
+	run := s.start(upgrade + " --machine-template turned-mute")
+	s.awaitCondition(machineKind, "^NodeHealthy=Unknown.*Waiting for a Node")
+	s.awaitStatus("2 of 2 nodes still on 1.33.5")
+	run.stop(syscall.SIGINT)
+	s.run("abort POOL --yes", 0, "2 of 2 nodes still on 1.33.5")
+	s.awaitStatus("its roll is paused")
+	s.run("preflight POOL --to 1.34 --strict", 1, "an abort has paused its roll")
+	s.run("upgrade POOL --to 1.33 --yes", 1, "would be a downgrade")
+	s.run("upgrade POOL --to 1.33.5 --machine-template turned --yes", 0, "turns the roll back", "is on 1.33.5")
+	s.awaitStatus(`^ready, desired 2, bounds 1\.\.6, live 2, ready 2`)
+	s.wantAtLeast("nodes", s.fewestNodes(), 2)
+}
+
 func TestAMachineThatIsLeavingIsNotHeldAndItsDrainIsExplained(t *testing.T) {
 	begin(t)
 	s := machineDeployment{replicas: 3, annotations: bounds(1, 6)}.start(t, "leaving")

@@ -134,6 +134,7 @@ func TestAQuotaThatStopsEveryRollIsNamed(t *testing.T) {
 	s.patch(nodeClassKind, s.name, "metadata: {annotations: {closedloop/launch-error: the quota of cores is used up}}")
 	s.drift()
 	s.age(nodeClaimKind, s.awaitCondition(nodeClaimKind, "^Launched=Unknown LaunchFailed"), 61*time.Second)
+	neighbour.run(preflight, 1, "drift-blocked.*no node of any NodePool")
 	neighbour.drift()
 	s.awaitStatus("error cannot-grow: .*the quota of cores is used up; warning roll-stalled")
 	neighbour.awaitStatus("warning roll-stalled: .*no node of any NodePool while NodeClaim quota-.* the quota of cores")
@@ -246,11 +247,12 @@ func TestAStaticNodePoolIsScaledAndItsFreezeWatched(t *testing.T) {
 	s.run("scale POOL --desired 4 --yes", 0, "size 2 → 4")
 	s.awaitClaims(4)
 	s.run("scale POOL --desired 3 --yes", 1, "--allow-shrink")
-	s.run("scale POOL --desired 3 --allow-shrink --yes", 0, "removes 1 node")
+	s.run("scale POOL --desired 3 --allow-shrink --yes", 0, "After +3 nodes", "removes 1 node")
 	s.awaitClaims(3)
 	s.run("freeze POOL --yes", 0, "frozen at 3 nodes")
 	s.patch(nodePoolKind, s.name, "spec: {replicas: 1}")
 	s.awaitStatus("error below-frozen-size: frozen at 3 nodes")
+	s.run("thaw POOL --yes", 0, "lowered its size to 1, below the hold of 3")
 }
 
 // The cloud is simulated here. Its cluster's address is the loop's, and its control plane's upgrade drifts the real NodePools.

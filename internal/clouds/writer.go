@@ -142,6 +142,8 @@ func (c Capabilities) Headroom() bool {
 
 // UpgradeTargets lists upgrade targets, oldest first, spelled as a write must send them.
 type UpgradeTargets struct {
+	// Back is the version of the old nodes of a paused roll, if the cloud can turn that roll back.
+	Back model.Version
 	// Pool holds the newer versions that the pool could take. It includes those
 	// of ControlPlane that the pool could take once the control plane has moved.
 	Pool []model.Version

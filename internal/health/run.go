@@ -46,7 +46,14 @@ func (h *healthCheck) checkFrozenSize() {
 func (h *healthCheck) checkRun() {
 	run, before := h.row.Run, len(h.found)
 	h.checkPhase()
-	if run != nil && run.Reason != "" && len(h.found) > before {
+	if run == nil || len(h.found) == before {
+		return
+	}
+	// The pool's own version is the target from the roll's first moment.
+	if behind := h.row.LeftBehind(h.row.Nodes, run.Target.Version); behind != "" && h.rolling() {
+		h.found[before].Message += "; " + behind
+	}
+	if run.Reason != "" {
 		h.found[before].Message += " (reason: " + run.Reason + ")"
 	}
 }

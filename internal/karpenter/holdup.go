@@ -100,6 +100,8 @@ func holdupOf(pool model.Pool, claims []nodeClaim) model.Stall {
 	return model.Stall{}
 }
 
+const haltsEveryNodePool = "Karpenter disrupts no node of any NodePool while "
+
 // passingRefusals are parts of the events that pass by themselves, or whose cause is read from the pods and so is never outdated.
 var passingRefusals = []string{"nominated", "marked for deletion", "initialized", "associated node", "pdb", "do-not-disrupt"}
 
@@ -130,7 +132,7 @@ func (q inquiry) explain(pool model.Pool, claims []nodeClaim, now time.Time) mod
 		return pool
 	}
 	if failure := failedLaunch(q.allClaims(), now); failure != "" {
-		pool.Holdup = model.NoReplacement("Karpenter disrupts no node of any NodePool while "+failure, since)
+		pool.Holdup = model.NoReplacement(haltsEveryNodePool+failure, since)
 		return pool
 	}
 	for _, claim := range claims {

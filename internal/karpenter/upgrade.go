@@ -24,24 +24,30 @@ func (Client) UpgradeTargets(_ context.Context, pool model.Pool) (clouds.Upgrade
 }
 
 // Preflight implements clouds.Upgrader.
-func (Client) Preflight(_ context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
+func (c Client) Preflight(ctx context.Context, pool model.Pool, _ clouds.PoolUpgrade) []model.Check {
 	facts := pool.Karpenter
 	expiry := model.Passed(CheckNodesExpiring, "no node expires within a day")
 	if warning := facts.ExpiryWarning(time.Now()); warning != "" {
 		expiry = model.Warning(CheckNodesExpiring, warning, "Their replacements come on the new version, whenever the NodePool's turn is.")
 	}
-	return []model.Check{driftCheck(pool), limitCheck(pool), expiry}
+	return []model.Check{c.driftCheck(ctx, pool), limitCheck(pool), expiry}
 }
 
-func driftCheck(pool model.Pool) model.Check {
-	facts := pool.Karpenter
-	switch spent := pool.SpentBudget(); {
+func (c Client) driftCheck(ctx context.Context, pool model.Pool) model.Check {
+	facts, spent, launchFailure := pool.Karpenter, pool.SpentBudget(), ""
+	if client, err := c.Clusters.Client(ctx, pool.Cluster); err == nil {
+		launchFailure = failedLaunch(newInquiry(ctx, client).allClaims(), time.Now())
+	}
+	switch {
 	case facts.OwnerBlocksDrift:
 		return model.Failed(CheckDriftBlocked, "one of its own disruption budgets allows no drift at any time",
 			"Remove that budget. If accepted, the run waits until someone does.")
 	case spent != "":
 		return model.Failed(CheckDriftBlocked, spent,
 			"Mend or delete the nodes that are not ready, or raise the budget. If accepted, the run waits until someone does.")
+	case launchFailure != "":
+		return model.Failed(CheckDriftBlocked, haltsEveryNodePool+launchFailure,
+			"Fix that, or delete the NodeClaim. If accepted, the run waits until someone does.")
 	case facts.Window != "":
 		return model.Warning(CheckDriftBlocked, facts.Window, "The run waits for that, with the NodePool frozen.")
 	}

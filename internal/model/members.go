@@ -176,7 +176,8 @@ func (p Pool) LeftBehind(nodes []Node, target Version) string {
 		versions = append(versions, node.Version)
 	}
 	for _, machine := range p.Machines {
-		if nodes == nil || (machine.State == MachineStarting && !hasNode[machine.ID]) {
+		fillsAGap := machine.State == MachineStarting && !hasNode[machine.ID] && Known(len(versions)).Below(p.Desired)
+		if nodes == nil || fillsAGap {
 			versions = append(versions, machine.Version)
 		}
 	}

@@ -85,9 +85,17 @@ func (s Sizes) ChangeTo(after Sizes) string {
 	return strings.Join(changes, ", ")
 }
 
+// NodePoolSize is a NodePool's limit, after its replicas if it is static.
+func (s Sizes) NodePoolSize() string {
+	if replicas, isStatic := s.Desired.Get(); isStatic {
+		return Plural(replicas, "node") + ", " + s.BoundsText()
+	}
+	return s.BoundsText()
+}
+
 func (s Sizes) String() string {
 	if s.Disruption != "" {
-		return strings.TrimSuffix(s.BoundsText()+", "+s.Disruption+", "+s.Target.String(), ", ")
+		return strings.TrimSuffix(s.NodePoolSize()+", "+s.Disruption+", "+s.Target.String(), ", ")
 	}
 	if !s.Desired.IsKnown() {
 		return s.Target.String()

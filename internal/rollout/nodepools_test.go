@@ -89,7 +89,8 @@ func TestANodePoolThatIsSelectedAndNotTakenIsNamed(t *testing.T) {
 		})
 		want := []string{
 			"cloud/prod/apps is left out: its cluster has no pool of the cloud's, so it needs `poolguard upgrade --cluster`",
-			"cloud/prod-2/apps is left out: a NodePool follows its control plane, which this stage does not upgrade",
+			"cloud/prod-2/apps is left out: a NodePool follows its control plane, which this stage does not upgrade; " +
+				"if it is behind, use `poolguard upgrade`",
 		}
 		if got := r.status().Warnings; !slices.Equal(got, want) {
 			r.t.Errorf("the warnings are %q, want %q", got, want)

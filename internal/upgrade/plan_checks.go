@@ -42,8 +42,7 @@ func (p *planner) checkPool(ctx context.Context) error {
 // where it could not see one. It then adds the cloud's own checks.
 func (p *planner) checkRecordAndCloud(ctx context.Context, facts preflight.Pool) {
 	last := p.state.View.Last
-	isOneOfMany := p.options.parent != "" || p.options.controlPlane != "" || p.request.InRollout
-	if last.IsManualFreeze() && (isOneOfMany || last.BegunBy() != p.engine.Operator) {
+	if last.IsManualFreeze() && (p.isOneOfMany() || last.BegunBy() != p.engine.Operator) {
 		p.addChecks(preflight.Frozen(p.Ref, operation.Describe(last), p.request.InRollout))
 	}
 	p.checkRecordsAreRead()
@@ -52,6 +51,11 @@ func (p *planner) checkRecordAndCloud(ctx context.Context, facts preflight.Pool)
 		AllowGrowth: p.request.AllowGrowth, ControlPlane: p.options.controlPlane,
 		PodsPerNode: facts.Forecast.MovedPods / max(facts.Forecast.Nodes, 1),
 	})...)
+}
+
+// isOneOfMany means that the pool is part of a cluster's run or a rollout, and nobody has asked for it by name.
+func (p *planner) isOneOfMany() bool {
+	return p.options.parent != "" || p.options.controlPlane != "" || p.request.InRollout
 }
 
 func (p *Plan) checkRecordsAreRead() {
@@ -70,7 +74,8 @@ func (p *planner) readFacts(ctx context.Context) preflight.Pool {
 	if last := state.View.Last; last.Open() && last.Phase != model.PhaseFrozen {
 		facts.OpenRun = operation.Describe(last)
 	}
-	facts.WasAborted = state.View.Last != nil && state.View.Last.Outcome == record.Aborted
+	wasAborted := state.View.Last != nil && state.View.Last.Outcome == record.Aborted
+	facts.LiftsAbort = wasAborted && p.Pool.StateDetail == model.RolloutPaused && !p.isOneOfMany()
 	inventories := cmp.Or(p.request.Inventories, &subject.Inventories{})
 	facts.Forecast = p.forecastRoll(ctx, inventories)
 	facts.Handover = p.readHandover(ctx)
@@ -96,6 +101,10 @@ func (p *planner) checkTarget(ctx context.Context, asked model.Target) error {
 		return err
 	}
 	p.Target = asked
+	if targets.Back != "" && asked.Version == targets.Back && !p.isOneOfMany() {
+		p.warnf("This turns the roll back: nodes on %s will be replaced by ones on %s.", pool.Version, targets.Back)
+		pool.Version = targets.Back // so that it is not refused as a downgrade
+	}
 	if asked.Version != "" {
 		offered := targets.Including(asked.Version).Pool
 		version, checks := preflight.PoolVersion(asked.Version, pool, offered, cmp.Or(p.options.controlPlane, pool.Cluster.Version), p.Can)

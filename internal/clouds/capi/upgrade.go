@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,7 +28,16 @@ var imageFields = []string{"image", "imageName", "customImage", "template", "tem
 
 // UpgradeTargets implements clouds.Upgrader. Cluster API has no list of versions, so the control plane's is the one on offer.
 func (c *client) UpgradeTargets(_ context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
-	return clouds.UpgradeTargets{Pool: cloudkit.Newer(pool.Version, pool.Cluster.Version)}, nil
+	targets := clouds.UpgradeTargets{Pool: cloudkit.Newer(pool.Version, pool.Cluster.Version)}
+	if !pool.Paused || pool.TopologyName != "" {
+		return targets, nil
+	}
+	for _, machine := range pool.Machines {
+		if machine.State == model.MachineRunning && machine.Version.Compare(cmp.Or(targets.Back, pool.Version)) < 0 {
+			targets.Back = machine.Version
+		}
+	}
+	return targets, nil
 }
 
 // Preflight implements clouds.Upgrader.

@@ -161,6 +161,10 @@ func (NodePool) Conclude(r *record.Record, seen machine.Observation) Conclusion 
 		target = cmp.Or(target, seen.Pool.Cluster.Version.Minor()) // an abort leaves a freeze, which has no target
 	}
 	conclusion := Conclusion{Restored: !r.Open(), Notes: leftBehind(seen, target)}
+	if r.Sized && seen.Pool.Desired.Below(model.Known(r.Hold)) {
+		fallen := fmt.Sprintf("something has lowered its size to %s, below the hold of %d", seen.Pool.Desired, r.Hold)
+		conclusion.Notes = append(conclusion.Notes, fallen)
+	}
 	switch {
 	case r.Open():
 		frozen := "frozen"

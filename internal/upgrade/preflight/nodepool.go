@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 )
@@ -26,7 +25,6 @@ func NodePoolVersion(asked, controlPlane model.Version, pool model.Pool) model.C
 	if asked.Matches(controlPlane) {
 		return model.Passed(model.CheckVersionSkew, fmt.Sprintf("new nodes follow the control plane at %s", controlPlane))
 	}
-	cluster := model.ShellWord(strings.TrimSuffix(pool.Ref, "/"+pool.Name))
 	return model.Refused(model.CheckVersionSkew, fmt.Sprintf("new nodes follow the control plane at %s, not %s", controlPlane, asked),
-		fmt.Sprintf("Use --to %s, or run: poolguard upgrade --cluster %s --to %s", controlPlane.Minor(), cluster, asked))
+		fmt.Sprintf("Use --to %s, or upgrade the control plane%s", controlPlane.Minor(), howToUpgradeControlPlane(pool, asked)))
 }

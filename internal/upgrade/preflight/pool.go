@@ -23,8 +23,8 @@ type Pool struct {
 	Outdated []string
 	// OpenRun describes an unfinished run on the pool, if there is one.
 	OpenRun string
-	// WasAborted means that the pool's last run ended in an abort, which may have paused its roll.
-	WasAborted bool
+	// LiftsAbort means that an abort has paused the pool's roll, and that a person asks for this pool by name.
+	LiftsAbort bool
 	Forecast   Forecast
 	Handover   Handover
 	Terraform  model.Verdict
@@ -52,6 +52,10 @@ func (p Pool) settled() model.Check {
 		return model.Failed(model.CheckPoolUnsettled, strings.Join(troubles, "; "),
 			"Wait for the pool to settle, or fix its nodes. If accepted, the hold is the larger of desired and live.")
 	}
+	if p.LiftsAbort {
+		return model.Warning(model.CheckPoolUnsettled, "an abort has paused its roll, and this lets it roll on",
+			"If its new machines were at fault, name another --machine-template, or turn back with --to and its old nodes' whole version.")
+	}
 	if reason := pool.Unwritable(); reason != "" {
 		return model.NotChecked(model.CheckPoolUnsettled, reason)
 	}
@@ -70,8 +74,7 @@ func unknownState(quoted string) model.Check {
 func (p Pool) troubles() []string {
 	pool := p.Pool
 	var troubles []string
-	isPausedByAbort := p.WasAborted && pool.StateDetail == model.RolloutPaused
-	if pool.State != model.StateReady && !isPausedByAbort {
+	if pool.State != model.StateReady && !p.LiftsAbort {
 		troubles = append(troubles, strings.TrimSuffix(fmt.Sprintf("the pool is %s (%s)", pool.State, pool.StateDetail), " ()"))
 	}
 	if p.OpenRun != "" {

@@ -86,9 +86,15 @@ func checkSkew(version, controlPlane model.Version, pool model.Pool, can clouds.
 	if !Ahead(version, controlPlane, can) {
 		return model.Passed(model.CheckVersionSkew, fmt.Sprintf("%s is not ahead of the control plane at %s", version, controlPlane))
 	}
-	cluster := model.ShellWord(strings.TrimSuffix(pool.Ref, "/"+pool.Name))
 	return model.Refused(model.CheckVersionSkew, fmt.Sprintf("%s is ahead of the control plane at %s", version, controlPlane),
-		fmt.Sprintf("Upgrade the control plane first: poolguard upgrade --cluster %s --to %s", cluster, version))
+		"Upgrade the control plane first"+howToUpgradeControlPlane(pool, version))
+}
+
+func howToUpgradeControlPlane(pool model.Pool, version model.Version) string {
+	if pool.Cluster.Management != "" {
+		return ", in its management cluster."
+	}
+	return fmt.Sprintf(": poolguard upgrade --cluster %s --to %s", model.ShellWord(strings.TrimSuffix(pool.Ref, "/"+pool.Name)), version)
 }
 
 // FinalVersion checks a version that a control plane can reach only after its move to next, which cannot be undone.

@@ -111,7 +111,8 @@ func addStages(doc *layout.Document, plan *upgrade.Plan) {
 	}
 	rows := [][]styles.Text{layout.Header("", "NODES", "BOUNDS", "VERSION")}
 	first := func(sizes model.Sizes) string { return sizes.Desired.String() }
-	if plan.Pool.Karpenter != nil {
+	resizes := plan.Before.Desired != plan.After.Desired
+	if plan.Pool.Karpenter != nil && !resizes {
 		rows[0] = layout.Header("", "OUR BUDGETS", "LIMIT", "VERSION")
 		first = func(sizes model.Sizes) string { return sizes.Disruption }
 	}
