@@ -115,6 +115,17 @@ func TestARollToABadTemplateIsTurnedBack(t *testing.T) {
 	s.wantAtLeast("nodes", s.fewestNodes(), 2)
 }
 
+func TestATemplateThatIsPutBackStopsTheRun(t *testing.T) {
+	begin(t)
+	s := machineDeployment{replicas: 1, annotations: bounds(1, 6)}.start(t, "synced")
+	s.machineTemplate("synced-new", "neverJoins: true")
+	run := s.start("upgrade POOL --yes --machine-template synced-new").says("replacing the nodes")
+	s.patch(deploymentKind, s.name, "spec: {template: {spec: {infrastructureRef: {name: synced}}}}")
+	run.exits(1, "is set to 1.33.5, machine template synced, and not to machine template synced-new")
+	s.run("resume POOL --dry-run", 0, "upgrade to machine template synced-new")
+	s.run("abort POOL --yes", 0, "is aborted")
+}
+
 func TestAMachineThatIsLeavingIsNotHeldAndItsDrainIsExplained(t *testing.T) {
 	begin(t)
 	s := machineDeployment{replicas: 3, annotations: bounds(1, 6)}.start(t, "leaving")

@@ -211,6 +211,9 @@ func TestAScheduledBudgetIsNamed(t *testing.T) {
 	s.awaitStatus("info upgrading: the roll waits: .*" + cause)
 	s.run(preflight+" --strict", 1, "drift-blocked.*"+cause)
 	run := s.start(upgrade).says("no node has been replaced.*" + cause)
+	s.patch(nodePoolKind, s.name, "spec: {disruption: {budgets: [{nodes: '0'}]}}")
+	run.says("no node has been replaced.*allows no drift at any time")
+	s.awaitStatus("warning roll-stalled: .*allows no drift at any time")
 	s.patch(nodePoolKind, s.name, "spec: {disruption: {budgets: [{nodes: '1'}]}}")
 	run.exits(0, "no node older")
 }

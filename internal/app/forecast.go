@@ -55,6 +55,9 @@ func (a *App) Forecast(ctx context.Context, row *model.Row, request ForecastRequ
 	if !known {
 		played.Change += " (assumed, since the pool's cloud is not known)"
 	}
+	if row.Karpenter != nil && row.Karpenter.OwnerBlocksDrift {
+		played.Change += " (once its own budget, which now allows no drift, is removed)"
+	}
 	if size, resizes := request.Desired.Get(); resizes {
 		headroom := played.Headroom
 		played = forecaster.Resize(size)

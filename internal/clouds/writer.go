@@ -191,6 +191,8 @@ type Progress struct {
 	// Outdated holds the ids of the machines known not to be on the target, in
 	// the order in which to replace them.
 	Outdated []string
+	// AimedElsewhere says what the pool is set to in place of the target, on a cloud that shows a new target at once.
+	AimedElsewhere string
 	// CannotCancel means that the running roll is in a phase that takes no cancel.
 	CannotCancel bool
 	// CancelWarning says what a cancel leaves behind, if more than mixed versions, and how to clean up.

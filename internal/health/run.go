@@ -16,9 +16,9 @@ func (h *healthCheck) checkStalls() {
 	stall := stalls[0]
 	text := stall.Describe(h.now) + model.AndMore(len(stalls)-1)
 	switch {
-	case stall.Scheduled && row.Run == nil:
+	case stall.Scheduled && (row.Run == nil || row.Run.Target.IsZero()):
 		h.add(ReasonUpgrading, model.SeverityInfo, "roll waits", "the roll waits: %s", stall.Cause)
-	case row.Rolling():
+	case row.Rolling() || stall.Scheduled:
 		h.add(ReasonRollStalled, model.SeverityWarning, "roll stalled", "the roll is stalled: %s", text)
 	case stall.Joining:
 		h.add(ReasonCannotGrow, model.SeverityError, "node has not joined", "unable to grow: %s", text)

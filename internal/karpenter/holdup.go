@@ -83,11 +83,16 @@ func lastMove(claims []nodeClaim) (last time.Time, isIdle bool) {
 // holdupOf returns what the NodePool's own settings and conditions say against its roll.
 func holdupOf(pool model.Pool, claims []nodeClaim) model.Stall {
 	facts := pool.Karpenter
-	if !facts.Rolling() {
+	if facts.Drifted.Or(0) == 0 || facts.Blocks.Drift {
 		return model.Stall{}
 	}
 	since, isIdle := lastMove(claims)
-	switch noRoom := whyNoReplacementFits(pool); {
+	noRoom := whyNoReplacementFits(pool)
+	switch {
+	case facts.OwnerBlocksDrift:
+		stall := model.NoReplacement(ownerBlocksDrift, since)
+		stall.Scheduled = true
+		return stall
 	case pool.GrowthBlocked != "":
 		return model.NoReplacement(pool.GrowthBlocked, since)
 	case noRoom != "" && isIdle:
@@ -100,7 +105,10 @@ func holdupOf(pool model.Pool, claims []nodeClaim) model.Stall {
 	return model.Stall{}
 }
 
-const haltsEveryNodePool = "Karpenter disrupts no node of any NodePool while "
+const (
+	haltsEveryNodePool = "Karpenter disrupts no node of any NodePool while "
+	ownerBlocksDrift   = "one of its own disruption budgets allows no drift at any time"
+)
 
 // passingRefusals are parts of the events that pass by themselves, or whose cause is read from the pods and so is never outdated.
 var passingRefusals = []string{"nominated", "marked for deletion", "initialized", "associated node", "pdb", "do-not-disrupt"}

@@ -40,7 +40,7 @@ func (c Client) driftCheck(ctx context.Context, pool model.Pool) model.Check {
 	}
 	switch {
 	case facts.OwnerBlocksDrift:
-		return model.Failed(CheckDriftBlocked, "one of its own disruption budgets allows no drift at any time",
+		return model.Failed(CheckDriftBlocked, ownerBlocksDrift,
 			"Remove that budget. If accepted, the run waits until someone does.")
 	case spent != "":
 		return model.Failed(CheckDriftBlocked, spent,
@@ -77,8 +77,5 @@ func (Client) Progress(_ context.Context, pool model.Pool, _ model.Target) (clou
 		progress.State = clouds.RollRunning
 	}
 	progress.Message = pool.Holdup.Cause
-	if pool.Karpenter.OwnerBlocksDrift {
-		progress.Message = "one of its own disruption budgets allows no drift"
-	}
 	return progress, nil
 }

@@ -20,7 +20,7 @@ type Stall struct {
 	What, Cause string
 	// Since is zero if nobody tells when it began.
 	Since time.Time
-	// Joining means that it is about a new machine, and Scheduled that the pool's owner planned it and it ends by itself.
+	// Joining means that it is about a new machine, and Scheduled that the pool's owner has asked for it, with a budget.
 	Joining, Scheduled bool
 }
 

@@ -39,7 +39,12 @@ func (p *planner) resumeRoll(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	requested := p.draft.Phase == model.PhaseWatch || p.state.Progress.State == clouds.RollRunning
+	if elsewhere := p.state.Progress.AimedElsewhere; elsewhere != "" && p.draft.Phase == model.PhaseWatch {
+		p.warnf("The pool is set to %s, so the upgrade will be sent again.", elsewhere)
+		p.draft.Phase = model.PhaseUpgrade
+	}
+	isRolling := p.state.Progress.State == clouds.RollRunning && p.state.Progress.AimedElsewhere == ""
+	requested := p.draft.Phase == model.PhaseWatch || isRolling
 	if p.state.Progress.Reached || (requested && !p.Can.ClientReplacesNodes) {
 		p.notef("The roll has been requested already, so this will follow it to its end.")
 		p.previewOpenRun()

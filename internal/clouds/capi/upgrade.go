@@ -149,6 +149,9 @@ func (c *client) Progress(_ context.Context, pool model.Pool, target model.Targe
 	if !isAimed {
 		progress.Outdated = cloudkit.Outdated(pool.Machines, true)
 	}
+	if !isAimed && pool.TopologyName == "" {
+		progress.AimedElsewhere = model.Target{Version: pool.Version, MachineTemplate: pool.MachineTemplate}.String()
+	}
 	progress.Message = pool.Holdup.Cause
 	for _, machine := range pool.Machines {
 		if machine.State == model.MachineFailed {

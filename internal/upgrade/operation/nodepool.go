@@ -63,6 +63,10 @@ func (s nodePoolStep) trackSize() {
 		r.Hold, r.Sized = s.Desired, true
 		r.Missing = max(s.Desired-s.Pool.Live.Or(0), 0)
 	}
+	if s.Pool.Desired.Below(model.Known(r.Hold)) {
+		s.Note("something has lowered its size to %d, below the hold of %d; after this, `%s --desired %d` restores it",
+			s.Desired, r.Hold, r.Command("scale"), r.Hold)
+	}
 }
 
 // finishFreeze waits for a consolidation that has begun, since "frozen" would otherwise be followed by an eviction.
@@ -161,10 +165,6 @@ func (NodePool) Conclude(r *record.Record, seen machine.Observation) Conclusion 
 		target = cmp.Or(target, seen.Pool.Cluster.Version.Minor()) // an abort leaves a freeze, which has no target
 	}
 	conclusion := Conclusion{Restored: !r.Open(), Notes: leftBehind(seen, target)}
-	if r.Sized && seen.Pool.Desired.Below(model.Known(r.Hold)) {
-		fallen := fmt.Sprintf("something has lowered its size to %s, below the hold of %d", seen.Pool.Desired, r.Hold)
-		conclusion.Notes = append(conclusion.Notes, fallen)
-	}
 	switch {
 	case r.Open():
 		frozen := "frozen"

@@ -58,7 +58,7 @@ func (o *obedientSubject) obey(state *machine.State, action machine.Action) {
 func (o *obedientSubject) take(write model.Write) {
 	switch write.Kind {
 	case model.WriteRoll:
-		o.Progress.State = clouds.RollRunning
+		o.Progress.State, o.Progress.AimedElsewhere = clouds.RollRunning, ""
 	case model.WriteCancel:
 		o.Pool.State, o.Progress.State = model.StateReady, clouds.RollIdle
 	case model.WriteControlPlane:

@@ -18,7 +18,7 @@ type roll struct{ *machine.Step }
 func (s roll) startRoll() machine.Action {
 	r := s.Record
 	switch {
-	case s.Rolling() && !s.Can.ClientReplacesNodes:
+	case s.Rolling() && !s.Can.ClientReplacesNodes && s.Progress.AimedElsewhere == "":
 		return beginWatch(s.Step)
 	case r.Aborting:
 		return s.Enter(model.PhaseRestore)
@@ -46,6 +46,10 @@ func (s roll) watchRoll() machine.Action {
 		return s.EnforceHold()
 	case s.Can.ClientReplacesNodes:
 		return s.replaceNextMachine()
+	case s.Progress.AimedElsewhere != "" && !s.Record.Aborting:
+		failure := fmt.Sprintf("the pool is set to %s, and not to %s; if a GitOps sync has put that back, change it in Git first",
+			s.Progress.AimedElsewhere, s.Record.Target)
+		return s.WaitAtMost(3*s.LateWindow(), "the pool to show its target", failure)
 	case s.Rolling():
 		return s.waitForRoll()
 	case s.Pool.State.InFlight():

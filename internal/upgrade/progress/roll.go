@@ -79,8 +79,12 @@ func (r *Reporter) reportStall(stalls []model.Stall, told string, now time.Time)
 		return
 	}
 	r.roll.stallToldAt = now
-	stall.Since = status.StalledSince
-	r.Emit(EventStalled, stall.Describe(now)+model.AndMore(len(stalls)-1))
+	message := status.Stall
+	if now.Sub(status.StalledSince) >= time.Minute {
+		stall.Since = status.StalledSince
+		message = stall.Describe(now)
+	}
+	r.Emit(EventStalled, message+model.AndMore(len(stalls)-1))
 }
 
 // PendingPods reports the pods that a pinned pool cannot grow for. With a nil client there are none.
