@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -206,7 +207,8 @@ func TestARollThatGetsNoNodeIsStalledOnEveryCloud(t *testing.T) {
 				t.Errorf("%s is stalled too soon: %+v", cloud, row.Health)
 			}
 			row := r.after(35*time.Minute, "workers")
-			isStall := func(h model.Health) bool { return h.Reason == "roll-stalled" && strings.Contains(h.Message, " for 3") }
+			length := regexp.MustCompile(` for (3.|40)m`)
+			isStall := func(h model.Health) bool { return h.Reason == "roll-stalled" && length.MatchString(h.Message) }
 			if !slices.ContainsFunc(row.Health, isStall) {
 				t.Errorf("%s: %+v", cloud, row.Health)
 			}

@@ -45,11 +45,11 @@ func Preview(cloud machine.Cloud, operation Operation, r record.Record, seen mac
 	stepper := machine.Machine{Cloud: cloud, Operation: operation, Refresh: previewPoll}
 	var previewed Previewed
 	for range maxPreviewSteps {
+		var next machine.Decision
+		state, next = stepper.Step(state, subject.poll())
 		if state.Record.Phase == model.PhaseWatch {
 			previewed.During = cmp.Or(previewed.During, subject.Pool.Sizes())
 		}
-		var next machine.Decision
-		state, next = stepper.Step(state, subject.poll())
 		previewed.After, previewed.Record = subject.Pool, state.Record
 		if state.Record.Failure != "" {
 			return previewed, errors.New(state.Record.Failure)
