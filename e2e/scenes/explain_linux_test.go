@@ -45,7 +45,7 @@ func TestKarpenterRemovesTheNodesThatExplainCallsRemovable(t *testing.T) {
 	for _, verdict := range explained.Nodes {
 		s.wantEqual(verdict.Name+" has gone", s.field(nodeKind, verdict.Name, "metadata", "name") == "", verdict.Removable)
 	}
-	s.run("timeline POOL", 0, "joined", "karpenter +\\S+: DisruptionTerminating")
+	s.run("timeline POOL", 0, "3 │", "was removed|has gone since", "karpenter +\\S+: DisruptionTerminating")
 }
 
 func TestANodeThatExplainCallsKeptStaysBesideOneThatGoes(t *testing.T) {

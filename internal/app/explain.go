@@ -19,13 +19,23 @@ import (
 
 // FindInCluster returns a pool's row with all that its cluster says, and that cluster. It reads no other cluster unless it must.
 func (a *App) FindInCluster(ctx context.Context, word string) (*fleet.Cluster, *model.Row, error) {
-	row, err := find(ctx, a, word, ToRead, (*fleet.Snapshot).FindPool, func(row *model.Row) string { return row.Ref })
+	return a.findInCluster(ctx, word, fleet.Scope{})
+}
+
+// FindWithInventory is FindInCluster for a caller that will need the cluster's pods.
+func (a *App) FindWithInventory(ctx context.Context, word string) (*fleet.Cluster, *model.Row, error) {
+	return a.findInCluster(ctx, word, fleet.Scope{Inventory: true})
+}
+
+func (a *App) findInCluster(ctx context.Context, word string, scope fleet.Scope) (*fleet.Cluster, *model.Row, error) {
+	row, err := a.findRow(ctx, word, scope)
 	if err != nil {
 		return nil, nil, err
 	}
 	snapshot := a.latest.Load()
 	if row.Nodes == nil && row.ClusterError == "" {
-		snapshot = a.poll(ctx, fleet.Scope{Source: row.Source, Cluster: row.Cluster.ID})
+		scope.Source, scope.Cluster = row.Source, row.Cluster.ID
+		snapshot = a.poll(ctx, scope)
 	}
 	cluster := snapshot.ClusterOf(row)
 	if cluster != nil {
@@ -65,7 +75,7 @@ func (a *App) Explain(ctx context.Context, cluster *fleet.Cluster, rows ...*mode
 			return nil
 		})
 	})
-	known.Inventory, err = client.Inventory(ctx)
+	known.Inventory, err = a.inventoryOf(ctx, cluster.Source, cluster.Cluster)
 	work.Wait()
 	if err != nil {
 		return nil, &SilentError{fmt.Sprintf("cluster %s cannot be read: %v", cluster.Ref, err)}

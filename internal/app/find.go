@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
@@ -23,6 +24,20 @@ func (a *App) FindPool(ctx context.Context, word string, use Use) (model.Pool, e
 		return model.Pool{}, err
 	}
 	return row.Pool, nil
+}
+
+// findRow finds a pool to read. Where there is only one cluster to look in, it reads all of scope at once.
+func (a *App) findRow(ctx context.Context, word string, scope fleet.Scope) (*model.Row, error) {
+	contexts, isKubeconfig := a.sources[0].Client.(kube.Contexts)
+	if len(a.sources) > 1 || !isKubeconfig || len(contexts.Names) > 1 {
+		return find(ctx, a, word, ToRead, (*fleet.Snapshot).FindPool, func(row *model.Row) string { return row.Ref })
+	}
+	snapshot := a.poll(ctx, scope)
+	row, _, err := snapshot.FindPool(word)
+	if why := firstTrouble(snapshot, ToRead); errors.Is(err, fleet.ErrNoMatch) && why != "" {
+		return nil, &SilentError{fmt.Sprintf("cannot find %q, because %s", word, why)}
+	}
+	return row, err
 }
 
 // FindCluster is FindPool for a cluster.

@@ -21,7 +21,7 @@ type ForecastRequest struct {
 
 // FindRow is FindPool for a caller that reads only, and also wants the pool's nodes.
 func (a *App) FindRow(ctx context.Context, word string) (*model.Row, error) {
-	row, err := find(ctx, a, word, ToRead, (*fleet.Snapshot).FindPool, func(row *model.Row) string { return row.Ref })
+	row, err := a.findRow(ctx, word, fleet.Scope{Inventory: true})
 	if err != nil || row.Nodes != nil {
 		return row, err
 	}
@@ -67,7 +67,14 @@ func (a *App) Forecast(ctx context.Context, row *model.Row, request ForecastRequ
 	return played, nil
 }
 
+// inventoryOf reads a cluster's objects, unless this command's poll has.
 func (a *App) inventoryOf(ctx context.Context, source string, cluster model.Cluster) (*inventory.Cluster, error) {
+	if snapshot := a.latest.Load(); snapshot != nil {
+		polled := snapshot.ClusterOf(&model.Row{Pool: model.Pool{Source: source, Cluster: cluster}})
+		if polled != nil && polled.Inventory != nil {
+			return polled.Inventory, nil
+		}
+	}
 	client, err := a.source(source).Clusters.Client(ctx, cluster)
 	if err != nil {
 		return nil, err

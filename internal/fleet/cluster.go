@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
@@ -25,12 +26,13 @@ type clusterState struct {
 	lifecycle lifecycleState
 
 	// client is set while the Kubernetes API answers; nodes is nil when it does not.
-	client   *kube.Client
-	address  string
-	nodes    map[string]*model.Node
-	nodesAt  time.Time
-	nodesErr error
-	extras   extras
+	client    *kube.Client
+	address   string
+	nodes     map[string]*model.Node
+	nodesAt   time.Time
+	nodesErr  error
+	extras    extras
+	inventory *inventory.Cluster
 
 	// preview holds the nodes' metadata until the first full list arrives.
 	preview []model.Node

@@ -19,9 +19,11 @@ import (
 func (f *Fleet) keepReadingExtras(ctx context.Context, cluster *clusterState) {
 	// Clusters connect together, so the first wait spreads them over the interval.
 	wait := rand.N(f.refresh)
+	var pending kube.PendingFollower
+	defer pending.Stop()
 	for ctx.Err() == nil {
 		connected, woken := cluster.connected.next(), f.refreshNow.next()
-		f.readExtras(ctx, cluster, false)
+		f.readExtras(ctx, cluster, &pending)
 		select {
 		case <-ctx.Done():
 		case <-connected:
@@ -33,8 +35,9 @@ func (f *Fleet) keepReadingExtras(ctx context.Context, cluster *clusterState) {
 }
 
 // readExtras polls what is not watched. A blocker counts once two polls in a
-// row have seen it, or at once if this is the only poll.
-func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll bool) {
+// row have seen it, or at once if this is the only poll, which has no follower.
+func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, follower *kube.PendingFollower) {
+	onlyPoll := follower == nil
 	f.mu.Lock()
 	client, identity, pools, before := cluster.client, cluster.cluster, cluster.cloudPools(), cluster.extras
 	f.mu.Unlock()
@@ -42,12 +45,19 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, onlyPoll 
 		before.records, before.recordsErr = f.readManagedRecords(ctx, cluster, identity)
 	}
 	if client == nil {
+		follower.Stop()
 		return
 	}
 	var read extras
 	var autoscalerErr, recordsErr error
 	var work sync.WaitGroup
-	f.spawn(&work, func() { read.pending, read.pendingErr = client.PendingPods(ctx) })
+	f.spawn(&work, func() {
+		if onlyPoll {
+			read.pending, read.pendingErr = client.PendingPods(ctx)
+			return
+		}
+		read.pending, read.pendingErr = follower.Read(ctx, client)
+	})
 	f.spawn(&work, func() { read.autoscaler, autoscalerErr = client.Autoscaler(ctx) })
 	// Without its NodePools, Karpenter's nodes still get the rows that any labelled nodes get.
 	f.spawn(&work, func() { read.nodePools, _ = karpenter.List(ctx, client, identity, pools) })

@@ -90,6 +90,8 @@ type Scope struct {
 	CloudsOnly bool
 	// Usage also reads what the pods request, and Costs what Terraform's shrinks would do to them.
 	Usage, Costs bool
+	// Inventory also reads what a forecast needs, with the same list of nodes.
+	Inventory bool
 	// Lifecycles adds each cluster's, which a running fleet always reads.
 	Lifecycles bool
 }
@@ -108,7 +110,7 @@ func (f *Fleet) Poll(ctx context.Context, scope Scope) *Snapshot {
 		work.Go(func() {
 			_ = f.pollSource(ctx, source, func(cluster *clusterState, _ bool) { // the snapshot has the error
 				if !scope.CloudsOnly && (scope.Cluster == "" || scope.Cluster == cluster.cluster.ID) {
-					work.Go(func() { f.readClusterOnce(ctx, source, cluster, scope.Usage) })
+					work.Go(func() { f.readClusterOnce(ctx, source, cluster, scope) })
 				}
 				if scope.Lifecycles {
 					work.Go(func() { f.readLifecycle(ctx, source, cluster) })

@@ -215,3 +215,30 @@ func TestARollThatGetsNoNodeIsStalledOnEveryCloud(t *testing.T) {
 		})
 	}
 }
+
+func TestPendingPodsAreWatchedAndNotListedAtEachPoll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fixture := cloudtest.New("eks", cloudtest.Spec{})
+		var lists atomic.Int32
+		fixture.Pool.Cluster.SetHook(func(request sim.Request) sim.Fault {
+			if request.Call == "list pods" {
+				lists.Add(1)
+			}
+			return sim.Fault{}
+		})
+		r := run(t, fixture)
+		r.after(time.Minute, "workers")
+		before := lists.Load()
+		fixture.World.SetDemand(fixture.Pool, 50)
+		if row := r.after(12*time.Minute, "workers"); len(row.Pending) == 0 {
+			t.Error("no pod is pending")
+		}
+		fixture.World.SetDemand(fixture.Pool, 1)
+		if row := r.after(time.Minute, "workers"); len(row.Pending) > 0 {
+			t.Errorf("%d pods are still pending", len(row.Pending))
+		}
+		if more := lists.Load() - before; before == 0 || more > 3 {
+			t.Errorf("%d lists at first, and %d more in some 50 polls", before, more)
+		}
+	})
+}

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/transport"
 )
 
 func (f *Fleet) connect(ctx context.Context, source *sourceState, cluster *clusterState) (*kube.Client, error) {
@@ -31,7 +33,7 @@ func (f *Fleet) connect(ctx context.Context, source *sourceState, cluster *clust
 }
 
 // listNodes reads all of a cluster's nodes, and returns where a watch should begin.
-func (f *Fleet) listNodes(ctx context.Context, source *sourceState, cluster *clusterState) (*kube.Client, string, error) {
+func (f *Fleet) listNodes(ctx context.Context, source *sourceState, cluster *clusterState, scope Scope) (*kube.Client, string, error) {
 	if err := source.listSlots.Acquire(ctx, 1); err != nil {
 		return nil, "", err
 	}
@@ -42,8 +44,17 @@ func (f *Fleet) listNodes(ctx context.Context, source *sourceState, cluster *clu
 	}
 	sample := f.sampleMachines(ctx, source, cluster, client)
 	askedAt := time.Now()
-	nodes, version, err := client.Nodes(ctx)
+	var nodes []model.Node
+	var objects *inventory.Cluster
+	var version string
+	if scope.Inventory {
+		nodes, objects, err = client.NodesAndInventory(ctx)
+	}
+	if !scope.Inventory || transport.ClassOf(err) == transport.Denied { // a login that may not list pods still has rows
+		nodes, version, err = client.Nodes(ctx)
+	}
 	f.update(cluster, func() {
+		cluster.inventory = objects
 		if err != nil {
 			cluster.disconnect(err)
 			return
@@ -73,10 +84,10 @@ func (f *Fleet) previewNodes(ctx context.Context, source *sourceState, cluster *
 	f.update(cluster, func() { cluster.preview, cluster.nodesAt = nodes, askedAt })
 }
 
-func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluster *clusterState, withUsage bool) {
-	client, _, err := f.listNodes(ctx, source, cluster)
-	f.readExtras(ctx, cluster, true)
-	if err == nil && withUsage {
+func (f *Fleet) readClusterOnce(ctx context.Context, source *sourceState, cluster *clusterState, scope Scope) {
+	client, _, err := f.listNodes(ctx, source, cluster, scope)
+	f.readExtras(ctx, cluster, nil)
+	if err == nil && scope.Usage {
 		_, _ = f.readUsage(ctx, cluster, client) // the rows show the error
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/forecast/inventory"
 	"github.com/poolguard/poolguard/internal/health"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
@@ -49,6 +50,8 @@ type Cluster struct {
 	Pending      []model.PendingPod
 	PendingError string
 	Autoscaler   *model.AutoscalerStatus
+	// Inventory is set only by a poll whose Scope asks for it.
+	Inventory *inventory.Cluster
 	// Lifecycle knows nothing until it has been read, and LifecycleError says why a part is missing.
 	Lifecycle      model.Lifecycle
 	LifecycleError string

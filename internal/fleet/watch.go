@@ -24,7 +24,7 @@ func (f *Fleet) keepNodesCurrent(ctx context.Context, source *sourceState, clust
 	var nextWatch time.Time
 	for {
 		woken := f.refreshNow.next()
-		client, version, err := f.listNodes(ctx, source, cluster)
+		client, version, err := f.listNodes(ctx, source, cluster, Scope{})
 		if err == nil {
 			listBackoff.Reset()
 		}

@@ -3,12 +3,15 @@ package kube
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolguard/poolguard/internal/forecast/inventory"
+	"github.com/poolguard/poolguard/internal/model"
 )
 
 const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
@@ -16,12 +19,30 @@ const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
 // Inventory reads what a forecast needs. It fails only without the nodes or the pods;
 // any other kind that cannot be listed is noted in the result.
 func (c *Client) Inventory(ctx context.Context) (*inventory.Cluster, error) {
+	return c.inventory(ctx, func(*corev1.Node) {})
+}
+
+// NodesAndInventory is Nodes and Inventory from one list of the nodes.
+func (c *Client) NodesAndInventory(ctx context.Context) ([]model.Node, *inventory.Cluster, error) {
+	nodes := []model.Node{}
+	cluster, err := c.inventory(ctx, func(node *corev1.Node) { nodes = append(nodes, nodeOf(node)) })
+	return nodes, cluster, err
+}
+
+func (c *Client) inventory(ctx context.Context, visitNode func(*corev1.Node)) (*inventory.Cluster, error) {
 	b, all := inventory.NewBuilder(), metav1.ListOptions{}
 	b.Now = time.Now()
-	if err := eachItem(ctx, c, "listing nodes", all, c.core.Nodes().List, b.AddNode); err != nil {
-		return nil, err
-	}
-	if err := c.eachPod(ctx, metav1.ListOptions{FieldSelector: unfinished}, b.AddPod); err != nil {
+	var nodesErr error
+	var work sync.WaitGroup
+	work.Go(func() {
+		_, nodesErr = c.eachNode(ctx, func(node *corev1.Node) {
+			b.AddNode(node)
+			visitNode(node)
+		})
+	})
+	_, podsErr := eachCurrent(ctx, c, podList(unfinished, allPodsTimeout), b.AddPod)
+	work.Wait()
+	if err := cmp.Or(nodesErr, podsErr); err != nil {
 		return nil, err
 	}
 	read := func(kind inventory.Kind, list func(doing string) error) {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -146,5 +147,27 @@ func TestTheFirstPoolLabelWins(t *testing.T) {
 		if got, _ := poolOf(meta.Labels, meta.Annotations); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestTheAutoscalersImageAndFlagsAreRead(t *testing.T) {
+	for image, want := range map[string]string{
+		"registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.1":      "[1.36.1]",
+		"mirror.example/cluster-autoscaler-arm64:v1.31.0@sha256:0123": "[1.31.0]",
+		"mirror.example/cluster-autoscaler:latest":                    "[]",
+		"mirror.example/cluster-autoscaler-operator:v1.2.3":           "none",
+		"registry.k8s.io/cpa/cluster-proportional-autoscaler:v1.8.9":  "none",
+	} {
+		got := "none"
+		if match := autoscalerImage.FindStringSubmatch(image); match != nil {
+			got = fmt.Sprint(match[1:])
+		}
+		if got != want {
+			t.Errorf("%s gives %s, want %s", image, got, want)
+		}
+	}
+	inShell := container{Command: []string{"sh", "-c", `./cluster-autoscaler --a=false --b 0.7 --c --d="10m" --e -5`}}
+	if got := fmt.Sprint(inShell.flags()); got != "map[a:false b:0.7 c:true d:10m e:-5]" {
+		t.Errorf("the flags are %s", got)
 	}
 }

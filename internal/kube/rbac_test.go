@@ -56,6 +56,10 @@ var reads = map[string]use{
 	"Events":           func(ctx context.Context, c *kube.Client) error { return errorOf(c.Events(ctx, "Node", "a")) },
 	"AutoscalerEvents": func(ctx context.Context, c *kube.Client) error { return errorOf(c.AutoscalerEvents(ctx)) },
 	"AutoscalerConfig": func(ctx context.Context, c *kube.Client) error { return errorOf(c.AutoscalerConfig(ctx)) },
+	"NodesAndInventory": func(ctx context.Context, c *kube.Client) error {
+		_, _, err := c.NodesAndInventory(ctx)
+		return err
+	},
 	"NewestEvents": func(ctx context.Context, c *kube.Client) error {
 		c.NewestEvents(ctx, "reason=DisruptionBlocked")
 		return nil

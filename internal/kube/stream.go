@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/poolguard/poolguard/internal/transport"
 )
@@ -26,45 +27,70 @@ type message[T any] interface {
 	Unmarshal([]byte) error
 }
 
-// cachedList is a list from the API server's cache, which spares etcd a scan.
-type cachedList struct {
+// streamedList is a list that is decoded one item at a time, where client-go would hold a whole reply.
+type streamedList struct {
 	resource, selector, accept string
 	// kinds are those that a reply in JSON may have.
 	kinds   []string
 	timeout time.Duration
 }
 
-// eachCached decodes a list one item at a time, since such a list cannot be paged and client-go
-// would hold it whole. It returns where a watch should begin.
-func eachCached[T any, M message[T]](ctx context.Context, c *Client, list cachedList, visit func(M)) (string, error) {
-	return call(ctx, c, list.timeout, "listing "+list.resource, func(ctx context.Context) (string, error) {
-		request := c.core.RESTClient().Get().Resource(list.resource).Param("resourceVersion", "0").SetHeader("Accept", list.accept)
-		if list.selector != "" {
-			request = request.Param("fieldSelector", list.selector)
-		}
-		body, err := request.Stream(ctx)
+const (
+	protobufOrJSON = runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
+	// streamedPageSize is large, since no page is held, and each costs the server a search.
+	streamedPageSize = 5000
+)
+
+// eachCached lists from the API server's cache, which spares etcd a scan and cannot be paged. It returns where a watch should begin.
+func eachCached[T any, M message[T]](ctx context.Context, c *Client, list streamedList, visit func(M)) (string, error) {
+	meta, err := streamPage(ctx, c, list, metav1.ListOptions{ResourceVersion: "0"}, visit)
+	return meta.ResourceVersion, err
+}
+
+// eachCurrent is eachCached for a list that has every change so far.
+func eachCurrent[T any, M message[T]](ctx context.Context, c *Client, list streamedList, visit func(M)) (version string, err error) {
+	err = eachPage(metav1.ListOptions{}, func(options metav1.ListOptions) (string, error) {
+		meta, err := streamPage(ctx, c, list, metav1.ListOptions{Limit: streamedPageSize, Continue: options.Continue}, visit)
+		version = meta.ResourceVersion
+		return meta.Continue, err
+	})
+	return version, err
+}
+
+func streamPage[T any, M message[T]](
+	ctx context.Context, c *Client, list streamedList, options metav1.ListOptions, visit func(M),
+) (metav1.ListMeta, error) {
+	options.FieldSelector = list.selector
+	return call(ctx, c, list.timeout, "listing "+list.resource, func(ctx context.Context) (metav1.ListMeta, error) {
+		request := c.core.RESTClient().Get().Resource(list.resource).VersionedParams(&options, scheme.ParameterCodec)
+		body, err := request.SetHeader("Accept", list.accept).Stream(ctx)
 		if err != nil {
-			return "", err
+			return metav1.ListMeta{}, err
 		}
 		defer body.Close()
-		version, err := decodeList(bufio.NewReaderSize(body, 64<<10), list.kinds, visit)
+		meta, err := decodeList(bufio.NewReaderSize(body, 64<<10), list.kinds, visit)
 		if err != nil && ctx.Err() == nil {
-			return "", transport.Errorf(transport.Unavailable, "the reply from %s is not a whole list of %s", c.Address, list.resource)
+			return meta, transport.Errorf(transport.Unavailable, "the reply from %s is not a whole list of %s", c.Address, list.resource)
 		}
-		return version, err
+		return meta, err
 	})
 }
 
+func (c *Client) eachNode(ctx context.Context, visit func(*corev1.Node)) (string, error) {
+	return eachCurrent(ctx, c, streamedList{resource: "nodes", accept: protobufOrJSON, kinds: []string{"NodeList"}, timeout: allPodsTimeout}, visit)
+}
+
+func podList(selector string, timeout time.Duration) streamedList {
+	return streamedList{resource: "pods", selector: selector, accept: protobufOrJSON, kinds: []string{"PodList"}, timeout: timeout}
+}
+
 func (c *Client) eachCachedPod(ctx context.Context, selector string, timeout time.Duration, visit func(*corev1.Pod)) (string, error) {
-	const accept = runtime.ContentTypeProtobuf + ", " + runtime.ContentTypeJSON
-	return eachCached(ctx, c, cachedList{
-		resource: "pods", selector: selector, accept: accept, kinds: []string{"PodList"}, timeout: timeout,
-	}, visit)
+	return eachCached(ctx, c, podList(selector, timeout), visit)
 }
 
 func (c *Client) eachNodeMetadata(ctx context.Context, visit func(*metav1.PartialObjectMetadata)) error {
 	const asMetadata = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, "
-	_, err := eachCached(ctx, c, cachedList{
+	_, err := eachCached(ctx, c, streamedList{
 		resource: "nodes", kinds: []string{"PartialObjectMetadataList", "NodeList"}, timeout: callTimeout,
 		accept: runtime.ContentTypeProtobuf + asMetadata + runtime.ContentTypeJSON + asMetadata + runtime.ContentTypeJSON,
 	}, visit)
@@ -84,7 +110,7 @@ const (
 
 var errNotAList = errors.New("not a list")
 
-func decodeList[T any, M message[T]](from *bufio.Reader, kinds []string, visit func(M)) (version string, err error) {
+func decodeList[T any, M message[T]](from *bufio.Reader, kinds []string, visit func(M)) (meta metav1.ListMeta, err error) {
 	if magic, _ := from.Peek(len(protobufMagic)); !bytes.Equal(magic, protobufMagic) {
 		return decodeJSONList(from, kinds, visit)
 	}
@@ -92,32 +118,31 @@ func decodeList[T any, M message[T]](from *bufio.Reader, kinds []string, visit f
 	for {
 		field, size, err := nextField(from)
 		if err != nil {
-			return "", err
+			return meta, err
 		}
 		if field == wrappedField {
 			return decodeProtobufItems(&io.LimitedReader{R: from, N: size}, visit)
 		}
 		if _, err := io.CopyN(io.Discard, from, size); err != nil {
-			return "", err
+			return meta, err
 		}
 	}
 }
 
-func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, visit func(M)) (version string, err error) {
+func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, visit func(M)) (meta metav1.ListMeta, err error) {
 	from := bufio.NewReader(list)
-	var meta metav1.ListMeta
 	var encoded []byte
 	for {
 		field, size, err := nextField(from)
 		if errors.Is(err, io.EOF) && list.N == 0 {
-			return meta.ResourceVersion, nil
+			return meta, nil
 		}
 		if err != nil || size > largestField {
-			return "", cmp.Or(err, errNotAList)
+			return meta, cmp.Or(err, errNotAList)
 		}
 		encoded = slices.Grow(encoded[:0], int(size))[:size]
 		if _, err := io.ReadFull(from, encoded); err != nil {
-			return "", err
+			return meta, err
 		}
 		switch field {
 		case metadataField:
@@ -129,7 +154,7 @@ func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, visit func
 			}
 		}
 		if err != nil {
-			return "", err
+			return meta, err
 		}
 	}
 }
@@ -149,10 +174,10 @@ func nextField(from *bufio.Reader) (field uint64, size int64, err error) {
 }
 
 // decodeJSONList is for a server, or a proxy, that does not speak protobuf.
-func decodeJSONList[T any, M message[T]](from io.Reader, kinds []string, visit func(M)) (version string, err error) {
+func decodeJSONList[T any, M message[T]](from io.Reader, kinds []string, visit func(M)) (meta metav1.ListMeta, err error) {
 	text, err := io.ReadAll(from)
 	if err != nil {
-		return "", err
+		return meta, err
 	}
 	var list struct {
 		Kind     string          `json:"kind"`
@@ -160,10 +185,10 @@ func decodeJSONList[T any, M message[T]](from io.Reader, kinds []string, visit f
 		Items    []T             `json:"items"`
 	}
 	if err := utiljson.Unmarshal(text, &list); err != nil || !slices.Contains(kinds, list.Kind) {
-		return "", errNotAList
+		return meta, errNotAList
 	}
 	for i := range list.Items {
 		visit(&list.Items[i])
 	}
-	return list.Metadata.ResourceVersion, nil
+	return list.Metadata, nil
 }

@@ -24,10 +24,10 @@ func TestAListOfPodsIsReadWholeOrNotAtAll(t *testing.T) {
 		for length := range len(encoded) + 1 {
 			var names []string
 			from := bufio.NewReader(bytes.NewReader(encoded[:length]))
-			version, err := decodeList(from, []string{"PodList"}, func(pod *corev1.Pod) { names = append(names, pod.Name) })
-			whole := version == "42" && slices.Equal(names, []string{"first", "second"})
+			meta, err := decodeList(from, []string{"PodList"}, func(pod *corev1.Pod) { names = append(names, pod.Name) })
+			whole := meta.ResourceVersion == "42" && slices.Equal(names, []string{"first", "second"})
 			if (err == nil) != whole || (length == len(encoded) && !whole) {
-				t.Errorf("%s, %d of %d bytes: got %v at %q, and %v", format, length, len(encoded), names, version, err)
+				t.Errorf("%s, %d of %d bytes: got %v at %q, and %v", format, length, len(encoded), names, meta.ResourceVersion, err)
 			}
 		}
 	}

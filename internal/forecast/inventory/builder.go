@@ -72,7 +72,7 @@ func intern[K comparable, V any](known map[K]*V, key K, build func() *V) *V {
 	return value
 }
 
-// AddNode adds a node.
+// AddNode adds a node. It may run beside AddPod, with which it shares nothing.
 func (b *Builder) AddNode(node *corev1.Node) {
 	notReady := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue

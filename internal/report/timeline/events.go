@@ -13,6 +13,8 @@ import (
 type life struct {
 	name       string
 	came, went time.Time
+	// onlyLastSeen means that no event tells of its removal, so that went is the time of its last one.
+	onlyLastSeen bool
 }
 
 // nodes is what is known of the pool's nodes, those that have gone included.
@@ -53,7 +55,7 @@ func nodesOf(in Input) nodes {
 			found.lives = append(found.lives, life{name: node.Name, came: node.Created})
 		}
 	}
-	for _, gone := range goneNodes(in.Events, exists) {
+	for _, gone := range goneNodes(in.Events, exists, in.Now) {
 		owner := owners[stemOf(gone.name)]
 		switch {
 		case owner != nil && owner.ID == in.Row.ID, len(in.Neighbours) == 1:
@@ -78,33 +80,47 @@ func stemOf(name string) string {
 	return name[:end]
 }
 
-// goneNodes finds, in events that are oldest first, the nodes that were removed.
-func goneNodes(events []model.Event, exists map[string]bool) (gone []life) {
-	came, isListed := map[string]time.Time{}, map[string]bool{}
+// joining is how long after its kubelet's first event a Node may still be about to appear.
+const joining = 30 * time.Second
+
+// goneNodes finds, in events that are oldest first, the nodes that no longer exist.
+func goneNodes(events []model.Event, exists map[string]bool, now time.Time) (gone []life) {
+	indexes := map[string]int{}
 	for _, event := range events {
-		if event.Kind != "Node" || exists[event.Name] || isListed[event.Name] {
+		if event.Kind != "Node" || exists[event.Name] {
 			continue
 		}
-		if slices.Contains(arrivals, event.Reason) && came[event.Name].IsZero() {
-			came[event.Name] = event.At
+		if _, isListed := indexes[event.Name]; !isListed {
+			indexes[event.Name] = len(gone)
+			gone = append(gone, life{name: event.Name, onlyLastSeen: true})
 		}
-		if slices.Contains(departures, event.Reason) {
-			isListed[event.Name] = true
-			gone = append(gone, life{name: event.Name, came: came[event.Name], went: event.At})
+		node := &gone[indexes[event.Name]]
+		if slices.Contains(arrivals, event.Reason) && node.came.IsZero() {
+			node.came = event.At
+		}
+		if node.onlyLastSeen {
+			node.went, node.onlyLastSeen = event.At, !slices.Contains(departures, event.Reason)
 		}
 	}
-	return gone
+	return slices.DeleteFunc(gone, func(node life) bool { return node.onlyLastSeen && now.Sub(node.came) < joining })
+}
+
+func (l life) farewell() string {
+	if l.onlyLastSeen {
+		return l.name + " was last seen, and has gone since"
+	}
+	return l.name + " was removed"
 }
 
 func (n nodes) entries() (entries []Entry) {
 	for _, node := range n.lives {
 		entries = append(entries,
 			Entry{At: node.came, Origin: FromNodes, Message: node.name + " joined"},
-			Entry{At: node.went, Origin: FromNodes, Message: node.name + " was removed"},
+			Entry{At: node.went, Origin: FromNodes, Message: node.farewell()},
 		)
 	}
 	for _, node := range n.strays {
-		entries = append(entries, Entry{At: node.went, Origin: FromNodes, Message: node.name + " was removed; its pool is not known"})
+		entries = append(entries, Entry{At: node.went, Origin: FromNodes, Message: node.farewell() + "; its pool is not known"})
 	}
 	return slices.DeleteFunc(entries, func(entry Entry) bool { return entry.At.IsZero() })
 }

@@ -38,8 +38,14 @@ func TestSizesAreExactOnlyWhereNoNodeCanBeMissing(t *testing.T) {
 		set  func(*Input)
 		want string
 	}{
-		"by the nodes alone":     {func(*Input) {}, "180:1+ 120:2+ 60:2"},
-		"a node that has gone":   {func(in *Input) { in.Events = []model.Event{removed("web-c", 30)} }, "180:1+ 120:2+ 60:3 30:2"},
+		"by the nodes alone":   {func(*Input) {}, "180:1+ 120:2+ 60:2"},
+		"a node that has gone": {func(in *Input) { in.Events = []model.Event{removed("web-c", 30)} }, "180:1+ 120:2+ 60:3 30:2"},
+		"one that went without a word": {
+			func(in *Input) {
+				in.Events = []model.Event{{Kind: "Node", Name: "web-c", Reason: "NodeNotReady", At: ago(30)}}
+			},
+			"180:1+ 120:2+ 60:3 30:2",
+		},
 		"another pool's":         {func(in *Input) { in.Events = []model.Event{removed("db-c", 30)} }, "180:1+ 120:2+ 60:2"},
 		"one of an unknown pool": {func(in *Input) { in.Events = []model.Event{removed("ip-10-0-0-1", 30)} }, "180:1+ 120:2+ 30:2"},
 		"without events":         {func(in *Input) { in.EventsErr = errors.New("forbidden") }, "180:1+ 120:2+ 0:2"},
