@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -62,8 +63,12 @@ func runEntries(runs []record.Run) (entries []timeline.Entry) {
 		for _, write := range run.Writes {
 			add(write.At, write.Answer != record.AnswerAccepted, fmt.Sprintf("%s: %s (%s)", write.Step, cmp.Or(write.Change, "sent"), write.Answer))
 		}
-		if !run.Ended.IsZero() {
+		switch {
+		case run.Ended.IsZero():
+		case run.Outcome != "":
 			add(run.Ended, false, "the run ended: "+string(run.Outcome))
+		default:
+			add(run.Ended, run.Failure != "", strings.TrimSuffix("the run is open, in phase "+string(run.Phase)+": "+run.Failure, ": "))
 		}
 	}
 	return entries

@@ -166,7 +166,8 @@ func TestTheAutoscalersImageAndFlagsAreRead(t *testing.T) {
 			t.Errorf("%s gives %s, want %s", image, got, want)
 		}
 	}
-	inShell := container{Command: []string{"sh", "-c", `./cluster-autoscaler --a=false --b 0.7 --c --d="10m" --e -5`}}
+	inShell := container{Command: []string{"sh", "-c", `./cluster-autoscaler --a=false --b $(B) --c --d="10m" --e -5`}}
+	inShell.Env = append(inShell.Env, struct{ Name, Value string }{"B", "0.7"})
 	if got := fmt.Sprint(inShell.flags()); got != "map[a:false b:0.7 c:true d:10m e:-5]" {
 		t.Errorf("the flags are %s", got)
 	}

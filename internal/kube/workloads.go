@@ -34,6 +34,7 @@ type workloadList struct {
 type container struct {
 	Image         string
 	Command, Args []string
+	Env           []struct{ Name, Value string }
 }
 
 var workloadKinds = []struct{ kind, resource string }{
@@ -139,7 +140,13 @@ func (c *Client) autoscalerDeployments(ctx context.Context, selector string) (fo
 // flags also finds those in a shell's command line. One without a value is "true".
 func (c container) flags() map[string]string {
 	flags := map[string]string{}
-	words := strings.Fields(strings.Join(slices.Concat(c.Command, c.Args), " "))
+	line := strings.Join(slices.Concat(c.Command, c.Args), " ")
+	for _, variable := range c.Env {
+		if variable.Value != "" {
+			line = strings.ReplaceAll(line, "$("+variable.Name+")", variable.Value)
+		}
+	}
+	words := strings.Fields(line)
 	for i, word := range words {
 		flag, isFlag := strings.CutPrefix(word, "--")
 		if !isFlag {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -28,7 +30,7 @@ type nodesCommand struct {
 func NewNodesCommand(s *session.Session) *cobra.Command {
 	c := &nodesCommand{Session: s, notChecked: []string{}}
 	command := &cobra.Command{
-		Use:   "nodes [POOL]",
+		Use:   "nodes [POOL|NODE]",
 		Short: "List nodes with their problems, and machines that never joined",
 		Long: "List the nodes of a pool, or of the whole fleet, with the conditions, taints and events of those that need a look.\n" +
 			"It writes nothing, and a kubeconfig is enough. It exits 3 if something could not be read.",
@@ -52,6 +54,9 @@ func (c *nodesCommand) run(ctx context.Context, opened *app.App, args []string, 
 		return errors.Join(c.print(nodes, asJSON), exit)
 	}
 	cluster, row, err := opened.FindInCluster(ctx, args[0])
+	if errors.Is(err, fleet.ErrNoMatch) {
+		return c.showNode(ctx, opened, args[0], asJSON, err)
+	}
 	if err != nil {
 		return err
 	}
@@ -60,6 +65,29 @@ func (c *nodesCommand) run(ctx context.Context, opened *app.App, args []string, 
 		return err
 	}
 	return c.print(nodes, asJSON)
+}
+
+// showNode takes a name with or without its domain, and returns notFound if no node has it.
+func (c *nodesCommand) showNode(ctx context.Context, opened *app.App, name string, asJSON bool, notFound error) error {
+	isNamed := func(node string) bool { return node == name || strings.HasPrefix(node, name+".") }
+	var found []report.Node
+	for _, cluster := range opened.Poll(ctx).Clusters {
+		for _, row := range cluster.Rows {
+			if !slices.ContainsFunc(row.Nodes, func(node model.Node) bool { return isNamed(node.Name) }) {
+				continue
+			}
+			nodes, err := c.keepOmissions(opened.Nodes(ctx, cluster, row))
+			if err != nil {
+				return err
+			}
+			found = append(found, slices.DeleteFunc(nodes, func(node report.Node) bool { return !isNamed(node.Name) })...)
+		}
+	}
+	if len(found) == 0 {
+		return notFound
+	}
+	c.verbose = true
+	return c.print(found, asJSON)
 }
 
 func (c *nodesCommand) keepOmissions(nodes []report.Node, notChecked []string, err error) ([]report.Node, error) {
@@ -77,6 +105,8 @@ func (c *nodesCommand) print(nodes []report.Node, asJSON bool) (err error) {
 			Nodes      []report.Node `json:"nodes"`
 			NotChecked []string      `json:"notChecked"`
 		}{session.Schema, append([]report.Node{}, nodes...), c.notChecked})
+	} else if len(nodes) == 0 {
+		c.Infof("No node is listed.")
 	} else {
 		err = report.WriteNodes(c.Out, nodes, time.Now(), c.verbose)
 	}

@@ -56,6 +56,9 @@ func (a autoscaler) unmanaged() (Hold, bool) {
 	switch {
 	case len(a.row.Autoscaler) > 0, hasBounds && isHosted, hasBounds && a.Status == nil && a.config.IsDeployment:
 		return Hold{}, false
+	case a.Status == nil && a.config.IsDeployment:
+		message := "no status was found that says whether " + a.config.Origin + " manages this pool"
+		return Hold{Reason: NoAutoscaler, Message: message, Remedy: "if its status ConfigMap is elsewhere, set autoscalerStatus on the source"}, true
 	case a.Status != nil:
 		const message = "the autoscaler's status has no group that is clearly this pool"
 		return Hold{Reason: NoAutoscaler, Message: message, Remedy: "check the autoscaler's --nodes, or the tags by which it finds groups"}, true
@@ -139,9 +142,10 @@ func (a autoscaler) podKeeps(pod *inventory.Pod, waived waiver) (Verdict, bool) 
 	case facts.SafeToEvict == "on-completion" && a.completes:
 		return keptBy(pod, PodAnnotation, "has "+safeToEvict+"=on-completion", "wait for it to end"), true
 	case facts.Controller == "":
-		return keptBy(pod, PodNotReplicated, "has no controller", "if the pod may be lost: "+markSafe), true
+		return keptBy(pod, PodNotReplicated, "has no controller"+alsoRefuses(pod), "if the pod may be lost: "+markSafe), true
 	case a.skipCustom && !slices.Contains(replicating, facts.Controller):
-		return keptBy(pod, PodNotReplicated, "belongs to a "+facts.Controller+", a kind that the autoscaler does not know", markSafe), true
+		because := "belongs to a " + facts.Controller + ", a kind that the autoscaler does not know"
+		return keptBy(pod, PodNotReplicated, because+alsoRefuses(pod), "if it may be interrupted: "+markSafe), true
 	case isUnguardedSystem && a.waitsOutSystem && a.Now.Sub(facts.Created) > a.systemPodTimeout:
 		return Verdict{}, false
 	case isUnguardedSystem:
@@ -153,6 +157,14 @@ func (a autoscaler) podKeeps(pod *inventory.Pod, waived waiver) (Verdict, bool) 
 		return keptBy(pod, LocalStorage, "has local storage in volume "+facts.LocalVolumes, remedy), true
 	}
 	return a.budgetKeeps(pod, waived)
+}
+
+// alsoRefuses tells of an annotation that the fix for an earlier rule would overwrite.
+func alsoRefuses(pod *inventory.Pod) string {
+	if pod.Eviction.SafeToEvict == "false" {
+		return ", and has " + safeToEvict + "=false"
+	}
+	return ""
 }
 
 func (a autoscaler) systemPodVerdict(pod *inventory.Pod) Verdict {

@@ -68,14 +68,14 @@ func countRemovable(verdicts []Verdict) (count int) {
 }
 
 func (s *shrink) couldGo(verdicts []Verdict) int {
-	isKeptByPod := func(verdict Verdict) bool {
+	isAvoidable := func(verdict Verdict) bool {
 		_, condition := waiverFor(verdict)
-		return condition != "" && (verdict.Pod != "" || verdict.Reason == NotEmpty)
+		return condition != "" && verdict.Reason != AtMinimum
 	}
-	if !slices.ContainsFunc(verdicts, isKeptByPod) {
+	if !slices.ContainsFunc(verdicts, isAvoidable) {
 		return countRemovable(verdicts)
 	}
-	return max(countRemovable(s.play(waiver{everyPod: true, policy: true})), countRemovable(verdicts))
+	return max(countRemovable(s.play(waiver{everyPod: true, nodeAnnotation: true, policy: true})), countRemovable(verdicts))
 }
 
 // causes groups the verdicts. Nodes that can go are first, and then the largest gain.
@@ -96,6 +96,9 @@ func (s *shrink) causes(verdicts []Verdict) []Cause {
 		if gain > 0 {
 			cause.Title = gainTitle(gain, removable, len(verdicts)) + " could go if " + condition
 		}
+		if gain > 0 && cause.Reason == AtMinimum {
+			s.proposeMinimum(len(verdicts)-removable-gain, verdicts, cause.Verdicts)
+		}
 	}
 	rank := func(cause Cause) int {
 		if cause.Verdicts[0].Removable {
@@ -105,6 +108,21 @@ func (s *shrink) causes(verdicts []Verdict) []Cause {
 	}
 	slices.SortStableFunc(causes, func(a, b Cause) int { return rank(b) - rank(a) })
 	return causes
+}
+
+// proposeMinimum gives the nodes that the minimum keeps a remedy that leaves room for so many.
+func (s *shrink) proposeMinimum(staying int, lists ...[]Verdict) {
+	minimum := max(min(staying, s.row.Min.Or(0)-1), 0)
+	if s.row.PerZoneBounds {
+		minimum -= minimum % s.row.ZoneCount()
+	}
+	for _, verdicts := range lists {
+		for i := range verdicts {
+			if verdicts[i].Reason == AtMinimum {
+				verdicts[i].Remedy = changeBound(s.row, "lower the minimum", fmt.Sprint("--min ", minimum))
+			}
+		}
+	}
 }
 
 func gainTitle(gain, removable, nodes int) string {
@@ -159,10 +177,10 @@ func (x Explanation) summarize() string {
 		return "it has no nodes"
 	case x.Removable > 0:
 		return fmt.Sprintf("%d of %s can go", x.Removable, nodes)
-	case x.Causes[0].Gain.Or(0) >= max(x.CouldGo, 1):
+	case x.CouldGo > 0 && x.Causes[0].Gain == model.Known(x.CouldGo):
 		return x.Causes[0].Title
 	case x.CouldGo > 0:
-		return fmt.Sprintf("%d of %s could go if no pod kept its node", x.CouldGo, nodes)
+		return fmt.Sprintf("%d of %s could go if all the fixes were made", x.CouldGo, nodes)
 	case slices.ContainsFunc(x.Nodes, isUnchecked):
 		return "whether a node can go could not be checked"
 	}
@@ -192,9 +210,6 @@ func (c Cause) Lines(most int) (lines []string) {
 
 // Remedies returns the different changes that the cause's nodes need, at most so many.
 func (c Cause) Remedies(most int) (remedies []string) {
-	if c.Reason == AtMinimum && c.Gain == model.Known(0) {
-		return nil // something else would keep the nodes
-	}
 	for _, verdict := range c.Verdicts {
 		if verdict.Remedy != "" && len(remedies) < most && !slices.Contains(remedies, verdict.Remedy) {
 			remedies = append(remedies, verdict.Remedy)

@@ -168,7 +168,7 @@ func (g growth) progress(wanted demand) Hold {
 	}
 	hold := Hold{Reason: Waiting, Message: "nothing is known to hold this pool back"}
 	if pending := pendingIn(row, wanted.pods[0]); pending != nil && pending.Autoscaler != "" {
-		hold.Message += fmt.Sprintf(", but an event on the pod says %q", pending.Autoscaler)
+		hold.Message += fmt.Sprintf(", but of all pools together an event on the pod says %q", pending.Autoscaler)
 	}
 	return hold
 }

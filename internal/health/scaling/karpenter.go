@@ -22,13 +22,16 @@ type karpenter struct {
 
 func (k karpenter) describe() (string, []Setting) {
 	if k.facts == nil {
-		return "Karpenter's, whose NodePool was not found", []Setting{}
+		return "Karpenter's", []Setting{}
 	}
 	settings := []Setting{{Name: "consolidationPolicy", Value: k.facts.Policy}, {Name: "consolidateAfter", Value: k.facts.After}}
 	return "Karpenter's, with the settings of NodePool " + k.row.NodePoolName(), settings
 }
 
 func (k karpenter) standstill() (Hold, bool) {
+	if k.facts == nil && k.ConsolidationErr == nil {
+		return Hold{Reason: NoAutoscaler, Message: "the cluster has no NodePool " + k.row.NodePoolName() + " in karpenter.sh/v1"}, true
+	}
 	if k.row.Karpenter != nil && k.row.Desired.IsKnown() {
 		return Hold{Reason: NotAutoscaled, Message: "the NodePool is static, with " + k.row.Desired.String() + " replicas"}, true
 	}
@@ -45,8 +48,8 @@ func (k karpenter) patch(disruption string) string {
 }
 
 func (k karpenter) keeps(node *placement.Node, waived waiver) (Verdict, bool) {
-	if k.facts == nil {
-		return Verdict{Reason: NotChecked, Message: "its NodePool and NodeClaim were not found, or cannot be read"}, true
+	if k.ConsolidationErr != nil {
+		return Verdict{Reason: NotChecked, Message: "the NodePools or the NodeClaims cannot be read"}, true
 	}
 	claim, hasClaim := k.facts.Claims[node.Name]
 	switch {

@@ -58,6 +58,9 @@ func annotate(pod *inventory.Pod, key, value string) string {
 	if pod.Bare() {
 		return command
 	}
+	if workload.Kind == "Job" { // its template cannot be changed
+		return command + "  # and the same in whatever creates " + workload.String()
+	}
 	return command + "  # and the same in the pod template of " + workload.String()
 }
 

@@ -3,6 +3,7 @@
 package scaling
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -65,7 +66,7 @@ type Explanation struct {
 	Pool string `json:"pool"`
 	// Summary leads with the gain.
 	Summary string `json:"summary"`
-	// Removable counts the nodes that can go as things are, and CouldGo those that could if every pod allowed its eviction.
+	// Removable counts the nodes that can go as things are, and CouldGo those that could with every fix but a lower minimum.
 	Removable int       `json:"removable"`
 	CouldGo   int       `json:"couldGo"`
 	Nodes     []Verdict `json:"nodes"`
@@ -145,6 +146,14 @@ func (e *Explainer) Explain(pool Pool, logs []model.ActivityLog) Explanation {
 	rules := e.rulesFor(pool.Row)
 	explanation := Explanation{Pool: pool.Ref, NotChecked: e.omissions(pool.Row, logs)}
 	explanation.Rules, explanation.Settings = rules.describe()
+	if _, standsStill := rules.standstill(); standsStill || len(pool.Nodes) == 0 {
+		explanation.Settings = []Setting{} // no verdict depends on them
+	}
+	for _, setting := range explanation.Settings {
+		if written, isSet := e.Config.Flags[setting.Name]; isSet && setting.Assumed {
+			explanation.NotChecked = append(explanation.NotChecked, fmt.Sprintf("--%s is %q, which poolguard cannot resolve", setting.Name, written))
+		}
+	}
 	shrink := e.newShrink(pool.Row, rules)
 	explanation.Nodes = shrink.verdicts()
 	explanation.Removable = countRemovable(explanation.Nodes)

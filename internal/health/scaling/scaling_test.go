@@ -149,7 +149,7 @@ func TestVerdicts(t *testing.T) {
 			func(s *scene) { s.eachPod(addEmptyDir) }, thrice(LocalStorage), "2 of 3 nodes could go if StatefulSet shop/api allowed eviction",
 		},
 		"no gain while a budget holds too": {
-			func(s *scene) { s.eachPod(addEmptyDir); s.addSpentBudget() }, thrice(LocalStorage), "2 of 3 nodes could go if no pod kept its node",
+			func(s *scene) { s.eachPod(addEmptyDir); s.addSpentBudget() }, thrice(LocalStorage), "2 of 3 nodes could go if all the fixes were made",
 		},
 		"GKE does not mind local storage": {
 			func(s *scene) { s.eachPod(addEmptyDir); s.row.Cloud, s.Config = "gke", model.AutoscalerConfig{} }, twoGo, "",
@@ -193,8 +193,20 @@ func TestVerdicts(t *testing.T) {
 func TestASettingThatCannotBeReadIsCalledAssumed(t *testing.T) {
 	s := newScene()
 	s.Config.Flags["scale-down-utilization-threshold"] = "$(THRESHOLD)"
-	if got := s.explain().Assumptions(); got != "scale-down-utilization-threshold=0.5" {
-		t.Errorf("assumed %q", got)
+	if got := s.explain(); got.Assumptions() != "scale-down-utilization-threshold=0.5" || len(got.NotChecked) != 1 {
+		t.Errorf("assumed %q, without %q", got.Assumptions(), got.NotChecked)
+	}
+}
+
+func TestALowerMinimumIsProposedOnlyIfItFreesNodes(t *testing.T) {
+	s := newScene()
+	s.row.Min = model.Known(3)
+	if got := s.explain(); got.Nodes[0].Remedy != "lower the minimum: poolguard scale eks/shop/web --min 1" || got.Summary != "no node can go" {
+		t.Errorf("got %+v", got)
+	}
+	s.eachPod(addEmptyDir)
+	if got := s.explain().Nodes[0].Remedy; got != "" {
+		t.Errorf("while pods keep every node, the remedy is %q", got)
 	}
 }
 

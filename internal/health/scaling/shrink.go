@@ -256,11 +256,7 @@ func (s *shrink) atMinimum(message string) Verdict {
 	if s.row.Frozen {
 		return frozenHold(s.row).verdict()
 	}
-	verdict := Verdict{Reason: AtMinimum, Message: message}
-	if s.row.Min.Or(0) > 0 {
-		verdict.Remedy = changeBound(s.row, "lower the minimum", "--min N")
-	}
-	return verdict
+	return Verdict{Reason: AtMinimum, Message: message}
 }
 
 // changeBound names the command only for a pool that poolguard can change.

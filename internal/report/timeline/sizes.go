@@ -64,6 +64,23 @@ func sizesOf(in Input, nodes nodes) []Size {
 	return walkBack(size, changes, in.Since, exactFrom)
 }
 
+// hasEveryArrival is false for a log with fewer launches than nodes have joined, as when a pool's group was replaced.
+func hasEveryArrival(log model.ActivityLog, in Input) bool {
+	const longestBoot = 20 * time.Minute
+	unexplained := 0
+	for _, node := range in.Row.Nodes {
+		if node.Created.After(in.Since.Add(longestBoot)) {
+			unexplained++
+		}
+	}
+	for _, activity := range log.Activities {
+		if activity.At.After(in.Since) {
+			unexplained -= max(activity.Change, 0)
+		}
+	}
+	return unexplained <= 0
+}
+
 func walkBack(size int, changes []change, since, exactFrom time.Time) (sizes []Size) {
 	changes = slices.DeleteFunc(changes, func(c change) bool { return c.by == 0 })
 	changes = append(changes, change{at: exactFrom})

@@ -160,6 +160,9 @@ func sourcesOf(in Input) []Source {
 	if len(in.Logs) == 0 {
 		sources = append(sources, Source{Name: "the cloud", Note: "poolguard reads no history from it for this pool"})
 	}
+	if in.Row.Manager != "" && in.Row.Karpenter == nil {
+		return sources // poolguard cannot have changed it
+	}
 	return append(sources, Source{Name: "poolguard's runs", Note: "the newest, which the pool's record keeps", Error: textOf(in.RunsErr)})
 }
 

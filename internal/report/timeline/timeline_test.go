@@ -49,6 +49,9 @@ func TestSizesAreExactOnlyWhereNoNodeCanBeMissing(t *testing.T) {
 		"another pool's":         {func(in *Input) { in.Events = []model.Event{removed("db-c", 30)} }, "180:1+ 120:2+ 60:2"},
 		"one of an unknown pool": {func(in *Input) { in.Events = []model.Event{removed("ip-10-0-0-1", 30)} }, "180:1+ 120:2+ 30:2"},
 		"without events":         {func(in *Input) { in.EventsErr = errors.New("forbidden") }, "180:1+ 120:2+ 0:2"},
+		"a cloud's list that lacks a node": {func(in *Input) {
+			in.Row.Machines, in.Logs = make([]model.Machine, 2), []model.ActivityLog{{CountsMachines: true, Reach: ago(9000)}}
+		}, "180:1+ 120:2+ 60:2"},
 		"by the cloud": {func(in *Input) {
 			in.Row.Machines = make([]model.Machine, 2)
 			activities := []model.Activity{{At: ago(170), Change: -1}, {At: ago(150), Failed: true}, {At: ago(121), Change: 1}}
