@@ -11,7 +11,7 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   # Pending pods, the events of nodes and of the autoscaler, and what a drain would evict.
   - {apiGroups: [""], resources: [pods, events], verbs: [list]}
-  # The dashboard's percentages. Without it, the pods are listed again and again.
+  # The dashboard's percentages and pending pods. Without it, the pods are listed again and again.
   - {apiGroups: [""], resources: [pods], verbs: [watch]}
   # What blocks a drain.
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}

@@ -61,8 +61,8 @@ func TestRequestsFollowThePodsWithOrWithoutAWatch(t *testing.T) {
 			if after.Live != model.Known(7) || 5*after.Usage.Requested.MilliCPU != 7*before.Usage.Requested.MilliCPU {
 				t.Errorf("watch status %d: from %+v to %+v on %s nodes", watchStatus, before.Usage, after.Usage, after.Live)
 			}
-			if watchStatus == 0 && watches.Load() != 1 {
-				t.Errorf("%d watches, where one would do", watches.Load())
+			if watchStatus == 0 && watches.Load() != 2 {
+				t.Errorf("%d watches, where one for running pods and one for pending ones would do", watches.Load())
 			}
 		})
 	}

@@ -35,6 +35,8 @@ type pendingSet struct {
 	client *Client
 	// version is where a watch goes on from.
 	version string
+	// isBroken means that its watch ended early.
+	isBroken bool
 
 	mu   sync.Mutex
 	pods map[types.NamespacedName]model.PendingPod
@@ -89,6 +91,8 @@ type PendingFollower struct {
 	stop context.CancelFunc
 	// ended is closed when the watch has.
 	ended chan struct{}
+	// nextWatch keeps a server that breaks watches from being asked for one at each read.
+	nextWatch time.Time
 }
 
 // Read is Client.PendingPods. It lists the pods only while it has no watch on them, and the watch lasts as long as ctx.
@@ -101,12 +105,17 @@ func (f *PendingFollower) Read(ctx context.Context, client *Client) ([]model.Pen
 	if err != nil {
 		return nil, err
 	}
+	if time.Now().Before(f.nextWatch) {
+		return set.withEvents(ctx), nil
+	}
 	watching, stop := context.WithCancel(ctx)
 	ended := make(chan struct{})
 	f.set, f.stop, f.ended = set, stop, ended
 	go func() {
 		defer close(ended)
+		began := time.Now()
 		set.follow(watching)
+		set.isBroken = watching.Err() == nil && time.Since(began) < watchLength/2
 	}()
 	return set.withEvents(ctx), nil
 }
@@ -127,7 +136,10 @@ func (f *PendingFollower) Stop() {
 	}
 	f.stop()
 	<-f.ended
-	*f = PendingFollower{}
+	if f.set.isBroken {
+		f.nextWatch = time.Now().Add(2 * watchLength)
+	}
+	f.set = nil
 }
 
 // follow returns when the pods must be listed again.

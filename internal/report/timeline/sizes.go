@@ -25,7 +25,7 @@ type change struct {
 // sizesOf walks back from the present size, by the cloud's list of machines if it has one, and else by the nodes.
 func sizesOf(in Input, nodes nodes) []Size {
 	isWhole := func(log model.ActivityLog) bool {
-		return log.CountsMachines && log.Err == nil && !log.Reach.After(in.Since)
+		return log.CountsMachines && log.Err == nil && !log.Reach.After(in.Since) && hasEveryArrival(log, in)
 	}
 	if i := slices.IndexFunc(in.Logs, isWhole); i >= 0 && in.Row.Machines != nil {
 		var changes []change
