@@ -50,7 +50,8 @@ func (a *App) findInCluster(ctx context.Context, word string, scope fleet.Scope)
 
 func (a *App) clientOf(ctx context.Context, cluster *fleet.Cluster) (*kube.Client, error) {
 	if !cluster.Answered {
-		return nil, &SilentError{fmt.Sprintf("cluster %s does not answer: %s", cluster.Ref, cmp.Or(cluster.Error, "it has not been read yet"))}
+		why := cmp.Or(cluster.Error, "it has not been read yet")
+		return nil, &SilentError{fmt.Sprintf("cluster %s does not answer: %s", cluster.Ref, why)}
 	}
 	return a.source(cluster.Source).Clusters.Client(ctx, cluster.Cluster)
 }

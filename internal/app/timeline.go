@@ -61,7 +61,8 @@ func runEntries(runs []record.Run) (entries []timeline.Entry) {
 			add(cmp.Or(session.At, run.Started), false, message)
 		}
 		for _, write := range run.Writes {
-			add(write.At, write.Answer != record.AnswerAccepted, fmt.Sprintf("%s: %s (%s)", write.Step, cmp.Or(write.Change, "sent"), write.Answer))
+			message := fmt.Sprintf("%s: %s (%s)", write.Step, cmp.Or(write.Change, "sent"), write.Answer)
+			add(write.At, write.Answer != record.AnswerAccepted, message)
 		}
 		switch {
 		case run.Ended.IsZero():

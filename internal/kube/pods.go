@@ -159,7 +159,8 @@ func (s *pendingSet) watchOnce(ctx context.Context) bool {
 	defer cancel()
 	unanswered := time.AfterFunc(WatchAnswerTimeout, cancel)
 	watcher, err := s.client.core.Pods(metav1.NamespaceAll).Watch(ctx, metav1.ListOptions{
-		FieldSelector: inPendingPhase, ResourceVersion: s.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchLength.Seconds())),
+		FieldSelector: inPendingPhase, ResourceVersion: s.version, AllowWatchBookmarks: true,
+		TimeoutSeconds: new(int64(watchLength.Seconds())),
 	})
 	unanswered.Stop()
 	if err != nil {

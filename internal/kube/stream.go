@@ -77,7 +77,8 @@ func streamPage[T any, M message[T]](
 }
 
 func (c *Client) eachNode(ctx context.Context, visit func(*corev1.Node)) (string, error) {
-	return eachCurrent(ctx, c, streamedList{resource: "nodes", accept: protobufOrJSON, kinds: []string{"NodeList"}, timeout: allPodsTimeout}, visit)
+	list := streamedList{resource: "nodes", accept: protobufOrJSON, kinds: []string{"NodeList"}, timeout: allPodsTimeout}
+	return eachCurrent(ctx, c, list, visit)
 }
 
 func podList(selector string, timeout time.Duration) streamedList {

@@ -71,7 +71,8 @@ func (n Node) urgency() int {
 
 func nodeOf(row *model.Row, node model.Node, detail model.NodeDetail, machine model.Machine, events []model.Event) Node {
 	// A cloud can give a new node the name of an old one.
-	events = slices.DeleteFunc(slices.Clone(events), func(event model.Event) bool { return event.At.Before(node.Created.Add(-time.Minute)) })
+	isOlder := func(event model.Event) bool { return event.At.Before(node.Created.Add(-time.Minute)) }
+	events = slices.DeleteFunc(slices.Clone(events), isOlder)
 	return Node{
 		Pool: row.Ref, Name: node.Name, Registered: true, Ready: node.Ready, Cordoned: node.Cordoned,
 		Sick: !row.Parks(node) && (!node.Ready || node.Problems != ""), Status: row.NodeStatus(node),
@@ -115,7 +116,8 @@ func (n Node) Facts(now time.Time) (facts []Fact) {
 		}
 	}
 	facts = append(facts,
-		Fact{Label: "Removal", Text: n.Removal}, Fact{Label: "Cloud says", Text: n.Cause}, Fact{Label: "Taints", Text: strings.Join(n.Taints, ", ")},
+		Fact{Label: "Removal", Text: n.Removal}, Fact{Label: "Cloud says", Text: n.Cause},
+		Fact{Label: "Taints", Text: strings.Join(n.Taints, ", ")},
 	)
 	for _, event := range slices.Backward(n.Events) {
 		text := fmt.Sprintf("%s ago, %s: %s", model.Age(now.Sub(event.At)), event.Reason, event.Message)
@@ -148,10 +150,12 @@ func WriteNodes(to io.Writer, nodes []Node, now time.Time, all bool) error {
 			age = model.Age(now.Sub(node.Created))
 		}
 		table = append(table, []string{
-			node.Pool, node.Name, node.Status, cmp.Or(node.MachineType, "?"), cmp.Or(node.Zone, "?"), cmp.Or(node.Version.Short(), "?"), age,
+			node.Pool, node.Name, node.Status, cmp.Or(node.MachineType, "?"), cmp.Or(node.Zone, "?"),
+			cmp.Or(node.Version.Short(), "?"), age,
 		})
 		facts := node.Facts(now)
-		if len(facts) == 0 || !(all || node.urgency() > 0 || slices.ContainsFunc(facts, func(fact Fact) bool { return fact.Bad })) {
+		needsLook := node.urgency() > 0 || slices.ContainsFunc(facts, func(fact Fact) bool { return fact.Bad })
+		if len(facts) == 0 || (!all && !needsLook) {
 			continue
 		}
 		details.WriteString("\n" + model.Printable(node.Name) + "\n")

@@ -38,7 +38,9 @@ func (c *client) ActivityLogs(ctx context.Context, pool model.Pool, since time.T
 	found, err := r.updates(ctx, pool.Cluster.Name, &pool.Name)
 	updates.Err = err
 	for _, update := range found {
-		activity := model.Activity{At: aws.ToTime(update.CreatedAt), Message: fmt.Sprintf("%s began, and is %s", update.Type, update.Status)}
+		activity := model.Activity{
+			At: aws.ToTime(update.CreatedAt), Message: fmt.Sprintf("%s began, and is %s", update.Type, update.Status),
+		}
 		if failed(update) {
 			activity.Failed, activity.Message = true, fmt.Sprintf("%s began; %s", update.Type, failure(update))
 		}

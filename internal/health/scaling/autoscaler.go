@@ -58,10 +58,14 @@ func (a autoscaler) unmanaged() (Hold, bool) {
 		return Hold{}, false
 	case a.Status == nil && a.config.IsDeployment:
 		message := "no status was found that says whether " + a.config.Origin + " manages this pool"
-		return Hold{Reason: NoAutoscaler, Message: message, Remedy: "if its status ConfigMap is elsewhere, set autoscalerStatus on the source"}, true
+		return Hold{
+			Reason: NoAutoscaler, Message: message, Remedy: "if its status ConfigMap is elsewhere, set autoscalerStatus on the source",
+		}, true
 	case a.Status != nil:
 		const message = "the autoscaler's status has no group that is clearly this pool"
-		return Hold{Reason: NoAutoscaler, Message: message, Remedy: "check the autoscaler's --nodes, or the tags by which it finds groups"}, true
+		return Hold{
+			Reason: NoAutoscaler, Message: message, Remedy: "check the autoscaler's --nodes, or the tags by which it finds groups",
+		}, true
 	}
 	const remedy = "install one; if one runs, set autoscalerStatus on the source, or add the pool's cloud as a source"
 	return Hold{Reason: NoAutoscaler, Message: "no autoscaler is known to manage this pool", Remedy: remedy}, true
@@ -77,14 +81,19 @@ func (a autoscaler) moves(pod *inventory.Pod) bool {
 func (a autoscaler) keeps(node *placement.Node, waived waiver) (Verdict, bool) {
 	switch {
 	case !a.scaleDown:
-		return Verdict{Reason: ScaleDownDisabled, Message: "the autoscaler runs with --scale-down-enabled=false", Remedy: "remove that flag"}, true
+		return Verdict{
+			Reason: ScaleDownDisabled, Message: "the autoscaler runs with --scale-down-enabled=false", Remedy: "remove that flag",
+		}, true
 	case node.ScaleDownDisabled && !waived.nodeAnnotation:
 		const annotation = annotationPrefix + "scale-down-disabled"
 		return Verdict{
-			Reason: ScaleDownDisabled, Message: "the node has the annotation " + annotation, Remedy: "kubectl annotate node NODE " + annotation + "-",
+			Reason: ScaleDownDisabled, Message: "the node has the annotation " + annotation,
+			Remedy: "kubectl annotate node NODE " + annotation + "-",
 		}, true
 	case node.NotReady && !a.scaleDownUnready:
-		return Verdict{Reason: ScaleDownDisabled, Message: "it is not ready, and the autoscaler runs with --scale-down-unready-enabled=false"}, true
+		return Verdict{
+			Reason: ScaleDownDisabled, Message: "it is not ready, and the autoscaler runs with --scale-down-unready-enabled=false",
+		}, true
 	case !node.Sized():
 		return Verdict{Reason: NotChecked, Message: "the node does not report its size"}, true
 	}

@@ -71,7 +71,9 @@ func (g growth) sortPending() (wanted demand, misfits []Hold) {
 		first := pods[0]
 		subject := fmt.Sprintf("%s of %s (%s)", model.Plural(len(pods), "pending pod"), first.Workload, requestsText(first.Requests))
 		if g.rules.ignores(first) {
-			misfits = append(misfits, Hold{Reason: LowPriority, Message: "the autoscaler adds no node for " + subject + ": the priority is too low"})
+			misfits = append(misfits, Hold{
+				Reason: LowPriority, Message: "the autoscaler adds no node for " + subject + ": the priority is too low",
+			})
 			continue
 		}
 		whyNot := whyNoFit(g.pool, forecaster, first)

@@ -76,7 +76,8 @@ func (k karpenter) keeps(node *placement.Node, waived waiver) (Verdict, bool) {
 
 func (k karpenter) podKeeps(pod *inventory.Pod, waived waiver) (Verdict, bool) {
 	if pod.DoNotDisrupt && !waived.allowsEviction(pod) {
-		return keptBy(pod, PodAnnotation, "has the annotation "+doNotDisrupt, "if it may be interrupted: "+annotate(pod, doNotDisrupt, "")), true
+		remedy := "if it may be interrupted: " + annotate(pod, doNotDisrupt, "")
+		return keptBy(pod, PodAnnotation, "has the annotation "+doNotDisrupt, remedy), true
 	}
 	if pod.Terminating || pod.Eviction.Mirror || pod.NodeRules.SkipsKarpentersDrain() || waived.liftsBudget(pod) {
 		return Verdict{}, false
@@ -84,7 +85,8 @@ func (k karpenter) podKeeps(pod *inventory.Pod, waived waiver) (Verdict, bool) {
 	cover := inventory.CoverOf(k.budgetsOf(pod), pod.Labels, pod.Ready)
 	switch {
 	case cover.Overlap:
-		return keptBy(pod, DisruptionBudget, "is under budgets "+cover.Names+", and no eviction gets past two", "let only one select it"), true
+		because := "is under budgets " + cover.Names + ", and no eviction gets past two"
+		return keptBy(pod, DisruptionBudget, because, "let only one select it"), true
 	case cover.Blocks:
 		return keptByBudget(pod, cover.Names), true
 	}
@@ -106,7 +108,9 @@ func (k karpenter) policyKeeps(node *placement.Node, claim model.ClaimState, wai
 		message := "Karpenter has not marked it Consolidatable; it does once no pod has come or gone for " + k.facts.After
 		return Verdict{Reason: ConsolidateAfter, Message: message}, true
 	case k.facts.Unlaunched != "":
-		return Verdict{Reason: LaunchPending, Message: "Karpenter removes no node while NodeClaim " + k.facts.Unlaunched + " has no machine"}, true
+		return Verdict{
+			Reason: LaunchPending, Message: "Karpenter removes no node while NodeClaim " + k.facts.Unlaunched + " has no machine",
+		}, true
 	}
 	return Verdict{}, false
 }
@@ -117,7 +121,9 @@ func (k karpenter) conclude(node *placement.Node, verdict Verdict) Verdict {
 	case verdict.Reason == NoRoom:
 		verdict.Message += "; Karpenter may still swap the node for a cheaper one"
 	case verdict.Removable && !isEmpty && !strings.HasPrefix(k.facts.Policy, "WhenEmpty"):
-		verdict = Verdict{Reason: NotChecked, Message: verdict.Message + ", but policy " + k.facts.Policy + " decides by prices, which are not known"}
+		verdict = Verdict{
+			Reason: NotChecked, Message: verdict.Message + ", but policy " + k.facts.Policy + " decides by prices, which are not known",
+		}
 	}
 	if refusal := k.facts.Claims[node.Name].Refusal; refusal.Message != "" {
 		verdict.Message += fmt.Sprintf("; %s ago Karpenter said: %s", model.Age(k.Now.Sub(refusal.At)), refusal.Message)

@@ -40,7 +40,8 @@ var failureEvents = []string{"FailedToScaleUpGroup", "ScaleUpFailed", "ScaleUpTi
 // launchFailure says why new machines do not come. The cloud's own error is preferred, since the autoscaler often hides it.
 func (g growth) launchFailure() (Hold, bool) {
 	row := g.pool.Row
-	said := slices.DeleteFunc([]string{g.cloudFailure(), g.eventFailure(), row.WhyNoMachine()}, func(text string) bool { return text == "" })
+	said := []string{g.cloudFailure(), g.eventFailure(), row.WhyNoMachine()}
+	said = slices.DeleteFunc(said, func(text string) bool { return text == "" })
 	if len(said) == 0 {
 		return notJoining(row)
 	}

@@ -28,7 +28,9 @@ func firstKeeper(node *placement.Node, waived waiver, keeps func(*inventory.Pod,
 }
 
 func keptBy(pod *inventory.Pod, reason Reason, because, remedy string) Verdict {
-	return Verdict{Reason: reason, Pod: pod.String(), Message: "pod " + pod.String() + " " + because, Remedy: remedy, workload: *pod.Workload}
+	return Verdict{
+		Reason: reason, Pod: pod.String(), Message: "pod " + pod.String() + " " + because, Remedy: remedy, workload: *pod.Workload,
+	}
 }
 
 func keptByBudget(pod *inventory.Pod, budget string) Verdict {

@@ -151,7 +151,8 @@ func (e *Explainer) Explain(pool Pool, logs []model.ActivityLog) Explanation {
 	}
 	for _, setting := range explanation.Settings {
 		if written, isSet := e.Config.Flags[setting.Name]; isSet && setting.Assumed {
-			explanation.NotChecked = append(explanation.NotChecked, fmt.Sprintf("--%s is %q, which poolguard cannot resolve", setting.Name, written))
+			omission := fmt.Sprintf("--%s is %q, which poolguard cannot resolve", setting.Name, written)
+			explanation.NotChecked = append(explanation.NotChecked, omission)
 		}
 	}
 	shrink := e.newShrink(pool.Row, rules)

@@ -61,8 +61,9 @@ func (s *scene) addPod(node, cpu string) *corev1.Pod {
 	requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: "shop", Name: fmt.Sprint("api-", len(s.pods)), Annotations: map[string]string{}, CreationTimestamp: metav1.NewTime(now),
-			OwnerReferences: []metav1.OwnerReference{{Kind: "StatefulSet", Name: "api", Controller: new(true)}},
+			Namespace: "shop", Name: fmt.Sprint("api-", len(s.pods)), Annotations: map[string]string{},
+			CreationTimestamp: metav1.NewTime(now),
+			OwnerReferences:   []metav1.OwnerReference{{Kind: "StatefulSet", Name: "api", Controller: new(true)}},
 		},
 		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: requests}}},
 	}
@@ -78,7 +79,8 @@ func (s *scene) useKarpenter() *model.Consolidation {
 	s.row.Manager, s.row.Karpenter, s.row.Autoscaler = model.Karpenter, &model.NodePool{}, nil
 	s.row.Desired, s.row.Min, s.row.Max = model.Count{}, model.Count{}, model.Count{}
 	facts := &model.Consolidation{
-		Policy: "WhenEmptyOrUnderutilized", After: "1m", AllowsEmpty: true, AllowsUnderutilized: true, Claims: map[string]model.ClaimState{},
+		Policy: "WhenEmptyOrUnderutilized", After: "1m", AllowsEmpty: true, AllowsUnderutilized: true,
+		Claims: map[string]model.ClaimState{},
 	}
 	for _, node := range s.row.Nodes {
 		facts.Claims[node.Name] = model.ClaimState{Initialized: true, Consolidatable: true}
@@ -146,10 +148,12 @@ func TestVerdicts(t *testing.T) {
 		"an old system pod":                   {oldSystemPods, twoGo, ""},
 		"an old system pod before 1.33":       {func(s *scene) { oldSystemPods(s); s.Config.Version = "1.32.2" }, thrice(SystemPod), ""},
 		"the gain counts the room": {
-			func(s *scene) { s.eachPod(addEmptyDir) }, thrice(LocalStorage), "2 of 3 nodes could go if StatefulSet shop/api allowed eviction",
+			func(s *scene) { s.eachPod(addEmptyDir) }, thrice(LocalStorage),
+			"2 of 3 nodes could go if StatefulSet shop/api allowed eviction",
 		},
 		"no gain while a budget holds too": {
-			func(s *scene) { s.eachPod(addEmptyDir); s.addSpentBudget() }, thrice(LocalStorage), "2 of 3 nodes could go if all the fixes were made",
+			func(s *scene) { s.eachPod(addEmptyDir); s.addSpentBudget() }, thrice(LocalStorage),
+			"2 of 3 nodes could go if all the fixes were made",
 		},
 		"GKE does not mind local storage": {
 			func(s *scene) { s.eachPod(addEmptyDir); s.row.Cloud, s.Config = "gke", model.AutoscalerConfig{} }, twoGo, "",
@@ -201,7 +205,8 @@ func TestASettingThatCannotBeReadIsCalledAssumed(t *testing.T) {
 func TestALowerMinimumIsProposedOnlyIfItFreesNodes(t *testing.T) {
 	s := newScene()
 	s.row.Min = model.Known(3)
-	if got := s.explain(); got.Nodes[0].Remedy != "lower the minimum: poolguard scale eks/shop/web --min 1" || got.Summary != "no node can go" {
+	got := s.explain()
+	if got.Nodes[0].Remedy != "lower the minimum: poolguard scale eks/shop/web --min 1" || got.Summary != "no node can go" {
 		t.Errorf("got %+v", got)
 	}
 	s.eachPod(addEmptyDir)
@@ -228,7 +233,7 @@ func TestGrowth(t *testing.T) {
 		},
 		"a node on its way": {set: func(s *scene) { s.row.Desired, s.row.Max = model.Known(4), model.Known(4) }, want: "growing"},
 		"a backoff":         {set: func(s *scene) { s.row.Autoscaler[0].ScaleUp = "Backoff" }, want: "backoff"},
-		"a quota":           {set: func(s *scene) { failed(s, time.Minute, "VcpuLimitExceeded - more vCPU") }, want: "quota.*VcpuLimitExceeded"},
+		"a quota":           {set: func(s *scene) { failed(s, time.Minute, "VcpuLimitExceeded") }, want: "quota.*VcpuLimitExceeded"},
 		"an old failure":    {set: func(s *scene) { failed(s, 3*time.Hour, "VcpuLimitExceeded") }, want: "waiting", unwanted: "quota"},
 		"a stock-out at the maximum": {
 			set: func(s *scene) {

@@ -57,7 +57,8 @@ func settingsOf(config model.AutoscalerConfig, clusterVersion model.Version, clo
 	s.skipCustom = read(&s, "skip-nodes-with-custom-controller-pods", "true", strconv.ParseBool)
 	s.priorityCutoff = read(&s, "expendable-pods-priority-cutoff", "-10", strconv.Atoi)
 	if s.waitsOutSystem {
-		s.systemPodTimeout = read(&s, "blocking-system-pod-distruption-timeout", "1h", time.ParseDuration) //nolint:misspell // the flag's name
+		const flag = "blocking-system-pod-distruption-timeout" // the autoscaler spells it so
+		s.systemPodTimeout = read(&s, flag, "1h", time.ParseDuration)
 	}
 	return s
 }

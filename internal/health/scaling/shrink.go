@@ -147,7 +147,8 @@ func spreads(pod *inventory.Pod) bool { return pod.PodRules != nil && len(pod.Po
 // tainted is the node as it is during its drain. It still counts as a domain, for a spread that does not honour taints.
 func tainted(node *inventory.Node) *inventory.Node {
 	copied := *node
-	copied.Taints = append(slices.Clip(node.Taints), corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule})
+	taint := corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}
+	copied.Taints = append(slices.Clip(node.Taints), taint)
 	return &copied
 }
 

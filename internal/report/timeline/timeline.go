@@ -146,7 +146,9 @@ func sourcesOf(in Input) []Source {
 	if in.Row.Nodes == nil {
 		nodes.Error = cmp.Or(in.Row.ClusterError, "the cluster has not answered")
 	}
-	sources := []Source{nodes, {Name: "Kubernetes events", Note: "a cluster keeps them for an hour by default", Error: textOf(in.EventsErr)}}
+	sources := []Source{
+		nodes, {Name: "Kubernetes events", Note: "a cluster keeps them for an hour by default", Error: textOf(in.EventsErr)},
+	}
 	if in.EventsErr == nil {
 		sources[1].Reach = eventReach(in)
 	}

@@ -15,7 +15,8 @@ var now = time.Date(2026, 3, 1, 8, 0, 0, 0, time.UTC)
 func ago(minutes int) time.Time { return now.Add(-time.Duration(minutes) * time.Minute) }
 
 func input() Input {
-	web := &model.Row{Pool: model.Pool{ID: "web"}, Nodes: []model.Node{{Name: "web-a", Created: ago(900)}, {Name: "web-b", Created: ago(120)}}}
+	web := &model.Row{Pool: model.Pool{ID: "web"}}
+	web.Nodes = []model.Node{{Name: "web-a", Created: ago(900)}, {Name: "web-b", Created: ago(120)}}
 	db := &model.Row{Pool: model.Pool{ID: "db"}, Nodes: []model.Node{{Name: "db-a", Created: ago(10)}}}
 	return Input{Since: ago(180), Now: now, Row: web, Neighbours: []*model.Row{web, db}}
 }

@@ -50,7 +50,10 @@ func showEKS(account *sim.Account) {
 	general := shop.AddPool(sim.PoolSpec{Name: "general", Sizes: []int{2, 2}, Min: 2, Max: 10, Image: ekssim.OlderImage("1.33")})
 	general.PodsRefuseEviction = true
 	general.Machines[1].Problems = []sim.NodeProblem{
-		{Condition: "DiskPressure", Reason: "KubeletHasDiskPressure", Message: "kubelet has disk pressure", Since: shop.Now().Add(-41 * time.Minute)},
+		{
+			Condition: "DiskPressure", Reason: "KubeletHasDiskPressure", Message: "kubelet has disk pressure",
+			Since: shop.Now().Add(-41 * time.Minute),
+		},
 		{
 			Condition: "KernelDeadlock", Reason: "DockerHung", Message: "task containerd:1187 blocked for more than 120 seconds",
 			Since: shop.Now().Add(-12 * time.Minute),

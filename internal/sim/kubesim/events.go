@@ -48,7 +48,8 @@ func (s *server) refusalEvents() (events []corev1.Event) {
 			why = "1 in backoff after failed scale-up"
 		}
 		about := corev1.ObjectReference{Kind: "Pod", Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID}
-		events = append(events, event(about, s.cluster.Now(), "cluster-autoscaler", "NotTriggerScaleUp", "pod didn't trigger scale-up: "+why))
+		message := "pod didn't trigger scale-up: " + why
+		events = append(events, event(about, s.cluster.Now(), "cluster-autoscaler", "NotTriggerScaleUp", message))
 	}
 	return events
 }
@@ -56,7 +57,8 @@ func (s *server) refusalEvents() (events []corev1.Event) {
 func (s *server) nodeEvents() (events []corev1.Event) {
 	for _, m := range s.machines(func(m *sim.Machine) bool { return len(m.Problems) > 0 }) {
 		for _, problem := range m.Problems {
-			warning := event(corev1.ObjectReference{Kind: "Node", Name: identity(m).Name}, problem.Since, "kubelet", problem.Reason, problem.Message)
+			about := corev1.ObjectReference{Kind: "Node", Name: identity(m).Name}
+			warning := event(about, problem.Since, "kubelet", problem.Reason, problem.Message)
 			warning.Type = corev1.EventTypeWarning
 			events = append(events, warning)
 		}

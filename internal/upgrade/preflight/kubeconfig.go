@@ -35,7 +35,8 @@ func WithoutCloud(pool model.Pool, nodes []model.Node, asked, controlPlane model
 func (c ControlPlane) WithoutCloud() []model.Check {
 	offered := offeredWithoutCloud(c.Target, c.Cluster.Version)
 	if c.Cluster.Version.MinorsBehind(c.Target) > 1 {
-		offered = model.Refused(model.CheckVersionUnavailable, fmt.Sprintf("%s is more than one minor version after %s", c.Target, c.Cluster.Version),
+		offered = model.Refused(model.CheckVersionUnavailable,
+			fmt.Sprintf("%s is more than one minor version after %s", c.Target, c.Cluster.Version),
 			fmt.Sprintf("A control plane moves one minor version at a time; check %s first.", c.Cluster.Version.PlusMinors(1)))
 	}
 	return []model.Check{offered, Reachable(nil, false), c.removedAPIs()}

@@ -75,7 +75,8 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 // Keys implements page.Page.
 func (p *Page) Keys() page.Keys {
 	hints := append([]key.Binding{keys.As(keys.Back, "back"), keys.As(keys.Open, "nodes")}, p.ctx.PoolHints(p.ctx.Row(p.pool))...)
-	return page.Keys{Handles: keys.Scrolling, Hints: append(hints, keys.As(keys.Why, "why"), keys.As(keys.Timeline, "timeline"), keys.As(keys.Copy, "copy"))}
+	hints = append(hints, keys.As(keys.Why, "why"), keys.As(keys.Timeline, "timeline"))
+	return page.Keys{Handles: keys.Scrolling, Hints: append(hints, keys.As(keys.Copy, "copy"))}
 }
 
 // Selection implements page.Page.

@@ -98,7 +98,9 @@ type Section struct {
 
 // Sections returns all the bindings that work in this mode.
 func Sections(readOnly bool) []Section {
-	look := Section{"Look", []key.Binding{Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Why, Timeline, Report, Patch, LogIn, Help, Quit}}
+	look := Section{"Look", []key.Binding{
+		Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Why, Timeline, Report, Patch, LogIn, Help, Quit,
+	}}
 	move := Section{"Move", []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, PickTab, NextTab, PreviousTab, Command}}
 	if readOnly {
 		return []Section{look, move}
