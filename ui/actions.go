@@ -55,6 +55,8 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.push(why.NewTimeline(d.ctx, selection.Pool))
 	case key.Matches(pressed, keys.Watch):
 		return d.watch(selection.Pool)
+	case key.Matches(pressed, keys.NodeWrites...):
+		return d.changeNode(selection.Pool, selection.Node, pressed)
 	case key.Matches(pressed, keys.Writes...):
 		return d.change(selection.Pool, pressed)
 	}
@@ -91,6 +93,8 @@ func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
 		return d.toggleMark(page.Mark{Cluster: words.ClusterRef(row)})
 	case d.ctx.RolloutOn(row.Ref) != nil:
 		return d.push(rollouts.New(d.ctx, *d.ctx.RolloutOn(row.Ref)))
+	case key.Matches(pressed, keys.Abort) && active == nil && row.Run.HasMigrated():
+		options.Action = upgrade.ActionRollback
 	case key.Matches(pressed, keys.Abort):
 		options.Action, options.OfCluster, options.Interrupts = upgrade.ActionAbort, d.ctx.InClusterRun(row), active
 	case active != nil:
@@ -99,12 +103,37 @@ func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
 		options.Action, options.OfCluster = upgrade.ActionResume, d.ctx.InClusterRun(row)
 	case key.Matches(pressed, keys.UpgradeCluster):
 		options.OfCluster = true
+	case key.Matches(pressed, keys.Migrate):
+		options.Action = upgrade.ActionMigrate
 	case key.Matches(pressed, keys.Scale):
 		options.Action = upgrade.ActionScale
 	case key.Matches(pressed, keys.Freeze) && row.Run != nil:
 		options.Action = upgrade.ActionThaw
 	case key.Matches(pressed, keys.Freeze):
 		options.Action = upgrade.ActionFreeze
+	}
+	return d.push(wizard.New(d.ctx, options))
+}
+
+// changeNode is change for one node. Without one, it lists the pool's.
+func (d *dashboard) changeNode(row *model.Row, node *model.Node, pressed tea.KeyMsg) tea.Cmd {
+	if why := d.ctx.Backend.WhyReadOnly(row.Source); why != "" {
+		return page.Flash(styles.Warn("Read-only: " + why))
+	}
+	if active := d.ctx.ActiveRun(row.Ref); active != nil {
+		return d.push(run.New(d.ctx, *active))
+	}
+	if node == nil {
+		return tea.Batch(d.push(lists.NewNodes(d.ctx, row)), page.Flash(styles.Dim("Choose a node, and press "+pressed.String()+" again")))
+	}
+	options := wizard.Options{Action: upgrade.ActionCordon, Row: row, Node: node.Name}
+	switch {
+	case key.Matches(pressed, keys.Replace):
+		options.Action = upgrade.ActionReplace
+	case key.Matches(pressed, keys.Drain):
+		options.Action = upgrade.ActionDrain
+	case node.Cordoned:
+		options.Action = upgrade.ActionUncordon
 	}
 	return d.push(wizard.New(d.ctx, options))
 }
@@ -119,7 +148,7 @@ func (d *dashboard) changeCluster(cluster *fleet.Cluster, pressed tea.KeyMsg) te
 	switch {
 	case options.Row == nil:
 		return page.Flash(styles.Warn("It has no pool to upgrade; use " + words.Command("upgrade --cluster", cluster.Ref)))
-	case key.Matches(pressed, keys.Scale, keys.Freeze):
+	case key.Matches(pressed, keys.Scale, keys.Freeze, keys.Migrate), key.Matches(pressed, keys.NodeWrites...):
 		return page.Flash(styles.Dim("That key works on a pool"))
 	case key.Matches(pressed, keys.Mark, keys.MarkCluster):
 		return d.toggleMark(page.Mark{Cluster: cluster.Ref})

@@ -1,6 +1,6 @@
 # What poolguard needs in a management cluster of Cluster API, to freeze, scale and upgrade MachineDeployments.
 # Apply it with `kubectl apply -f`, after putting your own group or user into the two bindings.
-# Each workload cluster takes kubernetes-read-only.yaml.
+# Each workload cluster takes kubernetes-read-only.yaml, or kubernetes-read-write.yaml for drains.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -13,6 +13,8 @@ rules:
     verbs: [ get, list ]
   # A Cluster is patched only where a ClusterClass owns the MachineDeployment.
   - {apiGroups: [ cluster.x-k8s.io ], resources: [ clusters, machinedeployments ], verbs: [ patch ]}
+  # `poolguard replace` marks the Machine that a scale-down is to take.
+  - {apiGroups: [ cluster.x-k8s.io ], resources: [ machines ], verbs: [ patch ]}
   # The control plane's version, and whether a machine template names its image. Each provider has its own kinds.
   - {apiGroups: [ controlplane.cluster.x-k8s.io ], resources: ["*"], verbs: [ get, list ]}
   - {apiGroups: [ infrastructure.cluster.x-k8s.io ], resources: ["*"], verbs: [ get ]}
@@ -57,7 +59,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: ["", coordination.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [configmaps, leases]}
-      - {apiGroups: [ cluster.x-k8s.io ], apiVersions: ["*"], operations: [UPDATE], resources: [clusters, machinedeployments]}
+      - {apiGroups: [ cluster.x-k8s.io ], apiVersions: ["*"], operations: [UPDATE], resources: [clusters, machinedeployments, machines]}
   matchConditions:
     - name: is-in-reach-of-the-role
       expression: "!(request.resource.resource in ['configmaps', 'leases']) || request.namespace == 'kube-system'"
@@ -114,6 +116,10 @@ spec:
         (variables.spec.all(k, k in ['replicas', 'paused', 'template']) && variables.template.all(k, k == 'spec') &&
         variables.machine.all(k, k in ['version', 'infrastructureRef']) &&
         variables.annotations.all(k, k.startsWith('cluster.x-k8s.io/cluster-api-autoscaler-node-group-') || k.startsWith('poolguard/')))
+    - message: poolguard's role may only mark a Machine for deletion
+      expression: >-
+        variables.resource != 'machines' ||
+        (variables.spec.size() == 0 && variables.annotations.all(k, k == 'cluster.x-k8s.io/delete-machine'))
     - message: poolguard's role may change only the annotations and replicas of a topology's MachineDeployments
       expression: >-
         variables.resource != 'clusters' ||

@@ -12,3 +12,5 @@ includedPermissions:
   - compute.regions.get
   - compute.subnetworks.get
   - container.clusters.update
+  # Only `poolguard replace` needs this.
+  - compute.instanceGroupManagers.update

@@ -27,11 +27,13 @@ rules:
   # Karpenter's pools. Leave these out where it is not installed.
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list, patch]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list]}
+  # Only `poolguard replace` needs this.
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [delete]}
   # Preflight asks whether a run could be handed over.
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
   # The metrics tell which deprecated APIs are in use.
   - {nonResourceURLs: [/version, /metrics], verbs: [get]}
-  # Only on IBM Cloud does poolguard cordon and drain nodes itself. Elsewhere, leave these two out.
+  # For cordon, drain, replace and migrate, and for every upgrade on IBM Cloud.
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 ---

@@ -29,7 +29,7 @@ func CheckIDs() []model.CheckID {
 		model.CheckVersionUnavailable, model.CheckVersionSkew, model.CheckPoolUnsettled, model.CheckClusterUnreachable,
 		model.CheckDrainBlocked, model.CheckTerraformDownscale, model.CheckRemovedAPIs, model.CheckHandover,
 		model.CheckPodsLost, model.CheckNodeMissing, model.CheckPoolFrozen, model.CheckNodePoolsUnguarded, model.CheckVersionUnconfirmed,
-		model.CheckRollRestarts,
+		model.CheckRollRestarts, model.CheckNodeDead, model.CheckNewPool,
 	}
 	ids = append(ids, model.ForecastChecks...)
 	ids = append(ids, karpenter.Checks...)
@@ -75,6 +75,9 @@ func (a *App) engineFor(ctx context.Context, request upgrade.Request, use Use) (
 		return nil, &SilentError{fmt.Sprintf("the pools of %s cannot all be listed: %s", subject.Ref, request.Cluster.ListError)}
 	}
 	engine := a.engine(subject.Source)
+	if subject.Kind() == model.SubjectNodeGroup && request.Action.NeedsOnlyNodes() {
+		return engine, a.refuseNodeGroup(subject, use)
+	}
 	hasNoAPI := engine.Cloud == nil && subject.Karpenter == nil
 	if why := a.WhyReadOnly(subject.Source); why != "" && (use == ToWrite || hasNoAPI) {
 		return nil, fmt.Errorf("%s cannot be changed: %s", subject.Ref, why)

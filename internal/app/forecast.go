@@ -1,9 +1,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
@@ -13,10 +17,12 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 )
 
-// ForecastRequest is the change to play: a resize if Desired is known, and else a roll.
+// ForecastRequest is the change to play: a resize if Desired is known, a drain of Nodes, a move Into a pool, and else a roll.
 type ForecastRequest struct {
 	Desired  model.Count
 	Headroom int
+	Nodes    []string
+	Into     *model.Row
 }
 
 // FindRow is FindPool for a caller that reads only, and also wants the pool's nodes.
@@ -51,6 +57,14 @@ func (a *App) Forecast(ctx context.Context, row *model.Row, request ForecastRequ
 	}
 	forecaster := forecast.New(cluster, a.source(row.Source).ForecastPool(row))
 	roll, known := rollOf(row)
+	if len(request.Nodes) > 0 {
+		change := "a drain of " + strings.Join(request.Nodes, ", ")
+		drain := forecast.Eviction{Change: change, Nodes: request.Nodes, Spares: request.Headroom, Provisions: roll.Provisions, KeepsNodes: true}
+		return forecaster.Evict(drain), nil
+	}
+	if request.Into != nil {
+		return a.forecastMove(forecaster, row, request.Into)
+	}
 	played := forecaster.Roll(roll, request.Headroom)
 	if !known {
 		played.Change += " (assumed, since the pool's cloud is not known)"
@@ -97,4 +111,61 @@ func rollOf(row *model.Row) (roll model.Roll, known bool) {
 		return model.Roll{Surge: 1, AtOnce: 1}, false
 	}
 	return Providers[i].Roll(row.Pool), true
+}
+
+// forecastMove plays a migration with as many new nodes as help, and gives that number as its Headroom.
+func (a *App) forecastMove(from *forecast.Forecaster, old, into *model.Row) (model.Forecast, error) {
+	if old.Ref == into.Ref || path.Dir(old.Ref) != path.Dir(into.Ref) {
+		return model.Forecast{}, fmt.Errorf("pods move only into another pool of the same cluster, and %s is none", into.Ref)
+	}
+	if len(into.Nodes) == 0 {
+		return model.Forecast{}, fmt.Errorf("%s has no node, so what its nodes can hold is not known; give it one first", into.Ref)
+	}
+	move := forecast.Eviction{Change: "a move into " + into.Ref, Into: from.For(a.source(into.Source).ForecastPool(into)), KeepsNodes: true}
+	for _, node := range old.Nodes {
+		move.Nodes = append(move.Nodes, node.Name)
+	}
+	move.Spares = from.Evict(move).Headroom
+	played := from.Evict(move)
+	played.Headroom = move.Spares
+	return played, nil
+}
+
+// ZoneLoss is the forecast of a zone's outage. MoreNodes counts, by a pool's ref, the nodes that would make up for it.
+type ZoneLoss struct {
+	model.Forecast
+	MoreNodes map[string]int `json:"moreNodes"`
+}
+
+// ForecastZoneLoss plays the loss of every node in one zone of a cluster. It returns the cluster's ref too.
+func (a *App) ForecastZoneLoss(ctx context.Context, word, zone string) (string, ZoneLoss, error) {
+	found, _, err := a.Poll(ctx).FindCluster(word)
+	if err != nil {
+		return "", ZoneLoss{}, err
+	}
+	cluster, err := a.inventoryOf(ctx, found.Source, found.Cluster)
+	if err != nil || !found.Answered {
+		return "", ZoneLoss{}, &SilentError{fmt.Sprintf("there is no forecast for %s: %v", found.Ref, cmp.Or(err, errors.New(found.Error)))}
+	}
+	whole := forecast.New(cluster, forecast.Pool{})
+	var pools []*forecast.Forecaster
+	var zones []string
+	for _, row := range found.Rows {
+		pools = append(pools, whole.For(a.source(row.Source).ForecastPool(row)))
+		for _, node := range row.Nodes {
+			zones = append(zones, node.Zone)
+		}
+	}
+	zones = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(zones))), func(name string) bool { return name == "" })
+	if !slices.Contains(zones, zone) {
+		return "", ZoneLoss{}, fmt.Errorf("%s has no node in zone %q; its zones are: %s", found.Ref, zone, cmp.Or(strings.Join(zones, ", "), "none"))
+	}
+	played := forecast.LoseZone(pools, zone)
+	loss := ZoneLoss{Forecast: played.Forecast, MoreNodes: map[string]int{}}
+	for i, more := range played.MoreNodes {
+		if more > 0 {
+			loss.MoreNodes[found.Rows[i].Ref] = more
+		}
+	}
+	return found.Ref, loss, nil
 }

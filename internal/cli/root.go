@@ -79,6 +79,12 @@ unreadable input; 3 a source did not answer, so the result is partial;
 		change.NewFreezeCommand(s),
 		change.NewThawCommand(s),
 		change.NewScaleCommand(s),
+		change.NewCordonCommand(s),
+		change.NewUncordonCommand(s),
+		change.NewDrainCommand(s),
+		change.NewReplaceCommand(s),
+		change.NewMigrateCommand(s),
+		change.NewRollbackCommand(s),
 		rollouts.NewCommand(s),
 	)
 	addGroup(root, "Set up:", newDemoCommand(s), newInitCommand(s), newDoctorCommand(s), newVersionCommand(s))

@@ -115,6 +115,9 @@ type Capabilities struct {
 
 	// ClientReplacesNodes means that no call rolls the pool: we drain and replace each machine.
 	ClientReplacesNodes bool
+	// Removal is what WriteRemove does, and RemovalNote tells the operator in a sentence.
+	Removal     Removal
+	RemovalNote string
 	// WriteDuringRoll means that bounds can be changed while nodes are replaced.
 	WriteDuringRoll bool
 	// Cancel means that WriteCancel stops a running roll.
@@ -134,6 +137,16 @@ type Capabilities struct {
 	// NoRollAdvice is what to do if the cloud accepts a roll and replaces no node.
 	NoRollAdvice string
 }
+
+// Removal is what a cloud does when it is asked to remove one machine.
+type Removal int
+
+// The kinds of removal.
+const (
+	RemovalShrinks  Removal = iota // the pool's size falls by one, which Write.Desired says
+	RemovalRefills                 // the size stays, and a new machine comes
+	RemovalReimages                // the machine is rebuilt in place, and keeps its Node
+)
 
 // Headroom reports whether nodes can be added before a roll.
 func (c Capabilities) Headroom() bool {

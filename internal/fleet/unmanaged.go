@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	unlabelledPool = "unlabelled"
+	UnlabelledPool = "unlabelled"
 	notManaged     = "it is known only from its nodes, so there is no cloud API to write to"
 )
 
@@ -27,7 +27,7 @@ func (c *clusterState) unmanagedRows(cloudRows []*model.Row, nodes []*model.Node
 	}
 	nodesByPool := map[string][]*model.Node{}
 	for _, node := range nodes {
-		name := cmp.Or(node.Pool, unlabelledPool)
+		name := cmp.Or(node.Pool, UnlabelledPool)
 		if slices.ContainsFunc(cloudRows, func(row *model.Row) bool { return row.Name == name }) {
 			name += "@" + cmp.Or(node.Manager, "nodes")
 		}
@@ -61,7 +61,7 @@ func (c *clusterState) unmanagedRows(cloudRows []*model.Row, nodes []*model.Node
 func (c *clusterState) previewRows() []*model.Row {
 	counts := map[string]int{}
 	for _, node := range c.preview {
-		counts[cmp.Or(node.Pool, unlabelledPool)]++
+		counts[cmp.Or(node.Pool, UnlabelledPool)]++
 	}
 	var rows []*model.Row
 	for _, name := range slices.Sorted(maps.Keys(counts)) {

@@ -22,7 +22,7 @@ func (r *report) addEffects(batches [][]*placement.Node, played outcome, certain
 		r.addProtected()
 	}
 	eachWorkload(moved, func(pod *inventory.Pod) bool { return r.coverOf(pod).Blocks }, r.addBlocked)
-	eachWorkload(moved, func(pod *inventory.Pod) bool { return pod.Bare() || pod.Scratch != "" || localVolume(pod) != nil }, r.addLost)
+	eachWorkload(moved, func(pod *inventory.Pod) bool { return pod.Bare() || pod.Scratch != "" || r.losesVolume(pod) }, r.addLost)
 	r.addFailedJobs(moved)
 	r.addDown(moved, batches, played)
 	r.addOmissions(moved, played)
@@ -63,6 +63,12 @@ func (r *report) addStranded(pods []*inventory.Pod, played outcome, certain bool
 	switch volume := localVolume(pod); {
 	case volume != nil && forGood:
 		why, impact.Remedy = "volume "+volume.Claim+" exists only on node "+pod.Node, moveVolume
+	case r.isOutage && r.beyondHeadroom[*pod.Workload]:
+		impact.Remedy = "No node in another zone could take it. Give it a replica, or its volume a copy, there."
+	case r.isOutage:
+		impact.Remedy = "Keep more nodes in the other zones, or let the autoscaler add them."
+	case r.movesPools && r.beyondHeadroom[*pod.Workload]:
+		impact.Remedy = "It cannot run on the new pool. Change its node selector, affinity or tolerations, or lower its requests."
 	case r.roll == nil:
 		impact.Remedy = "Keep more nodes, make room in another pool, or lower the workload's requests."
 	case missing != nil:
@@ -158,7 +164,7 @@ func (r *report) addLost(pods []*inventory.Pod) {
 		named = append(named, pod.String())
 	}
 	names := model.ListSome(named, 2*namesShown)
-	withVolume := slices.IndexFunc(pods, func(pod *inventory.Pod) bool { return localVolume(pod) != nil })
+	withVolume := slices.IndexFunc(pods, r.losesVolume)
 	switch {
 	case withVolume >= 0:
 		impact.Check, impact.Severity, impact.Remedy = model.CheckVolumeLost, model.SeverityError, moveVolume
@@ -174,4 +180,8 @@ func (r *report) addLost(pods []*inventory.Pod) {
 			`cluster-autoscaler.kubernetes.io/safe-to-evict: "true".`
 	}
 	r.addImpact(pods, impact)
+}
+
+func (r *report) losesVolume(pod *inventory.Pod) bool {
+	return localVolume(pod) != nil && !r.keepsNodes && !r.isOutage
 }

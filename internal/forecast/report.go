@@ -21,6 +21,8 @@ type report struct {
 	// roll is nil for a resize.
 	roll          *model.Roll
 	givenHeadroom int
+	// keepsNodes means that no machine goes, movesPools that the pods go to another pool, and isOutage that nobody chose the change.
+	keepsNodes, movesPools, isOutage bool
 	// beyondHeadroom are the workloads that are stranded with any headroom.
 	beyondHeadroom map[model.Workload]bool
 }

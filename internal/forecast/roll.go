@@ -95,16 +95,21 @@ func (f *Forecaster) growthModels(n int) (models []*placement.Node) {
 
 // headroomFor returns the fewest extra nodes that save every workload that extra nodes can save, and the other workloads.
 func (f *Forecaster) headroomFor(roll model.Roll, batches [][]*placement.Node, orders int) (int, map[model.Workload]bool) {
+	most := min(max(roll.AtOnce, 1)*len(zonesOf(f.nodes))+len(f.nodes), model.MaxHeadroom)
+	return f.fewestSpares(func(headroom int) script { return f.rollScript(roll, batches, headroom) }, most, orders)
+}
+
+// fewestSpares is headroomFor for any change that can be played with up to most extra nodes.
+func (f *Forecaster) fewestSpares(with func(spares int) script, most, orders int) (int, map[model.Workload]bool) {
 	strandedWith := func(headroom int) map[model.Workload]bool {
 		workloads := map[model.Workload]bool{}
 		for in := range order(orders) {
-			for pod := range f.run(f.rollScript(roll, batches, headroom), in, false).stranded {
+			for pod := range f.run(with(headroom), in, false).stranded {
 				workloads[*pod.Workload] = true
 			}
 		}
 		return workloads
 	}
-	most := min(max(roll.AtOnce, 1)*len(zonesOf(f.nodes))+len(f.nodes), model.MaxHeadroom)
 	beyond := strandedWith(most)
 	enough := func(headroom int) bool {
 		stranded := strandedWith(headroom)

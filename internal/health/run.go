@@ -77,6 +77,8 @@ func (h *healthCheck) checkPhase() {
 		h.addFreeze(run)
 	case run.Unattended():
 		h.addUnattended(run)
+	case run.Purpose != "":
+		h.add(ReasonFrozen, model.SeverityInfo, run.Purpose, "%s is driving %s", run.Operator, run.Purpose)
 	case run.Target.IsZero():
 		h.add(ReasonFrozen, model.SeverityInfo, "freeze changing", "%s is freezing or thawing it", run.Operator)
 	case row.Karpenter != nil:
@@ -97,6 +99,10 @@ func (h *healthCheck) addFreeze(run *model.RunSummary) {
 		frozen, thaw = facts.Blocks.String(), "removes poolguard's budgets"
 	}
 	message := fmt.Sprintf("%s by %s %s ago; `%s` %s", frozen, run.Operator, model.Age(age), h.command("thaw"), thaw)
+	if run.Purpose != "" {
+		message = fmt.Sprintf("%s by %s %s ago, after %s; %s", frozen, run.Operator, model.Age(age), run.Purpose, run.EndWith)
+		frozen = "held after " + run.Purpose
+	}
 	if age > shiftLength {
 		h.add(ReasonFrozenForgotten, model.SeverityWarning, "frozen for "+model.Age(age), "%s", message)
 		return

@@ -20,6 +20,7 @@ type Client struct{ Clusters *kube.Connector }
 func (Client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		NoDesired: "Karpenter sizes a NodePool by its pods, so only its node limit can be set, with --max", WriteDuringRoll: true,
+		Removal: clouds.RemovalRefills, RemovalNote: "Its NodeClaim is deleted.",
 		Roll: Roll(pool), NeedsNoHeadroom: true,
 		RollNote: "Karpenter replaces the drifted nodes, as fast as the NodePool's own budgets allow. It may use fewer or other machines.",
 	}
@@ -42,6 +43,8 @@ func (Client) Describe(pool model.Pool, write model.Write) (string, error) {
 		return "", transport.Errorf(transport.Unsupported, "%s cannot be changed: %s", pool.Name, pool.ReadOnly)
 	case write.Kind == model.WriteBudgets:
 		return call + ": " + describeBudgets(pool.Karpenter.Blocks, write.Blocks), nil
+	case write.Kind == model.WriteRemove:
+		return "DELETE nodeclaims/{that of node " + write.Node + "}", nil
 	case write.Desired.IsKnown() && !pool.Desired.IsKnown():
 		return "", transport.Errorf(transport.Unsupported, "%s is not static, so it has no replicas to set", pool.Name)
 	case write.Kind == model.WriteNodeLimit:
@@ -57,6 +60,9 @@ func describeSize(write model.Write) string {
 	}
 	if write.NodeLimit.IsKnown() {
 		changes = append(changes, fmt.Sprint("set limits.nodes to ", write.NodeLimit))
+	}
+	if write.NoNodeLimit {
+		changes = append(changes, "remove limits.nodes")
 	}
 	return strings.Join(changes, ", ")
 }
@@ -74,6 +80,9 @@ func (c Client) Send(ctx context.Context, pool model.Pool, write model.Write) er
 	if now.Karpenter.Blocks != pool.Karpenter.Blocks || now.Max != pool.Max || now.Desired != pool.Desired {
 		return transport.Errorf(transport.Conflict, "%s has changed since it was read", pool.Name)
 	}
+	if write.Kind == model.WriteRemove {
+		return deleteClaim(ctx, kube.Objects(client), object.Name, write)
+	}
 	patch := budgetsPatch(object, write.Blocks)
 	if write.Kind == model.WriteNodeLimit {
 		patch = sizePatch(object, write)
@@ -87,6 +96,9 @@ func sizePatch(object nodePool, write model.Write) kubeobject.Patch {
 	if replicas, isSet := write.Desired.Get(); isSet {
 		patch.Set("/spec/replicas", replicas)
 	}
+	if write.NoNodeLimit {
+		patch.Remove(kubeobject.KeyPath(limitsPath, nodesLimit))
+	}
 	nodes, isSet := write.NodeLimit.Get()
 	if !isSet {
 		return patch
@@ -96,4 +108,17 @@ func sizePatch(object nodePool, write model.Write) kubeobject.Patch {
 	}
 	patch.Set(kubeobject.KeyPath(limitsPath, nodesLimit), strconv.Itoa(nodes))
 	return patch
+}
+
+func deleteClaim(ctx context.Context, api kubeobject.API, nodePool string, write model.Write) error {
+	claims, err := kubeobject.List[nodeClaim](ctx, api, nodeClaims, nodePoolLabel+"="+nodePool)
+	if err != nil {
+		return err
+	}
+	for _, claim := range claims {
+		if machineOf(claim).ID == write.Machine {
+			return api.Delete(ctx, nodeClaims, claim.Object)
+		}
+	}
+	return transport.Errorf(transport.NotFound, "NodePool %s has no NodeClaim for node %s", nodePool, write.Node)
 }

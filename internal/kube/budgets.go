@@ -59,6 +59,10 @@ func (c *Client) blockersOn(
 			blocker.Terminating, blocker.Since = true, pod.DeleteBy
 		case cover.Blocks && (!cover.Recovering || now.Sub(cover.Since) > recoveryTime):
 			blocker.Budget, blocker.Overlap = cover.Names, cover.Overlap
+			blocker.Figures, blocker.PodState = figuresOf(cover.Names, budgets[pod.Namespace]), "not ready"
+			if pod.ready {
+				blocker.PodState = "ready"
+			}
 			if !blocker.Since.IsZero() && cover.Since.After(blocker.Since) {
 				blocker.Since = cover.Since
 			}
@@ -114,4 +118,13 @@ func (p Pod) coverBy(budgets []inventory.Budget) inventory.Cover {
 		return inventory.Cover{}
 	}
 	return inventory.CoverOf(budgets, p.labels, p.ready)
+}
+
+func figuresOf(name string, budgets []inventory.Budget) string {
+	for _, budget := range budgets {
+		if budget.Name == name {
+			return budget.Figures()
+		}
+	}
+	return ""
 }

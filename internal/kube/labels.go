@@ -61,7 +61,7 @@ func poolOf(labels, annotations map[string]string) (pool, manager string) {
 		return name, ""
 	}
 	if _, ok := labels[controlPlaneLabel]; ok {
-		return "control-plane", ""
+		return ControlPlanePool, ""
 	}
 	return "", ""
 }
@@ -93,3 +93,6 @@ func PoolOfGroup(group string) string {
 	}
 	return group
 }
+
+// ControlPlanePool is the name under which a cluster's own control-plane nodes are listed.
+const ControlPlanePool = "control-plane"

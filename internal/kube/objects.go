@@ -86,3 +86,11 @@ func (o objects) MayPatch(ctx context.Context, resource kubeobject.Resource) (bo
 	}
 	return o.client.isAuthorized(transport.Reading(ctx), need)
 }
+
+func (o objects) Delete(ctx context.Context, resource kubeobject.Resource, object kubeobject.Object) error {
+	options := metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(object.UID))}
+	_, err := call(ctx, o.client, callTimeout, "deleting "+resource.Resource+"/"+object.Name, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, o.doubtNotFound(o.of(resource).Delete(ctx, object.Name, options))
+	})
+	return err
+}

@@ -39,6 +39,8 @@ type API interface {
 	// Get fails with NotFound only if the API server itself says that the object does not exist.
 	Get(ctx context.Context, resource Resource, name string) (json.RawMessage, error)
 	Patch(ctx context.Context, resource Resource, name string, patch Patch) error
+	// Delete fails with Conflict if the object of that name has another UID.
+	Delete(ctx context.Context, resource Resource, object Object) error
 	MayPatch(ctx context.Context, resource Resource) (bool, error)
 }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"strings"
 	"time"
 )
@@ -54,6 +55,9 @@ type Blocker struct {
 	Terminating bool `json:"terminating,omitempty"`
 	// DoNotDisrupt means that no budget is at fault: an annotation keeps Karpenter off the node. Without a Pod it is the node's own.
 	DoNotDisrupt bool `json:"doNotDisrupt,omitempty"`
+	// Figures are the budget's, and PodState the pod's.
+	Figures  string `json:"-"`
+	PodState string `json:"-"`
 	// Since is when it began to block, or zero if that is not known.
 	Since time.Time `json:"since,omitzero"`
 }
@@ -106,3 +110,18 @@ type AutoscalerGroup struct {
 
 // BackingOff reports whether the autoscaler has given up adding nodes for now.
 func (g AutoscalerGroup) BackingOff() bool { return g.ScaleUp == "Backoff" }
+
+// Advice gives the figures behind a blocker, and the command that would free its pod. It may be empty.
+func (b Blocker) Advice() string {
+	kubectl := "kubectl -n " + ShellWord(b.Namespace)
+	switch {
+	case b.Terminating:
+		return fmt.Sprintf("`%s describe pod %s` shows what it waits for", kubectl, ShellWord(b.Pod))
+	case b.Overlap:
+		return fmt.Sprintf("`%s get pdb` lists them; leave one that selects the pod", kubectl)
+	case b.Figures != "":
+		return fmt.Sprintf("%s, and the pod is %s; add a replica, or loosen it with `%s edit pdb %s`",
+			b.Figures, b.PodState, kubectl, ShellWord(b.Budget))
+	}
+	return ""
+}

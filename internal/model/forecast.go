@@ -31,6 +31,12 @@ var ForecastChecks = []CheckID{
 	CheckPlacementRules,
 }
 
+// The checks of a drain or a migration.
+const (
+	CheckNodeDead CheckID = "node-dead"
+	CheckNewPool  CheckID = "new-pool"
+)
+
 // The checks of whether a cloud has room for a roll's extra nodes.
 const (
 	CheckSurgeQuota     CheckID = "surge-quota"

@@ -26,12 +26,15 @@ type Phase string
 // The phases of a run.
 const (
 	PhaseControlPlane Phase = "control-plane"
-	PhasePools        Phase = "pools" // a cluster's run is taking its pools in turn
+	PhasePools        Phase = "pools" // the run is at work on other pools, each under a record of its own
 	PhaseFreeze       Phase = "freeze"
 	PhaseVerify       Phase = "verify"
-	PhaseFrozen       Phase = "frozen" // a plain freeze rests here until its thaw
+	PhaseFrozen       Phase = "frozen" // a freeze, a drain or a migration rests here until someone ends it
 	PhaseUpgrade      Phase = "upgrade"
 	PhaseWatch        Phase = "watch"
+	PhaseDrain        Phase = "drain"
+	PhaseSettle       Phase = "settle" // a migration waits for the workloads between two drains
+	PhaseShrink       Phase = "shrink" // a migration is being finished
 	PhaseRestore      Phase = "restore"
 	PhaseFailed       Phase = "failed"
 	PhaseClosed       Phase = "closed"
@@ -49,6 +52,10 @@ type RunSummary struct {
 	Saved                     SavedBounds
 	// LeastDesired and LeastLive are the sizes that the run has promised to keep as of now, if it has.
 	LeastDesired, LeastLive Count
+	// Purpose says what the pool is frozen for, and EndWith which commands end that. Both are empty for a freeze or an upgrade.
+	Purpose, EndWith string
+	// MigratesTo is the new pool of a migration.
+	MigratesTo PoolID
 	// Rollout names the rollout that began the run, if one did.
 	Rollout string
 	// IsManualFreeze means that a person froze the pool, and not an upgrade.
@@ -231,4 +238,9 @@ func (r *Row) NodeStatus(node Node) string {
 		words = append(words, "cordoned")
 	}
 	return strings.Join(words, ", ")
+}
+
+// HasMigrated reports whether a migration has emptied the pool, and keeps it as the way back. r may be nil.
+func (r *RunSummary) HasMigrated() bool {
+	return r != nil && r.MigratesTo != "" && r.Phase == PhaseFrozen
 }

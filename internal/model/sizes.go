@@ -39,7 +39,7 @@ func (p Pool) After(write Write) Pool {
 		p.Karpenter = new(*p.Karpenter)
 		p.Karpenter.Blocks, p.Karpenter.StaleMark = write.Blocks, false
 	}
-	if write.NodeLimit.IsKnown() {
+	if write.NodeLimit.IsKnown() || write.NoNodeLimit {
 		p.Max = write.NodeLimit
 	}
 	if write.Desired.IsKnown() {

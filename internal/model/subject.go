@@ -10,8 +10,9 @@ type SubjectKind string
 
 // The kinds of subject.
 const (
-	SubjectPool         SubjectKind = "pool"     // a cloud's own
-	SubjectNodePool     SubjectKind = "nodepool" // Karpenter's
+	SubjectPool         SubjectKind = "pool"       // a cloud's own
+	SubjectNodePool     SubjectKind = "nodepool"   // Karpenter's
+	SubjectNodeGroup    SubjectKind = "node-group" // known only from its Nodes' labels
 	SubjectControlPlane SubjectKind = "control-plane"
 )
 
@@ -22,6 +23,8 @@ func (p Pool) Kind() SubjectKind {
 		return SubjectControlPlane
 	case p.Karpenter != nil:
 		return SubjectNodePool
+	case p.Manager != "":
+		return SubjectNodeGroup
 	}
 	return SubjectPool
 }
@@ -54,4 +57,11 @@ func (c Cluster) DescribeState() string {
 // BlocksDriftItself reports whether the pool is a NodePool whose owner allows no drift, and that we have not touched.
 func (p Pool) BlocksDriftItself() bool {
 	return p.Karpenter != nil && p.Karpenter.OwnerBlocksDrift && !p.HasOurBudgets()
+}
+
+// Key names the workload within its cluster.
+func (w UnavailableWorkload) Key() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
+
+func (w UnavailableWorkload) String() string {
+	return fmt.Sprintf("%s has %d of %d pods available", w.Key(), w.Available, w.Wanted)
 }

@@ -70,6 +70,7 @@ const (
 	WriteSize         WriteKind = "size"          // bounds, the desired size, or both
 	WriteRoll         WriteKind = "roll"          // the cloud replaces every node
 	WriteReplace      WriteKind = "replace"       // one drained machine is replaced
+	WriteRemove       WriteKind = "remove"        // one drained machine goes; see clouds.Removal
 	WriteCancel       WriteKind = "cancel"        // a running roll is stopped
 	WriteControlPlane WriteKind = "control-plane" // the control plane is upgraded
 	WriteBudgets      WriteKind = "budgets"       // our disruption budgets on a NodePool
@@ -85,10 +86,14 @@ type Write struct {
 	Bounds Bounds `json:"bounds,omitzero"`
 	// Desired is the size to steer to. Unknown leaves the size alone.
 	Desired Count `json:"desired,omitzero"`
-	// AllowShrink is set by `scale --allow-shrink` and by nothing else.
+	// AllowShrink is set by --allow-shrink, and to give back a spare node that the same run has added.
 	AllowShrink bool   `json:"allowShrink,omitempty"`
 	Target      Target `json:"target,omitzero"`
 	Machine     string `json:"machine,omitempty"`
+	// Node is the name of the Machine's Node.
+	Node string `json:"node,omitempty"`
+	// NoNodeLimit makes a WriteNodeLimit take the limit away.
+	NoNodeLimit bool `json:"noNodeLimit,omitempty"`
 	// Blocks are the budgets that a WriteBudgets leaves.
 	Blocks    Blocks `json:"blocks,omitzero"`
 	NodeLimit Count  `json:"nodeLimit,omitzero"`

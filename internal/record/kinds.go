@@ -18,6 +18,8 @@ type shape struct {
 
 var anyPool = []model.SubjectKind{model.SubjectPool, model.SubjectNodePool}
 
+var drainPhases = []model.Phase{model.PhaseFreeze, model.PhaseVerify, model.PhaseDrain, model.PhaseFrozen, model.PhaseRestore}
+
 var shapes = map[Kind]shape{
 	KindUpgrade: {
 		subjects: anyPool, hasTarget: true, done: Upgraded, aborted: Aborted,
@@ -31,7 +33,14 @@ var shapes = map[Kind]shape{
 		subjects: []model.SubjectKind{model.SubjectControlPlane}, hasTarget: true, done: Upgraded, aborted: Aborted,
 		phases: []model.Phase{model.PhaseControlPlane, model.PhasePools},
 	},
-	KindScale: {subjects: anyPool, done: Scaled},
+	KindDrain:   {subjects: anyPool, done: Uncordoned, aborted: Aborted, phases: drainPhases},
+	KindReplace: {subjects: anyPool, done: Replaced, aborted: Aborted, phases: drainPhases},
+	KindMigrate: {
+		subjects: anyPool, done: Migrated, aborted: Aborted,
+		phases: slices.Concat(drainPhases, []model.Phase{model.PhasePools, model.PhaseSettle, model.PhaseShrink}),
+	},
+	KindScale:  {subjects: anyPool, done: Scaled},
+	KindCordon: {subjects: []model.SubjectKind{model.SubjectPool, model.SubjectNodePool, model.SubjectNodeGroup}, done: Cordoned},
 }
 
 // IsStored reports whether a run of this kind is saved as it goes, so that it can be resumed.

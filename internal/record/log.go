@@ -176,6 +176,12 @@ func sizeOf[T any](value T) int {
 }
 
 // WasLastAborted reports whether the newest command was an abort.
-func (l Log) WasLastAborted() bool {
-	return len(l.Sessions) > 0 && l.Sessions[len(l.Sessions)-1].Action == abortAction
+func (l Log) WasLastAborted() bool { return l.LastAction() == abortAction }
+
+// LastAction is the newest command.
+func (l Log) LastAction() string {
+	if len(l.Sessions) == 0 {
+		return ""
+	}
+	return l.Sessions[len(l.Sessions)-1].Action
 }

@@ -23,8 +23,13 @@ const (
 	KindUpgrade Kind = "upgrade"
 	KindFreeze  Kind = "freeze"
 	KindCluster Kind = "cluster"
-	// KindScale saves nothing to restore, so it has no open record. A closed one only keeps the pool's past runs.
-	KindScale Kind = "scale"
+	// KindDrain rests until its last node is uncordoned. It is KindReplace while one of its nodes is to be replaced.
+	KindDrain   Kind = "drain"
+	KindReplace Kind = "replace"
+	KindMigrate Kind = "migrate"
+	// These two save nothing to restore, so they have no open record. A closed one only keeps the pool's past runs.
+	KindScale  Kind = "scale"
+	KindCordon Kind = "cordon"
 )
 
 // Outcome is how a closed run ended.
@@ -38,6 +43,11 @@ const (
 	Unchanged  Outcome = "unchanged"  // it failed before any write took effect
 	Superseded Outcome = "superseded" // a colleague finished it
 	Scaled     Outcome = "scaled"
+	Cordoned   Outcome = "cordoned"
+	Drained    Outcome = "drained"
+	Uncordoned Outcome = "uncordoned"
+	Replaced   Outcome = "replaced"
+	Migrated   Outcome = "migrated"
 )
 
 // Subject is the pool, or without a Pool the cluster, that a record is about.
@@ -123,7 +133,14 @@ type Record struct {
 	// ControlPlaneOnly means that a cluster's run pauses the NodePools, and leaves every pool's upgrade to a rollout.
 	ControlPlaneOnly bool `json:"controlPlaneOnly,omitempty"`
 
-	// Parent is the cluster run that began this one.
+	// Nodes are those that the run has cordoned, or is to.
+	Nodes []Node `json:"nodes,omitempty"`
+	// KeepsFreeze means that a drain found the pool frozen, and leaves it so.
+	KeepsFreeze bool       `json:"keepsFreeze,omitempty"`
+	Spares      *Spares    `json:"spares,omitempty"`
+	Migration   *Migration `json:"migration,omitempty"`
+
+	// Parent is the cluster's run, or the migration, that began this one.
 	Parent string `json:"parent,omitempty"`
 	// Pools are a cluster run's pools and NodePools in order, of which PoolsDone are finished.
 	Pools     []Member `json:"pools,omitempty"`
@@ -188,6 +205,10 @@ func (r *Record) Summary() model.RunSummary {
 		Run: r.Run, Phase: r.Phase, Target: r.Target, Operator: r.Operator, Since: r.Started,
 		Size: r.Hold, Saved: r.Saved, Failure: r.Failure, Reason: clip(r.Log.Reason(), MaxReason),
 		BegunBy: r.BegunBy(), Rollout: r.Log.opening().Rollout, IsManualFreeze: r.IsManualFreeze(),
+	}
+	summary.Purpose, summary.EndWith = r.Purpose(), r.EndWith()
+	if r.Migration != nil {
+		summary.MigratesTo = r.Migration.Into.ID
 	}
 	summary.LeastDesired, summary.LeastLive = r.leastSizes()
 	return summary

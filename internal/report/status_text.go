@@ -58,6 +58,9 @@ func describeFreeze(run *model.RunSummary) string {
 	if !run.Target.IsZero() {
 		text += ", for an upgrade to " + run.Target.String()
 	}
+	if run.Purpose != "" {
+		text += ", for " + run.Purpose
+	}
 	if run.Operator != run.BegunBy {
 		text += ", taken over by " + run.Operator
 	}

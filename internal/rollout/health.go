@@ -64,8 +64,7 @@ func readHealth(ctx context.Context, client *kube.Client) (health, error) {
 
 func symptomOf(workload model.UnavailableWorkload) symptom {
 	name := workload.Namespace + "/" + workload.Name
-	message := fmt.Sprintf("%s %s has %d of %d pods available", workload.Kind, name, workload.Available, workload.Wanted)
-	return symptom{key: name, message: message, created: workload.Created, missing: workload.Wanted - workload.Available}
+	return symptom{key: name, message: workload.String(), created: workload.Created, missing: workload.Wanted - workload.Available}
 }
 
 func (h *health) excuseDenied(err error, what string) error {

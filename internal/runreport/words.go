@@ -115,7 +115,8 @@ func (w wording) rollout(r *Rollout) Section {
 func (w wording) title(run Run) string {
 	what := map[record.Kind]string{
 		record.KindUpgrade: "Upgrade of", record.KindFreeze: "Freeze of", record.KindScale: "Scale of",
-		record.KindCluster: "Upgrade of cluster",
+		record.KindCluster: "Upgrade of cluster", record.KindDrain: "Drain in", record.KindReplace: "Replacement in",
+		record.KindCordon: "Change of nodes in", record.KindMigrate: "Migration of",
 	}[run.Kind]
 	return cmp.Or(what, "Run on") + " " + w.quote(run.Ref) + w.after(" to ", run.Target.String()) + ": " + w.word(run.Outcome)
 }

@@ -25,6 +25,8 @@ type Machine struct {
 	Unneeded bool
 	// Stopped means that the machine is one of its pool's Parked.
 	Stopped bool
+	// DeleteFirst means that it is first in line for a scale-down.
+	DeleteFirst bool
 	// Doomed means that the machine will fail to start.
 	Doomed   bool
 	Problems []NodeProblem
@@ -149,6 +151,9 @@ func (p *Pool) reconcile(by Actor) {
 }
 
 func (m *Machine) worth() int {
+	if m.DeleteFirst {
+		return -1
+	}
 	if m.State == model.MachineStarting {
 		return 0
 	}
@@ -169,4 +174,17 @@ func (p *Pool) dropParked() {
 		p.Cluster.recordChange("DELETED", p.Parked[0])
 		p.Parked = p.Parked[1:]
 	}
+}
+
+// Remove takes the machine away at a client's request. Its zone shrinks with it, or else gets another.
+func (m *Machine) Remove(call string, shrinks bool) {
+	if m.State == model.MachineLeaving {
+		return
+	}
+	m.Pool.Change(Client, call, func() {
+		m.Delete()
+		if shrinks {
+			m.Pool.Zones[m.Zone].Desired--
+		}
+	})
 }

@@ -11,25 +11,16 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
-	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/upgrade/driver"
 	"github.com/poolguard/poolguard/internal/upgrade/sequence"
 )
 
 // clusterRun upgrades a control plane, and then each pool under a record of its own.
 type clusterRun struct {
-	*execution
-	driver *driver.Driver
+	parentRun
 	// checkedAt is when the reads behind the control plane's checks began.
 	checkedAt time.Time
-	login     driver.LoginWait
-	results   []Result
-	// leftovers are from pools that were upgraded but left something to do.
-	leftovers []error
 }
-
-// errStopped ends the sequence of a run whose record says why.
-var errStopped = errors.New("the run has stopped")
 
 func (x *execution) upgradeCluster(ctx context.Context) (Result, error) {
 	d, ctx, err := x.claim(ctx)
@@ -37,7 +28,7 @@ func (x *execution) upgradeCluster(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer d.Claim.Release(ctx)
-	c := &clusterRun{execution: x, driver: d}
+	c := &clusterRun{parentRun: parentRun{execution: x, driver: d}}
 	if len(x.plan.Writes) > 0 {
 		c.checkedAt = x.plan.state.ReadAt
 	}
@@ -53,11 +44,7 @@ func (x *execution) upgradeCluster(ctx context.Context) (Result, error) {
 	if stopped == nil {
 		x.syncPoolRecords(ctx)
 	}
-	result, err := x.resultOf(d, stopped)
-	result.Pools = c.results
-	err = cmp.Or(err, errors.Join(c.leftovers...))
-	notifyEnd(d, result, err)
-	return result, err
+	return c.result(stopped)
 }
 
 func (c *clusterRun) run(ctx context.Context) error {
@@ -281,14 +268,6 @@ func (c *clusterRun) abortNodePool(ctx context.Context, member record.Member) er
 	return err
 }
 
-// failOn fails the cluster's run with a member's error, unless that only ends this process.
-func (c *clusterRun) failOn(ctx context.Context, what string, result Result, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil, errors.Is(err, store.ErrTakenOver), errors.Is(err, driver.ErrLoginLost):
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	c.driver.Fail(what + ": " + cmp.Or(result.Failure, err.Error()))
-	return errStopped
+func (c *clusterRun) runMember(ctx context.Context, member record.Member, choose chooseAction) (Result, error) {
+	return c.runChild(ctx, func() (*Plan, error) { return c.engine.planMember(ctx, c.plan, c.driver.Record(), member, choose) })
 }

@@ -23,6 +23,9 @@ type Plan struct {
 	Ref       string       `json:"ref"`
 	OfCluster bool         `json:"cluster,omitempty"`
 	Target    model.Target `json:"target,omitzero"`
+	// Nodes are those that a drain or a replacement is about, and Into the pool that a migration fills.
+	Nodes []string `json:"nodes,omitempty"`
+	Into  string   `json:"into,omitempty"`
 	// Nothing says why there is nothing to do, if so.
 	Nothing string        `json:"nothingToDo,omitempty"`
 	Checks  []model.Check `json:"checks,omitempty"`

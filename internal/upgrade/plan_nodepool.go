@@ -99,6 +99,7 @@ func (p *planner) abortNodePool(context.Context) error {
 	target := cmp.Or(p.draft.Target.Version, p.Pool.Cluster.Version.Minor())
 	previewed := p.previewOpenRun()
 	switch {
+	case p.draft.Purpose() != "":
 	case previewed.Record.Open():
 		p.warnf("Drift will be paused, and the NodePool will stay frozen until `poolguard thaw`. Nodes in flight will finish.")
 	case p.Pool.DriftIsPaused() && operation.HasOldNodes(p.Pool, p.state.Nodes, target):

@@ -1,9 +1,11 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
@@ -17,7 +19,7 @@ func (p *planner) resume(ctx context.Context) error {
 		return err
 	}
 	draft := &p.draft
-	if draft.Phase == model.PhaseFrozen {
+	if draft.Phase == model.PhaseFrozen || draft.Phase == model.PhaseShrink {
 		p.Nothing = fmt.Sprintf("%s is frozen, as was asked; %s", p.Ref, operation.NextSteps(draft))
 		p.run = (*execution).syncRecords
 		return nil
@@ -27,6 +29,9 @@ func (p *planner) resume(ctx context.Context) error {
 	}
 	if draft.Type == model.SubjectPool && !draft.Target.IsZero() && !draft.Aborting && draft.Phase != model.PhaseRestore {
 		return p.resumeRoll(ctx)
+	}
+	if draft.Migration != nil && !draft.Aborting && draft.Phase != model.PhaseRestore {
+		return p.previewMigration(ctx)
 	}
 	p.previewOpenRun()
 	return nil
@@ -69,6 +74,12 @@ func (p *planner) loadForAbort() error {
 		return p.state.RefuseOpen()
 	}
 	p.draft = operation.Abort(p.draft)
+	if p.draft.Replacing != nil && p.draft.Kind == record.KindReplace {
+		p.warnf("If the removal of node %s has been asked for, it cannot be stopped.", p.draft.Replacing.Node)
+	}
+	if p.draft.Migration != nil {
+		p.notef("Pool %s keeps its nodes, and gets its own bounds again if the migration still holds it.", p.draft.Migration.Into.Name)
+	}
 	return nil
 }
 
@@ -95,6 +106,7 @@ func (p *Plan) explainAbort() {
 	r, progress := p.draft, p.state.Progress
 	running := progress.State == clouds.RollRunning || p.Pool.State == model.StateUpgrading
 	switch {
+	case r.Purpose() != "": // no roll of ours is running
 	case r.Replacing != nil && r.Replacing.Sent:
 		p.warnf("The replacement of machine %s cannot be stopped, and will be waited for. "+
 			"No other will begin, so the pool may keep mixed versions.", r.Replacing.Machine)
@@ -181,7 +193,7 @@ func (p *Plan) showCopy() {
 	}
 	if view.FromCluster {
 		p.warnf("This record comes from the cluster, not from this machine: %s.", operation.Describe(last))
-		p.ConfirmReason = growthInCopy(last, p.Pool.CurrentSize())
+		p.ConfirmReason = cmp.Or(growthInCopy(last, p.Pool.CurrentSize()), shrinkInCopy(last, p.Pool, p.state.Nodes))
 	}
 }
 
@@ -203,4 +215,18 @@ func growthInCopy(r *record.Record, size int) string {
 		return fmt.Sprintf("the cluster's record would raise the pool from %d nodes to a minimum of %d", size, r.Saved.Min)
 	}
 	return ""
+}
+
+// shrinkInCopy says how a record from the cluster would give back more spares than the pool has new nodes, or returns "".
+func shrinkInCopy(r *record.Record, pool model.Pool, nodes []model.Node) string {
+	if r.Kind != record.KindReplace {
+		return ""
+	}
+	spares := pool.Desired.Or(0) - r.Spares.FirstSize
+	young := slices.DeleteFunc(slices.Clone(nodes), func(node model.Node) bool { return time.Since(node.Created) > 24*time.Hour })
+	if spares <= len(young)+max(pool.Desired.Or(0)-len(nodes), 0) {
+		return ""
+	}
+	return fmt.Sprintf("the cluster's record would take the pool down to %d nodes, although only %d are less than a day old",
+		r.Spares.FirstSize, len(young))
 }

@@ -39,6 +39,7 @@ type poolPlanners struct {
 func plannersOf(kind model.SubjectKind) poolPlanners {
 	type actions = map[Action]func(*planner, context.Context) error
 	return map[model.SubjectKind]poolPlanners{
+		model.SubjectNodeGroup: {actions: actions{ActionDrain: (*planner).drainUnheld}},
 		model.SubjectPool: {(*planner).checkPool, actions{
 			ActionUpgrade: (*planner).upgradePool,
 			ActionFreeze:  (*planner).freezePool,
@@ -56,6 +57,19 @@ func plannersOf(kind model.SubjectKind) poolPlanners {
 			ActionThaw:    (*planner).abortNodePool,
 		}},
 	}[kind]
+}
+
+// sharedPlanner plans the actions that differ between the kinds of pool only in their operation.
+func sharedPlanner(action Action) (planAction func(*planner, context.Context) error, isKnown bool) {
+	planAction, isKnown = map[Action]func(*planner, context.Context) error{
+		ActionCordon:   (*planner).cordon,
+		ActionUncordon: (*planner).uncordon,
+		ActionDrain:    (*planner).drain,
+		ActionReplace:  (*planner).replace,
+		ActionMigrate:  (*planner).migrate,
+		ActionRollback: (*planner).rollback,
+	}[action]
+	return planAction, isKnown
 }
 
 func (e *Engine) newPlanner(request Request, state subject.State, options poolOptions) *planner {
@@ -91,6 +105,9 @@ func (p *planner) planPool(ctx context.Context) (*Plan, error) {
 	}
 	planAction, isKnown := planners.actions[p.Action]
 	if !isKnown {
+		planAction, isKnown = sharedPlanner(p.Action)
+	}
+	if !isKnown {
 		return nil, fmt.Errorf("%q is not an action", p.Action)
 	}
 	return p.Plan, planAction(p, ctx)
@@ -107,6 +124,7 @@ func (p *planner) begin(kind record.Kind) {
 		draft.Failure, draft.FailedIn = "", ""
 	}
 	draft.Kind = kind
+	draft.Spares = nil
 	draft.Phase = model.PhaseFreeze
 	draft.From, draft.Target = p.Before.Target, p.Target
 	draft.AllowGrowth = p.request.AllowGrowth
@@ -120,6 +138,9 @@ func (p *planner) carryOn(draft record.Record) {
 	p.draft = draft
 	p.operation = operation.Of(&draft)
 	p.run = (*execution).drive
+	if draft.Migration != nil {
+		p.run = (*execution).migrate
+	}
 }
 
 // preview fills in the writes and the sizes, by running the operation's own steps against a subject that obeys.

@@ -21,7 +21,19 @@ const (
 	ActionThaw    Action = "thaw"
 	ActionScale   Action = "scale"
 	ActionWatch   Action = "watch"
+
+	ActionCordon   Action = "cordon"
+	ActionUncordon Action = "uncordon"
+	ActionDrain    Action = "drain"
+	ActionReplace  Action = "replace"
+	ActionMigrate  Action = "migrate"
+	ActionRollback Action = "rollback"
 )
+
+// NeedsOnlyNodes is true of the actions that work without a cloud.
+func (a Action) NeedsOnlyNodes() bool {
+	return a == ActionCordon || a == ActionUncordon || a == ActionDrain
+}
 
 // ScaleRequest holds the totals to set. An unknown count is left as it is.
 type ScaleRequest = operation.ScaleRequest
@@ -48,6 +60,9 @@ type Request struct {
 	Headroom    int
 	Accept      []model.CheckID
 	Scale       ScaleRequest
+	// Nodes are the names of those of Pool that an action is about.
+	Nodes     []string
+	Migration MigrationRequest
 	// Strict turns the warnings of checks into failures, which Accept can name.
 	Strict bool
 	// Inventories, if set, is shared by preflights that run together.
@@ -58,6 +73,15 @@ type Request struct {
 	DryRun bool
 
 	checksOnly bool
+}
+
+// MigrationRequest is a move of Request.Pool's workloads.
+type MigrationRequest struct {
+	Into model.Pool
+	// Batch is how many nodes are drained at a time. Zero is one.
+	Batch int
+	// Finish shrinks the old pool, which needs Request.Scale.AllowShrink.
+	Finish bool
 }
 
 // Subject returns the pool or, as a pool without a name, the cluster.

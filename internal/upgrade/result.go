@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ const (
 	OutcomeThawed      = Outcome(record.Thawed)
 	OutcomeFrozen      = Outcome("frozen")
 	OutcomeScaled      = Outcome(record.Scaled)
+	OutcomeUncordoned  = Outcome(record.Uncordoned)
 	OutcomeNothing     = Outcome("nothing-to-do")
 	OutcomeRefused     = Outcome("refused") // nothing was changed
 	OutcomeFailed      = Outcome("failed")
@@ -94,8 +96,8 @@ func (x *execution) resultOf(d *driver.Driver, stopped error) (Result, error) {
 	result.Next = conclusion.Next
 	result.Notes = append(result.Notes, conclusion.Notes...)
 	if r.Open() {
-		result.Outcome = OutcomeFrozen
-	} else {
+		result.Outcome = cmp.Or(Outcome(conclusion.Outcome), OutcomeFrozen)
+	} else if r.Kind != record.KindCordon {
 		result.Terraform, result.TerraformChecked = x.engine.advise(seen.Pool)
 	}
 	return result, conclusion.Err

@@ -18,8 +18,8 @@ import (
 const (
 	// maxPlanAge is how old the reads behind a check may be when it is acted on.
 	maxPlanAge = 30 * time.Second
-	// unstoredTimeout is how long a run that nobody could resume waits for the cloud to show its change.
-	unstoredTimeout = 10 * time.Minute
+	// scaleTimeout is how long a scale, which nobody could resume, waits for the cloud to show it.
+	scaleTimeout = 10 * time.Minute
 )
 
 // Run is a plan that is being carried out.
@@ -103,10 +103,11 @@ func (x *execution) runPlan(ctx context.Context) (Result, error) {
 	return x.plan.run(x, ctx)
 }
 
-// recheck runs an upgrade's checks again if they have grown old at the prompt.
+// recheck runs the checks of whatever evicts pods again, if they have grown old at the prompt.
 func (x *execution) recheck(ctx context.Context) error {
 	plan := x.plan
-	if plan.Action != ActionUpgrade || plan.Nothing != "" || time.Since(plan.state.ReadAt) <= maxPlanAge {
+	evicts := slices.Contains([]Action{ActionUpgrade, ActionDrain, ActionReplace, ActionMigrate}, plan.Action)
+	if !evicts || plan.Nothing != "" || time.Since(plan.state.ReadAt) <= maxPlanAge {
 		return nil
 	}
 	request := plan.request
@@ -155,6 +156,20 @@ func (x *execution) start(ctx context.Context, d *driver.Driver, draft record.Re
 	return nil
 }
 
+// startOnPool reads the bounds that a new record saves. It cannot use the plan's: a whole run of a colleague's may
+// have passed since they were read, and so may the end of the run that this one is part of.
+func (x *execution) startOnPool(ctx context.Context, d *driver.Driver) (err error) {
+	draft := x.plan.draft
+	if draft.Run == "" && draft.Kind.IsStored() {
+		draft.Saved, err = d.ReadBounds(ctx)
+		draft.Seen = draft.Saved
+	}
+	if err != nil {
+		return err
+	}
+	return x.start(ctx, d, draft)
+}
+
 func notifyEnd(d *driver.Driver, result Result, err error) {
 	d.NotifyEnd(result.Summary, string(cmp.Or(result.Outcome, OutcomeRefused)), err)
 }
@@ -166,22 +181,12 @@ func (x *execution) drive(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer d.Claim.Release(ctx)
-	draft := x.plan.draft
-	switch {
-	case !draft.Kind.IsStored():
+	if x.plan.draft.Kind == record.KindScale {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, unstoredTimeout, fmt.Errorf("the cloud has not shown the change after %s", unstoredTimeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, scaleTimeout, fmt.Errorf("the cloud has not shown the change after %s", scaleTimeout))
 		defer cancel()
-	case draft.Run == "":
-		// A new record cannot use the plan's bounds: a whole run of a colleague's may have
-		// passed since they were read, and so may the end of the cluster run that this one is part of.
-		draft.Saved, err = d.ReadBounds(ctx)
-		draft.Seen = draft.Saved
 	}
-	if err != nil {
-		return Result{}, err
-	}
-	if err := x.start(ctx, d, draft); err != nil {
+	if err := x.startOnPool(ctx, d); err != nil {
 		return Result{}, err
 	}
 	stopped := d.Drive(ctx)

@@ -20,6 +20,10 @@ func (p *Plan) Title() string {
 	}
 	verb := strings.ToUpper(string(p.Action[:1])) + string(p.Action[1:])
 	switch {
+	case len(p.Nodes) > 0:
+		return fmt.Sprintf("%s %s of %s", verb, model.ListSome(p.Nodes, record.NodesShown), subject)
+	case p.Into != "" && p.Action == ActionMigrate:
+		return fmt.Sprintf("%s %s to %s", verb, subject, p.Into)
 	case p.Target.IsZero():
 		return verb + " " + subject
 	case p.Action == ActionUpgrade:
@@ -63,7 +67,7 @@ func (r Result) Facts() []Fact {
 		return nil
 	}
 	add("Took", r.Duration().Round(time.Second).String())
-	if r.LowestDesired.IsKnown() && r.Outcome != OutcomeThawed && r.Outcome != OutcomeFrozen {
+	if r.LowestDesired.IsKnown() && r.Outcome != OutcomeThawed && r.Outcome != OutcomeFrozen && r.Outcome != OutcomeUncordoned {
 		lowest := fmt.Sprintf("%s desired, %s live%s", r.LowestDesired, r.LowestLive, r.comparison())
 		if r.Resumed {
 			lowest += "; nobody was watching while the run was stopped"

@@ -28,17 +28,24 @@ type change struct {
 	// cluster is the value of --cluster.
 	cluster string
 	check   func() error
+	// find puts what the arguments name into the request.
+	find func(context.Context, *app.App, []string) error
 }
 
 func newChange(s *session.Session, action upgrade.Action) *change {
 	c := &change{Session: s, request: upgrade.Request{Action: action}}
 	c.check = c.checkRequest
+	c.find = c.findSubject
 	return c
 }
 
-// long is true of the commands that run for hours. They take --cluster, and
-// with -o json they stream every event, not just the result.
+// long is true of the commands that may run for hours. With -o json they stream every event, not just the result.
 func (c *change) long() bool {
+	evicts := []upgrade.Action{upgrade.ActionDrain, upgrade.ActionReplace, upgrade.ActionMigrate, upgrade.ActionRollback}
+	return c.takesCluster() || slices.Contains(evicts, c.request.Action)
+}
+
+func (c *change) takesCluster() bool {
 	return slices.Contains([]upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionResume, upgrade.ActionAbort}, c.request.Action)
 }
 
@@ -48,7 +55,7 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask; this accepts no failed check")
 	flags.BoolVar(&c.request.DryRun, "dry-run", false, "show the plan and write nothing")
 	session.BindReason(flags, &c.reason)
-	if c.long() {
+	if c.takesCluster() {
 		flags.StringVar(&c.cluster, "cluster", "", "take a whole `CLUSTER` in place of one pool")
 		session.RefuseRepeats(flags, "cluster")
 		session.CompleteFlag(command, "cluster", c.Complete(session.ClustersFor(c.request.Action)))
@@ -100,7 +107,7 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 			return err
 		}
 	}
-	if err := c.findSubject(ctx, opened, args); err != nil {
+	if err := c.find(ctx, opened, args); err != nil {
 		return err
 	}
 	plan, err := opened.Plan(c.WithWaitNotice(ctx), c.request)
@@ -160,6 +167,9 @@ func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) (upgrade.Appro
 		return upgrade.Approval{}, errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
 	}
 	question := fmt.Sprintf("%s %s?", titled(string(plan.Action)), plan.Ref)
+	if len(plan.Nodes) > 0 || plan.Into != "" {
+		question = plan.Title() + "?"
+	}
 	if reason != "" {
 		question = titled(reason) + ". Anyone with cluster access could have written this record. Continue?"
 	}

@@ -68,8 +68,8 @@ func AppliesTo(action upgrade.Action, run *model.RunSummary) bool {
 	case upgrade.ActionResume:
 		return run != nil && run.Phase != model.PhaseFrozen
 	case upgrade.ActionThaw:
-		return run != nil && run.Target.IsZero()
-	case upgrade.ActionAbort:
+		return run != nil && run.Target.IsZero() && run.Purpose == ""
+	case upgrade.ActionAbort, upgrade.ActionRollback:
 		return run != nil
 	}
 	return true
@@ -131,4 +131,14 @@ func completeFormats(command *cobra.Command, _ []string, _ string) ([]string, co
 		formats = append(formats, "markdown")
 	}
 	return formats, cobra.ShellCompDirectiveNoFileComp
+}
+
+// Nodes offers the names of all nodes.
+func Nodes(ctx context.Context, opened *app.App, _ []string) (names []string) {
+	for _, row := range opened.Poll(ctx).Rows {
+		for _, node := range row.Nodes {
+			names = append(names, node.Name)
+		}
+	}
+	return names
 }

@@ -19,7 +19,8 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		Roll:       rollOf(pool),
 		SetDesired: pool.Autoscaling == model.Off, GrowsToMinimum: pool.Autoscaling == model.On,
-		Cancel: true, WriteRestartsRoll: true, Images: true,
+		RemovalNote: "AKS deletes the machine. If it does not lower the count with it, the pool ends larger.",
+		Cancel:      true, WriteRestartsRoll: true, Images: true,
 		RollNote: "AKS adds a node, drains an old one and reimages it. " +
 			"A drain that times out fails the roll, and any later write to the pool starts it again.",
 	}
@@ -57,6 +58,8 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 		return c.planRoll(pool, write.Target)
 	case model.WriteCancel:
 		return c.post(pool, "abort"), nil
+	case model.WriteRemove:
+		return c.deleteMachine(pool, write.Node), nil
 	case model.WriteControlPlane:
 		// The embedded pools would send their counts back, and the principal lacks its secret.
 		edit := changes{"kubernetesVersion": write.Target.Version, "agentPoolProfiles": nil, "servicePrincipalProfile": nil}
@@ -102,5 +105,14 @@ func (c *client) post(pool model.Pool, action string) cloudkit.Request {
 	return cloudkit.Request{Line: "POST agentPools/" + pool.Name + "/" + action, Send: func(ctx context.Context) error {
 		err := c.rest.Do(ctx, cloudkit.Call{Method: http.MethodPost, URL: c.url(string(pool.ID) + "/" + action)}, nil)
 		return c.explain("change pool "+pool.Name, "agentPools/"+action+"/action", err)
+	}}
+}
+
+// deleteMachine takes the Node's name, which is the machine's too.
+func (c *client) deleteMachine(pool model.Pool, name string) cloudkit.Request {
+	body := map[string][]string{"machineNames": {name}}
+	return cloudkit.Request{Line: cloudkit.Line("POST agentPools/"+pool.Name+"/deleteMachines", body), Send: func(ctx context.Context) error {
+		err := c.rest.Do(ctx, cloudkit.Call{Method: http.MethodPost, URL: c.url(string(pool.ID) + "/deleteMachines"), Body: body}, nil)
+		return c.explain("delete machine "+name, "agentPools/deleteMachines/action", err)
 	}}
 }

@@ -26,6 +26,7 @@ func (c *client) Capabilities(pool model.Pool) clouds.Capabilities {
 		SizeIsSeparate: hasTopology, // the bounds are in the Cluster, and the size is not
 		Roll:           rollOf(pool),
 		RollNote:       "Cluster API replaces the Machines by the MachineDeployment's strategy. By default a drain has no time limit.",
+		RemovalNote:    "The Machine is marked with cluster.x-k8s.io/delete-machine, and the replicas fall by one.",
 		NoRollAdvice: "`clusterctl describe cluster` says what Cluster API waits for. The roll may still begin later, " +
 			"so resume rather than abort.",
 	}
@@ -60,6 +61,8 @@ type change struct {
 	words    []string
 	bounds   *model.Bounds
 	replicas model.Count
+	// deleteFirst is the id of the Machine that a scale-down is to take.
+	deleteFirst string
 	// The others are left alone if they are zero.
 	version, template       string
 	pause, unpause, release bool
@@ -87,6 +90,11 @@ func changeFor(pool model.Pool, write model.Write) (change, error) {
 		return resize(pool, write)
 	case model.WriteRoll:
 		return roll(pool, write.Target)
+	case model.WriteRemove:
+		wanted, err := resize(pool, model.Write{Bounds: boundsOf(pool), Desired: write.Desired})
+		wanted.deleteFirst = write.Machine
+		wanted.words = append(wanted.words, "after marking the Machine of "+write.Node+" with "+deleteAnnotation)
+		return wanted, err
 	case model.WriteCancel:
 		return change{pause: true, words: []string{"paused true"}}, nil
 	case model.WriteControlPlane:
@@ -158,6 +166,11 @@ func (c *client) send(ctx context.Context, pool model.Pool, wanted change) error
 		now.AwaitsTopology == pool.AwaitsTopology
 	if !wanted.pause && (!isSame || now.State == model.StateBusy) {
 		return cloudkit.Changed(pool)
+	}
+	if wanted.deleteFirst != "" {
+		if err := read.markForDeletion(ctx, wanted.deleteFirst); err != nil {
+			return err
+		}
 	}
 	if !wanted.toTopology {
 		return read.patchDeployment(ctx, wanted)

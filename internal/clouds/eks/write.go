@@ -8,6 +8,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	sdk "github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
@@ -26,6 +27,9 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
 		SetDesired: true, MinimumFirst: true, RollMovesBounds: true,
+		Removal: clouds.RemovalRefills,
+		RemovalNote: "The instance is terminated, and its Auto Scaling group launches another. " +
+			"The size is not lowered, since the group might then rebalance its zones and end another node.",
 		ShrinkWarning: "EKS chooses which, and does not honour disruption budgets.",
 		Images:        pool.ImageType != customImage, Templates: pool.Template != "",
 		RollNote: note + " The roll cannot be stopped, and the group takes no write until it ends.",
@@ -53,6 +57,8 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 		return c.planRoll(pool, write)
 	case model.WriteControlPlane:
 		return c.planControlPlane(pool, write), cloudkit.VersionOnly("a control plane", write.Target)
+	case model.WriteRemove:
+		return c.terminate(pool, write.Machine), nil
 	case model.WriteCancel:
 		return cloudkit.Request{}, cloudkit.Unsupported("EKS cannot stop a roll: it runs to its end")
 	}
@@ -178,4 +184,20 @@ func (c *client) planControlPlane(pool model.Pool, write model.Write) cloudkit.R
 		return cmp.Or(out, &sdk.UpdateClusterVersionOutput{}).Update, err
 	}
 	return c.request(pool, "UpdateClusterVersion", pool.Cluster.Name+" version="+version, start)
+}
+
+func (c *client) terminate(pool model.Pool, instance string) cloudkit.Request {
+	const action = "TerminateInstanceInAutoScalingGroup"
+	input := &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: &instance, ShouldDecrementDesiredCapacity: new(false)}
+	return cloudkit.Request{Line: action + " " + instance + " ShouldDecrementDesiredCapacity=false", Send: func(ctx context.Context) error {
+		r, err := c.region(ctx, pool.Cluster.Region)
+		if err != nil {
+			return err
+		}
+		out, err := r.autoscaling().TerminateInstanceInAutoScalingGroup(ctx, input)
+		if err == nil {
+			err = cloudkit.Fields{"Activity": out.Activity != nil}.Require("the termination")
+		}
+		return c.explain("terminate instance "+instance, "autoscaling:"+action, err)
+	}}
 }

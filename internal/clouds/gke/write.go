@@ -1,8 +1,12 @@
 package gke
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"net/http"
+	"path"
+	"slices"
 	"time"
 
 	container "google.golang.org/api/container/v1"
@@ -16,6 +20,7 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
 		SetDesired: true, SizePerZone: true, SizeIsSeparate: true, MinimumFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
+		RemovalNote: "The instance is deleted from its instance group, whose size falls by one.",
 		SizeWarning: "Setting the size rewrites initial_node_count. " +
 			"If Terraform sets that and does not ignore it, its next apply replaces the pool.",
 	}
@@ -62,6 +67,8 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 		return c.setAutoscaling(pool, write.Bounds)
 	case model.WriteRoll:
 		return c.roll(pool, write.Target.Version), cloudkit.VersionOnly("GKE", write.Target)
+	case model.WriteRemove:
+		return c.deleteInstance(pool, write.Machine)
 	case model.WriteCancel:
 		return c.cancel(pool), nil
 	case model.WriteControlPlane:
@@ -149,4 +156,22 @@ func (c *client) cancel(pool model.Pool) cloudkit.Request {
 		_, err = c.locations.Operations.Cancel(name, &container.CancelOperationRequest{}).Context(ctx).Do()
 		return c.explain("cancel the roll of "+pool.Name, "container.clusters.update", err)
 	}}
+}
+
+// deleteInstance is the call with which the autoscaler removes a node.
+func (c *client) deleteInstance(pool model.Pool, name string) (cloudkit.Request, error) {
+	machine, _ := pool.MachineByID(name)
+	groups := slices.DeleteFunc(slices.Clone(pool.Groups), func(link string) bool { return zoneOf(link) != machine.Zone })
+	if len(groups) != 1 {
+		return cloudkit.Request{}, cloudkit.Rejected("%s does not have one instance group in the zone of %s", pool.Name, name)
+	}
+	body := map[string][]string{"instances": {"zones/" + machine.Zone + "/instances/" + name}}
+	line := cloudkit.Line("POST instanceGroupManagers/"+path.Base(groups[0])+"/deleteInstances", body)
+	return cloudkit.Request{Line: line, Send: func(ctx context.Context) error {
+		var operation struct{ Name string }
+		call := cloudkit.Call{Method: http.MethodPost, URL: c.computeURL + groupPath(groups[0]) + "/deleteInstances", Body: body}
+		err := c.compute.Do(ctx, call, &operation)
+		err = cmp.Or(err, cloudkit.Fields{"name": operation.Name != ""}.Require("the operation"))
+		return c.explain("delete instance "+name, "compute.instanceGroupManagers.update", err)
+	}}, nil
 }

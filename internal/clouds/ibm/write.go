@@ -19,11 +19,13 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		Roll:       rollOf(pool),
 		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, SizeIsSeparate: true, ClientReplacesNodes: true, WriteDuringRoll: true,
+		Removal: clouds.RemovalRefills, RemovalNote: "IBM replaces the worker with one on the newest patch of its minor version.",
 		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. " +
 			"No node is added first, so the pool runs one node short, and it pauses if poolguard stops.",
 	}
 	if pool.Cluster.Kind == classic {
 		can.RollNote = strings.Replace(can.RollNote, "replaces it with a new one", "reimages it in place", 1)
+		can.Removal, can.RemovalNote = clouds.RemovalReimages, "IBM reloads the worker in place, which wipes its disk and brings the newest patch."
 	}
 	if !can.SetDesired {
 		can.NoDesired = noResize
@@ -54,7 +56,7 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 	switch write.Kind {
 	case model.WriteSize:
 		return c.planSize(pool, write)
-	case model.WriteReplace:
+	case model.WriteReplace, model.WriteRemove:
 		return c.planReplace(pool, write)
 	case model.WriteControlPlane:
 		// Without force, IBM keeps its own checks of version skew.
@@ -102,12 +104,16 @@ func (c *client) planReplace(pool model.Pool, write model.Write) (cloudkit.Reque
 		return cloudkit.Request{}, cloudkit.Rejected("%s", pool.ReplaceBlocked)
 	}
 	doing := "replace worker " + write.Machine
-	// Without update, only the patch level would move.
-	body := map[string]any{"cluster": pool.Cluster.ID, "workerID": write.Machine, "update": true}
+	// Without update, only the patch level moves.
+	update, action := true, "update"
+	if write.Kind == model.WriteRemove {
+		update, action = false, "reload"
+	}
+	body := map[string]any{"cluster": pool.Cluster.ID, "workerID": write.Machine, "update": update}
 	request := c.request(doing, pool, http.MethodPost, "/v2/vpc/replaceWorker", body)
 	if pool.Cluster.Kind == classic {
 		path := "/v1/clusters/" + url.PathEscape(string(pool.Cluster.ID)) + "/workers/" + url.PathEscape(write.Machine)
-		request = c.request(doing, pool, http.MethodPut, path, map[string]any{"action": "update"})
+		request = c.request(doing, pool, http.MethodPut, path, map[string]any{"action": action})
 	}
 	return cloudkit.Request{Line: request.Line, Send: func(ctx context.Context) error {
 		if err := mayReplace(pool, write); err != nil {
@@ -123,7 +129,7 @@ func mayReplace(pool model.Pool, write model.Write) error {
 	switch {
 	case !slices.ContainsFunc(pool.Machines, func(m model.Machine) bool { return m.ID == write.Machine }):
 		return transport.Errorf(transport.NotFound, "%s has no worker %s", pool.Name, write.Machine)
-	case target.MinorsBehind(pool.Cluster.Version) != 0:
+	case write.Kind == model.WriteReplace && target.MinorsBehind(pool.Cluster.Version) != 0:
 		return cloudkit.Rejected("a new worker gets the master's version, %s, and not %s", pool.Cluster.Version.Short(), target.Short())
 	case pool.Unrecognized != "":
 		return transport.Errorf(transport.Busy, "%s shows %s, which poolguard does not know", pool.Name, pool.Unrecognized)

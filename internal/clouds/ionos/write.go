@@ -18,7 +18,7 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	window := cmp.Or(pool.MaintenanceWindow, "not known")
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
-		SetDesired: true,
+		SetDesired: true, RemovalNote: "IONOS deletes the node, and the pool's count falls by one.",
 		RollNote: "IONOS adds one node, which needs free server quota, then drains the oldest and deletes it, until all are new. " +
 			"A disruption budget holds a node for an hour at most; then its pods are deleted anyway. " +
 			"The pool takes no write until the roll ends, and it cannot be stopped.",
@@ -56,6 +56,8 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 		return c.putPool(pool, write, properties), cloudkit.VersionOnly("IONOS", write.Target)
 	case model.WriteControlPlane:
 		return c.putCluster(pool.Cluster, write.Target.Version), cloudkit.VersionOnly("IONOS", write.Target)
+	case model.WriteRemove:
+		return c.deleteNode(pool, write), nil
 	case model.WriteCancel:
 		return cloudkit.Request{}, cloudkit.Unsupported("IONOS cannot stop a roll: it runs to its end")
 	}
@@ -137,4 +139,14 @@ func busyIf(err error, inFlight func() bool) error {
 		return cloudkit.Reclassify(err, transport.Busy)
 	}
 	return err
+}
+
+func (c *client) deleteNode(pool model.Pool, write model.Write) cloudkit.Request {
+	send := func(ctx context.Context) error {
+		_, err := c.call("delete node "+write.Node, func(api *service) (*sdk.APIResponse, error) {
+			return api.K8sNodepoolsNodesDelete(ctx, string(pool.Cluster.ID), string(pool.ID), write.Machine).Execute()
+		})
+		return busyIf(err, func() bool { return false })
+	}
+	return cloudkit.Request{Line: "DELETE nodepools/" + pool.Name + "/nodes/" + write.Machine, Send: send}
 }

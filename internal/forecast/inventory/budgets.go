@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -16,6 +17,8 @@ type Budget struct {
 	Selector labels.Selector
 	// KeepsOne means that it never lets the last ready pod be evicted.
 	KeepsOne bool
+	// healthy of expected pods are healthy, and needed must stay so.
+	healthy, expected, needed int32
 	// allowed is how many ready pods may be evicted now.
 	allowed int
 	// recovering means that it would allow more if all of its pods were ready. changed is when it last began or ceased to allow any.
@@ -34,6 +37,7 @@ func BudgetOf(budget *policyv1.PodDisruptionBudget) Budget {
 		Name: budget.Name, Selector: selectorOf(budget.Spec.Selector), KeepsOne: status.DesiredHealthy > 0,
 		allowed: int(status.DisruptionsAllowed), allowsUnready: always || healthy,
 		recovering: status.DesiredHealthy < status.ExpectedPods,
+		healthy:    status.CurrentHealthy, expected: status.ExpectedPods, needed: status.DesiredHealthy,
 	}
 	if condition := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition); condition != nil {
 		converted.changed = condition.LastTransitionTime.Time
@@ -80,4 +84,9 @@ func CoverOf(budgets []Budget, podLabels labels.Set, ready bool) (cover Cover) {
 		cover.Blocks, cover.Recovering, cover.Since = true, false, time.Time{}
 	}
 	return cover
+}
+
+// Figures says how the budget stands.
+func (b Budget) Figures() string {
+	return fmt.Sprintf("it needs %d healthy pods and has %d of %d", b.needed, b.healthy, b.expected)
 }

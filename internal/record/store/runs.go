@@ -36,14 +36,14 @@ func (s Stores) Runs(ctx context.Context) ([]record.Run, error) {
 	return runs, problem
 }
 
-// AddScale adds a scale, which has no record of its own, to the subject's closed record. That keeps its run id, so
+// AddScale adds a scale or a cordon, which has no record of its own, to the subject's closed record. That keeps its run id, so
 // that no number of scales can push a run out of Earlier.
 func (c *Claim) AddScale(ctx context.Context, scale record.Run) error {
 	if c.View.Last.Open() || c.View.Damage != nil {
 		return nil
 	}
 	closed := record.Record{
-		Version: record.FormatVersion, Run: rand.Text(), Kind: record.KindScale, Subject: c.stores.Subject,
+		Version: record.FormatVersion, Run: rand.Text(), Kind: scale.Kind, Subject: c.stores.Subject,
 		Operator: c.operator, Started: scale.Started, Phase: model.PhaseClosed, Outcome: record.Scaled,
 	}
 	if c.View.Last != nil {

@@ -44,6 +44,7 @@ const (
 // The open questions.
 const (
 	ChannelRollsEveryPool     sim.Question = "aks: under an auto-upgrade channel, does a cluster PUT without pools roll them all?"
+	DeletedMachineIsRefilled  sim.Question = "aks: does deleteMachines leave the count as it is?"
 	RetiredOSBlocksTheCluster sim.Question = "aks: is a control plane refused a version that one pool's OS cannot take?"
 )
 

@@ -53,5 +53,9 @@ func (s server) routes() []sim.Route {
 			Pattern: "POST " + poolPath + "/abort", Name: "AgentPools_AbortLatestOperation", Write: true,
 			Needs: action + "agentPools/abort/action", Serve: s.onPool(abort),
 		},
+		{
+			Pattern: "POST " + poolPath + "/deleteMachines", Name: "AgentPools_DeleteMachines", Write: true,
+			Needs: action + "agentPools/deleteMachines/action", Serve: s.onPool(deleteMachines),
+		},
 	}
 }

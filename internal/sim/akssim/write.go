@@ -188,3 +188,20 @@ func reconcilePools(c *sim.Cluster) {
 		}
 	}
 }
+
+func deleteMachines(call sim.Call, p *sim.Pool) sim.Reply {
+	var body struct{ MachineNames []string }
+	if call.Decode(&body) != nil || len(body.MachineNames) != 1 {
+		return invalid("Only one machine at a time is simulated.")
+	}
+	i := slices.IndexFunc(p.Machines, func(m *sim.Machine) bool { return p.Cluster.Account.Traits.Node(m).Name == body.MachineNames[0] })
+	switch {
+	case p.Busy():
+		return busy()
+	case i < 0:
+		return invalid("Cannot find any valid machines to delete.")
+	}
+	p.Machines[i].Remove("AgentPools_DeleteMachines", !p.Cluster.Yes(DeletedMachineIsRefilled))
+	p.StartResize()
+	return accepted(p)
+}

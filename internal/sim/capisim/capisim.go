@@ -104,6 +104,7 @@ func (s server) routes() []sim.Route {
 		read(one+"/machinesets", "list machinesets", "machinesets", s.lister("MachineSet", s.machineSets)),
 		read(all+"/machines", "list all machines", "machines", s.lister("Machine", s.machines)),
 		read(one+"/machines", "list machines", "machines", s.lister("Machine", s.machines)),
+		write(one+"/machines/{name}", "patch machine", s.patchMachine),
 		read(controlPlanes+"/kubeadmcontrolplanes", "list control planes", controlPlaneGroup,
 			s.lister("KubeadmControlPlane", s.controlPlanes)),
 		read(controlPlanes+"/namespaces/{namespace}/kubeadmcontrolplanes/{name}", "get control plane", controlPlaneGroup,

@@ -237,6 +237,9 @@ func (s server) machine(m *sim.Machine) kubesim.Custom {
 	object := s.object(group, "Machine", metaOf(c, node.Name, m.ID, m.Revision))
 	object.Metadata.Labels, object.Metadata.CreationTimestamp = labelsOf(m.Pool), metav1.NewTime(m.Created)
 	object.Metadata.OwnerReferences = []metav1.OwnerReference{{Kind: "MachineSet", Name: setName(m), Controller: new(true)}}
+	if m.DeleteFirst {
+		object.Metadata.Annotations = map[string]string{deleteMachine: "yes"}
+	}
 	if m.State == model.MachineLeaving {
 		object.Metadata.DeletionTimestamp = new(metav1.NewTime(m.Left))
 	}

@@ -162,3 +162,26 @@ func apply(p *sim.Pool, call string, next wanted) {
 		}
 	})
 }
+
+const deleteMachine = group + "/delete-machine"
+
+func (s server) patchMachine(call sim.Call) sim.Reply {
+	c := s.clusterIn(call)
+	if c == nil {
+		return kubesim.NotFound(call, "machines")
+	}
+	for _, p := range c.ManagedPools() {
+		for _, m := range p.Machines {
+			if s.Traits.Node(m).Name != call.PathValue("name") {
+				continue
+			}
+			var patched struct{ Metadata metav1.ObjectMeta }
+			if refusal, ok := kubesim.ApplyPatch(call, "machines", s.machine(m), &patched); !ok {
+				return refusal
+			}
+			_, m.DeleteFirst = patched.Metadata.Annotations[deleteMachine]
+			return sim.OK(s.machine(m))
+		}
+	}
+	return kubesim.NotFound(call, "machines")
+}

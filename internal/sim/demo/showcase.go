@@ -25,6 +25,7 @@ func showcase(world *sim.World) {
 	showAKS(akssim.New(world, "aks"))
 	showLab(kubesim.SelfManaged(world, "kube"))
 	showDrills(gke)
+	showMigration(gke)
 	showKarpenter(eks)
 	showClusterAPI(capisim.New(world, "onprem"))
 }
@@ -97,6 +98,13 @@ func showDrills(account *sim.Account) {
 	}
 	account.World.BlockDrains(addPool("drill-1", "blocked"), true)
 	account.World.FailRoll(addPool("drill-2", "failing"), 1)
+}
+
+// showMigration has a pool whose workloads can move to larger machines.
+func showMigration(account *sim.Account) {
+	cluster := account.AddCluster(sim.ClusterSpec{Name: "drill-3", Version: "1.33.5-gke.1162000"})
+	cluster.AddPool(sim.PoolSpec{Name: "old", Sizes: []int{3}, Min: 2, Max: 6})
+	cluster.AddPool(sim.PoolSpec{Name: "new", Sizes: []int{1}, Min: 1, Max: 6})
 }
 
 // showIBM has a pool whose count is ignored while it autoscales, and one whose

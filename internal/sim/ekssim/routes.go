@@ -13,6 +13,10 @@ func (s server) routes() []sim.Route {
 			Needs: "autoscaling:DescribeScalingActivities", When: asksForActivities, Serve: s.describeActivities,
 		},
 		{
+			Pattern: "POST /", Name: terminateAction, Write: true,
+			Needs: "autoscaling:" + terminateAction, When: isTermination, Serve: s.terminateInstance,
+		},
+		{
 			Pattern: "POST /", Name: "DescribeAutoScalingGroups",
 			Needs: "autoscaling:DescribeAutoScalingGroups", When: signedFor("autoscaling"), Serve: s.describeScalingGroups,
 		},

@@ -88,3 +88,26 @@ func scalingGroupOf(p *sim.Pool) scalingGroup {
 		}),
 	}
 }
+
+const terminateAction = "TerminateInstanceInAutoScalingGroup"
+
+func isTermination(call sim.Call) bool {
+	form, _ := url.ParseQuery(string(call.Payload))
+	return scopeOf(call).service == "autoscaling" && form.Get("Action") == terminateAction
+}
+
+func (s server) terminateInstance(call sim.Call) sim.Reply {
+	form, _ := url.ParseQuery(string(call.Payload))
+	for _, c := range s.clustersFor(call) {
+		for _, p := range c.ManagedPools() {
+			if m := p.Machine(form.Get("InstanceId")); m != nil {
+				m.Remove(terminateAction, form.Get("ShouldDecrementDesiredCapacity") == "true")
+				return xmlReply(http.StatusOK, struct {
+					XMLName xml.Name `xml:"TerminateInstanceInAutoScalingGroupResponse"`
+					ID      string   `xml:"TerminateInstanceInAutoScalingGroupResult>Activity>ActivityId"`
+				}{ID: sim.UUID(uint64(m.Serial))})
+			}
+		}
+	}
+	return scalingError(http.StatusBadRequest, "ValidationError", "Instance Id not found - No managed instance found")
+}

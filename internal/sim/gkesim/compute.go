@@ -2,7 +2,9 @@ package gkesim
 
 import (
 	"net/http"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -135,4 +137,19 @@ func listErrors(_ sim.Call, g group) sim.Reply {
 		"error":                 sim.Object{"code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": g.pool.StockOut},
 		"instanceActionDetails": sim.Object{"action": "CREATING"}, "timestamp": g.pool.Cluster.Now(),
 	}}})
+}
+
+func deleteInstances(call sim.Call, g group) sim.Reply {
+	var body struct{ Instances []string }
+	if err := call.Decode(&body); err != nil {
+		return refuse(call, http.StatusBadRequest, err.Error())
+	}
+	for _, link := range body.Instances {
+		m := g.pool.Machine(path.Base(link))
+		if m == nil || m.Zone != g.zone || !strings.HasSuffix(link, "zones/"+g.zoneName()+"/instances/"+m.ID) {
+			return refuse(call, http.StatusBadRequest, "The instance "+link+" is not a member of the group")
+		}
+		m.Remove("instanceGroupManagers.deleteInstances", true)
+	}
+	return sim.OK(sim.Object{"kind": "compute#operation", "name": "operation-" + g.name(), "status": "DONE", "targetLink": g.link()})
 }

@@ -70,5 +70,9 @@ func (s server) routes() []sim.Route {
 			Pattern: "POST " + groupPath + "/listManagedInstances", Name: "instanceGroupManagers.listManagedInstances",
 			Needs: "compute.instanceGroupManagers.get", Serve: s.onGroup(listInstances),
 		},
+		{
+			Pattern: "POST " + groupPath + "/deleteInstances", Name: "instanceGroupManagers.deleteInstances", Write: true,
+			Needs: "compute.instanceGroupManagers.update", Serve: s.onGroup(deleteInstances),
+		},
 	}
 }

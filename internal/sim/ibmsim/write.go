@@ -81,13 +81,17 @@ func replaceWorker(r request, c *sim.Cluster) sim.Reply {
 }
 
 func updateWorker(r request, c *sim.Cluster) sim.Reply {
-	if r.body.Action != "update" {
+	if r.body.Action != "update" && r.body.Action != "reload" {
 		return refuse(r.Call, http.StatusBadRequest, "The action is not valid.")
 	}
 	return onWorker(r, c, Classic, r.PathValue("worker"), func(m *sim.Machine) {
 		m.Pool.Change(sim.Client, "updateWorker", func() {
 			m.Doomed = m.Pool.TakeRollFailure()
-			m.Reimage(m.Pool.ReleaseOf(c.Version))
+			release := m.Release
+			if r.body.Action == "update" {
+				release = m.Pool.ReleaseOf(c.Version)
+			}
+			m.Reimage(release)
 		})
 	})
 }

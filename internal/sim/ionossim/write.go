@@ -148,3 +148,18 @@ func (u poolUpdate) apply(p *sim.Pool) {
 		p.StartRoll(p.ReleaseOf(u.K8sVersion))
 	}
 }
+
+func deleteNode(call sim.Call, p *sim.Pool) sim.Reply {
+	m := p.Machine(call.PathValue("node"))
+	switch {
+	case m == nil:
+		return refuse(call, http.StatusNotFound, "Resource does not exist")
+	case p.Busy():
+		return invalid("Operation cannot be executed since the node pool or its cluster is not in ACTIVE state")
+	case p.Desired() <= max(p.Bounds.Min, 1):
+		return invalid("The node pool is at its minimum size")
+	}
+	m.Remove("K8sNodepoolsNodesDelete", true)
+	p.StartResize()
+	return sim.Reply{Status: http.StatusAccepted}
+}

@@ -28,6 +28,7 @@ func (s *server) karpenterRoutes() []sim.Route {
 		{Pattern: "GET " + karpenterPath + "/nodepools/{name}", Name: "get nodepool", Serve: s.getNodePool},
 		s.write("PATCH "+karpenterPath+"/nodepools/{name}", "patch nodepool", s.patchNodePool),
 		{Pattern: "GET " + karpenterPath + "/nodeclaims", Name: "list nodeclaims", Serve: s.listNodeClaims},
+		s.write("DELETE "+karpenterPath+"/nodeclaims/{name}", "delete nodeclaim", s.deleteNodeClaim),
 	}
 }
 
@@ -181,4 +182,17 @@ func isInvalid(budget sim.Budget) bool {
 	}
 	return !budgetNodes.MatchString(budget.Nodes) || slices.ContainsFunc(budget.Reasons, isUnknown) ||
 		(budget.Schedule == "") != (budget.Duration == "")
+}
+
+// deleteNodeClaim is followed by a new node only in a static NodePool. Any other gets one when its pods need it.
+func (s *server) deleteNodeClaim(call sim.Call) sim.Reply {
+	for _, p := range s.cluster.NodePools() {
+		for _, m := range p.Machines {
+			if nodeClaim(m).Metadata.Name == call.PathValue("name") {
+				m.Remove("delete nodeclaim", !p.NodePool.Static)
+				return sim.OK(nodeClaim(m))
+			}
+		}
+	}
+	return notFound(call, "nodeclaims.karpenter.sh")
 }

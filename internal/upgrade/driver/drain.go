@@ -11,6 +11,7 @@ import (
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade/progress"
 )
 
 // deadNodeGrace is how long past its grace period a pod on a NotReady node is waited for. No kubelet will confirm its end.
@@ -64,6 +65,9 @@ func (d *Driver) evict(ctx context.Context, pod kube.Pod) (err error) {
 		d.logAnswer(&entry, nil)
 	}
 	d.evictions[pod.String()] = entry
+	if !d.isStored() {
+		d.lastWrite = entry
+	}
 	return err
 }
 
@@ -87,7 +91,14 @@ func (d *Driver) setCordon(ctx context.Context, node string, cordoned bool) erro
 	}
 	entry := d.historyEntry(why, fmt.Sprintf("PATCH nodes/%s spec.unschedulable=%t", node, cordoned))
 	send := func(ctx context.Context) error { return d.last.Client.Cordon(ctx, node, cordoned) }
-	if err := d.logAndSend(ctx, &entry, send); err != nil {
+	err := d.logAndSend(ctx, &entry, send)
+	if !errors.Is(err, errNotSent) {
+		d.lastWrite = entry
+	}
+	if err == nil {
+		d.Reporter.Emit(progress.EventWrite, why+": "+entry.Request)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot %s: %w", why, err)
 	}
 	return nil

@@ -199,6 +199,12 @@ func (d *Driver) observe(ctx context.Context) error {
 	if read.Pool.BoundsInCluster && errors.Is(read.ClusterErr, model.ErrWrongCluster) {
 		return read.ClusterErr // the bounds are another cluster's
 	}
+	if d.state.Record.Phase == model.PhaseSettle && read.Client != nil {
+		workloads, err := read.Client.UnavailableWorkloads(ctx)
+		if err == nil {
+			read.Workloads = append([]model.UnavailableWorkload{}, workloads...)
+		}
+	}
 	d.last = read
 	d.wasObserved = true
 	return nil

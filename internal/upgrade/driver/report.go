@@ -40,6 +40,9 @@ func (d *Driver) report(ctx context.Context, next machine.Decision) {
 	if r.Phase != model.PhaseWatch && next.Pace != machine.AtOnce && next.Waiting != "" {
 		reporter.EmitChange(progress.EventProgress, "waiting for "+next.Waiting)
 	}
+	if r.Phase != model.PhaseWatch && d.subject.HasNodes() {
+		reporter.Drain(ctx, d.last.Client, seen, next.Evict)
+	}
 	if d.subject.HasNodes() {
 		d.reportNodes(ctx)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 )
@@ -22,6 +23,8 @@ func (s *Step) tookEffect(pending record.PendingWrite) bool {
 	case model.WriteReplace:
 		machine, present := s.Pool.MachineByID(pending.Write.Machine)
 		return !present || machine.State != model.MachineRunning || !slices.Contains(s.Progress.Outdated, machine.ID)
+	case model.WriteRemove:
+		return s.isBeingRemoved(pending)
 	case model.WriteBudgets:
 		return s.Pool.Karpenter.Has(pending.Write.Blocks)
 	case model.WriteNodeLimit:
@@ -51,7 +54,7 @@ func (s *Step) markLanded(kind model.WriteKind) {
 		r.Phase = model.PhaseWatch
 	case kind == model.WriteCancel:
 		r.Cancelled = true
-	case kind == model.WriteReplace && r.Replacing != nil:
+	case (kind == model.WriteReplace || kind == model.WriteRemove) && r.Replacing != nil:
 		r.Replacing = new(*r.Replacing)
 		r.Replacing.Sent = true
 	}
@@ -96,4 +99,14 @@ func sizeBeforeLoss(pool model.Pool, machinesBefore int) int {
 		return 0
 	}
 	return min(machines, desired+machines-machinesBefore)
+}
+
+// isBeingRemoved takes the cloud's word, since the operation then waits for the Node to go. One that is reimaged stays.
+func (s *Step) isBeingRemoved(pending record.PendingWrite) bool {
+	machine, isListed := s.Pool.MachineByID(pending.Write.Machine)
+	if s.Can.Removal == clouds.RemovalReimages {
+		return machine.State == model.MachineStarting
+	}
+	hasNode := s.Nodes == nil || slices.ContainsFunc(s.Nodes, func(node model.Node) bool { return node.Name == pending.Write.Node })
+	return pending.Accepted || !hasNode || machine.State == model.MachineLeaving || (!isListed && len(s.Pool.Machines) > 0)
 }

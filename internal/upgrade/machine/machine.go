@@ -37,6 +37,8 @@ type Observation struct {
 	// Nodes are the pool's, or nil where the cluster does not answer.
 	Nodes    []model.Node
 	Progress clouds.Progress
+	// Workloads are the cluster's unavailable ones. They are read only in model.PhaseSettle, and are nil if they are not known.
+	Workloads []model.UnavailableWorkload
 }
 
 // Pace is how soon the next poll is due.
@@ -75,7 +77,7 @@ type Decision struct {
 func (m Machine) Step(from State, seen Observation) (State, Decision) {
 	s := &Step{
 		Record: &from.Record, Cloud: m.Cloud, Can: m.Cloud.Capabilities(seen.Pool), refresh: m.Refresh, state: &from,
-		Now: seen.At, Pool: seen.Pool, Nodes: seen.Nodes, Progress: seen.Progress, Desired: seen.Pool.Desired.Or(0),
+		Now: seen.At, Pool: seen.Pool, Nodes: seen.Nodes, Progress: seen.Progress, Workloads: seen.Workloads, Desired: seen.Pool.Desired.Or(0),
 	}
 	s.Bounds, _ = seen.Pool.Bounds()
 	action := m.Operation.Step(s)
@@ -147,12 +149,13 @@ type Step struct {
 	Cloud  Cloud
 	Can    clouds.Capabilities
 
-	Now      time.Time
-	Pool     model.Pool
-	Nodes    []model.Node
-	Progress clouds.Progress
-	Bounds   model.Bounds
-	Desired  int
+	Now       time.Time
+	Pool      model.Pool
+	Nodes     []model.Node
+	Progress  clouds.Progress
+	Workloads []model.UnavailableWorkload
+	Bounds    model.Bounds
+	Desired   int
 
 	// MaxAttempts, if set, gives a failing write up after that many attempts, and not only after a time.
 	MaxAttempts int

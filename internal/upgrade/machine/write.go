@@ -144,7 +144,7 @@ func acceptedTimeout(kind model.WriteKind) time.Duration {
 	switch kind {
 	case model.WriteControlPlane:
 		return controlPlaneTimeout
-	case model.WriteReplace:
+	case model.WriteReplace, model.WriteRemove:
 		return RollStartTimeout
 	}
 	return 0

@@ -66,6 +66,9 @@ func (o *obedientSubject) take(write model.Write) {
 		o.Pool.Version = write.Target.Version
 	case model.WriteReplace:
 		o.finishRoll(write.Target)
+	case model.WriteRemove:
+		o.Pool = o.Pool.After(write)
+		o.remove(write.Node)
 	default:
 		o.Pool = o.Pool.After(write)
 	}
@@ -82,6 +85,7 @@ func (o *obedientSubject) settle(r *record.Record) {
 	}
 	o.Pool.State, o.Pool.Cluster.State, o.Progress.State = model.StateReady, model.StateReady, clouds.RollIdle
 	o.Pool.Live, o.Pool.Ready = cmp.Or(o.Pool.Desired, o.Pool.Live), cmp.Or(o.Pool.Desired, o.Pool.Live)
+	o.Workloads = []model.UnavailableWorkload{}
 	if o.Nodes == nil {
 		o.Nodes = []model.Node{}
 	}
@@ -96,5 +100,16 @@ func (o *obedientSubject) finishRoll(target model.Target) {
 	}
 	for i := range o.Nodes {
 		o.Nodes[i].Version = o.Pool.Version
+	}
+}
+
+func (o *obedientSubject) remove(name string) {
+	o.Nodes = slices.DeleteFunc(o.Nodes, func(node model.Node) bool { return node.Name == name })
+	o.Pool.Ready = cmp.Or(o.Pool.Desired, o.Pool.Ready)
+	if o.can.Removal == clouds.RemovalReimages {
+		o.Pool.Machines = slices.Clone(o.Pool.Machines)
+		for i := range o.Pool.Machines {
+			o.Pool.Machines[i].State = model.MachineStarting
+		}
 	}
 }

@@ -35,6 +35,8 @@ type Explanation struct {
 
 // Conclusion is how a run has left its subject.
 type Conclusion struct {
+	// Outcome is for a record that stays open. Without one, that is a freeze.
+	Outcome record.Outcome
 	Summary string
 	// Restored means that the subject has its own settings again.
 	Restored bool
@@ -54,6 +56,15 @@ var operations = map[key]Operation{
 	{model.SubjectPool, record.KindUpgrade}:         PoolUpgrade{},
 	{model.SubjectPool, record.KindFreeze}:          Freeze{},
 	{model.SubjectPool, record.KindScale}:           Scale{},
+	{model.SubjectPool, record.KindDrain}:           Drain{boundsHold{}},
+	{model.SubjectPool, record.KindReplace}:         Drain{boundsHold{}},
+	{model.SubjectPool, record.KindMigrate}:         Migrate{hold: boundsHold{}},
+	{model.SubjectPool, record.KindCordon}:          Cordon{},
+	{model.SubjectNodeGroup, record.KindCordon}:     Cordon{},
+	{model.SubjectNodePool, record.KindCordon}:      Cordon{},
+	{model.SubjectNodePool, record.KindDrain}:       Drain{budgetsHold{}},
+	{model.SubjectNodePool, record.KindReplace}:     Drain{budgetsHold{}},
+	{model.SubjectNodePool, record.KindMigrate}:     Migrate{hold: budgetsHold{}},
 	{model.SubjectNodePool, record.KindUpgrade}:     NodePool{},
 	{model.SubjectNodePool, record.KindFreeze}:      NodePool{},
 	{model.SubjectNodePool, record.KindScale}:       NodePoolScale{},
@@ -89,7 +100,8 @@ func resumeOrAbort(r *record.Record, whatAbortDoes string) string {
 // Abort turns a run towards its end. One that has only its settings left to restore has done its work, and just goes on.
 func Abort(r record.Record) record.Record {
 	r.Aborting = r.Aborting || r.Phase != model.PhaseRestore
-	if r.Phase == model.PhaseFrozen {
+	isIdleMigration := r.Migration != nil && (r.Phase == model.PhasePools || r.Phase == model.PhaseShrink)
+	if r.Phase == model.PhaseFrozen || isIdleMigration {
 		r.Phase = model.PhaseRestore
 	}
 	return r
@@ -106,7 +118,7 @@ func Reopen(r record.Record, pool model.Pool, can clouds.Capabilities) record.Re
 		r.Phase = model.PhaseUpgrade
 		r.Cancelled = false
 	}
-	if r.Replacing == nil {
+	if r.Replacing == nil || r.Kind != record.KindUpgrade {
 		return r
 	}
 	replaced, _ := pool.MachineByID(r.Replacing.Machine)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -13,7 +14,7 @@ import (
 
 const (
 	// maxPreviewSteps is far more than any operation takes, so reaching it means that its steps do not converge.
-	maxPreviewSteps = 100
+	maxPreviewSteps = 2000
 	// previewPoll is long enough for a few polls to outlast any settling time.
 	previewPoll = time.Minute
 )
@@ -39,7 +40,12 @@ type Previewed struct {
 func Preview(cloud machine.Cloud, operation Operation, r record.Record, seen machine.Observation) (Previewed, error) {
 	subject := newObedientSubject(seen, cloud.Capabilities(seen.Pool))
 	// What is under way is taken as done, and what a check reports as accepted.
-	r.PendingWrite, r.Replacing = nil, nil
+	if r.Replacing != nil && r.Replacing.Sent && r.Kind == record.KindReplace {
+		subject.remove(r.Replacing.Node)
+	} else {
+		r.Replacing = nil
+	}
+	r.PendingWrite = nil
 	r.Accepted = []model.CheckID{model.CheckNodeMissing, model.CheckWorkerReturns}
 	state := machine.State{Record: r}
 	stepper := machine.Machine{Cloud: cloud, Operation: operation, Refresh: previewPoll}
@@ -57,8 +63,11 @@ func Preview(cloud machine.Cloud, operation Operation, r record.Record, seen mac
 		if state.IsOver() {
 			return previewed, nil
 		}
-		if next.Write != nil {
+		switch {
+		case next.Write != nil:
 			previewed.add(cloud, subject, next.Action)
+		case r.Kind != record.KindUpgrade: // there, a drain is part of its machine's replacement
+			previewed.addNodeWrites(next.Action)
 		}
 		subject.obey(&state, next.Action)
 	}
@@ -72,5 +81,22 @@ func (p *Previewed) add(cloud machine.Cloud, subject *obedientSubject, action ma
 		why = fmt.Sprintf("drain and replace %s, one at a time", model.Plural(subject.outdated, "machine"))
 	}
 	p.Writes = append(p.Writes, PlannedWrite{Why: why, Request: request})
-	p.SetsSize = p.SetsSize || write.Desired.IsKnown()
+	p.SetsSize = p.SetsSize || (write.Desired.IsKnown() && write.Kind != model.WriteRemove)
+}
+
+func (p *Previewed) addNodeWrites(action machine.Action) {
+	var write PlannedWrite
+	switch {
+	case action.Cordon != nil:
+		write = PlannedWrite{Why: "cordon " + nodeList(action.Cordon), Request: "PATCH nodes/{each} spec.unschedulable=true"}
+	case action.Uncordon != nil:
+		write = PlannedWrite{Why: "uncordon " + nodeList(action.Uncordon), Request: "PATCH nodes/{each} spec.unschedulable=false"}
+	case action.Evict != nil:
+		write = PlannedWrite{Why: "evict the pods of " + nodeList(action.Evict), Request: "POST pods/{each}/eviction, within its budget"}
+	default:
+		return
+	}
+	if !slices.Contains(p.Writes, write) {
+		p.Writes = append(p.Writes, write)
+	}
 }

@@ -30,6 +30,8 @@ type rollTracker struct {
 	firstLive model.Count
 	// stallToldAt is when the present stall was last reported.
 	stallToldAt time.Time
+	// draining names the nodes of a drain that is no part of a roll.
+	draining []string
 }
 
 // Roll reports a roll's progress and what stalls it, whoever began it. client is nil if the cluster does not answer.
@@ -101,4 +103,35 @@ func (r *Reporter) PendingPods(ctx context.Context, client *kube.Client, pool st
 	}
 	r.EmitChange(EventPending, fmt.Sprintf("%s pending while the pool is pinned: %s/%s%s",
 		model.Plural(len(pods), "pod"), pods[0].Namespace, pods[0].Name, model.AndMore(len(pods)-1)))
+}
+
+// Drain reports what stalls the eviction from some nodes, outside a roll. client is nil if the cluster does not answer.
+func (r *Reporter) Drain(ctx context.Context, client *kube.Client, seen machine.Observation, names []string) {
+	status, tracker := &r.Status, &r.roll
+	if names == nil && tracker.draining == nil {
+		return
+	}
+	tracker.stillPolls++
+	if !slices.Equal(names, tracker.draining) {
+		tracker.draining, tracker.movedAt, tracker.stillPolls = names, seen.At, 0
+	}
+	toldStall := status.Stall
+	status.Blockers, status.Stall, status.StalledSince = nil, "", time.Time{}
+	if client == nil || names == nil || tracker.stillPolls < stallPolls {
+		return
+	}
+	nodes := slices.DeleteFunc(slices.Clone(seen.Nodes), func(node model.Node) bool { return !slices.Contains(names, node.Name) })
+	for i := range nodes {
+		nodes[i].Manager = "" // we evict, so Karpenter's own rules do not apply
+	}
+	status.Blockers, _ = client.StalledBy(ctx, nodes) // a diagnosis that cannot be made is left out
+	var stalls []model.Stall
+	for _, blocker := range status.Blockers {
+		stall := blocker.Stall()
+		if advice := blocker.Advice(); advice != "" {
+			stall.Cause += ": " + advice
+		}
+		stalls = append(stalls, stall)
+	}
+	r.reportStall(stalls, toldStall, seen.At)
 }

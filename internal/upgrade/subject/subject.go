@@ -64,6 +64,8 @@ func (s Source) Open(known model.Pool) Subject {
 	case model.SubjectNodePool:
 		client := karpenter.Client{Clusters: s.Clusters}
 		opened.API, opened.kind = client, nodePool{client: client, cloud: s.Cloud}
+	case model.SubjectNodeGroup:
+		opened.API, opened.kind = noAPI{}, nodeGroup{}
 	case model.SubjectPool:
 		opened.kind = cloudPool{s.Cloud}
 	}
@@ -74,7 +76,7 @@ var errForeignReply = transport.Errorf(transport.Unavailable, "the cloud's reply
 
 // Read asks for the subject once, without its nodes.
 func (s Subject) Read(ctx context.Context) (model.Pool, error) {
-	names := model.Pool{ID: s.Known.ID, Name: s.Known.Name, Cluster: s.Known.Cluster, Karpenter: s.Known.Karpenter}
+	names := model.Pool{ID: s.Known.ID, Name: s.Known.Name, Cluster: s.Known.Cluster, Karpenter: s.Known.Karpenter, Manager: s.Known.Manager}
 	pool, err := s.kind.read(ctx, names)
 	if err != nil {
 		return model.Pool{}, s.readError(err)

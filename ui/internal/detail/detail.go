@@ -131,7 +131,9 @@ func Snippets(row *model.Row) []page.Snippet {
 	var verbs []string
 	if row.Run.Unattended() {
 		verbs = []string{"resume", "abort"}
-	} else if row.Run != nil && row.Run.Phase == model.PhaseFrozen {
+	} else if row.Run.HasMigrated() {
+		verbs = []string{"rollback"}
+	} else if row.Run != nil && row.Run.Phase == model.PhaseFrozen && row.Run.Purpose == "" {
 		verbs = []string{"thaw"}
 	}
 	for _, verb := range verbs {

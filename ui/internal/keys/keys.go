@@ -1,9 +1,7 @@
 // Package keys holds every key binding. They feed dispatch, the bottom line and the help page.
 package keys
 
-import (
-	"github.com/charmbracelet/bubbles/key"
-)
+import "github.com/charmbracelet/bubbles/key"
 
 func bind(shown, help string, keys ...string) key.Binding {
 	return key.NewBinding(key.WithKeys(keys...), key.WithHelp(shown, help))
@@ -53,6 +51,10 @@ var (
 	Abort          = bind("A", "abort a run", "A")
 	Mark           = bind("m", "mark for a rollout; then u", "m", " ")
 	MarkCluster    = bind("M", "mark its whole cluster", "M")
+	Migrate        = bind("I", "migrate into another pool", "I")
+	Cordon         = bind("C", "cordon a node, or uncordon", "C")
+	Drain          = bind("D", "drain a node", "D")
+	Replace        = bind("X", "replace a node", "X")
 )
 
 // These work in the wizard, or on a run's page.
@@ -87,7 +89,9 @@ var (
 var (
 	Scrolling = []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom}
 	// Writes are left out in read-only mode.
-	Writes = []key.Binding{Upgrade, UpgradeCluster, Scale, Freeze, Resume, Abort, Mark, MarkCluster}
+	Writes = []key.Binding{Upgrade, UpgradeCluster, Scale, Freeze, Resume, Abort, Mark, MarkCluster, Migrate, Cordon, Drain, Replace}
+	// NodeWrites are those of them that need a node.
+	NodeWrites = []key.Binding{Cordon, Drain, Replace}
 )
 
 // Section is one column of the help page.

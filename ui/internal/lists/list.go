@@ -124,7 +124,11 @@ func (p *Page) Keys() page.Keys {
 		hints = append(hints, keys.As(keys.LogIn, "log in"))
 	}
 	hints = append(hints, p.table.Selected().hints...)
-	hints = append(hints, p.ctx.PoolHints(selection.Pool)...)
+	if selection.Node != nil {
+		hints = append(hints, p.ctx.NodeHints(selection.Pool, selection.Node)...)
+	} else {
+		hints = append(hints, p.ctx.PoolHints(selection.Pool)...)
+	}
 	if selection.Pool == nil {
 		hints = append(hints, p.ctx.ClusterHints(selection.Cluster)...)
 	}

@@ -119,7 +119,8 @@ func nodeEntry(ctx *page.Context, row *model.Row, node model.Node, details repor
 			styles.Plain(words.Version(node.Version)), styles.Dim(ctx.Age(node.Created)), styles.Dim(node.Zone),
 		),
 		selection: page.Selection{
-			Pool: row, Copy: []page.Snippet{{Kind: "node", Text: node.Name}}, Open: func() page.Page { return newPods(ctx, row, node) },
+			Pool: row, Node: &node,
+			Copy: []page.Snippet{{Kind: "node", Text: node.Name}}, Open: func() page.Page { return newPods(ctx, row, node) },
 		},
 		explain: func(doc *layout.Document) {
 			addFacts(doc, details.Facts(ctx.Now))

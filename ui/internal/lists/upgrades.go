@@ -98,7 +98,7 @@ func recordCells(ctx *page.Context, ref string, summary *model.RunSummary) []sty
 	case summary.Unattended():
 		standing = styles.Warn("unattended")
 	}
-	what := styles.Plain(cmp.Or(words.Labelled("to ", summary.Target.String()), "freeze"))
+	what := styles.Plain(cmp.Or(words.Labelled("to ", summary.Target.String()), summary.Purpose, "freeze"))
 	return layout.Texts(styles.Strong(ref), what, styles.Dim(summary.Operator), styles.Dim(ctx.Age(summary.Since)), standing)
 }
 

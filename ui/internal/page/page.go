@@ -41,7 +41,9 @@ type Keys struct {
 
 // Selection is what the root model's keys act on. Any field may be empty.
 type Selection struct {
-	Pool    *model.Row
+	Pool *model.Row
+	// Node is one of Pool's.
+	Node    *model.Node
 	Cluster *fleet.Cluster
 	Run     *app.Run
 	Rollout *app.RolloutRun

@@ -40,6 +40,10 @@ func (c *Context) PoolHints(row *model.Row) []key.Binding {
 		return watch
 	case readOnly:
 		return nil
+	case row.Run.HasMigrated():
+		return []key.Binding{keys.As(keys.Abort, "roll back"), keys.As(keys.Migrate, "finish")}
+	case row.Run != nil && row.Run.Phase == model.PhaseFrozen && row.Run.Purpose != "":
+		return []key.Binding{keys.As(keys.Abort, "uncordon all")}
 	case row.Run != nil && row.Run.Phase == model.PhaseFrozen:
 		return []key.Binding{keys.As(keys.Freeze, "thaw"), keys.As(keys.Upgrade, "upgrade")}
 	case row.Run != nil || c.InClusterRun(row):
@@ -48,6 +52,21 @@ func (c *Context) PoolHints(row *model.Row) []key.Binding {
 		return watch
 	}
 	return []key.Binding{keys.As(keys.Upgrade, "upgrade"), keys.As(keys.Scale, "scale"), keys.As(keys.Freeze, "freeze")}
+}
+
+// NodeHints is PoolHints for one of a pool's nodes.
+func (c *Context) NodeHints(row *model.Row, node *model.Node) []key.Binding {
+	if c.Backend.WhyReadOnly(row.Source) != "" || (row.Run != nil && row.Run.Phase != model.PhaseFrozen) || row.Run.HasMigrated() {
+		return c.PoolHints(row)
+	}
+	cordon := keys.As(keys.Cordon, "cordon")
+	if node.Cordoned {
+		cordon = keys.As(keys.Cordon, "uncordon")
+	}
+	if row.ReadOnly != "" {
+		return []key.Binding{keys.As(keys.Drain, "drain"), cordon}
+	}
+	return []key.Binding{keys.As(keys.Replace, "replace"), keys.As(keys.Drain, "drain"), cordon}
 }
 
 // WritablePool returns a pool through which the wizard can reach a cluster, or nil. cluster may be nil.

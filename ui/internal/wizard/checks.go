@@ -35,6 +35,9 @@ func (s *checksStep) acceptable() (model.CheckID, bool) {
 // headroomOnOffer is the headroom that the forecasts ask for, or 0 if the request has that already.
 func (s *checksStep) headroomOnOffer() (needed int) {
 	plan := s.draft.plan
+	if plan.Action == upgrade.ActionReplace || plan.Action == upgrade.ActionMigrate {
+		return 0 // they work out their own
+	}
 	for _, part := range append([]*upgrade.Plan{plan}, plan.Pools...) {
 		if part.Forecast != nil && part.Can.Headroom() && part.Forecast.Headroom > s.draft.request.Headroom {
 			needed = max(needed, part.Forecast.Headroom)

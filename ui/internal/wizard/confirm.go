@@ -3,6 +3,7 @@ package wizard
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -31,11 +32,19 @@ func (*confirmStep) name() string { return "Confirm" }
 
 // needsName is true of all that could cost capacity. The rest takes a y.
 func (s *confirmStep) needsName() bool {
-	plan, action := s.draft.plan, s.draft.request.Action
-	return action == upgrade.ActionUpgrade || action == upgrade.ActionAbort || plan.Shrinks || plan.ConfirmReason != ""
+	plan := s.draft.plan
+	costly := []upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionAbort, upgrade.ActionDrain, upgrade.ActionReplace, upgrade.ActionMigrate}
+	return slices.Contains(costly, s.draft.request.Action) || plan.Shrinks || plan.ConfirmReason != ""
 }
 
-func (s *confirmStep) subjectName() string { return model.Printable(path.Base(s.draft.plan.Ref)) }
+// subjectName leaves out a node's domain.
+func (s *confirmStep) subjectName() string {
+	if nodes := s.draft.request.Nodes; len(nodes) > 0 {
+		host, _, _ := strings.Cut(nodes[0], ".")
+		return model.Printable(host)
+	}
+	return model.Printable(path.Base(s.draft.plan.Ref))
+}
 
 func (s *confirmStep) keys() page.Keys {
 	if s.draft.reason.Editing {
@@ -93,6 +102,9 @@ func (s *confirmStep) render(to screen) {
 	noun := "pool"
 	if plan.OfCluster {
 		noun = "cluster"
+	}
+	if len(s.draft.request.Nodes) > 0 {
+		noun = "node"
 	}
 	to.foot.Wrap(styles.Accent(s.subjectName()), styles.Strong(fmt.Sprintf("To %s, type the %s's name: ", s.draft.request.Action, noun)))
 	to.foot.Widget(layout.Texts(styles.Accent("> ")), s.typed.View())

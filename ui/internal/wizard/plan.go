@@ -47,7 +47,7 @@ func (s *planStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 func (s *planStep) render(to screen) {
 	doc, plan := to.body, s.draft.plan
 	addWarnings(doc, plan, model.CheckWarning)
-	if plan.Shrinks {
+	if plan.Action != upgrade.ActionUpgrade && plan.Forecast != nil {
 		addForecasts(doc, plan)
 		doc.Gap()
 	}

@@ -24,6 +24,8 @@ import (
 type Options struct {
 	Action upgrade.Action
 	Row    *model.Row
+	// Node is the one to cordon, drain or replace.
+	Node string
 	// OfCluster makes the row's cluster the subject.
 	OfCluster bool
 	// MoreNodes fills in the form of a scale, for so many nodes beyond those that the pool has.
@@ -48,6 +50,9 @@ type Page struct {
 func New(ctx *page.Context, options Options) *Page {
 	d := &draft{request: upgrade.Request{Action: options.Action, Pool: options.Row.Pool}, cluster: ctx.Snapshot.ClusterOf(options.Row)}
 	d.reason = layout.NewReasonField(ctx.Theme)
+	if options.Node != "" {
+		d.request.Nodes = []string{options.Node}
+	}
 	if options.OfCluster {
 		d.request.Cluster = app.ClusterOf(d.cluster)
 	}
@@ -71,6 +76,8 @@ func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
 		return []step{newVersionStep(p.draft, targets, p.options.OfCluster), freeze}
 	case p.options.Action == upgrade.ActionFreeze:
 		return []step{freeze}
+	case p.options.Action == upgrade.ActionMigrate:
+		return []step{newMigrationStep(p.draft, p.options.Row)}
 	case p.options.Action == upgrade.ActionScale:
 		return []step{newSizeStep(p.ctx.Theme, p.draft, p.options.MoreNodes)}
 	}
@@ -181,6 +188,9 @@ func (p *Page) deadEnd() string {
 	if versions, isFirst := p.step().(*versionStep); isFirst && len(versions.choices.Rows()) == 0 {
 		return versions.nothingNewer()
 	}
+	if pools, isFirst := p.step().(*migrationStep); isFirst && len(pools.choices.Rows()) == 0 {
+		return "Its cluster has no other pool that poolguard can change. Create the new pool first."
+	}
 	if p.flow.Current >= len(p.inputs) && p.draft.plan.Nothing != "" {
 		return "Nothing to do: " + p.draft.plan.Nothing + "."
 	}
@@ -235,7 +245,7 @@ func (p *Page) title() string {
 		return p.draft.plan.Title()
 	}
 	request, ofCluster := p.draft.request, p.options.OfCluster
-	plan := upgrade.Plan{Action: request.Action, Ref: request.Pool.Ref}
+	plan := upgrade.Plan{Action: request.Action, Ref: request.Pool.Ref, Nodes: request.Nodes}
 	if p.flow.Current > 0 {
 		plan.Target, ofCluster = request.Target, request.Cluster != nil
 	}

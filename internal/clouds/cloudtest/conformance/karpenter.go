@@ -55,6 +55,9 @@ var nodePoolScenarios = []scenario{
 	{name: "a run ends once its cluster is deleted", test: nodePoolsClusterDeleted},
 	{name: "a pinned image is not a success", test: pinnedImage},
 	{name: "a blocked drain is diagnosed", test: nodePoolStalls},
+	{name: "a drain blocks consolidation until the uncordon", test: nodePoolDrain},
+	{name: "a replacement deletes one NodeClaim", test: nodePoolReplacement},
+	{name: "a migration keeps Karpenter from adding nodes, until its rollback", test: nodePoolMigration},
 }
 
 func (t *trial) cluster() *subject.Cluster {

@@ -11,6 +11,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade/driver"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 	"github.com/poolguard/poolguard/internal/upgrade/sequence"
 	"github.com/poolguard/poolguard/internal/upgrade/subject"
@@ -22,20 +23,53 @@ var memberLimits = map[sequence.Cause]sequence.Limit{
 	sequence.Refusal:  {Attempts: 5},
 }
 
-// runMember plans and runs one action on a pool of the cluster, again if what stopped it before any write may pass.
-func (c *clusterRun) runMember(ctx context.Context, member record.Member, choose chooseAction) (result Result, err error) {
+// parentRun is a run that changes other pools, each under a record of its own.
+type parentRun struct {
+	*execution
+	driver  *driver.Driver
+	login   driver.LoginWait
+	results []Result
+	// leftovers are from pools whose run has ended, and left something to do.
+	leftovers []error
+}
+
+// errStopped ends the work of a run whose record says why.
+var errStopped = errors.New("the run has stopped")
+
+func (c *parentRun) result(stopped error) (Result, error) {
+	result, err := c.resultOf(c.driver, stopped)
+	result.Pools = c.results
+	err = cmp.Or(err, errors.Join(c.leftovers...))
+	notifyEnd(c.driver, result, err)
+	return result, err
+}
+
+// failOn fails the run with another pool's error, unless that only ends this process.
+func (c *parentRun) failOn(ctx context.Context, what string, result Result, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil, errors.Is(err, store.ErrTakenOver), errors.Is(err, driver.ErrLoginLost):
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	c.driver.Fail(what + ": " + cmp.Or(result.Failure, err.Error()))
+	return errStopped
+}
+
+// runChild plans and runs one action on another pool, again if what stopped it before any write may pass. The plan may be nil.
+func (c *parentRun) runChild(ctx context.Context, planChild func() (*Plan, error)) (result Result, err error) {
 	var cause sequence.Cause
 	retry := sequence.RetryPolicy{
 		Pause: c.engine.Refresh, Limits: memberLimits, Waiting: c.waitForMember, CauseOf: func(error) sequence.Cause { return cause },
 	}
 	err = retry.Do(ctx, func() error {
-		result, cause, err = c.tryMember(ctx, member, choose)
+		result, cause, err = c.tryChild(ctx, planChild)
 		return err
 	})
 	return result, err
 }
 
-func (c *clusterRun) waitForMember(ctx context.Context, err error) error {
+func (c *parentRun) waitForMember(ctx context.Context, err error) error {
 	if err := c.login.Note(err, c.engine.Source().Login()); err != nil {
 		return err
 	}
@@ -44,7 +78,7 @@ func (c *clusterRun) waitForMember(ctx context.Context, err error) error {
 	return nil
 }
 
-func (c *clusterRun) tryMember(ctx context.Context, member record.Member, choose chooseAction) (Result, sequence.Cause, error) {
+func (c *parentRun) tryChild(ctx context.Context, planChild func() (*Plan, error)) (Result, sequence.Cause, error) {
 	// A colleague finds a frozen pool by the cluster's record, so that must name it first.
 	err := c.driver.Claim.Confirm(ctx)
 	if errors.Is(err, store.ErrTakenOver) {
@@ -54,7 +88,7 @@ func (c *clusterRun) tryMember(ctx context.Context, member record.Member, choose
 		err = c.driver.OrDeleted(ctx, err)
 		return Result{}, cmp.Or(CauseOf(err), sequence.Settling), err
 	}
-	plan, err := c.engine.planMember(ctx, c.plan, c.driver.Record(), member, choose)
+	plan, err := planChild()
 	if err != nil || plan == nil {
 		return Result{}, CauseOf(err), err
 	}

@@ -1,0 +1,90 @@
+package upgrade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/upgrade/operation"
+)
+
+// migrate drives the old pool's record, and changes the new pool under a record of its own.
+func (x *execution) migrate(ctx context.Context) (Result, error) {
+	d, ctx, err := x.claim(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer d.Claim.Release(ctx)
+	if err := x.startOnPool(ctx, d); err != nil {
+		return Result{}, err
+	}
+	m := &parentRun{execution: x, driver: d}
+	stopped := m.runMigration(ctx)
+	d.PublishFinalRecord(ctx)
+	return m.result(stopped)
+}
+
+func (m *parentRun) runMigration(ctx context.Context) error {
+	r := m.driver.Record()
+	if err := m.driver.PublishRecord(ctx); err != nil {
+		return err
+	}
+	if r.Aborting {
+		return m.rollBack(ctx)
+	}
+	for !m.driver.Stopped() {
+		err := m.driver.Drive(ctx)
+		if err == nil && r.Phase == model.PhasePools {
+			err = m.changeNewPool(ctx)
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			return err
+		}
+		if err := m.driver.Save(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// changeNewPool grows it before the first drain, and releases it after the last.
+func (m *parentRun) changeNewPool(ctx context.Context) error {
+	r := m.driver.Record()
+	name := r.Migration.Into.Name
+	doing, planChild, next := "growing "+name, m.engine.planNewPool, model.PhaseDrain
+	if operation.HasMoved(r) {
+		doing, planChild, next = "releasing "+name, m.engine.planRelease, model.PhaseFrozen
+	}
+	m.driver.Reporter.Phase(model.PhasePools, doing)
+	result, err := m.runChild(ctx, func() (*Plan, error) { return planChild(ctx, m.plan, r) })
+	switch {
+	case result.Outcome == OutcomeThawed:
+		m.results = append(m.results, result)
+		m.leftovers = append(m.leftovers, err)
+	case err != nil:
+		return m.failOn(ctx, doing, result, err)
+	}
+	r.Phase = next
+	return nil
+}
+
+// rollBack opens the old pool whatever becomes of the new one, since someone may need it at once.
+func (m *parentRun) rollBack(ctx context.Context) error {
+	r := m.driver.Record()
+	plan, err := m.engine.planRelease(ctx, m.plan, r)
+	if err := m.driver.Drive(ctx); err != nil {
+		return err
+	}
+	if err == nil && plan != nil {
+		var result Result
+		result, err = m.runChild(ctx, func() (*Plan, error) { return m.engine.planRelease(ctx, m.plan, r) })
+		m.results = append(m.results, result)
+	}
+	if err != nil {
+		thaw := record.SubjectOf(m.plan.newPool()).Command("thaw")
+		m.leftovers = append(m.leftovers, fmt.Errorf("pool %s may still be frozen, which `%s` ends: %w", r.Migration.Into.Name, thaw, err))
+	}
+	return nil
+}
