@@ -61,6 +61,8 @@ func callAzure(api *sdk.ClientFactory, exchange cloudtest.Exchange) (result any,
 		_, err = pools.BeginCreateOrUpdate(ctx, group, cluster, pool, payloadAs[sdk.AgentPool](exchange), nil)
 	case "AgentPools_UpgradeNodeImageVersion":
 		_, err = pools.BeginUpgradeNodeImageVersion(ctx, group, cluster, pool, nil)
+	case "AgentPools_DeleteMachines":
+		_, err = pools.BeginDeleteMachines(ctx, group, cluster, pool, payloadAs[sdk.AgentPoolDeleteMachinesParameter](exchange), nil)
 	case "AgentPools_AbortLatestOperation":
 		_, err = pools.BeginAbortLatestOperation(ctx, group, cluster, pool, nil)
 	}
@@ -91,6 +93,7 @@ func TestAKSAgreesWithMicrosoftsClient(t *testing.T) {
 		mistake{"AgentPools_CreateOrUpdate", "enableAutoScaling", "enableAutoscaling"},
 		mistake{"ManagedClusters_Get", "currentOrchestratorVersion", "currentOrchestrationVersion"},
 		mistake{"ManagedClusters_ListClusterUserCredentials", "listClusterUserCredential", "listClusterUserCredentials"},
+		mistake{"AgentPools_DeleteMachines", "machineNames", "machines"},
 		mistake{"AgentPools_AbortLatestOperation", "/abort", "/cancel"},
 		mistake{"AgentPools_UpgradeNodeImageVersion", "/upgradeNodeImageVersion", "/upgradeNodeImage"},
 	)

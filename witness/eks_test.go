@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,14 +22,16 @@ func eksWitness(exchange cloudtest.Exchange) []error {
 	if !succeeded(exchange) || exchange.Call == "GetParameter" { // SSM's SDK is too large for one call
 		return nil
 	}
-	if exchange.Call == "DescribeAutoScalingGroups" {
-		var reply struct {
-			Result element `xml:"DescribeAutoScalingGroupsResult"`
-		}
+	if method, isScaling := reflect.TypeFor[*autoscaling.Client]().MethodByName(exchange.Call); isScaling {
+		var reply element
 		if err := xml.Unmarshal(exchange.Reply, &reply); err != nil {
 			return []error{err}
 		}
-		return fitsAWSType("", reply.Result.value(), reflect.TypeFor[autoscaling.DescribeAutoScalingGroupsOutput](), strings.ToUpper)
+		i := slices.IndexFunc(reply.Children, func(child element) bool { return child.XMLName.Local == exchange.Call+"Result" })
+		if i < 0 {
+			return []error{fmt.Errorf("the reply has no %sResult", exchange.Call)}
+		}
+		return fitsAWSType("", reply.Children[i].value(), method.Type.Out(0), strings.ToUpper)
 	}
 	method, found := reflect.TypeFor[*eks.Client]().MethodByName(exchange.Call)
 	if !found {
@@ -107,6 +110,7 @@ func TestEKSAgreesWithTheSDKsTypes(t *testing.T) {
 		mistake{"DescribeSubnets", "availableIpAddressCount", "availableIpCount"},
 		mistake{"DescribeNodegroup", "releaseVersion", "releaseversion"},
 		mistake{"DescribeNodegroup", `"UPDATING"`, `"UPGRADING"`},
+		mistake{"TerminateInstanceInAutoScalingGroup", "ActivityId", "ActivityID"},
 		mistake{"DescribeAutoScalingGroups", "InService", "Running"},
 		mistake{"DescribeAutoScalingGroups", "DesiredCapacity", "DesiredSize"},
 	)

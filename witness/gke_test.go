@@ -170,6 +170,7 @@ func TestGKEAgreesWithTheDiscoveryDocuments(t *testing.T) {
 	runSuite(t, "gke", witness,
 		mistake{"instanceGroupManagers.get", "targetSize", "targetsize"},
 		mistake{"instanceGroupManagers.listManagedInstances", "/listManagedInstances", "/listInstances"},
+		mistake{"instanceGroupManagers.deleteInstances", `"instances"`, `"instance"`},
 		mistake{"nodePools.setAutoscaling", "maxNodeCount", "maxNodesCount"},
 		mistake{"subnetworks.get", "totalFreeIp", "totalFreeIps"},
 		mistake{"clusters.get", `"RUNNING"`, `"READY"`},

@@ -33,6 +33,8 @@ func callIONOS(client *sdk.APIClient, exchange cloudtest.Exchange) (result any, 
 		result, _, err = api.K8sNodepoolsFindById(ctx, cluster, pool).Execute()
 	case "K8sNodepoolsNodesGet":
 		result, _, err = api.K8sNodepoolsNodesGet(ctx, cluster, pool).Execute()
+	case "K8sNodepoolsNodesDelete":
+		_, err = api.K8sNodepoolsNodesDelete(ctx, cluster, pool, pathPart(exchange, 8)).Execute()
 	case "K8sPut":
 		result, _, err = api.K8sPut(ctx, cluster).KubernetesCluster(payloadAs[sdk.KubernetesClusterForPut](exchange)).Execute()
 	case "K8sNodepoolsPut":
@@ -83,6 +85,7 @@ func TestIONOSAgreesWithItsSDK(t *testing.T) {
 		mistake{"K8sNodepoolsFindById", "autoScaling", "autoscaling"},
 		mistake{"ContractsGet", "coresProvisioned", "coresInUse"},
 		mistake{"K8sNodepoolsPut", "nodeCount", "nodesCount"},
+		mistake{"K8sNodepoolsNodesDelete", "/nodes/", "/node/"},
 		mistake{"K8sNodepoolsGet", "/nodepools", "/nodePools"},
 		mistake{"K8sPut", `"apiSubnetAllowList":["198.51.100.0/24"],`, ""},
 	)

@@ -215,6 +215,8 @@ type workload struct {
 	// startTime is how long a pod takes to become ready, and spread keeps its pods on different nodes.
 	startTime string
 	spread    bool
+	// onAnyPool leaves out the selector for the scene's own pool.
+	onAnyPool bool
 	// annotations and selector are entries of those maps, tolerations of that list, and podSpec and spec further fields.
 	annotations, selector, tolerations, podSpec, spec string
 	// budget is the spec of a PodDisruptionBudget for it, without the selector.
@@ -227,7 +229,10 @@ func (w workload) manifest() string {
 		w.podSpec += "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [" + rule + "]}},"
 	}
 	metadata := fmt.Sprintf("labels: {app: APP}, annotations: {closedloop/start-time: %s, %s}", cmp.Or(w.startTime, "1s"), w.annotations)
-	pod := fmt.Sprintf("spec: {nodeSelector: {nodepool: NAME, %s}, tolerations: [{key: nodepool, value: NAME}, %s], %s\n"+
+	if !w.onAnyPool {
+		w.selector = "nodepool: NAME, " + w.selector
+	}
+	pod := fmt.Sprintf("spec: {nodeSelector: {%s}, tolerations: [{key: nodepool, value: NAME}, %s], %s\n"+
 		"  containers: [{name: main, image: images.example/app, resources: {requests: {cpu: %q}}}]}",
 		w.selector, w.tolerations, w.podSpec, cmp.Or(w.cpu, "100m"))
 	group, spec := "apps/v1", fmt.Sprintf("replicas: %d, selector: {matchLabels: {app: APP}},", w.replicas)

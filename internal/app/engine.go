@@ -52,7 +52,7 @@ func (a *App) WhyReadOnly(name string) string {
 		return "poolguard is in read-only mode; start it without --read-only, and without readOnly in the configuration"
 	case !writes && (source.Cloud != kube.Cloud || source.ReadOnly):
 		return "source " + name + " is read-only, since it is only a kubeconfig; add its cloud as a source, " +
-			"or for NodePools `writable: true`"
+			"or for NodePools and drains `writable: true`"
 	case source.ReadOnly:
 		return "source " + name + " is read-only; remove readOnly from it in the configuration"
 	}

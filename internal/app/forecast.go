@@ -116,7 +116,7 @@ func rollOf(row *model.Row) (roll model.Roll, known bool) {
 // forecastMove plays a migration with as many new nodes as help, and gives that number as its Headroom.
 func (a *App) forecastMove(from *forecast.Forecaster, old, into *model.Row) (model.Forecast, error) {
 	if old.Ref == into.Ref || path.Dir(old.Ref) != path.Dir(into.Ref) {
-		return model.Forecast{}, fmt.Errorf("pods move only into another pool of the same cluster, and %s is none", into.Ref)
+		return model.Forecast{}, fmt.Errorf("pods cannot move into %s; name another pool of the same cluster", into.Ref)
 	}
 	if len(into.Nodes) == 0 {
 		return model.Forecast{}, fmt.Errorf("%s has no node, so what its nodes can hold is not known; give it one first", into.Ref)
@@ -135,6 +135,8 @@ func (a *App) forecastMove(from *forecast.Forecaster, old, into *model.Row) (mod
 type ZoneLoss struct {
 	model.Forecast
 	MoreNodes map[string]int `json:"moreNodes"`
+	// BeyondMaximum names those of these pools that cannot grow so far, even with their lost nodes gone.
+	BeyondMaximum []string `json:"beyondMaximum,omitempty"`
 }
 
 // ForecastZoneLoss plays the loss of every node in one zone of a cluster. It returns the cluster's ref too.
@@ -163,8 +165,14 @@ func (a *App) ForecastZoneLoss(ctx context.Context, word, zone string) (string, 
 	played := forecast.LoseZone(pools, zone)
 	loss := ZoneLoss{Forecast: played.Forecast, MoreNodes: map[string]int{}}
 	for i, more := range played.MoreNodes {
-		if more > 0 {
-			loss.MoreNodes[found.Rows[i].Ref] = more
+		if more == 0 {
+			continue
+		}
+		row := found.Rows[i]
+		loss.MoreNodes[row.Ref] = more
+		left := slices.DeleteFunc(slices.Clone(row.Nodes), func(node model.Node) bool { return node.Zone == zone })
+		if row.Max.Below(model.Known(len(left) + more)) {
+			loss.BeyondMaximum = append(loss.BeyondMaximum, row.Ref)
 		}
 	}
 	return found.Ref, loss, nil

@@ -23,7 +23,7 @@ func (a *App) ReportPool(ctx context.Context, pool model.Pool, last int) *runrep
 // ReportCluster is ReportPool for a control plane and its pools.
 func (a *App) ReportCluster(ctx context.Context, cluster *fleet.Cluster, last int) *runreport.Report {
 	controlPlane := model.Pool{Source: cluster.Source, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Ref: cluster.Ref}
-	subjects := a.readRuns(ctx, append([]model.Pool{controlPlane}, ClusterOf(cluster).Pools...)...)
+	subjects := a.readRuns(ctx, slices.Concat([]model.Pool{controlPlane}, ClusterOf(cluster).Pools, nodePoolsOf(cluster))...)
 	report := runreport.OfCluster(subjects[0], subjects[1:], last)
 	if cluster.ListError != "" {
 		report.Problems = append(report.Problems, "pools may be missing: "+cluster.ListError)
@@ -55,6 +55,10 @@ func (a *App) ReportRollout(ctx context.Context, file *spec.File) (*runreport.Re
 		for _, pool := range append(ClusterOf(cluster).Pools, controlPlane) {
 			listed[record.SubjectOf(pool).Key()] = pool
 		}
+		// A rollout's state does not name NodePools. Of their runs, the report keeps those that it made.
+		if slices.ContainsFunc(members, func(member model.Pool) bool { return member.Cluster.ID == cluster.ID }) {
+			members = append(members, unnamed(nodePoolsOf(cluster), members)...)
+		}
 	}
 	for i, member := range members {
 		if pool, found := listed[record.SubjectOf(member).Key()]; found {
@@ -62,6 +66,21 @@ func (a *App) ReportRollout(ctx context.Context, file *spec.File) (*runreport.Re
 		}
 	}
 	return runreport.OfRollout(view, a.readRuns(ctx, members...)), nil
+}
+
+func nodePoolsOf(cluster *fleet.Cluster) (pools []model.Pool) {
+	for _, row := range cluster.Rows {
+		if row.Karpenter != nil && row.ReadOnly == "" {
+			pools = append(pools, row.Pool)
+		}
+	}
+	return pools
+}
+
+func unnamed(pools, named []model.Pool) []model.Pool {
+	return slices.DeleteFunc(pools, func(pool model.Pool) bool {
+		return slices.ContainsFunc(named, func(other model.Pool) bool { return other.ID == pool.ID })
+	})
 }
 
 // readRuns reads the records of pools, or without an ID of control planes.

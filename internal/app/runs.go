@@ -111,11 +111,14 @@ func (a *App) Serve(ctx context.Context, publish func(Update), crashed func(erro
 			return a.runs.list()
 		case <-a.runs.changed:
 			if snapshot := a.latest.Load(); snapshot != nil {
-				publish(Update{Snapshot: snapshot, Runs: a.runs.list(), Rollouts: a.Rollouts()})
+				publish(Update{Snapshot: snapshot, Runs: a.Runs(), Rollouts: a.Rollouts()})
 			}
 		}
 	}
 }
+
+// Runs returns those that this process has started.
+func (a *App) Runs() []Run { return a.runs.list() }
 
 // RefreshNow polls everything without waiting for its turn.
 func (a *App) RefreshNow() { a.fleet.RefreshNow() }

@@ -95,7 +95,7 @@ func (r *report) addStranded(pods []*inventory.Pod, played outcome, certain bool
 	}
 	impact.Reason = fmt.Sprintf("%s would find no node%s: %s", model.Plural(len(pods), "pod"), when, why)
 	if cover := r.coverOf(pod); cover.KeepsOne && forGood && r.roll != nil {
-		impact.Reason += "; budget " + cover.Names + " may then stall the roll"
+		impact.Reason += "; budget " + cover.Names + " may then stall the drain"
 	}
 	r.addImpact(pods, impact)
 }

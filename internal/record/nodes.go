@@ -88,6 +88,8 @@ func (r *Record) Purpose() string {
 	switch {
 	case r.Migration != nil:
 		return "a migration to " + r.Migration.Into.Name
+	case r.FilledFrom != "":
+		return "a migration from " + r.FilledFrom
 	case r.Kind == KindReplace:
 		return strings.TrimSuffix("a replacement of "+model.ListSome(r.NodeNames(GoalReplace), NodesShown), " of ")
 	case r.Kind == KindDrain:
@@ -100,6 +102,10 @@ func (r *Record) Purpose() string {
 func (r *Record) EndWith() string {
 	if r.Migration != nil {
 		return fmt.Sprintf("`%s` opens it again, and `%s` shrinks it", r.Command("rollback"), r.FinishCommand())
+	}
+	if r.FilledFrom != "" {
+		old := Subject{Ref: path.Dir(r.Ref) + "/" + r.FilledFrom}
+		return fmt.Sprintf("that ends it; if it has stopped, run `%s` or `%s`", old.Command("resume"), old.Command("rollback"))
 	}
 	if r.Kind != KindDrain {
 		return ""

@@ -139,6 +139,8 @@ type Record struct {
 	KeepsFreeze bool       `json:"keepsFreeze,omitempty"`
 	Spares      *Spares    `json:"spares,omitempty"`
 	Migration   *Migration `json:"migration,omitempty"`
+	// FilledFrom is set on the freeze of a migration's new pool, and names the old one.
+	FilledFrom string `json:"filledFrom,omitempty"`
 
 	// Parent is the cluster's run, or the migration, that began this one.
 	Parent string `json:"parent,omitempty"`

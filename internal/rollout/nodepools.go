@@ -50,7 +50,7 @@ func (v *View) nodePoolRefs() (refs []string) {
 
 // staysPaused is what becomes of a NodePool that a rollout spares. Without the pause it would follow its control plane.
 func staysPaused(pool model.Pool) string {
-	return fmt.Sprintf("it is left out, so its drift stays paused until `%s`", record.SubjectOf(pool).Command("thaw"))
+	return fmt.Sprintf("%s is left out, so its drift stays paused until `%s`", pool.Name, record.SubjectOf(pool).Command("thaw"))
 }
 
 // readNodePools finds none in a cluster that the file accepts as unreachable, unless some were paused there.

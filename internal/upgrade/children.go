@@ -135,7 +135,7 @@ func NeedsAPerson(check model.Check) bool {
 // syncPoolRecords closes each pool's record in a store that has not heard of its run's
 // end. One that it misses is left to the next command.
 func (x *execution) syncPoolRecords(ctx context.Context) {
-	for _, pool := range slices.Concat(x.plan.request.Cluster.Pools, x.plan.nodePools.Guarded) {
+	for _, pool := range x.plan.children() {
 		if last, _ := x.engine.Local.Last(record.SubjectOf(pool).Key()); last == nil {
 			continue
 		}
@@ -160,4 +160,18 @@ func (x *execution) readStaleRecord(ctx context.Context, pool model.Pool) (state
 		return subject.State{}, false
 	}
 	return plan.state, plan.state.View.HalfClosed()
+}
+
+// children are the other pools that the plan's run changes, or that its finished one did.
+func (p *Plan) children() []model.Pool {
+	last := p.state.View.Last
+	switch {
+	case p.OfCluster:
+		return slices.Concat(p.request.Cluster.Pools, p.nodePools.Guarded)
+	case p.draft.Migration != nil:
+		return []model.Pool{p.newPool(p.draft.Migration)}
+	case last != nil && last.Migration != nil:
+		return []model.Pool{p.newPool(last.Migration)}
+	}
+	return nil
 }

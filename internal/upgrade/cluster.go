@@ -245,21 +245,17 @@ func (c *clusterRun) abortMember(ctx context.Context, member record.Member, choo
 }
 
 func (c *clusterRun) abortNodePool(ctx context.Context, member record.Member) error {
-	r, controlPlane := c.driver.Record(), c.plan.Pool
+	r := c.driver.Record()
 	if why := c.plan.whyNodePoolsAreLost(); why != "" {
 		if r.PausesDrift {
 			r.AddNote(why + ", so drift stays paused on its NodePools; `poolguard status --filter is:frozen` lists them once that is mended")
 		}
 		return nil
 	}
-	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil || controlPlane.State.InFlight() || controlPlane.Version != r.From.Version
 	staysPaused := false
 	result, err := c.abortMember(ctx, member, func(last *record.Record) Action {
-		staysPaused = last.Open() && last.Phase == model.PhaseFrozen && last.PausesDrift && (hasMoved || last.Parent != r.Run)
-		if staysPaused {
-			return ""
-		}
-		return abortIfOurs(r)(last)
+		staysPaused = c.plan.staysPaused(r, last)
+		return c.plan.abortUnlessPaused(r)(last)
 	})
 	if err == nil && (staysPaused || result.Outcome == OutcomeFrozen) {
 		thaw := record.SubjectOf(c.plan.request.Cluster.Member(member)).Command("thaw")

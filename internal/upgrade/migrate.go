@@ -23,6 +23,9 @@ func (x *execution) migrate(ctx context.Context) (Result, error) {
 	m := &parentRun{execution: x, driver: d}
 	stopped := m.runMigration(ctx)
 	d.PublishFinalRecord(ctx)
+	if stopped == nil {
+		x.syncPoolRecords(ctx)
+	}
 	return m.result(stopped)
 }
 
@@ -83,7 +86,7 @@ func (m *parentRun) rollBack(ctx context.Context) error {
 		m.results = append(m.results, result)
 	}
 	if err != nil {
-		thaw := record.SubjectOf(m.plan.newPool()).Command("thaw")
+		thaw := record.SubjectOf(m.plan.newPool(r.Migration)).Command("thaw")
 		m.leftovers = append(m.leftovers, fmt.Errorf("pool %s may still be frozen, which `%s` ends: %w", r.Migration.Into.Name, thaw, err))
 	}
 	return nil

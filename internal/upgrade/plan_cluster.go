@@ -133,13 +133,21 @@ func (p *planner) planSteps(ctx context.Context, state subject.ClusterState) err
 		request.Accept = p.request.Accept
 		request.Inventories = inventories
 		request.checksOnly = p.request.checksOnly
-		poolPlan, err := p.engine.planPool(ctx, request, poolOptions{controlPlane: p.Target.Version})
+		poolPlan, err := p.engine.planPool(ctx, request, p.optionsOf(step))
 		if err != nil {
 			return err
 		}
 		p.addPool(poolPlan)
 	}
 	return nil
+}
+
+// optionsOf is for the plan of a step that comes after the control plane's.
+func (p *Plan) optionsOf(step sequence.Step) poolOptions {
+	pausesIt := func(other sequence.Step) bool {
+		return other.Kind == sequence.PauseNodePool && other.Subject.ID == step.Subject.ID
+	}
+	return poolOptions{controlPlane: p.Target.Version, isPausedFirst: slices.ContainsFunc(p.Steps, pausesIt)}
 }
 
 // foresee lists the steps that a cluster's record has left, and names the NodePools among them.
@@ -211,7 +219,9 @@ func (p *planner) resumeCluster(ctx context.Context, state subject.ClusterState)
 	}
 	if !draft.Aborting {
 		p.foresee(draft)
+		p.showLaterSteps(ctx)
 	} else if len(p.nodePools.Guarded) > 0 {
+		p.showAbortOfNodePools(ctx)
 		p.warnf("If the control plane has moved, drift stays paused on each NodePool that has not been upgraded, until it is thawed.")
 	}
 	return nil
@@ -223,7 +233,7 @@ func (p *planner) checkResumedCluster(ctx context.Context, state subject.Cluster
 	case draft.Phase == model.PhasePools:
 		return p.planPresentMember(ctx)
 	case draft.Aborting && cluster.State.InFlight():
-		p.warnf("The cloud cannot stop the control plane's upgrade. This run has sent no request to a pool, and will send none.")
+		p.warnf("The cloud cannot stop the control plane's upgrade. This run has replaced no node, and will replace none.")
 	case draft.Aborting || cluster.State.InFlight():
 	case cluster.State == model.StateFailed:
 		p.request.Accept = append(p.request.Accept, model.CheckPoolUnsettled) // a failed upgrade is what resume is for

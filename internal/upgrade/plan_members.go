@@ -137,6 +137,52 @@ func (p *planner) planPresentMember(ctx context.Context) error {
 	return err
 }
 
+// showLaterSteps adds the writes of the pools that a resumed run has yet to come to. They are checked in their turn.
+func (p *planner) showLaterSteps(ctx context.Context) {
+	for _, step := range p.Steps {
+		isShown := slices.ContainsFunc(p.Pools, func(shown *Plan) bool { return shown.Pool.ID == step.Subject.ID })
+		if isShown || (step.Kind != sequence.UpgradePool && step.Kind != sequence.ReleaseNodePool) {
+			continue
+		}
+		later, err := p.engine.planPool(ctx, memberRequest(ActionUpgrade, step.Subject, &p.draft), p.optionsOf(step))
+		p.showWrites(step.Subject.Name, later, err)
+	}
+}
+
+// showAbortOfNodePools adds the writes that pause a NodePool again, or end its pause.
+func (p *planner) showAbortOfNodePools(ctx context.Context) {
+	for _, pool := range p.nodePools.Guarded {
+		abort, err := p.engine.planMember(ctx, p.Plan, &p.draft, record.MemberOf(pool), p.abortUnlessPaused(&p.draft))
+		if err != nil || (abort != nil && len(abort.Writes) > 0) {
+			p.showWrites(pool.Name, abort, err)
+		}
+	}
+}
+
+func (p *Plan) showWrites(name string, pool *Plan, err error) {
+	if err != nil {
+		p.warnf("The writes to %s cannot be listed yet: %v.", name, err)
+		return
+	}
+	pool.Checks, pool.ConfirmReason = nil, ""
+	p.addPool(pool)
+}
+
+// staysPaused reports whether an abort leaves a NodePool's freeze. That ends only if it is the run's own, and the control plane has not moved.
+func (p *Plan) staysPaused(r, last *record.Record) bool {
+	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil || p.Pool.State.InFlight() || p.Pool.Version != r.From.Version
+	return last.Open() && last.Phase == model.PhaseFrozen && last.PausesDrift && (hasMoved || last.Parent != r.Run)
+}
+
+func (p *Plan) abortUnlessPaused(r *record.Record) chooseAction {
+	return func(last *record.Record) Action {
+		if p.staysPaused(r, last) {
+			return ""
+		}
+		return abortIfOurs(r)(last)
+	}
+}
+
 // planMember returns no plan for a pool that is gone and has left no record.
 func (e *Engine) planMember(ctx context.Context, cluster *Plan, r *record.Record, member record.Member, choose chooseAction) (*Plan, error) {
 	pool, isListed := cluster.listed(member)

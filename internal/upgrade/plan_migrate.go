@@ -105,7 +105,7 @@ func (p *Plan) checkMove(ctx context.Context, into subject.State) {
 // previewMigration shows the old pool's writes, and the new pool's plan if that has yet to be grown.
 func (p *planner) previewMigration(ctx context.Context) error {
 	draft, seen := p.draft, p.state.Observation
-	p.Into = p.newPool().Ref
+	p.Into = p.newPool(draft.Migration).Ref
 	if !operation.HasMoved(&draft) {
 		grow, err := p.engine.planNewPool(ctx, p.Plan, &draft)
 		if err != nil && len(p.Failed()) == 0 {
@@ -127,24 +127,24 @@ func (p *planner) previewMigration(ctx context.Context) error {
 		_, err = p.preview()
 		p.draft, p.state.Observation = draft, seen
 	}
-	p.notef("It is frozen first, and then %s. It drains %s at a time, and stops if the workloads are not available again.",
+	p.notef("Pool %s is frozen too, until the last drain. The run drains %s at a time, and stops if the workloads are not available again.",
 		draft.Migration.Into.Name, model.Plural(draft.Migration.Batch, "node"))
 	p.notef("It ends empty, cordoned and frozen, as the way back: %s.", draft.EndWith())
 	return err
 }
 
-// newPool names the pool that a migration's record fills.
-func (p *Plan) newPool() model.Pool {
-	if p.request.Migration.Into.ID == p.draft.Migration.Into.ID {
+// newPool names the pool that a migration fills.
+func (p *Plan) newPool(migration *record.Migration) model.Pool {
+	if p.request.Migration.Into.ID == migration.Into.ID {
 		return p.request.Migration.Into
 	}
 	cluster := subject.Cluster{Cluster: p.Pool.Cluster, Source: p.Pool.Source, Cloud: p.Pool.Cloud, Ref: path.Dir(p.Ref)}
-	return cluster.Member(p.draft.Migration.Into)
+	return cluster.Member(migration.Into)
 }
 
 // planNewPool plans to bring a migration's new pool to its size, and to keep its minimum there.
 func (e *Engine) planNewPool(ctx context.Context, migration *Plan, r *record.Record) (*Plan, error) {
-	state, err := e.Inspect(ctx, migration.newPool())
+	state, err := e.Inspect(ctx, migration.newPool(r.Migration))
 	if err != nil {
 		return nil, err
 	}
@@ -154,19 +154,26 @@ func (e *Engine) planNewPool(ctx context.Context, migration *Plan, r *record.Rec
 	} else if state.Pool.Kind() == model.SubjectPool && state.Subject.Capabilities(state.Pool).Headroom() {
 		request.Headroom = max(r.Migration.Size-state.Pool.CurrentSize(), 0)
 	}
-	return e.newPlanner(request, state, poolOptions{parent: r.Run}).planPool(ctx)
+	return e.newPlanner(request, state, poolOptions{parent: r.Run, filledFrom: migration.Pool.Name}).planPool(ctx)
 }
 
 // planRelease plans to give a migration's new pool its own bounds again, if the migration still holds it.
 func (e *Engine) planRelease(ctx context.Context, migration *Plan, r *record.Record) (*Plan, error) {
-	state, err := e.Inspect(ctx, migration.newPool())
+	pool := migration.newPool(r.Migration)
+	state, err := e.Inspect(ctx, pool)
 	if err != nil {
-		return e.planDeletedPool(ctx, migration.newPool(), err)
+		return e.planDeletedPool(ctx, pool, err)
 	}
-	if last := state.View.Last; !last.Open() || last.Parent != r.Run || last.Kind != record.KindFreeze {
-		return nil, nil
+	last := state.View.Last
+	p := e.newPlanner(Request{Action: ActionThaw, Pool: state.Subject.Known}, state, poolOptions{parent: r.Run})
+	if last.Open() && last.Parent == r.Run && last.Kind == record.KindFreeze {
+		return p.planPool(ctx)
 	}
-	return e.newPlanner(Request{Action: ActionThaw, Pool: state.Subject.Known}, state, poolOptions{}).planPool(ctx)
+	p.Nothing = p.Ref + " is left as it is"
+	if last == nil || last.Parent != r.Run {
+		p.closeUnseenRun(r)
+	}
+	return p.Plan, state.RefuseWrites()
 }
 
 func (p *planner) finishMigration(ctx context.Context) error {

@@ -73,7 +73,7 @@ func (p *planner) checkNodePool(ctx context.Context) error {
 	}
 	p.Target = asked
 	p.addChecks(preflight.NodePoolVersion(asked.Version, cmp.Or(p.options.controlPlane, pool.Cluster.Version), pool))
-	if len(p.Failed()) == 0 && p.state.Nodes != nil && !p.state.NodePoolIsDue(asked.Version) {
+	if len(p.Failed()) == 0 && p.state.Nodes != nil && !p.options.isPausedFirst && !p.state.NodePoolIsDue(asked.Version) {
 		p.Nothing = fmt.Sprintf("%s has no node older than %s", p.Ref, p.Target)
 		return nil
 	}

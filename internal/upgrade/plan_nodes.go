@@ -48,6 +48,10 @@ func (p *planner) cordon(context.Context) error {
 		return err
 	}
 	p.notef("Its pods stay, and no new one is placed there. The pool is not frozen, so an autoscaler may remove the node.")
+	takesPods := func(node model.Node) bool { return !node.Cordoned && !slices.Contains(p.Nodes, node.Name) }
+	if !slices.ContainsFunc(p.state.Nodes, takesPods) {
+		p.warnf("No node of %s will take pods afterwards.", p.Ref)
+	}
 	return p.planCordon(nodes, record.Cordoned)
 }
 
@@ -113,6 +117,7 @@ func (p *Plan) setGoal(nodes []model.Node, goal record.Goal) {
 func (p *planner) beginOnNodes(kind record.Kind, nodes []model.Node, goal record.Goal) error {
 	last := p.state.View.Last
 	rests := last.Open() && last.Phase == model.PhaseFrozen && (last.Kind == record.KindFreeze || last.Kind == record.KindDrain)
+	rests = rests && last.FilledFrom == ""
 	if err := p.state.RefuseNewChange(); err != nil && !rests {
 		return err
 	}
@@ -245,7 +250,7 @@ var headroomAdvice = regexp.MustCompile(`Add --headroom (\d+)\.`)
 // withoutHeadroomAdvice is for a command that has no such flag, or a pool that cannot take it.
 func withoutHeadroomAdvice(checks []model.Check) []model.Check {
 	for i, check := range checks {
-		checks[i].Remedy = headroomAdvice.ReplaceAllString(check.Remedy, "It needs $1 more nodes in all, in this pool or another.")
+		checks[i].Remedy = headroomAdvice.ReplaceAllString(check.Remedy, "Add $1 to the size of this pool, or of another.")
 	}
 	return checks
 }

@@ -19,7 +19,10 @@ func (p *planner) resume(ctx context.Context) error {
 		return err
 	}
 	draft := &p.draft
-	if draft.Phase == model.PhaseFrozen || draft.Phase == model.PhaseShrink {
+	if draft.Phase == model.PhaseShrink {
+		return p.state.RefuseOpen() // only --allow-shrink goes on with that
+	}
+	if draft.Phase == model.PhaseFrozen {
 		p.Nothing = fmt.Sprintf("%s is frozen, as was asked; %s", p.Ref, operation.NextSteps(draft))
 		p.run = (*execution).syncRecords
 		return nil
@@ -72,6 +75,10 @@ func (p *planner) loadForAbort() error {
 	}
 	if p.Action == ActionThaw && p.draft.Kind != record.KindFreeze {
 		return p.state.RefuseOpen()
+	}
+	if p.draft.FilledFrom != "" && p.options.parent == "" {
+		message := fmt.Sprintf("it is frozen for %s, whose pods need its nodes", p.draft.Purpose())
+		p.addChecks(model.Failed(model.CheckPoolFrozen, message, "Resume that migration, or roll it back. Either thaws this pool."))
 	}
 	p.draft = operation.Abort(p.draft)
 	if p.draft.Replacing != nil && p.draft.Kind == record.KindReplace {

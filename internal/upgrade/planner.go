@@ -21,6 +21,10 @@ type planner struct {
 
 // poolOptions is what a cluster's run adds to the request for one of its pools.
 type poolOptions struct {
+	// filledFrom names the old pool of the migration that holds this one.
+	filledFrom string
+	// isPausedFirst means that the cluster's plan pauses this NodePool, so that even an empty one has to be released.
+	isPausedFirst bool
 	// controlPlane is the version that the control plane will have by then.
 	controlPlane model.Version
 	// parent is the id of the cluster's run.
@@ -121,10 +125,11 @@ func (p *planner) begin(kind record.Kind) {
 		draft.Started = time.Now().UTC()
 		draft.Sized, draft.Resumed, draft.Aborting = false, false, false
 		draft.LowestDesired, draft.LowestLive = model.Count{}, model.Count{}
-		draft.Failure, draft.FailedIn = "", ""
+		draft.Failure, draft.FailedIn, draft.Notes = "", "", nil
 	}
 	draft.Kind = kind
 	draft.Spares = nil
+	draft.FilledFrom = p.options.filledFrom
 	draft.Phase = model.PhaseFreeze
 	draft.From, draft.Target = p.Before.Target, p.Target
 	draft.AllowGrowth = p.request.AllowGrowth

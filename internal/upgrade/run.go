@@ -206,8 +206,6 @@ func (x *execution) syncRecords(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer d.Claim.Release(ctx)
-	if x.plan.OfCluster {
-		x.syncPoolRecords(ctx)
-	}
+	x.syncPoolRecords(ctx)
 	return Result{Outcome: OutcomeNothing, Summary: x.plan.Nothing}, nil
 }

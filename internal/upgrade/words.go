@@ -43,6 +43,9 @@ type Stage struct {
 
 // Stages returns the pool before, during and after the plan.
 func (p *Plan) Stages() []Stage {
+	if p.Before == (model.Sizes{}) || p.draft.Kind == record.KindCordon {
+		return nil
+	}
 	if p.During == (model.Sizes{}) || p.During == p.Before {
 		return []Stage{{"Now", p.Before}, {"After", p.After}}
 	}
@@ -66,7 +69,11 @@ func (r Result) Facts() []Fact {
 	if r.Outcome == OutcomeNothing || r.Outcome == OutcomeRefused {
 		return nil
 	}
-	add("Took", r.Duration().Round(time.Second).String())
+	took := "Took"
+	if r.Outcome == OutcomeThawed || r.Outcome == OutcomeUncordoned {
+		took = "Held for" // its record is as old as the freeze
+	}
+	add(took, r.Duration().Round(time.Second).String())
 	if r.LowestDesired.IsKnown() && r.Outcome != OutcomeThawed && r.Outcome != OutcomeFrozen && r.Outcome != OutcomeUncordoned {
 		lowest := fmt.Sprintf("%s desired, %s live%s", r.LowestDesired, r.LowestLive, r.comparison())
 		if r.Resumed {

@@ -82,7 +82,7 @@ func (c *forecastCommand) run(ctx context.Context, opened *app.App, args []strin
 	needs := fmt.Sprintf("The smallest size that strands nothing is %s. A roll needs a headroom of %d.", played.SafeSize, played.Headroom)
 	switch {
 	case c.into != "":
-		needs = fmt.Sprintf("%s needs %d more nodes, with which this was played.", c.request.Into.Ref, played.Headroom)
+		needs = fmt.Sprintf("%s needs %s, with which this was played.", c.request.Into.Ref, model.Plural(played.Headroom, "more node"))
 	case c.nodes != nil:
 		needs = fmt.Sprintf("The drain needs a headroom of %d.", max(played.Headroom, c.request.Headroom))
 	}
@@ -118,7 +118,11 @@ func (c *forecastCommand) loseZone(ctx context.Context, opened *app.App, word st
 	}
 	var more []string
 	for _, pool := range slices.Sorted(maps.Keys(loss.MoreNodes)) {
-		more = append(more, fmt.Sprintf("%d more in %s", loss.MoreNodes[pool], pool))
+		text := fmt.Sprintf("%d more in %s", loss.MoreNodes[pool], pool)
+		if slices.Contains(loss.BeyondMaximum, pool) {
+			text += " (which its maximum does not allow)"
+		}
+		more = append(more, text)
 	}
 	needs := "In the other zones it would need these nodes: " + strings.Join(more, ", ") + "."
 	switch {

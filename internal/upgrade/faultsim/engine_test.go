@@ -62,5 +62,8 @@ func (w *world) request(action upgrade.Action, pool int) upgrade.Request {
 	if w.wholeCluster {
 		request.Cluster = &w.known
 	}
+	if w.onNodes.begin != "" {
+		return w.nodeRequest(request)
+	}
 	return request
 }

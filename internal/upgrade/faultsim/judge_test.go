@@ -63,7 +63,7 @@ func newJudge(w *world) *judge {
 	j.foreignBudgets = map[*sim.Pool]int{}
 	for i, pool := range w.Cluster.ManagedPools() {
 		j.pools = append(j.pools, j.newVerdict(pool, w.known.Pools[i]))
-		j.pools[i].bystander = i > 0 && !w.wholeCluster && !w.isRollout
+		j.pools[i].bystander = i > 0 && !w.wholeCluster && !w.isRollout && w.onNodes.begin != upgrade.ActionMigrate
 	}
 	return j
 }

@@ -29,6 +29,7 @@ type story struct {
 	failRoll                               bool
 	// thaw ends the freeze without an upgrade, and scale does nothing but scale.
 	thaw, scale bool
+	onNodes     nodeStory
 	isRollout   bool
 	people      people
 	// nodePools names the pools that are Karpenter's.
@@ -132,6 +133,7 @@ func (s story) String() string {
 		text += fmt.Sprintf(", %s %v in %d..%d", pool.Name, pool.Sizes, pool.Min, pool.Max)
 	}
 	text += fmt.Sprintf("; cluster %t, freeze first %t, thaw %t, scale %t", s.wholeCluster, s.freezeFirst, s.thaw, s.scale)
+	text += fmt.Sprintf(", on nodes %v", s.onNodes)
 	text += fmt.Sprintf(", growth %t, headroom %d", s.allowGrowth, s.headroom)
 	text += fmt.Sprintf(", failing roll %t, no providerID %t", s.failRoll, s.noProviderID)
 	return text + fmt.Sprintf("; storm %s, odds %+v", s.storm.Round(time.Second), s.odds)

@@ -54,8 +54,12 @@ func (j *judge) succeeded(p *process, result upgrade.Result) {
 	if upgraded {
 		j.nodePoolsAreDone(p)
 	}
+	j.nodesAreAsTold(p, result)
 	mentioned := slices.ContainsFunc(result.Notes, func(note string) bool { return strings.Contains(note, "copy of the record") })
 	ended := result.Outcome != upgrade.OutcomeNothing && result.Outcome != upgrade.OutcomeFrozen && result.Outcome != upgrade.OutcomeScaled
+	if last := p.machine.last(w.subjectKey()); last.Open() && w.onNodes.begin != "" {
+		ended = false // a drain or a migration rests
+	}
 	if ended && w.sharedRecord(w.subjectKey()).Open() && !w.tampered[w.subjectKey()] && !mentioned {
 		j.breach(copyIsKept, "%s ended as %s, and did not say that the cluster's copy is still open", p.name, result.Outcome)
 	}
@@ -79,7 +83,8 @@ func (v *poolVerdict) succeeded(p *process, result upgrade.Result, upgraded bool
 		}
 	})
 	switch result.Outcome {
-	case upgrade.OutcomeUpgraded, upgrade.OutcomeAborted, upgrade.OutcomeThawed:
+	case upgrade.OutcomeUpgraded, upgrade.OutcomeAborted, upgrade.OutcomeThawed,
+		upgrade.Outcome(record.Uncordoned), upgrade.Outcome(record.Replaced):
 		if !v.isRightful(now.Bounds) && !v.keptAtSize(now.Bounds) {
 			v.breach(exitZeroIsTrue, "%s ended as %s, and %s has %s, not one of %v",
 				p.name, result.Outcome, v.pool.Name, now.Bounds, v.rightful)

@@ -64,9 +64,9 @@ func (v *poolVerdict) moved(e sim.Entry) {
 
 func (v *poolVerdict) recorded(p *process, r *record.Record) {
 	switch r.Phase {
-	case model.PhaseFrozen, model.PhaseUpgrade, model.PhaseWatch:
+	case model.PhaseFrozen, model.PhaseUpgrade, model.PhaseWatch, model.PhaseDrain, model.PhaseSettle:
 		v.hold = r.Hold
-	case model.PhaseRestore, model.PhaseClosed:
+	case model.PhaseRestore, model.PhaseShrink, model.PhaseClosed:
 		v.hold = 0
 	}
 	if r.Phase == model.PhaseClosed {
@@ -102,6 +102,9 @@ func (v *poolVerdict) written(x *exchange, e sim.Entry) {
 	}
 	v.wasAllowed(x, v.key)
 	pending := x.sent.pending[v.key]
+	if v.judgeRemoval(x, e, pending) {
+		return
+	}
 	v.judgeSize(e, x.sent.readAt)
 	v.judgeFloor(e, pending, x.sent.readAt)
 	if !x.repeat {
@@ -207,7 +210,8 @@ func (v *poolVerdict) conclude(upgraded bool) {
 func (v *poolVerdict) concludePool(upgraded bool) {
 	v.countLosses()
 	now, name := v.w.World.Snapshot(v.pool), v.pool.Name
-	if v.w.clusterDeleted || (v.w.deleted && v.pool == v.w.Pool) {
+	isRetired := v.records[v.key] != nil && v.records[v.key].Outcome == record.Migrated
+	if v.w.clusterDeleted || (v.w.deleted && v.pool == v.w.Pool) || isRetired {
 		return
 	}
 	if !maps.Equal(now.Settings, v.original.Settings) {

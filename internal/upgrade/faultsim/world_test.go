@@ -38,9 +38,11 @@ type world struct {
 	calmed    bool
 	machines  []*machine
 	processes []*process
-	serving   *exchange
-	answers   map[string]answer
-	replies   map[string][]earlierReply
+	// named are the nodes that an operator has asked to drain or replace.
+	named   []string
+	serving *exchange
+	answers map[string]answer
+	replies map[string][]earlierReply
 	// misled means that some request has had a false reply.
 	misled, refusesRecords bool
 	// deleted means that the first pool is gone, perhaps with its cluster.
@@ -200,7 +202,7 @@ func (w *world) sharedRecord(key record.Key) (found *record.Record) {
 }
 
 func (w *world) anyPool() *sim.Pool {
-	if w.wholeCluster || w.isRollout {
+	if w.wholeCluster || w.isRollout || w.onNodes.begin == upgrade.ActionMigrate {
 		return oneOf(w.dice, w.judge.pools...).pool
 	}
 	return w.Pool

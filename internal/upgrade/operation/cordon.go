@@ -61,5 +61,10 @@ func (o Cordon) Explain(*record.Record) Explanation {
 
 // Conclude implements Operation.
 func (o Cordon) Conclude(r *record.Record, _ machine.Observation) Conclusion {
-	return Conclusion{Summary: o.nodeList() + " of " + r.Ref}
+	conclusion := Conclusion{Summary: o.nodeList() + " of " + r.Ref}
+	if o.Outcome != record.Uncordoned {
+		cordoned := record.Record{Subject: r.Subject, Nodes: o.Nodes}
+		conclusion.Next = []string{cordoned.UncordonCommand()}
+	}
+	return conclusion
 }

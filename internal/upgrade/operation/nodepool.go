@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -151,6 +152,9 @@ func (NodePool) Explain(r *record.Record) Explanation {
 	}
 	if r.Kind == record.KindFreeze {
 		explained.Name = "a freeze"
+	}
+	if r.Parent != "" && r.Phase == model.PhaseFreeze {
+		explained.Phase += " to " + path.Base(r.Ref) // several follow each other
 	}
 	if r.Phase == model.PhaseFrozen {
 		explained.NextSteps = fmt.Sprintf("`%s` removes our budgets", r.Command("thaw"))

@@ -2,6 +2,7 @@ package operation
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -70,7 +71,9 @@ func (o *obedientSubject) take(write model.Write) {
 		o.Pool = o.Pool.After(write)
 		o.remove(write.Node)
 	default:
+		before := o.Pool.Desired
 		o.Pool = o.Pool.After(write)
+		o.addNodes(o.Pool.Desired.Or(0) - before.Or(0))
 	}
 	if o.can.GrowsToMinimum && o.Pool.Desired.Below(o.Pool.Min) {
 		o.Pool.Desired = o.Pool.Min
@@ -110,6 +113,27 @@ func (o *obedientSubject) remove(name string) {
 		o.Pool.Machines = slices.Clone(o.Pool.Machines)
 		for i := range o.Pool.Machines {
 			o.Pool.Machines[i].State = model.MachineStarting
+		}
+	}
+}
+
+// addNodes spreads new nodes over the zones of the others.
+func (o *obedientSubject) addNodes(count int) {
+	var zones []string
+	for _, node := range o.Nodes {
+		zones = append(zones, node.Zone)
+	}
+	zones = slices.Compact(slices.Sorted(slices.Values(zones)))
+	if len(zones) == 0 {
+		return
+	}
+	for i := range max(count, 0) {
+		name := fmt.Sprintf("{new-%d}", i+1)
+		node := model.Node{Name: name, ProviderID: name, Zone: zones[i%len(zones)], Version: o.Pool.Version, Ready: true, Created: o.At}
+		o.Nodes = append(o.Nodes, node)
+		if len(o.Pool.Machines) > 0 {
+			machine := model.Machine{ID: name, Name: name, Zone: node.Zone, Version: node.Version, State: model.MachineRunning}
+			o.Pool.Machines = append(slices.Clone(o.Pool.Machines), machine)
 		}
 	}
 }

@@ -40,7 +40,8 @@ type Previewed struct {
 func Preview(cloud machine.Cloud, operation Operation, r record.Record, seen machine.Observation) (Previewed, error) {
 	subject := newObedientSubject(seen, cloud.Capabilities(seen.Pool))
 	// What is under way is taken as done, and what a check reports as accepted.
-	if r.Replacing != nil && r.Replacing.Sent && r.Kind == record.KindReplace {
+	if r.Replacing != nil && r.Kind == record.KindReplace && (r.Replacing.Sent || showsRemoval(r.PendingWrite, seen.Pool)) {
+		r.Replacing = &record.Replacement{Machine: r.Replacing.Machine, Node: r.Replacing.Node, Sent: true}
 		subject.remove(r.Replacing.Node)
 	} else {
 		r.Replacing = nil
@@ -99,4 +100,11 @@ func (p *Previewed) addNodeWrites(action machine.Action) {
 	if !slices.Contains(p.Writes, write) {
 		p.Writes = append(p.Writes, write)
 	}
+}
+
+func showsRemoval(pending *record.PendingWrite, pool model.Pool) bool {
+	if pending == nil || pending.Write.Kind != model.WriteRemove {
+		return false
+	}
+	return pending.Accepted || (pending.Write.Desired.IsKnown() && pending.Write.Desired == pool.Desired)
 }

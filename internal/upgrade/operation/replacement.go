@@ -162,8 +162,7 @@ func (s replacement) isWholeWithout(entry record.Node) bool {
 	if !s.Pool.Desired.IsKnown() {
 		return true // Karpenter promises no count
 	}
-	wanted := max(s.Desired, r.Spares.FirstSize)
-	return !s.Pool.Ready.Below(model.Known(wanted-missingWithout(r, entry))) || (s.Can.Removal == clouds.RemovalShrinks && s.Desired < wanted)
+	return !s.Pool.Ready.Below(model.Known(s.Desired - missingWithout(r, entry)))
 }
 
 // missingWithout is how many nodes are still excused from being ready once one has gone.
@@ -183,8 +182,10 @@ func (s replacement) finish(entry record.Node) machine.Action {
 	}
 	if s.Can.Removal == clouds.RemovalShrinks {
 		r.Hold = max(min(r.Hold, s.Desired), r.Spares.FirstSize)
+		r.Headroom = r.Hold - r.Spares.FirstSize
 	}
-	if _, exists := entry.In(s.Nodes); entry.Goal == record.GoalReplace && (!exists || !r.Aborting) {
+	_, exists := entry.In(s.Nodes)
+	if entry.Goal == record.GoalReplace && r.Replacing.Machine != "" && (!exists || !r.Aborting) {
 		r.Spares = new(*r.Spares)
 		r.Spares.Replaced = append(slices.Clone(r.Spares.Replaced), entry.Name)
 	}
@@ -195,6 +196,9 @@ func (s replacement) finish(entry record.Node) machine.Action {
 }
 
 func spareNotes(r *record.Record, pool model.Pool) []string {
+	if r.Spares != nil && pool.Desired.Below(model.Known(r.Spares.FirstSize)) {
+		return []string{fmt.Sprintf("it has %s nodes, and had %d before the run", pool.Desired, r.Spares.FirstSize)}
+	}
 	if r.Spares == nil || !model.Known(r.Spares.FirstSize).Below(pool.Desired) {
 		return nil
 	}
