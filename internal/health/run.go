@@ -100,8 +100,8 @@ func (h *healthCheck) addFreeze(run *model.RunSummary) {
 	}
 	message := fmt.Sprintf("%s by %s %s ago; `%s` %s", frozen, run.Operator, model.Age(age), h.command("thaw"), thaw)
 	if run.Purpose != "" {
-		message = fmt.Sprintf("%s by %s %s ago, after %s; %s", frozen, run.Operator, model.Age(age), run.Purpose, run.EndWith)
-		frozen = "held after " + run.Purpose
+		message = fmt.Sprintf("%s by %s %s ago, for %s; %s", frozen, run.Operator, model.Age(age), run.Purpose, run.EndWith)
+		frozen = "held for " + run.Purpose
 	}
 	if age > shiftLength {
 		h.add(ReasonFrozenForgotten, model.SeverityWarning, "frozen for "+model.Age(age), "%s", message)

@@ -185,6 +185,8 @@ type Pool struct {
 	MaintenanceWindow string
 	// ReplaceBlocked says why a machine that we delete would not come back, if so.
 	ReplaceBlocked string
+	// KeepsOneNode says why the cloud does not let the pool be empty, if that is particular to this pool.
+	KeepsOneNode string
 	// ReplaceDoubt says why it is not known that one would. A run goes on only if CheckWorkerReturns was accepted.
 	ReplaceDoubt string
 

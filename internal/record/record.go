@@ -48,6 +48,7 @@ const (
 	Uncordoned Outcome = "uncordoned"
 	Replaced   Outcome = "replaced"
 	Migrated   Outcome = "migrated"
+	RolledBack Outcome = "rolled-back"
 )
 
 // Subject is the pool, or without a Pool the cluster, that a record is about.

@@ -105,6 +105,7 @@ type StatusRun struct {
 	Hold     int               `json:"hold"`
 	Saved    model.SavedBounds `json:"savedBounds"`
 	Quiet    bool              `json:"quiet"`
+	Purpose  string            `json:"purpose,omitempty"`
 }
 
 // StatusOf builds the JSON form of one poll.
@@ -154,7 +155,7 @@ func statusPoolOf(row *model.Row) StatusPool {
 	if run := row.Run; run != nil && run.Damaged == "" {
 		pool.Run = &StatusRun{
 			ID: run.Run, Phase: run.Phase, Operator: run.Operator, Reason: run.Reason, Since: run.Since.UTC(),
-			Target: run.Target, Hold: run.Size, Saved: run.Saved, Quiet: run.Quiet,
+			Target: run.Target, Hold: run.Size, Saved: run.Saved, Quiet: run.Quiet, Purpose: run.Purpose,
 		}
 	}
 	return pool

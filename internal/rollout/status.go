@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
 )
@@ -233,7 +234,11 @@ func (r statusReader) nodePool(row *model.Row, passed bool) MemberStatus {
 	// Its state says nothing here, since it also drifts for reasons other than a version.
 	member := r.judge(MemberStatus{Ref: row.Ref, Version: row.Version}, row.Run, model.StateReady, done)
 	switch {
+	case member.State == Skipped && row.Run != nil && !row.Run.Target.IsZero():
+		member.Reason = fmt.Sprintf("Karpenter goes on replacing its nodes; `%s` pauses that", record.SubjectOf(row.Pool).Command("abort"))
 	case member.State != Waiting || member.Reason != "":
+	case passed && isPaused:
+		member.State, member.Reason = Skipped, staysPaused(row.Pool)
 	case passed:
 		member.State, member.Reason = Skipped, "the stage has ended without upgrading it"
 	case isPaused:

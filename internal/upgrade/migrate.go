@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,9 @@ func (m *parentRun) runMigration(ctx context.Context) error {
 	if r.Aborting {
 		return m.rollBack(ctx)
 	}
+	if err := m.holdNewPoolAgain(ctx); err != nil && !errors.Is(err, errStopped) {
+		return err
+	}
 	for !m.driver.Stopped() {
 		err := m.driver.Drive(ctx)
 		if err == nil && r.Phase == model.PhasePools {
@@ -50,6 +54,20 @@ func (m *parentRun) runMigration(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// holdNewPoolAgain is for a run that is resumed between two drains. Someone may have thawed the new pool meanwhile.
+func (m *parentRun) holdNewPoolAgain(ctx context.Context) error {
+	r := m.driver.Record()
+	phase := r.Phase
+	if (phase != model.PhaseDrain && phase != model.PhaseSettle) || operation.HasMoved(r) {
+		return nil
+	}
+	err := m.changeNewPool(ctx)
+	if err == nil {
+		r.Phase = phase
+	}
+	return cmp.Or(m.driver.Save(ctx), err)
 }
 
 // changeNewPool grows it before the first drain, and releases it after the last.

@@ -48,7 +48,14 @@ func (p *planner) migrate(ctx context.Context) error {
 	}
 	p.begin(record.KindMigrate)
 	p.draft.AllowGrowth = false
-	p.draft.Migration = &record.Migration{Into: record.MemberOf(into.Pool), Batch: max(request.Batch, 1), NodeLimit: p.Pool.Max}
+	batch := min(max(request.Batch, 1), len(nodes))
+	p.draft.Migration = &record.Migration{Into: record.MemberOf(into.Pool), Batch: batch, NodeLimit: p.Pool.Max}
+	if into.Pool.Version.MinorsBehind(p.Pool.Version) > 0 {
+		p.warnf("%s runs %s, which is older than %s.", into.Pool.Name, into.Pool.Version, p.Pool.Version)
+	}
+	if p.Pool.KeepsOneNode != "" {
+		p.warnf("%s. Make sure that another pool can take its place.", p.Pool.KeepsOneNode)
+	}
 	p.setGoal(nodes, record.GoalDrain)
 	p.carryOn(p.draft)
 	p.checkRecordsAreRead()
@@ -202,10 +209,24 @@ func (p *planner) finishMigration(ctx context.Context) error {
 	p.draft.Phase = model.PhaseShrink
 	p.draft.Resumed = last.Resumed
 	p.Into, p.Shrinks = into.Ref, true
-	p.warnf("This removes its %s, or lets the autoscaler do so. There is no way back afterwards.", model.Plural(len(p.state.Nodes), "node"))
+	p.warnf("This removes its nodes, as far as its cloud allows, or lets the autoscaler do so. There is no way back afterwards.")
+	p.checkWorkloadsHaveMoved(ctx)
 	p.warnOfGitOpsSync()
 	_, err := p.preview()
 	return err
+}
+
+// checkWorkloadsHaveMoved comes before the way back is taken away.
+func (p *Plan) checkWorkloadsHaveMoved(ctx context.Context) {
+	const remedy = "Mend that first, or roll the migration back."
+	workloads, err := p.state.Client.UnavailableWorkloads(ctx)
+	if err != nil {
+		p.addChecks(model.Failed(model.CheckNewPool, "the workloads cannot be read: "+err.Error(), remedy))
+		return
+	}
+	if worse, isWorse := operation.WorseOff(p.draft.Migration, workloads); isWorse {
+		p.addChecks(model.Failed(model.CheckNewPool, worse.String()+", which is worse than before the migration", remedy))
+	}
 }
 
 func (p *Plan) refuseUnlessEmpty(ctx context.Context) error {
@@ -230,7 +251,11 @@ func (p *Plan) refuseUnlessEmpty(ctx context.Context) error {
 
 // rollback opens the old pool of a migration again.
 func (p *planner) rollback(ctx context.Context) error {
-	if last := p.state.View.Last; !last.Open() || last.Migration == nil {
+	last := p.state.View.Last
+	if last.Open() && last.FilledFrom != "" {
+		return fmt.Errorf("%s is the new pool of a migration; name the old one, %s", p.Ref, last.FilledFrom)
+	}
+	if !last.Open() || last.Migration == nil {
 		return fmt.Errorf("%s has no open migration to roll back. An upgrade cannot be rolled back from here: "+
 			"make a pool on the old version, and `poolguard migrate` into that", p.Ref)
 	}

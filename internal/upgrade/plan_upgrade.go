@@ -93,7 +93,7 @@ func (p *Plan) explainFreeze(r record.Record) {
 	case r.Hold == 0:
 		p.notef("The pool is empty, so there is nothing to hold and its bounds will stay.")
 	case r.AllowGrowth && r.Hold >= r.Saved.Max:
-		p.warnf("The hold of %d reaches the maximum of %d, so the pool will be pinned although growth was allowed.", r.Hold, r.Saved.Max)
+		p.warnf("The hold of %d reaches the maximum of %d, so the pool cannot grow meanwhile.", r.Hold, r.Saved.Max)
 	case r.AllowGrowth:
 		p.notef("The autoscaler will keep at least %s and may grow the pool to %d.", model.Plural(r.Hold, "node"), r.Saved.Max)
 	case p.Can.WriteDuringRoll || r.Target.IsZero():

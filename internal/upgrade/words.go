@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +75,9 @@ func (r Result) Facts() []Fact {
 		took = "Held for" // its record is as old as the freeze
 	}
 	add(took, r.Duration().Round(time.Second).String())
-	if r.LowestDesired.IsKnown() && r.Outcome != OutcomeThawed && r.Outcome != OutcomeFrozen && r.Outcome != OutcomeUncordoned {
+	heldItsSize := !slices.Contains([]Outcome{OutcomeThawed, OutcomeFrozen, OutcomeUncordoned}, r.Outcome)
+	wasRetired := r.Outcome == Outcome(record.Migrated) && r.Saved == nil
+	if r.LowestDesired.IsKnown() && heldItsSize && !wasRetired {
 		lowest := fmt.Sprintf("%s desired, %s live%s", r.LowestDesired, r.LowestLive, r.comparison())
 		if r.Resumed {
 			lowest += "; nobody was watching while the run was stopped"
@@ -85,6 +88,7 @@ func (r Result) Facts() []Fact {
 	case r.Saved == nil:
 	case r.Restored && !r.Saved.Set:
 		add("Bounds", "the pool has a fixed size, as before")
+	case !r.Saved.Set && !r.After.Min.IsKnown():
 	case r.Restored:
 		add("Bounds", "restored to "+r.Saved.String())
 	default:

@@ -103,6 +103,9 @@ func toPool(cluster model.Cluster, p agentPool) model.Pool {
 	if pool.Autoscaling == model.On {
 		pool.Min, pool.Max = p.MinCount, p.MaxCount
 	}
+	if p.Mode == "System" {
+		pool.KeepsOneNode = "It is a System pool, which runs AKS's own pods and cannot be empty"
+	}
 	noteNewNodes(&pool, p)
 	pool.State, pool.StateDetail = p.state()
 	cloudkit.NoteUnknownStates(&pool)

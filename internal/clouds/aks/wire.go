@@ -55,12 +55,12 @@ func (m managedCluster) check() error {
 
 type agentPool struct {
 	status
-	Name, Type, VMSize, NodeImageVersion, ScaleSetPriority string
-	OSSKU, ScaleDownMode, ScaleSetEvictionPolicy, ETag     string
-	Count, MinCount, MaxCount                              model.Count
-	EnableAutoScaling                                      model.Switch
-	CurrentOrchestratorVersion                             model.Version
-	UpgradeSettings                                        struct {
+	Name, Mode, Type, VMSize, NodeImageVersion, ScaleSetPriority string
+	OSSKU, ScaleDownMode, ScaleSetEvictionPolicy, ETag           string
+	Count, MinCount, MaxCount                                    model.Count
+	EnableAutoScaling                                            model.Switch
+	CurrentOrchestratorVersion                                   model.Version
+	UpgradeSettings                                              struct {
 		MaxSurge, MaxUnavailable string
 		DrainTimeoutInMinutes    int
 		UndrainableNodeBehavior  string

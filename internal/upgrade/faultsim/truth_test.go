@@ -84,7 +84,7 @@ func (v *poolVerdict) succeeded(p *process, result upgrade.Result, upgraded bool
 	})
 	switch result.Outcome {
 	case upgrade.OutcomeUpgraded, upgrade.OutcomeAborted, upgrade.OutcomeThawed,
-		upgrade.Outcome(record.Uncordoned), upgrade.Outcome(record.Replaced):
+		upgrade.Outcome(record.Uncordoned), upgrade.Outcome(record.Replaced), upgrade.Outcome(record.RolledBack):
 		if !v.isRightful(now.Bounds) && !v.keptAtSize(now.Bounds) {
 			v.breach(exitZeroIsTrue, "%s ended as %s, and %s has %s, not one of %v",
 				p.name, result.Outcome, v.pool.Name, now.Bounds, v.rightful)

@@ -92,7 +92,7 @@ func workOnNodes(s *machine.Step) machine.Action {
 // Explain implements Operation.
 func (o Drain) Explain(r *record.Record) Explanation {
 	working := ""
-	if i := slices.IndexFunc(r.Nodes, func(node record.Node) bool { return !node.Drained }); i >= 0 && r.Phase == model.PhaseDrain {
+	if i := slices.IndexFunc(r.Nodes, func(node record.Node) bool { return !node.Drained && node.Goal != record.GoalUncordon }); i >= 0 && r.Phase == model.PhaseDrain {
 		working = "draining node " + r.Nodes[i].Name
 	}
 	if r.Replacing != nil {
@@ -132,7 +132,7 @@ func (o Drain) Conclude(r *record.Record, seen machine.Observation) Conclusion {
 	if !r.Open() {
 		summary := fmt.Sprintf("%s has %s ready, and is no longer frozen", r.Ref, model.Plural(seen.Pool.Ready.Or(0), "node"))
 		conclusion := o.hold.conclude(r, seen.Pool, strings.Join(append([]string{summary}, parts...), "; "))
-		conclusion.Notes = spareNotes(r, seen.Pool)
+		conclusion.Notes = append(spareNotes(r, seen.Pool), stillCordoned(r, seen)...)
 		return conclusion
 	}
 	next := r.Command("thaw")
@@ -143,5 +143,5 @@ func (o Drain) Conclude(r *record.Record, seen machine.Observation) Conclusion {
 		outcome = ""
 	}
 	summary := strings.Join(append([]string{r.Ref + " stays " + o.hold.describe(r)}, parts...), "; ")
-	return Conclusion{Outcome: outcome, Summary: summary, Next: []string{next}, Notes: spareNotes(r, seen.Pool)}
+	return Conclusion{Outcome: outcome, Summary: summary, Next: []string{next}, Notes: append(spareNotes(r, seen.Pool), stillCordoned(r, seen)...)}
 }

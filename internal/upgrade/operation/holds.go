@@ -153,3 +153,18 @@ func nodeList(names []string) string {
 	}
 	return "nodes " + model.ListSome(names, record.NodesShown)
 }
+
+// stillCordoned notes the nodes that someone else has cordoned, since a run leaves those as it found them.
+func stillCordoned(r *record.Record, seen machine.Observation) []string {
+	var names []string
+	for _, node := range seen.Nodes {
+		isOurs := slices.ContainsFunc(r.Nodes, func(entry record.Node) bool { return entry.Name == node.Name })
+		if node.Cordoned && !node.Leaving && !isOurs {
+			names = append(names, node.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{"still cordoned, and not by this run: " + nodeList(names)}
+}

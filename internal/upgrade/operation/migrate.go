@@ -94,10 +94,7 @@ func awaitWorkloads(s *machine.Step) machine.Action {
 	if s.Workloads == nil {
 		return s.WaitAtMost(workloadsTimeout, "the workloads to be read", "the cluster's workloads cannot be read")
 	}
-	for _, workload := range s.Workloads {
-		if workload.Kind == "DaemonSet" || workload.Wanted-workload.Available <= s.Record.Migration.Unavailable[workload.Key()] {
-			continue
-		}
+	if workload, isWorse := WorseOff(s.Record.Migration, s.Workloads); isWorse {
 		failure := fmt.Sprintf("%s after %s, so no other node is drained", workload, workloadsTimeout)
 		return s.WaitAtMost(workloadsTimeout, "the workloads to be available again", failure).Because(workload.String())
 	}
@@ -105,6 +102,16 @@ func awaitWorkloads(s *machine.Step) machine.Action {
 		return machine.Action{Waiting: stayAvailable, Pace: machine.Soon}
 	}
 	return s.Enter(model.PhaseDrain)
+}
+
+// WorseOff returns a workload with more replicas unavailable than before a migration. A DaemonSet's follow the nodes.
+func WorseOff(migration *record.Migration, workloads []model.UnavailableWorkload) (model.UnavailableWorkload, bool) {
+	for _, workload := range workloads {
+		if workload.Kind != "DaemonSet" && workload.Wanted-workload.Available > migration.Unavailable[workload.Key()] {
+			return workload, true
+		}
+	}
+	return model.UnavailableWorkload{}, false
 }
 
 // HasMoved reports whether a migration has emptied the old pool. It is for model.PhasePools, which comes before that too.
@@ -149,7 +156,11 @@ func SmallestScale(cloud machine.Cloud, pool model.Pool) (request ScaleRequest, 
 	if pool.PerZoneBounds {
 		zones = pool.ZoneCount()
 	}
-	for _, size := range []int{0, 1} {
+	sizes := []int{0, 1}
+	if pool.KeepsOneNode != "" {
+		sizes = sizes[1:]
+	}
+	for _, size := range sizes {
 		request = ScaleRequest{AllowShrink: true}
 		if can.SetDesired {
 			request.Desired = model.Known(size)
@@ -197,12 +208,13 @@ func (o Migrate) Conclude(r *record.Record, seen machine.Observation) Conclusion
 		return Conclusion{Outcome: record.Migrated, Summary: summary, Next: []string{r.Command("rollback"), r.FinishCommand()}}
 	case r.Aborting:
 		conclusion := o.hold.conclude(r, seen.Pool, r.Ref+" takes pods again, and is no longer frozen")
-		conclusion.Notes = []string{"the pods that have moved stay on " + into + " until they are evicted"}
+		conclusion.Outcome = record.RolledBack
+		conclusion.Notes = append(stillCordoned(r, seen), "the pods that have moved stay on "+into+" until they are evicted")
 		return conclusion
 	}
 	notes := []string{"poolguard deletes no pool: remove it from Terraform, or with the cloud's own tools"}
 	if seen.Pool.Desired != model.Known(0) {
-		notes = append(notes, "any node that is left stays cordoned until the autoscaler, or the pool's deletion, removes it")
+		notes = append(notes, "any node that is left stays cordoned")
 	}
 	return Conclusion{Summary: fmt.Sprintf("%s is left with %s", r.Ref, seen.Pool.Sizes()), Notes: notes}
 }

@@ -71,9 +71,8 @@ func (o *obedientSubject) take(write model.Write) {
 		o.Pool = o.Pool.After(write)
 		o.remove(write.Node)
 	default:
-		before := o.Pool.Desired
 		o.Pool = o.Pool.After(write)
-		o.addNodes(o.Pool.Desired.Or(0) - before.Or(0))
+		o.addNodes(write.Desired.Or(0) - max(len(o.Nodes), len(o.Pool.Machines)))
 	}
 	if o.can.GrowsToMinimum && o.Pool.Desired.Below(o.Pool.Min) {
 		o.Pool.Desired = o.Pool.Min

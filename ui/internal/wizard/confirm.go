@@ -2,6 +2,7 @@ package wizard
 
 import (
 	"fmt"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -37,13 +38,17 @@ func (s *confirmStep) needsName() bool {
 	return slices.Contains(costly, s.draft.request.Action) || plan.Shrinks || plan.ConfirmReason != ""
 }
 
-// subjectName leaves out a node's domain.
+// subjectName leaves out a node's domain. A node that is named by its address has none.
 func (s *confirmStep) subjectName() string {
-	if nodes := s.draft.request.Nodes; len(nodes) > 0 {
-		host, _, _ := strings.Cut(nodes[0], ".")
-		return model.Printable(host)
+	nodes := s.draft.request.Nodes
+	if len(nodes) == 0 {
+		return model.Printable(path.Base(s.draft.plan.Ref))
 	}
-	return model.Printable(path.Base(s.draft.plan.Ref))
+	if _, err := netip.ParseAddr(nodes[0]); err == nil {
+		return nodes[0]
+	}
+	host, _, _ := strings.Cut(nodes[0], ".")
+	return model.Printable(host)
 }
 
 func (s *confirmStep) keys() page.Keys {
@@ -72,7 +77,8 @@ func (s *confirmStep) typeName(pressed tea.KeyMsg) transition {
 	case tea.KeyUp, tea.KeyDown, tea.KeyPgUp, tea.KeyPgDown:
 		return scroll
 	case tea.KeyEnter:
-		if strings.TrimSpace(s.typed.Value()) == s.subjectName() {
+		typed := strings.TrimSpace(s.typed.Value())
+		if typed == s.subjectName() || slices.Contains(s.draft.request.Nodes, typed) {
 			return startRun
 		}
 		s.wrongName = true

@@ -32,6 +32,7 @@ var oldAndYoung = cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "old"}, {Name: "yo
 var migrations = []scenario{
 	{name: "a migration is rolled back", spec: oldAndYoung, test: migratesAndRollsBack},
 	{name: "a migration is finished", spec: oldAndYoung, test: migratesAndFinishes},
+	{name: "a resumed migration holds the new pool again", spec: oldAndYoung, test: migrationHoldsAgain},
 	{name: "a migration stops while a workload is down", spec: oldAndYoung, test: migrationStops},
 }
 
@@ -135,7 +136,10 @@ func (t *trial) wantAsBefore() {
 
 func replacesOneNode(t *trial) {
 	before := t.machines(t.Pool)
-	t.Must(t.onNodes(upgrade.ActionReplace, before[1]))
+	request := upgrade.Request{Action: upgrade.ActionReplace, Pool: t.Known(), Nodes: []string{t.nodeName(before[1])}}
+	plan, _, err := t.execute(t.context(), request)
+	t.Must(err)
+	equal(t, "the size that the plan gives", plan.After.Desired, model.Known(t.Truth().Desired()))
 	t.wantReplaced(before, before[1])
 	t.wantAsBefore()
 }
@@ -223,10 +227,41 @@ func migratesAndFinishes(t *trial) {
 	request.Migration.Finish = true
 	t.wantErrorWith(t.run(request), "--allow-shrink")
 	request.Scale.AllowShrink = true
+	t.World.Do(func() { t.Cluster.Pools[1].CrashingPods = 1 })
+	t.wantErrorWith(t.run(request), "worse than before the migration")
+	t.World.Do(func() { t.Cluster.Pools[1].CrashingPods = 0 })
 	t.Must(t.run(request))
 	time.Sleep(time.Hour)
 	equal(t, "at most one node is left", t.Truth().Desired() <= 1, true)
 	equal(t, "the new pool's size", t.World.Snapshot(t.Cluster.Pools[1]).Lowest.Desired, t.before.Desired())
+}
+
+func migrationHoldsAgain(t *trial) {
+	request, young := t.migration(), t.Cluster.Pools[1]
+	request.Pool = t.Known()
+	ctx, interrupt := context.WithCancel(t.context())
+	defer interrupt()
+	t.watch = func(event progress.Event) {
+		if event.Phase == model.PhaseDrain {
+			interrupt()
+		}
+	}
+	_, result, _ := t.execute(ctx, request)
+	equal(t, "outcome", result.Outcome, upgrade.OutcomeInterrupted)
+	t.watch = nil
+	held := t.World.Snapshot(young).Bounds
+	thaw := upgrade.Request{Action: upgrade.ActionThaw, Pool: request.Migration.Into}
+	_, _, err := t.execute(t.context(), thaw)
+	t.wantErrorWith(err, "a migration from old")
+	thaw.Accept = []model.CheckID{model.CheckPoolFrozen}
+	_, _, err = t.execute(t.context(), thaw)
+	t.Must(err)
+	t.watch = func(event progress.Event) {
+		if event.Phase == model.PhaseSettle {
+			equal(t, "the new pool's bounds during the drains", t.World.Snapshot(young).Bounds, held)
+		}
+	}
+	t.Must(t.run(upgrade.Request{Action: upgrade.ActionResume}))
 }
 
 func migrationStops(t *trial) {
