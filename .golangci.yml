@@ -21,7 +21,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path-except: internal/upgrade/machine/}
+      - {linters: [forbidigo], path-except: internal/upgrade/(machine|operation)/}
+      - {linters: [forbidigo], path: _test\.go}
   settings:
     lll: {line-length: 140, tab-width: 4}
     forbidigo:
@@ -176,12 +177,13 @@ linters:
             - {pkg: github.com/poolguard/poolguard/ui, desc: imports point left}
         machine-is-pure:
           list-mode: strict
-          files: ["**/internal/upgrade/machine/**", "!$test"]
+          files: ["**/internal/upgrade/machine/**", "**/internal/upgrade/operation/**", "!$test"]
           allow:
             - cmp
             - errors
             - fmt
             - maps
+            - path
             - slices
             - strings
             - time
@@ -189,6 +191,7 @@ linters:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/record$
+            - github.com/poolguard/poolguard/internal/upgrade/machine
         app:
           list-mode: lax
           files: ["**/internal/app/**", "!$test"]

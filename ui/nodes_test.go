@@ -30,7 +30,7 @@ func TestADeadNodeIsReplacedInSixKeysAndItsName(t *testing.T) {
 		d.wantScreen(`type the node's name`)
 		d.keys(name, "enter")
 		d.awaitRun()
-		d.wantScreen(`removed[\s│]+node[\s│]+` + name)
+		d.wantScreen(`replaced[\s│]+node[\s│]+` + name)
 	})
 }
 

@@ -78,7 +78,7 @@ func TestANodePoolsNodeIsReplacedAndNoOther(t *testing.T) {
 	s.deploy(onePerNode("web", 2))
 	s.awaitClaims(2)
 	before := s.nodes()
-	s.run("replace "+before[0].Name+" --yes", 0, "has removed node "+before[0].Name)
+	s.run("replace "+before[0].Name+" --yes", 0, "has replaced node "+before[0].Name)
 	s.awaitClaims(2)
 	s.wantEqual("the named node exists", s.survivors(before[:1]), 0)
 	s.wantEqual("the other node exists", s.survivors(before), 1)

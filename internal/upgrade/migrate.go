@@ -101,7 +101,9 @@ func (m *parentRun) rollBack(ctx context.Context) error {
 	if err == nil && plan != nil {
 		var result Result
 		result, err = m.runChild(ctx, func() (*Plan, error) { return m.engine.planRelease(ctx, m.plan, r) })
-		m.results = append(m.results, result)
+		if result.Outcome == OutcomeThawed {
+			m.results = append(m.results, result)
+		}
 	}
 	if err != nil {
 		thaw := record.SubjectOf(m.plan.newPool(r.Migration)).Command("thaw")

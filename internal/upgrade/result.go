@@ -95,6 +95,7 @@ func (x *execution) resultOf(d *driver.Driver, stopped error) (Result, error) {
 	result.Restored = conclusion.Restored
 	result.Next = conclusion.Next
 	result.Notes = append(result.Notes, conclusion.Notes...)
+	result.Outcome = cmp.Or(Outcome(conclusion.Outcome), result.Outcome)
 	if r.Open() {
 		result.Outcome = cmp.Or(Outcome(conclusion.Outcome), OutcomeFrozen)
 	} else if r.Kind != record.KindCordon {

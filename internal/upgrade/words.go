@@ -71,7 +71,7 @@ func (r Result) Facts() []Fact {
 		return nil
 	}
 	took := "Took"
-	if r.Outcome == OutcomeThawed || r.Outcome == OutcomeUncordoned {
+	if r.Outcome == OutcomeThawed || r.Outcome == OutcomeUncordoned || r.Outcome == Outcome(record.RolledBack) {
 		took = "Held for" // its record is as old as the freeze
 	}
 	add(took, r.Duration().Round(time.Second).String())

@@ -128,7 +128,7 @@ func (j *judge) nodesAreAsTold(p *process, result upgrade.Result) {
 			if isThere && saidEmpty && !m.Cordoned {
 				j.breach(exitZeroIsTrue, "%s ended as %s, and %s is not cordoned", p.name, result.Outcome, name)
 			}
-			if isThere && j.w.cloud != "ibm-classic" && strings.Contains(result.Summary, "removed node "+name) {
+			if isThere && j.w.cloud != "ibm-classic" && strings.Contains(result.Summary, "replaced node "+name) {
 				j.breach(exitZeroIsTrue, "%s says that %s is removed", p.name, name)
 			}
 		}

@@ -118,7 +118,7 @@ func (o Drain) Conclude(r *record.Record, seen machine.Observation) Conclusion {
 		outcome, parts = record.Aborted, []string{"the run is aborted"}
 	}
 	if r.Spares != nil && len(r.Spares.Replaced) > 0 {
-		parts = append(parts, "it has removed "+nodeList(r.Spares.Replaced))
+		parts = append(parts, "it has replaced "+nodeList(r.Spares.Replaced))
 	}
 	if drained := r.NodeNames(record.GoalDrain); len(drained) > 0 {
 		parts = append(parts, "it keeps "+nodeList(drained)+" empty and cordoned")

@@ -95,6 +95,9 @@ func (tr *transcript) command(name string, args []string) {
 	case "poll":
 		tr.poll(args)
 	case "answer":
+		if tr.state.Record.PendingWrite == nil {
+			tr.t.Fatalf("no write awaits an answer after:\n%s", &tr.out)
+		}
 		answer := machine.Answer{Kind: machine.AnswerKind(args[0]), Message: strings.Join(args[1:], " ")}
 		tr.say(tr.state.Answered(answer, tr.seen.At))
 	case "empty":
@@ -212,6 +215,14 @@ func (tr *transcript) start(kind record.Kind, settings []string) {
 	}
 	if kind == record.KindCluster {
 		r.Phase, pool.ID = model.PhaseControlPlane, ""
+	}
+	// A drain or a replacement is of the first node.
+	if kind == record.KindDrain {
+		r.Nodes = []record.Node{record.NodeOf(tr.seen.Nodes[0], record.GoalDrain)}
+	}
+	if kind == record.KindReplace {
+		r.Nodes = []record.Node{record.NodeOf(tr.seen.Nodes[0], record.GoalReplace)}
+		r.Spares, r.Headroom, tr.cloud.can.Removal = &record.Spares{}, 1, clouds.RemovalShrinks
 	}
 	r.Subject = record.SubjectOf(*pool)
 	tr.state, tr.operation = machine.State{Record: r}, operation.Of(&r)
