@@ -13,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
+	"github.com/poolguard/poolguard/internal/rollout/symptoms"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -35,9 +36,9 @@ func (r *runner) takeBaseline(ctx context.Context, stage spec.Stage, members []s
 	events := make([]state.Event, len(missing))
 	err := parallel.Each(missing, func(i int, cluster state.Cluster) error {
 		found, err := r.healthOf(ctx, cluster)
-		events[i] = found.baseline(stage.Name, cluster.Ref)
-		if err == nil && len(found.unchecked) > 0 {
-			err = errors.New("the login may not list " + strings.Join(found.unchecked, " or "))
+		events[i] = found.Baseline(stage.Name, cluster.Ref)
+		if err == nil && len(found.Unchecked) > 0 {
+			err = errors.New("the login may not list " + strings.Join(found.Unchecked, " or "))
 		}
 		if err != nil && !r.file.Accepts(model.CheckClusterUnreachable) {
 			return transport.Errorf(transport.Unavailable, "the soak needs the health of %s before the stage: %v", cluster.Ref, err)
@@ -51,7 +52,7 @@ func (r *runner) takeBaseline(ctx context.Context, stage spec.Stage, members []s
 }
 
 // healthOf is for the holder of the lock, or for the soak, which runs alone.
-func (r *runner) healthOf(ctx context.Context, cluster state.Cluster) (found health, err error) {
+func (r *runner) healthOf(ctx context.Context, cluster state.Cluster) (found symptoms.Health, err error) {
 	of := r.replicas[slices.IndexFunc(r.replicas, func(known *replica) bool { return known.Ref == cluster.Ref })]
 	if of.client == nil {
 		of.client, err = r.connect(ctx, cluster)
@@ -66,7 +67,7 @@ func (r *runner) healthOf(ctx context.Context, cluster state.Cluster) (found hea
 	if err != nil {
 		return found, err
 	}
-	return readHealth(ctx, client)
+	return symptoms.Read(ctx, client)
 }
 
 // soakWatch follows one cluster through a soak.
@@ -160,11 +161,11 @@ func (r *runner) checkHealth(ctx context.Context, stage spec.Stage, watches []*s
 		switch {
 		case r.file.Accepts(model.CheckClusterUnreachable):
 		case err != nil:
-			found.symptoms = append(found.symptoms, symptom{key: "the API", message: "the cluster does not answer: " + err.Error()})
-		case len(found.unchecked) > 0:
-			found.symptoms = append(found.symptoms, symptom{key: "the API", message: "the login may not list " + found.unchecked[0]})
+			found.Symptoms = append(found.Symptoms, symptoms.Symptom{Key: "the API", Message: "the cluster does not answer: " + err.Error()})
+		case len(found.Unchecked) > 0:
+			found.Symptoms = append(found.Symptoms, symptoms.Symptom{Key: "the API", Message: "the login may not list " + found.Unchecked[0]})
 		}
-		watch.judge(found.symptoms, grace)
+		watch.judge(found.Symptoms, grace)
 		return nil
 	})
 	if ctx.Err() != nil {
@@ -189,13 +190,13 @@ func (r *runner) checkHealth(ctx context.Context, stage spec.Stage, watches []*s
 	return false, cmp.Or(r.record(ctx, failures...), errHalted)
 }
 
-func (r *runner) reportUnchecked(stage spec.Stage, watch *soakWatch, found health, err error) {
+func (r *runner) reportUnchecked(stage spec.Stage, watch *soakWatch, found symptoms.Health, err error) {
 	var unchecked string
 	switch {
 	case err != nil && r.file.Accepts(model.CheckClusterUnreachable):
 		unchecked = "the cluster does not answer, so its soak goes by time alone"
-	case len(found.unchecked) > 0:
-		unchecked = "the login may not list " + strings.Join(found.unchecked, " or ") + ", so the soak does not check those"
+	case len(found.Unchecked) > 0:
+		unchecked = "the login may not list " + strings.Join(found.Unchecked, " or ") + ", so the soak does not check those"
 	}
 	if unchecked != "" && unchecked != watch.unchecked {
 		r.emit(Event{Kind: EventNotice, Stage: stage.Name, Ref: watch.cluster.Ref, Message: unchecked})
@@ -204,20 +205,20 @@ func (r *runner) reportUnchecked(stage spec.Stage, watch *soakWatch, found healt
 }
 
 // judge fails the watch on a symptom that is new since the baseline, was there at the last look too, and has outlasted the grace.
-func (w *soakWatch) judge(symptoms []symptom, grace time.Duration) {
+func (w *soakWatch) judge(seen []symptoms.Symptom, grace time.Duration) {
 	now, firstSeen := time.Now(), map[string]time.Time{}
 	var lasting []string
-	for _, found := range symptoms {
-		if found.isNoWorseThan(w.baseline) || (!w.baseline.At.IsZero() && found.created.After(w.baseline.At)) {
+	for _, found := range seen {
+		if found.IsNoWorseThan(w.baseline) || (!w.baseline.At.IsZero() && found.Created.After(w.baseline.At)) {
 			continue
 		}
-		since, seenBefore := w.firstSeen[found.key]
-		firstSeen[found.key] = cmp.Or(since, now)
-		if !found.since.IsZero() && found.since.Before(since) {
-			since = found.since
+		since, seenBefore := w.firstSeen[found.Key]
+		firstSeen[found.Key] = cmp.Or(since, now)
+		if !found.Since.IsZero() && found.Since.Before(since) {
+			since = found.Since
 		}
 		if seenBefore && now.Sub(since) >= grace {
-			lasting = append(lasting, found.message)
+			lasting = append(lasting, found.Message)
 		}
 	}
 	w.firstSeen = firstSeen
