@@ -100,7 +100,7 @@ func (r Roll) WhenBlocked() string {
 	}
 	switch r.DrainEnd {
 	case DrainWaits:
-		return "the roll waits at that node for as long as the drain is blocked"
+		return "the run waits at that node for as long as the drain is blocked"
 	case DrainDeletesPods:
 		return "the roll stalls at that node, and " + after + " the cloud deletes the pods anyway"
 	case DrainFailsRoll:

@@ -10,7 +10,7 @@ import (
 
 func TestAMigrationLeavesASystemPoolOneNode(t *testing.T) {
 	cloudtest.Run(t, "aks", cloudtest.Spec{}, func(b *cloudtest.Bench) {
-		b.SetOnPool("mode", `"System"`)
+		b.Set("mode", `"System"`)
 		request, err := operation.SmallestScale(b.Client.Writer, b.Read())
 		b.Must(err)
 		cloudtest.Equal(b, "minimum", request.Min, model.Known(1))
