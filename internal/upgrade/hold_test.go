@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -206,7 +207,7 @@ func TestAReplacementEndsWhenSomeoneShrinksItsZone(t *testing.T) {
 	runOn(t, []string{"ibm-vpc", "ibm-classic"}, func(r *rig) {
 		before := r.Truth()
 		r.on = func(event progress.Event) {
-			if event.Kind == progress.EventWrite && event.Phase == model.PhaseWatch {
+			if event.Kind == progress.EventWrite && strings.HasPrefix(event.Message, "replace machine") {
 				r.on = nil
 				r.apply(before.Bounds, model.Known(2))
 			}
