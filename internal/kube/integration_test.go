@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -173,9 +174,12 @@ func (s apiserver) drain(t *testing.T) {
 
 	wantClass(t, s.client.Cordon(t.Context(), node, true), transport.Unclassified)
 	nodes, _, _ := s.client.Nodes(t.Context())
-	want := []model.Blocker{{Node: node, Namespace: "default", Pod: "guarded", Budget: "strict"}}
-	if got := ok(s.client.StalledBy(t.Context(), model.Pool{}.Draining(nodes, true)))(t); !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	got := ok(s.client.StalledBy(t.Context(), model.Pool{}.Draining(nodes, true)))(t)
+	if len(got) != 1 || got[0].Node != node || got[0].Pod != "guarded" || got[0].Budget != "strict" {
+		t.Fatalf("got %v, want budget strict and its pod", got)
+	}
+	if advice := got[0].Advice(); !strings.Contains(advice, "healthy pods") || !strings.Contains(advice, "edit pdb strict") {
+		t.Errorf("the advice lacks the figures or the command: %s", advice)
 	}
 	for _, pod := range ok(s.client.PodsToDrain(t.Context(), node))(t) {
 		if err := s.client.Evict(t.Context(), pod); errors.Is(err, kube.ErrEvictionBlocked) != (pod.Name == "guarded") {

@@ -19,7 +19,7 @@ func TestNodePoolsFollowTheirControlPlaneOneAtATime(t *testing.T) {
 				r.Cluster.AddNodePool(name, 2)
 			}
 		})
-		r.wantSteps("prod/batch ready", "prod/web ready", "prod ready",
+		r.wantSteps("prod/batch ready", "prod/web ready", "prod/apps ready", "prod/jobs ready", "prod/spared ready", "prod ready",
 			"prod/batch later", "prod/web later", "prod/apps ready", "prod/jobs ready")
 		r.wantStanding("prod/apps", rollout.Waiting)
 		r.must(r.run(rollout.Options{}))

@@ -71,7 +71,7 @@ func TestTheMixedFleetListsThroughTheRealClients(t *testing.T) {
 	want := strings.Fields(`aks/crm/apps=6 aks/crm/system=2
 		eks/media/addons=2 eks/shop/checkout=6 eks/shop/general=4 eks/shop/search=2
 		gke/data/api=5 gke/data/etl=3 gke/data/reports=0 gke/drill-1/blocked=3 gke/drill-2/failing=3
-		ibm/bank/ledger=4 ibm/legacy/batch=4
+		gke/drill-3/new=1 gke/drill-3/old=3 ibm/bank/ledger=4 ibm/legacy/batch=4
 		ionos/prod/ingress=3 ionos/prod/workers-0=4 ionos/prod/workers-1=5 onprem/edge/md-0=3`)
 	if got := list(t, fleet); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
