@@ -44,6 +44,9 @@ func TestExplainOnARealAPIServer(t *testing.T) {
 				t.Errorf("exit %d, assuming %q, without %q", code, got.Assumptions(), got.NotChecked)
 			}
 			checkVerdicts(t, text, got.Nodes)
+			if filepath.Base(file) == "idle-nodes.yaml" {
+				checkLimitedLogin(t, server, env)
+			}
 		})
 	}
 
@@ -75,6 +78,32 @@ func TestExplainOnARealAPIServer(t *testing.T) {
 			}
 		})
 	}
+}
+
+// checkLimitedLogin has a login that may list the nodes, and then the pods too, but nothing else.
+func checkLimitedLogin(t *testing.T, server *kubetest.Server, env []string) {
+	const role = `apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: limited}
+rules: [{apiGroups: [""], resources: [%s], verbs: [list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: limited}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: limited}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: nobody}]`
+	want := func(line, text string) {
+		command := poolguard(t, env, append(strings.Fields(line), "--context", kubetest.Nobody)...)
+		out, _ := command.CombinedOutput() // the exit code is part of the answer
+		if command.ProcessState.ExitCode() != 3 || !strings.Contains(string(out), text) || strings.Contains(string(out), "install one") {
+			t.Errorf("%s exits %d, and should say %q:\n%s", line, command.ProcessState.ExitCode(), text, out)
+		}
+	}
+	server.Apply(t, "test", fmt.Sprintf(role, "nodes"))
+	want("preflight web --to 1.34", "cannot be checked: listing pods")
+	server.Apply(t, "test", fmt.Sprintf(role, "nodes, pods"))
+	want("preflight web --to 1.34", "not checked")
+	want("explain web", "Not checked: the autoscaler's status")
 }
 
 func checkVerdicts(t *testing.T, text string, verdicts []scaling.Verdict) {

@@ -63,7 +63,7 @@ func (a *App) Explain(ctx context.Context, cluster *fleet.Cluster, rows ...*mode
 		return nil, err
 	}
 	source := a.source(cluster.Source)
-	known := scaling.Cluster{Now: time.Now(), Version: cluster.Version, Status: cluster.Autoscaler}
+	known := scaling.Cluster{Now: time.Now(), Version: cluster.Version, Status: cluster.Autoscaler, StatusErr: cluster.AutoscalerErr}
 	logs := make([][]model.ActivityLog, len(rows))
 	var work sync.WaitGroup
 	work.Go(func() { readControllers(ctx, source, client, cluster, rows, &known) })

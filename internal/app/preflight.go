@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/forecast"
@@ -41,16 +42,15 @@ func (a *App) preflightWithoutCloud(ctx context.Context, request upgrade.Request
 		return nil, err
 	}
 	objects, err := request.Inventories.Read(ctx, client)
+	if err != nil {
+		return nil, &SilentError{fmt.Sprintf("%s cannot be checked: %v", subject.Ref, err)}
+	}
 	checkPool := func(row *model.Row, controlPlane model.Version) *upgrade.Plan {
 		roll, _ := rollOf(row)
-		played := preflight.Forecast{Err: err}
-		if err == nil {
-			played.Forecast = forecast.New(objects, forecast.PoolOf(row.Pool, row.Nodes, false)).Roll(roll, request.Headroom)
-		}
-		plan := upgrade.PlanOfChecks(request, row.Pool, preflight.WithoutCloud(row.Pool, row.Nodes, target, controlPlane, played, roll))
-		if err == nil {
-			plan.Forecast = &played.Forecast
-		}
+		played := forecast.New(objects, forecast.PoolOf(row.Pool, row.Nodes, false)).Roll(roll, request.Headroom)
+		checks := preflight.WithoutCloud(row.Pool, row.Nodes, target, controlPlane, preflight.Forecast{Forecast: played}, roll)
+		plan := upgrade.PlanOfChecks(request, row.Pool, checks)
+		plan.Forecast = &played
 		return plan
 	}
 	if request.Cluster == nil {
@@ -69,4 +69,16 @@ func (a *App) preflightWithoutCloud(ctx context.Context, request upgrade.Request
 		plan.Pools = append(plan.Pools, checkPool(row, target))
 	}
 	return plan, nil
+}
+
+// IsPartial reports whether a preflight that has only a kubeconfig could not read all that it needs of the cluster.
+func IsPartial(plan *upgrade.Plan) bool {
+	if plan.Pool.Cloud != kube.Cloud || plan.Pool.Karpenter != nil {
+		return false
+	}
+	isUnread := func(check model.Check) bool {
+		return check.ID == model.CheckRemovedAPIs && check.Status == model.CheckNotChecked
+	}
+	return (plan.Forecast != nil && plan.Forecast.Partial()) || slices.ContainsFunc(plan.Checks, isUnread) ||
+		slices.ContainsFunc(plan.Pools, IsPartial)
 }

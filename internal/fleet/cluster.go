@@ -65,13 +65,14 @@ type listedPool struct {
 
 // extras is what is polled from a cluster, beside the watch of its nodes.
 type extras struct {
-	pending      []model.PendingPod
-	pendingErr   error
-	pendingIndex *pendingIndex
-	autoscaler   *model.AutoscalerStatus
-	records      map[record.Key]store.Shared
-	recordsErr   error
-	nodePools    []model.Pool
+	pending       []model.PendingPod
+	autoscalerErr error
+	pendingErr    error
+	pendingIndex  *pendingIndex
+	autoscaler    *model.AutoscalerStatus
+	records       map[record.Key]store.Shared
+	recordsErr    error
+	nodePools     []model.Pool
 	// blockers are those seen at two polls in a row; suspects were seen at the last.
 	blockers, suspects []model.Blocker
 }

@@ -72,6 +72,7 @@ func (f *Fleet) readExtras(ctx context.Context, cluster *clusterState, follower 
 		read.recordsErr = before.recordsErr
 	}
 	work.Wait()
+	read.autoscalerErr = autoscalerErr
 	for _, nodes := range f.drainingByPool(cluster, read) {
 		found, _ := client.StalledBy(ctx, nodes) // a diagnosis that cannot be made is left out
 		read.suspects = append(read.suspects, found...)

@@ -32,7 +32,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 		Run: f.local.runOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records),
 	}
 	joined.ListError, joined.Error, joined.PendingError = textOf(c.listErr), textOf(c.nodesErr), textOf(c.extras.pendingErr)
-	joined.Inventory = c.inventory
+	joined.Inventory, joined.AutoscalerErr = c.inventory, c.extras.autoscalerErr
 	joined.Unproven = c.whyUnproven()
 	joined.RecordsError = c.recordsError()
 	joined.RecordsRead = joined.RecordsError == "" && c.extras.records != nil

@@ -50,6 +50,8 @@ type Cluster struct {
 	Pending      []model.PendingPod
 	PendingError string
 	Autoscaler   *model.AutoscalerStatus
+	// AutoscalerErr is why its status could not be read, if so.
+	AutoscalerErr error
 	// Inventory is set only by a poll whose Scope asks for it.
 	Inventory *inventory.Cluster
 	// Lifecycle knows nothing until it has been read, and LifecycleError says why a part is missing.

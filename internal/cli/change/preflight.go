@@ -155,6 +155,9 @@ func checkAll(ctx context.Context, opened *app.App, requests []upgrade.Request) 
 		if plan.Refusal() != nil {
 			worst = session.ExitFailed
 		}
+		if worst == 0 && app.IsPartial(plan) {
+			worst = session.ExitPartial
+		}
 	}
 	if worst != 0 {
 		exit = session.ExitWith(worst, nil)

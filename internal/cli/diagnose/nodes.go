@@ -99,15 +99,16 @@ func (c *nodesCommand) keepOmissions(nodes []report.Node, notChecked []string, e
 
 func (c *nodesCommand) print(nodes []report.Node, asJSON bool) (err error) {
 	slices.Sort(c.notChecked)
-	if asJSON {
+	switch {
+	case asJSON:
 		err = c.PrintJSON(struct {
 			Schema     int           `json:"schema"`
 			Nodes      []report.Node `json:"nodes"`
 			NotChecked []string      `json:"notChecked"`
 		}{session.Schema, append([]report.Node{}, nodes...), c.notChecked})
-	} else if len(nodes) == 0 {
+	case len(nodes) == 0:
 		c.Infof("No node is listed.")
-	} else {
+	default:
 		err = report.WriteNodes(c.Out, nodes, time.Now(), c.verbose)
 	}
 	for _, omission := range c.notChecked {

@@ -56,6 +56,8 @@ func (a autoscaler) unmanaged() (Hold, bool) {
 	switch {
 	case len(a.row.Autoscaler) > 0, hasBounds && isHosted, hasBounds && a.Status == nil && a.config.IsDeployment:
 		return Hold{}, false
+	case a.StatusErr != nil, a.Status == nil && a.ConfigErr != nil:
+		return Hold{Reason: NotChecked, Message: "whether an autoscaler manages this pool cannot be read"}, true
 	case a.Status == nil && a.config.IsDeployment:
 		message := "no status was found that says whether " + a.config.Origin + " manages this pool"
 		return Hold{

@@ -105,9 +105,10 @@ type Cluster struct {
 	Inventory *inventory.Cluster
 	Pools     []Pool
 	Version   model.Version
-	// Status is nil if the autoscaler publishes none.
-	Status *model.AutoscalerStatus
-	Config model.AutoscalerConfig
+	// Status is nil if the autoscaler publishes none, or with StatusErr.
+	Status    *model.AutoscalerStatus
+	StatusErr error
+	Config    model.AutoscalerConfig
 	// ConfigErr is why Config is not known.
 	ConfigErr error
 	// Events are the autoscaler's, oldest first, and EventsErr is why they or Karpenter's are missing.
@@ -210,6 +211,7 @@ func (e *Explainer) omissions(row *model.Row, logs []model.ActivityLog) []string
 	if row.Manager == model.Karpenter {
 		add("Karpenter's settings", e.ConsolidationErr)
 	} else {
+		add("the autoscaler's status", e.StatusErr)
 		add("the autoscaler's settings", e.ConfigErr)
 	}
 	add("events", e.EventsErr)

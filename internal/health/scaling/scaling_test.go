@@ -57,7 +57,7 @@ func (s *scene) addNode(row *model.Row) string {
 }
 
 // addPod adds a pending pod if node is empty.
-func (s *scene) addPod(node, cpu string) *corev1.Pod {
+func (s *scene) addPod(node, cpu string) {
 	requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -72,7 +72,6 @@ func (s *scene) addPod(node, cpu string) *corev1.Pod {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse}}
 	}
 	s.pods = append(s.pods, pod)
-	return pod
 }
 
 func (s *scene) useKarpenter() *model.Consolidation {
@@ -145,8 +144,15 @@ func TestVerdicts(t *testing.T) {
 		"a silent autoscaler":                 {func(s *scene) { s.Status.Updated = now.Add(-time.Hour) }, thrice(AutoscalerDown), ""},
 		"a pool that it does not list":        {func(s *scene) { s.row.Autoscaler = nil }, "no-autoscaler no-autoscaler no-room", ""},
 		"budgets that cannot be read":         {func(s *scene) { s.unread = inventory.Budgets }, "not-checked not-checked no-room", ""},
-		"an old system pod":                   {oldSystemPods, twoGo, ""},
-		"an old system pod before 1.33":       {func(s *scene) { oldSystemPods(s); s.Config.Version = "1.32.2" }, thrice(SystemPod), ""},
+		"a status that cannot be read": {
+			func(s *scene) {
+				s.Status, s.StatusErr = nil, errors.New("forbidden")
+				s.row.Autoscaler, s.row.Autoscaling = nil, model.SwitchUnknown
+			},
+			"not-checked not-checked no-room", "whether a node can go could not be checked",
+		},
+		"an old system pod":             {oldSystemPods, twoGo, ""},
+		"an old system pod before 1.33": {func(s *scene) { oldSystemPods(s); s.Config.Version = "1.32.2" }, thrice(SystemPod), ""},
 		"the gain counts the room": {
 			func(s *scene) { s.eachPod(addEmptyDir) }, thrice(LocalStorage),
 			"2 of 3 nodes could go if StatefulSet shop/api allowed eviction",

@@ -124,7 +124,7 @@ func (t Timeline) Chart(width, height int) (lines []string) {
 		fmt.Sprintf("%*s └%s", margin, "", strings.Repeat("─", len(columns))),
 		fmt.Sprintf("%*s  %s %*s", margin, "", from, max(len(columns)-len(from)-1, 0), to),
 	)
-	if slices.ContainsFunc(columns, func(column Size) bool { return !column.Exact }) {
+	if slices.ContainsFunc(columns, func(column Size) bool { return !column.Exact && column.Nodes > 0 }) {
 		lines = append(lines, fmt.Sprintf("%*s  ░ at least so many: nodes that have gone since may be missing", margin, ""))
 	}
 	return lines
