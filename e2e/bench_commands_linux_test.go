@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
-	"syscall"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
 	"testing"
 	"time"
 
@@ -33,13 +37,9 @@ func measureCommands(b *testing.B, server *kubetest.Server) {
 		add("ms-json-lists", receiveLists(b, server, runtime.ContentTypeJSON))
 		for _, name := range []string{"explain", "forecast"} {
 			command := poolguard(b, []string{"KUBECONFIG=" + server.Kubeconfig}, name, "pool-00")
-			start := time.Now()
-			out, _ := command.CombinedOutput() // a forecast that strands pods exits 1
-			if command.ProcessState.ExitCode() > 1 {
-				b.Fatalf("%s: %s", name, out)
-			}
-			add("ms-"+name, milliseconds(time.Since(start)))
-			add("MiB-"+name, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+			took, peak := runMeasured(b, command)
+			add("ms-"+name, milliseconds(took))
+			add("MiB-"+name, peak)
 		}
 	}
 	b.ReportMetric(0, "ns/op")
@@ -60,4 +60,31 @@ func receiveLists(b *testing.B, server *kubetest.Server, format string) float64 
 		must(b, body.Close())
 	}
 	return milliseconds(time.Since(start))
+}
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+)`)
+
+// runMeasured samples the peak memory, since the figure that a parent gets at the end includes its own.
+func runMeasured(b *testing.B, command *exec.Cmd) (took time.Duration, peakMiB float64) {
+	start, ended := time.Now(), make(chan struct{})
+	must(b, command.Start())
+	go func() {
+		defer close(ended)
+		_ = command.Wait() // a forecast that strands pods exits 1
+	}()
+	for {
+		select {
+		case <-ended:
+			if code := command.ProcessState.ExitCode(); code != 0 && code != 1 {
+				b.Fatalf("%v exits %d", command.Args, code)
+			}
+			return time.Since(start), peakMiB
+		case <-time.After(10 * time.Millisecond):
+		}
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid)) // it may just have ended
+		if match := peakMemory.FindSubmatch(status); match != nil {
+			kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
+			peakMiB = kibibytes / 1024
+		}
+	}
 }
