@@ -57,10 +57,13 @@ var credentialFiles = map[string]credentialFile{
 	"google key": {"cloud: gke, projects: [p], endpoint: SERVER", "GOOGLE_APPLICATION_CREDENTIALS",
 		`{"type": "service_account", "client_email": "a@b", "token_uri": "SERVER",` + "\n" + `"private_key": "SECRET"}`},
 	"google user": {"cloud: gke, projects: [p], endpoint: SERVER", "GOOGLE_APPLICATION_CREDENTIALS",
-		`{"type": "authorized_user", "client_id": "a", "token_uri": "SERVER",` + "\n" + `"client_secret": "SECRET", "refresh_token": "SECRET"}`},
+		`{"type": "authorized_user", "client_id": "a", "token_uri": "SERVER",` + "\n" +
+			`"client_secret": "SECRET", "refresh_token": "SECRET"}`},
 	"azure certificate": {"cloud: aks, subscriptions: [s], endpoint: SERVER, authEndpoint: SERVER", "AZURE_CLIENT_CERTIFICATE_PATH",
 		"-----BEGIN PRIVATE KEY-----\nSECRET\n-----END PRIVATE KEY-----\n"},
-	"azure federated token": {"cloud: aks, subscriptions: [s], endpoint: SERVER, authEndpoint: SERVER", "AZURE_FEDERATED_TOKEN_FILE", "SECRET\n"},
+	"azure federated token": {
+		"cloud: aks, subscriptions: [s], endpoint: SERVER, authEndpoint: SERVER", "AZURE_FEDERATED_TOKEN_FILE", "SECRET\n",
+	},
 	"ibmcloud": {"cloud: ibm, endpoint: SERVER, authEndpoint: SERVER, credentialsFile: FILE", "UNUSED",
 		`{"IAMToken": "Bearer SECRET",` + "\n" + `"IAMRefreshToken": "SECRET"}`},
 	"ionosctl": {"cloud: ionos, endpoint: SERVER", "IONOS_CONFIG_FILE",

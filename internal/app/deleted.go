@@ -48,7 +48,9 @@ func (a *App) openRecords(ctx context.Context) []record.Subject {
 		for _, shared := range records {
 			if r := shared.Record; r.Open() && r.Pool != "" {
 				ref := cluster.Ref + "/" + r.Name
-				subject := record.Subject{Type: r.Type, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Pool: r.Pool, Name: r.Name, Ref: ref}
+				subject := record.Subject{
+					Type: r.Type, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Pool: r.Pool, Name: r.Name, Ref: ref,
+				}
 				inClusters[i] = append(inClusters[i], subject)
 			}
 		}

@@ -50,12 +50,14 @@ func findNode(snapshot *fleet.Snapshot, word string, use Use) (*model.Row, strin
 	case len(rows) == 0 && silence != "":
 		return nil, "", &SilentError{fmt.Sprintf("cannot find node %q, because %s", word, silence)}
 	case len(rows) == 0:
-		return nil, "", fmt.Errorf("%w: no cluster has a node %q; %s", fleet.ErrNoMatch, word, model.Suggest(name, all, "`kubectl get nodes` lists them"))
+		return nil, "", fmt.Errorf("%w: no cluster has a node %q; %s",
+			fleet.ErrNoMatch, word, model.Suggest(name, all, "`kubectl get nodes` lists them"))
 	case len(rows) > 1:
 		return nil, "", fmt.Errorf("both %s and %s have a node %s; put its cluster first, as in %s/%s",
 			rows[0].Ref, rows[1].Ref, name, path.Dir(rows[0].Ref), name)
 	case use == ToWrite && silence != "" && cluster == "":
-		return nil, "", fmt.Errorf("another cluster may have a node %s too, since %s\nGive it as %s/%s", name, silence, path.Dir(rows[0].Ref), name)
+		return nil, "", fmt.Errorf("another cluster may have a node %s too, since %s\nGive it as %s/%s",
+			name, silence, path.Dir(rows[0].Ref), name)
 	}
 	return rows[0], name, nil
 }

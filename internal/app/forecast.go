@@ -59,7 +59,9 @@ func (a *App) Forecast(ctx context.Context, row *model.Row, request ForecastRequ
 	roll, known := rollOf(row)
 	if len(request.Nodes) > 0 {
 		change := "a drain of " + strings.Join(request.Nodes, ", ")
-		drain := forecast.Eviction{Change: change, Nodes: request.Nodes, Spares: request.Headroom, Provisions: roll.Provisions, KeepsNodes: true}
+		drain := forecast.Eviction{
+			Change: change, Nodes: request.Nodes, Spares: request.Headroom, Provisions: roll.Provisions, KeepsNodes: true,
+		}
 		return forecaster.Evict(drain), nil
 	}
 	if request.Into != nil {
@@ -160,7 +162,8 @@ func (a *App) ForecastZoneLoss(ctx context.Context, word, zone string) (string, 
 	}
 	zones = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(zones))), func(name string) bool { return name == "" })
 	if !slices.Contains(zones, zone) {
-		return "", ZoneLoss{}, fmt.Errorf("%s has no node in zone %q; its zones are: %s", found.Ref, zone, cmp.Or(strings.Join(zones, ", "), "none"))
+		return "", ZoneLoss{}, fmt.Errorf("%s has no node in zone %q; its zones are: %s",
+			found.Ref, zone, cmp.Or(strings.Join(zones, ", "), "none"))
 	}
 	played := forecast.LoseZone(pools, zone)
 	loss := ZoneLoss{Forecast: played.Forecast, MoreNodes: map[string]int{}}

@@ -94,7 +94,8 @@ func (c *statusCommand) refuseUnknownNames(snapshot *fleet.Snapshot) error {
 	if !found || c.failOn == "" || snapshot.Partial() {
 		return nil
 	}
-	return session.UsageErrorf("--filter %s names nothing in the fleet, so --fail-on would check nothing; `poolguard status` lists the pools", word)
+	return session.UsageErrorf("--filter %s names nothing in the fleet, so --fail-on would check nothing; "+
+		"`poolguard status` lists the pools", word)
 }
 
 // reportUnreadRecords names each cluster in which a pool may be frozen out of our sight.

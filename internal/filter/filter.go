@@ -100,7 +100,8 @@ func (f *Filter) matcher(key, value string, exact bool) func(*model.Row) bool {
 		return matchesGlob(value, state) || (!exact && strings.HasPrefix(state, value))
 	}
 	if key == "state" && !slices.ContainsFunc(states, isState) {
-		f.Mistake = fmt.Sprintf("there is no state %q; %s", value, model.Suggest(value, states, "the states are "+strings.Join(states, ", ")))
+		f.Mistake = fmt.Sprintf("there is no state %q; %s",
+			value, model.Suggest(value, states, "the states are "+strings.Join(states, ", ")))
 	}
 	switch {
 	case key == "is":
@@ -144,7 +145,9 @@ func matchesGlob(glob, name string) bool {
 }
 
 func isNamed(row *model.Row, glob string) bool {
-	names := []string{row.Name, row.Cluster.Name, row.Source, string(row.Cloud), row.Ref, path.Dir(row.Ref), row.Cluster.Name + "/" + row.Name}
+	names := []string{
+		row.Name, row.Cluster.Name, row.Source, string(row.Cloud), row.Ref, path.Dir(row.Ref), row.Cluster.Name + "/" + row.Name,
+	}
 	return hasLabel(row, glob) || slices.ContainsFunc(names, func(name string) bool { return matchesGlob(glob, name) })
 }
 

@@ -133,7 +133,8 @@ func (r *Record) LastAbort() *model.Abort {
 			return nil
 		}
 		return &model.Abort{
-			Run: run.ID + "/" + last.Driver, Operator: last.Operator, Reason: last.Reason, Started: run.Started, Rollout: run.opening().Rollout,
+			Run: run.ID + "/" + last.Driver, Operator: last.Operator, Reason: last.Reason, Started: run.Started,
+			Rollout: run.opening().Rollout,
 		}
 	}
 	return nil

@@ -51,7 +51,8 @@ func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Con
 	if claim.LeaseErr != nil && !mayGoOn {
 		claim.Release(ctx)
 		return nil, transport.Errorf(transport.Unavailable, "the rollout's Lease in %s cannot be taken: %v; "+
-			"restore access, accept cluster-unreachable in the file, or run `%s`", home.Ref, claim.LeaseErr, r.rollout.command("--skip", home.Ref))
+			"restore access, accept cluster-unreachable in the file, or run `%s`",
+			home.Ref, claim.LeaseErr, r.rollout.command("--skip", home.Ref))
 	}
 	if claim.LeaseErr != nil {
 		r.emitf(EventNotice, "", "the rollout's Lease in %s cannot be taken (%v), so a colleague could run it at the same time",

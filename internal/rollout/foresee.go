@@ -73,7 +73,9 @@ func (f foresight) clusterOf(member state.Cluster) sequence.Cluster {
 		}
 		_, hasOlderNodes := f.listed.behind(named, row.Version)
 		isBehind := row.Version.Valid() && f.view.File.To != "" && !row.Version.AtLeast(f.view.File.To)
-		cluster.Members = append(cluster.Members, sequence.Member{Subject: named, Version: row.Version, Unfinished: hasOlderNodes || !isBehind})
+		cluster.Members = append(cluster.Members, sequence.Member{
+			Subject: named, Version: row.Version, Unfinished: hasOlderNodes || !isBehind,
+		})
 	}
 	var nodePools []model.Pool
 	for _, row := range f.listed.allNodePoolsOf(member) {
@@ -100,7 +102,8 @@ func (f foresight) poolsLeftBehind(member state.Cluster) (warnings []string) {
 	}
 	for _, pool := range f.listed.named(member, member.Pools).OtherPools {
 		if !f.view.State.HasMember(pool.Ref) && pool.ReadOnly == "" && pool.State != model.StateStopped {
-			warnings = append(warnings, fmt.Sprintf("%s is excluded, and stays on %s while its control plane moves", pool.Ref, pool.Version))
+			warnings = append(warnings,
+				fmt.Sprintf("%s is excluded, and stays on %s while its control plane moves", pool.Ref, pool.Version))
 		}
 	}
 	return warnings

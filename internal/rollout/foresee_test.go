@@ -117,7 +117,9 @@ func TestAPlanFromThePollHasTheChecksOfAFreshRead(t *testing.T) {
 				opened := r.open()
 				pool, err := opened.FindPool(r.t.Context(), "cloud/prod/web", app.ToRead)
 				r.must(err)
-				fresh, err := opened.Preflight(r.t.Context(), upgrade.Request{Pool: pool, Target: model.Target{Version: r.To.Minor()}, Headroom: 2})
+				fresh, err := opened.Preflight(r.t.Context(), upgrade.Request{
+					Pool: pool, Target: model.Target{Version: r.To.Minor()}, Headroom: 2,
+				})
 				r.must(err)
 				if got := r.plan().Stages[0].Steps[0].Checks; !slices.Equal(got, fresh.Checks) {
 					t.Errorf("the plan has\n%v\nand a fresh read gives\n%v", got, fresh.Checks)

@@ -174,8 +174,9 @@ func (v *View) Unread() error {
 			problem = errors.New("source " + cluster.Source + " did not answer: " + silence)
 		}
 		if problem != nil && !v.spares(cluster.Ref) {
-			return transport.Errorf(transport.Unavailable, "the rollout's state in %s cannot be read, so a skip or an abort could be missed: %v; "+
-				"restore access, run `%s`, or accept %s", cluster.Ref, problem, RunCommand(v.File, "--skip", cluster.Ref), model.CheckClusterUnreachable)
+			return transport.Errorf(transport.Unavailable, "the rollout's state in %s cannot be read, "+
+				"so a skip or an abort could be missed: %v; restore access, run `%s`, or accept %s",
+				cluster.Ref, problem, RunCommand(v.File, "--skip", cluster.Ref), model.CheckClusterUnreachable)
 		}
 	}
 	return nil

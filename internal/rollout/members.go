@@ -109,7 +109,8 @@ func (r *Rollout) selectStage(snapshot *fleet.Snapshot, stage spec.Stage) (membe
 		}
 		slices.SortFunc(member.Pools, state.ByName)
 		if whole && r.File.To != "" && !member.ControlPlane && len(member.Pools) > 0 {
-			warnings = append(warnings, fmt.Sprintf("only the pools of %s are upgraded: its control plane cannot be, from here", cluster.Ref))
+			warnings = append(warnings,
+				fmt.Sprintf("only the pools of %s are upgraded: its control plane cannot be, from here", cluster.Ref))
 		}
 		if len(member.Pools) > 0 {
 			members.Clusters = append(members.Clusters, member)
@@ -194,7 +195,8 @@ func allRefs(snapshot *fleet.Snapshot) (pools, clusters []string) {
 func (r *Rollout) refuseIdleGlobs(stage spec.Stage, key string, globs, refs []string) error {
 	for _, glob := range globs {
 		if !slices.ContainsFunc(refs, func(ref string) bool { return spec.Matches([]string{glob}, ref) }) {
-			return r.File.Mistakef(stage, "%s: %q matches nothing; %s", key, glob, model.Suggest(glob, refs, "`poolguard status` lists the refs"))
+			return r.File.Mistakef(stage, "%s: %q matches nothing; %s",
+				key, glob, model.Suggest(glob, refs, "`poolguard status` lists the refs"))
 		}
 	}
 	return nil

@@ -90,7 +90,8 @@ func TestAColleaguesFreezeStopsTheRolloutUntilItsThaw(t *testing.T) {
 		r.colleague().command(upgrade.ActionFreeze, "prod-1/web", "migration, do not touch")
 		process, view, err := r.read(r.t.Context())
 		r.must(err)
-		if step := process.Plan(r.t.Context(), view).Stages[1].Steps[0]; step.OK || !strings.Contains(fmt.Sprint(step.Checks), "do not touch") {
+		step := process.Plan(r.t.Context(), view).Stages[1].Steps[0]
+		if step.OK || !strings.Contains(fmt.Sprint(step.Checks), "do not touch") {
 			r.t.Errorf("the plan has %+v", step)
 		}
 		r.wantError(r.run(retry("rest")), "stopped at cloud/prod-1/web", "do not touch")

@@ -104,7 +104,8 @@ func (r *Rollout) Read(ctx context.Context, skipping ...string) (*View, error) {
 	}
 	view.Selected = r.selectNow(view.Snapshot)
 	if newer := view.newerImages(); len(newer) > 0 {
-		view.Warnings = append(view.Warnings, fmt.Sprintf("the rollout is finished, but there is a newer image for %s%s; `%s` begins the next round",
+		view.Warnings = append(view.Warnings, fmt.Sprintf("the rollout is finished, but there is a newer image for %s%s; "+
+			"`%s` begins the next round",
 			newer[0], model.AndMore(len(newer)-1), r.command("--again")))
 	}
 	return view, r.refuseIdleExclusions(view)

@@ -54,7 +54,8 @@ func TestTwoMinorVersionsAtScale(t *testing.T) {
 				}
 				requests := &meter{perSecond: limit.perSecond, last: time.Now()}
 				fixture.Account.SetHook(requests.hook)
-				r := newRig(t, fixture, "{name: test, to: NEXT, accept: [version-unconfirmed], stages: [{name: all, clusters: ['*/*'], parallel: 10}]}")
+				r := newRig(t, fixture,
+					"{name: test, to: NEXT, accept: [version-unconfirmed], stages: [{name: all, clusters: ['*/*'], parallel: 10}]}")
 				began := time.Now()
 				r.must(r.run(none))
 				t.Logf("%d clusters in %s and %.0f requests; the largest burst was %.0f of %.0f",

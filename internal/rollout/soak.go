@@ -161,9 +161,13 @@ func (r *runner) checkHealth(ctx context.Context, stage spec.Stage, watches []*s
 		switch {
 		case r.file.Accepts(model.CheckClusterUnreachable):
 		case err != nil:
-			found.Symptoms = append(found.Symptoms, symptoms.Symptom{Key: "the API", Message: "the cluster does not answer: " + err.Error()})
+			found.Symptoms = append(found.Symptoms, symptoms.Symptom{
+				Key: "the API", Message: "the cluster does not answer: " + err.Error(),
+			})
 		case len(found.Unchecked) > 0:
-			found.Symptoms = append(found.Symptoms, symptoms.Symptom{Key: "the API", Message: "the login may not list " + found.Unchecked[0]})
+			found.Symptoms = append(found.Symptoms, symptoms.Symptom{
+				Key: "the API", Message: "the login may not list " + found.Unchecked[0],
+			})
 		}
 		watch.judge(found.Symptoms, grace)
 		return nil

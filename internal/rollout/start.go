@@ -53,7 +53,8 @@ func (w *worker) start(ctx context.Context, t task) error {
 // resume carries on an unfinished run. One that has frozen its pool does not wait for the window.
 func (w *worker) resume(ctx context.Context, t task, last *record.Record) error {
 	if last.Kind != record.KindUpgrade && !last.ControlPlaneOnly {
-		return fmt.Errorf("it has an unfinished run that is no part of a rollout: %s; %s", operation.Describe(last), operation.NextSteps(last))
+		return fmt.Errorf("it has an unfinished run that is no part of a rollout: %s; %s",
+			operation.Describe(last), operation.NextSteps(last))
 	}
 	hasFailed := last.Phase == model.PhaseFailed
 	if hasFailed && !slices.Contains(w.run.options.Retry, w.stage.Name) {

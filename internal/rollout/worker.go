@@ -227,7 +227,8 @@ func (w *worker) inspect(ctx context.Context, t task) (subject.State, error) {
 	case errors.Is(found.ClusterErr, model.ErrWrongCluster):
 		return found, found.ClusterErr
 	case !t.isListed:
-		return found, transport.Errorf(transport.Conflict, "%s exists, but the cloud did not list it; run the rollout again", found.Pool.Ref)
+		return found, transport.Errorf(transport.Conflict, "%s exists, but the cloud did not list it; run the rollout again",
+			found.Pool.Ref)
 	case found.View.Unreachable != nil && !w.file.Accepts(model.CheckClusterUnreachable):
 		return found, unreadableRecord{found.View.Unreachable}
 	}

@@ -248,7 +248,8 @@ func (c *clusterRun) abortNodePool(ctx context.Context, member record.Member) er
 	r := c.driver.Record()
 	if why := c.plan.whyNodePoolsAreLost(); why != "" {
 		if r.PausesDrift {
-			r.AddNote(why + ", so drift stays paused on its NodePools; `poolguard status --filter is:frozen` lists them once that is mended")
+			r.AddNote(why + ", so drift stays paused on its NodePools; " +
+				"`poolguard status --filter is:frozen` lists them once that is mended")
 		}
 		return nil
 	}

@@ -79,7 +79,8 @@ func (p *planner) upgradeCluster(ctx context.Context, state subject.ClusterState
 	p.warnOfUnmanagedNodes(state)
 	hasWork := func(pool *Plan) bool { return pool.Nothing == "" && !request.ControlPlaneOnly }
 	if len(p.Writes) == 0 && len(p.Failed()) == 0 && !slices.ContainsFunc(p.Pools, hasWork) {
-		p.Nothing = strings.Join(append([]string{fmt.Sprintf("%s and its pools are on %s already", p.Ref, p.Target)}, p.draft.Notes...), "; ")
+		done := fmt.Sprintf("%s and its pools are on %s already", p.Ref, p.Target)
+		p.Nothing = strings.Join(append([]string{done}, p.draft.Notes...), "; ")
 		return p.refuseUnseenRun()
 	}
 	if !request.checksOnly {
@@ -91,7 +92,8 @@ func (p *planner) upgradeCluster(ctx context.Context, state subject.ClusterState
 func (p *Plan) clusterDraft() record.Record {
 	request := p.request
 	return record.Record{
-		Kind: record.KindCluster, Subject: record.SubjectOf(p.Pool), Phase: model.PhaseControlPlane, From: p.Before.Target, Target: p.Target,
+		Kind: record.KindCluster, Subject: record.SubjectOf(p.Pool), Phase: model.PhaseControlPlane, From: p.Before.Target,
+		Target:      p.Target,
 		AllowGrowth: request.AllowGrowth, Headroom: request.Headroom, Strict: request.Strict, ControlPlaneOnly: request.ControlPlaneOnly,
 	}
 }
@@ -167,7 +169,8 @@ func (p *Plan) foresee(r *record.Record) {
 	}
 	switch {
 	case len(paused) > 0:
-		p.notef("Drift will be paused on NodePool %s before the control plane moves. After the other pools, they are released one at a time.",
+		p.notef("Drift will be paused on NodePool %s before the control plane moves. After the other pools, "+
+			"they are released one at a time.",
 			strings.Join(paused, ", "))
 	case len(released) > 0:
 		p.notef("After the other pools comes NodePool %s, one at a time.", strings.Join(released, ", "))

@@ -168,7 +168,8 @@ func (p *Plan) showWrites(name string, pool *Plan, err error) {
 	p.addPool(pool)
 }
 
-// staysPaused reports whether an abort leaves a NodePool's freeze. That ends only if it is the run's own, and the control plane has not moved.
+// staysPaused reports whether an abort leaves a NodePool's freeze.
+// That ends only if it is the run's own, and the control plane has not moved.
 func (p *Plan) staysPaused(r, last *record.Record) bool {
 	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil || p.Pool.State.InFlight() || p.Pool.Version != r.From.Version
 	return last.Open() && last.Phase == model.PhaseFrozen && last.PausesDrift && (hasMoved || last.Parent != r.Run)
@@ -184,7 +185,9 @@ func (p *Plan) abortUnlessPaused(r *record.Record) chooseAction {
 }
 
 // planMember returns no plan for a pool that is gone and has left no record.
-func (e *Engine) planMember(ctx context.Context, cluster *Plan, r *record.Record, member record.Member, choose chooseAction) (*Plan, error) {
+func (e *Engine) planMember(
+	ctx context.Context, cluster *Plan, r *record.Record, member record.Member, choose chooseAction,
+) (*Plan, error) {
 	pool, isListed := cluster.listed(member)
 	if !isListed && member.Type == model.SubjectPool {
 		return e.planDeletedPool(ctx, pool, transport.Errorf(transport.NotFound, "the cloud no longer lists it"))

@@ -135,7 +135,9 @@ func (x *execution) claim(ctx context.Context) (*driver.Driver, context.Context,
 	}
 	d := driver.New(driver.Config{
 		From: x.plan.state, Claim: claim, Operation: x.plan.operation, Parent: x.parent, Refresh: engine.Refresh,
-		Session:  record.Session{Operator: engine.Operator, Action: string(x.plan.Action), Reason: x.approval.Reason, Rollout: x.approval.Rollout},
+		Session: record.Session{
+			Operator: engine.Operator, Action: string(x.plan.Action), Reason: x.approval.Reason, Rollout: x.approval.Rollout,
+		},
 		Observer: x.observer, Timeline: &x.timeline, MayGrow: x.grow.Load, Notify: engine.Notify, Advise: engine.advise,
 	})
 	return d, driver.WithWaitNotice(ctx, d.Reporter), nil

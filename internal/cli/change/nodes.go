@@ -61,9 +61,10 @@ func NewDrainCommand(s *session.Session) *cobra.Command {
 func NewReplaceCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionReplace)
 	command := c.onNodes(&cobra.Command{
-		Use:     "replace NODE...",
-		Short:   "Replace nodes, with the new ones ready first",
-		Long:    "Freeze the pool, add a ready node where the cloud allows that, drain the old one, remove its machine, and restore the bounds.",
+		Use:   "replace NODE...",
+		Short: "Replace nodes, with the new ones ready first",
+		Long: "Freeze the pool, add a ready node where the cloud allows that, drain the old one, remove its machine, " +
+			"and restore the bounds.",
 		Example: "  poolguard replace workers-3 --reason 'kernel deadlock'",
 	})
 	c.bindStrict(command)

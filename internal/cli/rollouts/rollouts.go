@@ -63,7 +63,8 @@ func (f *readFlags) bind(command *cobra.Command) {
 
 func (f *readFlags) read(ctx context.Context, of *rollout.Rollout) (*rollout.View, error) {
 	if f.again && of.File.Image == "" {
-		return nil, spec.NewMistake("--again is for a rollout with `image: latest`; for another version, edit `to` once this one is finished")
+		return nil, spec.NewMistake("--again is for a rollout with `image: latest`; for another version, " +
+			"edit `to` once this one is finished")
 	}
 	of.File.Accept = append(of.File.Accept, f.accept...)
 	view, err := of.Read(ctx, f.skip...)

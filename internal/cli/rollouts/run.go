@@ -68,7 +68,8 @@ func (f *runFlags) run(ctx context.Context, o opened) error {
 		return err
 	}
 	if f.dryRun && len(f.skip)+len(f.options.Unskip)+len(f.options.Retry) > 0 {
-		return session.ExitWith(session.ExitUsage, errors.New("--dry-run shows only what is stored, so leave out --skip, --unskip and --retry"))
+		return session.ExitWith(session.ExitUsage,
+			errors.New("--dry-run shows only what is stored, so leave out --skip, --unskip and --retry"))
 	}
 	if f.dryRun {
 		return printPlan(ctx, o)

@@ -111,7 +111,8 @@ func (c *client) post(pool model.Pool, action string) cloudkit.Request {
 // deleteMachine takes the Node's name, which is the machine's too.
 func (c *client) deleteMachine(pool model.Pool, name string) cloudkit.Request {
 	body := map[string][]string{"machineNames": {name}}
-	return cloudkit.Request{Line: cloudkit.Line("POST agentPools/"+pool.Name+"/deleteMachines", body), Send: func(ctx context.Context) error {
+	line := cloudkit.Line("POST agentPools/"+pool.Name+"/deleteMachines", body)
+	return cloudkit.Request{Line: line, Send: func(ctx context.Context) error {
 		err := c.rest.Do(ctx, cloudkit.Call{Method: http.MethodPost, URL: c.url(string(pool.ID) + "/deleteMachines"), Body: body}, nil)
 		return c.explain("delete machine "+name, "agentPools/deleteMachines/action", err)
 	}}

@@ -28,7 +28,8 @@ func (r reading) markForDeletion(ctx context.Context, id string) error {
 		case object.DeletionTimestamp != nil:
 			return transport.Errorf(transport.Busy, "Machine %s is still being deleted", object.Name)
 		case isMarked:
-			return cloudkit.Rejected("Machine %s has %s too, and might go in its place; remove that annotation", object.Name, deleteAnnotation)
+			return cloudkit.Rejected("Machine %s has %s too, and might go in its place; remove that annotation",
+				object.Name, deleteAnnotation)
 		}
 	}
 	if marked == nil || r.pool.Paused || r.pool.State == model.StateUpgrading {

@@ -19,7 +19,8 @@ import (
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
-		SetDesired: true, SizePerZone: true, SizeIsSeparate: true, MinimumFirst: true, Cancel: true, Settle: time.Minute, RollNote: rollNote(pool),
+		SetDesired: true, SizePerZone: true, SizeIsSeparate: true, MinimumFirst: true, Cancel: true, Settle: time.Minute,
+		RollNote:    rollNote(pool),
 		RemovalNote: "The instance is deleted from its instance group, whose size falls by one.",
 		SizeWarning: "Setting the size rewrites initial_node_count. " +
 			"If Terraform sets that and does not ignore it, its next apply replaces the pool.",

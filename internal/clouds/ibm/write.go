@@ -18,14 +18,16 @@ const noResize = "IBM takes no resize while a pool autoscales; change its bounds
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		Roll:       rollOf(pool),
-		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, SizeIsSeparate: true, ClientReplacesNodes: true, WriteDuringRoll: true,
-		Removal: clouds.RemovalRefills, RemovalNote: "IBM replaces the worker with one on the newest patch of its minor version.",
+		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, SizeIsSeparate: true, ClientReplacesNodes: true,
+		WriteDuringRoll: true,
+		Removal:         clouds.RemovalRefills, RemovalNote: "IBM replaces the worker with one on the newest patch of its minor version.",
 		RollNote: "poolguard drains one worker at a time, and IBM replaces it with a new one. " +
 			"No node is added first, so the pool runs one node short, and it pauses if poolguard stops.",
 	}
 	if pool.Cluster.Kind == classic {
 		can.RollNote = strings.Replace(can.RollNote, "replaces it with a new one", "reimages it in place", 1)
-		can.Removal, can.RemovalNote = clouds.RemovalReimages, "IBM reloads the worker in place, which wipes its disk and brings the newest patch."
+		can.Removal, can.RemovalNote = clouds.RemovalReimages, "IBM reloads the worker in place, "+
+			"which wipes its disk and brings the newest patch."
 	}
 	if !can.SetDesired {
 		can.NoDesired = noResize

@@ -32,8 +32,10 @@ func must(t testing.TB, err error) {
 func upgradeRecord() record.Record {
 	return record.Record{
 		Version: record.FormatVersion, Run: "RUN1", Drivers: []string{"a"}, Seq: 1, Kind: record.KindUpgrade, Phase: model.PhaseWatch,
-		Subject: record.Subject{Type: model.SubjectPool, Cloud: "ionos", Cluster: model.Cluster{ID: "cluster"}, Pool: "pool", Ref: "ionos/prod/workers"},
-		Target:  model.Target{Version: "1.24.9"}, Saved: model.Bounds{Set: true, Min: 3, Max: 7}, Hold: 5,
+		Subject: record.Subject{
+			Type: model.SubjectPool, Cloud: "ionos", Cluster: model.Cluster{ID: "cluster"}, Pool: "pool", Ref: "ionos/prod/workers",
+		},
+		Target: model.Target{Version: "1.24.9"}, Saved: model.Bounds{Set: true, Min: 3, Max: 7}, Hold: 5,
 	}
 }
 

@@ -87,7 +87,9 @@ func (h Health) Baseline(stage, ref string) state.Event {
 		missing[found.Key] = max(missing[found.Key], found.missing)
 	}
 	keys := slices.Sorted(maps.Keys(missing))
-	event := state.Event{Kind: state.Baseline, Stage: stage, Ref: ref, Unhealthy: keys[:min(len(keys), maxBaseline)], Missing: map[string]int{}}
+	event := state.Event{
+		Kind: state.Baseline, Stage: stage, Ref: ref, Unhealthy: keys[:min(len(keys), maxBaseline)], Missing: map[string]int{},
+	}
 	for _, key := range event.Unhealthy {
 		if missing[key] > 1 {
 			event.Missing[key] = missing[key]

@@ -18,6 +18,9 @@ func (s server) routes() []sim.Route {
 		{Pattern: "GET " + poolPath, Name: "K8sNodepoolsFindById", Needs: mayRead, Serve: s.onPool(getPool)},
 		{Pattern: "PUT " + poolPath, Name: "K8sNodepoolsPut", Write: true, Needs: mayEdit, Serve: s.onPool(putPool)},
 		{Pattern: "GET " + poolPath + "/nodes", Name: "K8sNodepoolsNodesGet", Needs: mayRead, Serve: s.onPool(listNodes)},
-		{Pattern: "DELETE " + poolPath + "/nodes/{node}", Name: "K8sNodepoolsNodesDelete", Write: true, Needs: mayEdit, Serve: s.onPool(deleteNode)},
+		{
+			Pattern: "DELETE " + poolPath + "/nodes/{node}", Name: "K8sNodepoolsNodesDelete", Write: true,
+			Needs: mayEdit, Serve: s.onPool(deleteNode),
+		},
 	}
 }

@@ -166,7 +166,8 @@ func (s *subject) autoscalingRemoved() {
 func (s *subject) undoesFreeze() {
 	d := s.d
 	f := model.Finding{Rule: ApplyUndoesFreeze, Severity: model.SeverityWarning}
-	f.Fix = "Wait with the apply until the run has ended. If it is only a freeze, end that first:\npoolguard thaw " + model.ShellWord(s.pool.Ref)
+	f.Fix = "Wait with the apply until the run has ended. If it is only a freeze, end that first:\npoolguard thaw " +
+		model.ShellWord(s.pool.Ref)
 	low, high := s.totalOf(d.Min), s.totalOf(d.Max)
 	at := d.AutoscalingAt
 	// The provider keeps bounds that the cloud has dropped, and sends them with any update.

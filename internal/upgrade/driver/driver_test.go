@@ -40,9 +40,12 @@ func TestANewOperationRunsThroughTheDriver(t *testing.T) {
 				claim, ctx, err := from.Claim(b.T.Context(), "oncall")
 				b.Must(err)
 				defer claim.Release(ctx)
-				d := driver.New(driver.Config{From: from, Claim: claim, Operation: drainFirstNode{}, Refresh: time.Second, Timeline: &progress.Timeline{}})
+				d := driver.New(driver.Config{
+					From: from, Claim: claim, Operation: drainFirstNode{}, Refresh: time.Second, Timeline: &progress.Timeline{},
+				})
 				d.Begin(record.Record{
-					Kind: record.KindFreeze, Subject: record.SubjectOf(from.Pool), Phase: model.PhaseFreeze, Saved: from.Bounds, Seen: from.Bounds,
+					Kind: record.KindFreeze, Subject: record.SubjectOf(from.Pool), Phase: model.PhaseFreeze, Saved: from.Bounds,
+					Seen: from.Bounds,
 				})
 				b.Must(d.Drive(ctx))
 

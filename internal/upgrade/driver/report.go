@@ -19,7 +19,8 @@ func (d *Driver) report(ctx context.Context, next machine.Decision) {
 	r, reporter, seen := &d.state.Record, d.Reporter, d.last.Observation
 	slog.Debug("step", "ref", seen.Pool.Ref, "phase", r.Phase, "state", seen.Pool.State, "desired", seen.Pool.Desired.String(),
 		"live", seen.Pool.Live.String(), "bounds", seen.Pool.Sizes().BoundsText(), "hold", r.Hold, "saved", r.Saved.String(),
-		"landed", next.Landed, "write", next.Why, "cordon", next.Cordon, "evict", next.Evict, "uncordon", next.Uncordon, "waiting", next.Waiting)
+		"landed", next.Landed, "write", next.Why,
+		"cordon", next.Cordon, "evict", next.Evict, "uncordon", next.Uncordon, "waiting", next.Waiting)
 	if next.Landed {
 		d.correctHistory()
 	}

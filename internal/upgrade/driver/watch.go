@@ -12,7 +12,9 @@ import (
 )
 
 // Watch polls a pool until a roll that someone else began has ended, or none has begun within timeout. It never writes.
-func Watch(ctx context.Context, pool subject.Subject, reporter *progress.Reporter, refresh, timeout time.Duration) (*progress.Watch, error) {
+func Watch(
+	ctx context.Context, pool subject.Subject, reporter *progress.Reporter, refresh, timeout time.Duration,
+) (*progress.Watch, error) {
 	watch, poller := progress.NewWatch(reporter), subject.Poller{Subject: pool}
 	deadline := time.Now().Add(timeout)
 	ctx = WithWaitNotice(ctx, reporter)

@@ -70,7 +70,9 @@ func newJudge(w *world) *judge {
 
 func (j *judge) newVerdict(pool *sim.Pool, known model.Pool) *poolVerdict {
 	original := j.w.World.Snapshot(pool)
-	return &poolVerdict{judge: j, pool: pool, key: record.SubjectOf(known).Key(), original: original, rightful: []model.Bounds{original.Bounds}}
+	return &poolVerdict{
+		judge: j, pool: pool, key: record.SubjectOf(known).Key(), original: original, rightful: []model.Bounds{original.Bounds},
+	}
 }
 
 func (j *judge) of(pool *sim.Pool) *poolVerdict {

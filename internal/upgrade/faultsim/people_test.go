@@ -127,7 +127,9 @@ func (w *world) findUnseen(ctx context.Context, name string) (model.Pool, error)
 }
 
 func (v *poolVerdict) isUpgraded() bool {
-	return !slices.ContainsFunc(v.w.World.Snapshot(v.pool).Versions, func(version model.Version) bool { return !version.Matches(v.w.target) })
+	return !slices.ContainsFunc(v.w.World.Snapshot(v.pool).Versions, func(version model.Version) bool {
+		return !version.Matches(v.w.target)
+	})
 }
 
 // noteRefusals reads from the cluster, as a colleague could, which pools people have said no to.

@@ -77,7 +77,8 @@ type Decision struct {
 func (m Machine) Step(from State, seen Observation) (State, Decision) {
 	s := &Step{
 		Record: &from.Record, Cloud: m.Cloud, Can: m.Cloud.Capabilities(seen.Pool), refresh: m.Refresh, state: &from,
-		Now: seen.At, Pool: seen.Pool, Nodes: seen.Nodes, Progress: seen.Progress, Workloads: seen.Workloads, Desired: seen.Pool.Desired.Or(0),
+		Now: seen.At, Pool: seen.Pool, Nodes: seen.Nodes, Progress: seen.Progress, Workloads: seen.Workloads,
+		Desired: seen.Pool.Desired.Or(0),
 	}
 	s.Bounds, _ = seen.Pool.Bounds()
 	action := m.Operation.Step(s)

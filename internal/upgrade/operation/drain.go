@@ -92,7 +92,8 @@ func workOnNodes(s *machine.Step) machine.Action {
 // Explain implements Operation.
 func (o Drain) Explain(r *record.Record) Explanation {
 	working := ""
-	if i := slices.IndexFunc(r.Nodes, func(node record.Node) bool { return !node.Drained && node.Goal != record.GoalUncordon }); i >= 0 && r.Phase == model.PhaseDrain {
+	i := slices.IndexFunc(r.Nodes, func(node record.Node) bool { return !node.Drained && node.Goal != record.GoalUncordon })
+	if i >= 0 && r.Phase == model.PhaseDrain {
 		working = "draining node " + r.Nodes[i].Name
 	}
 	if r.Replacing != nil {
@@ -143,5 +144,7 @@ func (o Drain) Conclude(r *record.Record, seen machine.Observation) Conclusion {
 		outcome = ""
 	}
 	summary := strings.Join(append([]string{r.Ref + " stays " + o.hold.describe(r)}, parts...), "; ")
-	return Conclusion{Outcome: outcome, Summary: summary, Next: []string{next}, Notes: append(spareNotes(r, seen.Pool), stillCordoned(r, seen)...)}
+	return Conclusion{
+		Outcome: outcome, Summary: summary, Next: []string{next}, Notes: append(spareNotes(r, seen.Pool), stillCordoned(r, seen)...),
+	}
 }

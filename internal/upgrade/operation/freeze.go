@@ -22,7 +22,9 @@ func (Freeze) Explain(r *record.Record) Explanation { return explainHold(r, "a f
 // Conclude implements Operation.
 func (Freeze) Conclude(r *record.Record, seen machine.Observation) Conclusion {
 	if r.Open() {
-		return Conclusion{Summary: fmt.Sprintf("%s is frozen at %s", r.Ref, model.Plural(r.Hold, "node")), Next: []string{r.Command("thaw")}}
+		return Conclusion{
+			Summary: fmt.Sprintf("%s is frozen at %s", r.Ref, model.Plural(r.Hold, "node")), Next: []string{r.Command("thaw")},
+		}
 	}
 	return concludeHold(r, seen.Pool, r.Ref+" is thawed")
 }

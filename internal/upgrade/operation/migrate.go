@@ -69,7 +69,8 @@ func moveWorkloads(s *machine.Step) machine.Action {
 		return awaitWorkloads(s)
 	}
 	for _, node := range s.Nodes {
-		if !slices.ContainsFunc(r.Nodes, func(entry record.Node) bool { return entry.Name == node.Name && entry.ProviderID == node.ProviderID }) {
+		isIt := func(entry record.Node) bool { return entry.Name == node.Name && entry.ProviderID == node.ProviderID }
+		if !slices.ContainsFunc(r.Nodes, isIt) {
 			forgetNodes(r, func(entry record.Node) bool { return entry.Name == node.Name })
 			r.Nodes = append(r.Nodes, record.NodeOf(node, record.GoalDrain))
 			return machine.Action{Pace: machine.AtOnce}

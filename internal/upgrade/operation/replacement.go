@@ -148,7 +148,8 @@ func (s replacement) awaitRemoval() machine.Action {
 	if _, exists := entry.In(s.Nodes); exists {
 		s.cancel() // so that a resume asks again
 	}
-	return s.Fail("%s after the removal of node %s, the pool has %s of %s nodes ready", removalTimeout, entry.Name, s.Pool.Ready, s.Pool.Desired)
+	return s.Fail("%s after the removal of node %s, the pool has %s of %s nodes ready",
+		removalTimeout, entry.Name, s.Pool.Ready, s.Pool.Desired)
 }
 
 func (s replacement) isWholeWithout(entry record.Node) bool {

@@ -158,7 +158,8 @@ func (tr *transcript) apply(settings []string) (polls int) {
 	}
 	pool.Cluster.State, pool.Cluster.Version = pool.State, pool.Version
 	isIdle := tr.seen.Progress.State == clouds.RollIdle
-	tr.seen.Progress.Reached = pool.Version == "1.33" && isIdle && (len(tr.seen.Progress.Outdated) == 0 || !tr.cloud.can.ClientReplacesNodes)
+	tr.seen.Progress.Reached = pool.Version == "1.33" && isIdle &&
+		(len(tr.seen.Progress.Outdated) == 0 || !tr.cloud.can.ClientReplacesNodes)
 	if pool.Karpenter != nil {
 		tr.seen.Progress.Reached = isIdle
 		pool.Karpenter.Drifted = model.Known(len(tr.seen.Progress.Outdated))
@@ -185,7 +186,9 @@ func (tr *transcript) setNodes(list string) {
 	for text := range strings.SplitSeq(list, ",") {
 		parts := strings.Split(text, ":")
 		name, version := parts[0], model.Version(parts[1])
-		node := model.Node{Name: name, ProviderID: "test://" + name, Version: version, Ready: true, Cordoned: slices.Contains(parts, "cordoned")}
+		node := model.Node{
+			Name: name, ProviderID: "test://" + name, Version: version, Ready: true, Cordoned: slices.Contains(parts, "cordoned"),
+		}
 		found := model.Machine{ID: node.MachineID(), State: model.MachineRunning, Version: version}
 		if slices.Contains(parts, "failed") {
 			found.State = model.MachineFailed

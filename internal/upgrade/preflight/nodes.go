@@ -13,7 +13,8 @@ func Drain(forecast Forecast) []model.Check {
 	checks := forecast.checks(model.Roll{DrainEnd: model.DrainWaits})
 	for i, check := range checks {
 		if check.Status == model.CheckNotChecked && forecast.Err != nil {
-			checks[i] = model.Failed(check.ID, "it cannot be checked: "+check.Message, "Restore access. If accepted, the pods are evicted unchecked.")
+			checks[i] = model.Failed(check.ID, "it cannot be checked: "+check.Message,
+				"Restore access. If accepted, the pods are evicted unchecked.")
 		}
 	}
 	return checks
@@ -24,7 +25,8 @@ func DeadNodes(names, volumes []string) []model.Check {
 	if len(names) == 0 {
 		return nil
 	}
-	message := "node " + model.ListSome(names, namesShown) + " is not ready, so its pods will never finish terminating; they have no volumes"
+	message := "node " + model.ListSome(names, namesShown) +
+		" is not ready, so its pods will never finish terminating; they have no volumes"
 	if len(volumes) > 0 {
 		message = strings.TrimSuffix(message, "they have no volumes") + "they may still write to " + model.ListSome(volumes, namesShown)
 	}

@@ -28,7 +28,8 @@ func terraformDownscale(verdict model.Verdict) model.Check {
 		}
 	}
 	if verdict.Unchecked != "" {
-		return model.NotChecked(id, fmt.Sprintf("an apply of %s sends no smaller size, but %s", verdict.DeclaredAt.Short(), verdict.Unchecked))
+		return model.NotChecked(id,
+			fmt.Sprintf("an apply of %s sends no smaller size, but %s", verdict.DeclaredAt.Short(), verdict.Unchecked))
 	}
 	return model.Passed(id, fmt.Sprintf("an apply of %s would not shrink the pool", verdict.DeclaredAt.Short()))
 }

@@ -31,7 +31,8 @@ func trailingCluster() sequence.Cluster {
 	spared := member("spared", sequence.NodePool, "1.32.1")
 	spared.Spared = true
 	return sequence.Cluster{ControlPlane: model.Pool{Ref: "prod"}, Version: "1.32.4", Members: []sequence.Member{
-		member("auto", sequence.WatchedNodePool, "1.32.4"), member("empty", sequence.NodePool, ""), spared, member("web", sequence.Pool, "1.31.2"),
+		member("auto", sequence.WatchedNodePool, "1.32.4"), member("empty", sequence.NodePool, ""), spared,
+		member("web", sequence.Pool, "1.31.2"),
 	}}
 }
 
@@ -45,7 +46,7 @@ func TestForesee(t *testing.T) {
 			"pause-nodepool empty 1.33.2", "pause-nodepool spared 1.33.2", "upgrade-control-plane prod 1.33.2",
 			"upgrade-pool web 1.33.2", "release-nodepool empty 1.33", "watch-nodepool auto 1.33",
 		}},
-		"level first, over two versions": {sequence.Goal{Target: model.Target{Version: "1.34"}, ControlPlane: true, LevelFirst: true}, []string{
+		"level first, twice": {sequence.Goal{Target: model.Target{Version: "1.34"}, ControlPlane: true, LevelFirst: true}, []string{
 			"upgrade-pool web 1.32",
 			"pause-nodepool empty 1.33", "pause-nodepool spared 1.33", "upgrade-control-plane prod 1.33",
 			"upgrade-pool web 1.33", "release-nodepool empty 1.33", "watch-nodepool auto 1.33",

@@ -76,7 +76,9 @@ var errForeignReply = transport.Errorf(transport.Unavailable, "the cloud's reply
 
 // Read asks for the subject once, without its nodes.
 func (s Subject) Read(ctx context.Context) (model.Pool, error) {
-	names := model.Pool{ID: s.Known.ID, Name: s.Known.Name, Cluster: s.Known.Cluster, Karpenter: s.Known.Karpenter, Manager: s.Known.Manager}
+	names := model.Pool{
+		ID: s.Known.ID, Name: s.Known.Name, Cluster: s.Known.Cluster, Karpenter: s.Known.Karpenter, Manager: s.Known.Manager,
+	}
 	pool, err := s.kind.read(ctx, names)
 	if err != nil {
 		return model.Pool{}, s.readError(err)

@@ -34,7 +34,9 @@ func (*confirmStep) name() string { return "Confirm" }
 // needsName is true of all that could cost capacity. The rest takes a y.
 func (s *confirmStep) needsName() bool {
 	plan := s.draft.plan
-	costly := []upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionAbort, upgrade.ActionDrain, upgrade.ActionReplace, upgrade.ActionMigrate}
+	costly := []upgrade.Action{
+		upgrade.ActionUpgrade, upgrade.ActionAbort, upgrade.ActionDrain, upgrade.ActionReplace, upgrade.ActionMigrate,
+	}
 	return slices.Contains(costly, s.draft.request.Action) || plan.Shrinks || plan.ConfirmReason != ""
 }
 

@@ -21,7 +21,9 @@ var singleNodes = []scenario{
 	{name: "a drain leaves a freeze that it found", test: drainLeavesAFreeze},
 	{name: "a blocked drain is refused, and says how to free it", test: blockedDrain},
 	{name: "a replacement loses no other node", test: replacesOneNode},
-	{name: "a replacement in a pool of fixed size", test: replacesOneNode, spec: cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "fixed", Sizes: []int{3}}}}},
+	{name: "a replacement in a pool of fixed size", test: replacesOneNode, spec: cloudtest.Spec{
+		Pools: []sim.PoolSpec{{Name: "fixed", Sizes: []int{3}}},
+	}},
 	{name: "a dead node is replaced only if that is accepted", test: replacesADeadNode},
 	{name: "a drained node is replaced, and another stays drained", test: replacesADrainedNode},
 	{name: "a replacement is carried on from any write", test: replacementIsResumed},
@@ -104,8 +106,10 @@ func blockedDrain(t *trial) {
 			t.World.BlockDrains(t.Pool, false)
 		}
 	}
-	t.Must(t.run(upgrade.Request{Action: upgrade.ActionDrain, Nodes: []string{t.nodeName(node)}, Accept: []model.CheckID{model.CheckDrainBlocked}}))
-	equal(t, "the stall has figures and a command: "+stall, strings.Contains(stall, "healthy pods") && strings.Contains(stall, "edit pdb"), true)
+	t.Must(t.run(upgrade.Request{
+		Action: upgrade.ActionDrain, Nodes: []string{t.nodeName(node)}, Accept: []model.CheckID{model.CheckDrainBlocked},
+	}))
+	t.WantWords(stall, "healthy pods", "edit pdb")
 }
 
 // wantReplaced checks that only gone has been lost, of the machines that there were.
@@ -149,7 +153,9 @@ func replacesADeadNode(t *trial) {
 	t.World.SetReady(t.Pool, 1, false)
 	t.wantErrorWith(t.onNodes(upgrade.ActionReplace, before[1]), "--accept node-dead")
 	equal(t, "writes", t.Writes(), 0)
-	t.Must(t.run(upgrade.Request{Action: upgrade.ActionReplace, Nodes: []string{t.nodeName(before[1])}, Accept: []model.CheckID{model.CheckNodeDead}}))
+	t.Must(t.run(upgrade.Request{
+		Action: upgrade.ActionReplace, Nodes: []string{t.nodeName(before[1])}, Accept: []model.CheckID{model.CheckNodeDead},
+	}))
 	t.wantReplaced(before, before[1])
 	t.wantAsBefore()
 }
@@ -305,7 +311,9 @@ func nodePoolReplacement(t *trial) {
 func nodePoolMigration(t *trial) {
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
-	_, _, err = t.execute(t.context(), upgrade.Request{Action: upgrade.ActionMigrate, Pool: t.apps(), Migration: upgrade.MigrationRequest{Into: pools[0]}})
+	_, _, err = t.execute(t.context(), upgrade.Request{
+		Action: upgrade.ActionMigrate, Pool: t.apps(), Migration: upgrade.MigrationRequest{Into: pools[0]},
+	})
 	t.Must(err)
 	equal(t, "node limit", t.apps().Max, model.Known(0))
 	equal(t, "cordoned nodes", t.truthOf("apps").Cordoned, 3)
