@@ -104,13 +104,17 @@ func pausing(t *trial, trouble func(bool), class transport.Class) {
 	trouble(false)
 	t.Must(t.ListError())
 
+	length := 5 * time.Minute
+	if class == transport.LoggedOut && t.Client.Login().NeedsRestart {
+		length = 45 * time.Second // after a minute the run stops, since such a login cannot be renewed
+	}
 	begun, paused := false, false
 	t.watch = func(event progress.Event) {
 		paused = paused || event.Kind == progress.EventPaused
 		if event.Phase == model.PhaseWatch && !begun {
 			begun = true
 			trouble(true)
-			time.AfterFunc(5*time.Minute, func() { trouble(false) })
+			time.AfterFunc(length, func() { trouble(false) })
 		}
 	}
 	plainUpgrade(t)
