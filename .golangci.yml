@@ -61,7 +61,8 @@ linters:
             - "**/internal/transport/**"
             - "**/internal/config/**"
             - "**/internal/health/*.go"
-            - "**/internal/report/**"
+            - "**/internal/report/*.go"
+            - "**/internal/report/timeline/**"
             - "**/internal/filter/**"
             - "!$test"
           allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/textfile]
@@ -73,7 +74,7 @@ linters:
           deny: *ours
         kubeobject:
           list-mode: lax
-          files: ["**/internal/kubeobject/**", "!$test"]
+          files: ["**/internal/kube/kubeobject/**", "!$test"]
           allow: [github.com/poolguard/poolguard/internal/model, github.com/poolguard/poolguard/internal/transport]
           deny: *ours
         terraform:
@@ -106,7 +107,7 @@ linters:
             - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
-            - github.com/poolguard/poolguard/internal/kubeobject
+            - github.com/poolguard/poolguard/internal/kube/kubeobject
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/forecast/inventory
           deny: *ours
@@ -122,7 +123,7 @@ linters:
           files:
             - "**/internal/record/**"
             - "**/internal/terraform/check/**"
-            - "**/internal/karpenter/**"
+            - "**/internal/clouds/karpenter/**"
             - "!$test"
           allow:
             - github.com/poolguard/poolguard/internal/model
@@ -139,14 +140,19 @@ linters:
           deny: *ours
         each-cloud:
           list-mode: lax
-          files: ["**/internal/clouds/*/*.go", "!**/internal/clouds/cloudtest/**", "!**/internal/clouds/providers/**", "!$test"]
+          files:
+            - "**/internal/clouds/*/*.go"
+            - "!**/internal/clouds/cloudtest/**"
+            - "!**/internal/clouds/karpenter/**"
+            - "!**/internal/clouds/providers/**"
+            - "!$test"
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
             - github.com/poolguard/poolguard/internal/parallel
             - github.com/poolguard/poolguard/internal/textfile
             - github.com/poolguard/poolguard/internal/config
-            - github.com/poolguard/poolguard/internal/kubeobject
+            - github.com/poolguard/poolguard/internal/kube/kubeobject
             - github.com/poolguard/poolguard/internal/clouds$
             - github.com/poolguard/poolguard/internal/clouds/cloudkit
           deny: *ours
@@ -164,12 +170,12 @@ linters:
             - github.com/poolguard/poolguard/internal/record
             - github.com/poolguard/poolguard/internal/terraform/check
             - github.com/poolguard/poolguard/internal/forecast
-            - github.com/poolguard/poolguard/internal/karpenter
+            - github.com/poolguard/poolguard/internal/clouds/karpenter
             - github.com/poolguard/poolguard/internal/upgrade/
           deny: *ours
         rollout:
           list-mode: lax
-          files: ["**/internal/rollout/**", "**/internal/notify/**", "!$test"]
+          files: ["**/internal/rollout/**", "**/internal/report/notify/**", "!$test"]
           deny:
             - {pkg: github.com/poolguard/poolguard/internal/app, desc: imports point left}
             - {pkg: github.com/poolguard/poolguard/internal/cli, desc: imports point left}

@@ -17,9 +17,9 @@ import (
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
-	"github.com/poolguard/poolguard/internal/notify"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/report/notify"
 	"github.com/poolguard/poolguard/internal/terraform/check"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/poolguard/poolguard/internal/notify"
+	"github.com/poolguard/poolguard/internal/report/notify"
 )
 
 // flushTimeout is how long a process that is done waits for its last notices to be taken.

@@ -11,8 +11,8 @@ import (
 	"github.com/poolguard/poolguard/internal/parallel"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/report/runreport"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
-	"github.com/poolguard/poolguard/internal/runreport"
 )
 
 // ReportPool reports on a pool's last runs, so many of them in full.

@@ -10,8 +10,8 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/report/runreport"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
-	"github.com/poolguard/poolguard/internal/runreport"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 

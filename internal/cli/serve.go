@@ -12,7 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
-	"github.com/poolguard/poolguard/internal/metrics"
+	"github.com/poolguard/poolguard/internal/report/metrics"
 )
 
 const (

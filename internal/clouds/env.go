@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/poolguard/poolguard/internal/kubeobject"
+	"github.com/poolguard/poolguard/internal/kube/kubeobject"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 

@@ -3,7 +3,7 @@ package fleet
 import (
 	"cmp"
 
-	"github.com/poolguard/poolguard/internal/karpenter"
+	"github.com/poolguard/poolguard/internal/clouds/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 )
 

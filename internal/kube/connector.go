@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/poolguard/poolguard/internal/clouds"
-	"github.com/poolguard/poolguard/internal/kubeobject"
+	"github.com/poolguard/poolguard/internal/kube/kubeobject"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
-	"github.com/poolguard/poolguard/internal/karpenter"
+	"github.com/poolguard/poolguard/internal/clouds/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"

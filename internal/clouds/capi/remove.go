@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudkit"
-	"github.com/poolguard/poolguard/internal/kubeobject"
+	"github.com/poolguard/poolguard/internal/kube/kubeobject"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poolguard/poolguard/internal/karpenter"
+	"github.com/poolguard/poolguard/internal/clouds/karpenter"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/poolguard/poolguard/internal/clouds"
-	"github.com/poolguard/poolguard/internal/karpenter"
+	"github.com/poolguard/poolguard/internal/clouds/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"

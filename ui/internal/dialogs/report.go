@@ -12,7 +12,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/poolguard/poolguard/internal/fleet"
-	"github.com/poolguard/poolguard/internal/runreport"
+	"github.com/poolguard/poolguard/internal/report/runreport"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"

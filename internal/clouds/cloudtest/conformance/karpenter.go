@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
-	"github.com/poolguard/poolguard/internal/karpenter"
+	"github.com/poolguard/poolguard/internal/clouds/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/transport"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/kube"
-	"github.com/poolguard/poolguard/internal/kubeobject"
+	"github.com/poolguard/poolguard/internal/kube/kubeobject"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
 )

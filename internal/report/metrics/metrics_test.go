@@ -18,9 +18,9 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
-	"github.com/poolguard/poolguard/internal/metrics"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record/store"
+	"github.com/poolguard/poolguard/internal/report/metrics"
 )
 
 func scrape(handler http.Handler, encoding string) *httptest.ResponseRecorder {
@@ -78,8 +78,8 @@ func TestAReasonStaysOneLabelsText(t *testing.T) {
 }
 
 func TestEveryAlertLinksToItsPartOfTheRunbook(t *testing.T) {
-	rules, rulesErr := os.ReadFile("../../docs/alerts/poolguard.rules.yaml")
-	runbook, runbookErr := os.ReadFile("../../docs/monitoring.md")
+	rules, rulesErr := os.ReadFile("../../../docs/alerts/poolguard.rules.yaml")
+	runbook, runbookErr := os.ReadFile("../../../docs/monitoring.md")
 	alerts := regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(string(rules), -1)
 	if len(alerts) == 0 {
 		t.Fatal(rulesErr, runbookErr)

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/poolguard/poolguard/internal/kubeobject"
+	"github.com/poolguard/poolguard/internal/kube/kubeobject"
 	"github.com/poolguard/poolguard/internal/model"
 )
 
