@@ -71,7 +71,8 @@ func TestReportedStatesOfControllers(t *testing.T) {
 			createAll(t, dynamic.NewForConfigOrDie(config), withTimes(text), nil)
 			path := filepath.Join(t.TempDir(), "config.yaml")
 			writeFile(t, path, "sources: ["+sources[header("source")]+"]")
-			command := poolguard(t, []string{"KUBECONFIG=" + server.Kubeconfig, "POOLGUARD_CONFIG=" + path}, strings.Fields(header("run"))...)
+			env := []string{"KUBECONFIG=" + server.Kubeconfig, "POOLGUARD_CONFIG=" + path}
+			command := poolguard(t, env, strings.Fields(header("run"))...)
 			out, _ := command.CombinedOutput() // the exit code is part of the answer
 			got := fmt.Sprintf("exit %d: %s", command.ProcessState.ExitCode(), strings.Join(strings.Fields(string(out)), " "))
 			if !regexp.MustCompile(header("expect")).MatchString(got) {

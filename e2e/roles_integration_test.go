@@ -85,7 +85,8 @@ func TestIntegrationTheReadWriteRoleCanUpgradeAndHandOverAndNothingElse(t *testi
 	}
 	wantPatchRefused(t, server, "/api/v1/nodes/other", `{"metadata":{"labels":{"a":"b"}}}`)
 	wantPatchRefused(t, server, "/api/v1/nodes/other", `{"spec":{"taints":[{"key":"a","effect":"NoExecute"}]}}`)
-	_, err = operator.CoreV1().Nodes().Patch(ctx, "other", types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
+	_, err = operator.CoreV1().Nodes().Patch(ctx, "other", types.MergePatchType,
+		[]byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
 	must(t, errors.Join(err, update(operator, "iks-ca-configmap"), update(server.Client, "aws-auth")))
 
 	pool := startPoolBeside(t, server, world, "eks", 1)

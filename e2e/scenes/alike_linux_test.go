@@ -135,7 +135,8 @@ func TestDriftDoesNotHideAClassThatIsNotReady(t *testing.T) {
 	}, func(s stage) {
 		s.breakClass("no usable subnet")
 		s.drift()
-		s.awaitStatus("^degraded, .*live 2, ready 2; error cannot-grow: .*not ready: no usable subnet; warning roll-stalled.* 2 nodes as drifted")
+		s.awaitStatus("^degraded, .*live 2, ready 2; error cannot-grow: .*not ready: no usable subnet; " +
+			"warning roll-stalled.* 2 nodes as drifted")
 		s.run(preflight, 1, "pool-unsettled.*no usable subnet")
 	})
 }

@@ -138,7 +138,8 @@ func (l *loop) applyAll(ctx context.Context, documents string) error {
 			return fmt.Errorf("%w in\n%s", err, text)
 		}
 		var refusal error
-		resource, options := l.resource(object.GroupVersionKind(), object.GetNamespace()), metav1.ApplyOptions{FieldManager: "scene", Force: true}
+		resource := l.resource(object.GroupVersionKind(), object.GetNamespace())
+		options := metav1.ApplyOptions{FieldManager: "scene", Force: true}
 		err := wait.PollUntilContextTimeout(ctx, time.Second, 90*time.Second, true, func(context.Context) (bool, error) {
 			_, refusal = resource.Apply(ctx, object.GetName(), object, options)
 			return refusal == nil, nil

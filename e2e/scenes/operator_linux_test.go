@@ -132,12 +132,11 @@ func (p *process) says(pattern string) *process {
 	return p
 }
 
-func (p *process) neverSaid(pattern string) *process {
+func (p *process) neverSaid(pattern string) {
 	p.Helper()
 	if matches(p.String(), pattern) {
 		p.Errorf("%v says %q", p.command.Args[1:], pattern)
 	}
-	return p
 }
 
 // exits waits for the command's end, and checks its code and its words.
@@ -198,15 +197,15 @@ func (o operator) status() string {
 	return line
 }
 
-// awaitStatus waits until the pool's row matches, and returns it.
-func (o operator) awaitStatus(pattern string) (last string) {
+// awaitStatus waits until the pool's row matches.
+func (o operator) awaitStatus(pattern string) {
 	o.Helper()
+	var last string
 	o.poll(4*time.Second, func() string { return fmt.Sprintf("%q; the status is: %s", pattern, last) }, func() bool {
 		last = o.status()
 		return matches(last, pattern)
 	})
 	o.Log("status: ", last)
-	return last
 }
 
 func (o operator) wantAtLeast(what string, got, least int) {

@@ -208,7 +208,8 @@ func (s *scene) drift() {
 
 func (s *scene) breakClass(why string) {
 	s.Helper()
-	const ready = `status: {conditions: [{type: Ready, status: "False", reason: Broken, message: %s, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
+	const ready = `status: {conditions: [{type: Ready, status: "False", reason: Broken, message: %s,
+  lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
 	s.patch(nodeClassKind, s.name, fmt.Sprintf(ready, why), "status")
 	s.await("the NodePool to notice", func() bool { return strings.Contains(s.field(nodePoolKind, s.name, "status"), why) })
 }

@@ -272,7 +272,8 @@ func (s *scene) deploy(workloads ...workload) {
 	for _, w := range workloads {
 		s.await(w.name+" to run", func() bool {
 			pods := s.pods(w.name)
-			return len(pods) == w.replicas && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase != "Running" })
+			isStarting := func(pod *corev1.Pod) bool { return pod.Status.Phase != "Running" }
+			return len(pods) == w.replicas && !slices.ContainsFunc(pods, isStarting)
 		})
 	}
 	s.awaitBudgets()

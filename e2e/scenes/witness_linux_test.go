@@ -72,7 +72,9 @@ func (w *witness) note(event any, isGone bool) {
 
 func isReady(object metav1.Object) bool {
 	if node, isNode := object.(*corev1.Node); isNode {
-		return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == "Ready" && c.Status == "True" })
+		return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == "Ready" && c.Status == "True"
+		})
 	}
 	pod := object.(*corev1.Pod)
 	return pod.DeletionTimestamp == nil &&

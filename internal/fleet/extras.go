@@ -115,7 +115,9 @@ func (e extras) equal(other extras) bool {
 }
 
 // readManagedRecords reads a cluster's records from its management cluster, whether or not the cluster itself answers.
-func (f *Fleet) readManagedRecords(ctx context.Context, cluster *clusterState, identity model.Cluster) (map[record.Key]store.Shared, error) {
+func (f *Fleet) readManagedRecords(
+	ctx context.Context, cluster *clusterState, identity model.Cluster,
+) (map[record.Key]store.Shared, error) {
 	var records map[record.Key]store.Shared
 	client, err := cluster.connector.RecordsClient(ctx, identity)
 	if err == nil {

@@ -117,7 +117,8 @@ func (r *report) addDown(moved []*inventory.Pod, batches [][]*placement.Node, pl
 		case allStranded:
 			impact.Reason, impact.Severity = "none of its replicas would find a node", model.SeverityInfo
 		case !together:
-			impact.Reason = fmt.Sprintf("its pods take %s to be ready, and the roll may evict the last before the first is back", model.Age(startup))
+			impact.Reason = fmt.Sprintf("its pods take %s to be ready, and the roll may evict the last before the first is back",
+				model.Age(startup))
 			impact.Remedy = "Give it a disruption budget."
 		case len(pods) > 1:
 			impact.Reason = fmt.Sprintf("its %d ready replicas would be evicted together", len(pods))

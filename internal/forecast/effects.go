@@ -136,7 +136,8 @@ func (r *report) addProtected() {
 	eachWorkload(pods, func(pod *inventory.Pod) bool { return pod.Workload.Kind == "DaemonSet" && r.coverOf(pod).Blocks }, r.addBlocked)
 	eachWorkload(pods, func(pod *inventory.Pod) bool { return pod.DoNotDisrupt }, func(pods []*inventory.Pod) {
 		blocker := model.Blocker{Node: pods[0].Node, Namespace: pods[0].Namespace, Pod: pods[0].Name, DoNotDisrupt: true}
-		impact.Reason, impact.Remedy = blocker.String()+model.AndMore(len(pods)-1), "Remove the annotation, or wait until it no longer holds."
+		impact.Reason = blocker.String() + model.AndMore(len(pods)-1)
+		impact.Remedy = "Remove the annotation, or wait until it no longer holds."
 		r.addImpact(pods, impact)
 	})
 }
@@ -151,7 +152,8 @@ func (r *report) addFailedJobs(moved []*inventory.Pod) {
 		}
 		r.addImpact(pods, model.Impact{
 			Effect: model.EffectLost, Check: model.CheckPodsLost, Severity: model.SeverityError,
-			Reason: fmt.Sprintf("it would lose %s and can retry %d, so it would fail for good", model.Plural(len(pods), "pod"), max(retries, 0)),
+			Reason: fmt.Sprintf("it would lose %s and can retry %d, so it would fail for good",
+				model.Plural(len(pods), "pod"), max(retries, 0)),
 			Remedy: "Let it finish first. A podFailurePolicy that ignores DisruptionTarget lets a Job outlive evictions.",
 		})
 	})

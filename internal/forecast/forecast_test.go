@@ -262,7 +262,8 @@ var rolls = []struct {
 	{"a Job that may not retry", "once lost 1 error", func(w *world) {
 		for name, limit := range map[string]int32{"once": 0, "twice": 1} {
 			w.deploy(name, 100, 0)(func(pod *corev1.Pod) { pod.OwnerReferences = ownedBy("Job", name) })
-			job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: batchv1.JobSpec{BackoffLimit: &limit}}
+			job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
+			job.Spec.BackoffLimit = &limit
 			w.more = append(w.more, func(b *inventory.Builder) { b.AddJob(job) })
 		}
 	}},

@@ -73,7 +73,9 @@ func (r *report) addImpact(pods []*inventory.Pod, impact model.Impact) {
 
 // has reports whether the forecast has an effect on a pod's workload already.
 func (r *report) has(effect model.Effect, pod *inventory.Pod) bool {
-	return slices.ContainsFunc(r.Workloads, func(impact model.Impact) bool { return impact.Effect == effect && impact.Workload == *pod.Workload })
+	return slices.ContainsFunc(r.Workloads, func(impact model.Impact) bool {
+		return impact.Effect == effect && impact.Workload == *pod.Workload
+	})
 }
 
 // neededBy is the check that each kind of object serves.

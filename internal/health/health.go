@@ -114,7 +114,8 @@ func (h *healthCheck) checkCloudState() {
 	runFailed := row.Run != nil && row.Run.Phase == model.PhaseFailed
 	switch {
 	case row.StateDetail == model.RolloutPaused:
-		h.add(ReasonDegraded, model.SeverityWarning, "roll paused", "its roll is paused; `%s --to VERSION` lets it roll on", h.command("upgrade"))
+		h.add(ReasonDegraded, model.SeverityWarning, "roll paused",
+			"its roll is paused; `%s --to VERSION` lets it roll on", h.command("upgrade"))
 	case row.State == model.StateDegraded && row.GrowthBlocked == "":
 		h.add(ReasonDegraded, model.SeverityWarning, "degraded", "the cloud reports a problem: %s", row.StateDetail)
 	case row.State == model.StateFailed && !runFailed:

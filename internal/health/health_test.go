@@ -58,7 +58,9 @@ func TestHealthReasons(t *testing.T) {
 			r.Run, r.Live, r.Ready = rollingWithOneLess, n(3), n(3)
 		}},
 		{"info upgrading: to 1.32", func(r *model.Row) { r.Run, r.Live, r.Ready = rollingWithOneLess, n(4), n(4) }},
-		{"info upgrading: rolling, not frozen", func(r *model.Row) { r.State, r.StillSince = model.StateUpgrading, now.Add(-20*time.Minute) }},
+		{"info upgrading: rolling, not frozen", func(r *model.Row) {
+			r.State, r.StillSince = model.StateUpgrading, now.Add(-20*time.Minute)
+		}},
 		{"warning roll-stalled: roll stalled; info upgrading: rolling, not frozen", func(r *model.Row) {
 			r.State, r.StillSince = model.StateUpgrading, now.Add(-time.Hour)
 		}},

@@ -124,7 +124,8 @@ func (h *healthCheck) checkLimits(facts *model.NodePool) {
 	case refused > 0 && !isGrowing && len(facts.Limits) > 0:
 		fullest := slices.MaxFunc(facts.Limits, func(a, b model.Limit) int { return a.Percent - b.Percent })
 		h.add(ReasonAtLimit, model.SeverityError, fmt.Sprintf("at limit, %d pending", refused),
-			"Karpenter finds no machine within its requirements and limits for %s; it uses %s", model.Plural(refused, "pending pod"), fullest)
+			"Karpenter finds no machine within its requirements and limits for %s; it uses %s",
+			model.Plural(refused, "pending pod"), fullest)
 	case isOver && !h.rolling():
 		h.add(ReasonAtLimit, model.SeverityWarning, "over limit", "over its limit, %s, so no node that goes is replaced", exceeded)
 	case reached:

@@ -105,7 +105,8 @@ func (p *planner) abortNodePool(context.Context) error {
 	case p.Pool.DriftIsPaused() && operation.HasOldNodes(p.Pool, p.state.Nodes, target):
 		p.warnf("Karpenter will then replace its old nodes unwatched. `poolguard upgrade` would follow them.")
 	case p.Pool.DriftIsPaused() && p.draft.Parent != "" && p.options.parent == "":
-		p.warnf("It was paused for an upgrade of its cluster. Once that has moved the control plane, Karpenter will replace its nodes unwatched.")
+		p.warnf("It was paused for an upgrade of its cluster. Once that has moved the control plane, " +
+			"Karpenter will replace its nodes unwatched.")
 	}
 	return nil
 }
@@ -141,7 +142,8 @@ func (p *Plan) explainNodePoolScale(ctx context.Context, write model.Write) {
 		p.warnf("No node is removed now, but none that expires or fails is replaced until the NodePool is below its limit.")
 	}
 	if write.NodeLimit.IsKnown() && !p.Pool.Desired.IsKnown() {
-		p.warnf("Karpenter compares this limit once for each batch of pending pods, so a burst of pods can take it past. A limit on cpu holds.")
+		p.warnf("Karpenter compares this limit once for each batch of pending pods, so a burst of pods can take it past. " +
+			"A limit on cpu holds.")
 	}
 	if p.state.IsBeside {
 		p.notef("Its open run goes on, and will leave the limit as this sets it.")

@@ -64,7 +64,8 @@ func machineOf(object machine) model.Machine {
 	status := object.Status
 	described := model.Machine{
 		ID: path.Base(cmp.Or(object.Spec.ProviderID, object.Name)), Name: cmp.Or(status.NodeRef.Name, object.Name),
-		Version: versionOf(object.Spec.Version), State: cmp.Or(machineStates[status.Phase], model.MachineUnknown), StateDetail: status.Phase,
+		Version: versionOf(object.Spec.Version),
+		State:   cmp.Or(machineStates[status.Phase], model.MachineUnknown), StateDetail: status.Phase,
 	}
 	if object.DeletionTimestamp != nil {
 		described.State, described.Since = model.MachineLeaving, object.DeletionTimestamp.Time

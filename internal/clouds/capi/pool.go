@@ -108,10 +108,12 @@ func amountOf(amount *intstr.IntOrString) model.NodeAmount {
 func (d deployment) state(pool model.Pool) (model.State, string) {
 	status := d.group.Status
 	hasOld := max(status.UpdatedReplicas, status.UpToDateReplicas) < status.Replicas || len(cloudkit.Outdated(pool.Machines, false)) > 0
+	awaitsEntry := d.trailsTopology() && !pool.AwaitsTopology
+	lacksMachines := d.hasMachines && len(d.machines) < status.Replicas
 	switch {
 	case d.isUnreconciled():
 		return model.StateDegraded, "Cluster API is paused for it, so no change takes effect"
-	case status.ObservedGeneration < d.group.Generation || (d.trailsTopology() && !pool.AwaitsTopology) || (d.hasMachines && len(d.machines) < status.Replicas):
+	case status.ObservedGeneration < d.group.Generation || awaitsEntry || lacksMachines:
 		return model.StateBusy, "its last change has not been reconciled"
 	case pool.Paused:
 		return model.StateDegraded, model.RolloutPaused

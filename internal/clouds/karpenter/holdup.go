@@ -57,7 +57,8 @@ func whyNoReplacementFits(pool model.Pool) string {
 	if !pool.Desired.IsKnown() || !pool.Max.IsKnown() || pool.Desired.Below(pool.Max) {
 		return ""
 	}
-	return fmt.Sprintf("its limit of %s leaves no room for a replacement beside its %s replicas", model.Plural(pool.Max.Or(0), "node"), pool.Desired)
+	return fmt.Sprintf("its limit of %s leaves no room for a replacement beside its %s replicas",
+		model.Plural(pool.Max.Or(0), "node"), pool.Desired)
 }
 
 func raiseLimitAdvice(pool model.Pool) string {
@@ -127,7 +128,8 @@ func newInquiry(ctx context.Context, client *kube.Client) inquiry {
 			return client.NewestEvents(ctx, "reason=DisruptionBlocked,involvedObject.kind=NodeClaim")
 		}),
 		allClaims: sync.OnceValue(func() []nodeClaim {
-			claims, _ := kubeobject.List[nodeClaim](ctx, kube.Objects(client), nodeClaims, "") // a diagnosis that cannot be made is left out
+			// A diagnosis that cannot be made is left out.
+			claims, _ := kubeobject.List[nodeClaim](ctx, kube.Objects(client), nodeClaims, "")
 			return claims
 		}),
 	}

@@ -16,7 +16,10 @@ func TestHowManyNodesMayGoAtOnce(t *testing.T) {
 		{driftBudgets{defaultBudget}, 5, 1, 1, ""},
 		{driftBudgets{defaultBudget}, 30, 3, 4, ""},
 		{driftBudgets{{Nodes: "100%"}, {Nodes: "2"}}, 30, 2, 2, ""},
-		{driftBudgets{officeHours}, 6, 0, 6, `its disruption budget with the schedule "0 9 * * mon-fri" allows no drift until Mon 17:00 UTC`},
+		{
+			driftBudgets{officeHours}, 6, 0, 6,
+			`its disruption budget with the schedule "0 9 * * mon-fri" allows no drift until Mon 17:00 UTC`,
+		},
 		{driftBudgets{{Nodes: "0", Schedule: "@daily", Duration: "1h"}, {Nodes: "1"}}, 6, 1, 1, ""},
 		{driftBudgets{{Nodes: "0", Schedule: "@daily", Duration: "25h"}}, 6, 0, 1,
 			`its disruption budget with the schedule "@daily" allows no drift now`},

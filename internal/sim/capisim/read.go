@@ -220,7 +220,8 @@ func (s server) upToDateField() string {
 
 // phases has no Failed: a Machine that cannot start stays as it is, and only its conditions say why.
 var phases = map[model.MachineState]string{
-	model.MachineStarting: "Provisioning", model.MachineFailed: "Provisioning", model.MachineRunning: "Running", model.MachineLeaving: "Deleting",
+	model.MachineStarting: "Provisioning", model.MachineFailed: "Provisioning",
+	model.MachineRunning: "Running", model.MachineLeaving: "Deleting",
 }
 
 func (s server) machines() (objects []kubesim.Custom) {

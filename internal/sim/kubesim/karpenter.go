@@ -65,7 +65,8 @@ func nodePool(p *sim.Pool) Custom {
 	}
 	if problem := p.NodePool.ClassProblem; problem != "" {
 		object.Status["conditions"] = []sim.Object{
-			{"type": "Ready", "status": "False", "message": "NodeClassReady=False"}, {"type": "NodeClassReady", "status": "False", "message": problem},
+			{"type": "Ready", "status": "False", "message": "NodeClassReady=False"},
+			{"type": "NodeClassReady", "status": "False", "message": problem},
 		}
 	}
 	return object

@@ -106,7 +106,8 @@ func (w *Watch) Failure() error {
 	case pool.Desired.Below(w.FirstDesired):
 		return fmt.Errorf("%s shrank from %s nodes to %s", pool.Ref, w.FirstDesired, pool.Desired)
 	case w.LowestDesired.Below(w.FirstDesired):
-		return fmt.Errorf("%s shrank from %s nodes to %s, and has since grown to %s", pool.Ref, w.FirstDesired, w.LowestDesired, pool.Desired)
+		return fmt.Errorf("%s shrank from %s nodes to %s, and has since grown to %s",
+			pool.Ref, w.FirstDesired, w.LowestDesired, pool.Desired)
 	case w.Began.IsZero():
 		return nil
 	case progress.State == clouds.RollFailed || pool.State == model.StateFailed:
