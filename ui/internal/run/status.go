@@ -95,7 +95,8 @@ func sizeText(run app.Run) styles.Text {
 	}
 	bounds := words.Bounds(model.Sizes{Min: status.Min, Max: status.Max})
 	text := fmt.Sprintf("%s %s · desired %s · live %s · ready %s · %s", name, least, status.Desired, status.Live, status.Ready, bounds)
-	if status.Desired.Below(least) {
+	isGrowing := status.Phase == model.PhaseFreeze // towards a hold that includes headroom
+	if status.Desired.Below(least) && !isGrowing {
 		return styles.Bad(words.Join(text, breach))
 	}
 	return styles.Plain(text)
