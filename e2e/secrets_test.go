@@ -101,7 +101,8 @@ func wantNoSecret(t *testing.T, where, text string) {
 	t.Helper()
 	// Go prints a byte slice as numbers, and JSON as base64.
 	decoded, _ := base64.StdEncoding.DecodeString(marker)
-	for _, form := range []string{marker, strings.Trim(fmt.Sprint(decoded), "[]"), base64.StdEncoding.EncodeToString([]byte(marker))[:16]} {
+	asNumbers := fmt.Sprintf("%d", decoded)
+	for _, form := range []string{marker, strings.Trim(asNumbers, "[]"), base64.StdEncoding.EncodeToString([]byte(marker))[:16]} {
 		if strings.Contains(text, form) {
 			t.Errorf("%s holds the secret:\n%s", where, text)
 		}

@@ -169,5 +169,5 @@ func refuseBareTag(text []byte) error {
 		return nil
 	}
 	line := 1 + bytes.Count(text[:found[0]], []byte("\n"))
-	return fmt.Errorf("line %d: YAML drops this !; put the filter in quotes, with no space after the !", line)
+	return fmt.Errorf("line %d: YAML drops this !; put the filter in quotes, with no space after its `!`", line)
 }

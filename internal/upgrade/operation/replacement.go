@@ -136,10 +136,14 @@ func (s replacement) awaitRemoval() machine.Action {
 	}
 	entry := r.Nodes[i]
 	what := "node " + entry.Name + " to go, and the pool to be whole"
+	timeout := removalTimeout
+	if r.Aborting {
+		timeout = s.LateWindow()
+	}
 	switch {
 	case s.isWholeWithout(entry):
 		return s.finish(entry)
-	case !s.TimedOut(what, removalTimeout) && !(r.Aborting && s.TimedOut(what, s.LateWindow())):
+	case !s.TimedOut(what, timeout):
 		return machine.WaitFor(what)
 	case r.Aborting:
 		s.Note("the removal of node %s was asked for, and has not been seen to end", entry.Name)

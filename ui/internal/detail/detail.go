@@ -129,11 +129,12 @@ func (p *Page) addHistory(doc *layout.Document) {
 func Snippets(row *model.Row) []page.Snippet {
 	snippets := []page.Snippet{{Kind: "ref", Text: row.Ref}}
 	var verbs []string
-	if row.Run.Unattended() {
+	switch {
+	case row.Run.Unattended():
 		verbs = []string{"resume", "abort"}
-	} else if row.Run.HasMigrated() {
+	case row.Run.HasMigrated():
 		verbs = []string{"rollback"}
-	} else if row.Run != nil && row.Run.Phase == model.PhaseFrozen && row.Run.Purpose == "" {
+	case row.Run != nil && row.Run.Phase == model.PhaseFrozen && row.Run.Purpose == "":
 		verbs = []string{"thaw"}
 	}
 	for _, verb := range verbs {
