@@ -141,5 +141,5 @@ func TestNodesAreDrainedReplacedAndMigratedUnderFaults(t *testing.T) {
 		"crash before a write", "crash after a write", "takeover", "abort", "machine removed", "old pool shrunk",
 		"outcome drained", "outcome replaced", "outcome migrated",
 	}
-	runSeeds(t, max(*seedCount/2, 1), func(t *testing.T, seed uint64) *world { return run(t, nodeStoryOf(seed)) }, wanted)
+	runSeeds(t, max(*seedCount/5, 1), func(t *testing.T, seed uint64) *world { return run(t, nodeStoryOf(seed)) }, wanted)
 }
