@@ -13,7 +13,7 @@ Env LANG "C.UTF-8"
 
 Type "poolguard demo --speed 2"
 Enter
-Wait+Screen /21 pools/
+Wait+Screen /23 pools/
 Sleep 4s
 Type "/workers-1"
 Enter

@@ -30,7 +30,7 @@ var build = sync.OnceValues(func() (string, error) {
 })
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "6") // these tests mostly wait for a simulated cloud
+	_ = flag.Set("test.parallel", "4") // these tests mostly wait for a simulated cloud
 	var err error
 	buildDir, err = os.MkdirTemp("", "poolguard-e2e-")
 	if err != nil {

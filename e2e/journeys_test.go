@@ -27,7 +27,7 @@ func dashboard(t *testing.T, env []string, args ...string) (*terminal, *demo.Fle
 func dashboardOn(t *testing.T, fleet *demo.Fleet, env []string, args ...string) *terminal {
 	t.Helper()
 	term := open(t, poolguard(t, append(fleet.Env(), env...), append(args, "--refresh", "300ms")...), 80, 24)
-	term.shows(`21 pools`, `7/7 sources`, `checkout .*4 pending`, `workers-1 .*next apply 5`)
+	term.shows(`23 pools`, `7/7 sources`, `checkout .*4 pending`, `workers-1 .*next apply 5`)
 	return term
 }
 
@@ -35,7 +35,7 @@ func dashboardOn(t *testing.T, fleet *demo.Fleet, env []string, args ...string) 
 func (term *terminal) choose(name string) {
 	term.t.Helper()
 	term.press("/", `enter keep`)
-	term.press("\x15"+name, `^│ /`+name+`.* 1 of 21 pools`)
+	term.press("\x15"+name, `^│ /`+name+`.* 1 of 23 pools`)
 	term.press(enter, `!enter keep`)
 }
 
@@ -60,7 +60,7 @@ func (term *terminal) upgrade(name string, accept bool) {
 func TestTheDemoUpgradesAPoolThroughTheWholeWizard(t *testing.T) {
 	t.Parallel()
 	term := open(t, poolguard(t, nil, "demo", "--speed", "4"), 80, 24)
-	term.shows(`DESIRED MIN MAX LIVE`, `21 pools`, `aks/crm/apps .*6 → 2`,
+	term.shows(`DESIRED MIN MAX LIVE`, `23 pools`, `aks/crm/apps .*6 → 2`,
 		`ionos/prod/workers-0 +4 +3 +7 +4 1.23.9 .*4 → 3`, `ionos/prod/workers-1 +5 +3 +7 +5 1.23.9 .*5 → 3`)
 	term.choose("workers-1")
 	term.upgrade("workers-1", true)
@@ -78,8 +78,8 @@ func TestTheSickPoolIsOnTopAndSaysWhy(t *testing.T) {
 
 	fleet.World.SetReady(fleet.World.Pool("aks", "crm", "system"), 0, false)
 	term.press("1", `checkout .*\n│ ✗ aks/crm/system .*1 not ready`)
-	term.press("/cloud:gke is:error", `1 of 21 pools`, `▌◆ gke/data/etl`)
-	term.press(escape, `!of 21 pools`, `▌◆ gke/data/etl`)
+	term.press("/cloud:gke is:error", `1 of 23 pools`, `▌◆ gke/data/etl`)
+	term.press(escape, `!of 23 pools`, `▌◆ gke/data/etl`)
 	term.press("\x1b[<65;1;1M", `▌◆ ionos/prod/workers-1`) // the wheel
 	term.press("c", `clipboard: ionos/prod/workers-1`)
 
@@ -117,7 +117,7 @@ func TestTwoUpgradesRunWhileTheOperatorLooksElsewhere(t *testing.T) {
 	fleet := startFleet(t, demo.Options{})
 	pools := []*sim.Pool{fleet.World.Pool("gke", "data", "api"), fleet.World.Pool("ibm", "bank", "ledger")}
 	term := open(t, poolguard(t, fleet.Env(), "--refresh", "300ms"), 80, 24)
-	term.shows(`21 pools`, `7/7 sources`)
+	term.shows(`23 pools`, `7/7 sources`)
 	for _, pool := range pools {
 		term.choose(pool.Name)
 		// A budget runs out once the checks have passed: at the run's first write to the cluster.
