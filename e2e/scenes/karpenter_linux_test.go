@@ -197,7 +197,8 @@ func TestANodeLimitIsNoPromise(t *testing.T) {
 		return len(pods) == 5 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return len(pod.Status.Conditions) == 0 })
 	})
 	s.patch(nodePoolKind, s.name, "spec: {template: {spec: {nodeClassRef: {name: burst}}}}")
-	s.awaitStatus("warning at-limit: over its limit, nodes 5 of 2")
+	// Karpenter may launch for the same pods twice, so only the excess is sure.
+	s.awaitStatus(`warning at-limit: over its limit, nodes ([3-9]|\d\d) of 2`)
 }
 
 func TestAScheduledBudgetIsNamed(t *testing.T) {
