@@ -43,14 +43,13 @@ func (term *terminal) choose(name string) {
 func (term *terminal) upgrade(name string, accept bool) {
 	term.t.Helper()
 	term.press("u", `\[Version\]`, `\(●\) `)
-	term.press(enter, `\[Freeze\]`, `new pods stay Pending`)
+	term.press(enter, `\[Freeze\]`, `pods may stay Pending`)
 	term.press(enter, `\[Checks\]`, `\d+ checks passed`)
 	if accept {
-		term.press(enter, `A check has failed`, `FAILED`, `Remedy`)
-		term.press("a", `you accepted that`)
+		term.shows(`FAILED`, `Remedy`)
+		term.press("a", `accepted`)
 	}
-	term.press(enter, `\[Plan\]`, `Writes`)
-	term.press(enter, `\[Confirm\]`)
+	term.press(enter, `\[Plan\]`, `Frozen`)
 	term.press("yes", `> yes`)
 	term.press(enter, `That is not its name`)
 	term.press("\x15"+name, `> `+name)
@@ -95,16 +94,14 @@ func TestScalingUpTakesAYesAndShrinkingTakesTheName(t *testing.T) {
 	term, fleet := dashboard(t, nil)
 	term.press("s", `▌ Maximum +6 →`)
 	term.press("8", `6 → 8`)
-	term.press(enter, `After +6 +2..8`)
-	term.press(enter, `Press y`)
-	term.press("y", `\[Report\]`, `bounds 2..6 → 2..8`, `max_size = 8`)
+	term.press(enter, `After +6 +2..8`, `Press y`)
+	term.press("y", `\[Report\]`, `bounds 2..6 → 2..8`, `max = 8`)
 	term.press(enter, `checkout +8 +2 +8 +8`)
 
 	term.choose("ingress")
 	term.press("s", `▌ Desired +3 →`)
 	term.press("2", `3 → 2`)
-	term.press(enter, `This removes 1 node`)
-	term.press(enter, `type the pool's name`)
+	term.press(enter, `This removes 1 node`, `type the pool's name`)
 	term.press("y", `> y`)
 	term.press(enter, `That is not its name`)
 	if size := fleet.World.Snapshot(fleet.World.Pool("ionos", "prod", "ingress")).Desired(); size != 3 {
@@ -142,8 +139,7 @@ func TestTwoUpgradesRunWhileTheOperatorLooksElsewhere(t *testing.T) {
 
 	// An abort stops this dashboard's own run first, and says what it can do.
 	term.press("A", `Stop driving it`)
-	term.press("y", `\[Plan\]`, `will be uncordoned`)
-	term.press(enter, `To abort, type`)
+	term.press("y", `\[Plan\]`, `will be uncordoned`, `To abort, type`)
 	term.press("ledger"+enter, `\[Report\]`, `restored to 2..8`)
 
 	if err := term.command.Process.Signal(syscall.SIGTERM); err != nil {
@@ -300,8 +296,7 @@ func TestAClosedTerminalLeavesARunThatCanBeResumed(t *testing.T) {
 	term = dashboardOn(t, fleet, nil)
 	term.choose("api")
 	term.shows(`▌‖ .*api .*run unattended`, `was last seen|no longer driving`, `R resume +A abort`)
-	term.press("R", `\[Plan\]`, `restore the bounds`)
-	term.press(enter, `Press y`)
+	term.press("R", `\[Plan\]`, `restore the bounds`, `Press y`)
 	term.press("y", `\[Report\]`, `restored to 3..12`)
 }
 

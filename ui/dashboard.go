@@ -111,6 +111,8 @@ func (d *dashboard) update(msg tea.Msg) tea.Cmd {
 	case page.FlashMsg:
 		d.showFlash(styles.Text(msg))
 		return nil
+	case page.OpenMsg:
+		return d.push(msg.Page)
 	case page.ClearMarksMsg:
 		d.ctx.Marks = nil
 		return nil

@@ -14,7 +14,7 @@ func TestTheWizardOffersTheHeadroomThatARollNeeds(t *testing.T) {
 	driveOn(t, fullPoolWithoutSurge, func(d *driver) {
 		d.resize(160, 45)
 		d.keys("u", "enter", "enter")
-		d.wantScreen(`Pods find a node  FAILED`, `Deployment apps/batch-app: 6 pods would find no node until`,
+		d.wantScreen(`Pods would find no node  FAILED`, `Deployment apps/batch-app: 6 pods would find no node until`,
 			`Press \+ to add a headroom of 1 node`)
 		d.keys("+")
 		d.wantScreen(`\[Checks\]`, `6 pods would be evicted, and none stranded`, `enter next`)

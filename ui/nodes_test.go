@@ -15,7 +15,7 @@ func (d *driver) awaitRun() {
 	d.show(d.polled, d.app.Runs()...)
 }
 
-func TestADeadNodeIsReplacedInSixKeysAndItsName(t *testing.T) {
+func TestADeadNodeIsReplacedInFiveKeysAndItsName(t *testing.T) {
 	sick := func() *cloudtest.Fixture {
 		fixture := cloudtest.New("ionos", cloudtest.Spec{})
 		fixture.World.SetReady(fixture.Pool, 1, false)
@@ -26,7 +26,7 @@ func TestADeadNodeIsReplacedInSixKeysAndItsName(t *testing.T) {
 		d.fixture.World.Do(func() { name = d.fixture.Account.Traits.Node(d.fixture.Pool.Machines[1]).Name })
 		d.keys("X", "X")
 		d.wantScreen(`Replace `+name, `FAILED`)
-		d.keys("a", "enter", "enter")
+		d.keys("a", "enter")
 		d.wantScreen(`type the node's name`)
 		d.keys(name, "enter")
 		d.awaitRun()
@@ -41,7 +41,7 @@ func TestAMigrationOffersItsRollbackAndItsFinish(t *testing.T) {
 	driveOn(t, twoPools, func(d *driver) {
 		d.keys("I")
 		d.wantScreen(`\(●\) young`)
-		d.keys("enter", "enter", "aged", "enter")
+		d.keys("enter", "aged", "enter")
 		d.awaitRun()
 		d.keys("esc")
 		d.wantScreen(`A roll back`, `I finish`)

@@ -3,6 +3,7 @@ package ui
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 	"github.com/poolguard/poolguard/ui/internal/run"
@@ -23,7 +25,7 @@ func TestNoRunOfSlipsStartsAWrite(t *testing.T) {
 			d.keys("j", first, first, "enter", "enter", "enter", "enter", "enter", "enter", "enter")
 			d.deliver(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y\ny\n"), Paste: true})
 			time.Sleep(time.Minute)
-			d.wantScreen(`› Progress › Report`)
+			d.wantScreen(`› Progress › Report|back to Terraform`)
 			if writes := d.fixture.Account.Traffic().Writes; writes > 0 {
 				t.Errorf("%d writes after %s:\n%s", writes, first, d.View())
 			}
@@ -48,7 +50,7 @@ func TestALateAnswerIsDropped(t *testing.T) {
 
 func TestANameTypedEarlierDoesNotConfirmALaterPlan(t *testing.T) {
 	drive(t, func(d *driver) {
-		d.keys("j", "u", "enter", "enter", "a", "enter", "enter", "workers", "esc", "enter", "enter")
+		d.keys("j", "u", "enter", "enter", "a", "enter", "workers", "esc", "enter", "enter")
 		d.wantScreen(`That is not its name`)
 	})
 }
@@ -76,9 +78,9 @@ func TestWhatCostsCapacityIsOnScreenAt80x24AndRequestsAreBehindAKey(t *testing.T
 		d.keys("enter")
 		d.wantScreen(`\[Plan\]`, oneShort, `!ConfigMap`)
 		d.keys("v")
+		d.wantScreen(oneShort, `type the pool's name`)
+		d.resize(160, 45)
 		d.wantScreen(`ConfigMap`)
-		d.keys("enter")
-		d.wantScreen(`\[Confirm\]`, oneShort, `type the pool's name`)
 	})
 }
 
@@ -129,7 +131,7 @@ func TestARolloutIsSavedApprovedAndFinishedFromTheDashboard(t *testing.T) {
 
 func TestAReasonGoesFromTheWizardIntoASavedReport(t *testing.T) {
 	drive(t, func(d *driver) {
-		d.keys("/database", "enter", "f", "enter", "enter", "tab", "yes, CHG-7", "enter")
+		d.keys("/database", "enter", "f", "enter", "tab", "yes, CHG-7", "enter")
 		d.wantScreen(`Reason: yes, CHG-7`, `Go ahead`)
 		d.keys("y")
 		time.Sleep(5 * time.Minute)
@@ -147,5 +149,51 @@ func TestAReasonGoesFromTheWizardIntoASavedReport(t *testing.T) {
 		}
 		d.keys("esc", "enter")
 		d.wantScreen(`CHG-7`)
+	})
+}
+
+func TestAKeyForOnePoolNeverPreselectsItsCluster(t *testing.T) {
+	drive(t, func(d *driver) {
+		d.keys("u", "enter")
+		d.wantScreen(`\[Version\]`, `\(●\) nothing`, `\( \) 1.25.6 +the WHOLE CLUSTER`)
+	})
+}
+
+func TestANameThatBeginsWithTheDetailsKeyCanBeTyped(t *testing.T) {
+	driveOn(t, func() *cloudtest.Fixture {
+		return cloudtest.New("ionos", cloudtest.Spec{Pools: []sim.PoolSpec{{Name: "vvv"}}})
+	},
+		func(d *driver) {
+			d.keys("u", "enter", "enter", "enter", "V", "v", "v", "v")
+			d.wantScreen(`PUT nodepools`, `> vvv`)
+		})
+}
+
+func TestEnterOnAFailureOfTerraformsLeadsToItsFix(t *testing.T) {
+	withTerraformCopy(t)
+	drive(t, func(d *driver) {
+		d.keys("j", "u", "enter", "enter")
+		d.wantScreen(`Terraform would shrink it  FAILED`, `enter fix Terraform`)
+		d.keys("enter", "y")
+		d.wantScreen(`\[Checks\]`, `!FAILED`)
+	})
+}
+
+// The count takes in all that stands in the pane, but for its title and the bar of steps.
+func TestTheWizardTakesFourScreensAndAtMost180Words(t *testing.T) {
+	word := regexp.MustCompile(`[^\s│]*[\pL\d][^\s│]*`)
+	drive(t, func(d *driver) {
+		d.keys("j")
+		var read []string
+		for _, keys := range [][]string{{"u"}, {"enter"}, {"enter"}, {"a", "enter"}} {
+			d.keys(keys...)
+			d.wantScreen(`!more line`)
+			read = append(read, word.FindAllString(strings.Join(strings.Split(d.top().View(), "\n")[2:], "\n"), -1)...)
+		}
+		d.wantScreen(`type the pool's name`)
+		t.Log(len(read), "words")
+		if len(read) > 180 {
+			t.Errorf("%d words: %s", len(read), read)
+		}
 	})
 }

@@ -35,9 +35,11 @@ func (a *App) readAgain(ctx context.Context, pool model.Pool) model.Pool {
 }
 
 // Adopt writes a proposal, and returns the files that it has changed.
-func (a *App) Adopt(proposal *check.Proposal) ([]string, error) {
+func (a *App) Adopt(ctx context.Context, proposal *check.Proposal) ([]string, error) {
 	if a.Config.ReadOnly {
 		return nil, errors.New("no file is written in read-only mode")
 	}
-	return proposal.Write()
+	files, err := proposal.Write()
+	a.checker.Load(ctx) // a plan may follow before the change is noticed
+	return files, err
 }

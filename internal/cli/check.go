@@ -25,6 +25,7 @@ type checkRun struct {
 	failOn, workspace                       string
 	assignments                             []eval.Assignment
 	offline, fix, adopt, yes, noIgnores     bool
+	verbose                                 bool
 	excludes                                []string
 	baselinePath                            string
 	dryRun, updateBaseline, requireCoverage bool
@@ -60,6 +61,7 @@ directories of the configuration file, or else the current one.`,
 	flags.BoolVar(&c.fix, "fix", false, "add the counts to ignore_changes, and show the diff")
 	flags.BoolVar(&c.adopt, "adopt", false, "with --fix, also write the live versions, bounds and fixed sizes back")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "with --fix, write without asking")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "give each finding in full, and list the pools that have none")
 	flags.BoolVar(&c.noIgnores, "no-ignores", false, "disregard poolguard:ignore comments")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "with --fix, print only a patch for git apply")
 	flags.StringArrayVar(&c.excludes, "exclude", nil, "`glob` of directories or files to leave out, with **; repeatable")
@@ -213,6 +215,7 @@ func (c *checkRun) print(format string, checker *check.Checker, proposal *check.
 	case len(checked.Roots) == 0 && len(checked.Problems) > 0:
 		return nil
 	}
+	checked.Verbose = c.verbose
 	return checked.WriteText(c.Out)
 }
 

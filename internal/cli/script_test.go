@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -40,7 +41,9 @@ func TestScripts(t *testing.T) {
 					}
 					return nil
 				},
-				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "world": world, "pool": pool, "await": await},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"exits": exits, "world": world, "pool": pool, "await": await, "words": words,
+				},
 			})
 		})
 	}
@@ -59,5 +62,16 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
+	}
+}
+
+// words MOST checks that the last command printed at most so many words, as wc counts them, on both streams together.
+func words(ts *testscript.TestScript, _ bool, args []string) {
+	most, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	got := len(strings.Fields(ts.ReadFile("stdout") + " " + ts.ReadFile("stderr")))
+	ts.Logf("%d words", got)
+	if got > most {
+		ts.Fatalf("%d words, want at most %d", got, most)
 	}
 }

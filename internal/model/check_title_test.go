@@ -9,3 +9,16 @@ func TestACheckHasATitleEvenIfItsIDIsNotListed(t *testing.T) {
 		}
 	}
 }
+
+func TestATitleSaysWhatTheCheckFound(t *testing.T) {
+	for want, check := range map[string]Check{
+		"Nodes can be drained":     Passed(CheckDrainBlocked, ""),
+		"A drain would be blocked": Failed(CheckDrainBlocked, "", ""),
+		"Pools may be changed too": Warning("pool-reconcile", "", ""),
+		"Roll strategy":            Warning("roll-strategy", "", ""),
+	} {
+		if got := check.Title(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -64,6 +64,8 @@ type Finding struct {
 	// Shrinks means that the next apply would take nodes from the matched pool.
 	Shrinks bool
 	Message string
+	// Sizes is the part of Message that only puts From and To in words, and Cost the part that says what becomes of the pods.
+	Sizes, Cost string
 	// Fix is the lines or the command that fix it.
 	Fix string
 	// Silenced is the reason that a poolguard:ignore comment gives; never empty if there is one.
@@ -76,6 +78,11 @@ type Finding struct {
 	Edit *Edit
 	// Caveat is what to know of that change, or why there is none. Fix holds it too.
 	Caveat string
+}
+
+// OnlySizes reports whether Message says no more than From, To and Cost do.
+func (f Finding) OnlySizes() bool {
+	return f.Sizes != "" && (f.Message == f.Sizes || f.Message == f.Sizes+"; "+f.Cost)
 }
 
 // Edit adds a path to a resource's ignore_changes.

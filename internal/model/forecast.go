@@ -147,13 +147,17 @@ func (f Forecast) ShrinkCost(from, to int) string {
 	if stranded := f.Pods(EffectStranded); stranded > 0 {
 		return fmt.Sprintf("%d → %d would leave %s without a node", from, to, Plural(stranded, "pod"))
 	}
-	return fmt.Sprintf("%d → %d would evict %s, and leave none without a node", from, to, Plural(f.MovedPods, "pod"))
+	if f.MovedPods == 0 {
+		return fmt.Sprintf("%d → %d would evict no pod", from, to)
+	}
+	return fmt.Sprintf("%d → %d would move %s to other nodes", from, to, Plural(f.MovedPods, "pod"))
 }
 
 // WithCost returns the finding with what its shrink would do to the pods, if that is known, at the end of its message.
 func (f Finding) WithCost(cost string) Finding {
 	if cost != "" {
 		f.Message += "; " + cost
+		f.Cost = cost
 	}
 	return f
 }

@@ -22,6 +22,8 @@ type Checked struct {
 	Replacements map[model.Edit][]model.Replacement
 	// Live means that the pools were compared with a fleet.
 	Live bool
+	// Verbose makes the text give each finding in full, and list the pools that have none.
+	Verbose bool
 	// Summaries describes each rule in a line.
 	Summaries map[model.Rule]string
 }

@@ -27,15 +27,28 @@ func Consequence(f model.Finding) string {
 	return sizes + ", the same size"
 }
 
-// WriteText prints each finding, the pools that have none, a summary and the coverage.
+// WriteText prints a summary, each finding, and the coverage.
 func (c Checked) WriteText(to io.Writer) error {
 	w := bufio.NewWriter(to)
+	writeLine(w, "%s", c.summary())
+	writeLine(w, "")
+	c.writeFindings(w)
+	if c.Verbose {
+		c.writeUnflagged(w)
+	}
+	c.writeMinor(w)
+	for _, note := range c.Notes {
+		writeLine(w, "note: %s", note)
+	}
+	writeLine(w, "%s", c.CoverageLine())
+	return w.Flush()
+}
+
+// writeUnflagged lists the pools that have no finding.
+func (c Checked) writeUnflagged(w *bufio.Writer) {
 	flagged := map[[3]string]bool{}
 	for _, f := range c.Findings {
 		flagged[[3]string{f.Root, f.Environment, f.Address}] = true
-		if !f.Minor && !f.Baselined {
-			c.writeFinding(w, f)
-		}
 	}
 	withoutFindings := 0
 	for _, e := range c.Examined {
@@ -47,13 +60,6 @@ func (c Checked) WriteText(to io.Writer) error {
 	if withoutFindings > 0 {
 		writeLine(w, "")
 	}
-	c.writeMinor(w)
-	for _, note := range c.Notes {
-		writeLine(w, "note: %s", note)
-	}
-	writeLine(w, "%s", c.summary())
-	writeLine(w, "%s", c.CoverageLine())
-	return w.Flush()
 }
 
 // origin names the root module where the file does not, and the environment.
@@ -126,31 +132,6 @@ func (c Checked) matchOf(e model.Examined) string {
 		return " (no live pool matches)"
 	}
 	return ""
-}
-
-func (c Checked) writeFinding(w *bufio.Writer, f model.Finding) {
-	subject := f.Address + c.origin(f.Root, f.Environment, f.File)
-	if f.Silenced != "" {
-		writeLine(w, "silenced %s: %s at %s (%s)", f.Rule, subject, f.Place, f.Silenced)
-		if consequence := Consequence(f); consequence != "" {
-			writeLine(w, "  %s", consequence)
-		}
-		writeLine(w, "")
-		return
-	}
-	writeLine(w, "%s %s: %s", f.Severity, f.Rule, subject)
-	writeLine(w, "  %s", strings.TrimSpace(fmt.Sprint(f.Place, "  ", f.SourceLine)))
-	if effect := joinWords(": ", f.Pool, Consequence(f)); effect != "" {
-		writeLine(w, "  %s", effect)
-	}
-	writeLine(w, "  %s", f.Message)
-	if f.Fix != "" {
-		writeLine(w, "  fix:")
-		for line := range strings.SplitSeq(f.Fix, "\n") {
-			writeLine(w, "    %s", line)
-		}
-	}
-	writeLine(w, "")
 }
 
 func joinWords(separator string, words ...string) string {

@@ -123,7 +123,12 @@ func (p *Plan) Failed() []model.Check {
 }
 
 // Refusal returns why the plan may not run, or nil.
-func (p *Plan) Refusal() error {
+func (p *Plan) Refusal() error { return p.refusal(true) }
+
+// ShortRefusal is Refusal for someone who has just been shown the checks.
+func (p *Plan) ShortRefusal() error { return p.refusal(false) }
+
+func (p *Plan) refusal(withCause bool) error {
 	failed := p.Failed()
 	if len(failed) == 0 {
 		return nil
@@ -138,7 +143,10 @@ func (p *Plan) Refusal() error {
 	if slices.ContainsFunc(failed, isFinal) {
 		next = "this cannot be accepted"
 	}
-	return fmt.Errorf("preflight failed for %s (%s): %s; %s", p.Ref, strings.Join(ids, ", "), failed[0].Message, next)
+	if withCause {
+		next = failed[0].Message + "; " + next
+	}
+	return fmt.Errorf("preflight failed for %s (%s): %s", p.Ref, strings.Join(ids, ", "), next)
 }
 
 func isFinal(check model.Check) bool { return check.Final }

@@ -97,9 +97,9 @@ func (p *Plan) explainFreeze(r record.Record) {
 	case r.AllowGrowth:
 		p.notef("The autoscaler will keep at least %s and may grow the pool to %d.", model.Plural(r.Hold, "node"), r.Saved.Max)
 	case p.Can.WriteDuringRoll || r.Target.IsZero():
-		p.notef("Pinned at %d: if load rises, new pods will stay Pending. %s", r.Hold, orGrow)
+		p.notef(PinnedAt+"%d: if load rises, new pods will stay Pending. %s", r.Hold, orGrow)
 	default:
-		p.notef("Pinned at %d: if load rises, new pods will stay Pending until the roll ends, since the cloud takes no write during it. %s",
+		p.notef(PinnedAt+"%d: if load rises, new pods will stay Pending until the roll ends, since the cloud takes no write during it. %s",
 			r.Hold, orGrow)
 	}
 	if r.Saved.Set && r.Hold > r.Saved.Max {

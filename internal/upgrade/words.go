@@ -13,6 +13,9 @@ import (
 // The wizard and the commands lay plans and reports out differently, and take
 // their words from here.
 
+// PinnedAt begins the note of a freeze that allows no growth.
+const PinnedAt = "Pinned at "
+
 // Title is the plan in one line.
 func (p *Plan) Title() string {
 	subject := p.Ref

@@ -24,6 +24,7 @@ type change struct {
 	*session.Session
 	request upgrade.Request
 	yes     bool
+	verbose bool
 	reason  string
 	// cluster is the value of --cluster.
 	cluster string
@@ -54,6 +55,7 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask; this accepts no failed check")
 	flags.BoolVar(&c.request.DryRun, "dry-run", false, "show the plan and write nothing")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "show every check, note and request of the plan")
 	session.BindReason(flags, &c.reason)
 	if c.takesCluster() {
 		flags.StringVar(&c.cluster, "cluster", "", "take a whole `CLUSTER` in place of one pool")
@@ -117,8 +119,12 @@ func (c *change) run(ctx context.Context, opened *app.App, args []string, asJSON
 	if err := c.show(plan, asJSON); err != nil {
 		return err
 	}
-	if err := plan.Refusal(); err != nil || c.request.DryRun {
-		return refused(err)
+	refusal := plan.ShortRefusal()
+	if asJSON {
+		refusal = plan.Refusal()
+	}
+	if refusal != nil || c.request.DryRun {
+		return refused(refusal)
 	}
 	var approval upgrade.Approval
 	if plan.Nothing == "" {
@@ -146,11 +152,11 @@ func (c *change) show(plan *upgrade.Plan, asJSON bool) error {
 		}
 	}
 	if c.request.DryRun {
-		_, err := fmt.Fprint(c.Out, planText(plan, true))
+		_, err := fmt.Fprint(c.Out, planText(plan, c.verbose))
 		return err
 	}
 	if plan.Nothing == "" {
-		fmt.Fprint(c.Err, planText(plan, false))
+		fmt.Fprint(c.Err, planText(plan, c.verbose))
 	}
 	return nil
 }

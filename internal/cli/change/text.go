@@ -1,21 +1,65 @@
 package change
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/brief"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"
 )
 
-// planText words a plan. With requests set, it also shows each write as it will be sent.
-func planText(plan *upgrade.Plan, requests bool) string {
+// planText words a plan, in short unless verbose is set.
+func planText(plan *upgrade.Plan, verbose bool) string {
 	var p session.Page
-	writePlan(&p, plan, requests)
+	if verbose || plan.Nothing != "" {
+		writeWholePlan(&p, plan)
+	} else {
+		writeShortPlan(&p, plan)
+	}
 	return p.String()
 }
 
-func writePlan(p *session.Page, plan *upgrade.Plan, requests bool) {
+// writeShortPlan leads with the verdict and with what needs a decision.
+func writeShortPlan(p *session.Page, plan *upgrade.Plan) {
+	p.Linef("%s", strings.TrimSuffix(plan.Title()+": "+brief.Verdict(plan), ": "))
+	p.Indented(func() {
+		p.PreflightChecks(brief.Checks(plan, model.CheckFailed, model.CheckAccepted, model.CheckWarning, model.CheckNotChecked))
+		for _, warning := range brief.Warnings(plan) {
+			p.Linef("Warning: %s", warning)
+		}
+		if plan.OfCluster {
+			p.Linef("Control plane: %s", brief.ControlPlane(plan))
+		} else {
+			writeSizes(p, plan)
+		}
+		if !plan.OfCluster && len(plan.Writes) > 0 {
+			p.Linef("Writes: %s.", brief.Writes(plan))
+		}
+		p.Table(brief.Pools(plan))
+		for _, note := range slices.Concat(brief.Idle(plan), brief.Notes(plan)) {
+			p.Linef("%s", note)
+		}
+		p.Linef("--verbose shows everything.")
+	})
+}
+
+func writeSizes(p *session.Page, plan *upgrade.Plan) {
+	if plan.Forecast != nil {
+		p.Linef("Forecast: %s", plan.Forecast.Summary())
+	}
+	if len(plan.Writes) == 0 {
+		return
+	}
+	for _, stage := range plan.Stages() {
+		p.Linef("%-7s %s", stage.Name, stage.Sizes)
+	}
+}
+
+// writeWholePlan has every check and note, and each write as it will be sent.
+func writeWholePlan(p *session.Page, plan *upgrade.Plan) {
 	if plan.Nothing != "" {
 		p.Linef("Nothing to do: %s.", plan.Nothing)
 		return
@@ -26,30 +70,21 @@ func writePlan(p *session.Page, plan *upgrade.Plan, requests bool) {
 			p.Linef("Warning: %s", warning)
 		}
 		p.Section("Checks", len(plan.Checks), func() { p.PreflightChecks(plan.Checks) })
-		if plan.Forecast != nil {
-			p.Linef("Forecast: %s", plan.Forecast.Summary())
-		}
-		if len(plan.Writes) > 0 {
-			for _, stage := range plan.Stages() {
-				p.Linef("%-7s %s", stage.Name, stage.Sizes)
-			}
-		}
-		p.Section("Writes", len(plan.Writes), func() { listWrites(p, plan.Writes, requests) })
+		writeSizes(p, plan)
+		p.Section("Writes", len(plan.Writes), func() { listWrites(p, plan.Writes) })
 		for _, note := range plan.Notes {
 			p.Linef("%s", note)
 		}
 		for _, pool := range plan.Pools {
-			writePlan(p, pool, requests)
+			writeWholePlan(p, pool)
 		}
 	})
 }
 
-func listWrites(p *session.Page, writes []operation.PlannedWrite, requests bool) {
+func listWrites(p *session.Page, writes []operation.PlannedWrite) {
 	for i, write := range writes {
 		p.Linef("%d. %s", i+1, write.Why)
-		if requests {
-			p.Linef("   %s", write.Request)
-		}
+		p.Linef("   %s", write.Request)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/report"
 )
 
 // Page gathers lines of text, all of it made safe for a terminal.
@@ -30,6 +31,15 @@ func (p *Page) Section(title string, items int, write func()) {
 	if items > 0 {
 		p.Linef("%s", title)
 		p.Indented(write)
+	}
+}
+
+// Table writes rows in aligned columns.
+func (p *Page) Table(rows [][]string) {
+	var table strings.Builder
+	_ = report.WriteTable(&table, rows) // a Builder takes every write
+	for line := range strings.Lines(table.String()) {
+		p.Linef("%s", line)
 	}
 }
 
@@ -59,7 +69,7 @@ func byTitle(check model.Check) string {
 	if check.Status == model.CheckFailed || check.Status == model.CheckAccepted {
 		return ByID(check)
 	}
-	return check.ID.Title()
+	return check.Title()
 }
 
 // PreflightChecks writes the worst first, and folds those that passed into one line.

@@ -112,6 +112,9 @@ func (s *subject) countResets() {
 	case to.Below(from) && f.To.Below(from):
 		f.Severity, f.Shrinks = model.SeverityError, true
 		f.Message = fmt.Sprintf("%s, and the next apply sends %s", s.sizeNow(), s.stated(d.Count))
+		if s.pool != nil && s.stated(d.Count) == d.Count.Name+" = "+f.To.String() {
+			f.Sizes = f.Message
+		}
 	case s.autoscaled():
 		f.Message = s.hazardMessage(from, to)
 	case s.surgeMayHide(to):

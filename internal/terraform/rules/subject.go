@@ -115,7 +115,7 @@ func (s *subject) add(at tfmodel.Setting, f model.Finding) {
 		f.From, f.To = model.Count{}, model.Count{}
 	}
 	if d.Secret {
-		f.From, f.To, f.SourceLine = model.Count{}, model.Count{}, ""
+		f.From, f.To, f.SourceLine, f.Sizes = model.Count{}, model.Count{}, "", ""
 		f.Message, f.Fix = lowerFirst(Summaries[f.Rule])+" (the figures are sensitive, and left out)", ""
 		if f.Edit != nil {
 			f.Fix = s.ignoreLines(f.Edit.Add)
@@ -209,7 +209,7 @@ func (s *subject) assign(at tfmodel.Setting, value any) string {
 	line := fmt.Sprintf("%s = %v", at.Name, value)
 	switch {
 	case at.Entry != nil:
-		return fmt.Sprintf("%s = %v  # at %s, so that %s", at.Entry.Key, value, at.Origin, line)
+		return fmt.Sprintf("%s = %v  # at %s, which sets %s", at.Entry.Key, value, at.Origin, at.Name)
 	case s.d.Vendor != "":
 		return line + "  # through the inputs of " + s.d.Vendor
 	case at.Origin != at.Place && at.Origin.File != "":

@@ -115,10 +115,10 @@ func (p *Patch) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 
 func (p *Patch) write() tea.Cmd {
 	p.writing = true
-	backend, proposal, id := p.ctx.Backend, p.loaded.proposal, p.requestID
+	backend, lifetime, proposal, id := p.ctx.Backend, p.ctx.Lifetime, p.loaded.proposal, p.requestID
 	return func() tea.Msg {
 		defer page.KeepStack()
-		files, err := backend.Adopt(proposal)
+		files, err := backend.Adopt(lifetime, proposal)
 		return writtenMsg{id, files, err}
 	}
 }
@@ -130,7 +130,7 @@ func (p *Patch) written(msg writtenMsg) (page.Page, tea.Cmd) {
 		p.loaded.err = fmt.Errorf("%s: %w", changed, msg.err)
 		return p, nil
 	}
-	return nil, page.Flash(styles.Good(changed + "; commit that before the next apply"))
+	return nil, tea.Batch(page.Flash(styles.Good(changed+"; commit that before the next apply")), page.Send(page.PatchedMsg{}))
 }
 
 // View implements page.Page.

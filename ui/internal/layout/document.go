@@ -14,7 +14,7 @@ import (
 const (
 	// maxProse keeps paragraphs readable on a very wide screen.
 	maxProse   = 130
-	labelWidth = 13
+	labelWidth = 14
 	columnGap  = 2
 	margin     = " "
 )

@@ -48,7 +48,7 @@ func (f *ReasonField) AddTo(doc *Document) {
 		f.input.model.Width = max(doc.Width-len(label)-2, 1)
 		doc.Widget(Texts(styles.Accent(label)), strings.TrimRight(f.input.model.View(), " ")+f.input.cursor())
 	case f.Value() == "":
-		doc.Line(styles.Dim(label+"none; "), styles.Accent(keys.Reason.Help().Key), styles.Dim(" gives one for the record"))
+		doc.Line(styles.Accent(keys.Reason.Help().Key), styles.Dim(" records a reason"))
 	default:
 		doc.Line(styles.Dim(label), styles.Plain(f.Value()))
 	}

@@ -49,7 +49,7 @@ type Backend interface {
 	ReportRollout(context.Context, *spec.File) (*runreport.Report, error)
 
 	ProposeAdoption(ctx context.Context, wanted func(model.PoolID) bool) (*check.Proposal, error)
-	Adopt(*check.Proposal) (files []string, err error)
+	Adopt(context.Context, *check.Proposal) (files []string, err error)
 
 	LoadRollout(path string) (*spec.File, error)
 	SaveRollout(file *spec.File, path string) (string, error)

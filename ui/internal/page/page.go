@@ -67,6 +67,10 @@ type (
 	FlashMsg styles.Text
 	// CopyMsg sends a text to the terminal's clipboard.
 	CopyMsg string
+	// OpenMsg opens a page over the present one.
+	OpenMsg struct{ Page Page }
+	// PatchedMsg says that Terraform's files have been changed.
+	PatchedMsg struct{}
 	// ClearMarksMsg unmarks every pool and cluster.
 	ClearMarksMsg struct{}
 )

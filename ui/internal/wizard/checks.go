@@ -9,14 +9,18 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/brief"
+	"github.com/poolguard/poolguard/ui/internal/dialogs"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
 // checksStep shows the failed checks first, then the warnings, and folds the passed ones into one line.
 type checksStep struct {
+	ctx      *page.Context
 	draft    *draft
 	unfolded bool
 }
@@ -46,30 +50,51 @@ func (s *checksStep) headroomOnOffer() (needed int) {
 	return needed
 }
 
+func (s *checksStep) terraformIsAtFault() bool {
+	return slices.ContainsFunc(s.draft.plan.Failed(), func(check model.Check) bool { return check.ID == model.CheckTerraformDownscale })
+}
+
+// patch shows the edit that ends a failure of Terraform's. The checks run again once it is written.
+func (s *checksStep) patch() tea.Cmd {
+	selection := page.Selection{Pool: s.ctx.Row(page.KeyOf(&s.draft.request.Pool))}
+	if s.draft.plan.OfCluster {
+		selection.Cluster = s.draft.cluster
+	}
+	if selection.Pool == nil {
+		return page.Flash(styles.Warn("Its source no longer lists this pool"))
+	}
+	return page.Send(page.OpenMsg{Page: dialogs.NewPatch(s.ctx, selection)})
+}
+
 func (s *checksStep) keys() page.Keys {
 	var hints []key.Binding
+	if s.terraformIsAtFault() {
+		hints = append(hints, keys.As(keys.Next, "fix Terraform"))
+	}
 	if headroom := s.headroomOnOffer(); headroom > 0 {
 		hints = append(hints, keys.As(keys.MoreHeadroom, fmt.Sprint("headroom ", headroom)))
 	}
 	if _, can := s.acceptable(); can {
-		hints = append(hints, keys.As(keys.Accept, "accept the first failure"))
+		hints = append(hints, keys.As(keys.Accept, "accept"))
 	}
 	if s.draft.plan.Refusal() == nil {
 		hints = append(hints, nextHint)
 	}
-	hints = append(hints, keys.As(keys.Refresh, "check again"), backHint, keys.As(keys.Details, "passed checks"))
+	hints = append(hints, keys.As(keys.Details, "details"), backHint, keys.As(keys.Refresh, "check again"))
 	return page.Keys{Handles: withScrolling(keys.Next, keys.Accept, keys.Refresh, keys.Details, keys.MoreHeadroom), Hints: hints}
 }
 
 func (s *checksStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 	switch {
-	case key.Matches(pressed, keys.Next) && s.draft.plan.Refusal() != nil:
+	case key.Matches(pressed, keys.Next) && s.terraformIsAtFault():
+		return stay, s.patch()
+	case key.Matches(pressed, keys.Next) && s.draft.plan.Refusal() != nil && s.headroomOnOffer() == 0:
 		return stay, page.Flash(styles.Warn(s.whyBlocked()))
-	case key.Matches(pressed, keys.Next):
+	case key.Matches(pressed, keys.Next) && s.draft.plan.Refusal() == nil:
 		return nextStep, nil
 	case key.Matches(pressed, keys.Refresh):
 		return loadPlan, nil
-	case key.Matches(pressed, keys.MoreHeadroom) && s.headroomOnOffer() > 0:
+	case key.Matches(pressed, keys.MoreHeadroom, keys.Next) && s.headroomOnOffer() > 0:
 		s.draft.request.Headroom = s.headroomOnOffer()
 		return loadPlan, nil
 	case key.Matches(pressed, keys.Details):
@@ -83,7 +108,7 @@ func (s *checksStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 
 func (s *checksStep) whyBlocked() string {
 	if _, can := s.acceptable(); !can {
-		return "A check has failed, and cannot be overridden. Fix it and press r."
+		return "A check has failed, and cannot be accepted. Fix it and press r."
 	}
 	return "A check has failed. Fix it and press r, or accept it with a."
 }
@@ -103,82 +128,41 @@ func (s *checksStep) render(to screen) {
 	if headroom := s.headroomOnOffer(); headroom > 0 {
 		to.foot.Wrap(styles.Accent(fmt.Sprintf("Press + to add a headroom of %s, and check again.", model.Plural(headroom, "node"))))
 	}
-	for _, check := range plan.Failed() {
-		status := "  FAILED"
-		if check.Final {
-			status = "  FAILED, and cannot be overridden"
-		}
-		doc.Line(styles.MarkError, styles.Strong(" "+check.ID.Title()), styles.Bad(status))
+	for _, check := range brief.Checks(plan, model.CheckFailed, model.CheckWarning, model.CheckAccepted, model.CheckNotChecked) {
+		addCheckTitle(doc, check)
 		doc.Wrap(styles.Plain(check.Message), styles.Space(2))
-		doc.Wrap(styles.Good(check.Remedy), styles.Dim("  Remedy  "))
+		if check.Status == model.CheckFailed || check.Status == model.CheckWarning {
+			doc.Wrap(styles.Plain(words.Advice(check.Remedy)), styles.Dim("  Remedy  "))
+		}
 		doc.Gap()
 	}
-	for _, check := range checksWith(plan, model.CheckWarning, model.CheckAccepted, model.CheckNotChecked) {
-		addCaution(doc, check)
-		if check.Status == model.CheckWarning {
-			doc.Wrap(styles.Good(check.Remedy), styles.Dim("  Remedy  "))
-		}
-	}
-	doc.Gap()
-	addForecasts(doc, plan)
-	s.addPassed(doc, checksWith(plan, model.CheckPassed))
+	addForecast(doc, plan)
+	s.addPassed(doc)
 }
 
-// addForecasts sums up the forecast of a plan, and that of each of its pools.
-func addForecasts(doc *layout.Document, plan *upgrade.Plan) {
-	for _, part := range append([]*upgrade.Plan{plan}, plan.Pools...) {
-		if part.Forecast != nil {
-			doc.Wrap(styles.Plain(poolPrefix(plan, part)+part.Forecast.Summary()), styles.Dim("Forecast  "))
-		}
-	}
-}
-
-func (s *checksStep) addPassed(doc *layout.Document, passed []model.Check) {
-	if len(passed) == 0 {
+func (s *checksStep) addPassed(doc *layout.Document) {
+	passed := brief.Count(s.draft.plan, model.CheckPassed)
+	if passed > 0 && !s.unfolded {
+		doc.Line(styles.MarkDone, styles.Plain(" "+model.Plural(passed, "check")+" passed"))
 		return
 	}
-	if !s.unfolded {
-		doc.Line(styles.MarkDone, styles.Plain(" "+model.Plural(len(passed), "check")+" passed"), styles.Dim("  v lists them"))
-		return
-	}
-	for _, check := range passed {
-		doc.Line(styles.MarkDone, styles.Plain(" "+check.ID.Title()))
+	for _, check := range brief.Checks(s.draft.plan, model.CheckPassed) {
+		doc.Line(styles.MarkDone, styles.Plain(" "+check.Title()))
 		doc.Wrap(styles.Dim(check.Message), styles.Space(2))
 	}
 }
 
-// checksWith returns the checks of a plan and of its pools that have one of the statuses, in their order.
-// Those of a cluster's pools name their pool.
-func checksWith(plan *upgrade.Plan, statuses ...model.CheckStatus) (found []model.Check) {
-	for _, status := range statuses {
-		for _, part := range append([]*upgrade.Plan{plan}, plan.Pools...) {
-			for _, check := range part.Checks {
-				if check.Status == status {
-					check.Message = poolPrefix(plan, part) + check.Message
-					found = append(found, check)
-				}
-			}
-		}
-	}
-	return found
-}
-
-func poolPrefix(whole, part *upgrade.Plan) string {
-	if part == whole {
-		return ""
-	}
-	return part.Pool.Name + ": "
-}
-
-// addCaution adds a check that has neither passed nor stopped the plan.
-func addCaution(doc *layout.Document, check model.Check) {
+// addCheckTitle heads a check that has not passed.
+func addCheckTitle(doc *layout.Document, check model.Check) {
 	mark, status := styles.MarkWarning, check.Status.Word()
 	switch check.Status {
+	case model.CheckFailed:
+		mark = styles.MarkError
 	case model.CheckNotChecked:
 		mark = styles.MarkUnknown
-	case model.CheckAccepted:
-		status = "failed, and you accepted that"
 	}
-	doc.Line(mark, styles.Strong(" "+check.ID.Title()), styles.Warn("  "+status))
-	doc.Wrap(styles.Warn(check.Message), styles.Space(2))
+	if check.Status == model.CheckFailed && check.Final {
+		status += ", and cannot be accepted"
+	}
+	doc.Line(mark, styles.Strong(" "+check.Title()), mark.Tone.Text("  "+status))
 }

@@ -12,24 +12,27 @@ import (
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
+	"github.com/poolguard/poolguard/internal/upgrade/brief"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
-// confirmStep repeats every warning, and asks. The question stays in sight while they scroll.
+// confirmStep shows what a plan may cost and what it will do, and asks. The question stays in sight while they scroll.
 type confirmStep struct {
 	draft     *draft
 	typed     *layout.Input
 	wrongName bool
+	// detailed shows every note and request. afterChecks means that the step before has shown the checks in full.
+	detailed, afterChecks bool
 }
 
-func newConfirmStep(theme *styles.Theme, d *draft) *confirmStep {
-	return &confirmStep{draft: d, typed: layout.NewInput(theme)}
+func newConfirmStep(theme *styles.Theme, d *draft, afterChecks bool) *confirmStep {
+	return &confirmStep{draft: d, typed: layout.NewInput(theme), afterChecks: afterChecks}
 }
 
-func (*confirmStep) name() string { return "Confirm" }
+func (*confirmStep) name() string { return "Plan" }
 
 // needsName is true of all that could cost capacity. The rest takes a y.
 func (s *confirmStep) needsName() bool {
@@ -53,17 +56,32 @@ func (s *confirmStep) subjectName() string {
 	return model.Printable(host)
 }
 
+// detailsKey is never the first letter of the name to type, and is off once that has been begun.
+func (s *confirmStep) detailsKey() key.Binding {
+	binding := keys.As(keys.Details, "details")
+	if s.needsName() && strings.HasPrefix(s.subjectName(), binding.Help().Key) {
+		binding = keys.Hint("V", "details")
+	}
+	binding.SetEnabled(s.typed.Value() == "")
+	return binding
+}
+
 func (s *confirmStep) keys() page.Keys {
 	if s.draft.reason.Editing {
 		return page.Keys{Typing: true, Hints: s.draft.reason.Hints()}
 	}
 	if s.needsName() {
-		return page.Keys{Typing: true, Hints: []key.Binding{keys.As(keys.Next, "start"), backHint, keys.Hint("↑↓", "scroll")}}
+		return page.Keys{Typing: true, Hints: []key.Binding{keys.As(keys.Next, "start"), s.detailsKey(), backHint, keys.Hint("↑↓", "scroll")}}
 	}
-	return page.Keys{Handles: withScrolling(keys.Confirm, keys.Reason), Hints: []key.Binding{keys.As(keys.Confirm, "yes"), backHint}}
+	hints := []key.Binding{keys.As(keys.Confirm, "yes"), s.detailsKey(), backHint}
+	return page.Keys{Handles: withScrolling(keys.Confirm, keys.Reason, keys.Details), Hints: hints}
 }
 
 func (s *confirmStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
+	if key.Matches(pressed, s.detailsKey()) {
+		s.detailed = !s.detailed
+		return scrollToTop, nil
+	}
 	if s.needsName() {
 		return s.typeName(pressed), nil
 	}
@@ -90,15 +108,33 @@ func (s *confirmStep) typeName(pressed tea.KeyMsg) transition {
 	return stay
 }
 
-func (s *confirmStep) render(to screen) {
-	plan := s.draft.plan
-	addWarnings(to.body, plan, model.CheckWarning, model.CheckAccepted, model.CheckNotChecked)
-	addStages(to.body, plan)
-	for _, pool := range plan.Pools {
-		if pool.Nothing == "" {
-			to.body.Wrap(styles.Plain(pool.Before.ChangeTo(pool.After)), styles.Dim("Pool "+pool.Pool.Name+"  "))
+func (s *confirmStep) addPlan(doc *layout.Document) {
+	plan, inFull := s.draft.plan, s.detailed || !s.afterChecks
+	addWarnings(doc, plan)
+	cautions := brief.Checks(plan, model.CheckAccepted, model.CheckWarning, model.CheckNotChecked)
+	if !inFull {
+		cautions = slices.CompactFunc(cautions, func(a, b model.Check) bool { return a.ID == b.ID && a.Status == b.Status })
+	}
+	for _, check := range cautions {
+		addCheckTitle(doc, check)
+		if inFull {
+			doc.Wrap(styles.Plain(check.Message), styles.Space(2))
 		}
 	}
+	if inFull {
+		addForecast(doc, plan)
+	}
+	doc.Gap()
+	if s.detailed {
+		addWholePlan(doc, plan)
+	} else {
+		addShortPlan(doc, plan)
+	}
+}
+
+func (s *confirmStep) render(to screen) {
+	plan := s.draft.plan
+	s.addPlan(to.body)
 	s.draft.reason.AddTo(to.foot)
 	if s.draft.reason.Editing {
 		return

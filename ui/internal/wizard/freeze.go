@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
 // freezeStep asks whether the frozen pool may grow, and for its headroom.
@@ -44,7 +45,7 @@ func (s *freezeStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 	case key.Matches(pressed, keys.Next):
 		return loadPlan, nil
 	case key.Matches(pressed, keys.MoreHeadroom) && !s.draft.can.Headroom():
-		return stay, page.Flash(styles.Warn("No headroom here: " + s.draft.can.NoDesired))
+		return stay, page.Flash(styles.Warn("No headroom here: " + words.Advice(s.draft.can.NoDesired)))
 	case key.Matches(pressed, keys.MoreHeadroom):
 		request.Headroom = min(request.Headroom+1, model.MaxHeadroom)
 	case key.Matches(pressed, keys.LessHeadroom):
@@ -57,7 +58,7 @@ func (s *freezeStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 
 func (s *freezeStep) render(to screen) {
 	doc, request := to.body, s.draft.request
-	doc.Wrap(styles.Plain("A freeze keeps the pool at its hold: its present size, plus any headroom."))
+	doc.Wrap(styles.Plain("Frozen, it cannot shrink."))
 	doc.Gap()
 	if s.autoscaled() {
 		s.addGrowthOptions(doc)
@@ -68,19 +69,19 @@ func (s *freezeStep) render(to screen) {
 	if s.draft.can.Headroom() {
 		doc.Line(styles.Strong("Headroom  "), styles.Accent(strconv.Itoa(request.Headroom)), styles.Dim("  extra nodes, added first"))
 	} else {
-		doc.Wrap(styles.Dim("No headroom can be added: " + s.draft.can.NoDesired))
+		doc.Wrap(styles.Dim("No headroom can be added: " + words.Advice(s.draft.can.NoDesired)))
 	}
 }
 
 func (s *freezeStep) addGrowthOptions(doc *layout.Document) {
 	request, indent := s.draft.request, styles.Space(4)
-	cost := "If load rises, new pods stay Pending until the bounds are restored."
+	cost := "New pods may stay Pending."
 	if !s.draft.can.WriteDuringRoll && request.Action == upgrade.ActionUpgrade {
-		cost += " This cloud takes no write during a roll, so growth cannot be allowed once that has begun."
+		cost = "New pods may stay Pending until the roll ends."
 	}
-	doc.Option(!request.AllowGrowth, styles.Strong("Pin it at the hold"))
+	doc.Option(!request.AllowGrowth, styles.Strong("Pin its size"))
 	doc.Wrap(styles.Dim(cost), indent)
 	doc.Gap()
 	doc.Option(request.AllowGrowth, styles.Strong("Allow growth"))
-	doc.Wrap(styles.Dim("Only its minimum is raised to the hold. It may still grow to its maximum."), indent)
+	doc.Wrap(styles.Dim("Only its minimum is raised."), indent)
 }

@@ -1,106 +1,106 @@
 package wizard
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
-	"github.com/charmbracelet/bubbles/key"
-	tea "github.com/charmbracelet/bubbletea"
-
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
-	"github.com/poolguard/poolguard/ui/internal/keys"
+	"github.com/poolguard/poolguard/internal/upgrade/brief"
 	"github.com/poolguard/poolguard/ui/internal/layout"
-	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
-// planStep shows what a plan may cost, and then what it will do. The raw requests are behind a key.
-type planStep struct {
-	draft        *draft
-	showRequests bool
-}
-
-func (*planStep) name() string { return "Plan" }
-
-func (s *planStep) keys() page.Keys {
-	details := keys.As(keys.Details, "show requests")
-	if s.showRequests {
-		details = keys.As(keys.Details, "hide requests")
+// addShortPlan says once what a plan will do, and leaves out what an earlier step has said.
+func addShortPlan(doc *layout.Document, plan *upgrade.Plan) {
+	addStages(doc, plan)
+	addPools(doc, plan)
+	doc.Gap()
+	if plan.Action != upgrade.ActionUpgrade && !plan.OfCluster {
+		doc.Wrap(styles.Plain(brief.Writes(plan)), styles.Dim("Writes  "))
 	}
-	return page.Keys{Handles: withScrolling(keys.Next, keys.Details), Hints: []key.Binding{nextHint, backHint, details}}
-}
-
-func (s *planStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
-	switch {
-	case key.Matches(pressed, keys.Next):
-		return nextStep, nil
-	case key.Matches(pressed, keys.Details):
-		s.showRequests = !s.showRequests
-		return stay, nil
-	}
-	return scroll, nil
-}
-
-func (s *planStep) render(to screen) {
-	doc, plan := to.body, s.draft.plan
-	addWarnings(doc, plan, model.CheckWarning)
-	if plan.Action != upgrade.ActionUpgrade && plan.Forecast != nil {
-		addForecasts(doc, plan)
-		doc.Gap()
-	}
-	s.addChange(doc, plan)
-	for _, pool := range plan.Pools {
-		doc.Heading("Pool "+pool.Pool.Name, pool.Nothing)
-		if pool.Nothing == "" {
-			s.addChange(doc, pool)
+	hasChosenToPin := plan.Action == upgrade.ActionUpgrade || plan.Action == upgrade.ActionFreeze
+	for _, note := range append(brief.Idle(plan), brief.Notes(plan)...) {
+		if note != brief.Pinned || !hasChosenToPin {
+			addNote(doc, plan, note)
 		}
 	}
 }
 
-func (s *planStep) addChange(doc *layout.Document, plan *upgrade.Plan) {
+func addNote(doc *layout.Document, plan *upgrade.Plan, note string) {
+	doc.Item(styles.Dim("·"), styles.Plain(words.AdviceFor(plan.Ref, note)))
+}
+
+// addWholePlan has every note, and each write as it will be sent.
+func addWholePlan(doc *layout.Document, plan *upgrade.Plan) {
 	addStages(doc, plan)
 	if len(plan.Writes) > 0 {
 		doc.Heading("Writes", "")
 	}
 	for i, write := range plan.Writes {
 		doc.Wrap(styles.Plain(write.Why), styles.Dim(fmt.Sprintf("%d. ", i+1)))
-		if s.showRequests {
-			doc.Wrap(styles.Dim(write.Request), styles.Space(3))
-		}
+		doc.Wrap(styles.Dim(write.Request), styles.Space(3))
 	}
 	doc.Gap()
 	for _, note := range plan.Notes {
-		doc.Item(styles.Dim("·"), styles.Plain(strings.Replace(note, "--allow-growth", "Allowing growth", 1)))
+		addNote(doc, plan, note)
+	}
+	for _, pool := range plan.Pools {
+		doc.Heading("Pool "+pool.Pool.Name, pool.Nothing)
+		if pool.Nothing == "" {
+			addForecast(doc, pool)
+			addWholePlan(doc, pool)
+		}
 	}
 }
 
-// addWarnings adds every warning of a plan and of its pools, and their checks that have one of the statuses.
-func addWarnings(doc *layout.Document, plan *upgrade.Plan, statuses ...model.CheckStatus) {
-	parts := append([]*upgrade.Plan{plan}, plan.Pools...)
-	for _, part := range parts {
-		if part.ConfirmReason != "" && (part == plan || part.ConfirmReason != plan.ConfirmReason) {
-			doc.Item(styles.MarkError, styles.Bad(poolPrefix(plan, part)+"Check this with whoever began the run: "+part.ConfirmReason+"."))
+func addForecast(doc *layout.Document, plan *upgrade.Plan) {
+	if plan.Forecast != nil {
+		doc.Wrap(styles.Plain(plan.Forecast.Summary()), styles.Dim("Forecast  "))
+	}
+}
+
+// addWarnings adds every warning of a plan and of its pools.
+func addWarnings(doc *layout.Document, plan *upgrade.Plan) {
+	if plan.ConfirmReason != "" { // that of a cluster has those of its pools in it
+		doc.Item(styles.MarkError, styles.Bad("Check this with whoever began the run: "+plan.ConfirmReason+"."))
+	}
+	for _, pool := range plan.Pools {
+		if !strings.Contains(plan.ConfirmReason, pool.ConfirmReason) {
+			doc.Item(styles.MarkError, styles.Bad(pool.Pool.Name+": check this with whoever began the run: "+pool.ConfirmReason+"."))
 		}
 	}
-	for _, part := range parts {
-		for _, warning := range part.Warnings {
-			doc.Item(styles.MarkWarning, styles.Warn(poolPrefix(plan, part)+warning))
-		}
+	for _, warning := range brief.Warnings(plan) {
+		doc.Item(styles.MarkWarning, styles.Warn(words.Advice(warning)))
 	}
-	for _, check := range checksWith(plan, statuses...) {
-		addCaution(doc, check)
+}
+
+func addPools(doc *layout.Document, plan *upgrade.Plan) {
+	table := brief.Pools(plan)
+	if table == nil {
+		return
+	}
+	rows := [][]styles.Text{layout.Header(table[0]...)}
+	for _, pool := range table[1:] {
+		row := layout.Texts(styles.Strong(pool[0]))
+		for _, cell := range pool[1:] {
+			row = append(row, styles.Plain(cell))
+		}
+		rows = append(rows, row)
 	}
 	doc.Gap()
+	doc.Table(rows)
 }
 
 // addStages shows the pool before, during and after, with each figure that changes picked out.
 func addStages(doc *layout.Document, plan *upgrade.Plan) {
 	before := plan.Before
 	if plan.OfCluster {
-		doc.Wrap(styles.Plain(cmp.Or(before.ChangeTo(plan.After), "stays at "+string(before.Version))), styles.Dim("Control plane  "))
+		doc.Wrap(styles.Plain(brief.ControlPlane(plan)), styles.Dim("Control plane  "))
+		return
+	}
+	if plan.Stages() == nil {
 		return
 	}
 	cell := func(text, was string) styles.Text {

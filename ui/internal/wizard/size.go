@@ -17,6 +17,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
 // sizeStep asks for a scale. An empty field is left alone, and a proposed
@@ -49,7 +50,7 @@ func newSizeStep(theme *styles.Theme, d *draft, moreNodes int) *sizeStep {
 		maxField:     {label: "Maximum", now: pool.BoundText(pool.Max), input: layout.NewInput(theme)},
 	}}
 	if !d.can.SetDesired {
-		s.fields[desiredField].locked, s.focus = d.can.NoDesired, minField
+		s.fields[desiredField].locked, s.focus = words.Advice(d.can.NoDesired), minField
 	}
 	if pool.Karpenter != nil {
 		s.fields[minField].locked = "a NodePool has no minimum"

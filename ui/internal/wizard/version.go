@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/clouds"
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 	"github.com/poolguard/poolguard/ui/internal/keys"
@@ -27,6 +28,8 @@ type choice struct {
 	note      string
 }
 
+func (c choice) label() string { return cmp.Or(c.target.String(), "nothing") }
+
 type versionStep struct {
 	draft       *draft
 	clusterOnly bool
@@ -38,12 +41,15 @@ func newVersionStep(d *draft, targets clouds.UpgradeTargets, clusterOnly bool) *
 	var choices []choice
 	if !clusterOnly {
 		choices = poolChoices(d, targets)
+		if choices == nil && len(targets.ControlPlane) > 0 { // so that a key for one pool never preselects its cluster
+			choices = []choice{{note: "this pool can go no further than its control plane"}}
+		}
 	} else if behind := poolsBehind(d); behind > 0 {
 		note := fmt.Sprintf("every pool that is behind (%d); the control plane stays", behind)
 		choices = []choice{{model.Target{Version: d.pool.Cluster.Version}, true, note}}
 	}
 	for _, version := range slices.Backward(targets.ControlPlane) {
-		choices = append(choices, choice{model.Target{Version: version}, true, "the WHOLE CLUSTER: control plane, then every pool"})
+		choices = append(choices, choice{model.Target{Version: version}, true, "the WHOLE CLUSTER"})
 	}
 	s.choices.SetRows(choices)
 	return s
@@ -56,11 +62,7 @@ func poolChoices(d *draft, targets clouds.UpgradeTargets) (choices []choice) {
 		if preflight.Ahead(version, controlPlane, d.can) {
 			continue
 		}
-		note := "this pool"
-		if version.Matches(controlPlane) {
-			note = "this pool, level with its control plane"
-		}
-		choices = append(choices, choice{model.Target{Version: version}, false, note})
+		choices = append(choices, choice{model.Target{Version: version}, false, "this pool"})
 	}
 	if d.can.Images && d.pool.NewerImage+targets.Image != "" && targets.Image != d.pool.Image {
 		note := words.Join("this pool, at the same version", targets.Image)
@@ -105,6 +107,9 @@ func (s *versionStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 		return stay, nil
 	}
 	chosen, request := s.choices.Selected(), &s.draft.request
+	if chosen.target.IsZero() {
+		return stay, page.Flash(styles.Warn("Choose the whole cluster with ↓, or go back with esc"))
+	}
 	request.Target, request.Cluster = chosen.target, nil
 	if chosen.ofCluster {
 		request.Cluster = app.ClusterOf(s.draft.cluster)
@@ -114,25 +119,43 @@ func (s *versionStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 
 func (s *versionStep) render(to screen) {
 	doc, pool := to.body, s.draft.pool
-	doc.Field("Pool", styles.Plain(pool.Sizes().String()))
-	doc.Field("Cluster", styles.Plain("control plane at "+cmp.Or(string(pool.Cluster.Version), "?")))
+	if s.clusterOnly {
+		doc.Field("Cluster", styles.Plain(clusterSize(s.draft.cluster)))
+	} else {
+		doc.Field("Pool", styles.Plain(pool.Sizes().String()))
+	}
+	doc.Wrap(styles.Plain(cmp.Or(string(pool.Cluster.Version), "?")), doc.Label("Control plane"))
 	doc.Heading("Upgrade to", "")
 	widest := 0
 	for _, c := range s.choices.Rows() {
-		widest = max(widest, doc.Theme.Width(styles.Plain(c.target.String())))
+		widest = max(widest, doc.Theme.Width(styles.Plain(c.label())))
 	}
 	for i, c := range s.choices.Rows() {
 		note := styles.Dim(c.note)
 		if c.ofCluster {
 			note = styles.Warn(c.note)
 		}
-		doc.Option(i == s.choices.Cursor(), doc.Theme.Fit(styles.Strong(c.target.String()), widest+2, lipgloss.Left), note)
+		doc.Option(i == s.choices.Cursor(), doc.Theme.Fit(styles.Strong(c.label()), widest+2, lipgloss.Left), note)
 		if i == s.choices.Cursor() {
 			to.scroller.Reveal(doc.Len())
 		}
 	}
-	if s.draft.can.Templates {
+	if s.draft.can.Templates && !s.clusterOnly {
 		doc.Gap()
 		doc.Wrap(styles.Dim("For a launch template version, use `poolguard upgrade --launch-template-version`."))
 	}
+}
+
+func clusterSize(cluster *fleet.Cluster) string {
+	if cluster == nil {
+		return "?"
+	}
+	nodes, atLeast := 0, ""
+	for _, row := range cluster.Rows {
+		nodes += row.Live.Or(0)
+		if !row.Live.IsKnown() {
+			atLeast = "at least "
+		}
+	}
+	return model.Plural(len(cluster.Rows), "pool") + ", " + atLeast + model.Plural(nodes, "node")
 }

@@ -86,11 +86,10 @@ func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
 
 // reviewSteps show the checks of an upgrade, and those of another change only if one has failed.
 func (p *Page) reviewSteps() []step {
-	steps := []step{&planStep{draft: p.draft}, newConfirmStep(p.ctx.Theme, p.draft)}
 	if p.options.Action == upgrade.ActionUpgrade || (p.draft.plan != nil && p.draft.plan.Refusal() != nil) {
-		return append([]step{&checksStep{draft: p.draft}}, steps...)
+		return []step{&checksStep{ctx: p.ctx, draft: p.draft}, newConfirmStep(p.ctx.Theme, p.draft, true)}
 	}
-	return steps
+	return []step{newConfirmStep(p.ctx.Theme, p.draft, false)}
 }
 
 func (p *Page) steps() []step { return slices.Concat(p.inputs, p.reviews) }
@@ -100,7 +99,7 @@ func (p *Page) step() step { return p.steps()[p.flow.Current] }
 // goTo makes a new last step, so that no name stays typed from an earlier visit.
 func (p *Page) goTo(index int) {
 	last := len(p.reviews) - 1
-	p.reviews[last] = newConfirmStep(p.ctx.Theme, p.draft)
+	p.reviews[last] = newConfirmStep(p.ctx.Theme, p.draft, last > 0)
 	p.flow.GoTo(index)
 }
 
@@ -128,6 +127,10 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 		p.poolLoaded(msg)
 	case planLoadedMsg:
 		command = p.planLoaded(msg)
+	case page.PatchedMsg:
+		if _, isChecking := p.step().(*checksStep); isChecking {
+			command = p.loadPlan()
+		}
 	case runStartedMsg:
 		if p.flow.Answered(msg.requestID, nil) {
 			return run.New(p.ctx, msg.run), nil
@@ -233,9 +236,9 @@ func (p *Page) View() string {
 		p.step().render(screen{body: sections.Body, foot: sections.Foot, scroller: &p.flow.Scroller})
 	}
 	if p.ready {
-		sections.Foot.Item(styles.MarkError, styles.Bad(p.flow.Problem))
+		sections.Foot.Item(styles.MarkError, styles.Bad(words.Advice(p.flow.Problem)))
 	} else {
-		sections.Body.Item(styles.MarkError, styles.Bad(p.flow.Problem))
+		sections.Body.Item(styles.MarkError, styles.Bad(words.Advice(p.flow.Problem)))
 	}
 	return p.flow.Scroller.Render(p.ctx.FullPane(p.title()), sections)
 }
