@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/fleet"
@@ -13,11 +14,20 @@ import (
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/report/runreport"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
 
 // ReportPool reports on a pool's last runs, so many of them in full.
 func (a *App) ReportPool(ctx context.Context, pool model.Pool, last int) *runreport.Report {
-	return runreport.OfPool(a.readRuns(ctx, pool)[0], last)
+	own := a.readRuns(ctx, pool)[0]
+	cluster := subject.Cluster{Cluster: pool.Cluster, Source: pool.Source, Cloud: pool.Cloud, Ref: path.Dir(pool.Ref)}
+	var filled []model.Pool
+	for _, run := range own.Runs[max(len(own.Runs)-last, 0):] {
+		if run.Into.ID != "" {
+			filled = append(filled, unnamed([]model.Pool{cluster.Member(run.Into)}, filled)...)
+		}
+	}
+	return runreport.OfPool(own, a.readRuns(ctx, filled...), last)
 }
 
 // ReportCluster is ReportPool for a control plane and its pools.

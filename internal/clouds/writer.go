@@ -118,6 +118,8 @@ type Capabilities struct {
 	// Removal is what WriteRemove does, and RemovalNote tells the operator in a sentence.
 	Removal     Removal
 	RemovalNote string
+	// RemovesBelowMinimum means that a removal is not held to the bounds, so the minimum can keep the autoscaler off meanwhile.
+	RemovesBelowMinimum bool
 	// WriteDuringRoll means that bounds can be changed while nodes are replaced.
 	WriteDuringRoll bool
 	// Cancel means that WriteCancel stops a running roll.

@@ -120,7 +120,7 @@ func (h *healthCheck) addUnattended(run *model.RunSummary) {
 }
 
 func (h *healthCheck) staysFrozen() string {
-	return fmt.Sprintf("the pool stays frozen until someone runs `%s` or `%s`", h.command("resume"), h.command("abort"))
+	return fmt.Sprintf("the pool stays frozen until someone runs `%s` or `%s`", h.command("resume"), h.command(h.row.Run.UndoVerb()))
 }
 
 func (h *healthCheck) command(verb string) string {

@@ -105,6 +105,7 @@ func nodeOf(node *corev1.Node) model.Node {
 		Zone:       node.Labels[zoneLabel],
 		Version:    model.Version(strings.TrimPrefix(node.Status.NodeInfo.KubeletVersion, "v")),
 		Created:    node.CreationTimestamp.Time,
+		BootID:     node.Status.NodeInfo.BootID,
 		Cordoned:   node.Spec.Unschedulable,
 		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue

@@ -123,7 +123,9 @@ type Node struct {
 	Zone    string
 	Version Version
 	Created time.Time
-	Ready   bool
+	// BootID changes whenever its machine starts.
+	BootID string
+	Ready  bool
 	// WasReady means that the node has been seen ready, so it is not just starting.
 	WasReady bool
 	Cordoned bool

@@ -244,3 +244,25 @@ func (r *Row) NodeStatus(node Node) string {
 func (r *RunSummary) HasMigrated() bool {
 	return r != nil && r.MigratesTo != "" && r.Phase == PhaseFrozen
 }
+
+// Cordoned counts the nodes that take no new pods. It is unknown where the nodes could not be read.
+func (r *Row) Cordoned() Count {
+	if !r.Ready.IsKnown() {
+		return Count{}
+	}
+	cordoned := 0
+	for _, node := range r.Nodes {
+		if node.Cordoned {
+			cordoned++
+		}
+	}
+	return Known(cordoned)
+}
+
+// UndoVerb is the command that undoes a run which has stopped.
+func (r *RunSummary) UndoVerb() string {
+	if r.MigratesTo != "" {
+		return "rollback"
+	}
+	return "abort"
+}

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -138,4 +139,15 @@ func (r *Record) hasPossibleNodes() bool {
 	isMove := move != nil && move.Batch > 0 && sizes(move.Size, move.NodeLimit.Or(0)) && slices.Contains(anyPool, move.Into.Type)
 	return !slices.ContainsFunc(r.Nodes, isUnknown) && (r.Kind == KindMigrate) == isMove && (move == nil || isMove) &&
 		(r.Kind != KindReplace || (r.Spares != nil && sizes(r.Spares.FirstSize)))
+}
+
+// WaysOn returns the command that carries a stopped run on, and the one that undoes it.
+func (r *Record) WaysOn() []string {
+	switch {
+	case r.Migration == nil:
+		return []string{r.Command("resume"), r.Command("abort")}
+	case cmp.Or(r.FailedIn, r.Phase) == model.PhaseShrink:
+		return []string{r.FinishCommand(), r.Command("rollback")}
+	}
+	return []string{r.Command("resume"), r.Command("rollback")}
 }

@@ -187,6 +187,15 @@ type Replacement struct {
 	InZone      int  `json:"inZone"`
 	WasCordoned bool `json:"wasCordoned,omitempty"`
 	Sent        bool `json:"sent,omitempty"`
+	// BootID is the node's before a reload in place.
+	BootID string `json:"bootId,omitempty"`
+}
+
+// HasRestarted reports whether the node has booted since its reload was recorded.
+func (r *Replacement) HasRestarted(nodes []model.Node) bool {
+	return r != nil && r.BootID != "" && slices.ContainsFunc(nodes, func(node model.Node) bool {
+		return node.Name == r.Node && node.BootID != "" && node.BootID != r.BootID
+	})
 }
 
 // Member is one pool of a cluster run.

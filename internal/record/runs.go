@@ -35,6 +35,8 @@ type Run struct {
 	LowestLive    model.Count     `json:"lowestLive,omitzero"`
 	Resumed       bool            `json:"resumed,omitempty"`
 	Notes         []string        `json:"notes,omitempty"`
+	// Into is the new pool of a migration.
+	Into Member `json:"into,omitzero"`
 	Log
 }
 
@@ -44,6 +46,9 @@ func (r *Record) AsRun() Run {
 		ID: r.Run, Kind: r.Kind, Parent: r.Parent, Started: r.Started, Seq: r.Seq, Phase: r.Phase, Outcome: r.Outcome,
 		Failure: clip(r.Failure, 2*maxLine), Target: r.Target, Accepted: r.Accepted, Notes: clipLines(r.Notes),
 		LowestDesired: r.LowestDesired, LowestLive: r.LowestLive, Resumed: r.Resumed, Log: r.Log.Bounded(),
+	}
+	if r.Migration != nil {
+		run.Into = r.Migration.Into
 	}
 	if r.Sized {
 		run.Hold = model.Known(r.Hold)

@@ -61,6 +61,7 @@ type StatusPool struct {
 	Max            model.Count     `json:"max"`
 	Live           model.Count     `json:"live"`
 	Ready          model.Count     `json:"ready"`
+	Cordoned       model.Count     `json:"cordoned"`
 	PendingPods    model.Count     `json:"pendingPods"`
 	TerraformCount model.Count     `json:"terraformCount,omitzero"`
 	Surge          int             `json:"surge,omitempty"`
@@ -128,7 +129,7 @@ func statusPoolOf(row *model.Row) StatusPool {
 		Version: row.Version, Image: row.Image, NewerImage: row.NewerImage, State: row.State,
 		Autoscaling: row.Autoscaling, Frozen: row.Frozen, ReadOnly: row.ReadOnly != "", Zones: row.ZoneCount(),
 		Desired: row.Desired, Min: row.Min, Max: row.Max, Live: row.Live, Ready: row.Ready, Groups: row.Groups,
-		Surge: row.Surge, Manager: row.Manager, LabelID: row.LabelID,
+		Cordoned: row.Cordoned(), Surge: row.Surge, Manager: row.Manager, LabelID: row.LabelID,
 		Health: append([]model.Health{}, row.Health...), Findings: FindingsOf(row.Findings),
 	}
 	if row.PendingRead {

@@ -28,6 +28,9 @@ func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
 		if pending := len(row.Pending); pending > 0 && !strings.Contains(strings.Join(briefs, ""), " pending") {
 			briefs = append(briefs, fmt.Sprintf("%d pending", pending))
 		}
+		if cordoned := row.Cordoned().Or(0); cordoned > 0 {
+			briefs = append(briefs, fmt.Sprintf("%d cordoned", cordoned))
+		}
 		if row.State == model.StateStopped && len(briefs) == 0 {
 			briefs = append(briefs, "stopped")
 		}

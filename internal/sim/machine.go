@@ -21,6 +21,8 @@ type Machine struct {
 	// Revision is the node's resourceVersion.
 	Revision                    int
 	Registered, Ready, Cordoned bool
+	// Boots counts its starts. A kubelet reports another bootID after each.
+	Boots int
 	// Unneeded means that the autoscaler is removing the node.
 	Unneeded bool
 	// Stopped means that the machine is one of its pool's Parked.
@@ -81,6 +83,7 @@ func (m *Machine) boot() {
 		kind = "MODIFIED"
 	}
 	m.State, m.Registered, m.Ready, m.Evicted = model.MachineRunning, true, true, 0
+	m.Boots++
 	m.Pool.Cluster.recordChange(kind, m)
 }
 

@@ -49,11 +49,15 @@ func (c *parentRun) failOn(ctx context.Context, what string, result Result, err 
 	switch {
 	case err == nil:
 		return nil
-	case ctx.Err() != nil, errors.Is(err, store.ErrTakenOver), errors.Is(err, driver.ErrLoginLost):
+	case endsTheProcess(ctx, err):
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	c.driver.Fail(what + ": " + cmp.Or(result.Failure, err.Error()))
 	return errStopped
+}
+
+func endsTheProcess(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, store.ErrTakenOver) || errors.Is(err, driver.ErrLoginLost)
 }
 
 // runChild plans and runs one action on another pool, again if what stopped it before any write may pass. The plan may be nil.

@@ -91,23 +91,42 @@ func (m *parentRun) changeNewPool(ctx context.Context) error {
 	return nil
 }
 
-// rollBack opens the old pool whatever becomes of the new one, since someone may need it at once.
+// rollBack opens the old pool first, since someone may need it at once. It closes that pool's record last, so that
+// a run which is killed in between can be resumed.
 func (m *parentRun) rollBack(ctx context.Context) error {
-	r := m.driver.Record()
-	plan, err := m.engine.planRelease(ctx, m.plan, r)
+	r, whole := m.driver.Record(), m.driver.Operation.(operation.Migrate)
+	opening := whole
+	opening.HoldsNewPool = true
+	m.driver.Operation = opening
+	if r.Phase == model.PhasePools {
+		r.Phase = model.PhaseRestore
+	}
 	if err := m.driver.Drive(ctx); err != nil {
 		return err
 	}
-	if err == nil && plan != nil {
-		var result Result
-		result, err = m.runChild(ctx, func() (*Plan, error) { return m.engine.planRelease(ctx, m.plan, r) })
-		if result.Outcome == OutcomeThawed {
-			m.results = append(m.results, result)
-		}
+	if err := m.releaseNewPool(ctx); err != nil || r.Phase != model.PhasePools {
+		return err
 	}
-	if err != nil {
-		thaw := record.SubjectOf(m.plan.newPool(r.Migration)).Command("thaw")
-		m.leftovers = append(m.leftovers, fmt.Errorf("pool %s may still be frozen, which `%s` ends: %w", r.Migration.Into.Name, thaw, err))
+	m.driver.Operation = whole
+	r.Phase = model.PhaseRestore
+	return m.driver.Drive(ctx)
+}
+
+// releaseNewPool returns only an error that ends this process. The rollback goes on after any other.
+func (m *parentRun) releaseNewPool(ctx context.Context) error {
+	r := m.driver.Record()
+	m.driver.Reporter.Phase(model.PhasePools, "releasing "+r.Migration.Into.Name)
+	result, err := m.runChild(ctx, func() (*Plan, error) { return m.engine.planRelease(ctx, m.plan, r) })
+	if result.Outcome == OutcomeThawed {
+		m.results = append(m.results, result)
 	}
+	switch {
+	case err == nil:
+		return nil
+	case endsTheProcess(ctx, err):
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	thaw := record.SubjectOf(m.plan.newPool(r.Migration)).Command("thaw")
+	m.leftovers = append(m.leftovers, fmt.Errorf("pool %s may still be frozen, which `%s` ends: %w", r.Migration.Into.Name, thaw, err))
 	return nil
 }

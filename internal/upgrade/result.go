@@ -134,6 +134,6 @@ func (x *execution) unfinished(d *driver.Driver, result Result, stopped error) (
 	if behind := d.Seen().Pool.LeftBehind(d.Seen().Nodes, r.Target.Version); behind != "" && r.Failure != "" && !r.RollAsked.IsZero() {
 		result.Notes = append(result.Notes, behind)
 	}
-	result.Next = []string{r.Command("resume"), r.Command("abort")}
+	result.Next = r.WaysOn()
 	return result, fmt.Errorf("%w. %s; %s", stopped, result.Summary, explained.NextSteps)
 }

@@ -22,6 +22,8 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 		SetDesired: true, SizePerZone: true, SizeIsSeparate: true, MinimumFirst: true, Cancel: true, Settle: time.Minute,
 		RollNote:    rollNote(pool),
 		RemovalNote: "The instance is deleted from its instance group, whose size falls by one.",
+		// The bounds are the autoscaler's, and an instance group knows nothing of them.
+		RemovesBelowMinimum: true,
 		SizeWarning: "Setting the size rewrites initial_node_count. " +
 			"If Terraform sets that and does not ignore it, its next apply replaces the pool.",
 	}

@@ -21,7 +21,7 @@ func TestNoStoredTextComesAlive(t *testing.T) {
 			After:    model.Sizes{Target: model.Target{Version: text}}, Terraform: []string{text},
 		},
 	}
-	report := OfPool(Subject{Ref: text, Runs: []record.Run{run, run}}, 1)
+	report := OfPool(Subject{Ref: text, Runs: []record.Run{run, run}}, nil, 1)
 	markdown := report.Markdown()
 	outsideCode := regexp.MustCompile("`` .*? ``").ReplaceAllString(markdown, "")
 	if !strings.Contains(markdown, "EVIL @all") || strings.ContainsAny(outsideCode, "@[<`") || strings.Contains(outsideCode, "EVIL") {

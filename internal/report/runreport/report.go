@@ -111,10 +111,18 @@ func newReport(of, name string, subjects ...Subject) *Report {
 	return report
 }
 
-// OfPool has so many of a pool's last runs.
-func OfPool(pool Subject, last int) *Report {
-	report := newReport("pool", pool.Ref, pool)
+// OfPool has so many of a pool's last runs, and what its migrations did to the pools that they filled.
+func OfPool(pool Subject, filled []Subject, last int) *Report {
+	report := newReport("pool", pool.Ref, append([]Subject{pool}, filled...)...)
 	report.addLast(pool, last)
+	for _, other := range filled {
+		for _, run := range other.Runs {
+			if slices.ContainsFunc(report.Runs, func(parent Run) bool { return parent.ID == run.Parent }) {
+				report.Runs = append(report.Runs, other.runOf(run))
+			}
+		}
+	}
+	slices.SortStableFunc(report.Runs, byStart)
 	return report
 }
 

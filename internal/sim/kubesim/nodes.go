@@ -42,7 +42,7 @@ func node(m *sim.Machine) *corev1.Node {
 		Spec: corev1.NodeSpec{ProviderID: id.ProviderID, Unschedulable: m.Cordoned},
 		Status: corev1.NodeStatus{
 			Allocatable: allocatable, Conditions: []corev1.NodeCondition{ready},
-			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet},
+			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: id.Kubelet, BootID: sim.UUID(uint64(m.Boots+1)<<32 | uint64(m.Serial))},
 		},
 	}
 	for _, problem := range m.Problems {

@@ -33,7 +33,11 @@ func nodeStoryOf(seed uint64) story {
 	)
 	s.pools = s.pools[:1]
 	if s.onNodes.begin == upgrade.ActionMigrate {
-		s.pools = append(s.pools, drawPool(d, s.cloud, "young"))
+		young, old := drawPool(d, s.cloud, "young"), s.pools[0]
+		if young.Max > 0 {
+			young.Max += max(old.Max, old.Sizes[0]*len(old.Sizes)) * len(young.Sizes) // a migration into too small a pool is refused
+		}
+		s.pools = append(s.pools, young)
 	}
 	return s
 }
@@ -142,4 +146,18 @@ func TestNodesAreDrainedReplacedAndMigratedUnderFaults(t *testing.T) {
 		"outcome drained", "outcome replaced", "outcome migrated",
 	}
 	runSeeds(t, max(*seedCount/5, 1), func(t *testing.T, seed uint64) *world { return run(t, nodeStoryOf(seed)) }, wanted)
+}
+
+func TestNodeSeedsThatOnceFailedStillPass(t *testing.T) {
+	t.Parallel()
+	for seed, what := range map[uint64]string{
+		308:  "a classic IBM worker's reload begins and ends between two answered polls",
+		328:  "the cloud acknowledges a removal, and does nothing",
+		538:  "GKE's autoscaler takes a node as soon as the minimum lets it",
+		1787: "a rollback crashes before it has released the new pool",
+	} {
+		if w := run(t, nodeStoryOf(seed)); len(w.judge.breaches) > 0 {
+			t.Errorf("%s: %v", what, w.judge.breaches)
+		}
+	}
 }

@@ -101,12 +101,17 @@ func sizeBeforeLoss(pool model.Pool, machinesBefore int) int {
 	return min(machines, desired+machines-machinesBefore)
 }
 
-// isBeingRemoved takes the cloud's word, since the operation then waits for the Node to go. One that is reimaged stays.
+// isBeingRemoved takes the cloud's word only where it lists no machines. A reload can begin and end between two polls, and
+// then only the Node shows it.
 func (s *Step) isBeingRemoved(pending record.PendingWrite) bool {
 	machine, isListed := s.Pool.MachineByID(pending.Write.Machine)
 	if s.Can.Removal == clouds.RemovalReimages {
-		return machine.State == model.MachineStarting
+		return machine.State == model.MachineStarting || s.Record.Replacing.HasRestarted(s.Nodes)
+	}
+	if len(s.Pool.Machines) == 0 && pending.Accepted {
+		return true
 	}
 	hasNode := s.Nodes == nil || slices.ContainsFunc(s.Nodes, func(node model.Node) bool { return node.Name == pending.Write.Node })
-	return pending.Accepted || !hasNode || machine.State == model.MachineLeaving || (!isListed && len(s.Pool.Machines) > 0)
+	hasShrunk := pending.Accepted && s.Pool.Desired.Below(pending.Desired)
+	return hasShrunk || !hasNode || machine.State == model.MachineLeaving || (!isListed && len(s.Pool.Machines) > 0)
 }

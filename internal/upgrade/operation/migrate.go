@@ -20,6 +20,8 @@ type Migrate struct {
 	hold hold
 	// Shrink is set only by --finish. No record can ask for it.
 	Shrink Operation
+	// HoldsNewPool makes a rollback enter model.PhasePools once the old pool takes pods, and before its record is closed.
+	HoldsNewPool bool
 }
 
 // Step implements Operation.
@@ -35,6 +37,9 @@ func (o Migrate) Step(s *machine.Step) machine.Action {
 	}
 	if action, isUnfinished := limitNodePool(s); isUnfinished {
 		return action
+	}
+	if r.Phase == model.PhaseRestore && o.HoldsNewPool {
+		return s.Enter(model.PhasePools)
 	}
 	return o.hold.step(s, model.PhasePools, func() machine.Action { return moveWorkloads(s) })
 }

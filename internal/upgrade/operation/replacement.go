@@ -76,6 +76,10 @@ func (s replacement) remove(entry record.Node) machine.Action {
 	node, exists := entry.In(s.Nodes)
 	found, hasMachine := s.Pool.MachineOf(node)
 	switch {
+	case r.Replacing.HasRestarted(s.Nodes):
+		r.Replacing = new(*r.Replacing)
+		r.Replacing.Sent = true // the cluster did not answer while the request was pending
+		return machine.Action{Pace: machine.AtOnce}
 	case !exists:
 		r.Replacing = &record.Replacement{Node: entry.Name, Sent: true} // the cloud or the autoscaler came first
 		s.Note("node %s went before poolguard had asked for that", entry.Name)
@@ -91,6 +95,9 @@ func (s replacement) remove(entry record.Node) machine.Action {
 	write := model.Write{Kind: model.WriteRemove, Machine: cmp.Or(found.ID, node.MachineID()), Node: node.Name}
 	if s.Can.Removal != clouds.RemovalShrinks {
 		r.Replacing = &record.Replacement{Machine: write.Machine, Node: node.Name}
+		if s.Can.Removal == clouds.RemovalReimages {
+			r.Replacing.BootID = node.BootID
+		}
 		return s.Write("remove node "+node.Name, write)
 	}
 	return s.removeAndShrink(entry, write)
@@ -111,7 +118,7 @@ func (s replacement) removeAndShrink(entry record.Node, write model.Write) machi
 	}
 	r.Replacing = &record.Replacement{Machine: write.Machine, Node: write.Node}
 	r.Hold = min(r.Hold, size)
-	if s.Bounds.Set && s.Bounds.Min > size {
+	if s.Bounds.Set && s.Bounds.Min > size && !s.Can.RemovesBelowMinimum {
 		bounds := s.Cloud.BoundsFor(s.Pool, size, s.Bounds.Max)
 		return s.Write("lower the minimum for node "+entry.Name+" to go", model.Write{Kind: model.WriteSize, Bounds: bounds})
 	}
@@ -160,7 +167,8 @@ func (s replacement) isWholeWithout(entry record.Node) bool {
 	r := s.Record
 	node, exists := entry.In(s.Nodes)
 	found, _ := s.Pool.MachineByID(r.Replacing.Machine)
-	isReimaged := s.Can.Removal == clouds.RemovalReimages && found.State == model.MachineRunning && node.Ready
+	hasRestarted := r.Replacing.BootID == "" || r.Replacing.HasRestarted(s.Nodes)
+	isReimaged := s.Can.Removal == clouds.RemovalReimages && found.State == model.MachineRunning && node.Ready && hasRestarted
 	if (exists && !isReimaged) || s.Pool.State == model.StateBusy {
 		return false
 	}

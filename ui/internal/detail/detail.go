@@ -131,7 +131,7 @@ func Snippets(row *model.Row) []page.Snippet {
 	var verbs []string
 	switch {
 	case row.Run.Unattended():
-		verbs = []string{"resume", "abort"}
+		verbs = []string{"resume", row.Run.UndoVerb()}
 	case row.Run.HasMigrated():
 		verbs = []string{"rollback"}
 	case row.Run != nil && row.Run.Phase == model.PhaseFrozen && row.Run.Purpose == "":
