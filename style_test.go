@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -109,5 +110,28 @@ func TestTheDriverAndTheRolloutNeverAskWhatKindOfPoolTheyHave(t *testing.T) {
 		if found := asks.Find(text); found != nil || err != nil {
 			t.Errorf("%s has %q (%v); let package subject or sequence answer that", path, found, err)
 		}
+	}
+}
+
+// Installed as a plugin, the program is `kubectl poolguard`. The examples in the help are rewritten as it starts.
+func TestPrintedCommandsBeginWithTheProgramsName(t *testing.T) {
+	const verbs = "status|clusters|explain|nodes|timeline|check|preflight|forecast|watch|history|report|serve|upgrade|resume|abort|" +
+		"freeze|thaw|scale|cordon|uncordon|drain|replace|migrate|rollback|rollout|demo|init|doctor"
+	command, files := regexp.MustCompile("`poolguard[ `]|\\bpoolguard ("+verbs+")\\b"), token.NewFileSet()
+	for _, path := range goFiles(t) {
+		if strings.HasSuffix(path, "_test.go") || strings.HasPrefix(filepath.ToSlash(path), "internal/sim/") {
+			continue
+		}
+		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ast.Inspect(file, func(node ast.Node) bool {
+			if text, isLiteral := node.(*ast.BasicLit); isLiteral && command.MatchString(text.Value[1:]) {
+				t.Errorf("%s: begin this command with model.Program", files.Position(text.Pos()))
+			}
+			field, isField := node.(*ast.KeyValueExpr)
+			return !isField || types.ExprString(field.Key) != "Example"
+		})
 	}
 }

@@ -75,7 +75,7 @@ func newDashboard(lifetime context.Context, opened *app.App, theme *styles.Theme
 	return &dashboard{
 		ctx: ctx, terminal: term, settings: settings{sources: len(opened.Config.Sources), refresh: opened.Refresh},
 		tabs: []tab{
-			{"Pools", pools.New(ctx), noCount},
+			{"Pools", pools.New(ctx).Filtered(opened.FirstFilter), noCount},
 			{"Pending", lists.NewPending(ctx), func(t totals) int { return t.pending }},
 			{"Findings", lists.NewFindings(ctx), func(t totals) int { return t.findings }},
 			{"Upgrades", lists.NewUpgrades(ctx), func(t totals) int { return t.underWay }},

@@ -17,6 +17,7 @@ import (
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/report/notify"
@@ -30,8 +31,8 @@ const DefaultRefresh = 15 * time.Second
 var ErrNoSources = errors.New(`no source is configured, and no credentials were found. To add one, do any of these:
   log in with your cloud's own tool, or export its credentials (such as IONOS_TOKEN or AWS_PROFILE)
   select a kubeconfig context, with kubectl or with --context
-  run "poolguard init" to write a configuration file
-To look around first, run "poolguard demo", which needs no account`)
+  run "` + model.Program + ` init" to write a configuration file
+To look around first, run "` + model.Program + ` demo", which needs no account`)
 
 // Options are what the environment and the flags add to the configuration.
 type Options struct {
@@ -45,6 +46,8 @@ type Options struct {
 type App struct {
 	Config  config.Config
 	Refresh time.Duration
+	// FirstFilter is the query with which the dashboard opens.
+	FirstFilter string
 
 	operator string
 	sources  []fleet.Source

@@ -6,11 +6,12 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
-func showDashboard(ctx context.Context, s *session.Session) error {
+func showDashboard(ctx context.Context, s *session.Session, query string) error {
 	opened, err := s.Open()
 	if err != nil {
 		return err
@@ -18,6 +19,7 @@ func showDashboard(ctx context.Context, s *session.Session) error {
 	if err := needTerminal(s); err != nil {
 		return err
 	}
+	opened.FirstFilter = query
 	runs, err := s.Dashboard(ctx, opened)
 	for _, warning := range opened.FlushNotices() {
 		s.Infof("poolguard: warning: %s", warning)
@@ -38,7 +40,7 @@ func needTerminal(s *session.Session) error {
 	if asJSON, err := s.WantsJSON(); err != nil {
 		return err
 	} else if asJSON || !session.IsTerminal(s.In) || !session.IsTerminal(s.Out) {
-		return session.UsageErrorf("the dashboard needs a terminal; for text or JSON use `poolguard status`")
+		return session.UsageErrorf("the dashboard needs a terminal; for text or JSON use `" + model.Program + " status`")
 	}
 	return nil
 }

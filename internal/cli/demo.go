@@ -24,7 +24,7 @@ func newDemoCommand(s *session.Session) *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := needTerminal(s); err != nil {
 				return session.UsageErrorf("the demo's dashboard needs a terminal; " +
-					"`poolguard demo serve` runs the simulated fleet for the other commands")
+					"`" + model.Program + " demo serve` runs the simulated fleet for the other commands")
 			}
 			return withDemo(options, func(fleet *demo.Fleet) error { return showDemo(command.Context(), s, fleet) })
 		},
@@ -103,10 +103,10 @@ func serveDemo(ctx context.Context, s *session.Session, fleet *demo.Fleet) error
 		return session.Failure(err)
 	}
 	s.Infof("# The simulated fleet is up. Paste the lines above into another shell, and try\n" +
-		"#   poolguard status\n" +
-		"#   poolguard check\n" +
-		"#   poolguard upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n" +
-		"#   poolguard rollout plan \"$(dirname \"$POOLGUARD_CONFIG\")/rollout.yaml\"\n" +
+		"#   " + model.Program + " status\n" +
+		"#   " + model.Program + " check\n" +
+		"#   " + model.Program + " upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n" +
+		"#   " + model.Program + " rollout plan \"$(dirname \"$POOLGUARD_CONFIG\")/rollout.yaml\"\n" +
 		"# Ctrl-C stops it.")
 	<-ctx.Done()
 	return nil

@@ -4,6 +4,7 @@ package cli
 import (
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,13 +36,15 @@ func Run(args []string, streams Streams, dashboard session.Dashboard) int {
 }
 
 func newRootCommand(s *session.Session) *cobra.Command {
+	var query session.FilterFlag
 	root := &cobra.Command{
-		Use:   "poolguard",
-		Short: "Show Kubernetes node pools across clouds, and upgrade them without losing capacity",
+		Use:         "poolguard",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: model.Program},
+		Short:       "Show Kubernetes node pools across clouds, and upgrade them without losing capacity",
 		Long: `poolguard shows every Kubernetes node pool that you answer for, warns where Terraform
 would shrink one, and upgrades them without losing capacity.
 
-With no command it opens the dashboard. "poolguard demo" does so on a simulated fleet.
+With no command it opens the dashboard. "` + model.Program + ` demo" does so on a simulated fleet.
 
 Exit codes: 0 fine; 1 findings, or a change refused or failed; 2 bad usage or
 unreadable input; 3 a source did not answer, so the result is partial;
@@ -49,8 +52,11 @@ unreadable input; 3 a source did not answer, so the result is partial;
 		Version:       buildInfo().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(command *cobra.Command, _ []string) error { return showDashboard(command.Context(), s) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			return showDashboard(command.Context(), s, query.String())
+		},
 	}
+	root.Flags().Var(&query, "filter", "open the dashboard on the pools that match this `QUERY`, such as a node's name")
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		return s.OpenDebugLog(command.CommandPath(), buildInfo().String())
 	}
@@ -88,7 +94,18 @@ unreadable input; 3 a source did not answer, so the result is partial;
 		rollouts.NewCommand(s),
 	)
 	addGroup(root, "Set up:", newDemoCommand(s), newInitCommand(s), newDoctorCommand(s), newVersionCommand(s))
+	nameProgramInExamples(root)
 	return root
+}
+
+// Commands returns the tree of commands, from which the man pages and the completions are made.
+func Commands() *cobra.Command { return newRootCommand(&session.Session{}) }
+
+func nameProgramInExamples(command *cobra.Command) {
+	command.Example = strings.ReplaceAll(command.Example, " poolguard ", " "+model.Program+" ")
+	for _, child := range command.Commands() {
+		nameProgramInExamples(child)
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

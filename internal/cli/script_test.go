@@ -13,9 +13,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
-		"poolguard": func() { os.Exit(Run(os.Args[1:], Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, nil)) },
-	})
+	run := func() { os.Exit(Run(os.Args[1:], Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, nil)) }
+	testscript.Main(m, map[string]func(){"poolguard": run, "kubectl-poolguard": run})
 }
 
 // TestScripts runs every testdata/*/*.txtar, those in fleet against a simulated

@@ -80,7 +80,7 @@ func (c *statusCommand) mentionPendingPods(snapshot *fleet.Snapshot, rows []*mod
 	for _, cluster := range snapshot.Clusters {
 		if len(cluster.Pending) > 0 && isListed[fleet.ClusterKey{Source: cluster.Source, ID: cluster.ID}] {
 			pods := model.Plural(len(cluster.Pending), "pod")
-			fmt.Fprintf(c.Out, "pending: %s: %s; `poolguard explain POOL` says why\n", model.Printable(cluster.Ref), pods)
+			fmt.Fprintf(c.Out, "pending: %s: %s; `"+model.Program+" explain POOL` says why\n", model.Printable(cluster.Ref), pods)
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (c *statusCommand) refuseUnknownNames(snapshot *fleet.Snapshot) error {
 		return nil
 	}
 	return session.UsageErrorf("--filter %s names nothing in the fleet, so --fail-on would check nothing; "+
-		"`poolguard status` lists the pools", word)
+		"`"+model.Program+" status` lists the pools", word)
 }
 
 // reportUnreadRecords names each cluster in which a pool may be frozen out of our sight.

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/poolguard/poolguard/internal/model"
 )
 
 const largestFile = 1 << 20
@@ -58,7 +60,7 @@ func Load(path string, known []Kind) (Config, error) {
 		return Config{}, nil
 	}
 	if err != nil {
-		return Config{}, fmt.Errorf("cannot read the configuration: %w; `poolguard init` writes a first one", err)
+		return Config{}, fmt.Errorf("cannot read the configuration: %w; `"+model.Program+" init` writes a first one", err)
 	}
 	config, err := Parse(text, known)
 	if err != nil {

@@ -90,7 +90,7 @@ func resolve(kind, word string, names []name) (index int, exact bool, err error)
 	for i, n := range names {
 		refs[i] = n.ref
 	}
-	return 0, false, fmt.Errorf("%s %q %w; %s", kind, word, ErrNoMatch, model.Suggest(word, refs, "`poolguard status` lists them"))
+	return 0, false, fmt.Errorf("%s %q %w; %s", kind, word, ErrNoMatch, model.Suggest(word, refs, "`"+model.Program+" status` lists them"))
 }
 
 func ambiguous(kind, word string, refs []string) error {

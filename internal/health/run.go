@@ -124,5 +124,5 @@ func (h *healthCheck) staysFrozen() string {
 }
 
 func (h *healthCheck) command(verb string) string {
-	return "poolguard " + verb + " " + model.ShellWord(h.row.Ref)
+	return model.Program + " " + verb + " " + model.ShellWord(h.row.Ref)
 }

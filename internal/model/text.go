@@ -3,6 +3,8 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,6 +39,16 @@ func PrintableLines(text string) string {
 		lines[i] = Printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Program is how the operator runs poolguard. Every command that is printed begins with it.
+var Program = programAt(os.Args[0])
+
+func programAt(path string) string {
+	if strings.TrimSuffix(filepath.Base(path), ".exe") == "kubectl-poolguard" {
+		return "kubectl poolguard"
+	}
+	return "poolguard"
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)

@@ -123,7 +123,7 @@ func (r *Record) UncordonCommand() string {
 	for i, name := range names {
 		names[i] = model.ShellWord(name)
 	}
-	return "poolguard uncordon " + strings.Join(names, " ")
+	return model.Program + " uncordon " + strings.Join(names, " ")
 }
 
 // FinishCommand shrinks the old pool of a migration.

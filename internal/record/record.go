@@ -288,9 +288,9 @@ func (r *Record) MayHaveWritten() bool {
 // Command is the line that applies an action, such as resume, to the subject.
 func (s Subject) Command(action string) string {
 	if s.Type == model.SubjectControlPlane {
-		return "poolguard " + action + " --cluster " + model.ShellWord(s.Ref)
+		return model.Program + " " + action + " --cluster " + model.ShellWord(s.Ref)
 	}
-	return "poolguard " + action + " " + model.ShellWord(s.Ref)
+	return model.Program + " " + action + " " + model.ShellWord(s.Ref)
 }
 
 // AddNote adds to what the final report repeats. Notes are shared between saves, so they are never changed in place.

@@ -178,13 +178,13 @@ func ReadFleet(from io.Reader) ([]model.Pool, []StatusSource, error) {
 	}
 	var status Status
 	if err := json.Unmarshal(text, &status); err != nil {
-		return nil, nil, fmt.Errorf("%w; expected the output of `poolguard status -o json`", jsonMistake(text, err))
+		return nil, nil, fmt.Errorf("%w; expected the output of `"+model.Program+" status -o json`", jsonMistake(text, err))
 	}
 	if status.Schema > statusSchema {
 		return nil, nil, fmt.Errorf("schema %d is newer than this poolguard reads; upgrade poolguard", status.Schema)
 	}
 	if status.Pools == nil {
-		return nil, nil, errors.New(`no "pools" list; expected the output of ` + "`poolguard status -o json`")
+		return nil, nil, errors.New(`no "pools" list; expected the output of ` + "`" + model.Program + " status -o json`")
 	}
 	pools := make([]model.Pool, len(status.Pools))
 	for i, saved := range status.Pools {

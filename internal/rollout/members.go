@@ -196,7 +196,7 @@ func (r *Rollout) refuseIdleGlobs(stage spec.Stage, key string, globs, refs []st
 	for _, glob := range globs {
 		if !slices.ContainsFunc(refs, func(ref string) bool { return spec.Matches([]string{glob}, ref) }) {
 			return r.File.Mistakef(stage, "%s: %q matches nothing; %s",
-				key, glob, model.Suggest(glob, refs, "`poolguard status` lists the refs"))
+				key, glob, model.Suggest(glob, refs, "`"+model.Program+" status` lists the refs"))
 		}
 	}
 	return nil

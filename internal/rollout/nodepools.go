@@ -110,9 +110,9 @@ func (w *worker) watchNodePool(ctx context.Context, step sequence.Step) error {
 
 // nodePoolsLeftOut warns of those that a stage selects, in a cluster whose control plane it does not take.
 func nodePoolsLeftOut(stage spec.Stage, cluster *fleet.Cluster, kept map[string]bool) (warnings []string) {
-	why := "a NodePool follows its control plane, which this stage does not upgrade; if it is behind, use `poolguard upgrade`"
+	why := "a NodePool follows its control plane, which this stage does not upgrade; if it is behind, use `" + model.Program + " upgrade`"
 	if cluster.CloudPools == 0 {
-		why = "its cluster has no pool of the cloud's, so it needs `poolguard upgrade --cluster`"
+		why = "its cluster has no pool of the cloud's, so it needs `" + model.Program + " upgrade --cluster`"
 	}
 	for _, row := range cluster.NodePools() {
 		isSelected := kept[row.Ref] && (namesPool(stage, row.Ref) || spec.Matches(stage.Clusters, cluster.Ref))

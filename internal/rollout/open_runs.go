@@ -83,6 +83,7 @@ func (v *View) refuseOnlyUnknown() error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	return transport.Errorf(transport.Unavailable, "%s: %s; restore access, which `poolguard doctor` checks, or accept %s in the file",
+	return transport.Errorf(transport.Unavailable,
+		"%s: %s; restore access, which `"+model.Program+" doctor` checks, or accept %s in the file",
 		unknown[0].Ref, unknown[0].Reason, model.CheckClusterUnreachable)
 }

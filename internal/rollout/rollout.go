@@ -154,7 +154,7 @@ func (r *Rollout) command(arguments ...string) string { return RunCommand(r.File
 
 // RunCommand is the line that runs a file, with more arguments.
 func RunCommand(file *spec.File, arguments ...string) string {
-	words := []string{"poolguard rollout run", "FILE"}
+	words := []string{model.Program + " rollout run", "FILE"}
 	if file.Path != "" {
 		words[1] = model.ShellWord(file.Path)
 	}

@@ -173,6 +173,6 @@ func (w *worker) noteRaisedMaximum(ctx context.Context, ref string, last *record
 		return nil
 	}
 	message := fmt.Sprintf("it is above its original maximum of %d, so the maximum stays at %d; to shrink it, run "+
-		"`poolguard scale %s --max %d --allow-shrink`", last.Saved.Max, maximum, model.ShellWord(ref), last.Saved.Max)
+		"`"+model.Program+" scale %s --max %d --allow-shrink`", last.Saved.Max, maximum, model.ShellWord(ref), last.Saved.Max)
 	return w.run.record(ctx, state.Event{Kind: state.MaximumRaised, Stage: w.stage.Name, Ref: ref, Message: message, Maximum: maximum})
 }

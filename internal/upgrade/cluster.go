@@ -249,7 +249,7 @@ func (c *clusterRun) abortNodePool(ctx context.Context, member record.Member) er
 	if why := c.plan.whyNodePoolsAreLost(); why != "" {
 		if r.PausesDrift {
 			r.AddNote(why + ", so drift stays paused on its NodePools; " +
-				"`poolguard status --filter is:frozen` lists them once that is mended")
+				"`" + model.Program + " status --filter is:frozen` lists them once that is mended")
 		}
 		return nil
 	}

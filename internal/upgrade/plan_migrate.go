@@ -257,7 +257,7 @@ func (p *planner) rollback(ctx context.Context) error {
 	}
 	if !last.Open() || last.Migration == nil {
 		return fmt.Errorf("%s has no open migration to roll back. An upgrade cannot be rolled back from here: "+
-			"make a pool on the old version, and `poolguard migrate` into that", p.Ref)
+			"make a pool on the old version, and `"+model.Program+" migrate` into that", p.Ref)
 	}
 	return plannersOf(p.Pool.Kind()).actions[ActionAbort](p, ctx)
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/driver"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
@@ -195,7 +196,7 @@ func (x *execution) drive(ctx context.Context) (Result, error) {
 	d.PublishFinalRecord(ctx)
 	result, err := x.resultOf(d, stopped)
 	if logErr := d.LogUnstoredRun(ctx, record.Outcome(result.Outcome), err); logErr != nil {
-		result.Notes = append(result.Notes, "`poolguard report` will not show this change: "+logErr.Error())
+		result.Notes = append(result.Notes, "`"+model.Program+" report` will not show this change: "+logErr.Error())
 	}
 	notifyEnd(d, result, err)
 	return result, err

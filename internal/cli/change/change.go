@@ -15,6 +15,7 @@ import (
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
@@ -68,7 +69,7 @@ func (c *change) attach(command *cobra.Command) *cobra.Command {
 		case c.cluster != "" && len(args) > 0:
 			return errors.New("give a POOL or --cluster, not both")
 		case c.cluster == "" && len(args) != 1:
-			return errors.New("give one POOL, as `poolguard status` lists it; any unambiguous tail will do")
+			return errors.New("give one POOL, as `" + model.Program + " status` lists it; any unambiguous tail will do")
 		}
 		return c.check()
 	}

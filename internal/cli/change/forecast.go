@@ -46,7 +46,7 @@ func NewForecastCommand(s *session.Session) *cobra.Command {
 func (c *forecastCommand) check(args []string) error {
 	switch {
 	case len(args) > 1, len(args) == 0 && c.nodes == nil:
-		return errors.New("give one POOL, as `poolguard status` lists it; any unambiguous tail will do")
+		return errors.New("give one POOL, as `" + model.Program + " status` lists it; any unambiguous tail will do")
 	case c.request.Headroom < 0 || c.request.Headroom > model.MaxHeadroom:
 		return fmt.Errorf("--headroom must be from 0 to %d", model.MaxHeadroom)
 	case c.request.Headroom > 0 && c.request.Desired.IsKnown():

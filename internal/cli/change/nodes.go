@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
 
@@ -86,7 +87,7 @@ func NewMigrateCommand(s *session.Session) *cobra.Command {
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
 		case len(args) != 2:
-			return errors.New("give the OLD pool and the NEW one, as `poolguard status` lists them")
+			return errors.New("give the OLD pool and the NEW one, as `" + model.Program + " status` lists them")
 		case move.Batch < 1:
 			return errors.New("--batch must be 1 or more")
 		case flags.AllowShrink && !move.Finish:

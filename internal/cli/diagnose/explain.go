@@ -50,7 +50,7 @@ func NewExplainCommand(s *session.Session) *cobra.Command {
 
 func atMostOnePool(_ *cobra.Command, args []string) error {
 	if len(args) > 1 {
-		return errors.New("give one POOL, as `poolguard status` lists it, or none for the whole fleet")
+		return errors.New("give one POOL, as `" + model.Program + " status` lists it, or none for the whole fleet")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report/timeline"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -32,7 +33,7 @@ func NewTimelineCommand(s *session.Session) *cobra.Command {
 		Example: "  poolguard timeline prod/workers\n  poolguard timeline prod/workers --since 3d",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("give one POOL, as `poolguard status` lists it; any unambiguous tail will do")
+				return errors.New("give one POOL, as `" + model.Program + " status` lists it; any unambiguous tail will do")
 			}
 			return nil
 		},

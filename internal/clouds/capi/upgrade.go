@@ -90,7 +90,7 @@ func topologyCheck(read reading, target model.Target) model.Check {
 			"Replace "+holdAnnotation+" with "+deferAnnotation+".")
 	case !entry.has(deferAnnotation):
 		return model.Refused(checkTopology, "its upgrade is not deferred, so Cluster API will begin it unasked",
-			"Freeze it now, and follow it with `poolguard watch`. Next time, annotate its entry with "+deferAnnotation+" first.")
+			"Freeze it now, and follow it with `"+model.Program+" watch`. Next time, annotate its entry with "+deferAnnotation+" first.")
 	case pool.Paused:
 		return model.Refused(checkTopology, "its rollout is paused", "Run `clusterctl alpha rollout resume` first.")
 	}

@@ -80,7 +80,7 @@ func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.T
 	}
 	if target.Image != "" && target.Image != model.LatestImage && compareReleases(target.Image, pool.Image) < 0 {
 		return model.Warning(checkImage, target.Image+" is older than the group's "+pool.Image+", and EKS may refuse to go back",
-			"if it does, `poolguard abort` restores the bounds")
+			"if it does, `"+model.Program+" abort` restores the bounds")
 	}
 	return model.Passed(checkImage, "the group's kind of image takes this change")
 }

@@ -23,7 +23,7 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 			"A disruption budget holds a node for an hour at most; then its pods are deleted anyway. " +
 			"The pool takes no write until the roll ends, and it cannot be stopped.",
 		NoRollAdvice: "IONOS replaces leftover nodes in the pool's next maintenance window (" + window +
-			"); `poolguard abort` restores the bounds until then",
+			"); `" + model.Program + " abort` restores the bounds until then",
 	}
 }
 

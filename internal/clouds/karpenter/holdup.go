@@ -62,7 +62,7 @@ func whyNoReplacementFits(pool model.Pool) string {
 }
 
 func raiseLimitAdvice(pool model.Pool) string {
-	return fmt.Sprintf("raise it with `poolguard scale --max %d`", pool.Desired.Or(0)+1)
+	return fmt.Sprintf("raise it with `"+model.Program+" scale --max %d`", pool.Desired.Or(0)+1)
 }
 
 // lastMove returns when the roll last began to replace a node, or else when it could have begun. It reports false while one is on its way.

@@ -44,7 +44,7 @@ func (a autoscaler) standstill() (Hold, bool) {
 		return Hold{Reason: AutoscalerDown, Message: message, Remedy: "check that it still runs"}, true
 	case isReporting && a.Status.Halted:
 		const message = "the autoscaler has halted, since too many of the cluster's nodes are not ready"
-		return Hold{Reason: AutoscalerHalted, Message: message, Remedy: "mend those nodes; `poolguard nodes` lists them"}, true
+		return Hold{Reason: AutoscalerHalted, Message: message, Remedy: "mend those nodes; `" + model.Program + " nodes` lists them"}, true
 	}
 	return Hold{}, false
 }

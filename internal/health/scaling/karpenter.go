@@ -103,7 +103,8 @@ func (k karpenter) policyKeeps(node *placement.Node, claim model.ClaimState, wai
 		const message = "a disruption budget of the NodePool allows no such node to go now"
 		return Verdict{Reason: NodePoolBudget, Message: message, Remedy: "see spec.disruption.budgets of the NodePool"}, true
 	case k.row.SpentBudget() != "":
-		return Verdict{Reason: NodePoolBudget, Message: k.row.SpentBudget(), Remedy: "mend those nodes; `poolguard nodes` lists them"}, true
+		remedy := "mend those nodes; `" + model.Program + " nodes` lists them"
+		return Verdict{Reason: NodePoolBudget, Message: k.row.SpentBudget(), Remedy: remedy}, true
 	case !claim.Consolidatable && !waived.any():
 		message := "Karpenter has not marked it Consolidatable; it does once no pod has come or gone for " + k.facts.After
 		return Verdict{Reason: ConsolidateAfter, Message: message}, true

@@ -45,7 +45,7 @@ func (g growth) launchFailure() (Hold, bool) {
 	if len(said) == 0 {
 		return notJoining(row)
 	}
-	hold := Hold{Reason: LaunchFailed, Message: strings.Join(said, "; "), Remedy: "`poolguard timeline` lists the attempts"}
+	hold := Hold{Reason: LaunchFailed, Message: strings.Join(said, "; "), Remedy: "`" + model.Program + " timeline` lists the attempts"}
 	if len(said) == 1 && row.GrowthBlocked == "" && row.WhyNoMachine() != "" {
 		hold.Reason, hold.Remedy = Backoff, "the autoscaler tries again within 30 minutes"
 	}

@@ -242,7 +242,7 @@ func frozenHold(row *model.Row) Hold {
 	}
 	hold.Remedy = "let its run end"
 	if row.Run.Phase == model.PhaseFrozen {
-		hold.Remedy = "poolguard thaw " + model.ShellWord(row.Ref)
+		hold.Remedy = model.Program + " thaw " + model.ShellWord(row.Ref)
 	}
 	return hold
 }

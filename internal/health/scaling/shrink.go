@@ -265,5 +265,5 @@ func changeBound(row *model.Row, advice, flag string) string {
 	if row.ReadOnly != "" {
 		return advice
 	}
-	return fmt.Sprintf("%s: poolguard scale %s %s", advice, model.ShellWord(row.Ref), flag)
+	return fmt.Sprintf("%s: "+model.Program+" scale %s %s", advice, model.ShellWord(row.Ref), flag)
 }

@@ -54,7 +54,7 @@ func AdoptCommand(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) str
 		writes := slices.ContainsFunc(s.adoptions(), func(a Adoption) bool { return a.Refusal == "" && !s.assumed && !s.d.Library })
 		ignores := slices.ContainsFunc(s.judge(), func(f model.Finding) bool { return f.Edit != nil && f.Silenced == "" })
 		if writes || ignores {
-			return "poolguard check " + model.ShellWord(s.d.Root) + " --fix --adopt"
+			return model.Program + " check " + model.ShellWord(s.d.Root) + " --fix --adopt"
 		}
 	}
 	return ""

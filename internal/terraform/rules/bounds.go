@@ -166,7 +166,7 @@ func (s *subject) autoscalingRemoved() {
 func (s *subject) undoesFreeze() {
 	d := s.d
 	f := model.Finding{Rule: ApplyUndoesFreeze, Severity: model.SeverityWarning}
-	f.Fix = "Wait with the apply until the run has ended. If it is only a freeze, end that first:\npoolguard thaw " +
+	f.Fix = "Wait with the apply until the run has ended. If it is only a freeze, end that first:\n" + model.Program + " thaw " +
 		model.ShellWord(s.pool.Ref)
 	low, high := s.totalOf(d.Min), s.totalOf(d.Max)
 	at := d.AutoscalingAt

@@ -99,7 +99,7 @@ func (s *subject) countResets() {
 	case s.resendsStaleCount():
 		f.Severity, f.Shrinks = model.SeverityError, true
 		f.Message = fmt.Sprintf("%s, but Terraform reads %s, and the next update sends that as %s", s.sizeNow(), s.reads, d.Count.Name)
-		command := "poolguard scale " + model.ShellWord(s.pool.Ref) + " --desired " + from.String()
+		command := model.Program + " scale " + model.ShellWord(s.pool.Ref) + " --desired " + from.String()
 		f.Fix = "# bring the cloud's own figure up to date first:\n" + command
 		s.add(d.Count.Setting, f)
 		return

@@ -86,7 +86,7 @@ func (s *subject) sharedCountFix(ignoreLines string) string {
 
 func (s *subject) scaleCommand() string {
 	if s.pool == nil {
-		return "poolguard scale POOL"
+		return model.Program + " scale POOL"
 	}
-	return "poolguard scale " + model.ShellWord(s.pool.Ref)
+	return model.Program + " scale " + model.ShellWord(s.pool.Ref)
 }

@@ -86,7 +86,7 @@ func (s *subject) countDoubt() (tfmodel.Setting, string) {
 	case d.Count.Doubt != nil && s.exists():
 		return s.unknown(d.Count.Setting, "the next apply may resize the pool")
 	case s.pool != nil && !s.now.Size.IsKnown():
-		const message = "the pool's live size is unknown, so %s cannot be compared with it; run poolguard doctor"
+		message := "the pool's live size is unknown, so %s cannot be compared with it; run " + model.Program + " doctor"
 		return d.Count.Setting, fmt.Sprintf(message, s.stated(d.Count))
 	case d.AutoscalingAt.Doubt != nil && d.Autoscaling == model.SwitchUnknown:
 		return s.unknown(d.AutoscalingAt, "this may be an autoscaled pool whose count every apply resets")
@@ -126,7 +126,7 @@ func (s *subject) namelessDoubt() (tfmodel.Setting, string) {
 }
 
 func (s *subject) doubtFix(at tfmodel.Setting) string {
-	command := "poolguard check " + model.ShellWord(s.d.Root)
+	command := model.Program + " check " + model.ShellWord(s.d.Root)
 	switch {
 	case s.d.Evidence == model.EvidencePlan:
 		return ""
@@ -143,7 +143,7 @@ func (s *subject) doubtFix(at tfmodel.Setting) string {
 }
 
 func (s *subject) planCommand() string {
-	return "terraform show -json PLANFILE | poolguard check " + model.ShellWord(s.d.Root) + " --plan -"
+	return "terraform show -json PLANFILE | " + model.Program + " check " + model.ShellWord(s.d.Root) + " --plan -"
 }
 
 func refsOf(pools []*model.Pool) string {

@@ -66,7 +66,7 @@ func (d *Driver) LogUnstoredRun(ctx context.Context, outcome record.Outcome, fai
 		return nil
 	}
 	if d.From.IsBeside {
-		return errors.New("the record belongs to the open run; this machine's `poolguard history` has it")
+		return errors.New("the record belongs to the open run; this machine's `" + model.Program + " history` has it")
 	}
 	d.logEnd()
 	run := d.state.Record.AsRun()

@@ -66,7 +66,7 @@ func endScale(s *machine.Step) machine.Action {
 
 // Explain implements Operation.
 func (Scale) Explain(r *record.Record) Explanation {
-	return Explanation{Name: "a scale", IfStopped: r.Ref + " may have been changed; `poolguard status` shows how it stands"}
+	return Explanation{Name: "a scale", IfStopped: r.Ref + " may have been changed; `" + model.Program + " status` shows how it stands"}
 }
 
 // Conclude implements Operation.

@@ -132,7 +132,7 @@ func checkOf(id model.CheckID, findings []finding) model.Check {
 		check.Message += "; also " + model.ListSome(others, namesShown)
 	}
 	if len(others) > namesShown {
-		check.Remedy += "\n`poolguard forecast` lists them all."
+		check.Remedy += "\n`" + model.Program + " forecast` lists them all."
 	}
 	return check
 }

@@ -36,7 +36,7 @@ func DeadNodes(names, volumes []string) []model.Check {
 
 // NewPool checks the pool that a migration fills. It has so many nodes now, and needs size.
 func NewPool(pool model.Pool, can clouds.Capabilities, nodes, size int, strandsPods bool) model.Check {
-	scale := "poolguard scale " + model.ShellWord(pool.Ref)
+	scale := model.Program + " scale " + model.ShellWord(pool.Ref)
 	grows := size > pool.CurrentSize() && !can.Roll.Provisions
 	switch {
 	case nodes == 0 && strandsPods:

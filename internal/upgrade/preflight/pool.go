@@ -102,10 +102,10 @@ func Reachable(clusterErr error, needed bool) model.Check {
 		return model.Passed(model.CheckClusterUnreachable, "the Kubernetes API answers")
 	}
 	if errors.Is(clusterErr, model.ErrWrongCluster) {
-		return model.Refused(model.CheckClusterUnreachable, clusterErr.Error(), "`poolguard doctor` checks every cluster.")
+		return model.Refused(model.CheckClusterUnreachable, clusterErr.Error(), "`"+model.Program+" doctor` checks every cluster.")
 	}
 	check := model.Failed(model.CheckClusterUnreachable, fmt.Sprintf("the Kubernetes API does not answer: %v", clusterErr),
-		"Name a working kubeconfig context under clusterContexts; `poolguard doctor` says more. "+
+		"Name a working kubeconfig context under clusterContexts; `"+model.Program+" doctor` says more. "+
 			"If accepted, drains are not checked and only this machine can resume.")
 	check.Final = needed
 	return check

@@ -20,7 +20,7 @@ func Records(unreadable error) []model.Check {
 // would accept every freeze to come.
 func Frozen(ref, freeze string, inRollout bool) model.Check {
 	message := "it is held by " + freeze
-	thaw := fmt.Sprintf("Ask them, and end it with `poolguard thaw %s`.", model.ShellWord(ref))
+	thaw := fmt.Sprintf("Ask them, and end it with `"+model.Program+" thaw %s`.", model.ShellWord(ref))
 	if inRollout {
 		return model.Refused(model.CheckPoolFrozen, message, thaw+" The rollout stops at this pool until then, unless you skip it.")
 	}

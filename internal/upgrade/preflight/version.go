@@ -94,7 +94,8 @@ func howToUpgradeControlPlane(pool model.Pool, version model.Version) string {
 	if pool.Cluster.Management != "" {
 		return ", in its management cluster."
 	}
-	return fmt.Sprintf(": poolguard upgrade --cluster %s --to %s", model.ShellWord(strings.TrimSuffix(pool.Ref, "/"+pool.Name)), version)
+	cluster := model.ShellWord(strings.TrimSuffix(pool.Ref, "/"+pool.Name))
+	return fmt.Sprintf(": %s upgrade --cluster %s --to %s", model.Program, cluster, version)
 }
 
 // FinalVersion checks a version that a control plane can reach only after its move to next, which cannot be undone.

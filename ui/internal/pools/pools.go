@@ -48,6 +48,13 @@ func New(ctx *page.Context) *Page {
 	return &Page{ctx: ctx, query: layout.NewInput(ctx.Theme), table: table.New(identify)}
 }
 
+// Filtered sets the query with which the page opens.
+func (p *Page) Filtered(query string) *Page {
+	p.query.SetValue(query)
+	p.filter = filter.Parse(query)
+	return p
+}
+
 func identify(row *model.Row) (page.PoolKey, bool) {
 	if row == nil {
 		return page.PoolKey{}, false

@@ -152,7 +152,7 @@ func (p *Page) emptyState() string {
 	if p.stillLoading() {
 		doc.Wrap(styles.Dim("Asking the sources…"))
 	} else if !snapshot.Partial() {
-		doc.Wrap(styles.Plain("No source shows a node pool. `poolguard doctor` says what each one sees."))
+		doc.Wrap(styles.Plain("No source shows a node pool. `" + model.Program + " doctor` says what each one sees."))
 	}
 	for _, source := range snapshot.Sources {
 		if source.Error != "" {

@@ -75,7 +75,7 @@ func writeExplanation(doc *layout.Document, x scaling.Explanation) {
 		}
 	}
 	if more := len(x.Causes) - causesShown; more > 0 {
-		doc.Line(styles.Dim("and " + model.Plural(more, "more cause") + "; `poolguard explain` lists all"))
+		doc.Line(styles.Dim("and " + model.Plural(more, "more cause") + "; `" + model.Program + " explain` lists all"))
 	}
 	doc.Gap()
 	for _, omission := range x.NotChecked {

@@ -76,7 +76,7 @@ func writeTimeline(doc *layout.Document, t timeline.Timeline) {
 		doc.Wrap(text, styles.Dim(fmt.Sprintf("%s  %-10s  ", t.Stamp(entry.At), entry.Origin)))
 	}
 	if hidden > 0 {
-		doc.Line(styles.Dim(fmt.Sprintf("and %d earlier; `poolguard timeline` lists all", hidden)))
+		doc.Line(styles.Dim(fmt.Sprintf("and %d earlier; `"+model.Program+" timeline` lists all", hidden)))
 	}
 	doc.Heading("Sources", "how far back each reaches")
 	for _, source := range t.Sources {

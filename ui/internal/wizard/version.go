@@ -142,7 +142,7 @@ func (s *versionStep) render(to screen) {
 	}
 	if s.draft.can.Templates && !s.clusterOnly {
 		doc.Gap()
-		doc.Wrap(styles.Dim("For a launch template version, use `poolguard upgrade --launch-template-version`."))
+		doc.Wrap(styles.Dim("For a launch template version, use `" + model.Program + " upgrade --launch-template-version`."))
 	}
 }
 

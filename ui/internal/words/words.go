@@ -53,7 +53,7 @@ func Bounds(sizes model.Sizes) string {
 func ClusterRef(row *model.Row) string { return row.Ref[:max(len(row.Ref)-len(row.Name)-1, 0)] }
 
 // Command is the poolguard command that does verb to a pool.
-func Command(verb, ref string) string { return "poolguard " + verb + " " + model.ShellWord(ref) }
+func Command(verb, ref string) string { return model.Program + " " + verb + " " + model.ShellWord(ref) }
 
 // NodeName drops the domain from a name that is wider than width, since that part is the same for every node.
 func NodeName(name string, width int) string {
