@@ -267,7 +267,9 @@ func (j *judge) exited(p *process, result upgrade.Result, err, stopped error) {
 	if !last.Open() || last.Phase != model.PhaseFailed || last.Failure == "" || len(result.Next) == 0 {
 		j.breach(8, "%s failed without a record that says so", p.name)
 	}
-	if !j.w.failRoll && !j.w.wholeCluster && !j.w.misled && !j.w.deleted {
+	// A context that leads to another cluster stays wrong for as long as its process runs.
+	namesItsContext := p.wrongContext && strings.Contains(result.Failure, model.ErrWrongCluster.Error())
+	if !j.w.failRoll && !j.w.wholeCluster && !j.w.misled && !j.w.deleted && !namesItsContext {
 		j.breach(8, "a passing fault failed the run: %s", result.Failure)
 	}
 }

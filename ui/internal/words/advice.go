@@ -28,7 +28,7 @@ var flagPhrases = strings.NewReplacer(
 // keyOfCommand has the commands that a key opens on their subject.
 var keyOfCommand = map[string]string{"resume": "R", "abort": "A", "thaw": "f"}
 
-var commandPattern = regexp.MustCompile("([Rr]un |until |with | or )?`poolguard (\\w+) (?:--cluster )?([^`]+)`")
+var commandPattern = regexp.MustCompile("([Rr]un |until |with | or )?`" + model.Program + " (\\w+) (?:--cluster )?([^`]+)`")
 
 // Advice rewords the flags in the engine's advice for someone at the dashboard.
 func Advice(text string) string { return flagPhrases.Replace(text) }
