@@ -85,7 +85,7 @@ func TestTheSickPoolIsOnTopAndSaysWhy(t *testing.T) {
 	term.press("\x1b[<0;10;4M\x1b[<0;10;4m", `▌✗ eks/shop/checkout`) // a click
 
 	term.resize(250, 50)
-	term.shows(`READY +CPU +MEM +MIN..MAX +TREND +VERSION`, `NODE +STATUS`)
+	term.shows(`READY +CPU +MEM +MIN..MAX +TREND +TYPE +ZONES +VERSION`, `Nodes +● 6 ready`)
 	term.press(":q" + enter)
 	term.exits(0)
 }
@@ -164,10 +164,10 @@ func TestASourceFailsAndRecoversAndOneKeyLogsIn(t *testing.T) {
 	term := dashboardOn(t, fleet, []string{"PATH=" + home, "HOME=" + home, "GOOGLE_APPLICATION_CREDENTIALS=", "CLOUDSDK_CONFIG="})
 
 	account(fleet, "ionos").SetOutage(true)
-	term.shows(`6/7 sources`, `ionos cannot be read`, `ingress +3 +2 +5 +3 1.24.9 +stale +data \d+s old`, `checkout .* ready `)
+	term.shows(`6/7 sources`, `ionos cannot be read`, `ingress +3 +2 +5 +3 1.24.9 +stale +data \d+s old`, `checkout .* 1.33 +at max`)
 	account(fleet, "ionos").SetOutage(false)
 	term.choose("ingress")
-	term.shows(`7/7 sources`, `ingress .* ready +ok`)
+	term.shows(`7/7 sources`, `ingress .* 1.24.9 +ok`)
 
 	account(fleet, "gke").ExpireCredentials(true)
 	term.shows(`gke is logged out. L runs: gcloud auth application-default login`)
@@ -204,6 +204,19 @@ func TestACredentialPluginGetsNeitherTheScreenNorTheKeys(t *testing.T) {
 	if strings.Contains(term.output(), "NOISE") {
 		t.Errorf("the plugin wrote on the screen:\n%s", term.text())
 	}
+}
+
+func TestThePromptOpensAnotherContext(t *testing.T) {
+	t.Parallel()
+	fleet, path := startFleet(t, demo.Options{}), filepath.Join(t.TempDir(), "kubeconfig")
+	writeFile(t, path, string(sim.Kubeconfig(account(fleet, "kube").Clusters[0], account(fleet, "ibm").Clusters[0])))
+	term := open(t, poolguard(t, nil, "--kubeconfig", path, "--context", "lab", "--refresh", "300ms"), 80, 24)
+	term.shows(`kube/lab/nodes`)
+	term.press(":", `pending`)
+	term.press("ctx ba", `\[bank\]`)
+	term.press(enter, `kube/bank/ledger`, `!kube/lab`)
+	term.press("q")
+	term.exits(0)
 }
 
 func TestReadOnlyModeOffersNoWriteAndSendsNone(t *testing.T) {

@@ -27,6 +27,8 @@ import (
 func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd {
 	opens := key.Matches(pressed, keys.Open) && len(d.stack) == 0
 	switch {
+	case key.Matches(pressed, keys.Next) && selection.Offer.Enabled():
+		return d.navigate(keys.Press(selection.Offer))
 	case key.Matches(pressed, keys.LogIn):
 		return d.logIn(selection.Source)
 	case key.Matches(pressed, keys.Copy):
@@ -48,7 +50,21 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 	case selection.Pool == nil:
 		return nil
 	case opens:
-		return d.push(detail.New(d.ctx, selection.Pool, func(row *model.Row) page.Page { return lists.NewNodes(d.ctx, row) }))
+		return d.openPool(selection.Pool)
+	}
+	return d.actOnPool(selection, pressed)
+}
+
+func (d *dashboard) openPool(row *model.Row) tea.Cmd {
+	return d.push(detail.New(d.ctx, row, func(row *model.Row) page.Page { return lists.NewNodes(d.ctx, row) }))
+}
+
+func (d *dashboard) actOnPool(selection page.Selection, pressed tea.KeyMsg) tea.Cmd {
+	switch {
+	case key.Matches(pressed, keys.Nodes) && selection.Node == nil:
+		return d.push(lists.NewNodes(d.ctx, selection.Pool))
+	case key.Matches(pressed, keys.MakeRoom):
+		return d.makeRoom(selection.Pool)
 	case key.Matches(pressed, keys.Why):
 		return d.push(why.NewExplanation(d.ctx, selection.Pool))
 	case key.Matches(pressed, keys.Timeline):
@@ -61,6 +77,16 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.change(selection.Pool, pressed)
 	}
 	return nil
+}
+
+func (d *dashboard) makeRoom(row *model.Row) tea.Cmd {
+	cluster := d.ctx.Snapshot.ClusterOf(row)
+	if len(row.Pending) == 0 || cluster == nil {
+		return page.Flash(styles.Dim("No pod is known to wait for this pool"))
+	}
+	// A pod that names the pool is the likeliest reason for coming here.
+	named := slices.IndexFunc(row.Pending, func(pod *model.PendingPod) bool { return pod.Pool == row.Name })
+	return d.push(lists.NewPoolsFor(d.ctx, cluster, *row.Pending[max(named, 0)]))
 }
 
 func (d *dashboard) report(selection page.Selection) tea.Cmd {
@@ -99,6 +125,8 @@ func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
 		options.Action, options.OfCluster, options.Interrupts = upgrade.ActionAbort, d.ctx.InClusterRun(row), active
 	case active != nil:
 		return d.push(run.New(d.ctx, *active))
+	case key.Matches(pressed, keys.Rollback):
+		options.Action = upgrade.ActionRollback
 	case key.Matches(pressed, keys.Resume):
 		options.Action, options.OfCluster = upgrade.ActionResume, d.ctx.InClusterRun(row)
 	case key.Matches(pressed, keys.UpgradeCluster):
@@ -148,7 +176,7 @@ func (d *dashboard) changeCluster(cluster *fleet.Cluster, pressed tea.KeyMsg) te
 	switch {
 	case options.Row == nil:
 		return page.Flash(styles.Warn("It has no pool to upgrade; use " + words.Command("upgrade --cluster", cluster.Ref)))
-	case key.Matches(pressed, keys.Scale, keys.Freeze, keys.Migrate), key.Matches(pressed, keys.NodeWrites...):
+	case key.Matches(pressed, keys.Scale, keys.Freeze, keys.Migrate, keys.Rollback), key.Matches(pressed, keys.NodeWrites...):
 		return page.Flash(styles.Dim("That key works on a pool"))
 	case key.Matches(pressed, keys.Mark, keys.MarkCluster):
 		return d.toggleMark(page.Mark{Cluster: cluster.Ref})

@@ -10,10 +10,11 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/fleet"
-	"github.com/poolguard/poolguard/ui/internal/layout"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/ui/internal/lists"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/pools"
+	"github.com/poolguard/poolguard/ui/internal/prompt"
 	"github.com/poolguard/poolguard/ui/internal/rollouts"
 	"github.com/poolguard/poolguard/ui/internal/run"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -51,9 +52,11 @@ type dashboard struct {
 	totals  totals
 
 	// command is nil unless a ":" command is being typed.
-	command   *layout.Input
-	flash     styles.Text
-	flashedAt time.Time
+	command *prompt.Prompt
+	// nextContext is the kubeconfig context for which the operator has left.
+	nextContext string
+	flash       styles.Text
+	flashedAt   time.Time
 
 	drawn drawnPage
 }
@@ -71,6 +74,7 @@ func newUpdateMsg(update app.Update) updateMsg {
 
 func newDashboard(lifetime context.Context, opened *app.App, theme *styles.Theme, term *terminal) *dashboard {
 	ctx := &page.Context{Backend: opened, Lifetime: lifetime, Theme: theme, Snapshot: &fleet.Snapshot{}, Now: time.Now()}
+	ctx.Contexts = opened.Contexts()
 	noCount := func(totals) int { return 0 }
 	return &dashboard{
 		ctx: ctx, terminal: term, settings: settings{sources: len(opened.Config.Sources), refresh: opened.Refresh},
@@ -111,6 +115,10 @@ func (d *dashboard) update(msg tea.Msg) tea.Cmd {
 	case page.FlashMsg:
 		d.showFlash(styles.Text(msg))
 		return nil
+	case page.ContextMsg:
+		return d.goToContext(kube.Context(msg))
+	case page.ShowPoolsMsg:
+		d.showTab(0)
 	case page.OpenMsg:
 		return d.push(msg.Page)
 	case page.ClearMarksMsg:

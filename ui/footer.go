@@ -87,6 +87,9 @@ func (t totals) counts() (long, short []styles.Text) {
 
 func (d *dashboard) statusBar() string {
 	theme := d.ctx.Theme.Bar
+	if d.command != nil {
+		return d.command.ChoicesView(theme, d.width)
+	}
 	var mode []styles.Text
 	if d.ctx.Backend.ReadOnly() {
 		mode = layout.Texts(styles.ToneAlarm.Text(" READ-ONLY "))
@@ -131,7 +134,7 @@ func (d *dashboard) freshness() []styles.Text {
 func (d *dashboard) bottomLine() string {
 	theme := d.ctx.Theme
 	if d.command != nil {
-		return theme.Box().MaxWidth(d.width).Render(theme.Render(styles.Accent(" :")) + d.command.View())
+		return d.command.View(theme, d.width)
 	}
 	if d.flash.Value != "" && d.ctx.Now.Sub(d.flashedAt) < flashTime {
 		return theme.Line(d.width, styles.Space(1), d.flash)

@@ -12,7 +12,9 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 	"github.com/poolguard/poolguard/ui/internal/run"
@@ -28,10 +30,23 @@ var screens = map[string][]func(*driver){
 	"pending":          {press("2")},
 	"pools-for":        {press("2", "enter")},
 	"proposal":         {press("2", "enter", "enter")},
-	"nodes":            {press("j", "enter", "enter")},
+	"nodes":            {press("j", "n")},
+	"sick-node":        {(*driver).sicken, press(":work", "enter", "enter")},
+	"replace":          {(*driver).sicken, press(":work", "enter", "enter", "enter")},
+	"patch":            {press("3", "enter")},
+	"prompt":           {press(":", "work")},
+	"contexts":         {(*driver).addContexts, press(":ctx", "enter")},
+	"filtered-list":    {press("2", "/0-1")},
+	"cluster-version":  {press("U")},
+	"cluster-plan":     {press("U", "j", "enter", "enter", "a", "enter")},
+	"new-pool":         {press("j", "I")},
+	"migration-plan":   {press("j", "I", "j", "enter")},
+	"migration":        {press("j", "I", "j", "enter", "workers", "enter"), (*driver).awaitRun},
+	"change-record":    {press("j", "f", "enter", "y"), (*driver).awaitRun, press("e")},
+	"rollout-failed":   {(*driver).failRoll, markTwo, runRollout},
 	"why":              {press("W")},
 	"timeline":         {press("T")},
-	"pods":             {press("j", "enter", "enter", "enter")},
+	"pods":             {press("j", "n", "enter")},
 	"shrink":           {press("j", "s", "3", "enter")},
 	"findings":         {press("3")},
 	"clusters":         {(*driver).readLifecycles, press("6", "m")},
@@ -70,6 +85,27 @@ func runRollout(d *driver) {
 	d.keys("u", "enter", "enter", "a", "enter", "1.24", "enter")
 	time.Sleep(15 * time.Minute)
 	d.poll()
+}
+
+func (d *driver) sicken() {
+	d.fixture.World.Do(func() {
+		for _, condition := range []string{"DiskPressure", "KernelDeadlock"} {
+			machine := d.fixture.Pool.Machines[1]
+			machine.Problems = append(machine.Problems, sim.NodeProblem{Condition: condition, Since: time.Now().Add(-time.Hour)})
+		}
+	})
+	d.poll()
+}
+
+func (d *driver) failRoll() { d.fixture.World.FailRoll(d.fixture.Cluster.Pools[2], 1) }
+
+func (d *driver) addContexts() {
+	d.ctx.Contexts = []kube.Context{
+		{Name: "prod", Address: d.polled.Clusters[0].Address}, {Name: "staging", Address: "https://staging.test"},
+	}
+	if d.tamper != nil {
+		d.ctx.Contexts = poisoned(d.ctx.Contexts)
+	}
 }
 
 func twoNodesDone(own app.Run) bool { return own.Status.Done == 2 }

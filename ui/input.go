@@ -2,16 +2,14 @@ package ui
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/poolguard/poolguard/ui/internal/dialogs"
 	"github.com/poolguard/poolguard/ui/internal/keys"
-	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
-	"github.com/poolguard/poolguard/ui/internal/rollouts"
+	"github.com/poolguard/poolguard/ui/internal/prompt"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
@@ -56,7 +54,7 @@ func (d *dashboard) navigate(pressed tea.KeyMsg) tea.Cmd {
 	case key.Matches(pressed, keys.Back):
 		d.pop()
 	case key.Matches(pressed, keys.Command):
-		d.command = layout.NewInput(d.ctx.Theme)
+		d.command = prompt.New(d.ctx.Theme, d.complete)
 	case key.Matches(pressed, keys.PickTab):
 		d.showTab(slices.Index(keys.PickTab.Keys(), pressed.String()))
 	case key.Matches(pressed, keys.NextTab):
@@ -103,39 +101,6 @@ func (d *dashboard) click(x, y int) tea.Cmd {
 	if index, found := d.tabAt(x); found && !d.top().Keys().Modal {
 		d.showTab(index)
 	}
-	return nil
-}
-
-func (d *dashboard) typeCommand(pressed tea.KeyMsg) tea.Cmd {
-	switch pressed.Type {
-	case tea.KeyEsc:
-		d.command = nil
-	case tea.KeyEnter:
-		word, argument, _ := strings.Cut(strings.TrimSpace(d.command.Value()), " ")
-		d.command = nil
-		return d.runCommand(strings.ToLower(word), strings.TrimSpace(argument))
-	default:
-		d.command.Update(pressed)
-	}
-	return nil
-}
-
-func (d *dashboard) runCommand(word, argument string) tea.Cmd {
-	switch word {
-	case "":
-		return nil
-	case "q", "q!", "qa", "quit", "exit":
-		return d.quit()
-	case "rollout":
-		return d.push(rollouts.FromFile(d.ctx, argument))
-	case "help", "?":
-		return d.push(dialogs.NewHelp(d.ctx))
-	}
-	named := slices.IndexFunc(d.tabs, func(t tab) bool { return strings.HasPrefix(strings.ToLower(t.name), word) })
-	if named < 0 {
-		return page.Flash(styles.Warn("No such command. Try a view's name, such as :clusters, or :rollout :help :q"))
-	}
-	d.showTab(named)
 	return nil
 }
 

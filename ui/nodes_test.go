@@ -44,10 +44,10 @@ func TestAMigrationOffersItsRollbackAndItsFinish(t *testing.T) {
 		d.keys("enter", "aged", "enter")
 		d.awaitRun()
 		d.keys("esc")
-		d.wantScreen(`A roll back`, `I finish`)
+		d.wantScreen(`B roll back`, `I finish`)
 		d.keys("I", "enter")
 		d.wantScreen(`no[\s│]+way[\s│]+back`)
-		d.keys("esc", "esc", "A")
+		d.keys("esc", "esc", "B")
 		d.wantScreen(`Rollback ionos/prod/aged`)
 	})
 }

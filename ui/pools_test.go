@@ -119,7 +119,7 @@ func TestAnUnknownStateIsShownAsItCameAndIsNotOK(t *testing.T) {
 		d.showChanged(func(row *model.Row) {
 			row.State, row.StateDetail, row.Findings, row.Cluster.Version = model.StateUnknown, "HIBERNATING", nil, row.Version
 		})
-		d.wantScreen(`▌! .*workers .* HIBERNATING +state unknown`, `1 warning`, `!nothing to report`)
+		d.wantScreen(`▌! .*workers .* state unknown · HIBERNATING`, `1 warning`, `!nothing to report`)
 	})
 }
 
@@ -129,5 +129,20 @@ func TestAClusterIsMarkedAndUpgradedFromItsTab(t *testing.T) {
 		d.wantScreen(`\[Version\] › Stages`, `1\.25`)
 		d.keys("esc", "esc", "u")
 		d.wantScreen(`Upgrade cluster ionos/prod`)
+	})
+}
+
+func TestAWideListHasTheGaugeTypeZonesAndTotalsAndNoStateThatSaysNothing(t *testing.T) {
+	drive(t, func(d *driver) {
+		for width := 120; width <= 250; width += 5 {
+			d.resize(width, 45)
+			d.wantScreen(`MIN\.\.MAX`, `!STATE`, `pods request 47% of \d+ cores`)
+		}
+		d.resize(160, 45)
+		d.wantScreen(`TYPE +ZONES`)
+		d.showChanged(func(row *model.Row) { row.State = model.StateBusy })
+		d.wantScreen(`STATE`, `workers .* busy `)
+		d.resize(80, 24)
+		d.wantScreen(`▌◆ ionos/prod/workers .* busy`)
 	})
 }

@@ -33,7 +33,8 @@ func Run(ctx context.Context, opened *app.App) ([]app.Run, error) {
 
 	term := &terminal{output: termenv.NewOutput(os.Stdout), stderr: stderr}
 	theme := styles.New(term.output.EnvColorProfile(), opened.Config.Theme, os.Getenv)
-	program := tea.NewProgram(newDashboard(ctx, opened, theme, term),
+	root := newDashboard(ctx, opened, theme, term)
+	program := tea.NewProgram(root,
 		tea.WithFPS(framesPerSecond), tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler())
 
 	var crash atomic.Pointer[error]
@@ -54,6 +55,9 @@ func Run(ctx context.Context, opened *app.App) ([]app.Run, error) {
 	}
 	if err != nil {
 		return runs, fmt.Errorf("the dashboard stopped: %w", err)
+	}
+	if root.nextContext != "" {
+		return runs, app.OtherContextError{Name: root.nextContext}
 	}
 	return runs, nil
 }

@@ -7,14 +7,14 @@ import (
 
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
-	"github.com/poolguard/poolguard/ui/internal/pools"
+	"github.com/poolguard/poolguard/ui/internal/page"
 )
 
 // showUsage tells the backend whose percentages are on screen, since it reads the running pods of no other cluster.
 // It is not called for keys, so scrolling past a cluster reads nothing.
 func (d *dashboard) showUsage() tea.Cmd {
 	rows := []*model.Row{d.top().Selection().Pool}
-	if list, isList := d.top().(*pools.Page); isList {
+	if list, isList := d.top().(page.UsageShower); isList {
 		rows = list.RowsWithUsage()
 	}
 	var clusters []fleet.ClusterKey

@@ -49,11 +49,12 @@ type App struct {
 	// FirstFilter is the query with which the dashboard opens.
 	FirstFilter string
 
-	operator string
-	sources  []fleet.Source
-	fleet    *fleet.Fleet
-	checker  *check.Checker
-	disk     *store.Disk
+	kubeconfig *kube.Kubeconfig
+	operator   string
+	sources    []fleet.Source
+	fleet      *fleet.Fleet
+	checker    *check.Checker
+	disk       *store.Disk
 	// notifier is nil in read-only mode.
 	notifier *notify.Notifier
 	// loadTerraform is for commands whose poll left the directories out.
@@ -84,7 +85,7 @@ func Open(cfg config.Config, options Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Config: cfg, Refresh: cmp.Or(time.Duration(cfg.Refresh), DefaultRefresh), disk: disk}
+	a := &App{Config: cfg, Refresh: cmp.Or(time.Duration(cfg.Refresh), DefaultRefresh), disk: disk, kubeconfig: kubeconfig}
 	a.operator, err = operatorName(env.Getenv("POOLGUARD_OPERATOR"), cfg.Operator)
 	if err != nil {
 		return nil, err

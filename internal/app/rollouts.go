@@ -117,8 +117,11 @@ func (a *App) ContinueRollout(ctx context.Context, path string, options rollout.
 	if err != nil {
 		return err
 	}
-	view, err := a.Rollout(file).Read(ctx)
+	view, err := a.Rollout(file).Read(ctx, options.Skip...)
 	if err != nil {
+		return err
+	}
+	if err := view.CheckOptions(options); err != nil {
 		return err
 	}
 	_, err = a.StartRollout(ctx, view, options)

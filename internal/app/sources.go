@@ -42,6 +42,14 @@ func detect(env clouds.Env, kubeconfig *kube.Kubeconfig, all bool) []config.Sour
 	return sources
 }
 
+// Contexts lists those of the kubeconfig, which it may have to read.
+func (a *App) Contexts() []kube.Context { return a.kubeconfig.Servers() }
+
+// OtherContextError ends a dashboard that is to be opened again, as if with --context.
+type OtherContextError struct{ Name string }
+
+func (e OtherContextError) Error() string { return "the dashboard was left for context " + e.Name }
+
 // withContext makes sure that the context named by --context is shown.
 func withContext(sources []config.Source, name string) []config.Source {
 	shown := slices.ContainsFunc(sources, func(s config.Source) bool {

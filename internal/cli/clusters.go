@@ -100,7 +100,7 @@ func printClusters(s *session.Session, clusters []*fleet.Cluster, asJSON bool) e
 		table = append(table, []string{
 			cluster.Ref, cmp.Or(cluster.Version.Short(), "?"), lifecycle.NextText(),
 			fmt.Sprintf("%s of %d", cluster.BehindCount(), len(cluster.Rows)),
-			lifecycle.SupportText(now, cluster.OutOfSupport), lifecycle.AutoUpgrade.Text(),
+			lifecycle.SupportText(now, cluster.Cluster), lifecycle.AutoUpgrade.Text(),
 		})
 	}
 	return report.WriteTable(s.Out, table)

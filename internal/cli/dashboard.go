@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
@@ -12,15 +13,32 @@ import (
 )
 
 func showDashboard(ctx context.Context, s *session.Session, query string) error {
-	opened, err := s.Open()
-	if err != nil {
-		return err
+	conclude := func(opened *app.App, runs []app.Run, err error) error { return concludeDashboard(s, opened, runs, err) }
+	return inEachContext(ctx, s, query, conclude)
+}
+
+// inEachContext shows the dashboard, and again whenever the operator leaves it for another context.
+func inEachContext(ctx context.Context, s *session.Session, query string, conclude func(*app.App, []app.Run, error) error) (exit error) {
+	for {
+		opened, err := s.Open()
+		if err != nil {
+			return err
+		}
+		if err := needTerminal(s); err != nil {
+			return err
+		}
+		opened.FirstFilter, query = query, ""
+		runs, err := s.Dashboard(ctx, opened)
+		other, switches := errors.AsType[app.OtherContextError](err)
+		if !switches {
+			return cmp.Or(conclude(opened, runs, err), exit)
+		}
+		exit = cmp.Or(conclude(opened, runs, nil), exit)
+		s.KubeContext = other.Name
 	}
-	if err := needTerminal(s); err != nil {
-		return err
-	}
-	opened.FirstFilter = query
-	runs, err := s.Dashboard(ctx, opened)
+}
+
+func concludeDashboard(s *session.Session, opened *app.App, runs []app.Run, err error) error {
 	for _, warning := range opened.FlushNotices() {
 		s.Infof("poolguard: warning: %s", warning)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim/demo"
@@ -71,15 +72,13 @@ func showDemo(ctx context.Context, s *session.Session, fleet *demo.Fleet) error 
 		}
 	}
 	s.ConfigPath, s.Kubeconfig, s.KubeContext = fleet.ConfigPath, "", ""
-	opened, err := s.Open()
-	if err != nil {
-		return err
-	}
 	// The runs end with the fleet that they ran on, so there is nothing to resume.
-	if _, err := s.Dashboard(ctx, opened); err != nil {
-		return session.ExitWith(session.ExitFailed, err)
-	}
-	return nil
+	return inEachContext(ctx, s, "", func(_ *app.App, _ []app.Run, err error) error {
+		if err != nil {
+			return session.ExitWith(session.ExitFailed, err)
+		}
+		return nil
+	})
 }
 
 func serveDemo(ctx context.Context, s *session.Session, fleet *demo.Fleet) error {

@@ -58,7 +58,7 @@ func (c *statusCommand) run(ctx context.Context, opened *app.App, _ []string, as
 	case asJSON:
 		err = c.PrintJSON(report.StatusOf(snapshot.TakenAt, snapshot.Sources, rows))
 	case len(rows) > 0:
-		err = report.WriteStatus(c.Out, rows, c.usage)
+		err = report.WriteStatus(c.Out, rows, c.usage, snapshot.TerraformKnown)
 	case len(snapshot.Rows) > 0:
 		c.Infof("None of the %s matches the filter.", model.Plural(len(snapshot.Rows), "pool"))
 	case !snapshot.Partial():

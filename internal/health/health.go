@@ -135,12 +135,12 @@ func (h *healthCheck) checkCloudState() {
 // applyEffects say in a table cell what a finding's next apply would do.
 var applyEffects = map[model.Rule]string{
 	"count-resets":        "next apply sets size",
-	"count-suppressed":    "count is ignored",
-	"ignore-ineffective":  "count is not ignored",
+	"count-suppressed":    "size safe while autoscaled",
+	"ignore-ineffective":  "ignore_changes has no effect",
 	"bounds-exclude-size": "next apply sets bounds",
 	"bounds-drift":        "next apply sets bounds",
 	"autoscaling-removed": "next apply ends autoscaling",
-	"apply-undoes-freeze": "next apply thaws",
+	"apply-undoes-freeze": "next apply ends the freeze",
 	"version-behind":      "next apply downgrades",
 	"pool-replaced":       "next apply destroys",
 	"starts-empty":        "next apply starts empty",

@@ -109,6 +109,17 @@ func (k *Kubeconfig) forget() {
 	k.loaded = nil
 }
 
+// Context is a kubeconfig's context, with its server in comparable form.
+type Context struct{ Name, Address string }
+
+// Servers is Contexts with each one's server.
+func (k *Kubeconfig) Servers() (contexts []Context) {
+	for _, name := range k.Contexts() {
+		contexts = append(contexts, Context{Name: name, Address: k.address(name)})
+	}
+	return contexts
+}
+
 // address returns the server of a context in comparable form, or empty.
 func (k *Kubeconfig) address(context string) string {
 	loaded, err := k.load()

@@ -59,12 +59,16 @@ func (l Lifecycle) NextText() string {
 }
 
 // SupportText is the end of support as tables show it. A cloud may say that it has ended, and give no date.
-func (l Lifecycle) SupportText(now time.Time, ended bool) string {
+// Where it says nothing, upstream's date stands in, and is named as that.
+func (l Lifecycle) SupportText(now time.Time, cluster Cluster) string {
+	upstream := cluster.Version.UpstreamEnd()
 	days, known := l.DaysLeft(now)
 	date := l.EndOfSupport.UTC().Format(time.DateOnly)
 	switch {
-	case !known && ended:
+	case !known && cluster.OutOfSupport:
 		return "ended"
+	case !known && !upstream.IsZero():
+		return "upstream " + upstream.Format(time.DateOnly)
 	case !known:
 		return "?"
 	case days < 0:

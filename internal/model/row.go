@@ -167,6 +167,14 @@ func (r *Row) StateWord() string {
 	return string(r.State)
 }
 
+// NotableState is StateWord, or empty for "ready", which a cloud says of a broken pool too.
+func (r *Row) NotableState() string {
+	if word := r.StateWord(); word != string(StateReady) || r.State != StateReady {
+		return word
+	}
+	return ""
+}
+
 // BoundText is Min or Max as tables show it: a dash where the pool has none.
 func (p Pool) BoundText(bound Count) string {
 	if !bound.IsKnown() && (p.Autoscaling == Off || p.Karpenter != nil) {

@@ -11,7 +11,7 @@ import (
 )
 
 // WriteStatus writes a row for each pool, and then in full each reason above info, and each freeze.
-func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
+func WriteStatus(to io.Writer, rows []*model.Row, withUsage, terraformKnown bool) error {
 	table := [][]string{{"POOL", "DESIRED", "MIN", "MAX", "LIVE", "READY", "CPU", "MEM", "VERSION", "STATE", "HEALTH"}}
 	var reasons strings.Builder
 	for _, row := range rows {
@@ -34,14 +34,17 @@ func WriteStatus(to io.Writer, rows []*model.Row, withUsage bool) error {
 		if row.State == model.StateStopped && len(briefs) == 0 {
 			briefs = append(briefs, "stopped")
 		}
-		if !row.Declared() {
+		if !row.Declared() && terraformKnown {
 			briefs = append(briefs, "Terraform not checked")
 		}
 		table = append(table, []string{
 			row.Ref, row.DesiredText(), row.BoundText(row.Min), row.BoundText(row.Max), row.Live.String(), row.Ready.String(),
 			row.UsageText(row.Usage.CPU()), row.UsageText(row.Usage.Memory()),
-			cmp.Or(row.Version.Short(), "?"), row.StateWord(), cmp.Or(strings.Join(briefs, "; "), "ok"),
+			cmp.Or(row.Version.Short(), "?"), cmp.Or(row.NotableState(), "-"), cmp.Or(strings.Join(briefs, "; "), "ok"),
 		})
+	}
+	if !terraformKnown {
+		reasons.WriteString("Terraform not checked: no directory is known; pass --terraform DIR\n")
 	}
 	if !withUsage {
 		cpu := slices.Index(table[0], "CPU")

@@ -156,7 +156,7 @@ func (r statusReader) judgeStage(of *StageStatus, index int, unfinished string, 
 	case r.hasPassed(index):
 		of.State = Done
 	case unfinished != "":
-		of.Reason = "stage " + unfinished + " comes first"
+		of.Reason = "it waits for " + unfinished
 	case of.Count(Failed) > 0:
 		of.State = Failed
 	case of.Count(Running) > 0:
@@ -171,6 +171,10 @@ func (r statusReader) judgeStage(of *StageStatus, index int, unfinished string, 
 	case !of.membersAreDone() && !stage.Window.IsOpen(now):
 		of.Until = stage.Window.NextOpen(now)
 		of.Reason = "its window is closed until " + when(of.Until)
+	case of.membersAreDone():
+		of.Reason = "its members need no more upgrades"
+	case of.Count(Done) > 0:
+		of.Reason = "it is partly done"
 	default:
 		of.Reason = "it is next"
 	}

@@ -3,6 +3,7 @@ package brief
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -145,11 +146,16 @@ func roll(plan *upgrade.Plan) string {
 	return fmt.Sprintf("Rolls %s, and cannot be stopped.", plan.Can.Roll)
 }
 
+var nodeList = regexp.MustCompile(`nodes \S+, .*`)
+
 // Writes names a plan's own writes, in their order.
 func Writes(plan *upgrade.Plan) string {
 	whys := make([]string, len(plan.Writes))
 	for i, write := range plan.Writes {
-		whys[i] = write.Why
+		whys[i] = nodeList.ReplaceAllString(write.Why, "the nodes")
+		if len(plan.Nodes) == 1 { // the title names it
+			whys[i] = strings.ReplaceAll(write.Why, "node "+plan.Nodes[0], "the node")
+		}
 	}
 	return strings.Join(whys, "; ")
 }

@@ -23,6 +23,12 @@ func Pools(plan *upgrade.Plan) [][]string {
 	for _, pool := range pools {
 		rows = append(rows, poolRow(pool))
 	}
+	if plan.OfCluster {
+		return rows
+	}
+	for i, row := range rows { // the new pool of a migration is neither rolled nor drained
+		rows[i] = row[:3]
+	}
 	return rows
 }
 

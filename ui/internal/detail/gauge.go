@@ -19,15 +19,14 @@ func Figure(row *model.Row, text string, notable bool) styles.Text {
 	return styles.Plain(text)
 }
 
-// State is the row's state, in a tone that says whether it needs a look.
+// State is the row's state where that tells something, in a tone that says whether it needs a look.
 func State(row *model.Row) styles.Text {
-	word := row.StateWord()
+	word := row.NotableState()
 	if row.State == model.StateUnknown {
 		return styles.Warn(word) // the cloud's own word, whatever it spells
 	}
 	switch model.State(word) {
-	case model.StateReady:
-		return styles.Dim(word)
+
 	case model.StateFailed:
 		return styles.Bad(word)
 	case model.StateUpgrading, model.StateBusy, "frozen":

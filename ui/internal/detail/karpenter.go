@@ -1,14 +1,12 @@
 package detail
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/styles"
-	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
 // addNodePoolSize is addSize for a NodePool, which has limits in place of bounds.
@@ -20,13 +18,16 @@ func addNodePoolSize(doc *layout.Document, row *model.Row) {
 	for _, limit := range facts.Limits {
 		limits = append(limits, limit.String())
 	}
-	doc.Field("Limits", styles.Plain(cmp.Or(words.Join(limits...), "none")))
+	if limits == nil {
+		limits = []string{"none"}
+	}
+	doc.Phrases("Limits", limits...)
 	if spot, total := facts.Spot.Or(0), len(row.Machines); total > 0 {
 		doc.Field("Spot", styles.Plain(fmt.Sprintf("%d of %s (%d%%)", spot, model.Plural(total, "node"), 100*spot/total)))
 	}
 	addUsage(doc, row)
 	if len(row.Zones) > 1 {
-		doc.Field("Zones", styles.Plain(zoneSizes(row)))
+		doc.Phrases("Zones", zoneSizes(row)...)
 	}
 }
 
@@ -36,9 +37,8 @@ func fullestLimit(facts *model.NodePool) styles.Text {
 		return styles.Dim("no limit")
 	}
 	fullest := slices.MaxFunc(facts.Limits, func(a, b model.Limit) int { return a.Percent - b.Percent })
-	text := fmt.Sprintf("%s %d%%", fullest.Resource, fullest.Percent)
 	if fullest.Reached {
-		return styles.Warn(text)
+		return styles.Warn("at its limit")
 	}
-	return styles.Plain(text)
+	return styles.Plain(fmt.Sprintf("%d%% of limit", fullest.Percent))
 }

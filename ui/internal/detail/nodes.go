@@ -5,17 +5,36 @@ import (
 	"fmt"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/ui/internal/grid"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
-// From these widths on, a node's age and its zone fit beside the rest.
-const (
-	ageColumnFrom  = 60
-	zoneColumnFrom = 74
-)
+// AddGrids draws a pool's nodes in about so many lines, and with them those of the pool that it is migrating to.
+func AddGrids(doc *layout.Document, ctx *page.Context, row *model.Row, height int) {
+	var into *model.Row
+	if row.Run != nil && row.Run.MigratesTo != "" {
+		into = ctx.Row(page.PoolKey{Source: row.Source, ID: row.Run.MigratesTo})
+	}
+	if into == nil {
+		grid.Grid{Title: "Nodes", Cells: grid.Of(row, ctx.Now)}.AddTo(doc, height)
+		return
+	}
+	AddMigration(doc, ctx, row, into, height)
+}
+
+// AddMigration draws the two pools of a migration.
+func AddMigration(doc *layout.Document, ctx *page.Context, from, into *model.Row, height int) {
+	grid.Grid{Title: "From " + from.Name, Cells: grid.Of(from, ctx.Now)}.AddTo(doc, (height-1)/2)
+	grid.Grid{Title: "To " + into.Name, Cells: grid.Of(into, ctx.Now)}.AddTo(doc, (height-1)/2)
+}
+
+// IsSick reports whether a node that should be working is not ready, or has a bad condition.
+func IsSick(row *model.Row, node model.Node) bool {
+	return (!node.Ready || node.Problems != "") && !row.Parks(node)
+}
 
 // AddNodes lists at most so many nodes, or the cloud's machines if the cluster cannot be read.
 func AddNodes(doc *layout.Document, ctx *page.Context, row *model.Row, most int) {
@@ -37,15 +56,10 @@ func AddNodes(doc *layout.Document, ctx *page.Context, row *model.Row, most int)
 	if total == 0 {
 		return
 	}
-	for _, from := range []int{zoneColumnFrom, ageColumnFrom} {
-		for i := range rows {
-			if doc.Width < from {
-				rows[i] = rows[i][:len(rows[i])-1]
-			}
-		}
+	doc.Gap()
+	for _, line := range layout.WholeColumns(doc.Theme, rows, doc.Width) {
+		doc.Line(line...)
 	}
-	doc.Heading("Nodes", fmt.Sprint(total))
-	doc.Table(rows)
 	if more := total - (len(rows) - 1); more > 0 {
 		doc.Line(styles.Dim(fmt.Sprintf("and %d more", more)))
 	}
@@ -56,8 +70,7 @@ func NotReadyFirst(row *model.Row, most int) []model.Node {
 	var nodes []model.Node
 	for _, wantTrouble := range []bool{true, false} {
 		for _, node := range row.Nodes {
-			inTrouble := (!node.Ready || node.Problems != "") && !row.Parks(node)
-			if inTrouble == wantTrouble && len(nodes) < most {
+			if IsSick(row, node) == wantTrouble && len(nodes) < most {
 				nodes = append(nodes, node)
 			}
 		}

@@ -16,11 +16,30 @@ const (
 	wideGauge = 21
 	// gaugeLegendFrom is the width from which the gauge's marks are explained beside it.
 	gaugeLegendFrom = 64
+	// gridFrom is how many spare lines a narrow pane needs to draw the nodes, and not list them.
+	gridFrom = 16
 )
 
-// AddSummary adds a pool's health, sizes, findings, pending pods and at most so many nodes.
-func AddSummary(doc *layout.Document, ctx *page.Context, row *model.Row, maxNodes int) {
+// AddSummary adds a pool's health, sizes, findings, pending pods and nodes, for a pane of so many lines.
+func AddSummary(doc *layout.Document, ctx *page.Context, row *model.Row, height int) {
+	if doc.IsWide() && len(row.Nodes) > 0 {
+		left, right := doc.Columns()
+		AddHealth(left, row)
+		addBody(left, ctx, row)
+		AddGrids(right, ctx, row, height)
+		doc.Join(left, right)
+		return
+	}
 	AddHealth(doc, row)
+	addBody(doc, ctx, row)
+	if len(row.Nodes) > 0 && height-doc.Len() >= gridFrom {
+		AddGrids(doc, ctx, row, height-doc.Len()-1)
+	} else {
+		AddNodes(doc, ctx, row, height)
+	}
+}
+
+func addBody(doc *layout.Document, ctx *page.Context, row *model.Row) {
 	doc.Gap()
 	addSize(doc, row)
 	addFacts(doc, ctx, row)
@@ -33,16 +52,16 @@ func AddSummary(doc *layout.Document, ctx *page.Context, row *model.Row, maxNode
 		AddFinding(doc, finding)
 	}
 	addPending(doc, ctx, row)
-	AddNodes(doc, ctx, row, maxNodes)
 }
 
 // AddHealth adds each of a pool's reasons in full.
 func AddHealth(doc *layout.Document, row *model.Row) {
 	for _, health := range row.Health {
+		message := words.AdviceFor(row.Ref, health.Message)
 		if health.Severity == model.SeverityInfo {
-			doc.Item(styles.Dim("·"), styles.Dim(health.Message))
+			doc.Item(styles.Dim("·"), styles.Dim(message))
 		} else {
-			doc.Item(styles.HealthMark(health), styles.Plain(health.Message))
+			doc.Item(styles.HealthMark(health), styles.Plain(message))
 		}
 	}
 	switch {
@@ -74,28 +93,23 @@ func addSize(doc *layout.Document, row *model.Row) {
 	}
 	doc.Line(append(layout.Texts(doc.Label("Bounds")), bounds...)...)
 	addUsage(doc, row)
-	if len(row.Trend) > 1 {
-		low, high := slices.Min(row.Trend), slices.Max(row.Trend)
-		spread := fmt.Sprintf("%d..%d", low, high)
-		if low == high {
-			spread = fmt.Sprint(low)
-		}
-		doc.Line(doc.Label("Trend"), Sparkline(row, doc.Width/4), styles.Dim(fmt.Sprintf("  %s over %d polls", spread, len(row.Trend))))
+	if len(row.Trend) > 1 && slices.Min(row.Trend) < slices.Max(row.Trend) {
+		spread := fmt.Sprintf("  %d..%d over %d polls", slices.Min(row.Trend), slices.Max(row.Trend), len(row.Trend))
+		doc.Line(doc.Label("Trend"), Sparkline(row, doc.Width/4), styles.Dim(spread))
 	}
 	if len(row.Zones) > 1 {
-		doc.Field("Zones", styles.Plain(zoneSizes(row)))
+		doc.Phrases("Zones", zoneSizes(row)...)
 	}
 }
 
 func addFacts(doc *layout.Document, ctx *page.Context, row *model.Row) {
 	controlPlane := "control plane " + cmp.Or(string(row.Cluster.Version), "?")
-	doc.Field("Version", styles.Plain(words.Join(cmp.Or(string(row.Version), "?"), controlPlane, words.Labelled("image ", row.Image))))
-	cloud := words.Join(string(row.Cloud), row.Cluster.Project, row.Cluster.Region, row.MachineType, row.StateDetail)
-	doc.Field("Cloud", styles.Plain(cloud))
+	doc.Phrases("Version", cmp.Or(string(row.Version), "?"), controlPlane, words.Labelled("image ", row.Image))
+	doc.Phrases("Cloud", string(row.Cloud), row.Cluster.Project, row.Cluster.Region, row.MachineType, row.StateDetail)
 	if row.Declared() {
 		label := doc.Label("Terraform")
 		doc.Line(label, doc.Theme.Tail(styles.Plain(row.DeclaredAt.String()), doc.Width-doc.Theme.Width(label)))
-	} else {
+	} else if ctx.Snapshot.TerraformKnown {
 		doc.Field("Terraform", styles.Dim("not checked: no known directory declares this pool"))
 	}
 	if run := row.Run; run != nil && run.Damaged == "" {
@@ -108,14 +122,14 @@ func addFacts(doc *layout.Document, ctx *page.Context, row *model.Row) {
 		if row.Karpenter != nil {
 			holds = row.Karpenter.Blocks.String()
 		}
-		doc.Field("Freeze", styles.Plain(words.Join(began, holds)))
+		doc.Phrases("Freeze", began, holds)
 	}
 	doc.Field("GitOps", styles.Plain(row.GitOps.Tool))
 	doc.Field("Read-only", styles.Dim(row.ReadOnly))
 }
 
 // zoneSizes gives each zone's desired size, or its nodes where the cloud does not tell that.
-func zoneSizes(row *model.Row) string {
+func zoneSizes(row *model.Row) []string {
 	nodes := map[string]int{}
 	for _, node := range row.Nodes {
 		if !row.Parks(node) {
@@ -131,7 +145,7 @@ func zoneSizes(row *model.Row) string {
 			zones[i] += fmt.Sprintf(": %d live", nodes[zone.Name])
 		}
 	}
-	return words.Join(zones...)
+	return zones
 }
 
 func addPending(doc *layout.Document, ctx *page.Context, row *model.Row) {

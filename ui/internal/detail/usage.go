@@ -2,19 +2,14 @@ package detail
 
 import (
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/ui/internal/grid"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
 
-// nearlyFull is the percentage from which few pods will still fit.
-const nearlyFull = 90
-
-// NearlyFull reports whether a percentage deserves a second look.
-func NearlyFull(percent model.Count) bool { return percent.Or(0) >= nearlyFull }
-
 // Percent is a share of one of the row's nodes.
 func Percent(row *model.Row, percent model.Count) styles.Text {
-	return Figure(row, model.PercentText(percent), NearlyFull(percent))
+	return Figure(row, model.PercentText(percent), grid.NearlyFull(percent))
 }
 
 func addUsage(doc *layout.Document, row *model.Row) {

@@ -1,7 +1,10 @@
 // Package keys holds every key binding. They feed dispatch, the bottom line and the help page.
 package keys
 
-import "github.com/charmbracelet/bubbles/key"
+import (
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+)
 
 func bind(shown, help string, keys ...string) key.Binding {
 	return key.NewBinding(key.WithKeys(keys...), key.WithHelp(shown, help))
@@ -15,12 +18,13 @@ var (
 	PageDown    = bind("pgdn ^f", "a page down", "pgdown", "ctrl+f", "ctrl+d")
 	Top         = bind("g", "to the top", "home", "g")
 	Bottom      = bind("G", "to the bottom", "end", "G")
-	Open        = bind("enter", "open; d and l too", "enter", "d", "l", "right")
+	Open        = bind("enter", "open, or do what is offered", "enter", "d", "l", "right")
+	Look        = bind("d", "open; l and → too", "d", "l", "right")
 	Back        = bind("esc", "back, or clear the filter", "esc", "h", "left")
 	PickTab     = bind("1-6", "go to a view", "1", "2", "3", "4", "5", "6")
 	NextTab     = bind("tab", "next view", "tab")
 	PreviousTab = bind("S-tab", "previous view", "shift+tab")
-	Command     = bind(":", "a view, :rollout FILE or :q", ":")
+	Command     = bind(":", "go to a pool, node or ctx", ":")
 )
 
 // These only look.
@@ -33,6 +37,8 @@ var (
 	Refresh  = bind("r", "refresh now", "r", "ctrl+r")
 	Watch    = bind("w", "follow anyone's roll", "w")
 	Why      = bind("W", "why no shrink or growth", "W")
+	Nodes    = bind("n", "the pool's nodes", "n")
+	MakeRoom = bind("p", "room for its pending pods", "p")
 	Timeline = bind("T", "the pool's timeline", "T")
 	Report   = bind("e", "the change record, to export", "e")
 	Patch    = bind("t", "Terraform patch; asks to write", "t")
@@ -49,6 +55,7 @@ var (
 	Freeze         = bind("f", "freeze it, or thaw it", "f")
 	Resume         = bind("R", "resume a run that stopped", "R")
 	Abort          = bind("A", "abort a run", "A")
+	Rollback       = bind("B", "roll an upgrade or move back", "B")
 	Mark           = bind("m", "mark for a rollout; then u", "m", " ")
 	MarkCluster    = bind("M", "mark its whole cluster", "M")
 	Migrate        = bind("I", "migrate into another pool", "I")
@@ -61,7 +68,7 @@ var (
 var (
 	Next         = bind("enter", "next step", "enter")
 	Accept       = bind("a", "accept a failed check", "a")
-	Details      = bind("v", "passed checks, raw requests", "v")
+	Details      = bind("v", "every check, note and request", "v")
 	MoreHeadroom = bind("+", "one more node of headroom", "+", "=")
 	LessHeadroom = bind("-", "one less", "-")
 	Reason       = bind("tab", "give a reason, at the end", "tab")
@@ -76,8 +83,12 @@ var (
 	Soak         = bind("t", "the stage's soak time", "t")
 	Approval     = bind("a", "the stage's approval", "a")
 	Parallel     = bind("p", "clusters at once", "p")
+	Skip         = bind("S", "go on without what failed", "S")
 	Save         = bind("s", "save the file", "s")
 )
+
+// Sources is the key of that tab.
+var Sources = bind("5", "sources", "5")
 
 // These work on a timeline.
 var (
@@ -89,7 +100,9 @@ var (
 var (
 	Scrolling = []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom}
 	// Writes are left out in read-only mode.
-	Writes = []key.Binding{Upgrade, UpgradeCluster, Scale, Freeze, Resume, Abort, Mark, MarkCluster, Migrate, Cordon, Drain, Replace}
+	Writes = []key.Binding{
+		Upgrade, UpgradeCluster, Scale, Freeze, Resume, Abort, Rollback, Mark, MarkCluster, Migrate, Cordon, Drain, Replace,
+	}
 	// NodeWrites are those of them that need a node.
 	NodeWrites = []key.Binding{Cordon, Drain, Replace}
 )
@@ -103,9 +116,11 @@ type Section struct {
 // Sections returns all the bindings that work in this mode.
 func Sections(readOnly bool) []Section {
 	look := Section{"Look", []key.Binding{
-		Filter, Sort, Reverse, Group, Copy, Refresh, Watch, Why, Timeline, Report, Patch, LogIn, Help, Quit,
+		Filter, Sort, Reverse, Group, Copy, Refresh, Nodes, MakeRoom, Watch, Why, Timeline, Report, Patch, LogIn, Help, Quit,
 	}}
-	move := Section{"Move", []key.Binding{Up, Down, PageUp, PageDown, Top, Bottom, Open, Back, PickTab, NextTab, PreviousTab, Command}}
+	move := Section{"Move", []key.Binding{
+		Up, Down, PageUp, PageDown, Top, Bottom, Open, Look, Back, PickTab, NextTab, PreviousTab, Command,
+	}}
 	if readOnly {
 		return []Section{look, move}
 	}
@@ -121,3 +136,8 @@ func As(binding key.Binding, description string) key.Binding {
 
 // Hint is an entry of the bottom line that stands for several keys, or for text to type.
 func Hint(shown, description string) key.Binding { return bind(shown, description, shown) }
+
+// Press is the message that a binding of one letter matches.
+func Press(binding key.Binding) tea.KeyMsg {
+	return tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(binding.Keys()[0])}
+}

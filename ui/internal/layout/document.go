@@ -17,6 +17,8 @@ const (
 	labelWidth = 14
 	columnGap  = 2
 	margin     = " "
+	// twoColumnsFrom is what a terminal of 120 columns leaves.
+	twoColumnsFrom = 116
 )
 
 // Document gathers the lines of a pane. It takes raw text, and styles it with its theme.
@@ -101,6 +103,48 @@ func (d *Document) Label(label string) styles.Text {
 // Field adds a paragraph after a label.
 func (d *Document) Field(label string, value styles.Text) { d.Wrap(value, d.Label(label)) }
 
+// Phrases is Field for several phrases with dots between them. It breaks no line within a phrase that fits on one.
+func (d *Document) Phrases(label string, phrases ...string) {
+	const dot = " · "
+	var lines []string
+	for _, phrase := range phrases {
+		last := len(lines) - 1
+		switch {
+		case phrase == "":
+		case last >= 0 && d.Theme.Width(styles.Plain(lines[last]+dot+phrase)) <= min(d.Width, maxProse)-labelWidth:
+			lines[last] += dot + model.Printable(phrase)
+		default:
+			lines = append(lines, model.Printable(phrase))
+		}
+	}
+	d.Field(label, styles.Plain(strings.Join(lines, "\n")))
+}
+
+// IsWide reports whether there is room for two columns.
+func (d *Document) IsWide() bool { return d.Width >= twoColumnsFrom }
+
+// Columns returns two empty documents that fit side by side, for Join.
+func (d *Document) Columns() (left, right *Document) {
+	half := d.Width / 2
+	return &Document{Theme: d.Theme, Width: d.Width - half - 2*len(margin)}, &Document{Theme: d.Theme, Width: half}
+}
+
+// Join adds the two documents of Columns.
+func (d *Document) Join(left, right *Document) {
+	for i := range max(left.Len(), right.Len()) {
+		line := ""
+		if i < left.Len() {
+			line = left.lines[i]
+		}
+		if i < right.Len() {
+			room := left.Width + 2*len(margin)
+			line = ansi.Truncate(line, room, "")
+			line += strings.Repeat(" ", room-ansi.StringWidth(line)) + right.lines[i]
+		}
+		d.lines = append(d.lines, line)
+	}
+}
+
 // Table adds rows in aligned columns.
 func (d *Document) Table(rows [][]styles.Text) {
 	for _, row := range AlignColumns(d.Theme, rows, d.Width/2) {
@@ -108,10 +152,8 @@ func (d *Document) Table(rows [][]styles.Text) {
 	}
 }
 
-// Append adds the last lines of another document, at most so many.
-func (d *Document) Append(other *Document, most int) {
-	d.lines = append(d.lines, other.lines[max(other.Len()-max(most, 0), 0):]...)
-}
+// Append adds the lines of another document.
+func (d *Document) Append(other *Document) { d.lines = append(d.lines, other.lines...) }
 
 // Sibling returns an empty document of the same width.
 func (d *Document) Sibling() *Document { return &Document{Theme: d.Theme, Width: d.Width} }
@@ -141,6 +183,29 @@ func AlignColumns(theme *styles.Theme, rows [][]styles.Text, widest int) [][]sty
 		}
 	}
 	return aligned
+}
+
+// WholeColumns is AlignColumns that cuts only the first column, and drops those at the end that do not fit whole. It keeps two.
+func WholeColumns(theme *styles.Theme, rows [][]styles.Text, width int) [][]styles.Text {
+	cut, used, kept := make([][]styles.Text, len(rows)), 0, 0
+	for n, row := range rows {
+		cut[n] = slices.Clone(row)
+		cut[n][0] = theme.Tail(row[0], width/2)
+	}
+	for column := range rows[0] {
+		widest := 0
+		for _, row := range cut {
+			widest = max(widest, theme.Width(row[column]))
+		}
+		if used+widest > width && kept >= 2 {
+			break
+		}
+		used, kept = used+widest+columnGap, kept+1
+	}
+	for n := range cut {
+		cut[n] = cut[n][:kept]
+	}
+	return AlignColumns(theme, cut, width)
 }
 
 // wrapWords breaks at spaces only. ansi.Wrap also breaks at hyphens, which would split a flag or a ref.

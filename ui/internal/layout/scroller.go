@@ -36,6 +36,9 @@ func (s *Scroller) Scroll(pressed tea.KeyMsg) {
 	}
 }
 
+// AtTop reports whether the first line is in sight.
+func (s *Scroller) AtTop() bool { return s.viewport.AtTop() }
+
 // Reveal makes the next Render scroll to the line with this number, counted from 1.
 func (s *Scroller) Reveal(line int) { s.pinned = line }
 

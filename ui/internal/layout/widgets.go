@@ -39,7 +39,10 @@ func NewInput(theme *styles.Theme) *Input {
 func (i *Input) Value() string { return i.model.Value() }
 
 // SetValue replaces the text.
-func (i *Input) SetValue(text string) { i.model.SetValue(text) }
+func (i *Input) SetValue(text string) {
+	i.model.SetValue(text)
+	i.model.CursorEnd()
+}
 
 // Reset empties the input.
 func (i *Input) Reset() { i.model.Reset() }

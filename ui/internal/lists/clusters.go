@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -31,8 +33,10 @@ func clusters(ctx *page.Context) content {
 
 func lifecycleEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 	lifecycle, mark := cluster.Lifecycle, styles.MarkNone
-	support := styles.Plain(lifecycle.SupportText(ctx.Now, cluster.OutOfSupport))
-	if days, known := lifecycle.DaysLeft(ctx.Now); cluster.OutOfSupport || (known && days < supportWarningDays) {
+	support := styles.Plain(lifecycle.SupportText(ctx.Now, cluster.Cluster))
+	end := cmp.Or(lifecycle.EndOfSupport, cluster.Version.UpstreamEnd())
+	days, known := model.Lifecycle{EndOfSupport: end}.DaysLeft(ctx.Now)
+	if cluster.OutOfSupport || (known && days < supportWarningDays) {
 		mark, support = styles.MarkWarning, styles.Warn(support.Value)
 	}
 	if slices.Contains(ctx.Marks, page.Mark{Cluster: cluster.Ref}) {
@@ -45,8 +49,11 @@ func lifecycleEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 			styles.Strong(cluster.Ref), styles.Plain(words.Version(cluster.Version)), styles.Plain(lifecycle.NextText()),
 			styles.Plain(behind), support, styles.Plain(lifecycle.AutoUpgrade.Text()),
 		),
-		selection: page.Selection{Cluster: cluster, Copy: []page.Snippet{{Kind: "ref", Text: cluster.Ref}}},
-		explain:   func(doc *layout.Document) { explainCluster(doc, cluster, support) },
+		opens: "its pools", sends: page.ShowPoolsMsg(cluster.Ref + "/"),
+		selection: page.Selection{
+			Cluster: cluster, Copy: []page.Snippet{{Kind: "ref", Text: cluster.Ref}}, Offer: page.First(ctx.ClusterHints(cluster)),
+		},
+		explain: func(doc *layout.Document) { explainCluster(doc, cluster, support) },
 	}
 }
 
@@ -55,6 +62,9 @@ func explainCluster(doc *layout.Document, cluster *fleet.Cluster, support styles
 	doc.Item(styles.MarkUnknown, styles.Warn(cmp.Or(cluster.ListError, cluster.LifecycleError)))
 	if support.Value == "?" {
 		support = styles.Dim("no date is known")
+	}
+	if strings.HasPrefix(support.Value, "upstream") {
+		support.Value += "; its provider gives no date, and may support it for longer"
 	}
 	if extended := lifecycle.EndOfExtendedSupport; !extended.IsZero() {
 		support.Value += "; extended until " + extended.UTC().Format(time.DateOnly)

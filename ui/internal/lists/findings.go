@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/charmbracelet/bubbles/key"
-
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/detail"
 	"github.com/poolguard/poolguard/ui/internal/keys"
@@ -58,9 +56,11 @@ func findingEntry(finding model.Finding, row *model.Row) entry {
 	snippets := append(detail.FindingSnippets(finding), page.Snippet{Kind: "address", Text: finding.Address})
 	return entry{
 		id: finding.File + finding.Address + string(finding.Rule), mark: mark, title: finding.Address,
-		cells:     layout.Texts(pool, rule, styles.Strong(detail.SizeChange(finding)), styles.Dim(finding.Short())),
-		hints:     []key.Binding{keys.As(keys.Patch, "patch")},
-		explain:   func(doc *layout.Document) { detail.AddFinding(doc, finding) },
-		selection: page.Selection{Pool: row, Copy: append(snippets, page.Snippet{Kind: "ref", Text: finding.Pool})},
+		cells: layout.Texts(pool, rule, styles.Strong(detail.SizeChange(finding)), styles.Dim(finding.Short())),
+
+		explain: func(doc *layout.Document) { detail.AddFinding(doc, finding) },
+		selection: page.Selection{
+			Pool: row, Copy: append(snippets, page.Snippet{Kind: "ref", Text: finding.Pool}), Offer: keys.As(keys.Patch, "fix Terraform"),
+		},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
@@ -16,8 +17,8 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/wizard"
 )
 
-// newPoolsFor lists what more nodes in each pool would do for a pending pod. Enter leads to a filled-in scale form.
-func newPoolsFor(ctx *page.Context, opened *fleet.Cluster, pod model.PendingPod) *Page {
+// NewPoolsFor lists what more nodes in each pool would do for a pending pod. Enter leads to a filled-in scale form.
+func NewPoolsFor(ctx *page.Context, opened *fleet.Cluster, pod model.PendingPod) *Page {
 	present := func(ctx *page.Context) *fleet.Cluster {
 		i := slices.IndexFunc(ctx.Snapshot.Clusters, func(cluster *fleet.Cluster) bool { return cluster.Ref == opened.Ref })
 		if i < 0 {
@@ -86,11 +87,14 @@ func growthEntry(ctx *page.Context, row *model.Row, growth model.Growth, pod mod
 	coming := max(row.Desired.Or(0)-len(row.Nodes), 0)
 	missing := growth.Nodes - coming
 	mark, verdict := styles.MarkDone, styles.Good(model.Plural(missing, "more node")+" would do")
+	whyNot, isOfNewNode := strings.CutPrefix(growth.WhyNot, "on a new node: ")
 	switch {
+	case growth.Pods == 0 && isOfNewNode:
+		mark, verdict = styles.MarkNone, styles.Dim("no, not even on a new node")
 	case growth.Pods == 0:
-		mark, verdict = styles.MarkNone, styles.Dim("no; "+growth.WhyNot)
+		mark, verdict = styles.MarkNone, styles.Dim("no")
 	case row.WhyNoMachine() != "":
-		mark, verdict = styles.MarkError, styles.Bad("no; its new machines do not come")
+		mark, verdict = styles.MarkError, styles.Bad("no, its new machines do not come")
 	case missing <= 0:
 		mark, verdict = styles.MarkRunning, styles.Accent("waiting for "+model.Plural(coming, "new node"))
 	case growth.Pods < pods:
@@ -106,6 +110,7 @@ func growthEntry(ctx *page.Context, row *model.Row, growth model.Growth, pod mod
 		explain: func(doc *layout.Document) {
 			doc.Field("Waiting", styles.Plain(model.Plural(pods, "pod")+" of "+pod.Workload))
 			doc.Field("This pool", verdict)
+			doc.Field("Why not", styles.Plain(whyNot))
 			if growth.NodesForAll > growth.Nodes {
 				others := fmt.Sprintf("wait too, and could be first; %d nodes would do for all", growth.NodesForAll)
 				doc.Field("Other pods", styles.Warn(others))

@@ -3,6 +3,7 @@ package lists
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 )
 
@@ -45,6 +46,7 @@ func (p *Page) Init() tea.Cmd {
 	if p.load == nil {
 		return nil
 	}
+	p.isOpened = true
 	basis, read := p.load.basis(p.ctx), p.load.prepare(p.ctx)
 	p.basis = basis
 	return func() tea.Msg {
@@ -60,4 +62,33 @@ func (p *Page) reloadIfOutdated() tea.Cmd {
 	}
 	p.build = p.load.meanwhile
 	return p.Init()
+}
+
+// moreMsg is the answer to an entry's readMore.
+type moreMsg struct {
+	requestID int64
+	id        string
+	write     func(*layout.Document)
+}
+
+// tallFrom is the height from which a page has room for more than an explanation.
+const tallFrom = 32
+
+// readMore is not called for keys, so scrolling past an entry reads nothing.
+func (p *Page) readMore() tea.Cmd {
+	if p.load == nil || p.ctx.Height < tallFrom {
+		return nil
+	}
+	p.rebuild()
+	selected := p.table.Selected()
+	if selected.readMore == nil || selected.id == p.more.id {
+		return nil
+	}
+	p.more = moreMsg{requestID: page.NewRequestID(), id: selected.id}
+	msg := p.more
+	return func() tea.Msg {
+		defer page.KeepStack()
+		msg.write = selected.readMore()
+		return msg
+	}
 }

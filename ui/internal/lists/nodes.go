@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/bubbles/key"
+
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/report"
 	"github.com/poolguard/poolguard/ui/internal/detail"
+	"github.com/poolguard/poolguard/ui/internal/grid"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -27,6 +30,7 @@ func NewNodes(ctx *page.Context, of *model.Row) *Page {
 	key := page.KeyOf(&of.Pool)
 	meanwhile := nodesBuilder(key, nodeDetails{missing: "conditions and events are being read"})
 	p := newPage(ctx, "Nodes of "+of.Ref, meanwhile, "NODE", "STATUS", "CPU", "MEM", "VERSION", "AGE", "ZONE")
+	p.widestShare = 0
 	p.load = &loader{
 		meanwhile: meanwhile,
 		basis:     func(ctx *page.Context) string { return nodesBasis(ctx.Row(key)) },
@@ -110,22 +114,31 @@ func addFacts(doc *layout.Document, facts []report.Fact) {
 }
 
 func nodeEntry(ctx *page.Context, row *model.Row, node model.Node, details report.Node, missing string) entry {
-	usage := node.Usage
+	usage, mark := node.Usage, styles.MarkNone
+	backend, lifetime := ctx.Backend, ctx.Lifetime
+	var offer key.Binding
+	if detail.IsSick(row, node) {
+		mark, offer = detail.NodeStatus(row, node).Tone.Text("!"), page.First(ctx.NodeHints(row, &node))
+	}
 	return entry{
-		id: node.Name, mark: styles.MarkNone, title: node.Name, opens: "pods",
+		id: node.Name, mark: mark, title: node.Name, opens: "pods",
+		readMore: func() func(*layout.Document) { return podTable(readPods(lifetime, backend, row.Pool, node)) },
+		draw: func(doc *layout.Document, height int) {
+			grid.Grid{Title: "Nodes", Cells: grid.Of(row, ctx.Now), Selected: node.Name}.AddTo(doc, height)
+		},
 		cells: layout.Texts(
 			styles.Plain(words.NodeName(node.Name, ctx.Width/3)), detail.NodeStatus(row, node),
 			detail.Percent(row, usage.CPU()), detail.Percent(row, usage.Memory()),
 			styles.Plain(words.Version(node.Version)), styles.Dim(ctx.Age(node.Created)), styles.Dim(node.Zone),
 		),
 		selection: page.Selection{
-			Pool: row, Node: &node,
+			Pool: row, Node: &node, Offer: offer,
 			Copy: []page.Snippet{{Kind: "node", Text: node.Name}}, Open: func() page.Page { return newPods(ctx, row, node) },
 		},
 		explain: func(doc *layout.Document) {
 			addFacts(doc, details.Facts(ctx.Now))
 			doc.Field("Not checked", styles.Dim(missing))
-			doc.Field("Type", styles.Plain(details.MachineType))
+			doc.Phrases("Type", details.MachineType, node.Zone, string(node.Version), ctx.Age(node.Created)+" old")
 			doc.Field("Allocatable", styles.Plain(amount(usage.Allocatable)))
 			if usage.Read {
 				doc.Field("Requested", styles.Plain(amount(usage.Requested)))
@@ -158,21 +171,41 @@ func newPods(ctx *page.Context, row *model.Row, node model.Node) *Page {
 		basis: func(ctx *page.Context) string { return fmt.Sprint(present(ctx)) },
 		prepare: func(ctx *page.Context) func() builder {
 			backend, lifetime, node := ctx.Backend, ctx.Lifetime, present(ctx)
-			return func() builder { return readPods(lifetime, backend, row.Pool, node) }
+			return func() builder {
+				pods := readPods(lifetime, backend, row.Pool, node)
+				return func(*page.Context) content { return pods }
+			}
 		},
-	}, "POD", "STATUS", "CPU", "MEM", "WORKLOAD")
+	}, podColumns...)
 }
 
-func readPods(ctx context.Context, backend page.Backend, pool model.Pool, node model.Node) builder {
+var podColumns = []string{"POD", "STATUS", "CPU", "MEM", "WORKLOAD"}
+
+func podTable(pods content) func(*layout.Document) {
+	rows := [][]styles.Text{layout.Header(podColumns...)}
+	for _, pod := range pods.entries {
+		rows = append(rows, pod.cells)
+	}
+	return func(doc *layout.Document) {
+		doc.Gap()
+		if len(pods.entries) == 0 {
+			doc.Wrap(styles.Dim(pods.whenEmpty))
+			return
+		}
+		doc.Table(rows)
+	}
+}
+
+func readPods(ctx context.Context, backend page.Backend, pool model.Pool, node model.Node) content {
 	pods, err := backend.PodsOn(ctx, pool, node.Name)
 	if err != nil {
-		return saying("Its pods cannot be read: " + err.Error())
+		return content{whenEmpty: "Its pods cannot be read: " + err.Error()}
 	}
 	entries := make([]entry, len(pods))
 	for i, pod := range pods {
 		entries[i] = nodePodEntry(node, pod)
 	}
-	return func(*page.Context) content { return content{entries, "No pod runs on this node."} }
+	return content{entries, "No pod runs on this node."}
 }
 
 func nodePodEntry(node model.Node, pod model.NodePod) entry {

@@ -54,13 +54,13 @@ func podEntry(ctx *page.Context, cluster *fleet.Cluster, pod model.PendingPod) e
 		}
 	}
 	selection := page.Selection{Copy: podSnippets(pod.Namespace, pod.Name)}
-	selection.Open = func() page.Page { return newPoolsFor(ctx, cluster, pod) }
+	selection.Open = func() page.Page { return NewPoolsFor(ctx, cluster, pod) }
 	if len(candidates) == 1 {
 		selection.Pool = candidates[0]
 		selection.Copy = append(selection.Copy, page.Snippet{Kind: "ref", Text: candidates[0].Ref})
 	}
 	return entry{
-		id: cluster.Ref + "/" + name, mark: styles.MarkError, title: name, selection: selection, opens: "pools that could take it",
+		id: cluster.Ref + "/" + name, mark: styles.MarkError, title: name, selection: selection, opens: "make room", words: pod.Pool,
 		cells:   layout.Texts(styles.Dim(cluster.Ref), styles.Plain(name), styles.Plain(ctx.Age(pod.Since)), styles.Dim(pod.Scheduler)),
 		explain: func(doc *layout.Document) { explainPod(doc, cluster, pod, candidates) },
 	}

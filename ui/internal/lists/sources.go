@@ -58,8 +58,13 @@ func sourceEntry(ctx *page.Context, source model.SourceStatus, pools int) entry 
 		{Kind: "error", Text: source.Error},
 		{Kind: "source", Text: source.Name},
 	}
+	selection := page.Selection{Source: &source, Copy: snippets}
+	if source.LoggedOut && len(source.LoginCommand) > 0 {
+		selection.Offer = keys.As(keys.LogIn, "log in")
+	}
 	return entry{
-		id: source.Name, mark: mark, title: source.Name, selection: page.Selection{Source: &source, Copy: snippets},
+		id: source.Name, mark: mark, title: source.Name, selection: selection,
+		opens: "its pools", sends: page.ShowPoolsMsg("source:" + source.Name),
 		cells: layout.Texts(
 			styles.Strong(source.Name), styles.Dim(string(source.Cloud)), styles.Plain(count), styles.Plain(answered), state,
 		),

@@ -37,7 +37,7 @@ func upgrades(ctx *page.Context) content {
 	for _, own := range slices.Backward(ctx.Runs) {
 		if own.Result == nil {
 			going = append(going, ownRunEntry(ctx, own))
-		} else if !own.Superseded {
+		} else if !own.Superseded && !isLeftOpen(ctx, own) {
 			ended = append(ended, ownRunEntry(ctx, own))
 		}
 	}
@@ -54,6 +54,12 @@ func upgrades(ctx *page.Context) content {
 	return content{append(going, ended...), "Nothing is being upgraded, and no pool is frozen."}
 }
 
+// isLeftOpen reports whether a run that has failed is listed by its record already.
+func isLeftOpen(ctx *page.Context, own app.Run) bool {
+	row := ctx.RowOfRun(own)
+	return own.Error != "" && row != nil && (row.Run != nil || ctx.InClusterRun(row))
+}
+
 func ownRunEntry(ctx *page.Context, own app.Run) entry {
 	mark, standing := run.Standing(ctx, own)
 	what := styles.Plain(cmp.Or(words.Labelled("to ", own.Plan.Target.String()), string(own.Plan.Action)))
@@ -61,6 +67,7 @@ func ownRunEntry(ctx *page.Context, own app.Run) entry {
 		id: fmt.Sprint("run ", own.ID), mark: mark, title: own.Plan.Title(),
 		cells:     layout.Texts(styles.Strong(own.Plan.Ref), what, styles.Dim("you"), styles.Dim(ctx.Age(own.Started)), standing),
 		selection: page.Selection{Pool: ctx.RowOfRun(own), Run: &own, Copy: run.Snippets(own)},
+		draw:      func(doc *layout.Document, height int) { run.AddGrids(doc, ctx, own, height) },
 		explain: func(doc *layout.Document) {
 			if own.Result != nil {
 				run.AddReport(doc, own)
@@ -83,7 +90,7 @@ func rolloutEntry(ctx *page.Context, own app.RolloutRun) entry {
 		id: fmt.Sprint("rollout ", own.ID), mark: mark, title: rollouts.Title(own.File),
 		cells:     layout.Texts(styles.Strong(own.File.Name), what, styles.Dim("you"), styles.Dim(age), standing),
 		selection: page.Selection{Rollout: &own, Copy: []page.Snippet{{Kind: "command", Text: rollout.RunCommand(own.File)}}},
-		explain:   func(doc *layout.Document) { rollouts.AddStages(doc, ctx, own) },
+		explain:   func(doc *layout.Document) { rollouts.AddStages(doc, ctx, own, false) },
 	}
 }
 
@@ -112,13 +119,13 @@ func clusterEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 	}
 	return entry{
 		id: cluster.Ref, mark: mark, title: "Cluster " + cluster.Ref, cells: recordCells(ctx, cluster.Ref, summary),
-		selection: page.Selection{Pool: cluster.Rows[0], Cluster: cluster, Copy: snippets},
+		selection: page.Selection{Pool: cluster.Rows[0], Cluster: cluster, Copy: snippets, Offer: page.First(ctx.PoolHints(cluster.Rows[0]))},
 		explain: func(doc *layout.Document) {
 			doc.Wrap(styles.Plain(cmp.Or(summary.Damaged, summary.Failure, "The control plane goes first, and then each pool in turn.")))
 			doc.Field("Reason", styles.Plain(summary.Reason))
 			if summary.Unattended() {
 				doc.Gap()
-				doc.Wrap(styles.Warn(fmt.Sprintf("%s is no longer driving this run. Run `%s` or `%s`.", summary.Operator, resume, abort)))
+				doc.Wrap(styles.Warn(summary.Operator + " is no longer driving this run. Press R to resume it, or A to abort it."))
 			}
 		},
 	}
@@ -142,7 +149,8 @@ func poolEntry(ctx *page.Context, row *model.Row) entry {
 	}
 	return entry{
 		id: row.Ref, mark: styles.RowMark(row), title: row.Ref, cells: cells,
-		selection: page.Selection{Pool: row, Copy: detail.Snippets(row)},
+		selection: page.Selection{Pool: row, Copy: detail.Snippets(row), Offer: page.First(ctx.PoolHints(row))},
+		draw:      func(doc *layout.Document, height int) { detail.AddGrids(doc, ctx, row, height) },
 		explain: func(doc *layout.Document) {
 			detail.AddHealth(doc, row)
 			detail.AddNodes(doc, ctx, row, nodesListed)

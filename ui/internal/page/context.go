@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/health/scaling"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/report"
@@ -67,6 +68,8 @@ type Context struct {
 	// Width and Height are the room between the tab bar and the status bar.
 	Width, Height int
 
+	// Contexts are those of the kubeconfig, as of the start.
+	Contexts []kube.Context
 	Snapshot *fleet.Snapshot
 	// Runs are those of this dashboard, indexed by their ids.
 	Runs     []app.Run
@@ -103,6 +106,27 @@ func (c *Context) Row(key PoolKey) *model.Row {
 	for _, row := range c.Snapshot.Rows {
 		if KeyOf(&row.Pool) == key {
 			return row
+		}
+	}
+	return nil
+}
+
+// RowByRef returns a pool's row, or nil.
+func (c *Context) RowByRef(ref string) *model.Row {
+	for _, row := range c.Snapshot.Rows {
+		if row.Ref == ref {
+			return row
+		}
+	}
+	return nil
+}
+
+// ClusterAt returns the cluster on screen that a context leads to, or nil.
+func (c *Context) ClusterAt(context kube.Context) *fleet.Cluster {
+	for _, cluster := range c.Snapshot.Clusters {
+		isNamed := cluster.Cloud == kube.Cloud && cluster.Name == context.Name
+		if isNamed || (cluster.Cloud != kube.Cloud && context.Address != "" && cluster.Address == context.Address) {
+			return cluster
 		}
 	}
 	return nil

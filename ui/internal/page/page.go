@@ -13,6 +13,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/fleet"
+	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/ui/internal/styles"
 )
@@ -51,6 +52,14 @@ type Selection struct {
 	Copy    []Snippet
 	// Open, if set, makes the page that Enter leads to.
 	Open func() Page
+	// Offer, if set, is the key that Enter stands for. The other keys that open still lead to Open.
+	Offer key.Binding
+}
+
+// UsageShower is a page that shows the requests of more pools than the selected one.
+type UsageShower interface {
+	// RowsWithUsage may return some that are nil.
+	RowsWithUsage() []*model.Row
 }
 
 // Snippet is something that can be copied, with a word for what it is.
@@ -69,6 +78,10 @@ type (
 	CopyMsg string
 	// OpenMsg opens a page over the present one.
 	OpenMsg struct{ Page Page }
+	// ShowPoolsMsg goes to the list of pools, with this filter.
+	ShowPoolsMsg string
+	// ContextMsg goes to a kubeconfig's context.
+	ContextMsg kube.Context
 	// PatchedMsg says that Terraform's files have been changed.
 	PatchedMsg struct{}
 	// ClearMarksMsg unmarks every pool and cluster.

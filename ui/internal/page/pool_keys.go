@@ -41,7 +41,7 @@ func (c *Context) PoolHints(row *model.Row) []key.Binding {
 	case readOnly:
 		return nil
 	case row.Run.HasMigrated():
-		return []key.Binding{keys.As(keys.Abort, "roll back"), keys.As(keys.Migrate, "finish")}
+		return []key.Binding{keys.As(keys.Migrate, "finish the migration"), keys.As(keys.Rollback, "roll back")}
 	case row.Run != nil && row.Run.Phase == model.PhaseFrozen && row.Run.Purpose != "":
 		return []key.Binding{keys.As(keys.Abort, "uncordon all")}
 	case row.Run != nil && row.Run.Phase == model.PhaseFrozen:

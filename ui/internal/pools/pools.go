@@ -2,6 +2,7 @@
 package pools
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,8 +37,9 @@ type Page struct {
 	unsorted bool
 	widest   widestCells
 
-	query             *layout.Input
-	editing           bool
+	// requested sums up the rows that pass the filter.
+	requested         string
+	query             *layout.FilterLine
 	filter            filter.Filter
 	sorting           int
 	reversed, grouped bool
@@ -45,7 +47,7 @@ type Page struct {
 
 // New returns the page with no rows.
 func New(ctx *page.Context) *Page {
-	return &Page{ctx: ctx, query: layout.NewInput(ctx.Theme), table: table.New(identify)}
+	return &Page{ctx: ctx, query: layout.NewFilterLine(ctx.Theme), table: table.New(identify)}
 }
 
 // Filtered sets the query with which the page opens.
@@ -74,15 +76,14 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 		if msg.X < p.listPane().Width {
 			p.table.Click(msg.Y - p.linesAboveRows())
 		}
+	case page.ShowPoolsMsg:
+		p.query.SetValue(string(msg))
+		p.readFilter()
 	case tea.KeyMsg:
-		if !p.showsFilter() && key.Matches(msg, keys.Back) {
+		if !p.query.Shown() && key.Matches(msg, keys.Back) {
 			return p, page.Send(page.ClearMarksMsg{})
 		}
-		if p.editing {
-			p.editFilter(msg)
-		} else {
-			p.press(msg)
-		}
+		p.press(msg)
 	}
 	return p, nil
 }
@@ -115,22 +116,26 @@ func (p *Page) applyFilter() {
 	if !p.filter.IsEmpty() {
 		shown = slices.DeleteFunc(slices.Clone(p.all), func(row *model.Row) bool { return !p.filter.Keeps(row) })
 	}
+	p.requested = requestedOf(shown)
 	if p.grouped {
 		shown = byCluster(shown)
 	}
 	selectionKept := p.table.SetRows(shown)
 	// Until the operator has chosen a pool, the worst one is selected.
-	if p.ctx.LastInput.IsZero() || (!selectionKept && p.editing) {
+	if p.ctx.LastInput.IsZero() || (!selectionKept && p.query.Editing) {
 		p.table.Select(0)
 	}
 }
 
 func (p *Page) press(pressed tea.KeyMsg) {
 	switch {
+	case p.query.Takes(pressed):
+		p.readFilter()
 	case key.Matches(pressed, keys.Back):
-		p.clearFilter()
+		p.query.Reset()
+		p.readFilter()
 	case key.Matches(pressed, keys.Filter):
-		p.editing = true
+		p.query.Editing = true
 	case key.Matches(pressed, keys.Sort):
 		p.sorting, p.reversed = (p.sorting+1)%len(sortings), false
 		p.sort()
@@ -145,38 +150,16 @@ func (p *Page) press(pressed tea.KeyMsg) {
 	}
 }
 
-func (p *Page) editFilter(pressed tea.KeyMsg) {
-	switch pressed.Type {
-	case tea.KeyEnter:
-		p.editing = false
-	case tea.KeyEsc:
-		p.editing = false
-		p.clearFilter()
-	case tea.KeyUp, tea.KeyDown:
-		p.table.Move(pressed)
-	default:
-		p.query.Update(pressed)
-		p.filter = filter.Parse(p.query.Value())
-		p.applyFilter()
-	}
-}
-
-func (p *Page) clearFilter() {
-	p.query.Reset()
-	p.filter = filter.Filter{}
-	p.applyFilter()
-}
-
 // Keys implements page.Page.
 func (p *Page) Keys() page.Keys {
 	handles := append([]key.Binding{keys.Back, keys.Filter, keys.Sort, keys.Reverse, keys.Group}, keys.Scrolling...)
-	return page.Keys{Handles: handles, Hints: p.hints(), Typing: p.editing}
+	return page.Keys{Handles: handles, Hints: p.hints(), Typing: p.query.Editing}
 }
 
 func (p *Page) hints() []key.Binding {
 	filter, refresh := keys.As(keys.Filter, "filter"), keys.As(keys.Refresh, "refresh")
 	switch {
-	case p.editing:
+	case p.query.Editing:
 		return []key.Binding{
 			keys.Hint("enter", "keep"), keys.Hint("esc", "clear"),
 			keys.Hint("cloud:NAME", "a field"), keys.Hint("is:frozen", "a flag"), keys.Hint("!word", "not"),
@@ -187,8 +170,8 @@ func (p *Page) hints() []key.Binding {
 	return slices.Concat(
 		[]key.Binding{keys.As(keys.Open, "detail"), filter},
 		p.ctx.PoolHints(p.table.Selected()),
-		[]key.Binding{keys.As(keys.Why, "why"), keys.As(keys.Timeline, "timeline")},
-		[]key.Binding{keys.As(keys.Sort, "sort"), keys.As(keys.Group, "group"), keys.As(keys.Copy, "copy"), refresh},
+		[]key.Binding{keys.As(keys.Why, "why"), keys.As(keys.Nodes, "nodes"), keys.As(keys.Timeline, "timeline")},
+		[]key.Binding{keys.As(keys.Sort, "sort"), keys.As(keys.Group, "group"), keys.As(keys.Copy, "copy"), keys.As(keys.Command, "go to")},
 	)
 }
 
@@ -199,4 +182,29 @@ func (p *Page) Selection() page.Selection {
 		return page.Selection{}
 	}
 	return page.Selection{Pool: row, Copy: []page.Snippet{{Kind: "ref", Text: row.Ref}}}
+}
+
+func (p *Page) readFilter() {
+	p.filter = filter.Parse(p.query.Value())
+	p.applyFilter()
+}
+
+// requestedOf says of how many pools its figures are, since only the clusters on screen are read.
+func requestedOf(rows []*model.Row) string {
+	total, read := model.Usage{Read: true}, 0
+	for _, row := range rows {
+		if row.Usage.Read {
+			total.Allocatable, total.Requested = total.Allocatable.Plus(row.Usage.Allocatable), total.Requested.Plus(row.Usage.Requested)
+			read++
+		}
+	}
+	if !total.CPU().IsKnown() {
+		return ""
+	}
+	text := fmt.Sprintf("pods request %s of %d cores and %s of %d GiB",
+		model.PercentText(total.CPU()), total.Allocatable.MilliCPU/1000, model.PercentText(total.Memory()), total.Allocatable.Memory>>30)
+	if read < len(rows) {
+		text += fmt.Sprintf(", in %d of %d pools", read, len(rows))
+	}
+	return text
 }

@@ -17,7 +17,7 @@ import (
 
 const (
 	// From this width on, the selected pool's detail stands beside the list.
-	sideBySideFrom = 150
+	sideBySideFrom = 220
 	widestPreview  = 90
 	// minPreview is the frame and two lines, and minList the frame, the headings and three rows.
 	minPreview = layout.FrameSize + 2
@@ -46,7 +46,12 @@ func (p *Page) listPane() layout.Pane {
 		return pane
 	}
 	pane.Footer = layout.Texts(styles.Dim(fmt.Sprintf("%d/%d", countPools(shown[:p.table.Cursor()+1]), countPools(shown))))
-	if p.grouped {
+	if !p.ctx.Snapshot.TerraformKnown {
+		pane.Footer = append(layout.Texts(styles.Dim("Terraform not checked · ")), pane.Footer...)
+	}
+	if p.ctx.Width >= usageColumnsFrom && p.requested != "" {
+		pane.Note = layout.Texts(styles.Dim(p.requested))
+	} else if p.grouped {
 		pane.Note = layout.Texts(styles.Dim("grouped by cluster"))
 	}
 	if len(p.ctx.Marks) > 0 {
@@ -56,7 +61,11 @@ func (p *Page) listPane() layout.Pane {
 		pane.Width -= min(p.ctx.Width/3, widestPreview)
 	} else if p.ctx.Height >= minList+minPreview {
 		wanted := p.linesAboveRows() + max(len(p.all), len(shown)) + 1
-		pane.Height = min(wanted, p.ctx.Height-max(minPreview, p.ctx.Height/5))
+		preview := p.ctx.Height / 5
+		if p.ctx.Width >= usageColumnsFrom && p.ctx.Height/3 >= fullPreviewFrom {
+			preview = p.ctx.Height / 3
+		}
+		pane.Height = min(wanted, p.ctx.Height-max(minPreview, preview))
 	}
 	return pane
 }
@@ -70,11 +79,9 @@ func countPools(rows []*model.Row) (n int) {
 	return n
 }
 
-func (p *Page) showsFilter() bool { return p.editing || p.query.Value() != "" }
-
 // linesAboveRows counts the border, the filter and the headings.
 func (p *Page) linesAboveRows() int {
-	if p.showsFilter() {
+	if p.query.Shown() {
 		return 3
 	}
 	return 2
@@ -83,13 +90,14 @@ func (p *Page) linesAboveRows() int {
 func (p *Page) listContent(pane layout.Pane) string {
 	theme, width, shown := p.ctx.Theme, pane.Width-layout.FrameSize, p.table.Rows()
 	var lines []string
-	if p.showsFilter() {
-		lines = append(lines, p.filterLine(width))
+	if p.query.Shown() {
+		lines = append(lines, p.query.Render(theme, width, fmt.Sprintf("%d of %s", countPools(shown), model.Plural(len(p.all), "pool"))))
 	}
 	if len(shown) == 0 {
 		return strings.Join(append(lines, "", p.emptyState()), "\n")
 	}
 	columns := fitColumns(theme, p.widest, width, p.ctx.Width >= usageColumnsFrom)
+	columns.terraformKnown = p.ctx.Snapshot.TerraformKnown
 	lines = append(lines, theme.Line(width, columns.headings(sortings[p.sorting].column, p.reversed)...))
 	from, to := p.window(pane)
 	for i := from; i < to; i++ {
@@ -124,17 +132,6 @@ func (p *Page) RowsWithUsage() (rows []*model.Row) {
 		rows = append(rows, p.table.Rows()[from:to]...)
 	}
 	return rows
-}
-
-func (p *Page) filterLine(width int) string {
-	theme := p.ctx.Theme
-	query := theme.Render(styles.Plain(p.query.Value()))
-	if p.editing {
-		query = p.query.View()
-	}
-	left := theme.Render(styles.Accent(" /")) + query
-	count := theme.Render(styles.Dim(fmt.Sprintf(" %d of %s ", countPools(p.table.Rows()), model.Plural(len(p.all), "pool"))))
-	return left + lipgloss.PlaceHorizontal(width-lipgloss.Width(left), lipgloss.Right, count)
 }
 
 func clusterHeading(first *model.Row) []styles.Text {
@@ -178,14 +175,16 @@ func (p *Page) preview(width, height int) string {
 	doc := layout.NewDocument(theme, width)
 	pane := layout.Pane{Width: width, Height: height, Title: layout.Texts(theme.Tail(styles.Strong(row.Ref), doc.Width-2))}
 	if height >= fullPreviewFrom {
-		detail.AddSummary(doc, p.ctx, row, height)
-		pane.Note = layout.Texts(detail.State(row))
+		detail.AddSummary(doc, p.ctx, row, height-layout.FrameSize)
+		if state := detail.State(row); state.Value != "" {
+			pane.Note = layout.Texts(state)
+		}
 	} else {
 		detail.AddHealth(doc, row)
 		pane.Note = detail.GaugeWithBounds(row, gaugeWidth)
 	}
 	var notes []string
-	if !row.Declared() && height < fullPreviewFrom {
+	if !row.Declared() && p.ctx.Snapshot.TerraformKnown && height < fullPreviewFrom {
 		notes = append(notes, "Terraform not checked")
 	}
 	if doc.Len() > height-layout.FrameSize {

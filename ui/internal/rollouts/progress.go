@@ -3,6 +3,8 @@ package rollouts
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -10,7 +12,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/poolguard/poolguard/internal/app"
+	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/rollout"
+	"github.com/poolguard/poolguard/ui/internal/grid"
 	"github.com/poolguard/poolguard/ui/internal/keys"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
@@ -75,23 +79,34 @@ func Standing(run app.RolloutRun) (mark, text styles.Text) {
 	return styles.MarkError, styles.Bad("stopped")
 }
 
-// decision returns what the operator can do about a rollout that has stopped.
-func (p *Page) decision() (next decision, possible bool) {
+// decisions returns what the operator can do about the rollout. Enter stands for the first.
+func (p *Page) decisions() []decision {
 	run := p.run()
 	if !run.Ended || run.Err == nil {
-		return next, false
+		return nil
 	}
 	for _, stage := range StatusOf(p.ctx, run).Stages {
 		names := []string{stage.Name}
 		if stage.NeedsApproval {
-			return decision{keys.As(keys.Approval, "approve"), "Approve stage " + stage.Name + "?", rollout.Options{Approve: names}}, true
+			return []decision{{keys.As(keys.Approval, "approve"), "Approve " + stage.Name + "?", rollout.Options{Approve: names}}}
 		}
 		if stage.State == rollout.Failed {
 			question := "Try again what failed in " + stage.Name + "?"
-			return decision{keys.As(keys.Resume, "retry"), question, rollout.Options{Retry: names}}, true
+			return append([]decision{{keys.As(keys.Resume, "retry"), question, rollout.Options{Retry: names}}}, skips(stage)...)
 		}
 	}
-	return decision{keys.As(keys.Resume, "continue"), "Continue the rollout?", rollout.Options{}}, true
+	return []decision{{keys.As(keys.Resume, "continue"), "Continue the rollout?", rollout.Options{}}}
+}
+
+// skips offers to go on without the first member that has failed.
+func skips(stage rollout.StageStatus) []decision {
+	for _, member := range stage.Members {
+		if member.State == rollout.Failed {
+			question := "Go on without " + member.Ref + ", and leave it as it is?"
+			return []decision{{keys.As(keys.Skip, "skip it"), question, rollout.Options{Skip: []string{member.Ref}}}}
+		}
+	}
+	return nil
 }
 
 // Init implements page.Page.
@@ -105,12 +120,13 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	}
 	asked := p.asking
 	p.asking = decision{}
-	next, possible := p.decision()
+	decisions := p.decisions()
+	chosen := slices.IndexFunc(decisions, func(d decision) bool { return key.Matches(pressed, d.binding, keys.Next) })
 	switch {
 	case asked.question != "" && key.Matches(pressed, keys.Confirm):
 		return p, p.continueWith(asked.options)
-	case possible && key.Matches(pressed, next.binding):
-		p.asking = next
+	case chosen >= 0:
+		p.asking = decisions[chosen]
 	default:
 		p.scroller.Scroll(pressed)
 	}
@@ -138,10 +154,32 @@ func (p *Page) Keys() page.Keys {
 	if p.run().Ended && p.ctx.Snapshot.TerraformKnown {
 		own.Hints = append(own.Hints, keys.As(keys.Patch, "patch Terraform"))
 	}
-	if next, possible := p.decision(); possible {
-		own.Handles, own.Hints = append(own.Handles, next.binding), slices.Insert(own.Hints, 0, next.binding)
+	var offered []key.Binding
+	for _, next := range p.decisions() {
+		offered = append(offered, next.binding)
+		own.Handles = append(own.Handles, next.binding, keys.Next)
 	}
+	own.Hints = page.WithOffer(page.First(offered), append(offered, own.Hints...))
 	return own
+}
+
+// RowsWithUsage implements page.UsageShower.
+func (p *Page) RowsWithUsage() (rows []*model.Row) {
+	for ref := range p.run().Active {
+		rows = append(rows, p.ctx.RowByRef(ref))
+	}
+	return rows
+}
+
+// addGrids draws the pools that are being upgraded now, as many as there is room for.
+func (p *Page) addGrids(doc *layout.Document, height int) {
+	const leastLines = 4
+	active := p.run().Active
+	refs := slices.Sorted(maps.Keys(active))
+	refs = refs[:min(len(refs), height/leastLines)]
+	for _, ref := range refs {
+		grid.Grid{Title: ref, Cells: grid.OfRoll(active[ref].Nodes, p.ctx.RowByRef(ref), p.ctx.Now)}.AddTo(doc, height/len(refs)-1)
+	}
 }
 
 // Selection implements page.Page.
@@ -152,9 +190,15 @@ func (p *Page) Selection() page.Selection {
 // View implements page.Page.
 func (p *Page) View() string {
 	run, body, foot := p.run(), p.ctx.NewDocument(), p.ctx.NewDocument()
-	AddStages(body, p.ctx, run)
+	height := p.ctx.Height - layout.FrameSize
+	AddStages(body, p.ctx, run, true)
+	if body.Len() > height-eventsShown {
+		body = body.Sibling()
+		AddStages(body, p.ctx, run, false)
+	}
+	p.addGrids(body, max(height-body.Len()-eventsShown-1, 0))
 	body.Gap()
-	for _, event := range run.Events[max(len(run.Events)-eventsShown, 0):] {
+	for _, event := range run.Events[max(len(run.Events)-max(eventsShown, height-body.Len()-1), 0):] {
 		body.Line(styles.Dim(event.At.Local().Format(time.TimeOnly)+"  "), styles.Dim(event.Sentence()))
 	}
 	if p.asking.question != "" {
@@ -166,10 +210,10 @@ func (p *Page) View() string {
 	return p.scroller.Render(pane, layout.Sections{Body: body, Foot: foot})
 }
 
-// AddStages adds what stopped the rollout, if anything, and each stage. Only the present one lists its members.
-func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun) {
+// AddStages adds what stopped the rollout, if anything, and each stage. The present one lists its members, or else all do.
+func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun, allMembers bool) {
 	if run.Err != nil && !errors.Is(run.Err, rollout.ErrNotFinished) {
-		doc.Item(styles.MarkError, styles.Bad(run.Err.Error()))
+		doc.Item(styles.MarkError, styles.Bad(withoutCommands(run.Err.Error())))
 	}
 	stages := StatusOf(ctx, run).Stages
 	present := slices.IndexFunc(stages, func(stage rollout.StageStatus) bool { return stage.State != rollout.Done })
@@ -185,11 +229,16 @@ func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun) {
 		case stage.State != rollout.Failed:
 			doc.Wrap(styles.Dim(stage.Reason), styles.Space(2))
 		}
-		if i == present {
+		if (i == present || allMembers) && len(stage.Members) > 0 {
 			addMembers(doc, ctx, run, stage.Members)
 		}
 	}
 }
+
+// runCommands matches the last line of a failure, whose commands the page has keys for.
+var runCommands = regexp.MustCompile("\n[^\n]*`" + model.Program + " rollout run [^\n]*$")
+
+func withoutCommands(failure string) string { return runCommands.ReplaceAllString(failure, "") }
 
 func markOf(standing rollout.Standing) styles.Text {
 	switch standing {

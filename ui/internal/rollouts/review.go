@@ -16,19 +16,22 @@ import (
 )
 
 // planStep shows every step, after what preflight has against any of them.
-type planStep struct{ wizard *Wizard }
+type planStep struct {
+	wizard   *Wizard
+	detailed bool
+}
 
 func (*planStep) name() string { return "Plan" }
 
 func (s *planStep) keys() page.Keys {
-	own := []key.Binding{keys.Next, keys.Refresh}
-	hints := []key.Binding{nextHint, keys.As(keys.Refresh, "check again")}
+	own := []key.Binding{keys.Next, keys.Refresh, keys.Details}
+	hints := []key.Binding{nextHint, keys.As(keys.Details, "details"), keys.As(keys.Refresh, "check again")}
 	if s.wizard.file.Path != "" {
 		return page.Keys{Handles: append(own, keys.Scrolling...), Hints: hints}
 	}
 	own, hints = append(own, keys.Save), append(hints, keys.As(keys.Save, "save the file"))
 	if check, found := s.acceptable(); found {
-		own, hints = append(own, keys.Accept), append(hints, keys.As(keys.Accept, "accept "+string(check)))
+		own, hints = append(own, keys.Accept), slices.Insert(hints, 0, keys.As(keys.Accept, "accept "+string(check)))
 	}
 	return page.Keys{Handles: append(own, keys.Scrolling...), Hints: hints}
 }
@@ -49,6 +52,8 @@ func (s *planStep) acceptable() (model.CheckID, bool) {
 func (s *planStep) press(pressed tea.KeyMsg) (bool, tea.Cmd) {
 	w := s.wizard
 	switch {
+	case key.Matches(pressed, keys.Details):
+		s.detailed = !s.detailed
 	case key.Matches(pressed, keys.Save):
 		return false, w.save()
 	case key.Matches(pressed, keys.Refresh):
@@ -66,7 +71,7 @@ func (s *planStep) press(pressed tea.KeyMsg) (bool, tea.Cmd) {
 
 func (s *planStep) render(body, foot *layout.Document) {
 	plan := s.wizard.plan
-	addProblems(body, plan)
+	addProblems(body, plan, s.detailed)
 	for _, stage := range plan.Stages {
 		body.Heading(stage.Name, stage.Summary())
 		var rows [][]styles.Text
@@ -90,37 +95,6 @@ func verdictOf(step rollout.Step) styles.Text {
 		return styles.Bad(step.Verdict())
 	}
 	return styles.Good(step.Verdict())
-}
-
-// addProblems lists failed checks, and then warnings.
-func addProblems(doc *layout.Document, plan *rollout.Plan) {
-	warnings := doc.Sibling()
-	for _, blocker := range plan.Blockers {
-		doc.Item(styles.MarkError, styles.Bad(blocker))
-	}
-	for _, warning := range plan.Warnings {
-		warnings.Item(styles.MarkWarning, styles.Warn(warning))
-	}
-	for _, stage := range plan.Stages {
-		for _, step := range stage.Steps {
-			if step.Error != "" {
-				warnings.Item(styles.MarkUnknown, styles.Warn(step.Ref+": "+step.Error))
-			}
-			for _, warning := range step.Warnings {
-				warnings.Item(styles.MarkWarning, styles.Warn(step.Ref+": "+warning))
-			}
-			for _, check := range step.Checks {
-				switch check.Status {
-				case model.CheckFailed:
-					doc.Item(styles.MarkError, styles.Bad(step.Ref+": "+check.Message))
-					doc.Wrap(styles.Plain(check.Remedy), styles.Space(2))
-				case model.CheckWarning, model.CheckAccepted, model.CheckNotChecked:
-					warnings.Item(styles.MarkWarning, styles.Warn(step.Ref+": "+check.Message))
-				}
-			}
-		}
-	}
-	doc.Append(warnings, warnings.Len())
 }
 
 // confirmStep repeats every problem, and asks for the target to be typed.
@@ -156,13 +130,13 @@ func (s *confirmStep) press(pressed tea.KeyMsg) (bool, tea.Cmd) {
 }
 
 func (s *confirmStep) render(body, foot *layout.Document) {
-	addProblems(body, s.wizard.plan)
+	addProblems(body, s.wizard.plan, false)
 	body.Gap()
 	for _, stage := range s.wizard.plan.Stages {
 		body.Field(stage.Name, styles.Plain(stage.Summary()))
 	}
 	body.Gap()
-	body.Wrap(styles.Plain("The rollout stops at the first step that fails. A control plane's upgrade cannot be undone."))
+	body.Wrap(styles.Plain("The rollout stops at the first step that fails."))
 	s.wizard.reason.AddTo(foot)
 	if s.wizard.reason.Editing {
 		return

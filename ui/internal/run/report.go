@@ -11,6 +11,7 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
 // placePrefix matches the "main.tf:14: " before a line of Terraform.
@@ -19,12 +20,14 @@ var placePrefix = regexp.MustCompile(`(?m)^(\S+:\d+): `)
 // AddReport adds the report of a run that has ended.
 func AddReport(doc *layout.Document, run app.Run) {
 	if run.Error != "" {
-		doc.Item(styles.MarkError, styles.Bad(run.Error))
+		doc.Item(styles.MarkError, styles.Bad(words.AdviceFor(run.Plan.Ref, run.Error)))
 	} else {
 		doc.Item(styles.MarkDone, styles.Strong(run.Result.Summary))
 	}
 	doc.Gap()
-	addFacts(doc, *run.Result)
+	result := *run.Result
+	result.Next = slices.DeleteFunc(slices.Clone(result.Next), func(command string) bool { return words.HasKey(run.Plan.Ref, command) })
+	addFacts(doc, result)
 	for _, pool := range run.Result.Pools {
 		doc.Heading(pool.Summary, "")
 		addFacts(doc, pool)
@@ -44,8 +47,9 @@ func AddEvents(doc *layout.Document, events []progress.Event, maxLines int, requ
 	if maxLines <= 0 || len(events) == 0 {
 		return
 	}
-	log := doc.Sibling()
-	for _, event := range events[max(len(events)-maxLines, 0):] {
+	var logs []*layout.Document
+	for _, event := range slices.Backward(events) {
+		log := doc.Sibling()
 		stamp := styles.Dim(event.At.Local().Format(time.TimeOnly) + "  ")
 		switch event.Kind {
 		case progress.EventNotice, progress.EventPaused, progress.EventStalled, progress.EventPending:
@@ -59,9 +63,16 @@ func AddEvents(doc *layout.Document, events []progress.Event, maxLines int, requ
 		default:
 			log.Line(stamp, styles.Dim(event.Message))
 		}
+		maxLines -= log.Len()
+		if maxLines < 0 {
+			break
+		}
+		logs = append(logs, log)
 	}
 	doc.Gap()
-	doc.Append(log, maxLines)
+	for _, log := range slices.Backward(logs) {
+		doc.Append(log)
+	}
 }
 
 func leavesTerraformBehind(result upgrade.Result) bool {

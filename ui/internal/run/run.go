@@ -3,6 +3,7 @@ package run
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
 	"github.com/charmbracelet/bubbles/spinner"
@@ -89,16 +90,21 @@ func (p *Page) Keys() page.Keys {
 	always := []key.Binding{keys.As(keys.Copy, "copy"), keys.As(keys.Details, "requests")}
 	if run.Result != nil {
 		hints := []key.Binding{keys.As(keys.Next, "close"), keys.As(keys.Report, "export")}
+		if offer := p.offer(); offer.Enabled() {
+			hints = slices.Concat(p.ctx.PoolHints(p.ctx.RowOfRun(run)), []key.Binding{keys.As(keys.Back, "close"), hints[1]}, always)
+			return page.Keys{Handles: handles, Hints: page.WithOffer(offer, hints)}
+		}
+		if row := p.ctx.RowOfRun(run); row != nil && row.Run != nil {
+			hints = slices.Insert(hints, 1, p.ctx.PoolHints(row)...)
+		}
 		if leavesTerraformBehind(*run.Result) {
 			hints = append(hints, keys.As(keys.Patch, "patch Terraform"))
 		}
-		if run.Error != "" {
-			hints = append(hints, p.ctx.PoolHints(p.ctx.RowOfRun(run))...)
-		}
+
 		return page.Keys{Handles: append(handles, keys.Next), Hints: append(hints, always...)}
 	}
 	// The page swallows these, which would only open it again.
-	handles = append(handles, keys.Upgrade, keys.UpgradeCluster, keys.Scale, keys.Freeze, keys.Resume, keys.Watch)
+	handles = append(handles, keys.Upgrade, keys.UpgradeCluster, keys.Scale, keys.Freeze, keys.Resume, keys.Rollback, keys.Watch)
 	hints := []key.Binding{keys.As(keys.Back, "leave it running")}
 	if run.Status.CanGrow {
 		handles = append(handles, keys.AllowGrowth)
@@ -107,12 +113,24 @@ func (p *Page) Keys() page.Keys {
 	if run.Plan.Action == upgrade.ActionUpgrade || run.Plan.Action == upgrade.ActionResume {
 		hints = append(hints, keys.As(keys.Abort, "abort"))
 	}
-	return page.Keys{Handles: handles, Hints: append(hints, always...)}
+	return page.Keys{Handles: handles, Hints: page.WithOffer(p.offer(), append(hints, always...))}
+}
+
+// offer is the way on from a run that has stalled, or has stopped with its pool still frozen.
+func (p *Page) offer() (offer key.Binding) {
+	if p.run().Result == nil && len(p.run().Status.Blockers) > 0 && isStalled(p.run().Status) {
+		return keys.As(keys.Copy, "copy the fix")
+	}
+	row := p.ctx.RowOfRun(p.run())
+	if p.run().Error == "" || row == nil || (row.Run == nil && !p.ctx.InClusterRun(row)) {
+		return offer
+	}
+	return page.First(p.ctx.PoolHints(row))
 }
 
 // Selection implements page.Page.
 func (p *Page) Selection() page.Selection {
-	return page.Selection{Pool: p.ctx.RowOfRun(p.run()), Run: new(p.run()), Copy: Snippets(p.run())}
+	return page.Selection{Pool: p.ctx.RowOfRun(p.run()), Run: new(p.run()), Copy: Snippets(p.run()), Offer: p.offer()}
 }
 
 // View implements page.Page.
@@ -128,9 +146,17 @@ func (p *Page) View() string {
 	height := p.ctx.Height - layout.FrameSize - head.Len()
 	if run.Result == nil {
 		AddStatus(doc, p.ctx, run)
-		addNodes(doc, run.Status.Nodes, max(height-doc.Len()-eventLines, minNodes))
+		room := max(height-doc.Len()-eventLines, minNodes)
+		if doc.IsWide() || run.Plan.Into != "" || len(run.Status.Nodes) == 0 || len(run.Status.Nodes) > room {
+			AddGrids(doc, p.ctx, run, room)
+		} else {
+			addNodes(doc, run.Status.Nodes)
+		}
 	} else {
 		AddReport(doc, run)
+		if doc.IsWide() {
+			AddGrids(doc, p.ctx, run, max(height-doc.Len()-eventLines, minNodes))
+		}
 		events = slices.DeleteFunc(slices.Clone(events), func(event progress.Event) bool {
 			return event.Kind == progress.EventProgress || event.Kind == progress.EventPhase
 		})
@@ -153,10 +179,14 @@ func Snippets(run app.Run) []page.Snippet {
 		}
 		return snippets
 	}
+	var fixes []page.Snippet
 	for _, blocker := range run.Status.Blockers {
+		if quoted := strings.Split(blocker.Advice(), "`"); len(quoted) > 1 {
+			fixes = append(fixes, page.Snippet{Kind: "fix", Text: quoted[1]})
+		}
 		command := "kubectl describe pdb --namespace " + model.ShellWord(blocker.Namespace) + " " + model.ShellWord(blocker.Budget)
 		if blocker.Budget != "" && !blocker.Overlap {
-			snippets = append(snippets, page.Snippet{Kind: "command", Text: command})
+			fixes = append(fixes, page.Snippet{Kind: "command", Text: command})
 		}
 		if blocker.Pod != "" {
 			snippets = append(snippets, page.Snippet{Kind: "pod", Text: blocker.Pod})
@@ -165,5 +195,5 @@ func Snippets(run app.Run) []page.Snippet {
 	for _, node := range run.Status.Nodes {
 		snippets = append(snippets, page.Snippet{Kind: "node", Text: node.Name})
 	}
-	return snippets
+	return append(fixes, snippets...)
 }

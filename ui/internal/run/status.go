@@ -3,12 +3,15 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/app"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/ui/internal/detail"
+	"github.com/poolguard/poolguard/ui/internal/grid"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -74,7 +77,7 @@ func AddStatus(doc *layout.Document, ctx *page.Context, run app.Run) {
 	}
 	if status.Total > 0 {
 		bar := layout.ProgressBar(doc.Theme, status.Done, status.Total, min(barWidth, doc.Width/3))
-		doc.Widget(layout.Texts(doc.Label("Nodes")), bar, styles.Strong(fmt.Sprintf("  %d of %d replaced", status.Done, status.Total)))
+		doc.Widget(layout.Texts(doc.Label("Progress")), bar, styles.Strong(fmt.Sprintf("  %d of %d replaced", status.Done, status.Total)))
 	}
 }
 
@@ -110,7 +113,7 @@ func addTroubles(doc *layout.Document, ctx *page.Context, run app.Run) {
 	if isStalled(status) {
 		why := status.Stall
 		if len(status.Blockers) > 0 {
-			why = status.Blockers[0].String()
+			why = strings.TrimSpace(status.Blockers[0].String() + "\n" + status.Blockers[0].Advice())
 		}
 		doc.Item(styles.MarkWarning, styles.Warn("Stalled"+stalledFor(ctx, status)+": "+why))
 	}
@@ -126,7 +129,21 @@ func addTroubles(doc *layout.Document, ctx *page.Context, run app.Run) {
 	doc.Item(styles.MarkWarning, styles.Warn(text))
 }
 
-// nodeStages has the nodes that are on the move first, so that they are in sight in a large pool.
+// AddGrids draws the nodes that a run is working on, in about so many lines.
+func AddGrids(doc *layout.Document, ctx *page.Context, run app.Run, height int) {
+	row, into := ctx.RowByRef(cmp.Or(run.Status.Ref, run.Plan.Ref)), ctx.RowByRef(run.Plan.Into)
+	from := ctx.RowByRef(run.Plan.Ref)
+	switch {
+	case from != nil && into != nil:
+		detail.AddMigration(doc, ctx, from, into, height)
+	case run.Result == nil && len(run.Status.Nodes) > 0:
+		grid.Grid{Title: "Nodes", Cells: grid.OfRoll(run.Status.Nodes, row, ctx.Now)}.AddTo(doc, height)
+	case row != nil:
+		detail.AddGrids(doc, ctx, row, height)
+	}
+}
+
+// nodeStages has the nodes that are on the move first.
 var nodeStages = []struct {
 	stage progress.NodeStage
 	mark  styles.Text
@@ -137,17 +154,15 @@ var nodeStages = []struct {
 	{progress.NodeDone, styles.MarkDone},
 }
 
-func addNodes(doc *layout.Document, nodes []progress.Node, maxLines int) {
+func addNodes(doc *layout.Document, nodes []progress.Node) {
 	if len(nodes) == 0 {
 		return
 	}
-	if len(nodes) > maxLines {
-		maxLines--
-	}
+
 	var rows [][]styles.Text
 	for _, kind := range nodeStages {
 		for _, node := range nodes {
-			if node.Stage == kind.stage && len(rows) < maxLines {
+			if node.Stage == kind.stage {
 				version, stage := styles.Dim(words.Version(node.Version)), kind.mark.Tone.Text(string(node.Stage))
 				name := styles.Plain(words.NodeName(node.Name, doc.Width/2))
 				rows = append(rows, layout.Texts(kind.mark, name, version, stage))
@@ -156,7 +171,5 @@ func addNodes(doc *layout.Document, nodes []progress.Node, maxLines int) {
 	}
 	doc.Gap()
 	doc.Table(rows)
-	if more := len(nodes) - len(rows); more > 0 {
-		doc.Line(styles.Dim(fmt.Sprintf("   and %d more", more)))
-	}
+
 }

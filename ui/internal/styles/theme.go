@@ -16,17 +16,19 @@ type palette struct {
 	dim, accent, good, warn, bad, risk, border lipgloss.Color
 	// selection and bar are backgrounds, with onShade and dimOnShade for text on them.
 	selection, bar, onShade, dimOnShade lipgloss.Color
+	// On a background of our own, these two need not also suit the terminal's.
+	accentOnShade, riskOnShade lipgloss.Color
 }
 
 var (
 	// The dark palette is the default, so its tones are also legible on white.
 	darkPalette = palette{
-		dim: "245", accent: "39", good: "35", warn: "172", bad: "203", risk: "141", border: "240",
-		selection: "237", bar: "236", onShade: "255", dimOnShade: "250",
+		dim: "245", accent: "33", good: "35", warn: "172", bad: "203", risk: "135", border: "240",
+		selection: "237", bar: "236", onShade: "255", dimOnShade: "250", accentOnShade: "39", riskOnShade: "141",
 	}
 	lightPalette = palette{
 		dim: "242", accent: "25", good: "28", warn: "130", bad: "160", risk: "91", border: "249",
-		selection: "189", bar: "254", onShade: "232", dimOnShade: "240",
+		selection: "189", bar: "254", onShade: "232", dimOnShade: "240", accentOnShade: "25", riskOnShade: "91",
 	}
 )
 
@@ -67,7 +69,7 @@ func New(profile termenv.Profile, name string, getenv func(string) string) *Them
 		ToneBorder:    base.Foreground(colours.border),
 		ToneBadge:     pill.Background(lipgloss.Color("25")),
 		ToneAlarm:     pill.Background(lipgloss.Color("160")),
-		ToneActiveTab: base.Foreground(colours.accent).Background(colours.selection).Bold(true),
+		ToneActiveTab: base.Foreground(colours.accentOnShade).Background(colours.selection).Bold(true),
 	}
 	t.noteCodes()
 	t.Selected, t.Bar = t.shaded(colours.selection), t.shaded(colours.bar)
@@ -82,6 +84,8 @@ func (t *Theme) shaded(background lipgloss.Color) *Theme {
 	shaded.tones[TonePlain] = t.tones[TonePlain].Foreground(t.palette.onShade)
 	shaded.tones[ToneStrong] = t.tones[ToneStrong].Foreground(t.palette.onShade)
 	shaded.tones[ToneDim] = t.tones[ToneDim].Foreground(t.palette.dimOnShade)
+	shaded.tones[ToneAccent] = t.tones[ToneAccent].Foreground(t.palette.accentOnShade)
+	shaded.tones[ToneRisk] = t.tones[ToneRisk].Foreground(t.palette.riskOnShade)
 	for tone := range ToneBadge {
 		shaded.tones[tone] = shaded.tones[tone].Background(background)
 	}

@@ -3,6 +3,7 @@ package why
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -14,6 +15,7 @@ import (
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
+	"github.com/poolguard/poolguard/ui/internal/words"
 )
 
 // answer is what one read has found.
@@ -90,15 +92,34 @@ func (p *Page) Keys() page.Keys {
 	own.Handles = append(own.Handles, p.handles...)
 	own.Hints = append(own.Hints, p.handles...)
 	if len(p.loaded.copy) > 0 {
-		own.Hints = append(own.Hints, keys.As(keys.Copy, "copy a fix"))
+		own.Hints = append(own.Hints, copyFix)
 	}
+	own.Hints = page.WithOffer(p.offer(), own.Hints)
 	own.Hints = append(own.Hints, keys.As(keys.Refresh, "read again"), keys.Hint("↑↓", "scroll"))
 	return own
 }
 
+var copyFix = keys.As(keys.Copy, "copy a fix")
+
+// offer opens the fix where the dashboard has a page for it.
+func (p *Page) offer() (offer key.Binding) {
+	row := p.ctx.Row(p.pool)
+	if row == nil || len(p.loaded.copy) == 0 {
+		return offer
+	}
+	scales := strings.HasPrefix(p.loaded.copy[0].Text, words.Command("scale", row.Ref)+" ") && p.ctx.WhyReadOnly(row) == ""
+	switch {
+	case scales && len(row.Pending) > 0:
+		return keys.As(keys.MakeRoom, "make room")
+	case scales:
+		return keys.As(keys.Scale, "scale")
+	}
+	return copyFix
+}
+
 // Selection implements page.Page.
 func (p *Page) Selection() page.Selection {
-	return page.Selection{Pool: p.ctx.Row(p.pool), Copy: p.loaded.copy}
+	return page.Selection{Pool: p.ctx.Row(p.pool), Copy: p.loaded.copy, Offer: p.offer()}
 }
 
 // View implements page.Page.

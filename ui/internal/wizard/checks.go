@@ -158,8 +158,9 @@ func addCheckTitle(doc *layout.Document, check model.Check) {
 	switch check.Status {
 	case model.CheckFailed:
 		mark = styles.MarkError
-	case model.CheckNotChecked:
-		mark = styles.MarkUnknown
+	case model.CheckNotChecked: // its title is what is not known to be true
+		doc.Line(styles.MarkUnknown, styles.Warn(" Not checked: "), styles.Strong(check.Title()))
+		return
 	}
 	if check.Status == model.CheckFailed && check.Final {
 		status += ", and cannot be accepted"

@@ -17,7 +17,7 @@ func addShortPlan(doc *layout.Document, plan *upgrade.Plan) {
 	addStages(doc, plan)
 	addPools(doc, plan)
 	doc.Gap()
-	if plan.Action != upgrade.ActionUpgrade && !plan.OfCluster {
+	if plan.Action != upgrade.ActionUpgrade && plan.Action != upgrade.ActionScale && !plan.OfCluster {
 		doc.Wrap(styles.Plain(brief.Writes(plan)), styles.Dim("Writes  "))
 	}
 	hasChosenToPin := plan.Action == upgrade.ActionUpgrade || plan.Action == upgrade.ActionFreeze

@@ -26,9 +26,9 @@ var flagPhrases = strings.NewReplacer(
 )
 
 // keyOfCommand has the commands that a key opens on their subject.
-var keyOfCommand = map[string]string{"resume": "R", "abort": "A", "thaw": "f"}
+var keyOfCommand = map[string]string{"resume": "R", "abort": "A", "thaw": "f", "rollback": "B"}
 
-var commandPattern = regexp.MustCompile("([Rr]un |until |with | or )?`" + model.Program + " (\\w+) (?:--cluster )?([^`]+)`")
+var commandPattern = regexp.MustCompile("([Rr]uns? |until |with | or )?`" + model.Program + " (\\w+) (?:--cluster )?([^`]+)`")
 
 // Advice rewords the flags in the engine's advice for someone at the dashboard.
 func Advice(text string) string { return flagPhrases.Replace(text) }
@@ -38,13 +38,23 @@ func AdviceFor(ref, text string) string {
 	return Advice(commandPattern.ReplaceAllStringFunc(text, func(whole string) string {
 		match := commandPattern.FindStringSubmatch(whole)
 		lead, key := match[1], keyOfCommand[match[2]]
-		if key == "" || match[3] != model.ShellWord(ref) {
+		subject, rest, _ := strings.Cut(match[3], " ")
+		if match[2] == "migrate" && strings.HasSuffix(rest, " --finish --allow-shrink") {
+			key, rest = "I", ""
+		}
+		if key == "" || subject != model.ShellWord(ref) || rest != "" {
 			return whole
 		}
-		leads := map[string]string{"Run ": "Press ", "run ": "press ", "until ": "until you press ", "": "the key "}
+		leads := map[string]string{"Run ": "Press ", "run ": "press ", "runs ": "presses ", "until ": "until you press ", "": "pressing "}
 		if said, known := leads[lead]; known {
 			return said + key
 		}
 		return lead + key
 	}))
+}
+
+// HasKey reports whether a key does to the selected ref what a whole command does.
+func HasKey(ref, command string) bool {
+	quoted := "`" + command + "`"
+	return AdviceFor(ref, quoted) != Advice(quoted)
 }

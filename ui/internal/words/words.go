@@ -34,6 +34,9 @@ var phases = map[model.Phase]string{
 	model.PhaseVerify:       "verifying the freeze",
 	model.PhaseUpgrade:      "starting the roll",
 	model.PhaseWatch:        "replacing the nodes",
+	model.PhaseDrain:        "draining",
+	model.PhaseSettle:       "letting the workloads settle",
+	model.PhaseShrink:       "shrinking the old pool",
 	model.PhaseRestore:      "restoring the bounds",
 	model.PhaseClosed:       "finishing",
 }
