@@ -77,6 +77,9 @@ func (b hostileBackend) UpgradeTargets(ctx context.Context, known model.Pool) (m
 
 func (b hostileBackend) Plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
 	request.Pool, request.Target = b.clean(request.Pool), model.Target{Version: b.driver.fixture.To}
+	for i, node := range request.Nodes {
+		request.Nodes[i], _, _ = strings.Cut(node, " ")
+	}
 	plan, err := b.Backend.Plan(ctx, request)
 	must(b.driver.t, err)
 	plan.Warnings, plan.ConfirmReason = append(plan.Warnings, "a warning"), "a reason"

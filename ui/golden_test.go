@@ -17,6 +17,7 @@ import (
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/run"
 )
 
@@ -31,8 +32,8 @@ var screens = map[string][]func(*driver){
 	"pools-for":        {press("2", "enter")},
 	"proposal":         {press("2", "enter", "enter")},
 	"nodes":            {press("j", "n")},
-	"sick-node":        {(*driver).sicken, press(":work", "enter", "enter")},
-	"replace":          {(*driver).sicken, press(":work", "enter", "enter", "enter")},
+	"sick-node":        {(*driver).sicken, press("j", "n")},
+	"replace":          {(*driver).sicken, press("j", "n", "enter")},
 	"patch":            {press("3", "enter")},
 	"prompt":           {press(":", "work")},
 	"contexts":         {(*driver).addContexts, press(":ctx", "enter")},
@@ -91,7 +92,9 @@ func (d *driver) sicken() {
 	d.fixture.World.Do(func() {
 		for _, condition := range []string{"DiskPressure", "KernelDeadlock"} {
 			machine := d.fixture.Pool.Machines[1]
-			machine.Problems = append(machine.Problems, sim.NodeProblem{Condition: condition, Since: time.Now().Add(-time.Hour)})
+			machine.Problems = append(machine.Problems, sim.NodeProblem{
+				Condition: condition, Reason: "Has" + condition, Message: "the kubelet says so", Since: time.Now().Add(-time.Hour),
+			})
 		}
 	})
 	d.poll()
@@ -164,6 +167,7 @@ func TestGoldenScreens(t *testing.T) {
 				var got strings.Builder
 				for _, size := range [][2]int{{80, 24}, {160, 45}} {
 					d.resize(size[0], size[1])
+					d.deliver(page.UpdatedMsg{})
 					fmt.Fprintf(&got, "-- %dx%d --\n%s\n", size[0], size[1], d.View())
 				}
 				trimmed := regexp.MustCompile(`(?m) +$`).ReplaceAllString(got.String(), "")

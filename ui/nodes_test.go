@@ -10,7 +10,7 @@ import (
 
 // awaitRun lets the run that the wizard has started come to its end.
 func (d *driver) awaitRun() {
-	time.Sleep(time.Hour)
+	time.Sleep(10 * time.Minute)
 	d.poll()
 	d.show(d.polled, d.app.Runs()...)
 }

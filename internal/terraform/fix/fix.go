@@ -128,7 +128,7 @@ func (p Patch) Text() []byte { return bytes.TrimPrefix(p.after, bom) }
 func (p Patch) Diff() (string, error) {
 	before := string(p.before)
 	name := filepath.ToSlash(p.File)
-	return udiff.ToUnified(name, name, before, udiff.Lines(before, string(p.after)), 0)
+	return udiff.ToUnified(name, name, before, slidDown(before, udiff.Lines(before, string(p.after))), 0)
 }
 
 // Unchanged fails if the file has changed since Prepare.
@@ -146,4 +146,17 @@ func (p Patch) Write() error {
 		return err
 	}
 	return atomicwriter.WriteFile(p.target, p.after, p.mode.Perm())
+}
+
+// slidDown moves a closing brace from the start of an insertion to its end, so that a new block reads as a block.
+func slidDown(before string, edits []udiff.Edit) []udiff.Edit {
+	for i, edit := range edits {
+		first, rest, _ := strings.Cut(edit.New, "\n")
+		end := edit.End + len(first) + 1
+		isBrace := edit.Start == edit.End && strings.TrimSpace(first) == "}" && strings.HasPrefix(before[edit.End:], first+"\n")
+		if isBrace && (i == len(edits)-1 || end <= edits[i+1].Start) {
+			edits[i] = udiff.Edit{Start: end, End: end, New: rest + first + "\n"}
+		}
+	}
+	return edits
 }

@@ -49,7 +49,7 @@ func newDraft(marks []page.Mark) *draft {
 func (d *draft) usedStages() []int { return slices.Compact(slices.Sorted(slices.Values(d.stageOf))) }
 
 func (d *draft) stageName(stage int) string {
-	return fmt.Sprint("stage-", slices.Index(d.usedStages(), stage)+1)
+	return fmt.Sprint("wave-", slices.Index(d.usedStages(), stage)+1)
 }
 
 // file has a new name each time, since a finished rollout of the same name would do nothing.
