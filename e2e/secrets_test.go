@@ -166,7 +166,7 @@ func TestNoSecretReachesANoticeARecordOrAReport(t *testing.T) {
 	settings.Notify = []config.Notify{{URLEnv: "HOOK"}}
 	settings.Sources[slices.IndexFunc(settings.Sources, func(s config.Source) bool { return s.Name == "gke" })].ClusterContexts =
 		map[string]string{"data": "a"}
-	must(t, cmp.Or(os.Remove(path), config.Create(path, settings, app.SourceKinds())))
+	must(t, cmp.Or(os.Remove(path), config.Create(path, "", settings, app.SourceKinds())))
 	writeFile(t, file, "{name: a, to: 1.33, accept: [cluster-unreachable], stages: [{name: a, pools: [gke/data/api]}]}")
 
 	for _, command := range []string{

@@ -109,9 +109,10 @@ func TestARealPrometheusScrapesAndAlerts(t *testing.T) {
 	}
 	t.Parallel()
 	fleet, dir := startFleet(t, demo.Options{Speed: 20}), t.TempDir()
+	mustSay(t, poolguard(t, fleet.Env(), "freeze", "ingress", "--yes", "--refresh", "100ms"), 0)
 	account(fleet, "aks").SetOutage(true)
 	target := startServer(t, poolguard(t, fleet.Env(), "serve", "--listen", "127.0.0.1:0", "--refresh", "2s"), "Serving")
-	rules, err := filepath.Abs("../docs/alerts/poolguard.rules.yaml")
+	rules, err := filepath.Abs("../deploy/poolguard.rules.yaml")
 	must(t, err)
 	writeFile(t, filepath.Join(dir, "prometheus.yml"), fmt.Sprintf(`{global: {scrape_interval: 2s, evaluation_interval: 1s},
 rule_files: [%q], scrape_configs: [{job_name: poolguard, static_configs: [{targets: [%q]}]}]}`, rules, target))
@@ -122,6 +123,8 @@ rule_files: [%q], scrape_configs: [{job_name: poolguard, static_configs: [{targe
 	awaitPage(t, query+url.QueryEscape(`poolguard_pool_desired_nodes{pool="workers-1"}`), `"5"\]`)
 	awaitPage(t, query+"ALERTS", `PoolguardPoolAtMaximum[^}]*"checkout"`, `PoolguardTerraformWouldShrink[^}]*"workers-1"`,
 		`PoolguardSourceDown[^}]*"aks"`)
+
+	wantDashboardFilled(t, query)
 
 	lint := exec.Command("promtool", "check", "metrics")
 	own := regexp.MustCompile(`(?m)^(# \w+ )?poolguard_.*\n`).FindAllString(awaitPage(t, target+"/metrics"), -1)

@@ -15,6 +15,7 @@ import (
 	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/internal/upgrade/progress"
+	"github.com/poolguard/poolguard/schemas"
 )
 
 // rolloutBackend is the App as a rollout needs it.
@@ -63,6 +64,9 @@ func (a *App) SaveRollout(file *spec.File, path string) (string, error) {
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return "", fmt.Errorf("the rollout was not saved: %w; choose another name", err)
+	}
+	if schemas.Rollout.WriteBeside(path) == nil { // the rollout runs without it
+		text = append([]byte(schemas.Rollout.Comment()), text...)
 	}
 	_, err = out.Write(text)
 	if err := errors.Join(err, out.Close()); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/schemas"
 )
 
 func newInitCommand(s *session.Session) *cobra.Command {
@@ -46,11 +47,16 @@ func writeFirstConfig(s *session.Session) error {
 		}
 		first.Terraform = append(first.Terraform, config.Terraform{Dir: dir})
 	}
-	if err := config.Create(path, first, app.SourceKinds()); errors.Is(err, fs.ErrExist) {
+	err = config.Create(path, schemas.Config.Comment(), first, app.SourceKinds())
+	if errors.Is(err, fs.ErrExist) {
 		exists := fmt.Errorf("%s exists and was left as it is; edit it, or name another file with --config", path)
 		return session.ExitWith(session.ExitFailed, exists)
-	} else if err != nil {
+	}
+	if err != nil {
 		return session.ExitWith(session.ExitFailed, err)
+	}
+	if err := schemas.Config.WriteBeside(path); err != nil {
+		s.Infof("poolguard: warning: an editor will not check the file, since its schema was not written: %v", err)
 	}
 	if asJSON {
 		return s.PrintJSON(struct {

@@ -81,7 +81,7 @@ func TestOnlyAFileThatNobodyNamedMayBeMissing(t *testing.T) {
 	t.Setenv("HOME", filepath.Join(dir, "home"))
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Setenv("POOLGUARD_CONFIG", "")
-	if err := Create(filepath.Join("poolguard", "config.yaml"), Config{ReadOnly: true}, known); err != nil {
+	if err := Create(filepath.Join("poolguard", "config.yaml"), "", Config{ReadOnly: true}, known); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := Load("", known); err != nil || got.Path != "" {

@@ -22,8 +22,8 @@ func samples(kinds []Kind) string {
 	return text + terraformSamples
 }
 
-// Create writes a new file, and fails with fs.ErrExist rather than replace one.
-func Create(path string, config Config, kinds []Kind) error {
+// Create writes a new file that begins with a comment, and fails with fs.ErrExist rather than replace one.
+func Create(path, comment string, config Config, kinds []Kind) error {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -34,6 +34,6 @@ func Create(path string, config Config, kinds []Kind) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text.String() + samples(kinds))
+	_, err = file.WriteString(comment + text.String() + samples(kinds))
 	return errors.Join(err, file.Close())
 }

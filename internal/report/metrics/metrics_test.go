@@ -78,7 +78,7 @@ func TestAReasonStaysOneLabelsText(t *testing.T) {
 }
 
 func TestEveryAlertLinksToItsPartOfTheRunbook(t *testing.T) {
-	rules, rulesErr := os.ReadFile("../../../docs/alerts/poolguard.rules.yaml")
+	rules, rulesErr := os.ReadFile("../../../deploy/poolguard.rules.yaml")
 	runbook, runbookErr := os.ReadFile("../../../docs/monitoring.md")
 	alerts := regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(string(rules), -1)
 	if len(alerts) == 0 {

@@ -1,5 +1,5 @@
 # Each alert is silent within its waiting time, and then fires for the sick series alone.
-rule_files: [../../../../docs/alerts/poolguard.rules.yaml]
+rule_files: [../../../../deploy/poolguard.rules.yaml]
 tests:
   - interval: 1m
     input_series:
