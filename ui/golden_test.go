@@ -158,6 +158,11 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// A run's id is random.
+const runIDLength = 26
+
+var runID = regexp.MustCompile(fmt.Sprintf(`\b[A-Z2-7]{%d}\b`, runIDLength))
+
 // Set UPDATE=1 to write the golden files again, and then read their diff.
 func TestGoldenScreens(t *testing.T) {
 	for name := range screens {
@@ -171,6 +176,7 @@ func TestGoldenScreens(t *testing.T) {
 					fmt.Fprintf(&got, "-- %dx%d --\n%s\n", size[0], size[1], d.View())
 				}
 				trimmed := regexp.MustCompile(`(?m) +$`).ReplaceAllString(got.String(), "")
+				trimmed = runID.ReplaceAllString(trimmed, strings.Repeat("X", runIDLength))
 				compare(t, filepath.Join("testdata", "golden", name+".txt"), trimmed)
 			})
 		})
