@@ -110,8 +110,40 @@ func TestARollToABadTemplateIsTurnedBack(t *testing.T) {
 	s.awaitStatus("its roll is paused")
 	s.run("preflight POOL --to 1.34 --strict", 1, "an abort has paused its roll")
 	s.run("upgrade POOL --to 1.33 --yes", 1, "would be a downgrade")
-	s.run("upgrade POOL --to 1.33.5 --machine-template turned --yes", 0, "turns the roll back", "is on 1.33.5")
+	s.colleague().run("rollback POOL --yes", 0, "is back on 1.33.5, machine template turned")
 	s.awaitStatus(`^ready, desired 2, bounds 1\.\.6, live 2, ready 2`)
+	s.wantAtLeast("nodes", s.fewestNodes(), 2)
+}
+
+func TestARollThatNeverBootsIsRolledBackWhileItRuns(t *testing.T) {
+	begin(t)
+	s := machineDeployment{replicas: 2, annotations: bounds(1, 6)}.start(t, "unbooted")
+	s.machineTemplate("unbooted-mute", "neverJoins: true")
+	s.watchAll()
+	before := s.nodes()
+	run := s.start(upgrade + " --machine-template unbooted-mute")
+	s.awaitCondition(machineKind, "^NodeHealthy=Unknown.*Waiting for a Node")
+	run.stop(syscall.SIGINT)
+	s.colleague().run("rollback POOL --yes", 0, "cancel the roll", "is back on 1.33.5, machine template unbooted")
+	s.awaitMachines(2)
+	s.wantEqual("the first nodes", s.survivors(before), 2)
+	s.wantAtLeast("nodes", s.fewestNodes(), 2)
+}
+
+func TestAFinishedUpgradeIsRolledBackWithoutALowerSize(t *testing.T) {
+	begin(t)
+	s := machineDeployment{replicas: 2, annotations: bounds(1, 6)}.start(t, "returned")
+	s.machineTemplate("returned-new", "bootTime: 3s")
+	s.watchAll()
+	s.run(upgrade+" --machine-template returned-new", 0, "Undo: `poolguard rollback")
+	rollback := s.colleague().start("rollback POOL --yes").says("replacing the nodes")
+	s.setDemand(1)
+	s.await("one node to be back", func() bool { return s.nodesOn(oldVersion) > 0 })
+	s.wantAtLeast("nodes", s.fewestNodes(), 2)
+	s.setDemand(2)
+	rollback.exits(0, "is back on 1.33.5, machine template returned", "2 desired, 2 live")
+	s.awaitNodes(2)
+	s.wantEqual("nodes on the old version", s.nodesOn(oldVersion), 2)
 	s.wantAtLeast("nodes", s.fewestNodes(), 2)
 }
 

@@ -79,7 +79,7 @@ func TestANodePoolsNodeIsReplacedAndNoOther(t *testing.T) {
 	s.awaitClaims(2)
 	before := s.nodes()
 	s.run("replace "+before[0].Name+" --yes", 0, "has replaced node "+before[0].Name)
-	s.awaitClaims(2)
-	s.wantEqual("the named node exists", s.survivors(before[:1]), 0)
+	s.await("the pods to run again", func() bool { return s.ready(s.name+"/web") == 2 }) // Karpenter promises no count of nodes
+	s.await("the named node to go", func() bool { return s.survivors(before[:1]) == 0 })
 	s.wantEqual("the other node exists", s.survivors(before), 1)
 }

@@ -266,6 +266,7 @@ func (s *scene) budget(name, spec string) {
 // deploy waits until the workloads run, and their budgets know of that.
 func (s *scene) deploy(workloads ...workload) {
 	s.Helper()
+	earlierClaims := s.nodeClaims()
 	for _, w := range workloads {
 		s.submit(w)
 	}
@@ -276,7 +277,43 @@ func (s *scene) deploy(workloads ...workload) {
 			return len(pods) == w.replicas && !slices.ContainsFunc(pods, isStarting)
 		})
 	}
+	s.removeSurplus(earlierClaims)
 	s.awaitBudgets()
+}
+
+// nodeClaims is empty in a loop without Karpenter.
+func (s *scene) nodeClaims() []unstructured.Unstructured {
+	if !strings.HasPrefix(s.ref, "kube/") {
+		return nil
+	}
+	return s.machines(nodeClaimKind)
+}
+
+// removeSurplus deletes the new NodeClaims that got no pod. On a loaded machine, Karpenter may launch twice for one.
+func (s *scene) removeSurplus(earlier []unstructured.Unstructured) {
+	s.Helper()
+	isEarlier := func(claim unstructured.Unstructured) bool {
+		return slices.ContainsFunc(earlier, func(other unstructured.Unstructured) bool { return other.GetUID() == claim.GetUID() })
+	}
+	s.await("each NodeClaim to have its Node", func() bool {
+		return !slices.ContainsFunc(s.nodeClaims(), func(claim unstructured.Unstructured) bool {
+			node, _, _ := unstructured.NestedString(claim.Object, "status", "nodeName")
+			return node == "" && !isEarlier(claim)
+		})
+	})
+	isInUse := map[string]bool{}
+	for _, app := range s.apps {
+		for _, pod := range s.pods(app) {
+			isInUse[pod.Spec.NodeName] = true
+		}
+	}
+	for _, claim := range s.nodeClaims() {
+		node, _, _ := unstructured.NestedString(claim.Object, "status", "nodeName")
+		if !isEarlier(claim) && !isInUse[node] {
+			s.Log("removing the surplus NodeClaim", claim.GetName())
+			_ = s.objectsOf(nodeClaimKind).Delete(s.Context(), claim.GetName(), metav1.DeleteOptions{}) // Karpenter may have been first
+		}
+	}
 }
 
 func (s *scene) awaitBudgets() {

@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/terraform/check"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -30,6 +31,7 @@ func CheckIDs() []model.CheckID {
 		model.CheckDrainBlocked, model.CheckTerraformDownscale, model.CheckRemovedAPIs, model.CheckHandover,
 		model.CheckPodsLost, model.CheckNodeMissing, model.CheckPoolFrozen, model.CheckNodePoolsUnguarded, model.CheckVersionUnconfirmed,
 		model.CheckRollRestarts, model.CheckNodeDead, model.CheckNewPool,
+		model.CheckRollback, model.CheckAutoUpgrade, model.CheckAddons, model.CheckSelfManagedAddons,
 	}
 	ids = append(ids, model.ForecastChecks...)
 	ids = append(ids, karpenter.Checks...)
@@ -140,4 +142,12 @@ func (t terraform) Advice(pool model.Pool) []string {
 
 func (t terraform) ResizeWarning(pool model.Pool) string {
 	return t.checker.ResizeWarning(t.fleetWith(pool), pool.ID)
+}
+
+func (t terraform) Reupgrades(pool model.Pool) []string {
+	return t.checker.Reupgrades(t.fleetWith(pool), pool.ID)
+}
+
+func (t terraform) PinnedAddons(cluster model.Pool, addons []addon.Addon) []string {
+	return t.checker.PinnedAddons(check.LiveAddons{Ref: cluster.Ref, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Addons: addons})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/rollout"
+	"github.com/poolguard/poolguard/internal/rollout/rollback"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/upgrade"
@@ -53,6 +54,38 @@ func (a *App) PlanRollout(ctx context.Context, file *spec.File) (*rollout.View, 
 		return nil, nil, err
 	}
 	return view, a.Rollout(file).Plan(ctx, view), nil
+}
+
+// PlanRolloutRollback plans to undo what the rollout in a file has done.
+func (a *App) PlanRolloutRollback(ctx context.Context, path string, options upgrade.Request) (*rollback.Plan, error) {
+	file, err := a.LoadRollout(path)
+	if err != nil {
+		return nil, err
+	}
+	of := a.Rollout(file)
+	view, err := of.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := of.RefuseReadOnly(view); err != nil && !options.DryRun {
+		return nil, err
+	}
+	return rollback.New(ctx, of, view, options)
+}
+
+// SetRolloutPaused pauses a rollout, or ends its pause, and returns its state.
+func (a *App) SetRolloutPaused(ctx context.Context, file *spec.File, paused bool, reason string) (*state.State, error) {
+	of := a.Rollout(file)
+	view, err := of.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	decide := of.Resume
+	if paused {
+		decide = of.Pause
+	}
+	err = decide(ctx, view, reason)
+	return view.State, err
 }
 
 // SaveRollout writes a file that the wizard made, and returns its path. It never replaces a file.

@@ -84,7 +84,7 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return session.ExitWith(session.ExitUsage, err)
 	}
-	live, err := c.liveData(ctx)
+	live, err := c.liveData(ctx, checker.PinsAddons())
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ type liveData struct {
 	notes            []string
 }
 
-func (c *checkRun) liveData(ctx context.Context) (liveData, error) {
+func (c *checkRun) liveData(ctx context.Context, withAddons bool) (liveData, error) {
 	if c.fleetPath != "" {
 		live, err := parseInput(c, c.fleetPath, savedFleet)
 		if err != nil {
@@ -121,7 +121,7 @@ func (c *checkRun) liveData(ctx context.Context) (liveData, error) {
 	if c.offline {
 		return liveData{whyAbsent: "--offline is set"}, nil
 	}
-	fleet, sources, err := c.PollFleet(ctx)
+	fleet, sources, err := c.PollFleet(ctx, withAddons)
 	if err != nil {
 		return liveData{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/report"
 )
 
@@ -30,6 +31,7 @@ type clusterJSON struct {
 	NextVersion          *model.Version     `json:"nextVersion"`
 	Pools                int                `json:"pools"`
 	PoolsBehind          model.Count        `json:"poolsBehind"`
+	AddonsBehind         []addonJSON        `json:"addonsBehind"`
 	OutOfSupport         bool               `json:"outOfSupport,omitempty"`
 	EndOfSupport         *string            `json:"endOfSupport"`
 	DaysLeft             *int               `json:"daysLeft"`
@@ -37,6 +39,12 @@ type clusterJSON struct {
 	AutoUpgrade          *model.AutoUpgrade `json:"autoUpgrade"`
 	AutoUpgradeDetail    string             `json:"autoUpgradeDetail,omitempty"`
 	Error                string             `json:"error,omitempty"`
+}
+
+type addonJSON struct {
+	Name    string        `json:"name"`
+	Version addon.Version `json:"version"`
+	Newer   addon.Version `json:"newerVersion"`
 }
 
 func newClustersCommand(s *session.Session) *cobra.Command {
@@ -94,13 +102,13 @@ func printClusters(s *session.Session, clusters []*fleet.Cluster, asJSON bool) e
 		s.Infof("No cluster was found.")
 		return nil
 	}
-	table := [][]string{{"CLUSTER", "VERSION", "NEXT", "POOLS BEHIND", "END OF SUPPORT", "AUTO-UPGRADE"}}
+	table := [][]string{{"CLUSTER", "VERSION", "NEXT", "POOLS BEHIND", "END OF SUPPORT", "AUTO-UPGRADE", "ADD-ONS BEHIND"}}
 	for _, cluster := range clusters {
 		lifecycle := cluster.Lifecycle
 		table = append(table, []string{
 			cluster.Ref, cmp.Or(cluster.Version.Short(), "?"), lifecycle.NextText(),
 			fmt.Sprintf("%s of %d", cluster.BehindCount(), len(cluster.Rows)),
-			lifecycle.SupportText(now, cluster.Cluster), lifecycle.AutoUpgrade.Text(),
+			lifecycle.SupportText(now, cluster.Cluster), lifecycle.AutoUpgrade.Text(), cluster.Addons.Text(),
 		})
 	}
 	return report.WriteTable(s.Out, table)
@@ -113,6 +121,14 @@ func clusterJSONOf(cluster *fleet.Cluster, now time.Time) clusterJSON {
 		Version: cluster.Version, Pools: len(cluster.Rows), PoolsBehind: cluster.BehindCount(), OutOfSupport: cluster.OutOfSupport,
 		EndOfSupport: dateOrNull(lifecycle.EndOfSupport), EndOfExtendedSupport: dateOrNull(lifecycle.EndOfExtendedSupport),
 		AutoUpgradeDetail: lifecycle.AutoUpgradeDetail, Error: cmp.Or(cluster.ListError, cluster.LifecycleError),
+	}
+	if cluster.Addons.AreKnown {
+		listed.AddonsBehind = []addonJSON{}
+	}
+	for _, one := range cluster.Addons.Installed {
+		if one.Newer != "" {
+			listed.AddonsBehind = append(listed.AddonsBehind, addonJSON{Name: one.Name, Version: one.Version, Newer: one.Newer})
+		}
 	}
 	if lifecycle.NextKnown {
 		listed.NextVersion = &lifecycle.Next

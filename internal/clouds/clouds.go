@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 )
 
 // Provider describes a cloud. Each has one line in providers.All.
@@ -47,6 +48,13 @@ type Source interface {
 type Lifecycles interface {
 	// Lifecycle takes a cluster as it was listed. With an error it still returns the parts that it could read.
 	Lifecycle(ctx context.Context, cluster model.Cluster) (model.Lifecycle, error)
+}
+
+// Addons is implemented by a Source whose cloud manages add-ons that their users update.
+// If one has CanUpdate set, the Writer takes model.WriteAddon, and Progress a target that names it.
+type Addons interface {
+	// Addons returns those of a cluster as it was read, by name. It fails with Denied if the login may not see them.
+	Addons(ctx context.Context, cluster model.Cluster) ([]addon.Addon, error)
 }
 
 // ActivityLogs is implemented by a Source that remembers what it did to a pool.

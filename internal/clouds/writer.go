@@ -44,7 +44,7 @@ type PoolWriter interface {
 	// Unsupported or Rejected error that Send would return unsent. It is pure.
 	Describe(pool model.Pool, write model.Write) (string, error)
 	// Send makes at most one changing request, once. The pool was read just
-	// before; for WriteControlPlane only its Cluster is set. A request that must
+	// before; for WriteControlPlane and WriteAddon only its Cluster is set. A request that must
 	// carry a count carries write.Desired if that is known, else the pool's. A
 	// cloud that needs two requests for bounds and size sends the bounds, and
 	// the size once they match. Only a setting that is kept in two places may take two requests.
@@ -132,6 +132,8 @@ type Capabilities struct {
 	Images, Templates bool
 	// MachineTemplates says whether it may name a machine template.
 	MachineTemplates bool
+	// Rollback says which upgrades can be undone.
+	Rollback Rollback
 	// Roll is how the nodes are replaced, for a forecast.
 	Roll model.Roll
 	// RollNote tells the operator, in a sentence or two, how the nodes are replaced.
@@ -157,8 +159,7 @@ func (c Capabilities) Headroom() bool {
 
 // UpgradeTargets lists upgrade targets, oldest first, spelled as a write must send them.
 type UpgradeTargets struct {
-	// Back is the version of the old nodes of a paused roll, if the cloud can turn that roll back.
-	Back model.Version
+
 	// Pool holds the newer versions that the pool could take. It includes those
 	// of ControlPlane that the pool could take once the control plane has moved.
 	Pool []model.Version

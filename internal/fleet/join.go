@@ -39,6 +39,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	joined.Abort = f.local.abortOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records)
 	if c.lifecycle.version == c.cluster.Version {
 		joined.Lifecycle, joined.LifecycleError = c.lifecycle.Lifecycle, textOf(c.lifecycle.err)
+		joined.Addons = c.lifecycle.addons
 	}
 	rows, unmanaged := c.cloudRows()
 	joined.CloudPools = len(rows)

@@ -1,11 +1,14 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -13,6 +16,7 @@ const (
 	// A lifecycle changes rarely, so it is read again after lifecycleAge, or after lifecycleRetry if the read failed.
 	lifecycleAge   = time.Hour
 	lifecycleRetry = 2 * time.Minute
+	addonsAge      = 10 * time.Minute
 	// lifecyclesAtOnce keeps these reads from crowding out a source's polls.
 	lifecyclesAtOnce = 2
 )
@@ -20,6 +24,7 @@ const (
 // lifecycleState is a cluster's lifecycle, which holds only for the version that it was read at.
 type lifecycleState struct {
 	model.Lifecycle
+	addons  ClusterAddons
 	version model.Version
 	err     error
 	due     time.Time
@@ -48,6 +53,13 @@ func (f *Fleet) readLifecycle(ctx context.Context, source *sourceState, state *c
 	defer source.lifecycleSlots.Release(1)
 	read := lifecycleState{version: cluster.Version, due: time.Now().Add(lifecycleAge)}
 	read.Lifecycle, read.err = cloud.Lifecycle(ctx, cluster)
+	var addonsErr error
+	read.addons, addonsErr = readAddons(ctx, source.Client, cluster)
+	read.err = cmp.Or(read.err, addonsErr)
+	// An add-on that is behind may be updated at any moment.
+	if len(addon.Behind(read.addons.Installed)) > 0 {
+		read.due = time.Now().Add(addonsAge)
+	}
 	if read.err != nil {
 		read.due = time.Now().Add(lifecycleRetry)
 	}
@@ -56,6 +68,36 @@ func (f *Fleet) readLifecycle(ctx context.Context, source *sourceState, state *c
 		read.EndOfSupport, read.EndOfExtendedSupport = last.EndOfSupport, last.EndOfExtendedSupport
 	}
 	f.update(state, func() { state.lifecycle = read })
+}
+
+// ClusterAddons are those that a cloud manages and its users update.
+type ClusterAddons struct {
+	Installed []addon.Addon
+	// AreKnown is false before the first read, and if the login may not see them.
+	AreKnown bool
+}
+
+// Text names those that are behind, as tables show it.
+func (a ClusterAddons) Text() string {
+	if !a.AreKnown {
+		return "?"
+	}
+	return cmp.Or(strings.Join(addon.Behind(a.Installed), ", "), "none")
+}
+
+func readAddons(ctx context.Context, source clouds.Source, cluster model.Cluster) (ClusterAddons, error) {
+	cloud, hasAddons := source.(clouds.Addons)
+	if !hasAddons {
+		return ClusterAddons{AreKnown: true}, nil
+	}
+	installed, err := cloud.Addons(ctx, cluster)
+	if err == nil {
+		return ClusterAddons{Installed: installed, AreKnown: true}, nil
+	}
+	if transport.ClassOf(err) == transport.Denied {
+		return ClusterAddons{}, nil // the policies of earlier releases lack the permission
+	}
+	return ClusterAddons{}, err
 }
 
 // PoolsBehind returns the pools whose version is older than the control plane's.

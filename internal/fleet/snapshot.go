@@ -57,6 +57,7 @@ type Cluster struct {
 	// Lifecycle knows nothing until it has been read, and LifecycleError says why a part is missing.
 	Lifecycle      model.Lifecycle
 	LifecycleError string
+	Addons         ClusterAddons
 	// RecordsRead means that the cluster's records are known, so that a row without a Run is not frozen.
 	RecordsRead  bool
 	RecordsError string
@@ -80,6 +81,9 @@ func (s *Snapshot) Live() check.Fleet {
 	clusterRuns := map[model.ClusterID]bool{}
 	for _, cluster := range s.Clusters {
 		clusterRuns[cluster.ID] = cluster.Run != nil
+		if addons := cluster.Addons.Installed; len(addons) > 0 {
+			live.Addons = append(live.Addons, check.LiveAddons{Ref: cluster.Ref, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Addons: addons})
+		}
 	}
 	for i, row := range s.Rows {
 		live.Pools[i] = row.Pool

@@ -50,7 +50,7 @@ func (h *healthCheck) checkRun() {
 		return
 	}
 	// The pool's own version is the target from the roll's first moment.
-	if behind := h.row.LeftBehind(h.row.Nodes, run.Target.Version); behind != "" && h.rolling() {
+	if behind := h.row.LeftBehind(h.row.Nodes, run.Target); behind != "" && h.rolling() {
 		h.found[before].Message += "; " + behind
 	}
 	if run.Reason != "" {
@@ -71,7 +71,7 @@ func (h *healthCheck) checkPhase() {
 		h.add(ReasonRecordDamaged, model.SeverityWarning, "record damaged",
 			"its record cannot be read, so it may be frozen: %s", run.Damaged)
 	case run.Phase == model.PhaseFailed:
-		h.add(ReasonUpgradeFailed, model.SeverityError, "upgrade failed",
+		h.add(ReasonUpgradeFailed, model.SeverityError, run.Target.Noun()+" failed",
 			"%s's run failed: %s; %s", run.Operator, run.Failure, h.staysFrozen())
 	case run.Phase == model.PhaseFrozen:
 		h.addFreeze(run)
@@ -81,6 +81,9 @@ func (h *healthCheck) checkPhase() {
 		h.add(ReasonFrozen, model.SeverityInfo, run.Purpose, "%s is driving %s", run.Operator, run.Purpose)
 	case run.Target.IsZero():
 		h.add(ReasonFrozen, model.SeverityInfo, "freeze changing", "%s is freezing or thawing it", run.Operator)
+	case run.Target.Rollback:
+		h.add(ReasonUpgrading, model.SeverityInfo, "back to "+run.Target.String(),
+			"%s is rolling it back to %s, frozen at %s", run.Operator, run.Target, model.Plural(run.Size, "node"))
 	case row.Karpenter != nil:
 		h.add(ReasonUpgrading, model.SeverityInfo, "to "+run.Target.String(), "%s is following its drift to %s", run.Operator, run.Target)
 	default:

@@ -76,6 +76,7 @@ var reads = map[string]use{
 	},
 	"RolloutConfigMaps":    func(ctx context.Context, c *kube.Client) error { return errorOf(c.RolloutConfigMaps(ctx)) },
 	"UnavailableWorkloads": func(ctx context.Context, c *kube.Client) error { return errorOf(c.UnavailableWorkloads(ctx)) },
+	"SelfManagedAddons":    func(ctx context.Context, c *kube.Client) error { return errorOf(c.SelfManagedAddons(ctx)) },
 	"MissingForHandover":   func(ctx context.Context, c *kube.Client) error { return errorOf(c.MissingForHandover(ctx)) },
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
@@ -166,3 +168,51 @@ func (c container) flags() map[string]string {
 
 // isNumeric matches the values that may follow a flag after a space. A switch takes none that way.
 var isNumeric = regexp.MustCompile(`^-?[\d.]`)
+
+// versionInTag captures an image's version, which a digest may follow.
+var versionInTag = regexp.MustCompile(`:v?(\d+\.\d+\.\d+)[^/]*$`)
+
+// SelfManagedAddons finds kube-proxy, the cluster autoscaler and Karpenter among the workloads, whoever installed them.
+func (c *Client) SelfManagedAddons(ctx context.Context) (found []addon.SelfManaged, err error) {
+	for _, of := range []struct{ kind, resource, selector string }{
+		{"DaemonSet", "daemonsets", "metadata.namespace=" + metav1.NamespaceSystem}, {"Deployment", "deployments", ""},
+	} {
+		err := eachPage(metav1.ListOptions{FieldSelector: of.selector}, func(options metav1.ListOptions) (string, error) {
+			page, err := c.listWorkloads(ctx, of.kind, of.resource, options)
+			for _, item := range page.Items {
+				if one, isAddon := addonOf(item.Metadata, item.Spec.Template.Spec.Containers); isAddon {
+					one.Workload = of.kind + " " + item.Metadata.Namespace + "/" + item.Metadata.Name
+					found = append(found, one)
+				}
+			}
+			return page.Metadata.Continue, err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// addonOf goes by the last part of an image's name, since registries are mirrored.
+func addonOf(workload metav1.ObjectMeta, containers []container) (one addon.SelfManaged, isAddon bool) {
+	for _, running := range containers {
+		switch {
+		case workload.Labels["app.kubernetes.io/name"] == addon.Karpenter:
+			isForAWS := strings.Contains(running.Image, "karpenter/controller") && !strings.Contains(running.Image, "aks/")
+			version := model.Version(workload.Labels["app.kubernetes.io/version"])
+			return addon.SelfManaged{Name: addon.Karpenter, Version: version, IsForAWS: isForAWS}, true
+		case autoscalerImage.MatchString(running.Image):
+			one.Name = addon.ClusterAutoscaler
+		case strings.HasPrefix(path.Base(running.Image), addon.KubeProxy+":"), strings.HasPrefix(path.Base(running.Image), addon.KubeProxy+"@"):
+			one.Name = addon.KubeProxy
+		default:
+			continue
+		}
+		if match := versionInTag.FindStringSubmatch(running.Image); match != nil {
+			one.Version = model.Version(match[1])
+		}
+		return one, true
+	}
+	return one, false
+}

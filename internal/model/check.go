@@ -20,6 +20,10 @@ const (
 	CheckPoolFrozen         CheckID = "pool-frozen"
 	CheckNodePoolsUnguarded CheckID = "nodepools-unguarded"
 	CheckVersionUnconfirmed CheckID = "version-unconfirmed"
+	CheckRollback           CheckID = "rollback"
+	CheckAutoUpgrade        CheckID = "auto-upgrade"
+	CheckAddons             CheckID = "addons"
+	CheckSelfManagedAddons  CheckID = "self-managed-addons"
 )
 
 // CheckStatus is a check's outcome.

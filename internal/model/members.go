@@ -1,8 +1,10 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -166,8 +168,8 @@ func (p Pool) MachineByID(id string) (Machine, bool) {
 	return p.Machines[i], true
 }
 
-// LeftBehind words how many of the pool's nodes are older than target, or returns "". Without nodes it goes by the machines.
-func (p Pool) LeftBehind(nodes []Node, target Version) string {
+// LeftBehind words how many of the pool's nodes have yet to move to target, or returns "". Without nodes it goes by the machines.
+func (p Pool) LeftBehind(nodes []Node, target Target) string {
 	var versions []Version
 	hasNode := map[string]bool{}
 	for _, node := range nodes {
@@ -182,11 +184,25 @@ func (p Pool) LeftBehind(nodes []Node, target Version) string {
 		}
 	}
 	total := len(versions)
-	behind := slices.DeleteFunc(versions, func(version Version) bool { return !version.Behind(target) })
+	behind := slices.DeleteFunc(versions, func(version Version) bool { return !target.IsPending(version) })
 	if len(behind) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d of %s still on %s", len(behind), Plural(total, "node"), slices.MinFunc(behind, Version.Compare).Short())
+}
+
+// NodesByVersion words which nodes run which version, oldest first. It names at most so many of each.
+func NodesByVersion(nodes []Node, most int) (lines []string) {
+	names := map[Version][]string{}
+	for _, node := range nodes {
+		version := Version(cmp.Or(node.Version.Short(), "an unknown version"))
+		names[version] = append(names[version], node.Name)
+	}
+	for _, version := range slices.SortedFunc(maps.Keys(names), Version.Compare) {
+		slices.Sort(names[version])
+		lines = append(lines, fmt.Sprintf("%d on %s: %s", len(names[version]), version, ListSome(names[version], most)))
+	}
+	return lines
 }
 
 // ErrWrongCluster is wrapped by the error for a Kubernetes API whose Nodes are not the cloud's machines.

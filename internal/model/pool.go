@@ -164,6 +164,8 @@ type Pool struct {
 	ImageType, Template string
 	// MachineTemplate is Cluster API's, and TopologyName the entry from which a ClusterClass makes the pool.
 	MachineTemplate, TopologyName string
+	// Bootstrap is the kind of Cluster API's bootstrap template.
+	Bootstrap string
 	// AwaitsTopology means that the pool has yet to take its topology's version. Until then nothing else reaches it from there.
 	AwaitsTopology bool
 	// Subnets are the ids of those that new nodes join, where the cloud's listing tells them.

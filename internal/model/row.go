@@ -27,6 +27,7 @@ type Phase string
 const (
 	PhaseControlPlane Phase = "control-plane"
 	PhasePools        Phase = "pools" // the run is at work on other pools, each under a record of its own
+	PhaseAddon        Phase = "addon"
 	PhaseFreeze       Phase = "freeze"
 	PhaseVerify       Phase = "verify"
 	PhaseFrozen       Phase = "frozen" // a freeze, a drain or a migration rests here until someone ends it
@@ -76,6 +77,8 @@ type Abort struct {
 	// Started is when the upgrade began, and Rollout names the one that it was part of, if any.
 	Started time.Time
 	Rollout string
+	// IsRollback means that the upgrade was undone, and not only stopped.
+	IsRollback bool
 }
 
 // Labels are names that the configuration gives to sources and clusters, for filters.

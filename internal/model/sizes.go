@@ -45,7 +45,7 @@ func (p Pool) After(write Write) Pool {
 	if write.Desired.IsKnown() {
 		p.Desired = write.Desired
 	}
-	if target := write.Target; !target.IsZero() {
+	if target := write.Target; !target.IsZero() && write.Kind != WriteAddon {
 		p.Version, p.Image = cmp.Or(target.Version, p.Version), target.Image
 		p.TemplateVersion = cmp.Or(target.TemplateVersion, p.TemplateVersion)
 		p.MachineTemplate = cmp.Or(target.MachineTemplate, p.MachineTemplate)

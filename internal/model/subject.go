@@ -44,9 +44,9 @@ func (p Pool) HasOurBudgets() bool { return p.Karpenter != nil && !p.Karpenter.H
 func (p Pool) DriftIsPaused() bool { return p.Karpenter != nil && p.Karpenter.Blocks.Drift }
 
 // RunsOn tests the state too: a cloud may show a control plane's new version after its upgrade has failed.
-func (c Cluster) RunsOn(version Version) bool {
+func (c Cluster) RunsOn(target Target) bool {
 	isWorking := c.State == StateReady || c.State == StateDegraded
-	return isWorking && c.Version.Compare(version) >= 0
+	return isWorking && c.Version.Valid() && !target.IsPending(c.Version)
 }
 
 // DescribeState says how a control plane stands.

@@ -40,6 +40,35 @@ type Target struct {
 	Image           string  `json:"image,omitempty"`
 	TemplateVersion string  `json:"launchTemplateVersion,omitempty"`
 	MachineTemplate string  `json:"machineTemplate,omitempty"`
+	// Addon and AddonVersion are for the update of one of a cluster's add-ons.
+	Addon        string `json:"addon,omitempty"`
+	AddonVersion string `json:"addonVersion,omitempty"`
+	// Rollback means that the target is where an upgrade came from.
+	Rollback bool `json:"rollback,omitempty"`
+}
+
+// IsPending reports whether something on a version has yet to move to the target's.
+func (t Target) IsPending(version Version) bool {
+	if t.Rollback {
+		return t.Version.Behind(version)
+	}
+	return version.Behind(t.Version)
+}
+
+// Noun is what a change to the target is called.
+func (t Target) Noun() string {
+	if t.Rollback {
+		return "rollback"
+	}
+	return "upgrade"
+}
+
+// Purpose is the change in a few words, as in "an upgrade to 1.31".
+func (t Target) Purpose() string {
+	if t.Rollback {
+		return "a rollback to " + t.String()
+	}
+	return "an upgrade to " + t.String()
 }
 
 // IsZero reports whether nothing is asked for, as in a plain freeze.
@@ -59,7 +88,24 @@ func (t Target) String() string {
 	if t.MachineTemplate != "" {
 		words = append(words, "machine template "+t.MachineTemplate)
 	}
+	if t.Addon != "" {
+		words = append(words, t.Addon+" "+t.AddonVersion)
+	}
 	return strings.Join(words, ", ")
+}
+
+// Flags are those with which `upgrade` asks for the target.
+func (t Target) Flags() string {
+	var words []string
+	for _, flag := range []struct{ name, value string }{
+		{"--to", string(t.Version)}, {"--image", t.Image},
+		{"--launch-template-version", t.TemplateVersion}, {"--machine-template", t.MachineTemplate},
+	} {
+		if flag.value != "" {
+			words = append(words, flag.name, ShellWord(flag.value))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // WriteKind is one of the things that poolguard asks a cloud to do.
@@ -73,6 +119,7 @@ const (
 	WriteRemove       WriteKind = "remove"        // one drained machine goes; see clouds.Removal
 	WriteCancel       WriteKind = "cancel"        // a running roll is stopped
 	WriteControlPlane WriteKind = "control-plane" // the control plane is upgraded
+	WriteAddon        WriteKind = "addon"         // one of the cluster's add-ons is updated
 	WriteBudgets      WriteKind = "budgets"       // our disruption budgets on a NodePool
 	WriteNodeLimit    WriteKind = "node-limit"    // a NodePool's limits.nodes, a static one's replicas, or both
 )
@@ -89,7 +136,9 @@ type Write struct {
 	// AllowShrink is set by --allow-shrink, and to give back a spare node that the same run has added.
 	AllowShrink bool   `json:"allowShrink,omitempty"`
 	Target      Target `json:"target,omitzero"`
-	Machine     string `json:"machine,omitempty"`
+	// HalfDone means that the WriteRoll of a rollback meets an upgrade which has not replaced every node.
+	HalfDone bool   `json:"halfDone,omitempty"`
+	Machine  string `json:"machine,omitempty"`
 	// Node is the name of the Machine's Node.
 	Node string `json:"node,omitempty"`
 	// NoNodeLimit makes a WriteNodeLimit take the limit away.

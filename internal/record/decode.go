@@ -53,6 +53,8 @@ func (r *Record) validate() error {
 		return errors.New("its target is not a version or an image")
 	case !sizes(r.Hold, r.Headroom, r.Missing, r.SizeToRestore, r.PoolsDone) || r.PoolsDone > len(r.Pools):
 		return errors.New("one of its counts is out of range")
+	case !r.hasPossibleVersions():
+		return errors.New("its add-on updates are impossible")
 	case !r.hasPossibleNodes():
 		return errors.New("its nodes do not fit its kind")
 	case !sizes(r.Saved.Min, r.Saved.Max) || r.Saved.Min > r.Saved.Max || (r.Saved.Policy != "" && !plainValue.MatchString(r.Saved.Policy)):

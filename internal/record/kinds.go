@@ -31,7 +31,7 @@ var shapes = map[Kind]shape{
 	},
 	KindCluster: {
 		subjects: []model.SubjectKind{model.SubjectControlPlane}, hasTarget: true, done: Upgraded, aborted: Aborted,
-		phases: []model.Phase{model.PhaseControlPlane, model.PhasePools},
+		phases: []model.Phase{model.PhaseControlPlane, model.PhasePools, model.PhaseAddon},
 	},
 	KindDrain:   {subjects: anyPool, done: Uncordoned, aborted: Aborted, phases: drainPhases},
 	KindReplace: {subjects: anyPool, done: Replaced, aborted: Aborted, phases: drainPhases},
@@ -61,6 +61,9 @@ func (r *Record) Close() {
 	r.Phase = model.PhaseClosed
 	r.PendingWrite = nil
 	r.Outcome = shapes[r.Kind].done
+	if r.Target.Rollback {
+		r.Outcome = RolledBack
+	}
 	if r.Aborting {
 		r.Outcome = shapes[r.Kind].aborted
 	}

@@ -85,8 +85,9 @@ func (l Log) Reason() string {
 
 // The commands that give a run its meaning.
 const (
-	upgradeAction = "upgrade"
-	abortAction   = "abort"
+	upgradeAction  = "upgrade"
+	abortAction    = "abort"
+	rollbackAction = "rollback"
 )
 
 func (l Log) last(action string) (Session, bool) {
@@ -98,11 +99,15 @@ func (l Log) last(action string) (Session, bool) {
 	return Session{}, false
 }
 
-// opening is the command that began the run. An upgrade that takes a freeze over begins it anew.
+// opening is the command that began the run. An upgrade or a rollback that takes a run over begins it anew.
 func (l Log) opening() Session {
-	upgrade, found := l.last(upgradeAction)
-	if found || len(l.Sessions) == 0 {
-		return upgrade
+	for _, session := range slices.Backward(l.Sessions) {
+		if session.Action == upgradeAction || session.Action == rollbackAction {
+			return session
+		}
+	}
+	if len(l.Sessions) == 0 {
+		return Session{}
 	}
 	return l.Sessions[0]
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 )
 
 // FormatVersion is the version of the records that we write.
@@ -97,10 +98,13 @@ type Record struct {
 	// Earlier lists the subject's closed runs, so that a journal of one is known as stale.
 	Earlier []string `json:"earlier,omitempty"`
 
-	From        model.Target `json:"from,omitzero"`
-	Target      model.Target `json:"target,omitzero"`
-	AllowGrowth bool         `json:"allowGrowth,omitempty"`
-	Headroom    int          `json:"headroom,omitempty"`
+	From   model.Target `json:"from,omitzero"`
+	Target model.Target `json:"target,omitzero"`
+	// RollbackUntil is when the cloud stops allowing a return to From, and Origin is that of the upgrade before this run.
+	RollbackUntil time.Time `json:"rollbackUntil,omitzero"`
+	Origin        *Origin   `json:"origin,omitempty"`
+	AllowGrowth   bool      `json:"allowGrowth,omitempty"`
+	Headroom      int       `json:"headroom,omitempty"`
 	// Strict means that a warning stops a cluster's run at the pool that raises it.
 	Strict   bool            `json:"strict,omitempty"`
 	Accepted []model.CheckID `json:"accepted,omitempty"`
@@ -148,6 +152,11 @@ type Record struct {
 	// Pools are a cluster run's pools and NodePools in order, of which PoolsDone are finished.
 	Pools     []Member `json:"pools,omitempty"`
 	PoolsDone int      `json:"poolsDone,omitempty"`
+	// Addons are a cluster run's updates in order, of which AddonsDone are finished.
+	Addons     []addon.Update `json:"addons,omitempty"`
+	AddonsDone int            `json:"addonsDone,omitempty"`
+	// RollsBackControlPlane means that a cluster's rollback has that step left.
+	RollsBackControlPlane bool `json:"rollsBackControlPlane,omitempty"`
 
 	LowestDesired model.Count `json:"lowestDesired,omitzero"`
 	LowestLive    model.Count `json:"lowestLive,omitzero"`

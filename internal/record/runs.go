@@ -29,6 +29,7 @@ type Run struct {
 	Failure string      `json:"failure,omitempty"`
 
 	Target        model.Target    `json:"target,omitzero"`
+	RollbackUntil time.Time       `json:"rollbackUntil,omitzero"`
 	Accepted      []model.CheckID `json:"accepted,omitempty"`
 	Hold          model.Count     `json:"hold,omitzero"`
 	LowestDesired model.Count     `json:"lowestDesired,omitzero"`
@@ -46,6 +47,7 @@ func (r *Record) AsRun() Run {
 		ID: r.Run, Kind: r.Kind, Parent: r.Parent, Started: r.Started, Seq: r.Seq, Phase: r.Phase, Outcome: r.Outcome,
 		Failure: clip(r.Failure, 2*maxLine), Target: r.Target, Accepted: r.Accepted, Notes: clipLines(r.Notes),
 		LowestDesired: r.LowestDesired, LowestLive: r.LowestLive, Resumed: r.Resumed, Log: r.Log.Bounded(),
+		RollbackUntil: r.RollbackUntil,
 	}
 	if r.Migration != nil {
 		run.Into = r.Migration.Into
@@ -124,12 +126,17 @@ func (r *Record) SetPast(runs []Run) {
 	r.Past = past
 }
 
-// LastAbort returns the abort of the subject's last upgrade, or nil if that was not aborted. r may be nil.
+// LastAbort returns the abort or the rollback of the subject's last upgrade, or nil if there was neither. r may be nil.
 func (r *Record) LastAbort() *model.Abort {
 	for _, run := range slices.Backward(RunsOf(r)) {
 		_, wasUpgrade := run.last(upgradeAction)
 		if (!wasUpgrade && run.Target.IsZero()) || run.Outcome == Unchanged {
 			continue
+		}
+		if began := run.opening(); run.Target.Rollback {
+			return &model.Abort{
+				Run: run.ID + "/" + began.Driver, Operator: began.Operator, Reason: began.Reason, Started: run.Started, IsRollback: true,
+			}
 		}
 		// The abort of a NodePool's upgrade leaves a freeze, which a later upgrade takes over.
 		last, hasAbort := run.last(abortAction)

@@ -62,7 +62,7 @@ func WriteStatus(to io.Writer, rows []*model.Row, withUsage, terraformKnown bool
 func describeFreeze(run *model.RunSummary) string {
 	text := fmt.Sprintf("by %s at %s", run.BegunBy, run.Since.Local().Format("2006-01-02 15:04 MST"))
 	if !run.Target.IsZero() {
-		text += ", for an upgrade to " + run.Target.String()
+		text += ", for " + run.Target.Purpose()
 	}
 	if run.Purpose != "" {
 		text += ", for " + run.Purpose

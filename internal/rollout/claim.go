@@ -22,6 +22,13 @@ func homeOf(view *View) state.Cluster {
 	return clusters[max(i, 0)]
 }
 
+// Hold keeps every run out until release is called. The context that it returns ends if the Lease is lost.
+func (r *Rollout) Hold(ctx context.Context, view *View) (held context.Context, release func(), err error) {
+	run := r.newRunner(view, Options{})
+	held, err = run.takeClaim(ctx, run.listed.withOwnContext(homeOf(view)))
+	return held, func() { run.claim.Release(held) }, err
+}
+
 // takeClaim takes the rollout's lock and Lease. The context that it returns ends if the Lease is lost.
 func (r *runner) takeClaim(ctx context.Context, home state.Cluster) (context.Context, error) {
 	proven, unreachable := r.connectToRecords(ctx, home)

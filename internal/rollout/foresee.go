@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/upgrade/sequence"
@@ -14,6 +15,15 @@ func goalOf(file *spec.File, cluster state.Cluster) sequence.Goal {
 	return sequence.Goal{Target: file.Target(), ControlPlane: cluster.ControlPlane, LevelFirst: true}
 }
 
+// addonUpdates keeps the add-ons level too, so that a run which reads them again after each move has the plan's steps.
+func addonUpdates(file *spec.File, installed []addon.Addon, controlPlane model.Version) []addon.Update {
+	if controlPlane.MinorsBehind(file.To) < 0 {
+		return nil
+	}
+	level := addon.Plan(installed, controlPlane, controlPlane, file.Addons)
+	return append(level, addon.Plan(addon.After(installed, level), controlPlane, file.To, file.Addons)...)
+}
+
 // foresight lists a stage's steps by the sequence that its workers follow.
 type foresight struct {
 	view   *View
@@ -22,6 +32,8 @@ type foresight struct {
 	listed fleetIndex
 	// hasStep holds the refs that have a step so far, in this stage or an earlier one.
 	hasStep map[string]bool
+	// addons holds each cluster's updates, by its ref.
+	addons map[string][]addon.Update
 }
 
 func (f foresight) stepsOf(member state.Cluster) (steps []Step) {
@@ -41,7 +53,7 @@ func (f foresight) stepsOf(member state.Cluster) (steps []Step) {
 		}
 		f.explain(&step, next)
 		steps = append(steps, step)
-		f.hasStep[ref] = f.hasStep[ref] || next.Kind != sequence.PauseNodePool
+		f.hasStep[ref] = f.hasStep[ref] || (next.Kind != sequence.PauseNodePool && next.Kind != sequence.UpdateAddon)
 	}
 	return steps
 }
@@ -49,6 +61,8 @@ func (f foresight) stepsOf(member state.Cluster) (steps []Step) {
 func (f foresight) explain(step *Step, next sequence.Step) {
 	run := f.listed.runOf(next.Subject)
 	switch {
+	case next.Kind == sequence.UpdateAddon:
+		step.From = model.Version(next.Addon.From)
 	case next.Spared:
 		step.Warnings = []string{staysPaused(next.Subject)}
 	case next.Kind == sequence.WatchNodePool:
@@ -65,6 +79,9 @@ func (f foresight) explain(step *Step, next sequence.Step) {
 func (f foresight) clusterOf(member state.Cluster) sequence.Cluster {
 	member = f.listed.withOwnContext(member)
 	cluster := sequence.Cluster{ControlPlane: member.Subject(), Version: f.listed.cluster(member).Version}
+	if member.ControlPlane {
+		cluster.Addons = f.addons[member.Ref]
+	}
 	for _, pool := range member.Pools {
 		named := member.SubjectOf(pool)
 		row := f.listed.row(named)

@@ -102,3 +102,17 @@ func (f fleetIndex) named(member state.Cluster, pools []state.Pool) *subject.Clu
 	}
 	return cluster
 }
+
+// Listed returns a member with those of its pools that still exist, and the NodePools that follow it. It is nil for one that is gone.
+func (v *View) Listed(member state.Cluster) (_ *subject.Cluster, nodePools []model.Pool) {
+	listed := indexFleet(v.Snapshot)
+	if listed.cluster(member) == nil {
+		return nil, nil
+	}
+	member = listed.withOwnContext(member)
+	pools := slices.DeleteFunc(slices.Clone(member.Pools), func(pool state.Pool) bool { return listed.row(member.SubjectOf(pool)) == nil })
+	for _, row := range listed.allNodePoolsOf(member) {
+		nodePools = append(nodePools, row.Pool)
+	}
+	return listed.named(member, pools), nodePools
+}

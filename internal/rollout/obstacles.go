@@ -78,6 +78,9 @@ func (v *View) abortObstacle(current *state.State, stage, ref string, abort *mod
 		return obstacle{}, false
 	}
 	message := "its upgrade was aborted"
+	if abort.IsRollback {
+		message = "its upgrade was rolled back"
+	}
 	if abort.Operator != "" {
 		message += " by " + abort.Operator
 	}

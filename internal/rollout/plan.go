@@ -7,8 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/parallel"
+	"github.com/poolguard/poolguard/internal/rollout/polled"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
 	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -27,7 +30,15 @@ type Plan struct {
 	Stages   []StagePlan  `json:"stages"`
 	Warnings []string     `json:"warnings,omitempty"`
 	// Blockers stop the rollout before any step, until they are retried or skipped.
-	Blockers []string `json:"blockers,omitempty"`
+	Blockers       []string       `json:"blockers,omitempty"`
+	AddonsThatStay []StayingAddon `json:"addonsThatStay,omitempty"`
+}
+
+// StayingAddon is a cluster's managed add-on that has no step.
+type StayingAddon struct {
+	Ref     string        `json:"ref"`
+	Name    string        `json:"name"`
+	Version addon.Version `json:"version"`
 }
 
 // StagePlan is one stage of a Plan.
@@ -40,7 +51,7 @@ type StagePlan struct {
 	Steps       []Step  `json:"steps"`
 }
 
-// Step is one upgrade of a pool or a control plane, or the pause of a NodePool.
+// Step is one upgrade of a pool or a control plane, the update of an add-on, or the pause of a NodePool.
 type Step struct {
 	Ref          string        `json:"ref"`
 	Action       sequence.Kind `json:"action"`
@@ -73,10 +84,10 @@ func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
 	}
 	var jobs []*job
 	status, listed := view.Status(time.Now()), indexFleet(view.Snapshot)
-	hasStep := map[string]bool{}
+	hasStep, addons := map[string]bool{}, r.planAddons(ctx, view, plan)
 	for i, stage := range r.File.Stages {
 		plan.Stages = append(plan.Stages, planOf(stage))
-		ahead := foresight{view: view, stage: stage, status: status.Stages[i], listed: listed, hasStep: hasStep}
+		ahead := foresight{view: view, stage: stage, status: status.Stages[i], listed: listed, hasStep: hasStep, addons: addons}
 		for _, cluster := range view.State.Stages[i].Clusters {
 			jobs = append(jobs, &job{stage: i, cluster: listed.withOwnContext(cluster), steps: ahead.stepsOf(cluster)})
 			plan.Warnings = append(plan.Warnings, ahead.poolsLeftBehind(cluster)...)
@@ -96,8 +107,44 @@ func (r *Rollout) Plan(ctx context.Context, view *View) *Plan {
 	for _, found := range view.obstacles(listed) {
 		plan.Blockers = append(plan.Blockers, found.ref+": "+found.message)
 	}
+	if pause := view.Pause(); pause != nil {
+		plan.Warnings = append(plan.Warnings, "the rollout is "+pause.String())
+	}
 	view.plan = plan
 	return plan
+}
+
+// planAddons returns the updates of each cluster's add-ons by its ref, and adds those that stay to the plan.
+func (r *Rollout) planAddons(ctx context.Context, view *View, plan *Plan) map[string][]addon.Update {
+	listed := indexFleet(view.Snapshot)
+	var clusters []*fleet.Cluster
+	for _, stage := range view.State.Stages {
+		for _, member := range stage.Clusters {
+			isLeft := member.ControlPlane && !view.State.HasPassed(stage.Name) && !view.spares(member.Ref)
+			if cluster := listed.cluster(member); cluster != nil && isLeft {
+				clusters = append(clusters, cluster)
+			}
+		}
+	}
+	installed, errs := make([][]addon.Addon, len(clusters)), make([]error, len(clusters))
+	_ = parallel.EachOf(clustersAtOnce, clusters, func(i int, cluster *fleet.Cluster) error { // errs keeps each error
+		installed[i], errs[i] = r.Backend.Engine(cluster.Source).Source().ReadAddons(ctx, cluster.Cluster)
+		return nil
+	})
+	updates := map[string][]addon.Update{}
+	for i, cluster := range clusters {
+		if errs[i] != nil {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the add-ons of %s are not known: %v", cluster.Ref, errs[i]))
+			continue
+		}
+		updates[cluster.Ref] = addonUpdates(r.File, installed[i], cluster.Version)
+		for _, change := range addon.Changes(installed[i], updates[cluster.Ref]) {
+			if len(change.Updates) == 0 {
+				plan.AddonsThatStay = append(plan.AddonsThatStay, StayingAddon{Ref: cluster.Ref, Name: change.Name, Version: change.Version})
+			}
+		}
+	}
+	return updates
 }
 
 // refuseHopeless stops a rollout before its first write if a step is sure to fail at its turn, or its version could not be checked.
@@ -161,7 +208,10 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, listed fleet
 	if len(levelPools) == 0 {
 		levelPools = cluster.Pools
 	}
-	engine, inventories := r.planningEngine(listed, cluster.Source), &subject.Inventories{}
+	engine, inventories := r.Backend.Engine(cluster.Source), &subject.Inventories{}
+	if engine.Cloud != nil {
+		engine.Cloud = polled.Cloud(engine.Cloud, func(id model.PoolID) *model.Row { return listed.row(model.Pool{Source: cluster.Source, ID: id}) })
+	}
 	_ = parallel.Each(steps[:min(move+1, len(steps))], func(i int, step Step) error { // each step keeps its error
 		if step.isLater || !step.hasPreflight() {
 			return nil
@@ -216,5 +266,5 @@ func (r *Rollout) preflight(ctx context.Context, engine *upgrade.Engine, request
 
 // hasPreflight is false of a step that replaces no node by a write of ours.
 func (s Step) hasPreflight() bool {
-	return s.Action != sequence.PauseNodePool && s.Action != sequence.WatchNodePool
+	return s.Action != sequence.PauseNodePool && s.Action != sequence.WatchNodePool && s.Action != sequence.UpdateAddon
 }

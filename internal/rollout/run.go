@@ -99,7 +99,7 @@ func (r *Rollout) RefuseReadOnly(view *View) error {
 // It returns the state as it left it.
 func (r *Rollout) Run(ctx context.Context, view *View, options Options) (*state.State, error) {
 	view.skipping = options.Skip
-	if err := cmp.Or(view.CheckOptions(options), view.Unread()); err != nil {
+	if err := cmp.Or(view.CheckOptions(options), view.RefusePaused(), view.Unread()); err != nil {
 		return view.State, err
 	}
 	if view.IsFinished() && len(options.Unskip) == 0 {
@@ -113,9 +113,7 @@ func (r *Rollout) Run(ctx context.Context, view *View, options Options) (*state.
 			return view.State, err
 		}
 	}
-	run := &runner{rollout: r, file: r.File, options: options, namedNodePools: view.nodePoolRefs(), locked: make(chan struct{}, 1)}
-	run.current.Store(view.State)
-	run.setView(view)
+	run := r.newRunner(view, options)
 	held, err := run.takeClaim(ctx, run.listed.withOwnContext(homeOf(view)))
 	if err != nil {
 		return view.State, err
@@ -126,6 +124,13 @@ func (r *Rollout) Run(ctx context.Context, view *View, options Options) (*state.
 		err = run.runStages(held)
 	}
 	return run.state(), cmp.Or(context.Cause(held), err)
+}
+
+func (r *Rollout) newRunner(view *View, options Options) *runner {
+	run := &runner{rollout: r, file: r.File, options: options, namedNodePools: view.nodePoolRefs(), locked: make(chan struct{}, 1)}
+	run.current.Store(view.State)
+	run.setView(view)
+	return run
 }
 
 func (r *runner) setView(view *View) {
@@ -149,7 +154,7 @@ func (r *runner) begin(ctx context.Context, shown *View) error {
 	case shown.HasStarted():
 		view.State = shown.State // its copies could not be read this time
 	}
-	if err := view.Unread(); err != nil {
+	if err := cmp.Or(view.RefusePaused(), view.Unread()); err != nil {
 		return err
 	}
 	sameMembers := slices.EqualFunc(view.State.Stages, shown.State.Stages, func(a, b state.Stage) bool {

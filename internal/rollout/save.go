@@ -45,11 +45,7 @@ func (r *runner) publish(ctx context.Context) error {
 	if err := r.confirmClaim(ctx); err != nil {
 		return err
 	}
-	errs := make([]error, len(r.replicas))
-	_ = parallel.Each(r.replicas, func(i int, to *replica) error { // errs keeps each error
-		errs[i] = r.publishTo(ctx, to)
-		return nil
-	})
+	errs := r.publishToAll(ctx)
 	for i, to := range r.replicas {
 		if errs[i] != nil && !to.warned && ctx.Err() == nil {
 			r.emitf(EventNotice, "", "%s has no copy of the rollout's state (%v), so a colleague may miss its approvals and failures",
@@ -58,6 +54,16 @@ func (r *runner) publish(ctx context.Context) error {
 		to.warned = errs[i] != nil
 	}
 	return context.Cause(ctx)
+}
+
+// publishToAll returns each replica's error.
+func (r *runner) publishToAll(ctx context.Context) []error {
+	errs := make([]error, len(r.replicas))
+	_ = parallel.Each(r.replicas, func(i int, to *replica) error { // errs keeps each error
+		errs[i] = r.publishTo(ctx, to)
+		return nil
+	})
+	return errs
 }
 
 // replica is a member cluster as a place to keep the state.
@@ -96,15 +102,18 @@ func (r *runner) publishTo(ctx context.Context, to *replica) (err error) {
 	return err
 }
 
-func (r *runner) putCopy(ctx context.Context, to *replica) (err error) {
-	if to.records == nil {
-		to.records, err = r.connectToRecords(ctx, to.Cluster)
+func (r *runner) readCopy(ctx context.Context, from *replica) (_ clouds.ConfigMap, err error) {
+	if from.records == nil {
+		from.records, err = r.connectToRecords(ctx, from.Cluster)
 	}
 	if err != nil {
-		return err
+		return clouds.ConfigMap{}, err
 	}
-	name := r.configMapName(to)
-	stored, err := readConfigMap(ctx, to.records, name)
+	return readConfigMap(ctx, from.records, r.configMapName(from))
+}
+
+func (r *runner) putCopy(ctx context.Context, to *replica) error {
+	stored, err := r.readCopy(ctx, to)
 	if err != nil {
 		return err
 	}
@@ -117,7 +126,7 @@ func (r *runner) putCopy(ctx context.Context, to *replica) (err error) {
 	if err != nil || string(text) == stored.Data[stateField] {
 		return err
 	}
-	stored.Name, stored.Data = name, map[string]string{stateField: string(text)}
+	stored.Name, stored.Data = r.configMapName(to), map[string]string{stateField: string(text)}
 	_, err = to.records.PutRolloutConfigMap(ctx, stored)
 	return err
 }

@@ -95,6 +95,9 @@ func (r *runner) soak(ctx context.Context, stage spec.Stage, members []state.Clu
 	}
 	// One reply can be wrong, so the soak ends on two clean checks in a row.
 	for cleanChecks := 0; ; {
+		if err := r.stopIfPaused(ctx); err != nil {
+			return err
+		}
 		began := time.Now()
 		isClean, err := r.checkHealth(ctx, stage, watches)
 		if err != nil {

@@ -51,6 +51,9 @@ func (r *runner) pollAgain(ctx context.Context) error {
 	if r.file.WasEdited() {
 		return ErrFileEdited
 	}
+	if err := r.stopIfPaused(ctx); err != nil {
+		return err
+	}
 	for attempt := 1; ; attempt++ {
 		r.setView(r.rollout.After(ctx, r.view, r.state()))
 		silence := r.rollout.refuseSilentSources(r.view)
@@ -136,6 +139,9 @@ func (r *runner) awaitWindow(ctx context.Context, stage spec.Stage) error {
 		if r.options.NoWait {
 			return notFinished("%s", waiting)
 		}
+		if err := r.stopIfPaused(ctx); err != nil {
+			return err
+		}
 		if !told {
 			r.emitf(EventWaiting, stage.Name, "%s", waiting)
 		}
@@ -157,6 +163,10 @@ func (r *runner) mayStart(ctx context.Context, stage spec.Stage) error {
 	}
 	if r.file.WasEdited() {
 		return ErrFileEdited
+	}
+	unread := r.readPauses(ctx)
+	if err := cmp.Or(r.view.pausedError(r.state()), unread); err != nil {
+		return err
 	}
 	if r.mustStop() || !stage.Window.IsOpen(time.Now()) {
 		return errGateClosed

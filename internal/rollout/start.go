@@ -30,6 +30,7 @@ func controlPlaneRequest(file *spec.File, stage spec.Stage, cluster *subject.Clu
 	request := poolRequest(file, stage, model.Pool{})
 	request.Cluster = cluster
 	request.ControlPlaneOnly = true
+	request.Addons = file.Addons
 	return request
 }
 
@@ -52,7 +53,7 @@ func (w *worker) start(ctx context.Context, t task) error {
 
 // resume carries on an unfinished run. One that has frozen its pool does not wait for the window.
 func (w *worker) resume(ctx context.Context, t task, last *record.Record) error {
-	if last.Kind != record.KindUpgrade && !last.ControlPlaneOnly {
+	if last.Target.Rollback || (last.Kind != record.KindUpgrade && !last.ControlPlaneOnly) {
 		return fmt.Errorf("it has an unfinished run that is no part of a rollout: %s; %s",
 			operation.Describe(last), operation.NextSteps(last))
 	}

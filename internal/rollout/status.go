@@ -34,6 +34,7 @@ type Status struct {
 	// Started is zero before the first write.
 	Started  time.Time     `json:"started,omitzero"`
 	Operator string        `json:"operator,omitempty"`
+	Pause    *Pause        `json:"paused,omitempty"`
 	Stages   []StageStatus `json:"stages"`
 	Warnings []string      `json:"warnings,omitempty"`
 }
@@ -94,6 +95,7 @@ func (v *View) Status(now time.Time) Status {
 	status := Status{
 		Name: v.File.Name, Target: v.File.Target(), State: Done, Started: v.State.Started, Operator: v.State.Operator, Warnings: v.Warnings,
 	}
+	status.Pause = v.Pause()
 	reader := statusReader{View: v, listed: indexFleet(v.Snapshot), failures: v.failures(v.State), raised: v.raisedMaximums()}
 	for _, found := range v.obstacles(reader.listed) {
 		reader.failures = append(reader.failures, found.asFailure())
@@ -161,6 +163,8 @@ func (r statusReader) judgeStage(of *StageStatus, index int, unfinished string, 
 		of.State = Failed
 	case of.Count(Running) > 0:
 		of.State = Running
+	case r.Pause() != nil:
+		of.Reason = "the rollout is paused"
 	case stage.Approval && !isApproved:
 		of.NeedsApproval, of.Reason = true, "it needs an approval: `"+RunCommand(r.File, "--approve", stage.Name)+"`"
 	case isSoaking && now.Before(deadline):

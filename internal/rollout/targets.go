@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 	"github.com/poolguard/poolguard/internal/upgrade/sequence"
@@ -31,6 +32,16 @@ func (w *worker) nextForControlPlane(ctx context.Context, found subject.State, s
 	}
 	version, err := w.choose(ctx, step.Target.Version, offered.ControlPlane, offered.ByFullName)
 	return model.Target{Version: version}, err
+}
+
+// nextForAddon leaves the control plane where it is.
+func (w *worker) nextForAddon(ctx context.Context, found subject.State, update addon.Update) (model.Target, error) {
+	installed, err := w.engine.Source().ReadAddons(ctx, found.Pool.Cluster)
+	isDue := func(one addon.Addon) bool { return one.Name == update.Name && one.Version.Compare(update.To) < 0 }
+	if err != nil || !slices.ContainsFunc(installed, isDue) {
+		return model.Target{}, err
+	}
+	return model.Target{Version: found.Pool.Version}, nil
 }
 
 func (w *worker) nextVersion(ctx context.Context, found subject.State, level model.Version) (model.Target, error) {

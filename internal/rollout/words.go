@@ -75,6 +75,8 @@ func (s Step) Verdict() string {
 // Change is what a step does.
 func (s Step) Change() string {
 	switch {
+	case s.Action == sequence.UpdateAddon:
+		return fmt.Sprintf("add-on %s %s → %s", s.Target.Addon, s.From, s.Target.AddonVersion)
 	case s.Action == sequence.PauseNodePool:
 		return "pause drift"
 	case s.Action == sequence.WatchNodePool:
@@ -106,6 +108,9 @@ func (s Status) Summary() string {
 	headline := string(s.State)
 	if s.Started.IsZero() && s.State != Done {
 		headline = "not started"
+	}
+	if s.Pause != nil {
+		headline = "paused"
 	}
 	return headline + " (" + strings.Join(counts, ", ") + ")"
 }

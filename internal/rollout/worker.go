@@ -125,6 +125,11 @@ func (w *worker) read(ctx context.Context) (sequence.Cluster, error) {
 		if err != nil {
 			return model.Target{}, err
 		}
+		installed, err := w.engine.Source().ReadAddons(ctx, found.Pool.Cluster)
+		if err != nil && transport.ClassOf(err) != transport.Denied { // the control plane's check says that they are not checked
+			return model.Target{}, err
+		}
+		cluster.Addons = addonUpdates(w.file, installed, found.Pool.Version)
 		cluster.Version = found.Pool.Version
 		cluster.Unfinished = found.Pool.State == model.StateFailed
 		cluster.Members = append(cluster.Members, nodePools...)
@@ -151,6 +156,10 @@ func (w *worker) takeStep(ctx context.Context, step sequence.Step) error {
 		return w.advance(ctx, w.controlPlaneTask(), func(found subject.State) (model.Target, error) {
 			return w.nextForControlPlane(ctx, found, step)
 		})
+	case sequence.UpdateAddon:
+		update := w.controlPlaneTask()
+		update.request.AddonUpdate = &step.Addon
+		return w.advance(ctx, update, func(found subject.State) (model.Target, error) { return w.nextForAddon(ctx, found, step.Addon) })
 	case sequence.ReleaseNodePool:
 		return w.releaseNodePool(ctx, step)
 	case sequence.WatchNodePool:

@@ -30,8 +30,8 @@ type Traits struct {
 
 	MachineID func(*Machine) string
 	Node      func(*Machine) NodeIdentity
-	// LatestImage names the newest node image of a version. Optional.
-	LatestImage func(model.Version) string
+	// LatestImage names the newest node image of a version, and OlderImage one before it. Optional.
+	LatestImage, OlderImage func(model.Version) string
 	// Group is the name under which the autoscaler's status lists a pool. Where
 	// it is nil the autoscaler is hidden and writes no status.
 	Group func(*Pool) string
@@ -41,6 +41,8 @@ type Traits struct {
 	ParksMachines func(*Pool) bool
 	// Changed is told of a new pool, and of each change of bounds or size. Optional.
 	Changed func(*Pool, Actor)
+	// InstallAddons gives a cluster add-ons that its cloud can update, of which one must move before the control plane. Optional.
+	InstallAddons func(*Cluster)
 	// ConfigMapWritten is told of each ConfigMap that a client updates. Optional.
 	ConfigMapWritten func(c *Cluster, name string)
 
@@ -118,8 +120,9 @@ type Cluster struct {
 	ClusterSpec
 	Account *Account
 	// ID is a UUID, from which each cloud derives its own form of id.
-	ID    string
-	Pools []*Pool
+	ID     string
+	Pools  []*Pool
+	Addons []*Addon
 	// Address is where the Kubernetes API is served, and Token logs in to it.
 	Address, Token string
 	// Operations holds those of the control plane and of its pools, oldest first.

@@ -39,7 +39,8 @@ type Entry struct {
 	By      Actor
 	Call    string
 	Cluster *Cluster
-	// Pool is nil for a write to the control plane.
+	// Pool is nil for a write to the control plane, or to an Addon.
+	Addon         *Addon
 	Pool          *Pool
 	Before, After Shape
 }
@@ -137,6 +138,9 @@ func (w *World) Snapshot(p *Pool) (s Snapshot) {
 
 // Subject is the name of the pool that was changed, or else of its cluster.
 func (e Entry) Subject() string {
+	if e.Addon != nil {
+		return e.Addon.Name
+	}
 	if e.Pool == nil {
 		return e.Cluster.Name
 	}

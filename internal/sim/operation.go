@@ -15,6 +15,7 @@ const (
 	Resize       OperationKind = "resize"
 	Roll         OperationKind = "roll"
 	ControlPlane OperationKind = "control-plane"
+	AddonUpdate  OperationKind = "addon-update"
 )
 
 // DrainTimedOut is the Failure of a roll that a disruption budget held up for too long.
@@ -24,11 +25,13 @@ const DrainTimedOut = "pods could not be evicted in time"
 type Operation struct {
 	ID   string
 	Kind OperationKind
-	// Pool is nil for the control plane.
-	Pool    *Pool
-	Target  Release
-	Started time.Time
-	Done    bool
+	// Pool is nil for the control plane, and for an Addon.
+	Pool  *Pool
+	Addon *Addon
+	// From is what the pool or the control plane had before, and Target what it is to have.
+	From, Target Release
+	Started      time.Time
+	Done         bool
 	// Failure is why it failed, and Culprit the machine that it failed on.
 	Failure, Culprit string
 	Cancelled        bool
@@ -49,6 +52,10 @@ func (o *Operation) Failed() bool { return o != nil && o.Done && (o.Failure != "
 
 func (c *Cluster) start(kind OperationKind, pool *Pool, target Release) *Operation {
 	o := &Operation{ID: UUID(uint64(c.World.nextSerial())), Kind: kind, Pool: pool, Target: target, Started: c.Now()}
+	o.From = Release{Version: c.Version}
+	if pool != nil {
+		o.From = pool.Release
+	}
 	c.Operations = append(c.Operations, o)
 	return o
 }
@@ -100,6 +107,13 @@ func (p *Pool) StartRoll(target Release) *Operation {
 	o := p.Cluster.start(Roll, p, target)
 	p.Operation, p.Rolled = o, o
 	p.Cluster.After(p.Cluster.World.Pace.Delete, o.step)
+	return o
+}
+
+// StartNoRoll begins a roll that succeeds at once, and changes nothing.
+func (p *Pool) StartNoRoll() *Operation {
+	o := p.Cluster.start(Roll, p, p.Aim())
+	o.Done = true
 	return o
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/terraform/catalog"
 	"github.com/poolguard/poolguard/internal/terraform/eval"
 	"github.com/poolguard/poolguard/internal/terraform/hclfile"
@@ -235,4 +236,25 @@ func (r *root) droppedImplicit(was, cluster view, address string) (tfmodel.Decla
 	d := r.destroyedAlone(was, address)
 	d.Place, d.Changes = setting.Place, []tfmodel.Change{{Setting: setting, Was: "false"}}
 	return d, true
+}
+
+// pinnedAddons lists the add-ons whose cluster, name and version are all known.
+func (r *root) pinnedAddons(instances []*eval.Instance, environment string) (pinned []tfmodel.PinnedAddon) {
+	for _, instance := range instances {
+		if instance.Type != catalog.EKSAddon {
+			continue
+		}
+		resource := r.viewOfInstance(instance)
+		setting, value := resource.setting("addon_version")
+		version, _ := value.Text()
+		one := tfmodel.PinnedAddon{
+			Setting: setting, Address: instance.Address, Root: r.dir, Environment: environment,
+			Cluster:   tfmodel.DeclaredCluster{Cloud: "eks", Name: resource.text("cluster_name"), Region: resource.text("region")},
+			AddonName: resource.text("addon_name"), Version: addon.Version(version), Silences: instance.Silences(instance.Block),
+		}
+		if version != "" && !value.Secret && setting.Tracked() && one.Cluster.Name != "" && !r.library && !r.Exclude.File(setting.File) {
+			pinned = append(pinned, one)
+		}
+	}
+	return pinned
 }

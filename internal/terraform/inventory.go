@@ -16,6 +16,7 @@ type Inventory struct {
 	Roots    []model.RootModule
 	Pools    []tfmodel.Declared
 	Clusters []tfmodel.DeclaredCluster
+	Addons   []tfmodel.PinnedAddon
 	Gaps     []tfmodel.Gap
 	// Arguments is filled in only on request. Sensitive lists the sensitive variables of the root modules.
 	Arguments Arguments
@@ -79,6 +80,7 @@ func (inv *Inventory) Add(other Inventory) {
 	}
 	inv.Roots = append(inv.Roots, other.Roots...)
 	inv.Clusters = append(inv.Clusters, other.Clusters...)
+	inv.Addons = append(inv.Addons, other.Addons...)
 	inv.Gaps = append(inv.Gaps, other.Gaps...)
 	inv.Notes = append(inv.Notes, other.Notes...)
 	inv.Sensitive = append(inv.Sensitive, other.Sensitive...)

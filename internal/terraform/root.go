@@ -142,7 +142,7 @@ func (r *root) readEnvironment(ctx context.Context, module *eval.Module, env env
 		return r.readPlanAlone(err)
 	}
 	r.boundsWriter = findBoundsWriter(config.Instances)
-	var found Inventory
+	found := Inventory{Addons: r.pinnedAddons(config.Instances, env.name)}
 	evidence := model.EvidenceConfig
 	switch {
 	case r.Plan != nil:

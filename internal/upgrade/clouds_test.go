@@ -119,8 +119,8 @@ func TestAbortSaysWhatItDoesToABlueGreenRoll(t *testing.T) {
 	}
 	run(t, "gke", cloudtest.Spec{}, func(r *rig) {
 		plan, result := interruptAndAbort(r, func() bool { return r.Truth().Cordoned > 0 })
-		r.wantLine(plan.Warnings, "only pauses", "gcloud container node-pools rollback workers")
-		r.wantLine(result.Notes, "gcloud container node-pools rollback workers")
+		r.wantLine(plan.Warnings, "only pauses", "rolled back")
+		r.wantLine(result.Notes, "rolled back")
 	})
 	run(t, "gke", cloudtest.Spec{}, func(r *rig) {
 		plan, _ := interruptAndAbort(r, func() bool { return r.Progress(model.Target{Version: r.To}).CannotCancel })

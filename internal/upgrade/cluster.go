@@ -12,10 +12,11 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/driver"
+	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 	"github.com/poolguard/poolguard/internal/upgrade/sequence"
 )
 
-// clusterRun upgrades a control plane, and then each pool under a record of its own.
+// clusterRun takes a cluster through its sequence: the control plane, the add-ons, and each pool under a record of its own.
 type clusterRun struct {
 	parentRun
 	// checkedAt is when the reads behind the control plane's checks began.
@@ -29,7 +30,7 @@ func (x *execution) upgradeCluster(ctx context.Context) (Result, error) {
 	}
 	defer d.Claim.Release(ctx)
 	c := &clusterRun{parentRun: parentRun{execution: x, driver: d}}
-	if len(x.plan.Writes) > 0 {
+	if x.plan.movesControlPlane {
 		c.checkedAt = x.plan.state.ReadAt
 	}
 	d.BeforeWrite = c.beforeControlPlane
@@ -75,7 +76,9 @@ func (c *clusterRun) takeStep(ctx context.Context, step sequence.Step) (err erro
 	case sequence.PauseNodePool:
 		err = c.pause(ctx, step.Subject)
 	case sequence.UpgradeControlPlane:
-		err = c.driver.Drive(ctx)
+		err = c.driveIn(ctx, model.PhaseControlPlane)
+	case sequence.UpdateAddon:
+		err = c.driveIn(ctx, model.PhaseAddon)
 	case sequence.UpgradePool, sequence.ReleaseNodePool:
 		err = c.upgradeMember(ctx, step)
 	case sequence.WatchNodePool:
@@ -88,6 +91,11 @@ func (c *clusterRun) takeStep(ctx context.Context, step sequence.Step) (err erro
 		return errStopped
 	}
 	return c.driver.Save(ctx)
+}
+
+func (c *clusterRun) driveIn(ctx context.Context, phase model.Phase) error {
+	c.driver.Record().Phase = phase
+	return c.driver.Drive(ctx)
 }
 
 // pause comes before the control plane's write, after which Karpenter would replace every node unasked.
@@ -105,12 +113,32 @@ func (c *clusterRun) pause(ctx context.Context, pool model.Pool) error {
 	return c.failOn(ctx, "pausing NodePool "+pool.Name, result, err)
 }
 
-// beforeControlPlane comes before the one write that cannot be undone.
+// beforeControlPlane checks once more before the control plane's write.
 func (c *clusterRun) beforeControlPlane(ctx context.Context) error {
+	r := c.driver.Record()
+	if r.Phase != model.PhaseControlPlane {
+		return nil
+	}
+	if r.Target.Rollback {
+		return c.confirmNoNodeAhead(ctx)
+	}
 	if err := c.recheckControlPlane(ctx); err != nil {
 		return err
 	}
 	return c.confirmPaused(ctx)
+}
+
+// confirmNoNodeAhead is needed since Karpenter, or a colleague, may have added nodes while the pools went back.
+func (c *clusterRun) confirmNoNodeAhead(ctx context.Context) error {
+	state, err := c.engine.Source().ReadCluster(ctx, *c.plan.request.Cluster)
+	if err := cmp.Or(err, state.ClusterErr); err != nil {
+		return err
+	}
+	check := preflight.NodesAhead(state.Nodes, c.driver.Record().Target)
+	if check.Status == model.CheckFailed {
+		return driver.FailedChecks{Err: errors.New(check.Message)}
+	}
+	return nil
 }
 
 func (c *clusterRun) recheckControlPlane(ctx context.Context) error {
@@ -169,7 +197,7 @@ func (c *clusterRun) upgradeMember(ctx context.Context, step sequence.Step) erro
 		}
 	}
 	c.reportPoolNumber(strings.TrimPrefix(name, "pool "))
-	result, err := c.runMember(ctx, member, upgradeOrResume(r))
+	result, err := c.runMember(ctx, member, beginOrResume(r))
 	if result.Outcome != "" && result.Outcome != OutcomeRefused {
 		c.results = append(c.results, result)
 	}
@@ -184,7 +212,7 @@ func (c *clusterRun) upgradeMember(ctx context.Context, step sequence.Step) erro
 	case result.Outcome == "" || result.deleted:
 		r.AddNote(name + " no longer exists")
 	case result.Outcome == OutcomeFrozen, result.Outcome == OutcomeAborted && step.Kind == sequence.UpgradePool:
-		c.driver.Fail("the upgrade of " + name + " was aborted")
+		c.driver.Fail("the " + r.Target.Noun() + " of " + name + " was aborted")
 		return nil
 	}
 	r.PoolsDone++
@@ -197,7 +225,7 @@ func (c *clusterRun) reportPoolNumber(name string) {
 	timeline.LaterNodes = 0
 	for _, member := range r.Pools[r.PoolsDone+1:] {
 		pool, _ := c.plan.listed(member)
-		if pool.Version.MinorsBehind(r.Target.Version) >= 0 && pool.Version != r.Target.Version {
+		if r.Target.Rollback || (pool.Version.MinorsBehind(r.Target.Version) >= 0 && pool.Version != r.Target.Version) {
 			timeline.LaterNodes += pool.CurrentSize()
 		}
 	}

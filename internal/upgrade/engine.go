@@ -10,6 +10,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
@@ -35,15 +36,21 @@ type Terraform interface {
 	Verdict(pool model.Pool) model.Verdict
 	// Advice lists the lines to change so that an apply keeps the pool as it is.
 	Advice(pool model.Pool) []string
+	// Reupgrades lists the lines that name a newer version than the pool or its control plane has.
+	Reupgrades(pool model.Pool) []string
+	// PinnedAddons lists the lines that name an older version of one of a cluster's add-ons.
+	PinnedAddons(cluster model.Pool, addons []addon.Addon) []string
 	// ResizeWarning says how writing the size would make an apply replace the pool.
 	ResizeWarning(pool model.Pool) string
 }
 
 type noTerraform struct{}
 
-func (noTerraform) Verdict(model.Pool) model.Verdict { return model.Verdict{} }
-func (noTerraform) Advice(model.Pool) []string       { return nil }
-func (noTerraform) ResizeWarning(model.Pool) string  { return "" }
+func (noTerraform) Verdict(model.Pool) model.Verdict                { return model.Verdict{} }
+func (noTerraform) Advice(model.Pool) []string                      { return nil }
+func (noTerraform) ResizeWarning(model.Pool) string                 { return "" }
+func (noTerraform) Reupgrades(model.Pool) []string                  { return nil }
+func (noTerraform) PinnedAddons(model.Pool, []addon.Addon) []string { return nil }
 
 func (e *Engine) terraform() Terraform {
 	if e.Terraform == nil {
@@ -95,12 +102,15 @@ func (e *Engine) Inspect(ctx context.Context, known model.Pool) (subject.State, 
 }
 
 // advise returns the Terraform lines to change for a cloud's pool, and whether any directory declares it.
-func (e *Engine) advise(pool model.Pool) (lines []string, checked bool) {
+func (e *Engine) advise(pool model.Pool, target model.Target) (lines []string, checked bool) {
 	if pool.Kind() != model.SubjectPool {
 		return nil, false
 	}
 	pool.Frozen = false
-	return e.terraform().Advice(pool), e.terraform().Verdict(pool).Declared()
+	if target.Rollback {
+		lines = e.terraform().Reupgrades(pool)
+	}
+	return append(lines, e.terraform().Advice(pool)...), e.terraform().Verdict(pool).Declared()
 }
 
 // Source is where the engine's subjects are read, written and recorded.

@@ -9,6 +9,7 @@ import (
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/clouds/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"
 	"github.com/poolguard/poolguard/internal/upgrade/sequence"
@@ -38,6 +39,10 @@ type Plan struct {
 	During model.Sizes              `json:"during,omitzero"`
 	After  model.Sizes              `json:"after"`
 	Writes []operation.PlannedWrite `json:"writes"`
+	// Addons lists each of a cluster's managed ones, also those that stay.
+	Addons []addon.Change `json:"addons,omitempty"`
+	// Undo says whether and how an upgrade can be undone.
+	Undo string `json:"undo,omitempty"`
 	// Notes say how it will go, and Warnings what it may cost.
 	Notes    []string `json:"notes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -63,7 +68,8 @@ type Plan struct {
 	draft     record.Record
 	operation operation.Operation
 	// nodePools are those of a cluster, as of the plan. Its run writes to no other.
-	nodePools karpenter.Listing
+	nodePools         karpenter.Listing
+	movesControlPlane bool
 	// deleted means that the subject no longer exists.
 	deleted bool
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"
 	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 	"github.com/poolguard/poolguard/internal/upgrade/subject"
@@ -101,10 +103,7 @@ func (p *planner) checkTarget(ctx context.Context, asked model.Target) error {
 		return err
 	}
 	p.Target = asked
-	if targets.Back != "" && asked.Version == targets.Back && !p.isOneOfMany() {
-		p.warnf("This turns the roll back: nodes on %s will be replaced by ones on %s.", pool.Version, targets.Back)
-		pool.Version = targets.Back // so that it is not refused as a downgrade
-	}
+
 	if asked.Version != "" {
 		offered := targets.Including(asked.Version).Pool
 		version, checks := preflight.PoolVersion(asked.Version, pool, offered, cmp.Or(p.options.controlPlane, pool.Cluster.Version), p.Can)
@@ -163,11 +162,95 @@ func (p *planner) checkControlPlane(ctx context.Context, state subject.ClusterSt
 	}
 	p.addChecks(facts.Checks()...)
 	p.checkRecordsAreRead()
-	p.warnf("The control plane goes first, and cannot be stopped or rolled back.")
+	p.movesControlPlane = true
+	p.warnf("The control plane's upgrade cannot be stopped.")
 	previewed, err := operation.Preview(state.Subject, operation.ControlPlane{}, p.clusterDraft(), state.Observation)
 	p.Writes = append(p.Writes, previewed.Writes...)
 	if len(p.Failed()) > 0 {
 		return nil
 	}
 	return err
+}
+
+// forecastRoll puts the forecast of an upgrade into its plan.
+func (p *Plan) forecastRoll(ctx context.Context, shared *subject.Inventories) preflight.Forecast {
+	forecaster, err := p.state.Forecaster(ctx, shared)
+	if err != nil {
+		return preflight.Forecast{Err: err}
+	}
+	p.Forecast = new(forecaster.Roll(p.Can.Roll, p.request.Headroom))
+	facts := preflight.Forecast{Forecast: *p.Forecast}
+	if p.request.AllowGrowth {
+		facts.Growth = p.Pool.Max.Or(0) - p.Pool.CurrentSize()
+	}
+	return facts
+}
+
+// withShrinkCosts adds to each finding that shrinks the pool what that would cost.
+func (p *Plan) withShrinkCosts(ctx context.Context, shared *subject.Inventories, verdict model.Verdict) model.Verdict {
+	verdict.Findings = slices.Clone(verdict.Findings)
+	for i, finding := range verdict.Findings {
+		if !finding.Shrinks {
+			continue
+		}
+		if forecaster, err := p.state.Forecaster(ctx, shared); err == nil {
+			verdict.Findings[i] = finding.WithCost(forecaster.CostOf(finding))
+		}
+	}
+	return verdict
+}
+
+// readAddons lets a login that may not see them go on, with the check left undone.
+func (p *planner) readAddons(ctx context.Context) (preflight.Addons, error) {
+	installed, err := p.engine.Source().ReadAddons(ctx, p.Pool.Cluster)
+	if transport.ClassOf(err) == transport.Denied {
+		return preflight.Addons{Denied: err}, nil
+	}
+	return preflight.Addons{Installed: installed, Policy: p.request.Addons}, err
+}
+
+// checkAddons plans the add-ons of a cluster's upgrade, and checks those that its owners have installed.
+func (p *planner) checkAddons(ctx context.Context, state subject.ClusterState) error {
+	addons, err := p.readAddons(ctx)
+	if err != nil {
+		return err
+	}
+	addons.Updates = addon.Plan(addons.Installed, p.Pool.Version, p.Target.Version, p.request.Addons)
+	if p.movesControlPlane && state.Client != nil {
+		found, err := state.Client.SelfManagedAddons(ctx)
+		p.addChecks(addons.SelfManaged(found, err, p.Target.Version)...)
+	}
+	if p.request.ControlPlaneOnly {
+		p.addChecks(addons.Checks(p.Target.Version)...)
+		return nil
+	}
+	return p.planAddons(addons, p.Target.Version)
+}
+
+// planAddons puts the updates into the draft, and their checks into the plan. Their writes go around the control plane's.
+func (p *planner) planAddons(addons preflight.Addons, kubernetes model.Version) error {
+	p.addChecks(addons.Checks(kubernetes)...)
+	p.draft.Addons = addons.Updates
+	p.Addons = addon.Changes(addons.Installed, addons.Updates)
+	var first []operation.PlannedWrite
+	for i, update := range addons.Updates {
+		step, seen := p.draft, p.state.Observation
+		step.Phase, step.AddonsDone = model.PhaseAddon, i
+		seen.Progress = clouds.Progress{State: clouds.RollIdle, AimedElsewhere: string(update.From)}
+		previewed, err := operation.Preview(p.state.Subject, operation.ControlPlane{}, step, seen)
+		if err != nil {
+			return err
+		}
+		if update.When == addon.BeforeControlPlane || (p.Target.Rollback && update.When == addon.AfterPools) {
+			first = append(first, previewed.Writes...)
+		} else {
+			p.Writes = append(p.Writes, previewed.Writes...)
+		}
+	}
+	p.Writes = append(first, p.Writes...)
+	for _, line := range p.engine.terraform().PinnedAddons(p.Pool, addon.After(addons.Installed, addons.Updates)) {
+		p.warnf("The next Terraform apply would undo an add-on's update. Change %s", line)
+		p.draft.AddNote("the next Terraform apply would undo an add-on's update: " + line)
+	}
+	return nil
 }

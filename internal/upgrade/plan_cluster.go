@@ -9,9 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poolguard/poolguard/internal/clouds/karpenter"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/transport"
+	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 	"github.com/poolguard/poolguard/internal/upgrade/sequence"
 	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
@@ -20,7 +23,7 @@ import (
 const unmanagedShown = 5
 
 func (e *Engine) planCluster(ctx context.Context, request Request) (*Plan, error) {
-	if !slices.Contains([]Action{ActionUpgrade, ActionResume, ActionAbort}, request.Action) {
+	if !slices.Contains([]Action{ActionUpgrade, ActionResume, ActionAbort, ActionRollback}, request.Action) {
 		return nil, fmt.Errorf("%s takes a pool, not a cluster", request.Action)
 	}
 	state, err := e.Source().ReadCluster(ctx, *request.Cluster)
@@ -32,7 +35,12 @@ func (e *Engine) planCluster(ctx context.Context, request Request) (*Plan, error
 	}
 	p := e.newPlanner(request, state.State, poolOptions{})
 	p.nodePools = state.NodePools
-	if request.Action == ActionUpgrade {
+	switch {
+	case request.Action == ActionRollback:
+		return p.Plan, p.rollbackCluster(ctx, state)
+	case request.Action == ActionUpgrade && request.AddonUpdate != nil:
+		return p.Plan, p.updateOneAddon(ctx, *request.AddonUpdate)
+	case request.Action == ActionUpgrade:
 		return p.Plan, p.upgradeCluster(ctx, state)
 	}
 	return p.Plan, p.resumeCluster(ctx, state)
@@ -70,9 +78,13 @@ func (p *planner) upgradeCluster(ctx context.Context, state subject.ClusterState
 	}
 	p.draft = p.clusterDraft()
 	if !slices.ContainsFunc(p.Failed(), isFinal) {
+		if err := p.checkAddons(ctx, state); err != nil {
+			return err
+		}
 		if err := p.planSteps(ctx, state); err != nil {
 			return err
 		}
+		p.explainClusterUndo(state)
 	}
 	p.notef("The pools will follow one at a time, each checked again first and frozen only for its own upgrade. " +
 		"The first failure stops the run.")
@@ -87,6 +99,42 @@ func (p *planner) upgradeCluster(ctx context.Context, state subject.ClusterState
 		p.carryOnCluster(p.draft)
 	}
 	return nil
+}
+
+// updateOneAddon is a step of a rollout, whose own sequence has given it its place.
+func (p *planner) updateOneAddon(ctx context.Context, update addon.Update) error {
+	if err := p.state.RefuseOpen(); err != nil {
+		return err
+	}
+	addons, err := p.readAddons(ctx)
+	if err := cmp.Or(err, addons.Denied); err != nil {
+		return err
+	}
+	p.Target = model.Target{Version: p.Pool.Version}
+	p.draft = p.clusterDraft()
+	p.draft.Phase = model.PhasePools
+	update.When = addon.AfterPools
+	addons.Updates = []addon.Update{update}
+	addons.Installed = slices.DeleteFunc(addons.Installed, func(one addon.Addon) bool { return one.Name != update.Name })
+	p.nodePools = karpenter.Listing{}
+	err = p.planAddons(addons, p.Pool.Version)
+	p.carryOnCluster(p.draft)
+	return err
+}
+
+// explainClusterUndo goes by the first pool, since one cloud treats all alike.
+func (p *Plan) explainClusterUndo(state subject.ClusterState) {
+	from, to, command := p.Pool.Version, p.Target.Version, p.draft.Command("rollback")
+	p.Undo = preflight.Undo(p.Can.Rollback, from, to, command)
+	if _, refusal := p.Can.Rollback.Between(from, to); len(state.Pools) == 0 || (refusal == "" && p.movesControlPlane) {
+		return
+	}
+	pool := state.Pools[0]
+	ofPools := state.Subject.Capabilities(pool).Rollback
+	p.Undo = preflight.Undo(ofPools, pool.Version, to, command)
+	if ofPools.Possible && p.movesControlPlane {
+		p.Undo += ", but not for the control plane"
+	}
 }
 
 func (p *Plan) clusterDraft() record.Record {
@@ -118,7 +166,7 @@ func (p *planner) planSteps(ctx context.Context, state subject.ClusterState) err
 	}
 	p.adoptNodePools()
 	p.Warnings = append(p.Warnings, p.nodePools.Warnings...)
-	if len(p.Writes) == 0 && state.WhyUnguarded() != "" {
+	if !p.movesControlPlane && state.WhyUnguarded() != "" {
 		p.warnf("Karpenter's nodes are left as they are: %s.", state.WhyUnguarded())
 	}
 	checked := p.draft
@@ -214,6 +262,9 @@ func (p *planner) resumeCluster(ctx context.Context, state subject.ClusterState)
 		return err
 	}
 	p.carryOnCluster(p.draft)
+	if p.Target.Rollback || (p.draft.ControlPlaneOnly && len(p.draft.Addons) > 0) {
+		p.nodePools = karpenter.Listing{} // such a run has none
+	}
 	p.adoptNodePools()
 	draft := &p.draft
 	draft.Aborting = draft.Aborting || p.Action == ActionAbort
@@ -222,6 +273,9 @@ func (p *planner) resumeCluster(ctx context.Context, state subject.ClusterState)
 	}
 	if !draft.Aborting {
 		p.foresee(draft)
+		for _, update := range draft.Addons[draft.AddonsDone:] {
+			p.notef("Add-on %s has yet to be updated to %s.", update.Name, update.To)
+		}
 		p.showLaterSteps(ctx)
 	} else if len(p.nodePools.Guarded) > 0 {
 		p.showAbortOfNodePools(ctx)
@@ -235,9 +289,13 @@ func (p *planner) checkResumedCluster(ctx context.Context, state subject.Cluster
 	switch {
 	case draft.Phase == model.PhasePools:
 		return p.planPresentMember(ctx)
+	case draft.Aborting && draft.Phase == model.PhaseAddon:
+		update, _ := draft.PresentAddon()
+		p.warnf("The cloud cannot stop the update of add-on %s, if that has been asked for.", update.Name)
+		draft.AddNote(fmt.Sprintf("the update of add-on %s to %s was not followed to its end", update.Name, update.To))
 	case draft.Aborting && cluster.State.InFlight():
-		p.warnf("The cloud cannot stop the control plane's upgrade. This run has replaced no node, and will replace none.")
-	case draft.Aborting || cluster.State.InFlight():
+		p.warnf("The cloud cannot stop the control plane's %s. This run will replace no further node.", p.Target.Noun())
+	case draft.Aborting || cluster.State.InFlight() || p.Target.Rollback:
 	case cluster.State == model.StateFailed:
 		p.request.Accept = append(p.request.Accept, model.CheckPoolUnsettled) // a failed upgrade is what resume is for
 		err := p.checkControlPlane(ctx, state, draft.Target.Version)

@@ -20,14 +20,15 @@ func goalOf(r *record.Record) sequence.Goal {
 
 // sequenceOf is how far a cluster's record has come.
 func (p *Plan) sequenceOf(r *record.Record) sequence.Cluster {
-	cluster := sequence.Cluster{ControlPlane: p.Pool, Version: r.Target.Version, Unfinished: r.Phase == model.PhaseControlPlane}
+	cluster := sequence.Cluster{ControlPlane: p.Pool, Version: r.Target.Version, Unfinished: r.AwaitsControlPlane()}
+	cluster.Addons = r.Addons[r.AddonsDone:]
 	for i, recorded := range r.Pools {
 		pool, isListed := p.listed(recorded)
 		member := sequence.Member{Subject: pool, Unfinished: i >= r.PoolsDone, Spared: r.ControlPlaneOnly}
 		if recorded.Type == model.SubjectNodePool {
 			member.Role = sequence.NodePool
 		}
-		if len(p.Writes) == 0 || !isListed {
+		if !p.movesControlPlane || !isListed {
 			member.PausedFor = r.Target.Version // there is no write to pause it for, or no way to
 		}
 		cluster.Members = append(cluster.Members, member)
@@ -97,13 +98,21 @@ func memberRequest(action Action, pool model.Pool, r *record.Record) Request {
 // chooseAction picks what to ask of a member by its own record, which may be nil. "" leaves it as it is.
 type chooseAction func(last *record.Record) Action
 
-// upgradeOrResume takes up what the cluster's run began. A NodePool's upgrade is taken up whoever began it, since only one may roll.
-func upgradeOrResume(r *record.Record) chooseAction {
+// actionOf is what a cluster's run does to each pool.
+func actionOf(r *record.Record) Action {
+	if r.Target.Rollback {
+		return ActionRollback
+	}
+	return ActionUpgrade
+}
+
+// beginOrResume takes up what the cluster's run began. A NodePool's upgrade is taken up whoever began it, since only one may roll.
+func beginOrResume(r *record.Record) chooseAction {
 	return func(last *record.Record) Action {
 		if last.Open() && last.Kind == record.KindUpgrade && (last.Parent == r.Run || last.Type == model.SubjectNodePool) {
 			return ActionResume
 		}
-		return ActionUpgrade
+		return actionOf(r)
 	}
 }
 
@@ -122,7 +131,7 @@ func (p *planner) planPresentMember(ctx context.Context) error {
 	if r.ControlPlaneOnly || r.PoolsDone == len(r.Pools) {
 		return nil
 	}
-	member, choose := r.Pools[r.PoolsDone], upgradeOrResume(r)
+	member, choose := r.Pools[r.PoolsDone], beginOrResume(r)
 	if member.Type == model.SubjectNodePool && (r.Aborting || p.whyNodePoolsAreLost() != "") {
 		return nil // the run says what it leaves paused
 	}
@@ -144,7 +153,7 @@ func (p *planner) showLaterSteps(ctx context.Context) {
 		if isShown || (step.Kind != sequence.UpgradePool && step.Kind != sequence.ReleaseNodePool) {
 			continue
 		}
-		later, err := p.engine.planPool(ctx, memberRequest(ActionUpgrade, step.Subject, &p.draft), p.optionsOf(step))
+		later, err := p.engine.planPool(ctx, memberRequest(actionOf(&p.draft), step.Subject, &p.draft), p.optionsOf(step))
 		p.showWrites(step.Subject.Name, later, err)
 	}
 }
@@ -171,7 +180,8 @@ func (p *Plan) showWrites(name string, pool *Plan, err error) {
 // staysPaused reports whether an abort leaves a NodePool's freeze.
 // That ends only if it is the run's own, and the control plane has not moved.
 func (p *Plan) staysPaused(r, last *record.Record) bool {
-	hasMoved := r.Phase == model.PhasePools || r.PendingWrite != nil || p.Pool.State.InFlight() || p.Pool.Version != r.From.Version
+	mayMove := r.PendingWrite != nil && r.PendingWrite.Write.Kind == model.WriteControlPlane
+	hasMoved := !r.AwaitsControlPlane() || mayMove || p.Pool.State.InFlight() || p.Pool.Version != r.From.Version
 	return last.Open() && last.Phase == model.PhaseFrozen && last.PausesDrift && (hasMoved || last.Parent != r.Run)
 }
 

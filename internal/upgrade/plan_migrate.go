@@ -248,16 +248,3 @@ func (p *Plan) refuseUnlessEmpty(ctx context.Context) error {
 	}
 	return err
 }
-
-// rollback opens the old pool of a migration again.
-func (p *planner) rollback(ctx context.Context) error {
-	last := p.state.View.Last
-	if last.Open() && last.FilledFrom != "" {
-		return fmt.Errorf("%s is the new pool of a migration; name the old one, %s", p.Ref, last.FilledFrom)
-	}
-	if !last.Open() || last.Migration == nil {
-		return fmt.Errorf("%s has no open migration to roll back. An upgrade cannot be rolled back from here: "+
-			"make a pool on the old version, and `"+model.Program+" migrate` into that", p.Ref)
-	}
-	return plannersOf(p.Pool.Kind()).actions[ActionAbort](p, ctx)
-}

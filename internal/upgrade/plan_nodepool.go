@@ -51,6 +51,7 @@ func (p *planner) upgradeNodePool(ctx context.Context) error {
 	p.begin(record.KindUpgrade)
 	p.draft.Parent = p.options.parent
 	p.draft.PausesDrift = p.Pool.DriftIsPaused() || p.options.controlPlane != ""
+	p.explainUndo()
 	if last.Open() {
 		p.notef("It is frozen already. This run will take that freeze over, and end it.")
 		p.showCopy()

@@ -48,8 +48,12 @@ func (p *planner) resumeRoll(ctx context.Context) (err error) {
 		return err
 	}
 	if elsewhere := p.state.Progress.AimedElsewhere; elsewhere != "" && p.draft.Phase == model.PhaseWatch {
-		p.warnf("The pool is set to %s, so the upgrade will be sent again.", elsewhere)
+		p.warnf("The pool is set to %s, so the %s will be sent again.", elsewhere, target.Noun())
 		p.draft.Phase = model.PhaseUpgrade
+	}
+	if target.Rollback {
+		p.previewOpenRun() // the cloud would not offer its target as an upgrade
+		return nil
 	}
 	isRolling := p.state.Progress.State == clouds.RollRunning && p.state.Progress.AimedElsewhere == ""
 	requested := p.draft.Phase == model.PhaseWatch || isRolling
@@ -99,6 +103,14 @@ func (p *planner) abortPool(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	p.draft.Accepted = p.request.Accept
+	if p.state.Progress.State == clouds.RollRunning && !p.draft.RollAsked.IsZero() && operation.AbortStaysFrozen(&p.draft, p.Pool, p.Can) {
+		p.warnf("The roll will be stopped, and the pool will stay frozen: on this cloud, restoring the bounds would start the roll again. " +
+			"With --accept roll-restarts, the abort waits for the roll's end and restores them.")
+		_, _ = p.preview() // it ends in the failure that the warning describes
+		p.During = model.Sizes{}
+		return nil
+	}
 	p.explainAbort()
 	saved := p.previewOpenRun().Record.Saved
 	p.During = model.Sizes{}
@@ -119,7 +131,7 @@ func (p *Plan) explainAbort() {
 			"No other will begin, so the pool may keep mixed versions.", r.Replacing.Machine)
 	case r.Replacing != nil:
 		p.notef("The drain of node %s will end, and it will be uncordoned. The pool may keep mixed versions.", r.Replacing.Node)
-	case running && operation.Cancels(p.Can, progress) && r.Kind == record.KindUpgrade:
+	case running && operation.Cancels(&r, p.Can, progress) && r.Kind == record.KindUpgrade:
 		p.warnf("The roll will be cancelled. Nodes in flight will finish and none will be rolled back, " +
 			"so the pool may keep mixed versions.")
 		if progress.CancelWarning != "" {
@@ -136,7 +148,7 @@ func (p *Plan) explainAbort() {
 	case progress.State == clouds.RollFailed && p.Can.WriteRestartsRoll:
 		p.addChecks(model.Failed(model.CheckRollRestarts,
 			"on this cloud any write restarts a failed roll, so restoring the bounds would start it again, with the pool no longer frozen",
-			"Leave the pool frozen, fix the cause and resume. If accepted, the cloud replaces the remaining nodes unwatched."))
+			"Leave the pool frozen, and resume or roll back. If accepted, the cloud replaces the remaining nodes unwatched."))
 	case !r.RollAsked.IsZero() && !progress.Reached:
 		p.notef("Nodes that were replaced will stay as they are, so the pool may keep mixed versions.")
 	}

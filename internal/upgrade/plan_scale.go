@@ -8,6 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"
+	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 )
 
 // scalePool plans a change of size or bounds.
@@ -91,5 +92,20 @@ func (p *Plan) explainScale(after model.Pool, write model.Write) {
 	}
 	if before.Autoscaling == model.Off && !write.Bounds.Pinned() {
 		p.warnf("An autoscaler may then move this pool, down to %s.", model.Plural(write.Bounds.Min, "node"))
+	}
+}
+
+// forecastShrink puts the forecast of a smaller size, and its checks, into a plan.
+func (p *Plan) forecastShrink(ctx context.Context, size int) {
+	forecaster, err := p.state.Forecaster(ctx, nil)
+	if err != nil {
+		p.addChecks(preflight.Shrink(preflight.Forecast{Err: err})...)
+		return
+	}
+	p.Forecast = new(forecaster.Resize(size))
+	p.Forecast.SafeSize = model.Known(forecaster.SafeSize())
+	p.addChecks(preflight.Shrink(preflight.Forecast{Forecast: *p.Forecast})...)
+	if p.Forecast.Pods(model.EffectStranded) > 0 {
+		p.warnf("%s. The smallest size that strands nothing is %s.", p.Forecast.ShrinkCost(p.Pool.CurrentSize(), size), p.Forecast.SafeSize)
 	}
 }

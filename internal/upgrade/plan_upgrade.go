@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"
+	"github.com/poolguard/poolguard/internal/upgrade/preflight"
 )
 
 func (p *planner) freezePool(context.Context) error {
@@ -40,6 +42,10 @@ func (p *planner) upgradePool(ctx context.Context) error {
 	}
 	p.begin(record.KindUpgrade)
 	p.draft.Parent = p.options.parent
+	if earlier := last.LastUpgrade(); earlier != nil && !earlier.Finished && p.isHalfUpgraded() {
+		p.draft.From = earlier.From // the pool's own settings are those of that attempt
+	}
+	p.explainUndo()
 	if last.Open() {
 		p.notef("The pool is frozen already. This run will take that freeze over, and restore its bounds, %s.", last.Saved)
 		p.showCopy()
@@ -56,7 +62,7 @@ func (p *planner) previewHold() error {
 	if err := p.refuseHeadroom(); err != nil && len(p.Failed()) == 0 {
 		return err
 	}
-	if p.Pool.State.InFlight() {
+	if p.Pool.State.InFlight() && p.draft.Phase == model.PhaseFreeze {
 		p.notef("The pool is busy, so the freeze will wait for that to end and read the size then.")
 	}
 	previewed, err := p.preview()
@@ -128,4 +134,16 @@ func (p *Plan) refuseUnseenRun() error {
 	}
 	return transport.Errorf(transport.Unavailable, "%s (%v); restore access, or pass --accept %s",
 		p.Nothing, unreadable, model.CheckClusterUnreachable)
+}
+
+func (p *Plan) isHalfUpgraded() bool {
+	isOld := func(node model.Node) bool { return node.Version.Behind(p.Pool.Version) }
+	return p.state.Progress.State == clouds.RollFailed || slices.ContainsFunc(p.state.Nodes, isOld)
+}
+
+// explainUndo leaves the pools of a cluster's plan to that plan's own line.
+func (p *planner) explainUndo() {
+	if p.options.controlPlane == "" {
+		p.Undo = preflight.Undo(p.Can.Rollback, p.draft.From.Version, p.Target.Version, p.draft.Command("rollback"))
+	}
 }

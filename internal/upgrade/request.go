@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"
 	"github.com/poolguard/poolguard/internal/upgrade/subject"
 )
@@ -50,6 +51,10 @@ type Request struct {
 
 	// NamedNodePools, with ControlPlaneOnly, are the refs of the NodePools that the caller's plan named. No other is paused.
 	NamedNodePools []string
+	// Addons says which of a cluster's add-ons move. With ControlPlaneOnly they are only checked, and the caller asks for each
+	// AddonUpdate in a request of its own.
+	Addons      addon.Policy
+	AddonUpdate *addon.Update
 	// InRollout means that no freeze is the request's own to take over.
 	InRollout bool
 	// FinalVersion is where a rollout takes the control plane in the end, if Target is only a step on the way.

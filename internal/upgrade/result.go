@@ -21,6 +21,7 @@ type Outcome string
 const (
 	OutcomeUpgraded    = Outcome(record.Upgraded)
 	OutcomeAborted     = Outcome(record.Aborted)
+	OutcomeRolledBack  = Outcome(record.RolledBack)
 	OutcomeThawed      = Outcome(record.Thawed)
 	OutcomeFrozen      = Outcome("frozen")
 	OutcomeScaled      = Outcome(record.Scaled)
@@ -52,6 +53,11 @@ type Result struct {
 	Restored bool               `json:"restored"`
 	After    model.Sizes        `json:"after"`
 
+	// Nodes says which nodes run which version, after a roll that has not come to its end.
+	Nodes []string `json:"nodes,omitempty"`
+	// RollbackUntil is when the cloud stops allowing a return from an upgrade, if it does.
+	RollbackUntil time.Time `json:"rollbackUntil,omitzero"`
+
 	Notes []string `json:"notes,omitempty"`
 	// Terraform lists the lines to change; TerraformChecked is false where no
 	// known directory declares the pool.
@@ -65,6 +71,8 @@ type Result struct {
 
 	// deleted means that the pool no longer exists.
 	deleted bool
+	// hasTarget means that the run was an upgrade or its rollback.
+	hasTarget bool
 }
 
 // Duration is how long the run took, across any interruptions.
@@ -75,7 +83,9 @@ func secondsSince(start time.Time) float64 {
 }
 
 // hasEnded reports whether the run came to its end, even if it has left something to do.
-func (r Result) hasEnded() bool { return r.Outcome == OutcomeUpgraded || r.Outcome == OutcomeAborted }
+func (r Result) hasEnded() bool {
+	return r.Outcome == OutcomeUpgraded || r.Outcome == OutcomeRolledBack || r.Outcome == OutcomeAborted
+}
 
 // resultOf reports on a driver's record. stopped is what ended the run early, if anything.
 func (x *execution) resultOf(d *driver.Driver, stopped error) (Result, error) {
@@ -83,6 +93,10 @@ func (x *execution) resultOf(d *driver.Driver, stopped error) (Result, error) {
 	result := Result{
 		Outcome: Outcome(r.Outcome), Seconds: secondsSince(r.Started), LowestDesired: r.LowestDesired, LowestLive: r.LowestLive,
 		Saved: d.Operation.Explain(r).Saved, After: seen.Pool.Sizes(), Notes: slices.Concat(r.Notes, d.CopyNotes()), Resumed: r.Resumed,
+	}
+	result.RollbackUntil, result.hasTarget = r.RollbackUntil, !r.Target.IsZero()
+	if r.Kind == record.KindUpgrade && (r.Aborting || r.Failure != "") {
+		result.Nodes = model.NodesByVersion(seen.Nodes, record.NodesShown)
 	}
 	if r.Sized {
 		result.Hold, result.Headroom = model.Known(r.Hold), r.Headroom
@@ -96,10 +110,13 @@ func (x *execution) resultOf(d *driver.Driver, stopped error) (Result, error) {
 	result.Next = conclusion.Next
 	result.Notes = append(result.Notes, conclusion.Notes...)
 	result.Outcome = cmp.Or(Outcome(conclusion.Outcome), result.Outcome)
+	if r.Outcome == record.Aborted && result.hasTarget && x.parent == nil {
+		x.addWaysOn(&result, r)
+	}
 	if r.Open() {
 		result.Outcome = cmp.Or(Outcome(conclusion.Outcome), OutcomeFrozen)
 	} else if r.Kind != record.KindCordon {
-		result.Terraform, result.TerraformChecked = x.engine.advise(seen.Pool)
+		result.Terraform, result.TerraformChecked = x.engine.advise(seen.Pool, r.Target)
 	}
 	return result, conclusion.Err
 }
@@ -131,9 +148,36 @@ func (x *execution) unfinished(d *driver.Driver, result Result, stopped error) (
 	case errors.Is(stopped, context.Canceled):
 		stopped = errors.New("interrupted")
 	}
-	if behind := d.Seen().Pool.LeftBehind(d.Seen().Nodes, r.Target.Version); behind != "" && r.Failure != "" && !r.RollAsked.IsZero() {
+	if behind := d.Seen().Pool.LeftBehind(d.Seen().Nodes, r.Target); behind != "" && r.Failure != "" && !r.RollAsked.IsZero() {
 		result.Notes = append(result.Notes, behind)
 	}
 	result.Next = r.WaysOn()
+	if r.Type == model.SubjectPool && x.canUndo(r) {
+		result.Next = append(result.Next, r.Command("rollback"))
+	}
 	return result, fmt.Errorf("%w. %s; %s", stopped, result.Summary, explained.NextSteps)
+}
+
+// canUndo reports whether a run is an upgrade that has begun to move something which its cloud can take back.
+func (x *execution) canUndo(r *record.Record) bool {
+	support := x.plan.Can.Rollback
+	if cluster := x.plan.request.Cluster; cluster != nil && len(cluster.Pools) > 0 {
+		support = x.plan.state.Subject.Capabilities(cluster.Pools[0]).Rollback
+	}
+	_, refusal := support.Between(r.From.Version, r.Target.Version)
+	return r.HasBegunUpgrade() && refusal == ""
+}
+
+// addWaysOn says what can be done after an abort.
+func (x *execution) addWaysOn(result *Result, r *record.Record) {
+	if r.Target.Rollback {
+		result.Next = append(result.Next, r.Command("rollback"))
+		return
+	}
+	result.Next = append(result.Next, r.Command("upgrade")+" "+r.Target.Flags())
+	if x.canUndo(r) {
+		result.Next = append(result.Next, r.Command("rollback"))
+	} else if !r.RollAsked.IsZero() {
+		result.Notes = append(result.Notes, "there is no way back, except with `poolguard migrate` into a pool on the old version")
+	}
 }

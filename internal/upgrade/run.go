@@ -107,7 +107,7 @@ func (x *execution) runPlan(ctx context.Context) (Result, error) {
 // recheck runs the checks of whatever evicts pods again, if they have grown old at the prompt.
 func (x *execution) recheck(ctx context.Context) error {
 	plan := x.plan
-	evicts := slices.Contains([]Action{ActionUpgrade, ActionDrain, ActionReplace, ActionMigrate}, plan.Action)
+	evicts := slices.Contains([]Action{ActionUpgrade, ActionDrain, ActionReplace, ActionMigrate, ActionRollback}, plan.Action)
 	if !evicts || plan.Nothing != "" || time.Since(plan.state.ReadAt) <= maxPlanAge {
 		return nil
 	}

@@ -23,17 +23,24 @@ func (p *Plan) Title() string {
 		subject = "cluster " + subject
 	}
 	verb := strings.ToUpper(string(p.Action[:1])) + string(p.Action[1:])
+	if p.Action == ActionRollback {
+		verb = "Roll back"
+	}
 	switch {
+	case p.request.AddonUpdate != nil && p.Action == ActionUpgrade:
+		return fmt.Sprintf("Update add-on %s of %s to %s", p.request.AddonUpdate.Name, subject, p.request.AddonUpdate.To)
+	case p.OfCluster && p.Action == ActionRollback:
+		return verb + " the last upgrade of " + subject
 	case len(p.Nodes) > 0:
 		return fmt.Sprintf("%s %s of %s", verb, model.ListSome(p.Nodes, record.NodesShown), subject)
 	case p.Into != "" && p.Action == ActionMigrate:
 		return fmt.Sprintf("%s %s to %s", verb, subject, p.Into)
 	case p.Target.IsZero():
 		return verb + " " + subject
-	case p.Action == ActionUpgrade:
+	case p.Action == ActionUpgrade, p.Action == ActionRollback:
 		return fmt.Sprintf("%s %s to %s", verb, subject, p.Target)
 	}
-	return fmt.Sprintf("%s the upgrade of %s to %s", verb, subject, p.Target)
+	return fmt.Sprintf("%s the %s of %s to %s", verb, p.Target.Noun(), subject, p.Target)
 }
 
 // ResumeCommand is the command that carries the plan's run on after an interruption.
@@ -74,7 +81,7 @@ func (r Result) Facts() []Fact {
 		return nil
 	}
 	took := "Took"
-	if r.Outcome == OutcomeThawed || r.Outcome == OutcomeUncordoned || r.Outcome == Outcome(record.RolledBack) {
+	if r.Outcome == OutcomeThawed || r.Outcome == OutcomeUncordoned || (r.Outcome == OutcomeRolledBack && !r.hasTarget) {
 		took = "Held for" // its record is as old as the freeze
 	}
 	add(took, r.Duration().Round(time.Second).String())
@@ -97,9 +104,13 @@ func (r Result) Facts() []Fact {
 	default:
 		add("Bounds", fmt.Sprintf("%s; the original ones are %s", r.After.BoundsText(), r.Saved))
 	}
+	add("Nodes", r.Nodes...)
+	if !r.RollbackUntil.IsZero() && r.Outcome == OutcomeUpgraded {
+		add("Undo", "possible until "+r.RollbackUntil.Local().Format("2006-01-02 15:04 MST"))
+	}
 	add("Notes", r.Notes...)
 	add("Terraform", r.Terraform...)
-	changed := r.Outcome == OutcomeScaled || (r.Outcome == OutcomeUpgraded && r.Saved != nil)
+	changed := r.Outcome == OutcomeScaled || (r.hasTarget && (r.Outcome == OutcomeUpgraded || r.Outcome == OutcomeRolledBack) && r.Saved != nil)
 	switch {
 	case !changed || len(r.Terraform) > 0:
 	case r.TerraformChecked:

@@ -43,12 +43,12 @@ func newChange(s *session.Session, action upgrade.Action) *change {
 
 // long is true of the commands that may run for hours. With -o json they stream every event, not just the result.
 func (c *change) long() bool {
-	evicts := []upgrade.Action{upgrade.ActionDrain, upgrade.ActionReplace, upgrade.ActionMigrate, upgrade.ActionRollback}
+	evicts := []upgrade.Action{upgrade.ActionDrain, upgrade.ActionReplace, upgrade.ActionMigrate}
 	return c.takesCluster() || slices.Contains(evicts, c.request.Action)
 }
 
 func (c *change) takesCluster() bool {
-	return slices.Contains([]upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionResume, upgrade.ActionAbort}, c.request.Action)
+	return slices.Contains([]upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionResume, upgrade.ActionAbort, upgrade.ActionRollback}, c.request.Action)
 }
 
 // attach gives a command what all changes share.
@@ -174,7 +174,7 @@ func (c *change) confirm(ctx context.Context, plan *upgrade.Plan) (upgrade.Appro
 		return upgrade.Approval{}, errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
 	}
 	question := fmt.Sprintf("%s %s?", titled(string(plan.Action)), plan.Ref)
-	if len(plan.Nodes) > 0 || plan.Into != "" {
+	if len(plan.Nodes) > 0 || plan.Into != "" || plan.Action == upgrade.ActionRollback {
 		question = plan.Title() + "?"
 	}
 	if reason != "" {

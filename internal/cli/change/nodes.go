@@ -107,10 +107,3 @@ func NewMigrateCommand(s *session.Session) *cobra.Command {
 	c.bindAccept(command)
 	return command
 }
-
-func NewRollbackCommand(s *session.Session) *cobra.Command {
-	c := newChange(s, upgrade.ActionRollback)
-	command := c.attach(&cobra.Command{Use: "rollback POOL", Short: "Open the old pool of a migration again, and restore its bounds"})
-	c.bindAccept(command)
-	return command
-}

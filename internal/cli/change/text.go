@@ -39,7 +39,7 @@ func writeShortPlan(p *session.Page, plan *upgrade.Plan) {
 			p.Linef("Writes: %s.", brief.Writes(plan))
 		}
 		p.Table(brief.Pools(plan))
-		for _, note := range slices.Concat(brief.Idle(plan), brief.Notes(plan)) {
+		for _, note := range slices.Concat(brief.Idle(plan), brief.Facts(plan), brief.Notes(plan)) {
 			p.Linef("%s", note)
 		}
 		p.Linef("--verbose shows everything.")
@@ -72,7 +72,7 @@ func writeWholePlan(p *session.Page, plan *upgrade.Plan) {
 		p.Section("Checks", len(plan.Checks), func() { p.PreflightChecks(plan.Checks) })
 		writeSizes(p, plan)
 		p.Section("Writes", len(plan.Writes), func() { listWrites(p, plan.Writes) })
-		for _, note := range plan.Notes {
+		for _, note := range slices.Concat(brief.Facts(plan), plan.Notes) {
 			p.Linef("%s", note)
 		}
 		for _, pool := range plan.Pools {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/cli/session"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade"
 )
@@ -20,7 +21,10 @@ func (c *change) bindTarget(command *cobra.Command) {
 	flags.StringVar(&c.request.Target.MachineTemplate, "machine-template", "", "the `NAME` of a new machine template (Cluster API)")
 	flags.StringVar(&c.request.Target.TemplateVersion, "launch-template-version", "",
 		"launch template version `N`, where the cloud has that")
-	session.RefuseRepeats(flags, "to", "image", "launch-template-version", "machine-template")
+	flags.StringVar((*string)(&c.request.Addons), "addons", "",
+		"for a cluster, move every add-on to its `default` version, or none; without it, only those that must move")
+	session.CompleteFlag(command, "addons", session.FixedWords(string(addon.Defaults), string(addon.None)))
+	session.RefuseRepeats(flags, "to", "image", "launch-template-version", "machine-template", "addons")
 	session.CompleteFlag(command, "to", c.Complete(c.versions))
 	session.CompleteFlag(command, "image", c.Complete(c.images))
 }
@@ -52,6 +56,8 @@ func (c *change) checkTarget() error {
 		c.request.Target.Image = model.LatestImage
 	}
 	switch {
+	case !c.request.Addons.IsValid():
+		return fmt.Errorf("--addons takes default or none, not %q", c.request.Addons)
 	case c.request.Target.IsZero():
 		return errors.New("say what to upgrade to, with --to VERSION, --image or --launch-template-version")
 	case !record.ValidTarget(model.Target{Version: c.request.Target.Version}):
@@ -64,7 +70,12 @@ func (c *change) checkTarget() error {
 
 func NewUpgradeCommand(s *session.Session) *cobra.Command {
 	c := newChange(s, upgrade.ActionUpgrade)
-	c.check = c.checkTarget
+	c.check = func() error {
+		if c.request.Addons != addon.Required && c.cluster == "" {
+			return errors.New("--addons goes with --cluster, since add-ons belong to no pool")
+		}
+		return c.checkTarget()
+	}
 	command := c.attach(&cobra.Command{
 		Use:   "upgrade POOL --to VERSION",
 		Short: "Upgrade a pool while it is frozen at its live size",

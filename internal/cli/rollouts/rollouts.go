@@ -26,7 +26,7 @@ func NewCommand(s *session.Session) *cobra.Command {
 		Short: "Upgrade many pools and clusters in stages, from one file",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return session.UsageErrorf("say what to do: rollout plan, status or run, with a FILE")
+			return session.UsageErrorf("say what to do: rollout plan, status, run, pause or resume, with a FILE")
 		},
 	}
 	plan := &cobra.Command{
@@ -37,7 +37,8 @@ func NewCommand(s *session.Session) *cobra.Command {
 	status := &cobra.Command{Use: "status FILE", Short: "Show what is done, running, waiting and failed"}
 	var planFlags readFlags
 	planFlags.bind(plan)
-	command.AddCommand(onFile(s, plan, &planFlags, printPlan), onFile(s, status, &readFlags{}, printStatus), newRunCommand(s))
+	command.AddCommand(onFile(s, plan, &planFlags, printPlan), onFile(s, status, &readFlags{}, showStatus), newRunCommand(s))
+	command.AddCommand(newPauseCommand(s), newResumeCommand(s))
 	return command
 }
 
@@ -151,13 +152,17 @@ func printPlan(ctx context.Context, o opened) error {
 	return cmp.Or(worst, o.view.Unread(), partial(o.view.Status(time.Now())))
 }
 
-func printStatus(_ context.Context, o opened) error {
+func showStatus(_ context.Context, o opened) error {
+	return cmp.Or(o.printStatus(), o.view.Unread(), partial(o.view.Status(time.Now())))
+}
+
+func (o opened) printStatus() error {
 	status := o.view.Status(time.Now())
 	document := struct {
 		Schema int `json:"schema"`
 		rollout.Status
 	}{session.Schema, status}
-	return cmp.Or(o.print(document, statusText(status)), o.view.Unread(), partial(status))
+	return o.print(document, statusText(status))
 }
 
 // partial is the exit code for members whose source or cluster did not answer.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -74,6 +73,9 @@ func (f *runFlags) run(ctx context.Context, o opened) error {
 	if f.dryRun {
 		return printPlan(ctx, o)
 	}
+	if err := o.view.RefusePaused(); err != nil {
+		return o.conclude(err)
+	}
 	if err := o.view.Unread(); err != nil {
 		return err
 	}
@@ -93,7 +95,7 @@ func (f *runFlags) run(ctx context.Context, o opened) error {
 	if session.IsTerminal(o.In) {
 		f.options.Ask = func(ctx context.Context, stage string) bool {
 			events.Flush()
-			return o.agrees(ctx, fmt.Sprintf("Approve stage %s of rollout %s?", stage, o.view.File.Name))
+			return o.Confirm(ctx, fmt.Sprintf("Approve stage %s of rollout %s?", stage, o.view.File.Name)) == nil
 		}
 	}
 	last, err := o.rollout.Run(ctx, o.view, f.options)
@@ -110,19 +112,10 @@ func (f *runFlags) confirm(ctx context.Context, o opened) error {
 	if err := o.rollout.RefuseReadOnly(o.view); err != nil || f.yes {
 		return err
 	}
-	if !session.IsTerminal(o.In) {
-		return errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
+	if session.IsTerminal(o.In) {
+		fmt.Fprint(o.Err, planText(o.plan(ctx)))
 	}
-	fmt.Fprint(o.Err, planText(o.plan(ctx)))
-	if !o.agrees(ctx, "Run rollout "+o.view.File.Name+"?") {
-		return errors.New("not confirmed; nothing was changed")
-	}
-	return nil
-}
-
-func (o opened) agrees(ctx context.Context, question string) bool {
-	answer, err := o.Ask(ctx, question+" [y/N] ")
-	return err == nil && slices.Contains([]string{"y", "yes"}, strings.ToLower(answer))
+	return o.Confirm(ctx, "Run rollout "+o.view.File.Name+"?")
 }
 
 func (o opened) printEvent(event rollout.Event) {

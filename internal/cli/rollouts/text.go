@@ -26,6 +26,11 @@ func planText(plan *rollout.Plan) string {
 			}
 		})
 	}
+	p.Section("Add-ons that stay", len(plan.AddonsThatStay), func() {
+		for _, one := range plan.AddonsThatStay {
+			p.Linef("%s  %s %s", one.Ref, one.Name, one.Version)
+		}
+	})
 	p.Section("Stopped until --retry or --skip answers this:", len(plan.Blockers), func() {
 		for _, blocker := range plan.Blockers {
 			p.Linef("%s", blocker)
@@ -49,6 +54,9 @@ func writeProblems(p *session.Page, step rollout.Step) {
 func statusText(status rollout.Status) string {
 	var p session.Page
 	p.Linef("Rollout %s to %s: %s", status.Name, status.Target, status.Summary())
+	if status.Pause != nil {
+		p.Linef("It is %s.", status.Pause)
+	}
 	for _, stage := range status.Stages {
 		title := strings.TrimSuffix(fmt.Sprintf("Stage %s: %s; %s", stage.Name, stage.State, stage.Reason), "; ")
 		p.Section(title, 1, func() {

@@ -69,7 +69,7 @@ func AppliesTo(action upgrade.Action, run *model.RunSummary) bool {
 		return run != nil && run.Phase != model.PhaseFrozen
 	case upgrade.ActionThaw:
 		return run != nil && run.Target.IsZero() && run.Purpose == ""
-	case upgrade.ActionAbort, upgrade.ActionRollback:
+	case upgrade.ActionAbort:
 		return run != nil
 	}
 	return true

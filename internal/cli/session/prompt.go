@@ -3,8 +3,10 @@ package session
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -42,4 +44,16 @@ func (s *Session) WithWaitNotice(ctx context.Context) context.Context {
 func IsTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Confirm asks a question that only a yes answers, and says why nothing was changed otherwise.
+func (s *Session) Confirm(ctx context.Context, question string) error {
+	if !IsTerminal(s.In) {
+		return errors.New("nothing was changed: there is no terminal to ask on; pass --yes to go ahead")
+	}
+	answer, err := s.Ask(ctx, question+" [y/N] ")
+	if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
+		return errors.New("not confirmed; nothing was changed")
+	}
+	return nil
 }

@@ -144,7 +144,7 @@ func (s *Session) OpenConfig(loaded config.Config) (*app.App, error) {
 
 // PollFleet polls every source once. With no source configured or detected it
 // returns no statuses and no error. A status that is not OK makes a result partial.
-func (s *Session) PollFleet(ctx context.Context) (check.Fleet, []model.SourceStatus, error) {
+func (s *Session) PollFleet(ctx context.Context, withAddons bool) (check.Fleet, []model.SourceStatus, error) {
 	loaded, err := s.LoadConfig()
 	if err != nil {
 		return check.Fleet{}, nil, err
@@ -157,7 +157,11 @@ func (s *Session) PollFleet(ctx context.Context) (check.Fleet, []model.SourceSta
 	if err != nil {
 		return check.Fleet{}, nil, err
 	}
-	snapshot := opened.Poll(ctx)
+	poll := opened.Poll
+	if withAddons {
+		poll = opened.PollWithLifecycles
+	}
+	snapshot := poll(ctx)
 	s.polled = opened
 	return snapshot.Live(), snapshot.Sources, nil
 }

@@ -29,6 +29,7 @@ type upgradeProfile struct {
 	Properties struct {
 		LatestNodeImageVersion string
 		Upgrades               upgrades
+		RecentlyUsedVersions   []usedVersion
 		ControlPlaneProfile    struct{ Upgrades upgrades }
 	}
 }

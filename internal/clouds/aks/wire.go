@@ -24,7 +24,7 @@ type managedCluster struct {
 		CurrentKubernetesVersion model.Version
 		FQDN, PrivateFQDN        string
 		SupportPlan              string
-		AutoUpgradeProfile       struct{ UpgradeChannel string }
+		AutoUpgradeProfile       struct{ UpgradeChannel, NodeOSUpgradeChannel string }
 		NetworkProfile           struct{ NetworkPlugin, NetworkPluginMode string }
 		UpgradeSettings          struct{ OverrideSettings upgradeOverride }
 		AutoScalerProfile        map[string]any

@@ -18,6 +18,7 @@ const (
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		Roll:       rollOf(pool),
+		Rollback:   rollbackOf(pool),
 		SetDesired: pool.Autoscaling == model.Off, GrowsToMinimum: pool.Autoscaling == model.On,
 		RemovalNote: "AKS deletes the machine. If it does not lower the count with it, the pool ends larger.",
 		Cancel:      true, WriteRestartsRoll: true, Images: true,
@@ -90,6 +91,8 @@ func (c *client) planRoll(pool model.Pool, target model.Target) (cloudkit.Reques
 	latest := target.Image == "" || target.Image == model.LatestImage
 	moves := target.Version != "" && !target.Version.Matches(pool.Version)
 	switch {
+	case target.Rollback:
+		return c.planRollback(pool, target), nil
 	case target.TemplateVersion != "":
 		return cloudkit.Request{}, cloudkit.Unsupported("AKS has no launch templates: use --to, or --image latest")
 	case !latest && (moves || target.Image != cmp.Or(pool.NewerImage, pool.Image)):

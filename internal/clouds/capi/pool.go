@@ -35,7 +35,7 @@ func groupPool(group machineGroup, resource string, owner model.Cluster) (model.
 	}
 	pool := model.Pool{
 		ID: poolID(owner, resource, group.Name), Name: group.Name, Cluster: owner, State: model.StateReady,
-		Version: versionOf(spec.Version), MachineTemplate: spec.InfrastructureRef.Name,
+		Version: versionOf(spec.Version), MachineTemplate: spec.InfrastructureRef.Name, Bootstrap: spec.Bootstrap.ConfigRef.Kind,
 		Size: model.Size{Desired: model.Known(*group.Spec.Replicas)},
 	}
 	if spec.FailureDomain != "" {

@@ -1,7 +1,6 @@
 package capi
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,21 +27,15 @@ var imageFields = []string{"image", "imageName", "customImage", "template", "tem
 
 // UpgradeTargets implements clouds.Upgrader. Cluster API has no list of versions, so the control plane's is the one on offer.
 func (c *client) UpgradeTargets(_ context.Context, pool model.Pool) (clouds.UpgradeTargets, error) {
-	targets := clouds.UpgradeTargets{Pool: cloudkit.Newer(pool.Version, pool.Cluster.Version)}
-	if !pool.Paused || pool.TopologyName != "" {
-		return targets, nil
-	}
-	for _, machine := range pool.Machines {
-		if machine.State == model.MachineRunning && machine.Version.Compare(cmp.Or(targets.Back, pool.Version)) < 0 {
-			targets.Back = machine.Version
-		}
-	}
-	return targets, nil
+	return clouds.UpgradeTargets{Pool: cloudkit.Newer(pool.Version, pool.Cluster.Version)}, nil
 }
 
 // Preflight implements clouds.Upgrader.
 func (c *client) Preflight(ctx context.Context, pool model.Pool, upgrade clouds.PoolUpgrade) []model.Check {
 	checks := []model.Check{strategyCheck(pool), gitOpsCheck(pool)}
+	if upgrade.Target.Rollback {
+		return checks // PreflightRollback has judged the template
+	}
 	read, err := c.read(ctx, pool)
 	switch {
 	case err != nil:
@@ -70,7 +63,7 @@ func gitOpsCheck(pool model.Pool) model.Check {
 	case gitOps.SetsSize && pool.Autoscaling == model.On:
 		return model.Failed(checkGitOps, gitOps.SizeRisk(), "Or "+gitOps.Pause+", and accept this.")
 	case gitOps.Tool != "":
-		return model.Warning(checkGitOps, gitOps.Tool+" manages it, so a sync may put the old version back", "Make the same change in Git.")
+		return model.Warning(checkGitOps, gitOps.Tool+" manages it, so a sync may undo this change", "Make the same change in Git.")
 	}
 	return model.Passed(checkGitOps, "it has no mark of Argo CD or Flux")
 }

@@ -25,6 +25,7 @@ func (c *client) Capabilities(pool model.Pool) clouds.Capabilities {
 		SetDesired: true, Settle: scanInterval, WriteDuringRoll: true, Cancel: true, MachineTemplates: !hasTopology,
 		SizeIsSeparate: hasTopology, // the bounds are in the Cluster, and the size is not
 		Roll:           rollOf(pool),
+		Rollback:       rollbackOf(pool),
 		RollNote:       "Cluster API replaces the Machines by the MachineDeployment's strategy. By default a drain has no time limit.",
 		RemovalNote:    "The Machine is marked with cluster.x-k8s.io/delete-machine, and the replicas fall by one.",
 		NoRollAdvice: "`clusterctl describe cluster` says what Cluster API waits for. The roll may still begin later, " +

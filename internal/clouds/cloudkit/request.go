@@ -3,6 +3,7 @@ package cloudkit
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/transport"
@@ -32,7 +33,7 @@ func (plan Planner) Send(ctx context.Context, pool model.Pool, write model.Write
 	if pool.ReadOnly != "" {
 		return Unsupported("%s cannot be changed: %s", pool.Name, pool.ReadOnly)
 	}
-	if write.Kind != model.WriteControlPlane && write.Kind != model.WriteCancel {
+	if !slices.Contains([]model.WriteKind{model.WriteControlPlane, model.WriteAddon, model.WriteCancel}, write.Kind) {
 		if err := refuseShrink(pool, write, perZone); err != nil {
 			return err
 		}
@@ -106,4 +107,9 @@ func PerZone(pool model.Pool, totals ...int) ([]int, error) {
 // Changed is the error for a pool that is no longer as it was read.
 func Changed(pool model.Pool) error {
 	return transport.Errorf(transport.Conflict, "%s has changed since it was read", pool.Name)
+}
+
+// AutoUpgradeUnknown fails the check, since a rollback that the cloud redoes replaces every node twice.
+func AutoUpgradeUnknown(err error) model.Check {
+	return model.Failed(model.CheckAutoUpgrade, "it is not known whether the cloud would upgrade it again: "+err.Error(), "Try again.")
 }

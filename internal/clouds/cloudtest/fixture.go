@@ -15,6 +15,7 @@ import (
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/kube"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/sim"
 	"github.com/poolguard/poolguard/internal/sim/kubesim"
 )
@@ -186,4 +187,18 @@ func (c *Client) Find(ctx context.Context, name string) (model.Pool, error) {
 		}
 	}
 	return model.Pool{}, cmp.Or(err, fmt.Errorf("prod has no pool %s", name))
+}
+
+// Addons implements clouds.Addons for any cloud.
+func (c *Client) Addons(ctx context.Context, cluster model.Cluster) ([]addon.Addon, error) {
+	cloud, hasAddons := c.Writer.(clouds.Addons)
+	if !hasAddons {
+		return nil, nil
+	}
+	return cloud.Addons(ctx, cluster)
+}
+
+// PreflightRollback implements clouds.Rollbacks. The engine asks only a cloud that can go back.
+func (c *Client) PreflightRollback(ctx context.Context, subject model.Pool, to model.Target) (model.Target, []model.Check) {
+	return c.Writer.(clouds.Rollbacks).PreflightRollback(ctx, subject, to)
 }

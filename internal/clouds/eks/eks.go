@@ -43,11 +43,12 @@ type client struct {
 	source config.Source
 	env    clouds.Env
 
-	logins    cloudkit.Cache[struct{}, aws.Config]
-	guards    sync.Map // region to *http.Client, so that a rate limit outlives a login
-	versions  cloudkit.Catalog[string, supportedVersions]
-	releases  cloudkit.Catalog[string, string]
-	instances cloudkit.Cache[string, []instance]
+	logins        cloudkit.Cache[struct{}, aws.Config]
+	guards        sync.Map // region to *http.Client, so that a rate limit outlives a login
+	versions      cloudkit.Catalog[string, supportedVersions]
+	releases      cloudkit.Catalog[string, string]
+	addonVersions cloudkit.Catalog[string, []types.AddonVersionInfo]
+	instances     cloudkit.Cache[string, []instance]
 	// updatesAllowed lets the groups of one preflight share the test of that permission.
 	updatesAllowed cloudkit.Cache[model.ClusterID, []types.Update]
 	finished       sync.Map // updateKey to types.Update; an update that has ended never changes
@@ -56,6 +57,8 @@ type client struct {
 var (
 	_ clouds.Writer        = (*client)(nil)
 	_ clouds.ControlPlanes = (*client)(nil)
+	_ clouds.Addons        = (*client)(nil)
+	_ clouds.Rollbacks     = (*client)(nil)
 )
 
 func open(source config.Source, env clouds.Env) (clouds.Source, error) {

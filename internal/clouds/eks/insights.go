@@ -23,8 +23,7 @@ type insight struct {
 	describe string
 }
 
-func (r *region) insights(ctx context.Context, cluster model.Cluster, to model.Version) ([]insight, error) {
-	filter := &types.InsightsFilter{Categories: []types.Category{types.CategoryUpgradeReadiness}, KubernetesVersions: []string{string(to)}}
+func (r *region) insights(ctx context.Context, cluster model.Cluster, filter *types.InsightsFilter) ([]insight, error) {
 	summaries, err := collect(func(token *string) (page[types.InsightSummary], error) {
 		input := &sdk.ListInsightsInput{ClusterName: &cluster.Name, Filter: filter, NextToken: token}
 		out, err := r.eks.ListInsights(transport.Reading(ctx), input)
@@ -46,7 +45,8 @@ func (r *region) insights(ctx context.Context, cluster model.Cluster, to model.V
 }
 
 func (r *region) insightChecks(ctx context.Context, cluster model.Cluster, to model.Version) []model.Check {
-	all, err := r.insights(ctx, cluster, to)
+	filter := &types.InsightsFilter{Categories: []types.Category{types.CategoryUpgradeReadiness}, KubernetesVersions: []string{string(to)}}
+	all, err := r.insights(ctx, cluster, filter)
 	if err != nil {
 		return []model.Check{model.NotChecked(model.CheckRemovedAPIs, err.Error()), model.NotChecked(checkInsights, err.Error())}
 	}

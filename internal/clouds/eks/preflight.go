@@ -78,7 +78,7 @@ func (c *client) imageCheck(ctx context.Context, pool model.Pool, target model.T
 			return model.Refused(checkImage, err.Error(), "name the release with --image ID")
 		}
 	}
-	if target.Image != "" && target.Image != model.LatestImage && compareReleases(target.Image, pool.Image) < 0 {
+	if target.Image != "" && target.Image != model.LatestImage && !target.Rollback && compareReleases(target.Image, pool.Image) < 0 {
 		return model.Warning(checkImage, target.Image+" is older than the group's "+pool.Image+", and EKS may refuse to go back",
 			"if it does, `"+model.Program+" abort` restores the bounds")
 	}

@@ -19,11 +19,22 @@ import (
 	"github.com/poolguard/poolguard/internal/transport"
 )
 
-// updates returns a node group's updates, or with a nil group the cluster's own,
-// oldest first. The list has only ids, in no promised order.
+// owner is what has updates: a node group, an add-on, or with neither the cluster itself.
+type owner struct {
+	cluster      string
+	group, addon *string
+}
+
+// updates returns a node group's updates, or with a nil group the cluster's own.
 func (r *region) updates(ctx context.Context, cluster string, group *string) ([]types.Update, error) {
+	return r.updatesOf(ctx, owner{cluster: cluster, group: group})
+}
+
+// updatesOf returns them oldest first. The list has only ids, in no promised order.
+func (r *region) updatesOf(ctx context.Context, of owner) ([]types.Update, error) {
+	cluster := of.cluster
 	ids, err := collect(func(token *string) (page[string], error) {
-		out, err := r.eks.ListUpdates(ctx, &sdk.ListUpdatesInput{Name: &cluster, NodegroupName: group, NextToken: token})
+		out, err := r.eks.ListUpdates(ctx, &sdk.ListUpdatesInput{Name: &cluster, NodegroupName: of.group, AddonName: of.addon, NextToken: token})
 		if err != nil {
 			return page[string]{}, err
 		}
@@ -34,7 +45,7 @@ func (r *region) updates(ctx context.Context, cluster string, group *string) ([]
 	}
 	updates := make([]types.Update, len(ids))
 	err = parallel.Each(ids, func(i int, id string) (err error) {
-		updates[i], err = r.update(ctx, cluster, group, id)
+		updates[i], err = r.update(ctx, of, id)
 		return err
 	})
 	slices.SortStableFunc(updates, func(a, b types.Update) int { return aws.ToTime(a.CreatedAt).Compare(aws.ToTime(b.CreatedAt)) })
@@ -42,14 +53,15 @@ func (r *region) updates(ctx context.Context, cluster string, group *string) ([]
 }
 
 // updateKey names the owner too, so that a list that is another group's finds nothing in the cache.
-type updateKey struct{ cluster, group, id string }
+type updateKey struct{ cluster, group, addon, id string }
 
-func (r *region) update(ctx context.Context, cluster string, group *string, id string) (types.Update, error) {
-	key := updateKey{cluster: cluster, group: aws.ToString(group), id: id}
+func (r *region) update(ctx context.Context, of owner, id string) (types.Update, error) {
+	cluster := of.cluster
+	key := updateKey{cluster: cluster, group: aws.ToString(of.group), addon: aws.ToString(of.addon), id: id}
 	if cached, known := r.finished.Load(key); known {
 		return cached.(types.Update), nil
 	}
-	out, err := r.eks.DescribeUpdate(ctx, &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: group, UpdateId: &id})
+	out, err := r.eks.DescribeUpdate(ctx, &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: of.group, AddonName: of.addon, UpdateId: &id})
 	if err == nil {
 		err = checkUpdate(out.Update)
 	}
@@ -76,7 +88,10 @@ func notServed(err error) bool {
 }
 
 func inProgress(u types.Update) bool { return u.Status == types.UpdateStatusInProgress }
-func isRoll(u types.Update) bool     { return u.Type == types.UpdateTypeVersionUpdate }
+
+func isRoll(u types.Update) bool {
+	return u.Type == types.UpdateTypeVersionUpdate || u.Type == types.UpdateTypeVersionRollback
+}
 
 func failed(u types.Update) bool {
 	return u.Status == types.UpdateStatusFailed || u.Status == types.UpdateStatusCancelled
@@ -95,7 +110,7 @@ func newest(updates []types.Update, wanted func(types.Update) bool) (types.Updat
 }
 
 func stateDuring(update types.Update) model.State {
-	if isRoll(update) || update.Type == types.UpdateTypeVersionRollback {
+	if isRoll(update) {
 		return model.StateUpgrading
 	}
 	return model.StateBusy
@@ -115,6 +130,9 @@ func (c *client) Progress(ctx context.Context, pool model.Pool, target model.Tar
 	r, err := c.region(ctx, pool.Cluster.Region)
 	if err != nil {
 		return clouds.Progress{}, err
+	}
+	if target.Addon != "" {
+		return r.addonProgress(ctx, pool.Cluster.Name, target)
 	}
 	updates, err := r.updates(ctx, pool.Cluster.Name, &pool.Name)
 	if err != nil {

@@ -26,6 +26,7 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	}
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
+		Rollback:   rollback,
 		SetDesired: true, MinimumFirst: true, RollMovesBounds: true,
 		Removal: clouds.RemovalRefills,
 		RemovalNote: "The instance is terminated, and its Auto Scaling group launches another. " +
@@ -57,6 +58,8 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 		return c.planRoll(pool, write)
 	case model.WriteControlPlane:
 		return c.planControlPlane(pool, write), cloudkit.VersionOnly("a control plane", write.Target)
+	case model.WriteAddon:
+		return c.planAddon(pool.Cluster, write), nil
 	case model.WriteRemove:
 		return c.terminate(pool, write.Machine), nil
 	case model.WriteCancel:

@@ -126,6 +126,7 @@ func noteSizes(pool *model.Pool, item *container.NodePool, managers groups) {
 		return
 	}
 	pool.Desired = model.Known(desired)
+	pool.LeftoverSurge = live - desired
 	if stable {
 		pool.Live = model.Known(live)
 	}

@@ -3,7 +3,6 @@ package gke
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -150,10 +149,7 @@ func (c *client) noteBlueGreen(ctx context.Context, pool model.Pool, progress *c
 	if now.UpdateInfo != nil && now.UpdateInfo.BlueGreenInfo != nil {
 		phase = now.UpdateInfo.BlueGreenInfo.Phase
 	}
-	rollback := fmt.Sprintf("`gcloud container node-pools rollback %s --cluster %s --location %s --project %s`", model.ShellWord(pool.Name),
-		model.ShellWord(pool.Cluster.Name), model.ShellWord(pool.Cluster.Region), model.ShellWord(pool.Cluster.Project))
-	leftBehind := "both sets of nodes stay, the old ones possibly cordoned, " +
-		"until the pool is upgraded again or rolled back with " + rollback
+	const leftBehind = "both sets of nodes stay, the old ones possibly cordoned, until the pool is upgraded again or rolled back"
 	switch {
 	case progress.State == clouds.RollRunning && phase == "DELETING_BLUE_POOL":
 		progress.CannotCancel = true

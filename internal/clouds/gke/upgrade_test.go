@@ -33,11 +33,11 @@ func TestCancellingABlueGreenRollOnlyPausesIt(t *testing.T) {
 		target := model.Target{Version: b.To}
 		b.Must(b.Send(cloudtest.Roll(b.To)))
 		b.Eventually("the old nodes are cordoned", func() bool { return b.Truth().Cordoned > 0 })
-		b.WantWords(b.Progress(target).CancelWarning, "pauses", "gcloud container node-pools rollback workers --cluster prod")
+		b.WantWords(b.Progress(target).CancelWarning, "pauses", "rolled back")
 		pool := b.Apply(model.Write{Kind: model.WriteCancel})
 		cloudtest.Equal(b, "desired", pool.Desired, model.Known(6))
 		cloudtest.Equal(b, "live", pool.Live, model.Known(12))
-		b.WantWords(b.Progress(target).Message, "node-pools rollback")
+		b.WantWords(b.Progress(target).Message, "rolled back")
 	})
 }
 

@@ -19,6 +19,7 @@ import (
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
+		Rollback:   rollbackOf(pool),
 		SetDesired: true, SizePerZone: true, SizeIsSeparate: true, MinimumFirst: true, Cancel: true, Settle: time.Minute,
 		RollNote:    rollNote(pool),
 		RemovalNote: "The instance is deleted from its instance group, whose size falls by one.",
@@ -69,6 +70,10 @@ func (c *client) plan(pool model.Pool, write model.Write) (cloudkit.Request, err
 		}
 		return c.setAutoscaling(pool, write.Bounds)
 	case model.WriteRoll:
+		// A pool that shows the target is in a downgrade, which the same request resumes.
+		if write.HalfDone && !pool.Version.Matches(write.Target.Version) {
+			return c.revertRoll(pool), nil
+		}
 		return c.roll(pool, write.Target.Version), cloudkit.VersionOnly("GKE", write.Target)
 	case model.WriteRemove:
 		return c.deleteInstance(pool, write.Machine)

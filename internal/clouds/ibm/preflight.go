@@ -3,8 +3,6 @@ package ibm
 import (
 	"context"
 	"fmt"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -70,34 +68,21 @@ func skewCheck(cluster model.Cluster, pools []model.Pool, to model.Version) mode
 	return model.Passed(checkSkew, "no worker will trail the master by more than "+limit)
 }
 
-type addOn struct{ Name, Version, HealthState, SupportedKubeRange, SupportedOCPRange string }
-
-func (c *client) addOns(ctx context.Context, cluster model.Cluster) (addOns []addOn, err error) {
-	path := "/v1/clusters/" + url.PathEscape(string(cluster.ID)) + "/addons"
-	err = c.do(ctx, call{doing: "list the add-ons of " + cluster.Name, path: path, cluster: cluster}, &addOns)
-	return addOns, err
-}
-
-var upperLimit = regexp.MustCompile(`<\s*(\d[\d.]*)`)
-
 func addOnCheck(addOns []addOn, cluster model.Cluster, to model.Version) model.Check {
-	i := slices.IndexFunc(addOns, func(a addOn) bool { return a.Name == "cluster-autoscaler" })
+	i := slices.IndexFunc(addOns, func(a addOn) bool { return a.Name == autoscalerAddOn })
 	if i < 0 {
 		return model.Passed(checkAddOn, "the cluster has no autoscaler add-on")
 	}
 	scaler := addOns[i]
-	name, supported := "autoscaler add-on "+scaler.Version, scaler.SupportedKubeRange
-	if platform(cluster) == openshift {
-		supported = scaler.SupportedOCPRange
-	}
-	limit := upperLimit.FindStringSubmatch(supported)
+	name, supported := "autoscaler add-on "+scaler.Version, scaler.supportedRange(cluster)
+	release, _ := scaler.release(cluster)
 	switch {
 	case scaler.HealthState != "" && scaler.HealthState != "normal":
 		message := "the autoscaler add-on is " + scaler.HealthState + ", so it may not obey a freeze"
 		return model.Failed(checkAddOn, message, "see `ibmcloud ks cluster addon ls`")
-	case limit == nil || !to.Valid():
+	case release.Newest == "" || !to.Valid():
 		return model.NotChecked(checkAddOn, "it is not known whether "+name+" supports "+to.Short())
-	case to.Compare(model.Version(limit[1])) >= 0:
+	case !release.Supports(to):
 		return model.Failed(checkAddOn, name+" supports only "+supported, "run `ibmcloud ks cluster addon update cluster-autoscaler` first")
 	}
 	return model.Passed(checkAddOn, name+" supports "+to.Short())

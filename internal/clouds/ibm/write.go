@@ -18,6 +18,7 @@ const noResize = "IBM takes no resize while a pool autoscales; change its bounds
 func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	can := clouds.Capabilities{
 		Roll:       rollOf(pool),
+		Rollback:   clouds.Rollback{Refusal: "IBM takes no downgrade"},
 		SetDesired: pool.Autoscaling == model.Off, SizePerZone: true, SizeIsSeparate: true, ClientReplacesNodes: true,
 		WriteDuringRoll: true,
 		Removal:         clouds.RemovalRefills, RemovalNote: "IBM replaces the worker with one on the newest patch of its minor version.",

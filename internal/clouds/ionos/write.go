@@ -18,6 +18,7 @@ func (*client) Capabilities(pool model.Pool) clouds.Capabilities {
 	window := cmp.Or(pool.MaintenanceWindow, "not known")
 	return clouds.Capabilities{
 		Roll:       rollOf(pool),
+		Rollback:   clouds.Rollback{Refusal: "IONOS takes no downgrade"},
 		SetDesired: true, RemovalNote: "IONOS deletes the node, and the pool's count falls by one.",
 		RollNote: "IONOS adds one node, which needs free server quota, then drains the oldest and deletes it, until all are new. " +
 			"A disruption budget holds a node for an hour at most; then its pods are deleted anyway. " +

@@ -22,6 +22,7 @@ func (Client) Capabilities(pool model.Pool) clouds.Capabilities {
 		NoDesired: "Karpenter sizes a NodePool by its pods, so only its node limit can be set, with --max", WriteDuringRoll: true,
 		Removal: clouds.RemovalRefills, RemovalNote: "Its NodeClaim is deleted.",
 		Roll: Roll(pool), NeedsNoHeadroom: true,
+		Rollback: clouds.Rollback{Refusal: "its node class chooses the image; pin the earlier one there"},
 		RollNote: "Karpenter replaces the drifted nodes, as fast as the NodePool's own budgets allow. It may use fewer or other machines.",
 	}
 	if pool.Desired.IsKnown() {

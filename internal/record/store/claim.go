@@ -148,6 +148,7 @@ func (c *Claim) Begin(r record.Record) record.Record {
 	if r.Run == "" {
 		r.Version = record.FormatVersion
 		r.Run = rand.Text()
+		r.Origin = c.View.Last.LastUpgrade()
 		r.Started = time.Now().UTC()
 	}
 	for _, before := range []*record.Record{c.View.journal, c.View.cluster.backup, c.View.cluster.configMap} {

@@ -57,6 +57,8 @@ type Run struct {
 	Failure string    `json:"failure,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// RollbackUntil is when the cloud stops allowing a return from an upgrade, if it does.
+	RollbackUntil time.Time `json:"rollbackUntil,omitzero"`
 	// Reason is the first that was given.
 	Reason    string          `json:"reason"`
 	Operators []string        `json:"operators"`
@@ -151,6 +153,7 @@ func OfCluster(controlPlane Subject, pools []Subject, last int) *Report {
 
 var decisionKinds = []state.Kind{
 	state.Approved, state.Failed, state.Retried, state.Skipped, state.Unskipped, state.Joined, state.Reopened, state.Passed,
+	state.Paused, state.Resumed,
 }
 
 // OfRollout has every run that a rollout has started or continued.
@@ -194,7 +197,7 @@ func (s Subject) runOf(stored record.Run) Run {
 		Before: stored.Before, Hold: stored.Hold, LowestDesired: stored.LowestDesired, LowestLive: stored.LowestLive, After: stored.After,
 		Writes: append([]record.LoggedWrite{}, stored.Writes...), WritesOmitted: stored.WritesOmitted,
 		Terraform: append([]string{}, stored.Terraform...), TerraformChecked: stored.TerraformChecked, Notes: stored.Notes,
-		Behind: stored.Behind,
+		Behind: stored.Behind, RollbackUntil: stored.RollbackUntil,
 		// Nobody watches a plain freeze.
 		Resumed: stored.Resumed || stored.Kind == record.KindFreeze,
 	}

@@ -118,6 +118,9 @@ func (w wording) title(run Run) string {
 		record.KindCluster: "Upgrade of cluster", record.KindDrain: "Drain in", record.KindReplace: "Replacement in",
 		record.KindCordon: "Change of nodes in", record.KindMigrate: "Migration of",
 	}[run.Kind]
+	if run.Target.Rollback {
+		what = strings.Replace(what, "Upgrade", "Rollback", 1)
+	}
 	return cmp.Or(what, "Run on") + " " + w.quote(run.Ref) + w.after(" to ", run.Target.String()) + ": " + w.word(run.Outcome)
 }
 
@@ -132,6 +135,9 @@ func (w wording) run(run Run) Section {
 	section.add("Started", when(run.Started))
 	if run.Outcome != string(model.PhaseFrozen) {
 		section.add("Ended", when(run.Ended))
+	}
+	if !run.RollbackUntil.IsZero() {
+		section.add("Undo until", when(run.RollbackUntil))
 	}
 	section.add("Operators", w.commands(run)...)
 	var accepted []string

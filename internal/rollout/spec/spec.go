@@ -16,6 +16,7 @@ import (
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/filter"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 )
 
 // FormatVersion is the version of the file that this release reads.
@@ -30,7 +31,9 @@ type File struct {
 	To     model.Version   `yaml:"to,omitempty"`
 	Image  string          `yaml:"image,omitempty"`
 	Accept []model.CheckID `yaml:"accept,omitempty,flow"`
-	Stages []Stage         `yaml:"stages"`
+	// Addons is default or none, as the flag of `upgrade`.
+	Addons addon.Policy `yaml:"addons,omitempty"`
+	Stages []Stage      `yaml:"stages"`
 
 	// Path is empty for a rollout that the wizard made and did not save.
 	Path string `yaml:"-"`

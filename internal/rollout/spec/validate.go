@@ -13,6 +13,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/config"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 )
 
 const (
@@ -53,6 +54,7 @@ func (p place) errorf(format string, args ...any) error {
 
 func (f *File) validate(root place, checks []model.CheckID) error {
 	f.Image = strings.ToLower(f.Image)
+	f.Addons = addon.Policy(strings.ToLower(string(f.Addons)))
 	switch {
 	case f.Version > FormatVersion:
 		return root.at("version").errorf("this poolguard reads up to version %d of the file; upgrade poolguard", FormatVersion)
@@ -64,6 +66,8 @@ func (f *File) validate(root place, checks []model.CheckID) error {
 		return root.at("to").errorf("%q is not a Kubernetes version; write it like \"1.34\" or 1.34.2", f.To)
 	case f.Image != "" && f.Image != model.LatestImage:
 		return root.at("image").errorf("`image` takes only latest, since each cloud has its own names for images")
+	case !f.Addons.IsValid():
+		return root.at("addons").errorf("`addons` takes default or none; without it, only those move that must")
 	case len(f.Stages) == 0 || len(f.Stages) > maxStages:
 		return root.at("stages").errorf("a rollout has 1 to %d `stages`", maxStages)
 	}

@@ -30,7 +30,9 @@ const (
 	MaximumRaised Kind = "maximum-raised" // a pool's original maximum was too low to restore
 	SoakBegan     Kind = "soak-began"
 	SoakReset     Kind = "soak-reset" // a run came after the soak's start, so the soak begins again
-	Passed        Kind = "passed"     // the stage is over, with its soak
+	Paused        Kind = "paused"
+	Resumed       Kind = "resumed" // one for each stage, so that it is trusted as an approval is
+	Passed        Kind = "passed"  // the stage is over, with its soak
 )
 
 // Event is one line of a rollout's log.
@@ -49,7 +51,7 @@ type Event struct {
 	Left string `json:"left,omitempty"`
 	// OfSoak means that a failure is that of the soak.
 	OfSoak bool `json:"ofSoak,omitempty"`
-	// Clears names the failures and the aborts that a retry answers.
+	// Clears names the failures and the aborts that a retry answers, or the pauses that a resume ends.
 	Clears []string `json:"clears,omitempty"`
 	// Unhealthy is a baseline's content, and Missing how many pods each of those lacked, where that was more than one.
 	Unhealthy []string       `json:"unhealthy,omitempty"`
@@ -158,4 +160,21 @@ func (s *State) SoakStart(stage string) (start time.Time, began bool) {
 		}
 	}
 	return start, !start.IsZero()
+}
+
+// Pauses returns those that no resume has ended for a stage.
+func (s *State) Pauses(stage string) []Event {
+	return slices.DeleteFunc(s.All(Paused), func(pause Event) bool {
+		return slices.ContainsFunc(s.Events, func(e Event) bool {
+			return e.Kind == Resumed && e.Stage == stage && slices.Contains(e.Clears, pause.ID)
+		})
+	})
+}
+
+// WithPausesOf adds the pauses and resumes of another copy, which may be nil.
+func (s *State) WithPausesOf(other *State) *State {
+	if other == nil || other.Round != s.Round {
+		return s
+	}
+	return Merge(s, other.without(func(e Event) bool { return e.Kind != Paused && e.Kind != Resumed }))
 }

@@ -45,6 +45,7 @@ const (
 const (
 	ChannelRollsEveryPool     sim.Question = "aks: under an auto-upgrade channel, does a cluster PUT without pools roll them all?"
 	DeletedMachineIsRefilled  sim.Question = "aks: does deleteMachines leave the count as it is?"
+	HalfARollHasNoWayBack     sim.Question = "aks: is the earlier version listed only once a roll has succeeded?"
 	RetiredOSBlocksTheCluster sim.Question = "aks: is a control plane refused a version that one pool's OS cannot take?"
 )
 
@@ -94,6 +95,7 @@ func traits() *sim.Traits {
 			"vnetSubnetID": `"` + subnetID + `"`,
 		},
 		LatestImage:   func(model.Version) string { return LatestImage },
+		OlderImage:    func(model.Version) string { return "AKSUbuntu-2204gen2containerd-202507.21.0" },
 		AcceptsToken:  func(c *sim.Cluster, token string) bool { return token == c.Account.AccessToken()+entraToken },
 		Group:         scaleSet,
 		ParksMachines: parksMachines,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -137,8 +138,27 @@ func poolVersions(p *sim.Pool) []model.Version {
 	})
 }
 
+// wayBack returns the one step that a pool can go back, for seven days. A rollback that has not succeeded can be sent again.
+func wayBack(p *sim.Pool) (earlier sim.Release, isListed bool) {
+	last := p.Rolled
+	switch {
+	case last == nil || p.Cluster.Now().Sub(last.Started) > 7*24*time.Hour:
+		return earlier, false
+	case last.Note == rollbackNote:
+		return last.Target, last.Running() || last.Failed()
+	}
+	return last.From, (last.Done && !last.Failed()) || !p.Cluster.Yes(HalfARollHasNoWayBack)
+}
+
+const rollbackNote = "rollback"
+
 func poolUpgrades(_ sim.Call, p *sim.Pool) sim.Reply {
 	profile := sim.Object{"latestNodeImageVersion": LatestImage, "upgrades": upgrades(poolVersions(p))}
+	if earlier, isListed := wayBack(p); isListed {
+		profile["recentlyUsedVersions"] = []sim.Object{
+			{"orchestratorVersion": earlier.Version, "nodeImageVersion": earlier.Image, "timestamp": sim.Timestamp(p.Rolled.Started)},
+		}
+	}
 	return sim.OK(sim.Object{"id": poolID(p) + profilePath, "properties": profile})
 }
 

@@ -33,6 +33,14 @@ type poolUpdate struct {
 	Count, MinCount, MaxCount model.Count
 	EnableAutoScaling         bool
 	OrchestratorVersion       model.Version
+	NodeImageVersion          string
+}
+
+// rollsBack is true of an update that names both the version and the image of the way back.
+func (u poolUpdate) rollsBack(p *sim.Pool) bool {
+	earlier, isListed := wayBack(p)
+	return isListed && u.OrchestratorVersion == earlier.Version && u.NodeImageVersion == earlier.Image && !p.Rolled.Running() &&
+		(earlier.Version != p.Aim().Version || earlier != p.Release)
 }
 
 func (u poolUpdate) fault(p *sim.Pool) string {
@@ -45,6 +53,9 @@ func (u poolUpdate) fault(p *sim.Pool) string {
 		return "minCount must not exceed maxCount, nor that 1000."
 	case u.EnableAutoScaling && !p.Bounds.Set && u.Count.Or(0) != p.Desired():
 		return "Cannot change count and enable autoscaling in one operation."
+	case u.rollsBack(p) && autoUpgrades(p.Cluster):
+		return "A pool cannot be rolled back while its cluster has an upgrade channel."
+	case u.rollsBack(p), p.Rolled.Failed() && u.OrchestratorVersion == p.Aim().Version:
 	case u.OrchestratorVersion != p.Release.Version && !slices.Contains(poolVersions(p), u.OrchestratorVersion):
 		return "The pool cannot be upgraded to " + string(u.OrchestratorVersion) + "."
 	case osRetired(p, u.OrchestratorVersion):
@@ -94,10 +105,14 @@ func (s server) putPool(call sim.Call, p *sim.Pool) sim.Reply {
 		p.SetDesired(update.Count.Or(0))
 		replaceSettings(p, whole.Properties)
 		switch {
-		case update.OrchestratorVersion != p.Release.Version:
+		case update.rollsBack(p):
+			earlier, _ := wayBack(p)
+			p.StartRoll(earlier).Note = rollbackNote
+		case update.OrchestratorVersion != p.Release.Version && (!p.Rolled.Failed() || update.OrchestratorVersion != p.Aim().Version):
 			p.StartRoll(p.ReleaseOf(update.OrchestratorVersion))
 		case p.Rolled.Failed():
-			p.StartRoll(p.Aim())
+			note := p.Rolled.Note
+			p.StartRoll(p.Aim()).Note = note
 		default:
 			p.StartResize()
 		}

@@ -181,7 +181,11 @@ func (s server) deployment(p *sim.Pool) kubesim.Custom {
 
 func (s server) machineTemplate(c *sim.Cluster, of sim.Release) sim.Object {
 	template := s.reference(templateGroup, "VSphereMachineTemplate", cmp.Or(of.Template, Templates[0]))
-	return sim.Object{"spec": sim.Object{"clusterName": c.Name, "version": "v" + of.Version, "infrastructureRef": template}}
+	spec := sim.Object{"clusterName": c.Name, "version": "v" + of.Version, "infrastructureRef": template}
+	if kind := c.Notes[BootstrapNote]; kind != "" {
+		spec["bootstrap"] = sim.Object{"configRef": s.reference("bootstrap."+group, kind, c.Name)}
+	}
+	return sim.Object{"spec": spec}
 }
 
 func setName(m *sim.Machine) string {
@@ -253,3 +257,6 @@ func (s server) machine(m *sim.Machine) kubesim.Custom {
 	}
 	return object
 }
+
+// BootstrapNote, in a cluster's Notes, is the kind of its pools' bootstrap template.
+const BootstrapNote = "bootstrap"

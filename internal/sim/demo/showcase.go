@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -28,6 +29,17 @@ func showcase(world *sim.World) {
 	showMigration(gke)
 	showKarpenter(eks)
 	showClusterAPI(capisim.New(world, "onprem"))
+	offerOneMoreMinor(world)
+}
+
+// offerOneMoreMinor lets a whole quarter be rehearsed: each control plane can move twice.
+func offerOneMoreMinor(world *sim.World) {
+	newest := map[model.Cloud]model.Version{"ionos": "1.26.4", "eks": "1.35", "gke": "1.35.0-gke.1624000", "ibm": "1.35.0_1520", "aks": "1.35.0"}
+	for _, account := range world.Accounts() {
+		if version, hasOne := newest[account.Traits.Cloud]; hasOne {
+			account.Traits.Versions = append(slices.Clone(account.Traits.Versions), version)
+		}
+	}
 }
 
 // showIONOS has two busy pools that the next apply would cut to 3.
@@ -44,6 +56,7 @@ func showIONOS(account *sim.Account) {
 // one that will not shrink and has a sick node, and nodes that Karpenter owns.
 func showEKS(account *sim.Account) {
 	shop := account.AddCluster(sim.ClusterSpec{Name: "shop", Version: "1.33"})
+	ekssim.InstallAddons(shop)
 	checkout := shop.AddPool(sim.PoolSpec{Name: "checkout", Sizes: []int{3, 3}, Min: 2, Max: 6, PodMilliCPU: 1850})
 	checkout.SetDemand(8)
 	rememberNight(checkout)

@@ -80,7 +80,8 @@ func traits() *sim.Traits {
 			"amiType": `"AL2023_x86_64_STANDARD"`, "capacityType": `"ON_DEMAND"`, "labels": `{"team":"platform"}`,
 			"subnets": `["` + strings.Join(subnets[:2], `","`) + `"]`, "updateConfig": `{"maxUnavailable":1}`,
 		},
-		LatestImage: LatestImage, Group: scalingName, AcceptsToken: acceptsToken, Changed: changed,
+		OlderImage:  OlderImage,
+		LatestImage: LatestImage, Group: scalingName, AcceptsToken: acceptsToken, Changed: changed, InstallAddons: InstallAddons,
 		MachineID: func(m *sim.Machine) string {
 			return "i-0" + strings.ReplaceAll(sim.UUID(uint64(m.Serial)), "-", "")[:16]
 		},

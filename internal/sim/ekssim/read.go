@@ -81,10 +81,10 @@ func describeGroup(_ sim.Call, p *sim.Pool) sim.Reply {
 	return sim.OK(sim.Object{"nodegroup": group})
 }
 
-// updatesFor returns the cluster's own updates unless the call names a group.
+// updatesFor returns the cluster's own updates unless the call names a group or an add-on.
 func updatesFor(call sim.Call, c *sim.Cluster) []*sim.Operation {
-	group := c.Pool(call.Query("nodegroupName"))
-	return slices.DeleteFunc(slices.Clone(c.Operations), func(o *sim.Operation) bool { return o.Pool != group })
+	group, addon := c.Pool(call.Query("nodegroupName")), c.Addon(call.Query("addonName"))
+	return slices.DeleteFunc(slices.Clone(c.Operations), func(o *sim.Operation) bool { return o.Pool != group || o.Addon != addon })
 }
 
 func listUpdates(call sim.Call, c *sim.Cluster) sim.Reply {
@@ -104,13 +104,21 @@ func describeUpdate(call sim.Call, c *sim.Cluster) sim.Reply {
 
 func update(o *sim.Operation) sim.Reply {
 	body := sim.Object{"id": o.ID, "type": "VersionUpdate", "status": "Successful", "createdAt": float64(o.Started.UnixMilli()) / 1000}
-	if o.Kind == sim.Resize {
+	switch {
+	case o.Kind == sim.Resize:
 		body["type"] = "ConfigUpdate"
+	case o.Kind == sim.AddonUpdate:
+		body["type"] = "AddonUpdate"
+	case o.Kind == sim.ControlPlane && o.Target.Version.Behind(o.From.Version):
+		body["type"] = "VersionRollback"
 	}
 	if o.Running() {
 		body["status"] = "InProgress"
 	} else if o.Failed() {
 		code := "NodeCreationFailure"
+		if o.Addon != nil {
+			code = "ConfigurationConflict"
+		}
 		if o.Failure == sim.DrainTimedOut {
 			code = "PodEvictionFailure"
 		}
@@ -141,13 +149,22 @@ func usesRemovedAPI(c *sim.Cluster, to model.Version) bool {
 
 func listInsights(call sim.Call, c *sim.Cluster) sim.Reply {
 	var body struct {
-		Filter    struct{ KubernetesVersions []model.Version }
+		Filter struct {
+			KubernetesVersions []model.Version
+			Categories         []string
+		}
 		NextToken string
 	}
 	_ = json.Unmarshal(call.Payload, &body)
 	all := []sim.Object{}
 	for _, version := range body.Filter.KubernetesVersions {
 		all = append(all, insights(c, version)...)
+	}
+	if slices.Contains(body.Filter.Categories, "ROLLBACK_READINESS") {
+		all = append(all, sim.Object{
+			"id": c.ID, "name": RollbackInsight, "category": "ROLLBACK_READINESS",
+			"insightStatus": sim.Object{"status": cmp.Or(c.Notes[RollbackInsight], "PASSING"), "reason": "API usage was checked."},
+		})
 	}
 	page, next := sim.Page(c.Account, all, body.NextToken, 100)
 	if next == "" {

@@ -34,6 +34,16 @@ func (s server) routes() []sim.Route {
 			Pattern: "GET /cluster-versions", Name: "DescribeClusterVersions",
 			Needs: "eks:DescribeClusterVersions", Serve: s.describeVersions,
 		},
+		{
+			Pattern: "GET /addons/supported-versions", Name: "DescribeAddonVersions",
+			Needs: "eks:DescribeAddonVersions", Serve: s.describeAddonVersions,
+		},
+		{Pattern: "GET /clusters/{cluster}/addons", Name: "ListAddons", Needs: "eks:ListAddons", Serve: s.onCluster(listAddons)},
+		{Pattern: "GET /clusters/{cluster}/addons/{addon}", Name: "DescribeAddon", Needs: "eks:DescribeAddon", Serve: s.onAddon(describeAddon)},
+		{
+			Pattern: "POST /clusters/{cluster}/addons/{addon}/update", Name: "UpdateAddon", Write: true,
+			Needs: "eks:UpdateAddon, iam:PassRole", Serve: s.onAddon(updateAddon),
+		},
 		{Pattern: "GET /clusters", Name: "ListClusters", Needs: "eks:ListClusters", Serve: s.listClusters},
 		{Pattern: "GET /clusters/{cluster}", Name: "DescribeCluster", Needs: "eks:DescribeCluster", Serve: s.onCluster(describeCluster)},
 		{Pattern: "POST /clusters/{cluster}/insights", Name: "ListInsights", Needs: "eks:ListInsights", Serve: s.onCluster(listInsights)},

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/sim"
@@ -77,13 +78,14 @@ func updateVersion(call sim.Call, p *sim.Pool) sim.Reply {
 	case template != nil && (p.Release.Template == "" || template.ID != templateID || template.Name != ""):
 		return invalid(call, "The launch template must be the node group's own, given by id or by name")
 	case !slices.Contains(p.Cluster.Account.Traits.Versions, target.Version),
-		target.Version.Compare(p.Cluster.Version) > 0, target.Version.Compare(p.Release.Version) < 0:
+		target.Version.Compare(p.Cluster.Version) > 0, target.Version.Behind(p.Release.Version) && !returnsTo(p.Rolled, target.Version, p.Cluster):
 		return invalid(call, "Requested Nodegroup Kubernetes version %s is invalid", target.Version)
 	case !custom && target.Image != LatestImage(target.Version) && target.Image != OlderImage(target.Version):
 		return invalid(call, "Requested release version %s is not valid for kubernetes version %s", target.Image, target.Version)
 	case strings.HasPrefix(p.Setting("amiType"), `"AL2_`) && target.Version.Compare("1.32") > 0:
 		return invalid(call, "AMI Type %s is only supported for kubernetes versions 1.32 or earlier", p.Setting("amiType"))
-	case model.Version(target.Image).Compare(model.Version(p.Release.Image)) < 0 && p.Cluster.Yes(OlderImagesAreRefused):
+	case model.Version(target.Image).Compare(model.Version(p.Release.Image)) < 0 && p.Cluster.Yes(OlderImagesAreRefused) &&
+		target.Version == p.Release.Version:
 		return invalid(call, "Requested release version %s is older than the node group's", target.Image)
 	case p.Release.Template != "" && p.Cluster.Account.Lacks == RunInstances:
 		const message = "You are not authorized to launch instances with this launch template."
@@ -104,6 +106,9 @@ func updateCluster(call sim.Call, c *sim.Cluster) sim.Reply {
 	if reply, admitted := admit(call, c, c.AnyRunning(), &body, &body.ClientRequestToken); !admitted {
 		return reply
 	}
+	if body.Version.Behind(c.Version) {
+		return rollBackCluster(call, c, body.Version, body.ClientRequestToken)
+	}
 	if !slices.Contains(c.NextVersions(), body.Version) {
 		return invalid(call, "Unsupported Kubernetes minor version update from %s to %s", c.Version, body.Version)
 	}
@@ -117,4 +122,29 @@ func updateCluster(call sim.Call, c *sim.Cluster) sim.Reply {
 	upgrade := c.StartUpgrade(sim.Client, body.Version)
 	upgrade.Note = body.ClientRequestToken
 	return update(upgrade)
+}
+
+// RollbackInsight names the insight that blocks a rollback, if a cluster's Notes give it a status.
+const RollbackInsight = "API usage compatibility"
+
+// returnsTo reports whether a version is that before the last roll or upgrade, within seven days of it.
+func returnsTo(last *sim.Operation, version model.Version, c *sim.Cluster) bool {
+	const window = 7*24*time.Hour + time.Hour // it counts from the end
+	return last != nil && (last.From.Version == version || (last.Failed() && last.Target.Version == version)) && c.Now().Sub(last.Started) < window
+}
+
+func rollBackCluster(call sim.Call, c *sim.Cluster, to model.Version, token string) sim.Reply {
+	isAhead := func(p *sim.Pool) bool {
+		return p.Count(func(m *sim.Machine) bool { return m.State == model.MachineRunning && to.Behind(m.Release.Version) }) > 0
+	}
+	isUnfit := func(a *sim.Addon) bool { return !Supports(a.Name, a.Version, to) }
+	switch {
+	case !returnsTo(c.Upgrade(), to, c):
+		return invalid(call, "The cluster cannot be rolled back from %s to %s", c.Version, to)
+	case slices.ContainsFunc(c.Pools, isAhead), slices.ContainsFunc(c.Addons, isUnfit), c.Notes[RollbackInsight] != "":
+		return failure(http.StatusBadRequest, "InvalidStateException", "The cluster has rollback readiness errors.")
+	}
+	rollback := c.StartUpgrade(sim.Client, to)
+	rollback.Note = token
+	return update(rollback)
 }

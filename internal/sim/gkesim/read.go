@@ -60,6 +60,16 @@ func upgradeInfo(_ sim.Call, c *sim.Cluster) sim.Reply {
 	})
 }
 
+// PausedReasonNote, in a cluster's Notes, says why GKE's own upgrades of its pools are paused.
+const PausedReasonNote = "paused-reason"
+
+func poolUpgradeInfo(_ sim.Call, p *sim.Pool) sim.Reply {
+	if reason := p.Cluster.Notes[PausedReasonNote]; reason != "" {
+		return sim.OK(sim.Object{"autoUpgradeStatus": []string{"UPGRADE_PAUSED"}, "pausedReason": []string{reason}})
+	}
+	return sim.OK(sim.Object{"autoUpgradeStatus": []string{"ACTIVE"}})
+}
+
 func cluster(c *sim.Cluster) sim.Object {
 	return c.WithSettings(sim.Object{
 		"name": c.Name, "location": c.Region, "currentMasterVersion": c.Version, "status": status(wholeClusterBusy(c)),

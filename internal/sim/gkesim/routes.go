@@ -37,6 +37,14 @@ func (s server) routes() []sim.Route {
 			Needs: "container.clusters.update", Serve: s.onPool(updatePool),
 		},
 		{
+			Pattern: "GET " + poolPath + ":fetchNodePoolUpgradeInfo", Name: "nodePools.fetchNodePoolUpgradeInfo",
+			Needs: "container.clusters.get", Serve: s.onPool(poolUpgradeInfo),
+		},
+		{
+			Pattern: "POST " + poolPath + ":rollback", Name: "nodePools.rollback", Write: true,
+			Needs: "container.clusters.update", Serve: s.onPool(rollBackPool),
+		},
+		{
 			Pattern: "POST " + poolPath + ":setAutoscaling", Name: "nodePools.setAutoscaling", Write: true,
 			Needs: "container.clusters.update", Serve: s.onPool(setAutoscaling),
 		},

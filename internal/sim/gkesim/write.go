@@ -79,10 +79,33 @@ func updatePool(call sim.Call, p *sim.Pool) sim.Reply {
 	case !offers(p.Cluster, body.NodeVersion), body.NodeVersion.Compare(p.Cluster.Version) > 0:
 		message := "Node version " + string(body.NodeVersion) + " is unsupported, or greater than the master's."
 		return refuse(call, http.StatusBadRequest, message)
+	case body.NodeVersion.MinorsBehind(p.Cluster.Version) > 2:
+		return refuse(call, http.StatusBadRequest, "Nodes cannot be more than two minor versions behind the master.")
 	case emulated(p.Cluster).MinorsBehind(body.NodeVersion) > 0:
 		return refuse(call, http.StatusBadRequest, "Nodes cannot be newer than the master's emulated version.")
 	}
+	if p.Rolled.Failed() && body.NodeVersion.Compare(p.Aim().Version) < 0 {
+		return sim.OK(operation(p.Cluster, p.StartNoRoll())) // a downgrade ignores a half-upgraded pool
+	}
 	p.Change(sim.Client, "nodePools.update", func() { startRoll(p, p.ReleaseOf(body.NodeVersion)) })
+	return sim.OK(operation(p.Cluster, p.Operation))
+}
+
+// rollBackPool undoes a roll that has not succeeded, and ignores any other pool.
+func rollBackPool(call sim.Call, p *sim.Pool) sim.Reply {
+	var body struct{ RespectPdb bool }
+	switch err := call.Decode(&body); {
+	case err != nil:
+		return refuse(call, http.StatusBadRequest, err.Error())
+	case poolBusy(p):
+		return busy()
+	case !p.Rolled.Failed():
+		return sim.OK(operation(p.Cluster, p.StartNoRoll()))
+	}
+	p.Change(sim.Client, "nodePools.rollback", func() {
+		p.DrainBlocked = p.DrainBlocked && body.RespectPdb
+		p.StartRoll(p.Rolled.From)
+	})
 	return sim.OK(operation(p.Cluster, p.Operation))
 }
 
@@ -120,7 +143,7 @@ func updateMaster(call sim.Call, c *sim.Cluster) sim.Reply {
 	err := call.Decode(&body)
 	minors := c.Version.MinorsBehind(body.MasterVersion)
 	soaking := emulated(c).MinorsBehind(c.Version) > 0
-	if err != nil || !offers(c, body.MasterVersion) || body.MasterVersion.Compare(c.Version) <= 0 || minors > 1 || (soaking && minors > 0) {
+	if err != nil || !offers(c, body.MasterVersion) || body.MasterVersion == c.Version || minors < 0 || minors > 1 || (soaking && minors > 0) {
 		return refuse(call, http.StatusBadRequest, "Master cannot be upgraded to "+string(body.MasterVersion))
 	}
 	return sim.OK(operation(c, c.StartUpgrade(sim.Client, body.MasterVersion)))

@@ -74,9 +74,12 @@ func Wanted(resourceType string, declares func(name string) bool) bool {
 	if kinds[resourceType] != nil || clusters[resourceType] != nil || isGeneric(resourceType) {
 		return true
 	}
-	if WritesBounds(resourceType) || resourceType == ZoneAttachment {
+	if WritesBounds(resourceType) || resourceType == ZoneAttachment || resourceType == EKSAddon {
 		return true
 	}
 	_, isPool := Unchecked(resourceType, declares)
 	return isPool
 }
+
+// EKSAddon is the resource of a managed add-on.
+const EKSAddon = "aws_eks_addon"

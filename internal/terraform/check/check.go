@@ -59,6 +59,9 @@ type snapshot struct {
 // Fleet is the live pools that the declared ones are compared with.
 type Fleet = rules.Fleet
 
+// LiveAddons are the managed add-ons of one cluster.
+type LiveAddons = rules.LiveAddons
+
 // Result is what the next apply would do.
 type Result struct {
 	Verdicts map[model.PoolID]model.Verdict
@@ -185,7 +188,7 @@ func (s *snapshot) checkSilences(drop bool) {
 // for concurrent use.
 func (c *Checker) Judge(fleet Fleet) Result {
 	s := c.loaded.Load()
-	judged := rules.Judge(s.Pools, s.Gaps, fleet)
+	judged := rules.Judge(s.Pools, s.Addons, s.Gaps, fleet)
 	notes := slices.Clip(s.Notes)
 	if judged.Untagged > 0 {
 		groups := model.Plural(judged.Untagged, "Auto Scaling group")
@@ -223,4 +226,20 @@ func (c *Checker) AdoptCommand(fleet Fleet, pool model.PoolID) string {
 // ResizeWarning is not empty if a manual resize would make the next apply replace the pool.
 func (c *Checker) ResizeWarning(fleet Fleet, pool model.PoolID) string {
 	return rules.ResizeWarning(c.loaded.Load().Pools, fleet, pool)
+}
+
+// Reupgrades lists the Terraform lines that name a newer version than the pool or its control plane has in fleet.
+func (c *Checker) Reupgrades(fleet Fleet, pool model.PoolID) []string {
+	return rules.Reupgrades(c.loaded.Load().Pools, fleet, pool)
+}
+
+// PinsAddons reports whether Judge needs the live add-ons.
+func (c *Checker) PinsAddons() bool { return len(c.loaded.Load().Addons) > 0 }
+
+// PinnedAddons lists the Terraform lines that name an older version of one of a cluster's add-ons.
+func (c *Checker) PinnedAddons(live LiveAddons) (lines []string) {
+	for _, finding := range rules.JudgeAddons(c.loaded.Load().Addons, []LiveAddons{live}) {
+		lines = append(lines, finding.Place.String()+": "+finding.Fix)
+	}
+	return lines
 }

@@ -27,9 +27,30 @@ func subjectsOf(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) []*su
 // Advice lists the changes, each with its file and line, after which an apply
 // leaves the pool's version, size and bounds as they are now.
 func Advice(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) []string {
+	return adviceOf(subjectsOf(declared, fleet, id), (*subject).keepLines)
+}
+
+// Reupgrades lists the changes without which an apply would upgrade a pool, or its control plane, that has been rolled back.
+func Reupgrades(declared []tfmodel.Declared, fleet Fleet, id model.PoolID) []string {
+	return adviceOf(subjectsOf(declared, fleet, id), (*subject).reupgradeLines)
+}
+
+func (s *subject) reupgradeLines() (lines []line) {
+	d := s.d
+	if s.now.Version.Behind(d.Version) && !d.VersionAt.Ignored {
+		pinned := downgrade{PinnedVersion: tfmodel.PinnedVersion{Version: d.Version}, live: s.now.Version}
+		lines = append(lines, s.assignment(d.VersionAt, pinned.wanted()))
+	}
+	if plane := d.ControlPlane; plane != nil && s.pool.Cluster.Version.Behind(plane.Version) {
+		lines = append(lines, s.assignment(plane.Setting, downgrade{PinnedVersion: *plane, live: s.pool.Cluster.Version}.wanted()))
+	}
+	return lines
+}
+
+func adviceOf(subjects []*subject, linesOf func(*subject) []line) []string {
 	var advice []string
-	for _, s := range subjectsOf(declared, fleet, id) {
-		for _, l := range s.keepLines() {
+	for _, s := range subjects {
+		for _, l := range linesOf(s) {
 			place := cmp.Or(l.Place, s.d.Place).String()
 			// The line starts with its place, so its comment need not repeat it.
 			text := place + ": " + strings.Join(strings.Fields(strings.Replace(l.text, "at "+place+", ", "", 1)), " ")

@@ -52,6 +52,8 @@ type Fleet struct {
 	// Complete marks the clouds whose every source answered, so that a missing
 	// pool really does not exist.
 	Complete map[model.Cloud]bool
+	// Addons has only the clusters whose add-ons have been read.
+	Addons []LiveAddons
 }
 
 // Judgement is the verdict on every declared pool.
@@ -65,7 +67,7 @@ type Judgement struct {
 }
 
 // Judge compares the declared pools with the fleet.
-func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgement {
+func Judge(declared []tfmodel.Declared, addons []tfmodel.PinnedAddon, gaps []tfmodel.Gap, fleet Fleet) Judgement {
 	result := Judgement{Verdicts: map[model.PoolID]model.Verdict{}}
 	matches := matchAll(declared, fleet.Pools)
 	shared := fixedSizes(declared, matches)
@@ -94,6 +96,7 @@ func Judge(declared []tfmodel.Declared, gaps []tfmodel.Gap, fleet Fleet) Judgeme
 		}
 		result.Examined = append(result.Examined, examined)
 	}
+	result.addFindings(JudgeAddons(addons, fleet.Addons))
 	for _, gap := range gaps {
 		result.Findings = append(result.Findings, gapFinding(gap))
 	}

@@ -1,7 +1,10 @@
 // Package tfmodel holds the pools as Terraform declares them, which terraform reads and rules judges.
 package tfmodel
 
-import "github.com/poolguard/poolguard/internal/model"
+import (
+	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
+)
 
 // Setting is one Terraform argument of a pool, apart from its value.
 type Setting struct {
@@ -212,6 +215,16 @@ type PinnedVersion struct {
 	Version model.Version
 	// Address is the resource's.
 	Address string
+}
+
+// PinnedAddon is a managed add-on whose version an apply sets.
+type PinnedAddon struct {
+	Setting
+	Address, Root, Environment string
+	Cluster                    DeclaredCluster
+	AddonName                  string
+	Version                    addon.Version
+	Silences                   []Silence
 }
 
 // Argument names one argument of a resource in one environment.

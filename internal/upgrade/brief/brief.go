@@ -146,6 +146,17 @@ func roll(plan *upgrade.Plan) string {
 	return fmt.Sprintf("Rolls %s, and cannot be stopped.", plan.Can.Roll)
 }
 
+// Facts returns a line for each add-on, and the one that says how an upgrade can be undone.
+func Facts(plan *upgrade.Plan) (lines []string) {
+	for _, change := range plan.Addons {
+		lines = append(lines, "Add-on "+change.String()+".")
+	}
+	if plan.Undo != "" {
+		lines = append(lines, "Undo: "+plan.Undo+".")
+	}
+	return lines
+}
+
 var nodeList = regexp.MustCompile(`nodes \S+, .*`)
 
 // Writes names a plan's own writes, in their order.

@@ -45,7 +45,7 @@ type Config struct {
 	// Notify is told when the run starts, stalls, fails or ends. It must not block.
 	Notify func(model.Notice)
 	// Advise returns the Terraform lines to change for a subject as a run has left it, and whether any were checked.
-	Advise func(model.Pool) (lines []string, checked bool)
+	Advise func(model.Pool, model.Target) (lines []string, checked bool)
 }
 
 // Driver carries one record's run on. One goroutine uses it.
@@ -133,6 +133,7 @@ func (d *Driver) Drive(ctx context.Context) error {
 	if err := d.PublishRecord(ctx); err != nil {
 		return err
 	}
+	d.state.HasYielded = false
 	for !d.state.IsOver() {
 		delay, err := d.iterate(ctx)
 		if err == nil && !d.state.IsOver() {
@@ -188,11 +189,7 @@ func (d *Driver) iterate(ctx context.Context) (time.Duration, error) {
 }
 
 func (d *Driver) observe(ctx context.Context) error {
-	var target *model.Target
-	if r := d.state.Record; r.Phase == model.PhaseUpgrade || r.Phase == model.PhaseWatch {
-		target = &r.Target
-	}
-	read, err := d.poller.Poll(ctx, target)
+	read, err := d.poller.Poll(ctx, d.state.Record.Watched())
 	if err != nil {
 		return err
 	}

@@ -49,13 +49,19 @@ func (d *Driver) logEnd() {
 		return
 	}
 	r.Log.Ended = time.Now().UTC()
+	window, _ := d.subject.Capabilities(pool).Rollback.Between(r.From.Version, r.Target.Version)
+	if window > 0 && !r.Open() && !r.Target.IsZero() && !r.Target.Rollback {
+		r.RollbackUntil = r.Log.Ended.Add(window)
+	}
 	if !d.wasObserved {
 		return
 	}
 	r.Log.After = pool.Sizes()
-	r.Log.Behind = pool.LeftBehind(d.last.Nodes, cmp.Or(r.Target.Version, pool.Version))
+	wanted := r.Target
+	wanted.Version = cmp.Or(wanted.Version, pool.Version)
+	r.Log.Behind = pool.LeftBehind(d.last.Nodes, wanted)
 	if d.Advise != nil && (!r.Open() || !d.isStored()) {
-		r.Log.Terraform, r.Log.TerraformChecked = d.Advise(pool)
+		r.Log.Terraform, r.Log.TerraformChecked = d.Advise(pool, r.Target)
 		r.Log = r.Log.Bounded()
 	}
 }

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 func mustBuild(t *testing.T, s story) *world {
-	w, err := newWorld(t.Context(), s)
+	w, err := newWorld(t, s)
 	if err != nil {
 		t.Fatalf("seed %d: %v", s.seed, err)
 	}

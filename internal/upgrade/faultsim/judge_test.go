@@ -92,6 +92,8 @@ func (j *judge) catchUp(x *exchange) {
 		j.w.log("== %s %s: %v to %v", entry.By, entry.Call, entry.Before, entry.After)
 		switch {
 		case entry.Cluster == j.w.twin, slices.Contains(j.deleted, entry.Pool):
+		case entry.Addon != nil:
+			j.addonWritten(x, entry)
 		case entry.Pool == nil && entry.By != sim.Client:
 		case entry.Pool == nil:
 			j.wasAllowed(x, j.w.subjectKey())
@@ -307,7 +309,9 @@ func (j *judge) conclude() {
 		}
 	}
 	j.concludeNodePools()
+	succeeded := last != nil && (last.Outcome == record.Upgraded || last.Outcome == record.RolledBack)
+	j.concludeAddons(succeeded)
 	for _, pool := range j.pools {
-		pool.conclude(last != nil && last.Outcome == record.Upgraded)
+		pool.conclude(succeeded)
 	}
 }

@@ -134,6 +134,8 @@ func (w *world) nextVisit() visit {
 	switch {
 	case w.onNodes.begin != "":
 		next.action = w.nextNodeAction(next.machine)
+	case w.prelude != "":
+		next.action = w.nextRollbackAction()
 	case w.scale:
 		next.action = upgrade.ActionScale
 	case w.judge.needless, w.deleted && !w.stormy():

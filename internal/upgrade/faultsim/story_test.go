@@ -30,6 +30,8 @@ type story struct {
 	// thaw ends the freeze without an upgrade, and scale does nothing but scale.
 	thaw, scale bool
 	onNodes     nodeStory
+	prelude     prelude
+	hasAddons   bool
 	isRollout   bool
 	people      people
 	// nodePools names the pools that are Karpenter's.
@@ -134,6 +136,7 @@ func (s story) String() string {
 	}
 	text += fmt.Sprintf("; cluster %t, freeze first %t, thaw %t, scale %t", s.wholeCluster, s.freezeFirst, s.thaw, s.scale)
 	text += fmt.Sprintf(", on nodes %v", s.onNodes)
+	text += fmt.Sprintf(", rollback of an upgrade that is %q, add-ons %t", s.prelude, s.hasAddons)
 	text += fmt.Sprintf(", growth %t, headroom %d", s.allowGrowth, s.headroom)
 	text += fmt.Sprintf(", failing roll %t, no providerID %t", s.failRoll, s.noProviderID)
 	return text + fmt.Sprintf("; storm %s, odds %+v", s.storm.Round(time.Second), s.odds)

@@ -43,7 +43,11 @@ func (j *judge) succeeded(p *process, result upgrade.Result) {
 		return
 	}
 	upgraded := result.Outcome == upgrade.OutcomeUpgraded || (p.action == upgrade.ActionUpgrade && result.Outcome == upgrade.OutcomeNothing)
-	if version := w.World.Snapshot(w.Pool).ClusterVersion; upgraded && w.wholeCluster && !version.Matches(w.target) {
+	if w.prelude != "" {
+		upgraded = result.Outcome == upgrade.OutcomeRolledBack || (p.action == upgrade.ActionRollback && result.Outcome == upgrade.OutcomeNothing)
+	}
+	movesControlPlane := w.wholeCluster && !strings.Contains(result.Summary, "its control plane stays")
+	if version := w.World.Snapshot(w.Pool).ClusterVersion; upgraded && movesControlPlane && !version.Matches(w.target) {
 		j.breach(exitZeroIsTrue, "%s ended as %s, and the control plane runs %s", p.name, result.Outcome, version)
 	}
 	for _, pool := range j.pools {

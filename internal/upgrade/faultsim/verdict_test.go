@@ -164,7 +164,7 @@ func (v *poolVerdict) judgeRepeat(e sim.Entry, pending model.Write) {
 		whole := 0
 		v.w.World.Do(func() {
 			for _, o := range v.w.Cluster.Operations {
-				if o.Pool == v.pool && o.Kind == sim.Roll && !o.Failed() {
+				if o.Pool == v.pool && o.Kind == sim.Roll && !o.Failed() && o.Target.Version.Matches(v.w.target) {
 					whole++
 				}
 			}

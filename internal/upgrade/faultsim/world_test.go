@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
+	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/sim"
+	"github.com/poolguard/poolguard/internal/sim/ekssim"
 	"github.com/poolguard/poolguard/internal/sim/ibmsim"
 	"github.com/poolguard/poolguard/internal/sim/ionossim"
 	"github.com/poolguard/poolguard/internal/upgrade"
@@ -66,7 +69,8 @@ func (l line) String() string {
 	return fmt.Sprintf("%12.9f ", l.at.Seconds()) + fmt.Sprintf(l.format, l.args...)
 }
 
-func newWorld(ctx context.Context, s story) (*world, error) {
+func newWorld(t *testing.T, s story) (*world, error) {
+	ctx := t.Context()
 	spec := cloudtest.Spec{Seed: s.seed, Pace: pace, Pools: s.pools, NodePools: s.nodePools, UpToDate: s.wholeCluster, Clusters: 1}
 	f := cloudtest.New(s.cloud, spec)
 	// The judge ties each change to a request, so writes are delayed here and not by the simulator.
@@ -87,6 +91,14 @@ func newWorld(ctx context.Context, s story) (*world, error) {
 		return nil, err
 	}
 	w.judge = newJudge(w)
+	if s.hasAddons {
+		f.World.Do(func() { ekssim.InstallAddons(f.Cluster) })
+	}
+	if s.prelude != "" {
+		if err := w.playPrelude(ctx, store.NewDisk(t.TempDir())); err != nil {
+			return nil, err
+		}
+	}
 	w.setHooks(w.decide)
 	if s.scale {
 		w.scaleTo = w.drawScale()

@@ -18,7 +18,7 @@ func (s *Step) tookEffect(pending record.PendingWrite) bool {
 		return s.Bounds == pending.Write.Bounds && (boundsMoved || s.state.writes.sawSize) && s.Pool.State != model.StateBusy
 	case model.WriteRoll:
 		// watchRoll gives an accepted roll time to begin.
-		return pending.Accepted || s.Rolling() || s.Progress.Reached ||
+		return pending.Accepted || (s.Rolling() && s.Progress.AimedElsewhere == "") || s.Progress.Reached ||
 			s.Progress.Roll != s.Record.PreviousRoll || s.Pool.Version != pending.Version
 	case model.WriteReplace:
 		machine, present := s.Pool.MachineByID(pending.Write.Machine)
@@ -30,7 +30,9 @@ func (s *Step) tookEffect(pending record.PendingWrite) bool {
 	case model.WriteNodeLimit:
 		return s.Pool.After(pending.Write).Sizes() == s.Pool.Sizes()
 	case model.WriteControlPlane:
-		return s.Pool.Cluster.RunsOn(pending.Write.Target.Version)
+		return s.Pool.Cluster.RunsOn(pending.Write.Target)
+	case model.WriteAddon:
+		return s.Progress.AimedElsewhere == "" && !s.RollFailed()
 	}
 	return pending.Accepted || !s.Rolling()
 }
@@ -45,12 +47,12 @@ func (s *Step) showsSize(pending record.PendingWrite) bool {
 	return !s.Pool.Desired.Below(pending.Write.Desired)
 }
 
-func (s *Step) markLanded(kind model.WriteKind) {
-	r := s.Record
+func (s *Step) markLanded(write model.Write) {
+	r, kind := s.Record, write.Kind
 	s.landed, s.SizeLanded = true, s.state.writes.sawSize
 	r.PendingWrite, s.state.writes = nil, writeTracker{}
 	switch {
-	case kind == model.WriteRoll:
+	case kind == model.WriteRoll && write.Target == r.Target: // a rollback may have taken the run over
 		r.Phase = model.PhaseWatch
 	case kind == model.WriteCancel:
 		r.Cancelled = true

@@ -95,6 +95,12 @@ func (s *Step) Enter(phase model.Phase) Action {
 	return Action{Pace: AtOnce}
 }
 
+// Yield goes on to a phase, and ends the driver's work for now.
+func (s *Step) Yield(phase model.Phase) Action {
+	s.state.HasYielded = true
+	return s.Enter(phase)
+}
+
 // Locked reports whether the cloud would refuse a change of size or bounds now.
 func Locked(pool model.Pool, can clouds.Capabilities) bool {
 	return pool.State == model.StateBusy || (pool.State == model.StateUpgrading && !can.WriteDuringRoll)

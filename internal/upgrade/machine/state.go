@@ -15,6 +15,8 @@ type State struct {
 	writes      writeTracker
 	drain       drainTracker
 	lastDesired model.Count
+	// HasYielded means that the operation has ended one step of a cluster's run, whose sequence decides on the next.
+	HasYielded bool
 }
 
 // Stopped reports whether there is nothing more for a process to do.
@@ -58,4 +60,6 @@ func (s *State) pauseWait() {
 }
 
 // IsOver reports whether the operation has no more steps. The pools of a cluster's run have operations of their own.
-func (s *State) IsOver() bool { return s.Stopped() || s.Record.Phase == model.PhasePools }
+func (s *State) IsOver() bool {
+	return s.Stopped() || s.HasYielded || s.Record.Phase == model.PhasePools
+}

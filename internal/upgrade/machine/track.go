@@ -58,7 +58,8 @@ func (s *Step) trackBounds() {
 		r.Seen = now
 		return
 	}
-	raisedByRoll := s.Can.RollMovesBounds && !r.RollAsked.IsZero() && now.Min == before.Min && now.Max > before.Max
+	hasRolled := !r.RollAsked.IsZero() || (r.Target.Rollback && r.Origin != nil && !r.Origin.Finished && s.sentByUs(before))
+	raisedByRoll := s.Can.RollMovesBounds && hasRolled && now.Min == before.Min && now.Max > before.Max
 	if raisedByRoll {
 		return
 	}

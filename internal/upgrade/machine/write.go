@@ -114,7 +114,7 @@ func (s *Step) FollowPendingWrite() (action Action, unresolved bool) {
 	tracker.sawSize = tracker.sawSize || s.showsSize(*pending)
 	s.trackLostNodes(*pending)
 	if s.tookEffect(*pending) {
-		s.markLanded(pending.Write.Kind)
+		s.markLanded(pending.Write)
 		return Action{}, false
 	}
 	if s.Locked() {
@@ -144,7 +144,7 @@ func acceptedTimeout(kind model.WriteKind) time.Duration {
 	switch kind {
 	case model.WriteControlPlane:
 		return controlPlaneTimeout
-	case model.WriteReplace, model.WriteRemove:
+	case model.WriteReplace, model.WriteRemove, model.WriteAddon:
 		return RollStartTimeout
 	}
 	return 0
@@ -191,7 +191,7 @@ func (s *Step) countIgnored(pending record.PendingWrite, why string) (failure st
 	tracker.failed = nil
 	tracker.refusals++
 	if pending.Write.Kind == model.WriteControlPlane {
-		return s.Pool.Cluster.DescribeState() + fmt.Sprintf(", %s after the cloud accepted the upgrade", controlPlaneTimeout)
+		return s.Pool.Cluster.DescribeState() + fmt.Sprintf(", %s after the cloud accepted the request", controlPlaneTimeout)
 	}
 	if tracker.refusals >= maxRefusals {
 		return fmt.Sprintf("the cloud accepted %d requests to %s, and none took effect", tracker.refusals, why)

@@ -9,15 +9,18 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
-// ControlPlane is the first phase of a cluster's run. It ends by entering model.PhasePools.
+// ControlPlane makes the writes of a cluster's run that are not to its pools: the control plane's, and each add-on's.
 type ControlPlane struct{}
 
 // Step implements Operation.
 func (ControlPlane) Step(s *machine.Step) machine.Action {
 	r, cluster := s.Record, s.Pool.Cluster
+	if update, isUpdating := r.PresentAddon(); isUpdating {
+		return updateAddon(s, update)
+	}
 	if controlPlaneFailed(s) {
 		r.PendingWrite = nil
-		return s.Fail("the control plane's upgrade failed: %s", cmp.Or(cluster.FailedUpgrade.Message, cluster.DescribeState()))
+		return s.Fail("the control plane's %s failed: %s", r.Target.Noun(), cmp.Or(cluster.FailedUpgrade.Message, cluster.DescribeState()))
 	}
 	if cluster.State.InFlight() {
 		return s.WaitForOperation("the control plane")
@@ -26,12 +29,17 @@ func (ControlPlane) Step(s *machine.Step) machine.Action {
 		return action
 	}
 	switch {
-	case cluster.RunsOn(r.Target.Version):
+	case cluster.RunsOn(r.Target):
+		r.RollsBackControlPlane = false
 		return s.Enter(model.PhasePools)
 	case cluster.State == model.StateUnknown:
 		return machine.WaitFor(fmt.Sprintf("the control plane to leave state %q, which poolguard does not know", cluster.StateDetail))
 	}
-	action := s.Write("upgrade the control plane to "+r.Target.String(), model.Write{Kind: model.WriteControlPlane, Target: r.Target})
+	why := "upgrade the control plane to "
+	if r.Target.Rollback {
+		why = "roll the control plane back to "
+	}
+	action := s.Write(why+r.Target.String(), model.Write{Kind: model.WriteControlPlane, Target: r.Target})
 	if action.Write != nil {
 		r.PreviousRoll = cluster.FailedUpgrade.ID
 	}
@@ -41,7 +49,7 @@ func (ControlPlane) Step(s *machine.Step) machine.Action {
 // controlPlaneFailed reports whether our own request ended in a failure, and not one before it.
 func controlPlaneFailed(s *machine.Step) bool {
 	pending, cluster := s.Record.PendingWrite, s.Pool.Cluster
-	if pending == nil || cluster.State.InFlight() || cluster.RunsOn(s.Record.Target.Version) {
+	if pending == nil || cluster.State.InFlight() || cluster.RunsOn(s.Record.Target) {
 		return false
 	}
 	if id := cluster.FailedUpgrade.ID; id != "" && id != s.Record.PreviousRoll {
@@ -53,10 +61,16 @@ func controlPlaneFailed(s *machine.Step) bool {
 // Explain implements Operation.
 func (ControlPlane) Explain(r *record.Record) Explanation {
 	explained := Explanation{
-		Name: "an upgrade to " + r.Target.String(), Figures: "with " + poolsDone(r),
+		Name: r.Target.Purpose(), Figures: "with " + poolsDone(r),
 		IfStopped: r.Ref + " has " + poolsDone(r), NextSteps: resumeOrAbort(r, "restores the bounds"),
 	}
-	if r.Phase == model.PhaseControlPlane {
+	update, _ := r.PresentAddon()
+	switch {
+	case r.Phase == model.PhaseAddon:
+		explained.Phase = fmt.Sprintf("updating add-on %s to %s", update.Name, update.To)
+	case r.Phase == model.PhaseControlPlane && r.Target.Rollback:
+		explained.Phase = "rolling the control plane back to " + r.Target.String()
+	case r.Phase == model.PhaseControlPlane:
 		explained.Phase = "upgrading the control plane to " + r.Target.String()
 	}
 	return explained
@@ -70,12 +84,19 @@ func poolsDone(r *record.Record) string {
 }
 
 // Conclude implements Operation.
-func (ControlPlane) Conclude(r *record.Record, _ machine.Observation) Conclusion {
+func (ControlPlane) Conclude(r *record.Record, seen machine.Observation) Conclusion {
+	pools := model.Plural(len(r.Pools), "pool")
 	switch {
 	case r.Aborting:
-		return Conclusion{Summary: fmt.Sprintf("the upgrade of %s is aborted, with %s", r.Ref, poolsDone(r))}
+		return Conclusion{Summary: fmt.Sprintf("the %s of %s is aborted, with %s", r.Target.Noun(), r.Ref, poolsDone(r))}
+	case r.Target.Rollback && r.Target.IsPending(seen.Pool.Version):
+		return Conclusion{Summary: fmt.Sprintf("%s has %s rolled back, and its control plane stays on %s", r.Ref, pools, seen.Pool.Version)}
+	case r.Target.Rollback:
+		return Conclusion{Summary: fmt.Sprintf("%s is on %s, with %s rolled back", r.Ref, r.Target, pools)}
+	case r.ControlPlaneOnly && len(r.Addons) > 0:
+		return Conclusion{Summary: fmt.Sprintf("add-on %s of %s is updated", r.Addons[0].Name, r.Ref)}
 	case r.ControlPlaneOnly || len(r.Pools) == 0:
 		return Conclusion{Summary: fmt.Sprintf("the control plane of %s is on %s", r.Ref, r.Target)}
 	}
-	return Conclusion{Summary: fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, model.Plural(len(r.Pools), "pool"))}
+	return Conclusion{Summary: fmt.Sprintf("%s is on %s, with %s", r.Ref, r.Target, pools)}
 }

@@ -168,7 +168,7 @@ func (NodePool) Conclude(r *record.Record, seen machine.Observation) Conclusion 
 	if r.PausesDrift {
 		target = cmp.Or(target, seen.Pool.Cluster.Version.Minor()) // an abort leaves a freeze, which has no target
 	}
-	conclusion := Conclusion{Restored: !r.Open(), Notes: leftBehind(seen, target)}
+	conclusion := Conclusion{Restored: !r.Open(), Notes: leftBehind(seen, model.Target{Version: target})}
 	switch {
 	case r.Open():
 		frozen := "frozen"

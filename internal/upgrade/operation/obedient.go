@@ -61,7 +61,9 @@ func (o *obedientSubject) take(write model.Write) {
 	case model.WriteRoll:
 		o.Progress.State, o.Progress.AimedElsewhere = clouds.RollRunning, ""
 	case model.WriteCancel:
-		o.Pool.State, o.Progress.State = model.StateReady, clouds.RollIdle
+		o.Pool.State, o.Progress.State = model.StateReady, clouds.RollFailed
+	case model.WriteAddon:
+		o.Progress = clouds.Progress{State: clouds.RollIdle, Reached: true}
 	case model.WriteControlPlane:
 		o.Pool.Cluster.Version, o.Pool.Cluster.State = write.Target.Version, model.StateReady
 		o.Pool.Version = write.Target.Version
@@ -84,6 +86,9 @@ func (o *obedientSubject) settle(r *record.Record) {
 	hasMachineToReplace := o.can.ClientReplacesNodes && len(o.Progress.Outdated) > 0
 	if r.Phase == model.PhaseWatch && !hasMachineToReplace && (isRolling || !r.Aborting) {
 		o.finishRoll(r.Target)
+	}
+	if r.Phase == model.PhaseUpgrade && r.Target.Rollback && isRolling {
+		o.Progress.Reached = false // what ends now is the upgrade's roll
 	}
 	o.Pool.State, o.Pool.Cluster.State, o.Progress.State = model.StateReady, model.StateReady, clouds.RollIdle
 	o.Pool.Live, o.Pool.Ready = cmp.Or(o.Pool.Desired, o.Pool.Live), cmp.Or(o.Pool.Desired, o.Pool.Live)

@@ -47,7 +47,7 @@ func Preview(cloud machine.Cloud, operation Operation, r record.Record, seen mac
 		r.Replacing = nil
 	}
 	r.PendingWrite = nil
-	r.Accepted = []model.CheckID{model.CheckNodeMissing, model.CheckWorkerReturns}
+	r.Accepted = append([]model.CheckID{model.CheckNodeMissing, model.CheckWorkerReturns}, r.Accepted...)
 	state := machine.State{Record: r}
 	stepper := machine.Machine{Cloud: cloud, Operation: operation, Refresh: previewPoll}
 	var previewed Previewed

@@ -8,6 +8,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
@@ -16,24 +17,57 @@ type roll struct{ *machine.Step }
 
 // startRoll asks for the roll, unless it is running or done already.
 func (s roll) startRoll() machine.Action {
+	const lateUpgrade = "any request of the upgrade to show"
 	r := s.Record
+	isDone := s.Progress.Reached && len(laggingNodes(s.Step)) == 0
 	switch {
+	case r.Target.Rollback && r.RollAsked.IsZero() && s.Rolling():
+		return s.stopRoll("the upgrade's roll to end")
 	case s.Rolling() && !s.Can.ClientReplacesNodes && s.Progress.AimedElsewhere == "":
 		return beginWatch(s.Step)
 	case r.Aborting:
-		return s.Enter(model.PhaseRestore)
+		return s.endAbort()
 	case s.HoldNeedsWrite():
 		return s.EnforceHold()
-	case s.Can.ClientReplacesNodes, s.Progress.Reached && len(laggingNodes(s.Step)) == 0:
+	case r.Target.Rollback && s.Nodes == nil:
+		return machine.WaitForCluster("since a rollback goes by the nodes' versions")
+	case r.Target.Rollback && isDone && !s.TimedOut(lateUpgrade, s.LateWindow()):
+		return machine.WaitFor(lateUpgrade)
+	case s.Can.ClientReplacesNodes, isDone:
 		return beginWatch(s.Step)
 	case s.Pool.State.InFlight():
 		return machine.WaitForCloud()
 	}
-	action := s.Write("upgrade to "+r.Target.String(), model.Write{Kind: model.WriteRoll, Target: r.Target})
+	why, write := "upgrade to "+r.Target.String(), model.Write{Kind: model.WriteRoll, Target: r.Target}
+	if r.Target.Rollback {
+		why, write.HalfDone = "roll back to "+r.Target.String(), s.isHalfDone()
+	}
+	action := s.Write(why, write)
 	if action.Write != nil {
 		r.RollAsked, r.PreviousRoll = s.Now, s.Progress.Roll
+		r.Cancelled = false
 	}
 	return action
+}
+
+// isHalfDone goes by the nodes, since a cloud may show the new version from a roll's first moment.
+func (s roll) isHalfDone() bool {
+	isOld := func(node model.Node) bool {
+		machine, _ := s.Pool.MachineOf(node)
+		return node.Version.Matches(s.Record.Target.Version) && machine.State != model.MachineLeaving
+	}
+	return s.RollFailed() || slices.ContainsFunc(s.Nodes, isOld)
+}
+
+// stopRoll cancels the running roll if the cloud can, and waits for its end.
+func (s roll) stopRoll(waiting string) machine.Action {
+	if s.Record.Cancelled || !Cancels(s.Record, s.Can, s.Progress) {
+		return machine.WaitFor(waiting)
+	}
+	if s.Record.Aborting && s.Progress.CancelWarning != "" {
+		s.Note("%s", s.Progress.CancelWarning)
+	}
+	return s.Write("cancel the roll", model.Write{Kind: model.WriteCancel})
 }
 
 // watchRoll follows the roll to its end, and keeps the pool at its hold meanwhile.
@@ -50,12 +84,14 @@ func (s roll) watchRoll() machine.Action {
 		failure := fmt.Sprintf("the pool is set to %s, and not to %s; if a GitOps sync has put that back, change it in Git first",
 			s.Progress.AimedElsewhere, s.Record.Target)
 		return s.WaitAtMost(3*s.LateWindow(), "the pool to show its target", failure)
+	case s.Rolling() && s.Record.Aborting:
+		return s.stopRoll("the roll to end, since the bounds cannot be restored before")
 	case s.Rolling():
-		return s.waitForRoll()
+		return machine.WaitFor("the roll to end")
 	case s.Pool.State.InFlight():
 		return machine.WaitForCloud()
 	case s.Record.Aborting && (s.Progress.Reached || s.RollFailed() || !mayStillBegin):
-		return s.Enter(model.PhaseRestore)
+		return s.endAbort()
 	case s.Progress.Reached:
 		return s.finishRoll()
 	case s.RollFailed() && (s.Progress.Roll != s.Record.PreviousRoll || !mayStillBegin):
@@ -72,27 +108,32 @@ func (s roll) withNoRollAdvice(failure string) string {
 	return failure + "; " + strings.TrimSuffix(s.Can.NoRollAdvice, ".")
 }
 
-func (s roll) waitForRoll() machine.Action {
-	if !s.Record.Aborting {
-		return machine.WaitFor("the roll to end")
+// endAbort restores the bounds, unless that would start the roll again.
+func (s roll) endAbort() machine.Action {
+	if !s.RollFailed() || !AbortStaysFrozen(s.Record, s.Pool, s.Can) {
+		return s.Enter(model.PhaseRestore)
 	}
-	if s.Record.Cancelled || !Cancels(s.Can, s.Progress) {
-		return machine.WaitFor("the roll to end, since the bounds cannot be restored before")
-	}
-	if s.Progress.CancelWarning != "" {
-		s.Note("%s", s.Progress.CancelWarning)
-	}
-	return s.Write("cancel the roll", model.Write{Kind: model.WriteCancel})
+	s.Record.Aborting = false // so that resume rolls on
+	return s.Fail("the roll is stopped, but the bounds are not restored, since on this cloud any write would start it again")
 }
 
-// Cancels reports whether an abort stops the roll. There is no point in that
-// where restoring the bounds would start it again.
-func Cancels(can clouds.Capabilities, progress clouds.Progress) bool {
-	return can.Cancel && !can.WriteRestartsRoll && !progress.CannotCancel
+// AbortStaysFrozen reports whether an abort that stops a roll must leave the pool frozen.
+func AbortStaysFrozen(r *record.Record, pool model.Pool, can clouds.Capabilities) bool {
+	return can.WriteRestartsRoll && !pool.HasBounds(r.Saved) && !slices.Contains(r.Accepted, model.CheckRollRestarts)
+}
+
+// Cancels reports whether an abort or a rollback stops the running roll. There is no point in that
+// if the operator has accepted that restoring the bounds starts it again.
+func Cancels(r *record.Record, can clouds.Capabilities, progress clouds.Progress) bool {
+	restarts := r.Aborting && can.WriteRestartsRoll && slices.Contains(r.Accepted, model.CheckRollRestarts)
+	return can.Cancel && !restarts && !progress.CannotCancel
 }
 
 // finishRoll believes the cloud only once the cluster agrees.
 func (s roll) finishRoll() machine.Action {
+	if s.Record.Target.Rollback && s.Nodes == nil {
+		return machine.WaitForCluster("since only its nodes show that the rollback has worked")
+	}
 	if lagging := laggingNodes(s.Step); len(lagging) > 0 {
 		failure := fmt.Sprintf("the cloud reports the roll as done, but node %s still runs %s", lagging[0].Name, lagging[0].Version)
 		return s.WaitAtMost(machine.RollStartTimeout, "the cluster to show every node on the new version", s.withNoRollAdvice(failure))
@@ -109,5 +150,5 @@ func beginWatch(s *machine.Step) machine.Action {
 }
 
 func laggingNodes(s *machine.Step) []model.Node {
-	return slices.DeleteFunc(slices.Clone(s.Nodes), func(node model.Node) bool { return !node.Version.Behind(s.Record.Target.Version) })
+	return slices.DeleteFunc(slices.Clone(s.Nodes), func(node model.Node) bool { return !s.Record.Target.IsPending(node.Version) })
 }

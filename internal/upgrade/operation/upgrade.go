@@ -8,7 +8,7 @@ import (
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
-// PoolUpgrade replaces the nodes of a cloud's pool while that is frozen.
+// PoolUpgrade replaces the nodes of a cloud's pool while that is frozen. A rollback is one with an older target.
 type PoolUpgrade struct{}
 
 // Step implements Operation.
@@ -24,9 +24,9 @@ func (PoolUpgrade) Step(s *machine.Step) machine.Action {
 // Explain implements Operation.
 func (PoolUpgrade) Explain(r *record.Record) Explanation {
 	working := map[model.Phase]string{
-		model.PhaseUpgrade: "starting the upgrade to " + r.Target.String(), model.PhaseWatch: "replacing the nodes",
+		model.PhaseUpgrade: "starting the " + r.Target.Noun() + " to " + r.Target.String(), model.PhaseWatch: "replacing the nodes",
 	}
-	explained := explainHold(r, "an upgrade to "+r.Target.String(), working[r.Phase])
+	explained := explainHold(r, r.Target.Purpose(), working[r.Phase])
 	if current := r.Replacing; current != nil && current.Node != "" && !current.WasCordoned {
 		explained.IfStopped += "; node " + current.Node + " may be left cordoned"
 	}
@@ -36,17 +36,20 @@ func (PoolUpgrade) Explain(r *record.Record) Explanation {
 // Conclude implements Operation.
 func (PoolUpgrade) Conclude(r *record.Record, seen machine.Observation) Conclusion {
 	summary := fmt.Sprintf("%s is on %s", r.Ref, r.Target)
+	if r.Target.Rollback {
+		summary = fmt.Sprintf("%s is back on %s", r.Ref, r.Target)
+	}
 	if r.Aborting {
-		summary = fmt.Sprintf("the upgrade of %s is aborted", r.Ref)
+		summary = fmt.Sprintf("the %s of %s is aborted", r.Target.Noun(), r.Ref)
 	}
 	conclusion := concludeHold(r, seen.Pool, summary)
 	if !r.RollAsked.IsZero() {
-		conclusion.Notes = leftBehind(seen, r.Target.Version)
+		conclusion.Notes = leftBehind(seen, r.Target)
 	}
 	return conclusion
 }
 
-func leftBehind(seen machine.Observation, target model.Version) []string {
+func leftBehind(seen machine.Observation, target model.Target) []string {
 	behind := seen.Pool.LeftBehind(seen.Nodes, target)
 	if behind == "" {
 		return nil

@@ -25,6 +25,8 @@ type Pool struct {
 	OpenRun string
 	// LiftsAbort means that an abort has paused the pool's roll, and that a person asks for this pool by name.
 	LiftsAbort bool
+	// IsRollback means that the upgrade which is undone may well have left the pool unsettled.
+	IsRollback bool
 	Forecast   Forecast
 	Handover   Handover
 	Terraform  model.Verdict
@@ -32,7 +34,7 @@ type Pool struct {
 
 // Checks returns the checks of the pool, apart from those of its version.
 func (p Pool) Checks() []model.Check {
-	checks := []model.Check{p.settled(), Reachable(p.ClusterErr, p.Can.ClientReplacesNodes)}
+	checks := []model.Check{p.settled(), Reachable(p.ClusterErr, p.Can.ClientReplacesNodes || p.IsRollback)}
 	checks = append(checks, p.Forecast.checks(p.Can.Roll)...)
 	if p.Can.ClientReplacesNodes {
 		checks = append(checks, p.nodeMissing())
@@ -48,13 +50,17 @@ func (p Pool) settled() model.Check {
 	if pool.State == model.StateStopped && !pool.Desired.IsKnown() {
 		return model.Refused(model.CheckPoolUnsettled, "the pool is stopped, so it has no size to hold", "Start the pool first.")
 	}
-	if troubles := p.troubles(); len(troubles) > 0 {
+	troubles := p.troubles()
+	if len(troubles) > 0 && p.IsRollback {
+		return model.Warning(model.CheckPoolUnsettled, strings.Join(troubles, "; "), "")
+	}
+	if len(troubles) > 0 {
 		return model.Failed(model.CheckPoolUnsettled, strings.Join(troubles, "; "),
 			"Wait for the pool to settle, or fix its nodes. If accepted, the hold is the larger of desired and live.")
 	}
 	if p.LiftsAbort {
 		return model.Warning(model.CheckPoolUnsettled, "an abort has paused its roll, and this lets it roll on",
-			"If its new machines were at fault, name another --machine-template, or turn back with --to and its old nodes' whole version.")
+			"If its new machines were at fault, name another --machine-template, or run `poolguard rollback`.")
 	}
 	if reason := pool.Unwritable(); reason != "" {
 		return model.NotChecked(model.CheckPoolUnsettled, reason)

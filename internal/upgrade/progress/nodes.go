@@ -41,15 +41,16 @@ type Roll struct {
 
 // NodesDone counts the nodes of a rolling pool that are on target, or without
 // one on the newest version in sight. A roll that changes no version cannot be counted so.
-func NodesDone(pool model.Pool, nodes []model.Node, target model.Version) (done, total int, known bool) {
-	roll := Roll{Target: model.Target{Version: cmp.Or(target, newestVersion(pool, nodes, pool.Version))}}
+func NodesDone(pool model.Pool, nodes []model.Node, target model.Target) (done, total int, known bool) {
+	target.Version = cmp.Or(target.Version, newestVersion(pool, nodes, pool.Version))
+	roll := Roll{Target: target}
 	done, total = countDone(roll.stages(pool, nodes), pool.Desired.Or(0)-pool.Surge)
 	return done, total, nodes != nil && roll.Target.Version != ""
 }
 
 func (r Roll) isOutdated(machine string, version model.Version, created time.Time) bool {
 	switch {
-	case version.Behind(r.Target.Version):
+	case r.Target.IsPending(version):
 		return true
 	case len(r.Progress.Outdated) > 0:
 		return slices.ContainsFunc(r.Progress.Outdated, func(id string) bool { return strings.EqualFold(id, machine) })

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 )
 
 // Goal is where a cluster is to go.
@@ -63,6 +64,8 @@ type Cluster struct {
 	// Unfinished means that the control plane needs a step although it shows the goal's version.
 	Unfinished bool
 	Members    []Member
+	// Addons are the updates that are left, in their order.
+	Addons []addon.Update
 }
 
 // Kind is what a step does.
@@ -75,6 +78,7 @@ const (
 	UpgradeControlPlane Kind = "upgrade-control-plane"
 	ReleaseNodePool     Kind = "release-nodepool"
 	WatchNodePool       Kind = "watch-nodepool"
+	UpdateAddon         Kind = "update-addon"
 )
 
 var upgradeKinds = map[Role]Kind{Pool: UpgradePool, NodePool: ReleaseNodePool, WatchedNodePool: WatchNodePool}
@@ -88,22 +92,31 @@ type Step struct {
 	Target model.Target
 	// Spared marks the pause of a NodePool that no later step releases.
 	Spared bool
+	// Addon is set for UpdateAddon, whose subject is the control plane.
+	Addon addon.Update
 }
 
 // Next returns the step that a cluster needs now, if any.
 func Next(goal Goal, cluster Cluster) (Step, bool) {
+	if goal.Target.Rollback {
+		return nextOfRollback(goal, cluster)
+	}
 	moves := goal.ControlPlane && (cluster.Unfinished || (cluster.Version.Valid() && !cluster.Version.AtLeast(goal.Target.Version)))
 	if !moves {
-		return nextMember(cluster, goal.Target)
+		return nextAtRest(cluster, goal.Target, func(addon.Update) bool { return true })
 	}
 	target := goal.Target
 	if goal.LevelFirst {
-		if step, isDue := nextMember(cluster, model.Target{Version: cluster.Version.Minor()}); isDue {
+		isOfThisLevel := func(update addon.Update) bool { return cluster.Version.AtLeast(update.For) }
+		if step, isDue := nextAtRest(cluster, model.Target{Version: cluster.Version.Minor()}, isOfThisLevel); isDue {
 			return step, true
 		}
 		if cluster.Version.MinorsBehind(target.Version) > 1 {
 			target.Version = cluster.Version.PlusMinors(1)
 		}
+	}
+	if len(cluster.Addons) > 0 && cluster.Addons[0].When == addon.BeforeControlPlane && target.Version.AtLeast(cluster.Addons[0].For) {
+		return cluster.addonStep(), true
 	}
 	for _, member := range cluster.Members {
 		if member.Role == NodePool && member.PausedFor != target.Version {
@@ -111,6 +124,32 @@ func Next(goal Goal, cluster Cluster) (Step, bool) {
 		}
 	}
 	return Step{Kind: UpgradeControlPlane, Subject: cluster.ControlPlane, From: cluster.Version, Target: target}, true
+}
+
+// nextOfRollback goes the other way: the pools, the add-ons, the control plane, and any add-on that had to wait for that.
+func nextOfRollback(goal Goal, cluster Cluster) (Step, bool) {
+	step, isDue := nextMember(cluster, goal.Target)
+	if !isDue && len(cluster.Addons) > 0 && (cluster.Addons[0].When == addon.AfterPools || !cluster.Unfinished) {
+		return cluster.addonStep(), true
+	}
+	if isDue || !cluster.Unfinished {
+		return step, isDue
+	}
+	return Step{Kind: UpgradeControlPlane, Subject: cluster.ControlPlane, From: cluster.Version, Target: goal.Target}, true
+}
+
+// nextAtRest is for a control plane that stays where it is: the add-ons that it lacks, the members, and then the other add-ons.
+func nextAtRest(cluster Cluster, level model.Target, isDue func(addon.Update) bool) (Step, bool) {
+	hasAddon := len(cluster.Addons) > 0 && isDue(cluster.Addons[0])
+	step, hasMember := nextMember(cluster, level)
+	if hasAddon && (!hasMember || cluster.Addons[0].When != addon.AfterPools) {
+		return cluster.addonStep(), true
+	}
+	return step, hasMember
+}
+
+func (c Cluster) addonStep() Step {
+	return Step{Kind: UpdateAddon, Subject: c.ControlPlane, From: c.Version, Target: c.Addons[0].Target(), Addon: c.Addons[0]}
 }
 
 func nextMember(cluster Cluster, level model.Target) (Step, bool) {
@@ -131,6 +170,10 @@ func nextMember(cluster Cluster, level model.Target) (Step, bool) {
 
 // After returns the cluster as a step that succeeds leaves it.
 func (c Cluster) After(step Step) Cluster {
+	if step.Kind == UpdateAddon {
+		c.Addons = c.Addons[1:]
+		return c
+	}
 	c.Members = slices.Clone(c.Members)
 	if step.Kind == UpgradeControlPlane {
 		c.Version = step.Target.Version

@@ -3,10 +3,13 @@ package subject
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
+	"github.com/poolguard/poolguard/internal/transport"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
@@ -41,5 +44,27 @@ func (controlPlane) checkWrite(model.Pool, model.Write) error { return nil }
 func (controlPlane) refuseWrites(State) error                 { return nil }
 
 func (controlPlane) decisive(seen machine.Observation) machine.Observation {
-	return machine.Observation{Pool: settingsOf(seen.Pool)}
+	return machine.Observation{Pool: settingsOf(seen.Pool), Progress: seen.Progress}
+}
+
+// ReadAddons returns none for a cloud that manages none. It believes only what two reads agree on, a denial too.
+func (s Source) ReadAddons(ctx context.Context, cluster model.Cluster) ([]addon.Addon, error) {
+	cloud, hasAddons := s.Cloud.(clouds.Addons)
+	if !hasAddons {
+		return nil, nil
+	}
+	type answer struct {
+		addons   []addon.Addon
+		isDenied bool
+	}
+	var previous *answer
+	for range maxReads {
+		addons, err := cloud.Addons(ctx, cluster)
+		current := &answer{addons, transport.ClassOf(err) == transport.Denied}
+		if (err != nil && !current.isDenied) || reflect.DeepEqual(current, previous) {
+			return addons, err
+		}
+		previous = current
+	}
+	return nil, transport.Errorf(transport.Unavailable, "the add-ons of %s change from one read to the next", cluster.Name)
 }

@@ -190,7 +190,7 @@ func (s State) Reached(ctx context.Context, target model.Target) (bool, clouds.P
 
 func (s State) isOnTarget(progress clouds.Progress, target model.Target) bool {
 	pool := s.Pool
-	if slices.ContainsFunc(s.Nodes, func(node model.Node) bool { return node.Version.Behind(target.Version) }) {
+	if slices.ContainsFunc(s.Nodes, func(node model.Node) bool { return target.IsPending(node.Version) }) {
 		return false
 	}
 	if progress.Reached && !pool.State.InFlight() {

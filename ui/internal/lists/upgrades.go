@@ -135,9 +135,9 @@ func poolEntry(ctx *page.Context, row *model.Row) entry {
 	cells := layout.Texts(
 		styles.Strong(row.Ref), styles.Plain("roll"), styles.Dim("not poolguard"), styles.Dim("?"), styles.Accent("rolling"),
 	)
-	var target model.Version
+	var target model.Target
 	if row.Run != nil {
-		cells, target = recordCells(ctx, row.Ref, row.Run), row.Run.Target.Version
+		cells, target = recordCells(ctx, row.Ref, row.Run), row.Run.Target
 	}
 	done, total, known := progress.NodesDone(row.Pool, row.Nodes, target)
 	if known && row.StateWord() == string(model.StateUpgrading) {

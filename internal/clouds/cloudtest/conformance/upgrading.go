@@ -2,7 +2,10 @@ package conformance
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/poolguard/poolguard/internal/clouds"
@@ -104,7 +107,8 @@ func failedThenResumed(t *trial) {
 	t.wantUpgraded()
 }
 
-func interruptedThenAborted(t *trial) {
+// upgradeOneNode is an upgrade that is interrupted while its roll runs.
+func (t *trial) upgradeOneNode() {
 	ctx, interrupt := context.WithCancel(t.context())
 	defer interrupt()
 	plan, err := t.engine().Plan(ctx, upgrade.Request{Action: upgrade.ActionUpgrade, Pool: t.Known(), Target: model.Target{Version: t.To}})
@@ -115,7 +119,22 @@ func interruptedThenAborted(t *trial) {
 		}
 	}).Wait()
 	equal(t, "outcome", result.Outcome, upgrade.OutcomeInterrupted)
-	t.Must(t.run(upgrade.Request{Action: upgrade.ActionAbort}))
+}
+
+func interruptedThenAborted(t *trial) {
+	t.upgradeOneNode()
+	abort := upgrade.Request{Action: upgrade.ActionAbort, Pool: t.Known()}
+	_, result, err := t.execute(t.context(), abort)
+	t.WantWords(strings.Join(result.Nodes, "\n"), " on "+t.To.Short())
+	if t.Client.Capabilities(t.Read()).WriteRestartsRoll {
+		t.WantWords(fmt.Sprint(err), "the roll is stopped", "stays frozen")
+		time.Sleep(time.Hour)
+		equal(t, "old nodes are left", slices.Contains(t.Truth().Versions, t.From), true)
+		abort.Accept = []model.CheckID{model.CheckRollRestarts}
+		_, result, err = t.execute(t.context(), abort)
+	}
+	t.Must(err)
+	t.WantWords(strings.Join(result.Next, "\n"), "poolguard upgrade")
 	equal(t, "bounds", t.Truth().Bounds, t.before.Bounds)
 	equal(t, "cordoned nodes", t.Truth().Cordoned, 0)
 	t.wantHarmless()
@@ -143,15 +162,24 @@ func imageAlone(t *trial) {
 	t.wantUpgraded()
 }
 
-func wholeCluster(t *trial) {
-	t.needControlPlanes()
-	settings := maps.Clone(t.Cluster.Settings)
+func (t *trial) ofCluster(action upgrade.Action) upgrade.Request {
 	pools, err := t.Client.Pools(t.context())
 	t.Must(err)
 	ref := t.Source.Name + "/prod"
 	cluster := subject.Cluster{Cluster: pools[0].Cluster, Source: t.Source.Name, Cloud: t.Source.Cloud, Ref: ref, Pools: pools}
-	target := model.Target{Version: model.Version(t.Next.Short())}
-	t.Must(t.run(upgrade.Request{Action: upgrade.ActionUpgrade, Cluster: &cluster, Target: target}))
+	return upgrade.Request{Action: action, Cluster: &cluster}
+}
+
+func (t *trial) clusterUpgrade() upgrade.Request {
+	request := t.ofCluster(upgrade.ActionUpgrade)
+	request.Target.Version = model.Version(t.Next.Short())
+	return request
+}
+
+func wholeCluster(t *trial) {
+	t.needControlPlanes()
+	settings := maps.Clone(t.Cluster.Settings)
+	t.Must(t.run(t.clusterUpgrade()))
 	equal(t, "control plane", t.Truth().ClusterVersion, t.Next)
 	equal(t, "the cluster's other fields are kept", maps.Equal(t.Cluster.Settings, settings), true)
 	t.To = t.Next

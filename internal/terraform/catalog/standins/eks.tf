@@ -27,6 +27,8 @@ variable "iam_role_use_name_prefix" { default = null }
 variable "iam_role_arn" { default = null }
 variable "region" { default = null }
 variable "outpost_config" { default = null }
+variable "addons" { default = null }
+variable "cluster_addons" { default = null }
 
 locals {
   create  = var.create && var.create_eks
@@ -144,3 +146,12 @@ resource "aws_autoscaling_group" "workers_launch_template" {
 
 output "cluster_name" { value = local.cluster }
 output "cluster_id" { value = local.cluster }
+
+resource "aws_eks_addon" "this" {
+  for_each = local.create == false ? {} : var.addons != null ? var.addons : coalesce(var.cluster_addons, {})
+
+  cluster_name  = local.cluster
+  region        = var.region
+  addon_name    = coalesce(try(each.value.name, null), each.key)
+  addon_version = try(each.value.addon_version, null)
+}

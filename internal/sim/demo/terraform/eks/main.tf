@@ -29,3 +29,9 @@ resource "aws_eks_node_group" "shop" {
     ignore_changes = [scaling_config[0].desired_size]
   }
 }
+
+resource "aws_eks_addon" "cni" {
+  cluster_name  = "shop"
+  addon_name    = "vpc-cni"
+  addon_version = "v1.19.2-eksbuild.9"
+}
