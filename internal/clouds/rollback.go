@@ -36,4 +36,4 @@ type Rollbacks interface {
 }
 
 // MigrateInstead is the remedy where there is no way back.
-const MigrateInstead = "Make a pool on the old version, and move the workloads there with `poolguard migrate`."
+var MigrateInstead = "Make a pool on the old version, and move the workloads there with `" + model.Program + " migrate`."

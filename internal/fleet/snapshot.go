@@ -82,7 +82,8 @@ func (s *Snapshot) Live() check.Fleet {
 	for _, cluster := range s.Clusters {
 		clusterRuns[cluster.ID] = cluster.Run != nil
 		if addons := cluster.Addons.Installed; len(addons) > 0 {
-			live.Addons = append(live.Addons, check.LiveAddons{Ref: cluster.Ref, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Addons: addons})
+			installed := check.LiveAddons{Ref: cluster.Ref, Cloud: cluster.Cloud, Cluster: cluster.Cluster, Addons: addons}
+			live.Addons = append(live.Addons, installed)
 		}
 	}
 	for i, row := range s.Rows {

@@ -204,7 +204,8 @@ func addonOf(workload metav1.ObjectMeta, containers []container) (one addon.Self
 			return addon.SelfManaged{Name: addon.Karpenter, Version: version, IsForAWS: isForAWS}, true
 		case autoscalerImage.MatchString(running.Image):
 			one.Name = addon.ClusterAutoscaler
-		case strings.HasPrefix(path.Base(running.Image), addon.KubeProxy+":"), strings.HasPrefix(path.Base(running.Image), addon.KubeProxy+"@"):
+		case strings.HasPrefix(path.Base(running.Image), addon.KubeProxy+":"),
+			strings.HasPrefix(path.Base(running.Image), addon.KubeProxy+"@"):
 			one.Name = addon.KubeProxy
 		default:
 			continue

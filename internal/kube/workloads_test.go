@@ -17,8 +17,10 @@ func TestAddonsAreFoundInAnyRegistry(t *testing.T) {
 	}{
 		{"mirror.example:5000/eks/kube-proxy:v1.31.2-minimal-eksbuild.3", nil, addon.SelfManaged{Name: addon.KubeProxy, Version: "1.31.2"}},
 		{"mirror.example/kube-proxy@sha256:0a1b", nil, addon.SelfManaged{Name: addon.KubeProxy}},
-		{"mirror.example/autoscaling/cluster-autoscaler:v1.33.0@sha256:0a1b", nil, addon.SelfManaged{Name: addon.ClusterAutoscaler, Version: "1.33.0"}},
-		{"mirror.example/karpenter/controller:1.6.2@sha256:0a1b", karpenter, addon.SelfManaged{Name: addon.Karpenter, Version: "1.6.2", IsForAWS: true}},
+		{"mirror.example/autoscaling/cluster-autoscaler:v1.33.0@sha256:0a1b", nil,
+			addon.SelfManaged{Name: addon.ClusterAutoscaler, Version: "1.33.0"}},
+		{"mirror.example/karpenter/controller:1.6.2@sha256:0a1b", karpenter,
+			addon.SelfManaged{Name: addon.Karpenter, Version: "1.6.2", IsForAWS: true}},
 		{"mirror.example/aks/karpenter/controller:1.6.2", karpenter, addon.SelfManaged{Name: addon.Karpenter, Version: "1.6.2"}},
 		{"mirror.example/kube-rbac-proxy:v0.18.0", nil, addon.SelfManaged{}},
 	} {

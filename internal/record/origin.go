@@ -114,7 +114,8 @@ func (r *Record) Watched() *model.Target {
 func (r *Record) hasPossibleVersions() bool {
 	origin := cmp.Or(r.Origin, &Origin{})
 	isOdd := func(update addon.Update) bool {
-		return !plainValue.MatchString(update.Name) || !plainValue.MatchString(string(update.From)) || !plainValue.MatchString(string(update.To))
+		return !plainValue.MatchString(update.Name) || !plainValue.MatchString(string(update.From)) ||
+			!plainValue.MatchString(string(update.To))
 	}
 	_, isUpdating := r.PresentAddon()
 	fitsPhase := r.AddonsDone >= 0 && r.AddonsDone <= len(r.Addons) && (isUpdating || cmp.Or(r.FailedIn, r.Phase) != model.PhaseAddon)

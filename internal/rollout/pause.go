@@ -51,7 +51,7 @@ func (v *View) pauseIn(current *state.State) *Pause {
 
 // ResumeCommand is the line that ends a pause.
 func ResumeCommand(file *spec.File) string {
-	return "poolguard rollout resume " + model.ShellWord(cmp.Or(file.Path, "FILE"))
+	return model.Program + " rollout resume " + model.ShellWord(cmp.Or(file.Path, "FILE"))
 }
 
 // RefusePaused returns an error that wraps ErrNotFinished, if the rollout is paused.
@@ -160,7 +160,8 @@ func (r *runner) readPauses(ctx context.Context) error {
 		}
 	}
 	if err != nil && !r.file.Accepts(model.CheckClusterUnreachable) {
-		return transport.Errorf(transport.Unavailable, "the rollout's state in %s cannot be read, so a pause could be missed: %v", home, err)
+		return transport.Errorf(transport.Unavailable,
+			"the rollout's state in %s cannot be read, so a pause could be missed: %v", home, err)
 	}
 	return nil
 }

@@ -140,7 +140,8 @@ func (r *Rollout) planAddons(ctx context.Context, view *View, plan *Plan) map[st
 		updates[cluster.Ref] = addonUpdates(r.File, installed[i], cluster.Version)
 		for _, change := range addon.Changes(installed[i], updates[cluster.Ref]) {
 			if len(change.Updates) == 0 {
-				plan.AddonsThatStay = append(plan.AddonsThatStay, StayingAddon{Ref: cluster.Ref, Name: change.Name, Version: change.Version})
+				staying := StayingAddon{Ref: cluster.Ref, Name: change.Name, Version: change.Version}
+				plan.AddonsThatStay = append(plan.AddonsThatStay, staying)
 			}
 		}
 	}
@@ -210,7 +211,9 @@ func (r *Rollout) checkSteps(ctx context.Context, stage spec.Stage, listed fleet
 	}
 	engine, inventories := r.Backend.Engine(cluster.Source), &subject.Inventories{}
 	if engine.Cloud != nil {
-		engine.Cloud = polled.Cloud(engine.Cloud, func(id model.PoolID) *model.Row { return listed.row(model.Pool{Source: cluster.Source, ID: id}) })
+		engine.Cloud = polled.Cloud(engine.Cloud, func(id model.PoolID) *model.Row {
+			return listed.row(model.Pool{Source: cluster.Source, ID: id})
+		})
 	}
 	_ = parallel.Each(steps[:min(move+1, len(steps))], func(i int, step Step) error { // each step keeps its error
 		if step.isLater || !step.hasPreflight() {

@@ -105,7 +105,8 @@ func (p *planner) abortPool(ctx context.Context) (err error) {
 	}
 	p.draft.Accepted = p.request.Accept
 	if p.state.Progress.State == clouds.RollRunning && !p.draft.RollAsked.IsZero() && operation.AbortStaysFrozen(&p.draft, p.Pool, p.Can) {
-		p.warnf("The roll will be stopped, and the pool will stay frozen: on this cloud, restoring the bounds would start the roll again. " +
+		p.warnf("The roll will be stopped, and the pool will stay frozen: " +
+			"on this cloud, restoring the bounds would start the roll again. " +
 			"With --accept roll-restarts, the abort waits for the roll's end and restores them.")
 		_, _ = p.preview() // it ends in the failure that the warning describes
 		p.During = model.Sizes{}

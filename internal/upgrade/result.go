@@ -178,6 +178,6 @@ func (x *execution) addWaysOn(result *Result, r *record.Record) {
 	if x.canUndo(r) {
 		result.Next = append(result.Next, r.Command("rollback"))
 	} else if !r.RollAsked.IsZero() {
-		result.Notes = append(result.Notes, "there is no way back, except with `poolguard migrate` into a pool on the old version")
+		result.Notes = append(result.Notes, "there is no way back, except with `"+model.Program+" migrate` into a pool on the old version")
 	}
 }

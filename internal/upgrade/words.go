@@ -110,7 +110,8 @@ func (r Result) Facts() []Fact {
 	}
 	add("Notes", r.Notes...)
 	add("Terraform", r.Terraform...)
-	changed := r.Outcome == OutcomeScaled || (r.hasTarget && (r.Outcome == OutcomeUpgraded || r.Outcome == OutcomeRolledBack) && r.Saved != nil)
+	changed := r.Outcome == OutcomeScaled ||
+		(r.hasTarget && (r.Outcome == OutcomeUpgraded || r.Outcome == OutcomeRolledBack) && r.Saved != nil)
 	switch {
 	case !changed || len(r.Terraform) > 0:
 	case r.TerraformChecked:

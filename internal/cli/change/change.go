@@ -48,7 +48,8 @@ func (c *change) long() bool {
 }
 
 func (c *change) takesCluster() bool {
-	return slices.Contains([]upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionResume, upgrade.ActionAbort, upgrade.ActionRollback}, c.request.Action)
+	actions := []upgrade.Action{upgrade.ActionUpgrade, upgrade.ActionResume, upgrade.ActionAbort, upgrade.ActionRollback}
+	return slices.Contains(actions, c.request.Action)
 }
 
 // attach gives a command what all changes share.

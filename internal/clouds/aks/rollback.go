@@ -37,11 +37,13 @@ func (c *client) wayBack(ctx context.Context, pool model.Pool, to model.Target) 
 		return usedVersion{}, err
 	}
 	if len(used) == 0 {
-		return usedVersion{}, cloudkit.Rejected("AKS lists no version that the pool could return to; it may once a half-done upgrade has ended")
+		return usedVersion{}, cloudkit.Rejected(
+			"AKS lists no version that the pool could return to; it may once a half-done upgrade has ended")
 	}
 	newest := slices.MaxFunc(used, func(a, b usedVersion) int { return a.Timestamp.Compare(b.Timestamp) })
 	if newest.OrchestratorVersion != to.Version || (to.Image != "" && newest.NodeImageVersion != to.Image) {
-		return newest, cloudkit.Rejected("AKS goes back only one step, to %s with image %s", newest.OrchestratorVersion, newest.NodeImageVersion)
+		return newest, cloudkit.Rejected("AKS goes back only one step, to %s with image %s",
+			newest.OrchestratorVersion, newest.NodeImageVersion)
 	}
 	return newest, nil
 }
@@ -82,11 +84,13 @@ func (c *client) autoUpgradeCheck(ctx context.Context, pool model.Pool, to model
 		return cloudkit.AutoUpgradeUnknown(err)
 	}
 	profile := cluster.Properties.AutoUpgradeProfile
-	renewsImages := strings.EqualFold(profile.NodeOSUpgradeChannel, "NodeImage") || strings.EqualFold(profile.NodeOSUpgradeChannel, "SecurityPatch")
+	renewsImages := strings.EqualFold(profile.NodeOSUpgradeChannel, "NodeImage") ||
+		strings.EqualFold(profile.NodeOSUpgradeChannel, "SecurityPatch")
 	const stopImages = "Run `az aks update --node-os-upgrade-channel None`."
 	switch {
 	case profile.UpgradeChannel != "" && !strings.EqualFold(profile.UpgradeChannel, "none"):
-		return model.Failed(id, "the cluster is in upgrade channel "+profile.UpgradeChannel+", in which AKS refuses a rollback or redoes the upgrade",
+		return model.Failed(id,
+			"the cluster is in upgrade channel "+profile.UpgradeChannel+", in which AKS refuses a rollback or redoes the upgrade",
 			"Run `az aks update --auto-upgrade-channel none`.")
 	case renewsImages && to.Image != "":
 		return model.Failed(id, "the node OS channel "+profile.NodeOSUpgradeChannel+" would bring the new image again", stopImages)

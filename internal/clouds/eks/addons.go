@@ -59,7 +59,8 @@ func (r *region) addonNames(ctx context.Context, cluster string) ([]string, erro
 		return page[string]{items: out.Addons, next: out.NextToken}, nil
 	})
 	err = r.explain("list the add-ons of "+cluster, "eks:ListAddons", err)
-	if refusal, isRefused := errors.AsType[*transport.Error](err); isRefused && refusal.Status == http.StatusNotFound && refusal.Code == "" {
+	refusal, isRefused := errors.AsType[*transport.Error](err)
+	if isRefused && refusal.Status == http.StatusNotFound && refusal.Code == "" {
 		err = cloudkit.Reclassify(err, transport.Denied) // an endpoint that lacks the call
 	}
 	slices.Sort(names)
@@ -114,8 +115,10 @@ func toAddon(installed *types.Addon, versions []types.AddonVersionInfo, kubernet
 		CanUpdate: true, StepsByMinor: slices.Contains(steppedAddons, *installed.AddonName),
 	}
 	var own types.AddonVersionInfo
-	if i := slices.IndexFunc(versions, func(info types.AddonVersionInfo) bool { return aws.ToString(info.AddonVersion) == string(one.Version) }); i >= 0 {
-		own = versions[i]
+	for _, info := range versions {
+		if aws.ToString(info.AddonVersion) == string(one.Version) {
+			own = info
+		}
 	}
 	for _, info := range versions {
 		if release := toRelease(info); release.Oldest != "" && canReplace(info, own) {
@@ -132,7 +135,8 @@ func toAddon(installed *types.Addon, versions []types.AddonVersionInfo, kubernet
 // canReplace leaves out a version that drops an architecture, or needs settings or permissions that only a person can give.
 func canReplace(candidate, own types.AddonVersionInfo) bool {
 	isDropped := func(architecture string) bool { return !slices.Contains(candidate.Architecture, architecture) }
-	needsMore := (candidate.RequiresConfiguration && !own.RequiresConfiguration) || (candidate.RequiresIamPermissions && !own.RequiresIamPermissions)
+	needsMore := (candidate.RequiresConfiguration && !own.RequiresConfiguration) ||
+		(candidate.RequiresIamPermissions && !own.RequiresIamPermissions)
 	return !needsMore && !slices.ContainsFunc(own.Architecture, isDropped)
 }
 
@@ -224,10 +228,12 @@ func (c *client) planAddon(cluster model.Cluster, write model.Write) cloudkit.Re
 			return err
 		}
 		if hasArrived(installed, target) && *installed.AddonVersion != target.AddonVersion {
-			return transport.Errorf(transport.Conflict, "add-on %s has moved to %s since it was read", target.Addon, *installed.AddonVersion)
+			return transport.Errorf(transport.Conflict, "add-on %s has moved to %s since it was read",
+				target.Addon, *installed.AddonVersion)
 		}
 		out, err := r.eks.UpdateAddon(ctx, &sdk.UpdateAddonInput{
-			ClusterName: &cluster.Name, AddonName: &target.Addon, AddonVersion: &target.AddonVersion, ClientRequestToken: requestToken(write),
+			ClusterName: &cluster.Name, AddonName: &target.Addon, AddonVersion: &target.AddonVersion,
+			ClientRequestToken:  requestToken(write),
 			ResolveConflicts:    types.ResolveConflictsPreserve,
 			ConfigurationValues: installed.ConfigurationValues, ServiceAccountRoleArn: installed.ServiceAccountRoleArn,
 		})

@@ -46,7 +46,8 @@ func (r *region) supportCheck(ctx context.Context, cluster model.Cluster, to mod
 	case allowsExtended:
 		return model.Warning(model.CheckAutoUpgrade, string(to)+" is in extended support, which costs more", "")
 	}
-	return model.Failed(model.CheckAutoUpgrade, string(to)+" has left standard support, so EKS would refuse it or upgrade the cluster again",
+	return model.Failed(model.CheckAutoUpgrade,
+		string(to)+" has left standard support, so EKS would refuse it or upgrade the cluster again",
 		"Run `aws eks update-cluster-config --upgrade-policy supportType=EXTENDED`, which costs more.")
 }
 

@@ -34,7 +34,8 @@ func (r *region) updates(ctx context.Context, cluster string, group *string) ([]
 func (r *region) updatesOf(ctx context.Context, of owner) ([]types.Update, error) {
 	cluster := of.cluster
 	ids, err := collect(func(token *string) (page[string], error) {
-		out, err := r.eks.ListUpdates(ctx, &sdk.ListUpdatesInput{Name: &cluster, NodegroupName: of.group, AddonName: of.addon, NextToken: token})
+		input := &sdk.ListUpdatesInput{Name: &cluster, NodegroupName: of.group, AddonName: of.addon, NextToken: token}
+		out, err := r.eks.ListUpdates(ctx, input)
 		if err != nil {
 			return page[string]{}, err
 		}
@@ -61,7 +62,8 @@ func (r *region) update(ctx context.Context, of owner, id string) (types.Update,
 	if cached, known := r.finished.Load(key); known {
 		return cached.(types.Update), nil
 	}
-	out, err := r.eks.DescribeUpdate(ctx, &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: of.group, AddonName: of.addon, UpdateId: &id})
+	input := &sdk.DescribeUpdateInput{Name: &cluster, NodegroupName: of.group, AddonName: of.addon, UpdateId: &id}
+	out, err := r.eks.DescribeUpdate(ctx, input)
 	if err == nil {
 		err = checkUpdate(out.Update)
 	}

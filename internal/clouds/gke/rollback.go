@@ -46,9 +46,10 @@ func (c *client) wayBack(ctx context.Context, subject model.Pool, to model.Versi
 	if subject.Kind() == model.SubjectControlPlane {
 		valid = offered.ValidMasterVersions
 	}
-	isValid := slices.Contains(valid, string(to)) || slices.ContainsFunc(offered.Channels, func(channel *container.ReleaseChannelConfig) bool {
+	isInChannel := slices.ContainsFunc(offered.Channels, func(channel *container.ReleaseChannelConfig) bool {
 		return slices.Contains(channel.ValidVersions, string(to))
 	})
+	isValid := isInChannel || slices.Contains(valid, string(to))
 	switch {
 	case to.MinorsBehind(subject.Cluster.Version) > nodeSkew:
 		message := fmt.Sprintf("%s is more than %d minor versions behind the control plane", to, nodeSkew)

@@ -15,7 +15,9 @@ func catalog(name, installed string, entries ...string) addon.Addon {
 	for _, entry := range entries {
 		words := strings.Fields(entry)
 		oldest, newest, _ := strings.Cut(words[1], "-")
-		release := addon.Release{Version: addon.Version(words[0]), Oldest: model.Version("1." + oldest), Newest: model.Version("1." + newest)}
+		release := addon.Release{
+			Version: addon.Version(words[0]), Oldest: model.Version("1." + oldest), Newest: model.Version("1." + newest),
+		}
 		for _, minor := range words[2:] {
 			release.DefaultFor = append(release.DefaultFor, model.Version("1."+minor))
 		}
@@ -70,7 +72,9 @@ func TestARollbackTakesAnAddonBackThroughEachMinor(t *testing.T) {
 		catalog("dns", "v1.2.0", "v1.1.0 32-34", "v1.2.0 33-35"),
 		catalog("lb", "v3.1.0", "v3.0.0 32-33", "v3.1.0 33-35"),
 	}
-	made := []addon.Update{{Name: "cni", From: "v1.1.0", To: "v1.2.0"}, {Name: "cni", From: "v1.2.0", To: "v1.3.0"}, {Name: "lb", From: "v3.0.0"}}
+	made := []addon.Update{
+		{Name: "cni", From: "v1.1.0", To: "v1.2.0"}, {Name: "cni", From: "v1.2.0", To: "v1.3.0"}, {Name: "lb", From: "v3.0.0"},
+	}
 	got := fmt.Sprint(addon.Changes(installed, addon.PlanRollback(installed, made, "1.34", "1.33")))
 	const want = "[cni v1.3.0 → v1.2.0 → v1.1.0 after the pools csi v2.1.0 → v2.0.0 after the pools dns stays on v1.2.0 " +
 		"lb v3.1.0 → v3.0.0 after the control plane]"

@@ -116,7 +116,9 @@ func (p *Plan) wasUpgraded(ctx context.Context, known model.Pool) (bool, error) 
 }
 
 // planWholeCluster returns nil unless the rollout has moved the control plane or an add-on.
-func (p *Plan) planWholeCluster(ctx context.Context, member state.Cluster, cluster *subject.Cluster, upgraded []model.Pool) (*upgrade.Plan, error) {
+func (p *Plan) planWholeCluster(
+	ctx context.Context, member state.Cluster, cluster *subject.Cluster, upgraded []model.Pool,
+) (*upgrade.Plan, error) {
 	if !member.ControlPlane {
 		return nil, nil
 	}

@@ -136,7 +136,8 @@ func (s *State) ForCluster(ref string) *State {
 func (s *State) TrustedFrom(ref string) *State {
 	return s.ForCluster(ref).without(func(e Event) bool {
 		holdsCluster := func(stage Stage) bool { return stage.Name == e.Stage && stage.hasMember(ref) }
-		return ((e.Kind == Approved || e.Kind == Resumed) && !slices.ContainsFunc(s.Stages, holdsCluster)) || (e.Kind == Unskipped && !Covers(ref, e.Ref))
+		opensStage := e.Kind == Approved || e.Kind == Resumed
+		return (opensStage && !slices.ContainsFunc(s.Stages, holdsCluster)) || (e.Kind == Unskipped && !Covers(ref, e.Ref))
 	})
 }
 

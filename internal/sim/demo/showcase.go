@@ -34,7 +34,9 @@ func showcase(world *sim.World) {
 
 // offerOneMoreMinor lets a whole quarter be rehearsed: each control plane can move twice.
 func offerOneMoreMinor(world *sim.World) {
-	newest := map[model.Cloud]model.Version{"ionos": "1.26.4", "eks": "1.35", "gke": "1.35.0-gke.1624000", "ibm": "1.35.0_1520", "aks": "1.35.0"}
+	newest := map[model.Cloud]model.Version{
+		"ionos": "1.26.4", "eks": "1.35", "gke": "1.35.0-gke.1624000", "ibm": "1.35.0_1520", "aks": "1.35.0",
+	}
 	for _, account := range world.Accounts() {
 		if version, hasOne := newest[account.Traits.Cloud]; hasOne {
 			account.Traits.Versions = append(slices.Clone(account.Traits.Versions), version)

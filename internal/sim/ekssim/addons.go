@@ -17,7 +17,8 @@ var AddonVersions = map[string][]sim.AddonRelease{
 		release("v1.20.4-eksbuild.2", 30, 35, 34), release("v1.21.1-eksbuild.1", 31, 35, 35),
 	},
 	"coredns": {
-		release("v1.11.4-eksbuild.24", 29, 34, 31, 32), release("v1.12.1-eksbuild.2", 32, 35, 33), release("v1.12.4-eksbuild.1", 33, 35, 34, 35),
+		release("v1.11.4-eksbuild.24", 29, 34, 31, 32), release("v1.12.1-eksbuild.2", 32, 35, 33),
+		release("v1.12.4-eksbuild.1", 33, 35, 34, 35),
 	},
 	"kube-proxy": {
 		release("v1.31.10-eksbuild.12", 31, 34, 31), release("v1.32.6-eksbuild.12", 32, 35, 32), release("v1.33.5-eksbuild.2", 33, 35, 33),
@@ -94,10 +95,13 @@ func describeAddon(_ sim.Call, c *sim.Cluster, a *sim.Addon) sim.Reply {
 // describeAddonVersions lists them by their text, since EKS promises no order.
 func (s server) describeAddonVersions(call sim.Call) sim.Reply {
 	name := call.Query("addonName")
-	releases := slices.SortedFunc(slices.Values(AddonVersions[name]), func(a, b sim.AddonRelease) int { return strings.Compare(b.Version, a.Version) })
+	releases := slices.SortedFunc(slices.Values(AddonVersions[name]), func(a, b sim.AddonRelease) int {
+		return strings.Compare(b.Version, a.Version)
+	})
 	versions := sim.Map(releases, func(listed sim.AddonRelease) sim.Object {
 		compatibilities := sim.Map(listed.Supports, func(v model.Version) sim.Object {
-			return sim.Object{"clusterVersion": v, "defaultVersion": slices.Contains(listed.DefaultFor, v), "platformVersions": []string{"*"}}
+			isDefault := slices.Contains(listed.DefaultFor, v)
+			return sim.Object{"clusterVersion": v, "defaultVersion": isDefault, "platformVersions": []string{"*"}}
 		})
 		return sim.Object{"addonVersion": listed.Version, "architecture": []string{"amd64", "arm64"}, "compatibilities": compatibilities}
 	})

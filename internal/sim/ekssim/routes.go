@@ -39,7 +39,8 @@ func (s server) routes() []sim.Route {
 			Needs: "eks:DescribeAddonVersions", Serve: s.describeAddonVersions,
 		},
 		{Pattern: "GET /clusters/{cluster}/addons", Name: "ListAddons", Needs: "eks:ListAddons", Serve: s.onCluster(listAddons)},
-		{Pattern: "GET /clusters/{cluster}/addons/{addon}", Name: "DescribeAddon", Needs: "eks:DescribeAddon", Serve: s.onAddon(describeAddon)},
+		{Pattern: "GET /clusters/{cluster}/addons/{addon}", Name: "DescribeAddon", Needs: "eks:DescribeAddon",
+			Serve: s.onAddon(describeAddon)},
 		{
 			Pattern: "POST /clusters/{cluster}/addons/{addon}/update", Name: "UpdateAddon", Write: true,
 			Needs: "eks:UpdateAddon, iam:PassRole", Serve: s.onAddon(updateAddon),

@@ -78,7 +78,8 @@ func updateVersion(call sim.Call, p *sim.Pool) sim.Reply {
 	case template != nil && (p.Release.Template == "" || template.ID != templateID || template.Name != ""):
 		return invalid(call, "The launch template must be the node group's own, given by id or by name")
 	case !slices.Contains(p.Cluster.Account.Traits.Versions, target.Version),
-		target.Version.Compare(p.Cluster.Version) > 0, target.Version.Behind(p.Release.Version) && !returnsTo(p.Rolled, target.Version, p.Cluster):
+		target.Version.Compare(p.Cluster.Version) > 0,
+		target.Version.Behind(p.Release.Version) && !returnsTo(p.Rolled, target.Version, p.Cluster):
 		return invalid(call, "Requested Nodegroup Kubernetes version %s is invalid", target.Version)
 	case !custom && target.Image != LatestImage(target.Version) && target.Image != OlderImage(target.Version):
 		return invalid(call, "Requested release version %s is not valid for kubernetes version %s", target.Image, target.Version)
@@ -130,7 +131,8 @@ const RollbackInsight = "API usage compatibility"
 // returnsTo reports whether a version is that before the last roll or upgrade, within seven days of it.
 func returnsTo(last *sim.Operation, version model.Version, c *sim.Cluster) bool {
 	const window = 7*24*time.Hour + time.Hour // it counts from the end
-	return last != nil && (last.From.Version == version || (last.Failed() && last.Target.Version == version)) && c.Now().Sub(last.Started) < window
+	return last != nil && (last.From.Version == version || (last.Failed() && last.Target.Version == version)) &&
+		c.Now().Sub(last.Started) < window
 }
 
 func rollBackCluster(call sim.Call, c *sim.Cluster, to model.Version, token string) sim.Reply {

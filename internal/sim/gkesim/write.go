@@ -143,7 +143,8 @@ func updateMaster(call sim.Call, c *sim.Cluster) sim.Reply {
 	err := call.Decode(&body)
 	minors := c.Version.MinorsBehind(body.MasterVersion)
 	soaking := emulated(c).MinorsBehind(c.Version) > 0
-	if err != nil || !offers(c, body.MasterVersion) || body.MasterVersion == c.Version || minors < 0 || minors > 1 || (soaking && minors > 0) {
+	if err != nil || !offers(c, body.MasterVersion) || body.MasterVersion == c.Version ||
+		minors < 0 || minors > 1 || (soaking && minors > 0) {
 		return refuse(call, http.StatusBadRequest, "Master cannot be upgraded to "+string(body.MasterVersion))
 	}
 	return sim.OK(operation(c, c.StartUpgrade(sim.Client, body.MasterVersion)))

@@ -107,7 +107,8 @@ func (j *judge) concludeAddons(succeeded bool) {
 	j.w.World.Do(func() {
 		for i, now := range j.w.Cluster.Addons {
 			first := fresh.Addons[i]
-			if now.Configuration != first.Configuration || now.Role != first.Role || now.Edited != first.Edited || !slices.Equal(now.Associations, first.Associations) {
+			if now.Configuration != first.Configuration || now.Role != first.Role || now.Edited != first.Edited ||
+				!slices.Equal(now.Associations, first.Associations) {
 				j.breach(5, "the settings of add-on %s went from %+v to %+v", now.Name, first, now)
 			}
 			isLevel := now.Name != addon.KubeProxy || model.Version(now.Version).Matches(j.w.Cluster.Version)

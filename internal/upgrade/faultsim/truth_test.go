@@ -44,7 +44,8 @@ func (j *judge) succeeded(p *process, result upgrade.Result) {
 	}
 	upgraded := result.Outcome == upgrade.OutcomeUpgraded || (p.action == upgrade.ActionUpgrade && result.Outcome == upgrade.OutcomeNothing)
 	if w.prelude != "" {
-		upgraded = result.Outcome == upgrade.OutcomeRolledBack || (p.action == upgrade.ActionRollback && result.Outcome == upgrade.OutcomeNothing)
+		upgraded = result.Outcome == upgrade.OutcomeRolledBack ||
+			(p.action == upgrade.ActionRollback && result.Outcome == upgrade.OutcomeNothing)
 	}
 	movesControlPlane := w.wholeCluster && !strings.Contains(result.Summary, "its control plane stays")
 	if version := w.World.Snapshot(w.Pool).ClusterVersion; upgraded && movesControlPlane && !version.Matches(w.target) {

@@ -31,7 +31,8 @@ func updateAddon(s *machine.Step, update addon.Update) machine.Action {
 	case s.Progress.Reached:
 		return finishAddon(s, update)
 	case s.Progress.AimedElsewhere == "" && !s.RollFailed():
-		failure := fmt.Sprintf("%s is on %s, but not healthy after %s: %s", name, update.To, model.Age(addonHealthTimeout), s.Progress.Message)
+		failure := fmt.Sprintf("%s is on %s, but not healthy after %s: %s",
+			name, update.To, model.Age(addonHealthTimeout), s.Progress.Message)
 		return s.WaitAtMost(addonHealthTimeout, name+" to be healthy", failure).Because(s.Progress.Message)
 	case s.Pool.State.InFlight():
 		return machine.WaitForCloud()

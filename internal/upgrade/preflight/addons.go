@@ -47,7 +47,8 @@ func (a Addons) Checks(target model.Version) []model.Check {
 	case unsupported != nil && a.Policy == addon.None:
 		return []model.Check{model.Warning(id, lacking, "Update them yourself, or let poolguard do so.")}
 	case unsupported != nil:
-		return []model.Check{model.Failed(id, lacking+", which poolguard cannot move to a version that fits", "Update or remove them first.")}
+		message := lacking + ", which poolguard cannot move to a version that fits"
+		return []model.Check{model.Failed(id, message, "Update or remove them first.")}
 	case unhealthy != nil:
 		return []model.Check{model.Failed(id, strings.Join(unhealthy, "; "), "Mend that first, since an update waits for health.")}
 	case unknown != nil:
@@ -92,7 +93,8 @@ func selfManaged(one addon.SelfManaged, target model.Version) model.Check {
 	case one.Name == addon.Karpenter && (!isListed || !one.IsForAWS):
 		return model.NotChecked(id, fmt.Sprintf("it is not known whether %s supports %s", name, target))
 	case one.Name == addon.Karpenter && !one.Version.AtLeast(least):
-		return model.Failed(id, fmt.Sprintf("%s does not support %s, which needs %s", name, target, least), "Update "+one.Workload+" first.")
+		return model.Failed(id, fmt.Sprintf("%s does not support %s, which needs %s", name, target, least),
+			"Update "+one.Workload+" first.")
 	}
 	return model.Passed(id, fmt.Sprintf("%s supports %s", name, target))
 }

@@ -60,7 +60,7 @@ func (p Pool) settled() model.Check {
 	}
 	if p.LiftsAbort {
 		return model.Warning(model.CheckPoolUnsettled, "an abort has paused its roll, and this lets it roll on",
-			"If its new machines were at fault, name another --machine-template, or run `poolguard rollback`.")
+			"If its new machines were at fault, name another --machine-template, or run `"+model.Program+" rollback`.")
 	}
 	if reason := pool.Unwritable(); reason != "" {
 		return model.NotChecked(model.CheckPoolUnsettled, reason)

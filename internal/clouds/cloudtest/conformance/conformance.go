@@ -30,7 +30,8 @@ type scenario struct {
 // Run runs every scenario on one of cloudtest.Clouds, and shows each exchange to the witnesses.
 func Run(t *testing.T, cloud string, witnesses ...Witness) {
 	runScenarios(t, cloud, witnesses,
-		slices.Concat(reading, writing, upgrading, rollbacks, addons, singleNodes, migrations, faults, replies, states, lifecycles, room, permissions))
+		slices.Concat(reading, writing, upgrading, rollbacks, addons, singleNodes, migrations,
+			faults, replies, states, lifecycles, room, permissions))
 }
 
 func runScenarios(t *testing.T, cloud string, witnesses []Witness, scenarios []scenario) {

@@ -69,7 +69,8 @@ func (t *trial) wantNoWayBack(words ...string) {
 
 func finishedIsRolledBack(t *trial) {
 	t.wantNoWayBack()
-	plan, _, err := t.execute(t.context(), upgrade.Request{Action: upgrade.ActionUpgrade, Pool: t.Known(), Target: model.Target{Version: t.To}})
+	request := upgrade.Request{Action: upgrade.ActionUpgrade, Pool: t.Known(), Target: model.Target{Version: t.To}}
+	plan, _, err := t.execute(t.context(), request)
 	t.Must(err)
 	_, isPossible := t.wayBack()
 	equal(t, "the plan named the way back: "+plan.Undo, strings.Contains(plan.Undo, "poolguard rollback"), isPossible)
@@ -156,7 +157,8 @@ func pastTheDeadline(t *trial) {
 	if window == 0 {
 		t.T.Skip("this cloud has no deadline")
 	}
-	_, result, err := t.execute(t.context(), upgrade.Request{Action: upgrade.ActionUpgrade, Pool: t.Known(), Target: model.Target{Version: t.To}})
+	request := upgrade.Request{Action: upgrade.ActionUpgrade, Pool: t.Known(), Target: model.Target{Version: t.To}}
+	_, result, err := t.execute(t.context(), request)
 	t.Must(err)
 	equal(t, "the deadline", time.Until(result.RollbackUntil).Round(time.Hour), window)
 	time.Sleep(window + time.Minute)
