@@ -29,7 +29,7 @@ import (
 )
 
 // patience is how long anything may take on a loaded machine.
-const patience = 8 * time.Minute
+const patience = 6 * time.Minute
 
 var (
 	scratch string
