@@ -63,7 +63,7 @@ func (t *trial) wantNoWayBack(words ...string) {
 	t.T.Helper()
 	writes := t.Writes()
 	_, err := t.rollBack()
-	t.WantWords(fmt.Sprint(err), append(words, "cannot be rolled back", "poolguard migrate")...)
+	t.WantWords(fmt.Sprint(err), append(words, "cannot be rolled back", model.Program+" migrate")...)
 	equal(t, "writes", t.Writes(), writes)
 }
 
@@ -73,7 +73,7 @@ func finishedIsRolledBack(t *trial) {
 	plan, _, err := t.execute(t.context(), request)
 	t.Must(err)
 	_, isPossible := t.wayBack()
-	equal(t, "the plan named the way back: "+plan.Undo, strings.Contains(plan.Undo, "poolguard rollback"), isPossible)
+	equal(t, "the plan named the way back: "+plan.Undo, strings.Contains(plan.Undo, model.Program+" rollback"), isPossible)
 	if !isPossible {
 		t.wantNoWayBack()
 		return
@@ -108,7 +108,7 @@ func abortedIsRolledBack(t *trial) {
 	t.needWayBack()
 	t.upgradeOneNode()
 	_, result, _ := t.execute(t.context(), upgrade.Request{Action: upgrade.ActionAbort, Pool: t.Known()})
-	t.WantWords(strings.Join(result.Next, "\n"), "poolguard rollback")
+	t.WantWords(strings.Join(result.Next, "\n"), model.Program+" rollback")
 	t.wantRolledBack()
 }
 
@@ -180,7 +180,7 @@ func clusterIsRolledBack(t *trial) {
 	t.journal = store.NewDisk(t.T.TempDir())
 	_, result, err := t.execute(t.context(), t.ofCluster(upgrade.ActionRollback))
 	if _, isPossible := t.wayBack(); !isPossible {
-		t.WantWords(fmt.Sprint(err), "poolguard migrate")
+		t.WantWords(fmt.Sprint(err), model.Program+" migrate")
 		return
 	}
 	t.Must(err)

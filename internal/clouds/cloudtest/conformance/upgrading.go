@@ -134,7 +134,7 @@ func interruptedThenAborted(t *trial) {
 		_, result, err = t.execute(t.context(), abort)
 	}
 	t.Must(err)
-	t.WantWords(strings.Join(result.Next, "\n"), "poolguard upgrade")
+	t.WantWords(strings.Join(result.Next, "\n"), model.Program+" upgrade")
 	equal(t, "bounds", t.Truth().Bounds, t.before.Bounds)
 	equal(t, "cordoned nodes", t.Truth().Cordoned, 0)
 	t.wantHarmless()
