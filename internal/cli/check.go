@@ -84,11 +84,11 @@ func (c *checkRun) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return session.ExitWith(session.ExitUsage, err)
 	}
+	checker.Load(ctx)
 	live, err := c.liveData(ctx, checker.PinsAddons())
 	if err != nil {
 		return err
 	}
-	checker.Load(ctx)
 	result := checker.Judge(live.fleet)
 	proposal, err := c.propose(ctx, checker, result, live)
 	if err != nil {
