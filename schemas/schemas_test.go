@@ -65,6 +65,7 @@ var help = map[string]string{
 	"File.to":           "The Kubernetes version to reach. Give this or image.",
 	"File.image":        "Moves each pool to its newest node image. Give this or to.",
 	"File.accept":       "Checks whose failure does not stop the rollout.",
+	"File.addons":       "Moves every add-on to its default version, or none. Without it, only those move that must.",
 	"File.stages":       "The stages, in their order.",
 	"Stage.name":        "The stage's name, which is one word.",
 	"Stage.pools":       "Globs of the form SOURCE/CLUSTER/POOL.",
@@ -119,7 +120,7 @@ func schemaOfType(of reflect.Type) *jsonschema.Schema {
 func generate(t *testing.T, file any) []byte {
 	reflector := jsonschema.Reflector{FieldNameTag: "yaml", Anonymous: true, Mapper: schemaOfType}
 	schema := reflector.Reflect(file)
-	choices := map[string][]any{"Config.theme": {"dark", "light"}, "File.image": {model.LatestImage}}
+	choices := map[string][]any{"Config.theme": {"dark", "light"}, "File.addons": {"default", "none"}, "File.image": {model.LatestImage}}
 	for name, definition := range schema.Definitions {
 		for pair := definition.Properties.Oldest(); pair != nil; pair = pair.Next() {
 			key := name + "." + pair.Key
