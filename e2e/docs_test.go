@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -40,7 +41,7 @@ func blocks(t *testing.T, page, language string) (found []string) {
 
 // commandsIn returns the arguments of each line of a page's shell blocks that runs poolguard.
 func commandsIn(t *testing.T, page string) (commands [][]string) {
-	runs := regexp.MustCompile(`(?m)^(?:poolguard|go run \.) ([^#&|>\n]*)`)
+	runs := regexp.MustCompile(`(?m)^poolguard ([^#&|>\n]*)`)
 	for _, match := range runs.FindAllStringSubmatch(strings.Join(blocks(t, page, "sh"), ""), -1) {
 		commands = append(commands, strings.Fields(match[1]))
 	}
@@ -126,13 +127,13 @@ func TestTheCommandsOfTheReadmeRun(t *testing.T) {
 		"forecast": {0, "none stranded, blocked or lost"}, "explain": {0, "2 of 4 nodes could go if"},
 	}
 	commands := commandsIn(t, "../README.md")
-	if len(commands) != len(expected)+2 {
+	if len(commands) != len(expected)+3 {
 		t.Fatalf("the README has the commands %v", commands)
 	}
 	for _, args := range commands {
 		command := poolguard(t, env, args...)
 		command.Dir = filepath.Dir(configPath)
-		want, prints := expected[args[0]]
+		want, prints := expected[cmp.Or(args...)]
 		if !prints {
 			term := open(t, command, 80, 24)
 			term.shows(`workers-1 .*5 → 3`)

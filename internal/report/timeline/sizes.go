@@ -115,7 +115,7 @@ func (t Timeline) Chart(width, height int) (lines []string) {
 		level := (most*row + height - 1) / height
 		var line strings.Builder
 		for _, column := range columns {
-			line.WriteString(column.cell(level))
+			line.WriteString(column.cell(level, row == 1))
 		}
 		lines = append(lines, strings.TrimRight(fmt.Sprintf("%*d │%s", margin, level, line.String()), " "))
 	}
@@ -127,11 +127,19 @@ func (t Timeline) Chart(width, height int) (lines []string) {
 	if slices.ContainsFunc(columns, func(column Size) bool { return !column.Exact && column.Nodes > 0 }) {
 		lines = append(lines, fmt.Sprintf("%*s  ░ at least so many: nodes that have gone since may be missing", margin, ""))
 	}
+	if slices.ContainsFunc(columns, Size.isUnknown) {
+		lines = append(lines, fmt.Sprintf("%*s  . not known: any nodes of that time have gone", margin, ""))
+	}
 	return lines
 }
 
-func (s Size) cell(level int) string {
+// isUnknown keeps the time before a roll from looking like an empty pool.
+func (s Size) isUnknown() bool { return !s.Exact && s.Nodes == 0 }
+
+func (s Size) cell(level int, isLowest bool) string {
 	switch {
+	case s.isUnknown() && isLowest:
+		return "."
 	case s.Nodes < level:
 		return " "
 	case s.Exact:

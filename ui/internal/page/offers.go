@@ -46,6 +46,9 @@ func (c *Context) Offers(row *model.Row) (all []key.Binding) {
 			}
 		}
 	}
+	if row.Run.Unattended() && len(c.Marks) == 0 {
+		add(c.PoolHints(row)...)
+	}
 	for _, reason := range row.Health {
 		add(c.offersFor(row, reason)...)
 	}
@@ -64,6 +67,8 @@ func (c *Context) offersFor(row *model.Row, reason model.Health) []key.Binding {
 	switch {
 	case slices.Contains(runReasons, reason.Reason) && UnderWay(row) && len(c.Marks) == 0:
 		return c.PoolHints(row)
+	case health.IsRisk(reason) && row.Run != nil: // nothing is written back from a pool in a run
+		return nil
 	case isFull && len(row.Pending) > 0:
 		return []key.Binding{makeRoom}
 	case isFull:
