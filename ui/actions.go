@@ -43,6 +43,8 @@ func (d *dashboard) actOn(selection page.Selection, pressed tea.KeyMsg) tea.Cmd 
 		return d.push(run.New(d.ctx, *selection.Run))
 	case opens && selection.Rollout != nil:
 		return d.push(rollouts.New(d.ctx, *selection.Rollout))
+	case key.Matches(pressed, keys.Rollback) && selection.Run != nil && selection.Run.Plan.OfCluster && selection.Pool != nil:
+		return d.changeCluster(d.ctx.Snapshot.ClusterOf(selection.Pool), pressed)
 	case key.Matches(pressed, keys.Upgrade) && len(d.ctx.Marks) > 0:
 		return d.push(rollouts.FromMarks(d.ctx))
 	case selection.Pool == nil && selection.Cluster != nil && key.Matches(pressed, keys.Writes...):
@@ -123,6 +125,8 @@ func (d *dashboard) change(row *model.Row, pressed tea.KeyMsg) tea.Cmd {
 		options.Action = upgrade.ActionRollback
 	case key.Matches(pressed, keys.Abort):
 		options.Action, options.OfCluster, options.Interrupts = upgrade.ActionAbort, d.ctx.InClusterRun(row), active
+	case key.Matches(pressed, keys.Rollback) && active != nil && run.CanTurnBack(*active):
+		options.Action, options.Interrupts = upgrade.ActionRollback, active
 	case active != nil:
 		return d.push(run.New(d.ctx, *active))
 	case key.Matches(pressed, keys.Rollback):
@@ -176,7 +180,7 @@ func (d *dashboard) changeCluster(cluster *fleet.Cluster, pressed tea.KeyMsg) te
 	switch {
 	case options.Row == nil:
 		return page.Flash(styles.Warn("It has no pool to upgrade; use " + words.Command("upgrade --cluster", cluster.Ref)))
-	case key.Matches(pressed, keys.Scale, keys.Freeze, keys.Migrate, keys.Rollback), key.Matches(pressed, keys.NodeWrites...):
+	case key.Matches(pressed, keys.Scale, keys.Freeze, keys.Migrate), key.Matches(pressed, keys.NodeWrites...):
 		return page.Flash(styles.Dim("That key works on a pool"))
 	case key.Matches(pressed, keys.Mark, keys.MarkCluster):
 		return d.toggleMark(page.Mark{Cluster: cluster.Ref})
@@ -188,6 +192,8 @@ func (d *dashboard) changeCluster(cluster *fleet.Cluster, pressed tea.KeyMsg) te
 		return d.push(run.New(d.ctx, *active))
 	case key.Matches(pressed, keys.Resume):
 		options.Action = upgrade.ActionResume
+	case key.Matches(pressed, keys.Rollback):
+		options.Action = upgrade.ActionRollback
 	}
 	return d.push(wizard.New(d.ctx, options))
 }

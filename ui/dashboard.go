@@ -166,7 +166,7 @@ func (d *dashboard) flashEndedRollouts(all []app.RolloutRun) {
 	for i, now := range all {
 		hadEnded := i < len(d.ctx.Rollouts) && d.ctx.Rollouts[i].Ended
 		if now.Ended && !hadEnded && (!showsRollout || shown.ID() != now.ID) {
-			_, standing := rollouts.Standing(now)
+			_, standing := rollouts.Standing(d.ctx, now)
 			d.showFlash(standing.Tone.Text(fmt.Sprintf("Rollout %s: %s; see Upgrades", now.File.Name, standing.Value)))
 		}
 	}

@@ -81,6 +81,9 @@ func (b hostileBackend) Plan(ctx context.Context, request upgrade.Request) (*upg
 		request.Nodes[i], _, _ = strings.Cut(node, " ")
 	}
 	plan, err := b.Backend.Plan(ctx, request)
+	if refusal, isRefused := errors.AsType[*upgrade.NoWayBackError](err); isRefused {
+		return nil, poisoned(refusal)
+	}
 	must(b.driver.t, err)
 	plan.Warnings, plan.ConfirmReason = append(plan.Warnings, "a warning"), "a reason"
 	return poisoned(plan), nil

@@ -44,6 +44,8 @@ var screens = map[string][]func(*driver){
 	"migration-plan":   {press("j", "I", "j", "enter")},
 	"migration":        {press("j", "I", "j", "enter", "workers", "enter"), (*driver).awaitRun},
 	"change-record":    {press("j", "f", "enter", "y"), (*driver).awaitRun, press("e")},
+	"no-way-back":      {press("j", "B")},
+	"rollout-paused":   {markTwo, pauseRollout},
 	"rollout-failed":   {(*driver).failRoll, markTwo, runRollout},
 	"why":              {press("W")},
 	"timeline":         {press("T")},
@@ -85,6 +87,16 @@ var markTwo = press("/database", "enter", "m", "esc", "/workers", "enter", "m", 
 func runRollout(d *driver) {
 	d.keys("u", "enter", "enter", "a", "enter", "1.24", "enter")
 	time.Sleep(15 * time.Minute)
+	d.poll()
+}
+
+// pauseRollout pauses the marked pools' rollout during its first upgrade.
+func pauseRollout(d *driver) {
+	d.keys("u", "enter", "enter", "a", "enter", "1.24", "enter")
+	time.Sleep(5 * time.Second)
+	d.poll()
+	d.keys("P", "tab", "errors", "enter", "y")
+	time.Sleep(2 * time.Minute)
 	d.poll()
 }
 

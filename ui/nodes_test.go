@@ -48,6 +48,6 @@ func TestAMigrationOffersItsRollbackAndItsFinish(t *testing.T) {
 		d.keys("I", "enter")
 		d.wantScreen(`no[\s│]+way[\s│]+back`)
 		d.keys("esc", "esc", "B")
-		d.wantScreen(`Rollback ionos/prod/aged`)
+		d.wantScreen(`Roll back ionos/prod/aged`)
 	})
 }

@@ -85,6 +85,11 @@ func (a *App) SetRolloutPaused(ctx context.Context, file *spec.File, paused bool
 		decide = of.Pause
 	}
 	err = decide(ctx, view, reason)
+	for _, run := range a.Rollouts() {
+		if run.File.Name == file.Name && run.File.Target() == file.Target() {
+			a.runs.editRollout(run.ID, func(run *RolloutRun) { run.Decided = view.State })
+		}
+	}
 	return view.State, err
 }
 
@@ -114,6 +119,8 @@ type RolloutRun struct {
 	ID    int
 	File  *spec.File
 	State *state.State
+	// Decided has a pause or a resume of this process, which the run learns of only before its next step. It may be nil.
+	Decided *state.State
 	// Selected is what the file selected when the run began.
 	Selected []state.Stage
 	// Active holds the status of each pool or control plane that is being upgraded, by ref.

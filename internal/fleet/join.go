@@ -36,6 +36,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 	joined.Unproven = c.whyUnproven()
 	joined.RecordsError = c.recordsError()
 	joined.RecordsRead = joined.RecordsError == "" && c.extras.records != nil
+	joined.LastUpgrade = f.local.upgradeOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records)
 	joined.Abort = f.local.abortOf(record.Subject{Cloud: source.Cloud, Cluster: c.cluster}, c.extras.records)
 	if c.lifecycle.version == c.cluster.Version {
 		joined.Lifecycle, joined.LifecycleError = c.lifecycle.Lifecycle, textOf(c.lifecycle.err)
@@ -56,6 +57,7 @@ func (f *Fleet) join(source *sourceState, c *clusterState, ref string, now time.
 		row.Source, row.Cloud, row.Cluster, row.Ref = source.Name, source.Cloud, c.cluster, ref+"/"+row.Name
 		row.ClusterError, row.Labels = joined.Error, labels
 		row.Run = f.local.runOf(record.SubjectOf(row.Pool), c.extras.records)
+		row.LastUpgrade = f.local.upgradeOf(record.SubjectOf(row.Pool), c.extras.records)
 		row.Abort = f.local.abortOf(record.SubjectOf(row.Pool), c.extras.records)
 		if row.Manager == "" || row.Karpenter != nil { // no other pool can have a record
 			row.RecordsError = joined.RecordsError

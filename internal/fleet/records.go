@@ -77,6 +77,20 @@ func (l localRecords) abortOf(subject record.Subject, inCluster map[record.Key]s
 	return inCluster[key].Abort
 }
 
+// upgradeOf returns the subject's last upgrade, if any.
+func (l localRecords) upgradeOf(subject record.Subject, inCluster map[record.Key]store.Shared) *model.Upgraded {
+	if len(l.last)+len(inCluster) == 0 {
+		return nil
+	}
+	key := subject.Key()
+	newest, _ := record.Newest(l.last[key], inCluster[key].Record) // runOf reports the error
+	origin := newest.LastUpgrade()
+	if origin == nil {
+		return nil
+	}
+	return &model.Upgraded{From: origin.From, To: origin.To, Until: origin.Until}
+}
+
 // recordsError is why the cluster's records are not known as of the last poll, or "".
 func (c *clusterState) recordsError() string {
 	if c.cluster.Management != "" {

@@ -63,6 +63,8 @@ type Cluster struct {
 	RecordsError string
 	// Abort is set if the last upgrade of its control plane was aborted.
 	Abort *model.Abort
+	// LastUpgrade is that of the whole cluster, or nil if none is on record.
+	LastUpgrade *model.Upgraded
 	// Run is the open record of a run over the whole cluster.
 	Run *model.RunSummary
 	// Rows lack Terraform's verdict. The first CloudPools are the cloud's own.

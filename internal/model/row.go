@@ -81,6 +81,12 @@ type Abort struct {
 	IsRollback bool
 }
 
+// Upgraded is the last upgrade on record. Until is when the cloud stops allowing a return from it, if it does.
+type Upgraded struct {
+	From, To Target
+	Until    time.Time
+}
+
 // Labels are names that the configuration gives to sources and clusters, for filters.
 type Labels map[string]string
 
@@ -120,6 +126,8 @@ type Row struct {
 	// Abort is set if the last upgrade was aborted. RecordsError is why that and Run may be missing or outdated.
 	Abort        *Abort
 	RecordsError string
+	// LastUpgrade is nil if none is on record.
+	LastUpgrade *Upgraded
 	Verdict
 	// Health is ordered worst first.
 	Health []Health
@@ -172,10 +180,14 @@ func (r *Row) StateWord() string {
 
 // NotableState is StateWord, or empty for "ready", which a cloud says of a broken pool too.
 func (r *Row) NotableState() string {
-	if word := r.StateWord(); word != string(StateReady) || r.State != StateReady {
-		return word
+	word := r.StateWord()
+	switch {
+	case word == string(StateReady) && r.State == StateReady:
+		return ""
+	case word == string(StateUpgrading) && r.Run != nil && r.Run.Target.Rollback:
+		return "rolling back"
 	}
-	return ""
+	return word
 }
 
 // BoundText is Min or Max as tables show it: a dash where the pool has none.

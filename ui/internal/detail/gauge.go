@@ -29,7 +29,7 @@ func State(row *model.Row) styles.Text {
 
 	case model.StateFailed:
 		return styles.Bad(word)
-	case model.StateUpgrading, model.StateBusy, "frozen":
+	case model.StateUpgrading, model.StateBusy, "frozen", "rolling back":
 		return styles.Accent(word)
 	}
 	return styles.Warn(word)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/ui/internal/layout"
 	"github.com/poolguard/poolguard/ui/internal/page"
 	"github.com/poolguard/poolguard/ui/internal/styles"
@@ -18,9 +19,13 @@ import (
 // supportWarningDays is how long before its end the support of a version is shown as a warning.
 const supportWarningDays = 30
 
+const addonsShown = 3
+
 // NewClusters lists each cluster's version, and what is to become of it.
 func NewClusters(ctx *page.Context) *Page {
-	return newPage(ctx, "Clusters", clusters, "CLUSTER", "VERSION", "NEXT", "BEHIND", "END OF SUPPORT", "AUTO-UPGRADE")
+	p := newPage(ctx, "Clusters", clusters, "CLUSTER", "VERSION", "NEXT", "BEHIND", "END OF SUPPORT", "AUTO-UPGRADE", "ADD-ONS BEHIND")
+	p.widestShare = 0
+	return p
 }
 
 func clusters(ctx *page.Context) content {
@@ -47,13 +52,34 @@ func lifecycleEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 		id: cluster.Ref, mark: mark, title: cluster.Ref,
 		cells: layout.Texts(
 			styles.Strong(cluster.Ref), styles.Plain(words.Version(cluster.Version)), styles.Plain(lifecycle.NextText()),
-			styles.Plain(behind), support, styles.Plain(lifecycle.AutoUpgrade.Text()),
+			styles.Plain(behind), support, styles.Plain(lifecycle.AutoUpgrade.Text()), addonsCell(cluster.Addons),
 		),
 		opens: "its pools", sends: page.ShowPoolsMsg(cluster.Ref + "/"),
 		selection: page.Selection{
 			Cluster: cluster, Copy: []page.Snippet{{Kind: "ref", Text: cluster.Ref}}, Offer: page.First(ctx.ClusterHints(cluster)),
 		},
 		explain: func(doc *layout.Document) { explainCluster(doc, cluster, support) },
+	}
+}
+
+func addonsCell(addons fleet.ClusterAddons) styles.Text {
+	behind := addon.Behind(addons.Installed)
+	if len(behind) == 0 {
+		return styles.Dim(addons.Text())
+	}
+	return styles.Warn(model.ListSome(behind, addonsShown))
+}
+
+func addAddons(doc *layout.Document, addons fleet.ClusterAddons) {
+	label := styles.Dim("Add-ons behind  ")
+	if !addons.AreKnown {
+		doc.Wrap(styles.Dim("not known"), label)
+	}
+	for _, one := range addons.Installed {
+		if one.Newer != "" {
+			doc.Wrap(styles.Warn(fmt.Sprintf("%s %s → %s", one.Name, one.Version, one.Newer)), label)
+			label = styles.Space(len(label.Value))
+		}
 	}
 }
 
@@ -72,6 +98,7 @@ func explainCluster(doc *layout.Document, cluster *fleet.Cluster, support styles
 	doc.Wrap(support, styles.Dim("End of support  "))
 	automatic := cmp.Or(string(lifecycle.AutoUpgrade), "not known") + words.Labelled(": ", lifecycle.AutoUpgradeDetail)
 	doc.Wrap(styles.Plain(automatic), styles.Dim("Auto-upgrade    "))
+	addAddons(doc, cluster.Addons)
 	doc.Gap()
 	rows, behind := [][]styles.Text{layout.Header("POOL", "VERSION", "NEWER IMAGE")}, cluster.PoolsBehind()
 	for _, row := range cluster.Rows {

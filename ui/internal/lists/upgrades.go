@@ -62,7 +62,7 @@ func isLeftOpen(ctx *page.Context, own app.Run) bool {
 
 func ownRunEntry(ctx *page.Context, own app.Run) entry {
 	mark, standing := run.Standing(ctx, own)
-	what := styles.Plain(cmp.Or(words.Labelled("to ", own.Plan.Target.String()), string(own.Plan.Action)))
+	what := styles.Plain(cmp.Or(words.Destination(own.Plan.Target), string(own.Plan.Action)))
 	return entry{
 		id: fmt.Sprint("run ", own.ID), mark: mark, title: own.Plan.Title(),
 		cells:     layout.Texts(styles.Strong(own.Plan.Ref), what, styles.Dim("you"), styles.Dim(ctx.Age(own.Started)), standing),
@@ -80,7 +80,7 @@ func ownRunEntry(ctx *page.Context, own app.Run) entry {
 }
 
 func rolloutEntry(ctx *page.Context, own app.RolloutRun) entry {
-	mark, standing := rollouts.Standing(own)
+	mark, standing := rollouts.Standing(ctx, own)
 	age := "0s"
 	if !own.State.Started.IsZero() {
 		age = ctx.Age(own.State.Started)
@@ -105,7 +105,7 @@ func recordCells(ctx *page.Context, ref string, summary *model.RunSummary) []sty
 	case summary.Unattended():
 		standing = styles.Warn("unattended")
 	}
-	what := styles.Plain(cmp.Or(words.Labelled("to ", summary.Target.String()), summary.Purpose, "freeze"))
+	what := styles.Plain(cmp.Or(words.Destination(summary.Target), summary.Purpose, "freeze"))
 	return layout.Texts(styles.Strong(ref), what, styles.Dim(summary.Operator), styles.Dim(ctx.Age(summary.Since)), standing)
 }
 
@@ -119,9 +119,15 @@ func clusterEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 	}
 	return entry{
 		id: cluster.Ref, mark: mark, title: "Cluster " + cluster.Ref, cells: recordCells(ctx, cluster.Ref, summary),
-		selection: page.Selection{Pool: cluster.Rows[0], Cluster: cluster, Copy: snippets, Offer: page.First(ctx.PoolHints(cluster.Rows[0]))},
+		selection: page.Selection{
+			Pool: cluster.Rows[0], Cluster: cluster, Copy: snippets, Offer: page.First(ctx.PoolHints(cluster.Rows[0])),
+		},
 		explain: func(doc *layout.Document) {
-			doc.Wrap(styles.Plain(cmp.Or(summary.Damaged, summary.Failure, "The control plane goes first, and then each pool in turn.")))
+			order := "The control plane goes first, and then each pool in turn."
+			if summary.Target.Rollback {
+				order = "The pools go back first, one at a time."
+			}
+			doc.Wrap(styles.Plain(cmp.Or(summary.Damaged, summary.Failure, order)))
 			doc.Field("Reason", styles.Plain(summary.Reason))
 			if summary.Unattended() {
 				doc.Gap()

@@ -17,6 +17,7 @@ import (
 	"github.com/poolguard/poolguard/internal/report/timeline"
 	"github.com/poolguard/poolguard/internal/rollout"
 	"github.com/poolguard/poolguard/internal/rollout/spec"
+	"github.com/poolguard/poolguard/internal/rollout/state"
 	"github.com/poolguard/poolguard/internal/terraform/check"
 	"github.com/poolguard/poolguard/internal/upgrade"
 	"github.com/poolguard/poolguard/ui/internal/layout"
@@ -56,6 +57,7 @@ type Backend interface {
 	SaveRollout(file *spec.File, path string) (string, error)
 	PlanRollout(context.Context, *spec.File) (*rollout.View, *rollout.Plan, error)
 	StartRollout(context.Context, *rollout.View, rollout.Options) (app.RolloutRun, error)
+	SetRolloutPaused(ctx context.Context, file *spec.File, paused bool, reason string) (*state.State, error)
 	ContinueRollout(ctx context.Context, path string, options rollout.Options) error
 }
 

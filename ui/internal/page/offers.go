@@ -55,7 +55,7 @@ func (c *Context) Offers(row *model.Row) (all []key.Binding) {
 	if len(row.Pending) > 0 {
 		add(makeRoom)
 	}
-	add(keys.As(keys.Nodes, "list its nodes"), keys.As(keys.Why, "see why it does not shrink"))
+	add(keys.As(keys.Nodes, "list its nodes"), keys.As(keys.Why, "see why it does not shrink"), c.RollbackHint(row))
 	return all
 }
 

@@ -47,11 +47,12 @@ func (c *Context) PoolHints(row *model.Row) []key.Binding {
 	case row.Run != nil && row.Run.Phase == model.PhaseFrozen:
 		return []key.Binding{keys.As(keys.Freeze, "thaw"), keys.As(keys.Upgrade, "upgrade")}
 	case row.Run != nil || c.InClusterRun(row):
-		return []key.Binding{keys.As(keys.Resume, "resume"), keys.As(keys.Abort, "abort")}
+		return withKey([]key.Binding{keys.As(keys.Resume, "resume"), keys.As(keys.Abort, "abort")}, c.RollbackHint(row))
 	case row.State == model.StateUpgrading:
 		return watch
 	}
-	return []key.Binding{keys.As(keys.Upgrade, "upgrade"), keys.As(keys.Scale, "scale"), keys.As(keys.Freeze, "freeze")}
+	hints := []key.Binding{keys.As(keys.Upgrade, "upgrade"), keys.As(keys.Scale, "scale"), keys.As(keys.Freeze, "freeze")}
+	return withKey(hints, c.RollbackHint(row))
 }
 
 // NodeHints is PoolHints for one of a pool's nodes.
@@ -94,5 +95,5 @@ func (c *Context) ClusterHints(cluster *fleet.Cluster) []key.Binding {
 	case cluster.Run != nil:
 		return []key.Binding{keys.As(keys.Resume, "resume"), keys.As(keys.Abort, "abort")}
 	}
-	return []key.Binding{keys.As(keys.Upgrade, "upgrade"), keys.As(keys.Mark, "mark for a rollout")}
+	return append(withKey([]key.Binding{keys.As(keys.Upgrade, "upgrade")}, c.ClusterRollbackHint(cluster)), keys.As(keys.Mark, "mark"))
 }

@@ -35,10 +35,11 @@ type Page struct {
 	started app.RolloutRun
 	// asking is what a y would confirm, if its question is not empty.
 	asking   decision
+	reason   *layout.ReasonField
 	scroller layout.Scroller
 }
 
-// decision continues a rollout that has stopped.
+// decision pauses a rollout, or continues one that has stopped.
 type decision struct {
 	binding  key.Binding
 	question string
@@ -60,31 +61,62 @@ func (p *Page) run() app.RolloutRun {
 
 // StatusOf joins a rollout's state with the dashboard's snapshot.
 func StatusOf(ctx *page.Context, run app.RolloutRun) rollout.Status {
-	view := rollout.View{File: run.File, Snapshot: ctx.Snapshot, State: run.State, Selected: run.Selected}
-	return view.Status(ctx.Now)
+	return viewOf(ctx, run).Status(ctx.Now)
 }
 
+func viewOf(ctx *page.Context, run app.RolloutRun) *rollout.View {
+	view := &rollout.View{File: run.File, Snapshot: ctx.Snapshot, State: run.State, Selected: run.Selected}
+	if run.Decided != nil {
+		view.State = run.State.WithPausesOf(run.Decided)
+	}
+	return view
+}
+
+func needsApproval(stage rollout.StageStatus) bool { return stage.NeedsApproval }
+
 // Standing is a rollout's mark, and where it stands in the width of a table cell.
-func Standing(run app.RolloutRun) (mark, text styles.Text) {
+func Standing(ctx *page.Context, run app.RolloutRun) (mark, text styles.Text) {
+	isPaused, isWaiting := viewOf(ctx, run).Pause() != nil, errors.Is(run.Err, rollout.ErrNotFinished)
 	switch {
+	case isPaused && !run.Ended:
+		return styles.MarkRunning, styles.Warn("pausing")
+	case isPaused && isWaiting:
+		return styles.MarkWarning, styles.Warn("paused")
 	case !run.Ended:
 		return styles.MarkRunning, styles.Accent("running")
 	case run.Err == nil:
 		return styles.MarkDone, styles.Good("finished")
 	case errors.Is(run.Err, rollout.ErrFileEdited):
 		return styles.MarkWarning, styles.Warn("its file was edited")
-	case errors.Is(run.Err, rollout.ErrNotFinished):
+	case isWaiting && slices.ContainsFunc(StatusOf(ctx, run).Stages, needsApproval):
 		return styles.MarkWarning, styles.Warn("needs an approval")
+	case isWaiting:
+		return styles.MarkWarning, styles.Warn("not finished")
 	}
 	return styles.MarkError, styles.Bad("stopped")
 }
 
-// decisions returns what the operator can do about the rollout. Enter stands for the first.
+var (
+	pauseKey  = keys.As(keys.Pause, "pause")
+	resumeKey = keys.As(keys.Pause, "resume")
+)
+
+// decisions returns what the operator can do about the rollout. Once it has stopped, Enter stands for the first.
 func (p *Page) decisions() []decision {
 	run := p.run()
-	if !run.Ended || run.Err == nil {
+	pause := decision{binding: pauseKey, question: "Let the running upgrades finish, and start no more, on any machine?"}
+	switch {
+	case run.Ended && run.Err == nil:
 		return nil
+	case viewOf(p.ctx, run).Pause() != nil:
+		return []decision{{binding: resumeKey, question: "End the pause, and go on?"}}
+	case !run.Ended:
+		return []decision{pause}
 	}
+	return append(p.waysOn(run), pause)
+}
+
+func (p *Page) waysOn(run app.RolloutRun) []decision {
 	for _, stage := range StatusOf(p.ctx, run).Stages {
 		names := []string{stage.Name}
 		if stage.NeedsApproval {
@@ -118,26 +150,39 @@ func (p *Page) Update(msg tea.Msg) (page.Page, tea.Cmd) {
 	if !isKey {
 		return p, nil
 	}
+	if p.asking.question != "" && p.reason.Takes(pressed) {
+		return p, nil
+	}
 	asked := p.asking
 	p.asking = decision{}
 	decisions := p.decisions()
 	chosen := slices.IndexFunc(decisions, func(d decision) bool { return key.Matches(pressed, d.binding, keys.Next) })
 	switch {
 	case asked.question != "" && key.Matches(pressed, keys.Confirm):
-		return p, p.continueWith(asked.options)
+		return p, p.carryOut(asked)
 	case chosen >= 0:
-		p.asking = decisions[chosen]
+		p.asking, p.reason = decisions[chosen], layout.NewReasonField(p.ctx.Theme)
 	default:
 		p.scroller.Scroll(pressed)
 	}
 	return p, nil
 }
 
-// continueWith reads the file and the state again, since either may have changed while the rollout stood still.
-func (p *Page) continueWith(options rollout.Options) tea.Cmd {
-	backend, lifetime, path := p.ctx.Backend, p.ctx.Lifetime, p.run().File.Path
+// carryOut reads the file and the state again, since either may have changed while the rollout stood still.
+func (p *Page) carryOut(decided decision) tea.Cmd {
+	backend, lifetime, run, options := p.ctx.Backend, p.ctx.Lifetime, p.run(), decided.options
+	options.Reason = p.reason.Value()
+	pauses, resumes := decided.binding.Help() == pauseKey.Help(), decided.binding.Help() == resumeKey.Help()
 	return func() tea.Msg {
-		if err := backend.ContinueRollout(lifetime, path, options); err != nil {
+		defer page.KeepStack()
+		var err error
+		if pauses || resumes {
+			_, err = backend.SetRolloutPaused(lifetime, run.File, pauses, options.Reason)
+		}
+		if err == nil && !pauses && run.Ended {
+			err = backend.ContinueRollout(lifetime, run.File.Path, options)
+		}
+		if err != nil {
 			return page.FlashMsg(styles.Bad(err.Error()))
 		}
 		return nil
@@ -146,9 +191,12 @@ func (p *Page) continueWith(options rollout.Options) tea.Cmd {
 
 // Keys implements page.Page.
 func (p *Page) Keys() page.Keys {
+	if p.asking.question != "" && p.reason.Editing {
+		return page.Keys{Typing: true, Hints: p.reason.Hints()}
+	}
 	if p.asking.question != "" {
 		hints := []key.Binding{keys.As(keys.Confirm, "yes"), keys.As(keys.Back, "no")}
-		return page.Keys{Handles: hints, Hints: hints, Modal: true}
+		return page.Keys{Handles: append(slices.Clone(hints), keys.Reason), Hints: hints, Modal: true}
 	}
 	own := page.Keys{Handles: slices.Clone(keys.Scrolling), Hints: []key.Binding{keys.As(keys.Back, "back"), keys.As(keys.Copy, "copy")}}
 	if p.run().Ended && p.ctx.Snapshot.TerraformKnown {
@@ -157,9 +205,11 @@ func (p *Page) Keys() page.Keys {
 	var offered []key.Binding
 	for _, next := range p.decisions() {
 		offered = append(offered, next.binding)
-		own.Handles = append(own.Handles, next.binding, keys.Next)
 	}
-	own.Hints = page.WithOffer(page.First(offered), append(offered, own.Hints...))
+	own.Handles, own.Hints = append(own.Handles, offered...), slices.Concat(offered, own.Hints)
+	if p.run().Ended && offered != nil {
+		own.Handles, own.Hints = append(own.Handles, keys.Next), page.WithOffer(offered[0], own.Hints)
+	}
 	return own
 }
 
@@ -202,10 +252,11 @@ func (p *Page) View() string {
 		body.Line(styles.Dim(event.At.Local().Format(time.TimeOnly)+"  "), styles.Dim(event.Sentence()))
 	}
 	if p.asking.question != "" {
-		foot.Line(styles.Strong(p.asking.question+" Press "), styles.Accent("y"), styles.Strong(" for yes."))
+		p.reason.AddTo(foot)
+		foot.Wrap(styles.Strong(p.asking.question + " Press y for yes."))
 	}
 	pane := p.ctx.FullPane(Title(run.File))
-	_, standing := Standing(run)
+	_, standing := Standing(p.ctx, run)
 	pane.Note = layout.Texts(standing)
 	return p.scroller.Render(pane, layout.Sections{Body: body, Foot: foot})
 }
@@ -215,7 +266,11 @@ func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun, allM
 	if run.Err != nil && !errors.Is(run.Err, rollout.ErrNotFinished) {
 		doc.Item(styles.MarkError, styles.Bad(withoutCommands(run.Err.Error())))
 	}
-	stages := StatusOf(ctx, run).Stages
+	status := StatusOf(ctx, run)
+	if status.Pause != nil {
+		doc.Item(styles.MarkWarning, styles.Warn("It is "+status.Pause.String()+"."))
+	}
+	stages := status.Stages
 	present := slices.IndexFunc(stages, func(stage rollout.StageStatus) bool { return stage.State != rollout.Done })
 	for i, stage := range stages {
 		doc.Gap()
@@ -226,7 +281,7 @@ func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun, allM
 		switch {
 		case stage.NeedsApproval:
 			doc.Wrap(styles.Warn("it needs an approval"), styles.Space(2))
-		case stage.State != rollout.Failed:
+		case stage.State != rollout.Failed && status.Pause == nil:
 			doc.Wrap(styles.Dim(stage.Reason), styles.Space(2))
 		}
 		if (i == present || allMembers) && len(stage.Members) > 0 {

@@ -1,6 +1,7 @@
 package rollouts
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,6 +81,12 @@ func (s *planStep) render(body, foot *layout.Document) {
 		}
 		if len(rows) > 0 {
 			body.Table(rows)
+		}
+	}
+	if s.detailed && len(plan.AddonsThatStay) > 0 {
+		body.Heading("Add-ons that stay", "")
+		for _, one := range plan.AddonsThatStay {
+			body.Line(styles.Plain(fmt.Sprintf("%s  %s %s", one.Ref, one.Name, one.Version)))
 		}
 	}
 	foot.Wrap(styles.Dim(plan.Summary()))

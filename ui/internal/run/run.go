@@ -94,9 +94,7 @@ func (p *Page) Keys() page.Keys {
 			hints = slices.Concat(p.ctx.PoolHints(p.ctx.RowOfRun(run)), []key.Binding{keys.As(keys.Back, "close"), hints[1]}, always)
 			return page.Keys{Handles: handles, Hints: page.WithOffer(offer, hints)}
 		}
-		if row := p.ctx.RowOfRun(run); row != nil && row.Run != nil {
-			hints = slices.Insert(hints, 1, p.ctx.PoolHints(row)...)
-		}
+		hints = slices.Insert(hints, 1, p.waysOn()...)
 		if leavesTerraformBehind(*run.Result) {
 			hints = append(hints, keys.As(keys.Patch, "patch Terraform"))
 		}
@@ -104,16 +102,45 @@ func (p *Page) Keys() page.Keys {
 		return page.Keys{Handles: append(handles, keys.Next), Hints: append(hints, always...)}
 	}
 	// The page swallows these, which would only open it again.
-	handles = append(handles, keys.Upgrade, keys.UpgradeCluster, keys.Scale, keys.Freeze, keys.Resume, keys.Rollback, keys.Watch)
+	handles = append(handles, keys.Upgrade, keys.UpgradeCluster, keys.Scale, keys.Freeze, keys.Resume, keys.Watch)
 	hints := []key.Binding{keys.As(keys.Back, "leave it running")}
 	if run.Status.CanGrow {
 		handles = append(handles, keys.AllowGrowth)
 		hints = append(hints, keys.As(keys.AllowGrowth, "allow growth"))
 	}
-	if run.Plan.Action == upgrade.ActionUpgrade || run.Plan.Action == upgrade.ActionResume {
+	if run.Plan.Action == upgrade.ActionUpgrade || run.Plan.Action == upgrade.ActionResume || run.Plan.Target.Rollback {
 		hints = append(hints, keys.As(keys.Abort, "abort"))
 	}
+	if CanTurnBack(run) {
+		hints = append(hints, keys.As(keys.Rollback, "roll back"))
+	} else {
+		handles = append(handles, keys.Rollback)
+	}
 	return page.Keys{Handles: handles, Hints: page.WithOffer(p.offer(), append(hints, always...))}
+}
+
+// CanTurnBack reports whether a run that is going is the roll of one pool, which its cloud can take back.
+func CanTurnBack(run app.Run) bool {
+	plan := run.Plan
+	_, refusal := plan.Can.Rollback.Between(plan.Before.Version, plan.Target.Version)
+	return refusal == "" && !plan.OfCluster && !plan.Target.IsZero() && !plan.Target.Rollback && plan.Action != upgrade.ActionAbort &&
+		plan.Action != upgrade.ActionWatch && run.Status.Phase == model.PhaseWatch
+}
+
+// waysOn are the keys that follow from a run that has ended.
+func (p *Page) waysOn() []key.Binding {
+	plan, row := p.run().Plan, p.ctx.RowOfRun(p.run())
+	switch {
+	case row == nil:
+		return nil
+	case row.Run != nil:
+		return p.ctx.PoolHints(row)
+	case plan.Target.IsZero():
+		return nil
+	case plan.OfCluster:
+		return []key.Binding{p.ctx.ClusterRollbackHint(p.ctx.Snapshot.ClusterOf(row))}
+	}
+	return []key.Binding{p.ctx.RollbackHint(row)}
 }
 
 // offer is the way on from a run that has stalled, or has stopped with its pool still frozen.

@@ -40,7 +40,8 @@ func (s *confirmStep) needsName() bool {
 	costly := []upgrade.Action{
 		upgrade.ActionUpgrade, upgrade.ActionAbort, upgrade.ActionDrain, upgrade.ActionReplace, upgrade.ActionMigrate,
 	}
-	return slices.Contains(costly, s.draft.request.Action) || plan.Shrinks || plan.ConfirmReason != ""
+	rollsBack := s.draft.request.Action == upgrade.ActionRollback && plan.Target.Rollback
+	return slices.Contains(costly, s.draft.request.Action) || rollsBack || plan.Shrinks || plan.ConfirmReason != ""
 }
 
 // subjectName leaves out a node's domain. A node that is named by its address has none.
@@ -150,7 +151,11 @@ func (s *confirmStep) render(to screen) {
 	if len(s.draft.request.Nodes) > 0 {
 		noun = "node"
 	}
-	to.foot.Wrap(styles.Accent(s.subjectName()), styles.Strong(fmt.Sprintf("To %s, type the %s's name: ", s.draft.request.Action, noun)))
+	verb := string(s.draft.request.Action)
+	if s.draft.request.Action == upgrade.ActionRollback {
+		verb = "roll back"
+	}
+	to.foot.Wrap(styles.Accent(s.subjectName()), styles.Strong(fmt.Sprintf("To %s, type the %s's name: ", verb, noun)))
 	to.foot.Widget(layout.Texts(styles.Accent("> ")), s.typed.View())
 	if s.wrongName {
 		to.foot.Item(styles.MarkError, styles.Bad("That is not its name, so nothing has been changed."))

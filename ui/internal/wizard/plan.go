@@ -2,6 +2,7 @@ package wizard
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/poolguard/poolguard/internal/model"
@@ -21,7 +22,7 @@ func addShortPlan(doc *layout.Document, plan *upgrade.Plan) {
 		doc.Wrap(styles.Plain(brief.Writes(plan)), styles.Dim("Writes  "))
 	}
 	hasChosenToPin := plan.Action == upgrade.ActionUpgrade || plan.Action == upgrade.ActionFreeze
-	for _, note := range append(brief.Idle(plan), brief.Notes(plan)...) {
+	for _, note := range slices.Concat(brief.Idle(plan), brief.Facts(plan), brief.Notes(plan)) {
 		if note != brief.Pinned || !hasChosenToPin {
 			addNote(doc, plan, note)
 		}
@@ -43,7 +44,7 @@ func addWholePlan(doc *layout.Document, plan *upgrade.Plan) {
 		doc.Wrap(styles.Dim(write.Request), styles.Space(3))
 	}
 	doc.Gap()
-	for _, note := range plan.Notes {
+	for _, note := range slices.Concat(brief.Facts(plan), plan.Notes) {
 		addNote(doc, plan, note)
 	}
 	for _, pool := range plan.Pools {

@@ -2,6 +2,7 @@ package wizard
 
 import (
 	"context"
+	"errors"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -75,6 +76,8 @@ func (p *Page) loadPlan() tea.Cmd {
 
 func (p *Page) planLoaded(msg planLoadedMsg) tea.Cmd {
 	if !p.flow.Answered(msg.requestID, msg.err) {
+		refusal, isRefused := errors.AsType[*upgrade.NoWayBackError](msg.err)
+		p.noWayBack = p.noWayBack || (isRefused && p.flow.Problem == refusal.Error() && !p.options.OfCluster)
 		return nil
 	}
 	p.draft.plan, p.draft.accepted = msg.plan, nil

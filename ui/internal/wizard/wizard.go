@@ -44,6 +44,8 @@ type Page struct {
 	flow            page.Flow
 	// ready is false until the first read has been answered.
 	ready bool
+	// noWayBack means that a pool's rollback was refused, which leaves a migration.
+	noWayBack bool
 }
 
 // New returns a wizard that has read nothing yet.
@@ -67,7 +69,7 @@ func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
 	isNodePool := p.options.Row.Karpenter != nil && !p.options.OfCluster
 	switch {
 	case p.options.Interrupts != nil:
-		return []step{stopStep{}}
+		return []step{stopStep{p.options.Action}}
 	case isNodePool && p.options.Action == upgrade.ActionUpgrade:
 		return []step{newVersionStep(p.draft, targets, false)}
 	case isNodePool && p.options.Action == upgrade.ActionFreeze:
@@ -146,6 +148,9 @@ func (p *Page) press(pressed tea.KeyMsg) (page.Page, tea.Cmd) {
 	if page.GoesBack(pressed, p.Keys()) {
 		return p.back(), nil
 	}
+	if p.noWayBack && key.Matches(pressed, keys.Next) {
+		return New(p.ctx, Options{Action: upgrade.ActionMigrate, Row: p.options.Row}), nil
+	}
 	if p.deadEnd() != "" || !p.ready {
 		return p, p.Init() // the only other key is the one that tries again
 	}
@@ -206,6 +211,8 @@ func (p *Page) Keys() page.Keys {
 	switch {
 	case p.flow.Loading != "":
 		own.Hints = []key.Binding{keys.As(keys.Back, "cancel")}
+	case p.noWayBack:
+		own = page.Keys{Handles: []key.Binding{keys.Next}, Hints: []key.Binding{keys.As(keys.Next, "migrate"), backHint}}
 	case !p.ready || p.deadEnd() != "":
 		own = page.Keys{Handles: []key.Binding{keys.Refresh}, Hints: []key.Binding{backHint, keys.As(keys.Refresh, "try again")}}
 	default:

@@ -28,7 +28,7 @@ var flagPhrases = strings.NewReplacer(
 // keyOfCommand has the commands that a key opens on their subject.
 var keyOfCommand = map[string]string{"resume": "R", "abort": "A", "thaw": "f", "rollback": "B"}
 
-var commandPattern = regexp.MustCompile("([Rr]uns? |until |with | or )?`" + model.Program + " (\\w+) (?:--cluster )?([^`]+)`")
+var commandPattern = regexp.MustCompile("([Rr]uns? |until |Undo: |with | or )?`" + model.Program + " (\\w+) (?:--cluster )?([^`]+)`")
 
 // Advice rewords the flags in the engine's advice for someone at the dashboard.
 func Advice(text string) string { return flagPhrases.Replace(text) }
@@ -45,7 +45,9 @@ func AdviceFor(ref, text string) string {
 		if key == "" || subject != model.ShellWord(ref) || rest != "" {
 			return whole
 		}
-		leads := map[string]string{"Run ": "Press ", "run ": "press ", "runs ": "presses ", "until ": "until you press ", "": "pressing "}
+		leads := map[string]string{
+			"Run ": "Press ", "run ": "press ", "runs ": "presses ", "until ": "until you press ", "Undo: ": "Undo: the key ", "": "pressing ",
+		}
 		if said, known := leads[lead]; known {
 			return said + key
 		}

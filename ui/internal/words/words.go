@@ -28,8 +28,9 @@ func Version(version model.Version) string { return cmp.Or(version.Short(), "?")
 
 var phases = map[model.Phase]string{
 	"":                      "starting",
-	model.PhaseControlPlane: "upgrading the control plane",
-	model.PhasePools:        "upgrading the pools",
+	model.PhaseControlPlane: "moving the control plane",
+	model.PhasePools:        "taking the pools in turn",
+	model.PhaseAddon:        "moving an add-on",
 	model.PhaseFreeze:       "freezing the pool",
 	model.PhaseVerify:       "verifying the freeze",
 	model.PhaseUpgrade:      "starting the roll",
@@ -43,6 +44,14 @@ var phases = map[model.Phase]string{
 
 // Phase says what a run is doing.
 func Phase(phase model.Phase) string { return cmp.Or(phases[phase], string(phase)) }
+
+// Destination is "to 1.33", "back to 1.32", or empty for a run without a target.
+func Destination(target model.Target) string {
+	if target.Rollback {
+		return Labelled("back to ", target.String())
+	}
+	return Labelled("to ", target.String())
+}
 
 // Bounds is "3..7", or "fixed size" for a pool that has none.
 func Bounds(sizes model.Sizes) string {
