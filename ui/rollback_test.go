@@ -17,7 +17,7 @@ func TestAnUpgradeIsRolledBackFromItsReport(t *testing.T) {
 		d.keys("workers", "enter")
 		d.awaitRun()
 		d.wantScreen(`B roll back to ` + d.fixture.From.Short())
-		d.keys("B")
+		d.keys("B", "enter")
 		for strings.Contains(d.View(), "a accept") {
 			d.keys("a")
 		}

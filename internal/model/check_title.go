@@ -12,7 +12,7 @@ var checkTitles = map[CheckID]struct{ passed, found string }{
 	CheckRollback:           {"Earlier version on offer", "Earlier version in doubt"},
 	CheckAutoUpgrade:        {"No auto-upgrade", "It may be upgraded again"},
 	CheckAddons:             {"Add-ons fit", "An add-on does not fit"},
-	CheckSelfManagedAddons:  {"Own add-ons fit", "An own add-on does not fit"},
+	CheckSelfManagedAddons:  {"Self-managed add-ons fit", "A self-managed add-on does not fit"},
 	CheckPoolUnsettled:      {"Pool settled", "Not settled"},
 	CheckRollRestarts:       {"The roll stays stopped", "The roll would restart"},
 	CheckPoolFrozen:         {"No freeze in the way", "A freeze is in the way"},

@@ -104,10 +104,13 @@ func Verdict(plan *upgrade.Plan) string {
 	return strings.Join(counts, ", ")
 }
 
-// Warnings returns those of a plan and of its pools, in full.
+// nodeDomain matches what is the same in the name of each of a cluster's nodes on EC2.
+var nodeDomain = regexp.MustCompile(`\b(ip-[\d-]+)\.[a-z\d.-]+\.internal\b`)
+
+// Warnings returns those of a plan and of its pools.
 func Warnings(plan *upgrade.Plan) (warnings []string) {
 	for _, one := range gather(plan, func(part *upgrade.Plan) []string { return part.Warnings }) {
-		warnings = append(warnings, one.prefix()+one.said)
+		warnings = append(warnings, one.prefix()+nodeDomain.ReplaceAllString(one.said, "$1"))
 	}
 	return warnings
 }

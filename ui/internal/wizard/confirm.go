@@ -129,7 +129,7 @@ func (s *confirmStep) addPlan(doc *layout.Document) {
 	if s.detailed {
 		addWholePlan(doc, plan)
 	} else {
-		addShortPlan(doc, plan)
+		addShortPlan(doc, plan, s.draft.choseFreeze)
 	}
 }
 

@@ -43,6 +43,7 @@ func (s *freezeStep) press(pressed tea.KeyMsg) (transition, tea.Cmd) {
 	request := &s.draft.request
 	switch {
 	case key.Matches(pressed, keys.Next):
+		s.draft.choseFreeze = true
 		return loadPlan, nil
 	case key.Matches(pressed, keys.MoreHeadroom) && !s.draft.can.Headroom():
 		return stay, page.Flash(styles.Warn("No headroom here: " + words.Advice(s.draft.can.NoDesired)))
@@ -76,7 +77,7 @@ func (s *freezeStep) render(to screen) {
 func (s *freezeStep) addGrowthOptions(doc *layout.Document) {
 	request, indent := s.draft.request, styles.Space(4)
 	cost := "New pods may stay Pending."
-	if !s.draft.can.WriteDuringRoll && request.Action == upgrade.ActionUpgrade {
+	if !s.draft.can.WriteDuringRoll && request.Action != upgrade.ActionFreeze {
 		cost = "New pods may stay Pending until the roll ends."
 	}
 	doc.Option(!request.AllowGrowth, styles.Strong("Pin its size"))

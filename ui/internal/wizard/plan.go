@@ -14,16 +14,16 @@ import (
 )
 
 // addShortPlan says once what a plan will do, and leaves out what an earlier step has said.
-func addShortPlan(doc *layout.Document, plan *upgrade.Plan) {
+func addShortPlan(doc *layout.Document, plan *upgrade.Plan, choseFreeze bool) {
 	addStages(doc, plan)
 	addPools(doc, plan)
 	doc.Gap()
 	if plan.Action != upgrade.ActionUpgrade && plan.Action != upgrade.ActionScale && !plan.OfCluster {
 		doc.Wrap(styles.Plain(brief.Writes(plan)), styles.Dim("Writes  "))
 	}
-	hasChosenToPin := plan.Action == upgrade.ActionUpgrade || plan.Action == upgrade.ActionFreeze
+
 	for _, note := range slices.Concat(brief.Idle(plan), brief.Facts(plan), brief.Notes(plan)) {
-		if note != brief.Pinned || !hasChosenToPin {
+		if note != brief.Pinned || !choseFreeze {
 			addNote(doc, plan, note)
 		}
 	}

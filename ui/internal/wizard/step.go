@@ -48,6 +48,8 @@ type draft struct {
 	cluster *fleet.Cluster
 	pool    model.Pool
 	can     clouds.Capabilities
+	// choseFreeze means that the operator has been told what a pin costs.
+	choseFreeze bool
 	// plan is nil until it has been made, and accepted are the failed checks that the operator let pass.
 	plan     *upgrade.Plan
 	accepted []model.CheckID

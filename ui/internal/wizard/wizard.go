@@ -76,7 +76,7 @@ func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
 		return nil
 	case p.options.Action == upgrade.ActionUpgrade:
 		return []step{newVersionStep(p.draft, targets, p.options.OfCluster), freeze}
-	case p.options.Action == upgrade.ActionFreeze:
+	case p.options.Action == upgrade.ActionFreeze, p.beginsWithFreeze():
 		return []step{freeze}
 	case p.options.Action == upgrade.ActionMigrate:
 		return []step{newMigrationStep(p.draft, p.options.Row)}
@@ -84,6 +84,18 @@ func (p *Page) inputSteps(targets clouds.UpgradeTargets) []step {
 		return []step{newSizeStep(p.ctx.Theme, p.draft, p.options.MoreNodes)}
 	}
 	return nil
+}
+
+// beginsWithFreeze is true of a rollback that has no freeze to take over, and is likely to be possible.
+func (p *Page) beginsWithFreeze() bool {
+	row := p.options.Row
+	if p.options.Action != upgrade.ActionRollback || row.Run != nil {
+		return false
+	}
+	if p.options.OfCluster {
+		return p.ctx.ClusterRollbackHint(p.draft.cluster).Enabled()
+	}
+	return p.ctx.RollbackHint(row).Enabled()
 }
 
 // reviewSteps show the checks of an upgrade, and those of another change only if one has failed.

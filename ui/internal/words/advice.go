@@ -18,7 +18,7 @@ var flagPhrases = strings.NewReplacer(
 	", with --max", ", as its maximum",
 	"Add --allow-growth", "Allow growth",
 	"or --allow-growth", "or allow growth",
-	"unless you --allow-growth", "unless you allow growth",
+	", unless you --allow-growth", "",
 	"--allow-growth raises", "Allowing growth raises",
 	"dd --headroom ", "dd a headroom of ",
 	"dd --headroom", "dd headroom",
