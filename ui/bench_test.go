@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/muesli/termenv"
@@ -30,6 +31,13 @@ func BenchmarkFrames(b *testing.B) {
 		d.deliver(updates[n%2])
 	})
 	measure("sort", func(int) { d.keys("o") })
+	large := manyRows(d.polled.Rows[1], 2)
+	for _, row := range large.Rows {
+		row.Nodes = slices.Repeat(row.Nodes, 1000)
+	}
+	d.show(large)
+	measure("grid of 5,000 nodes", func(n int) { d.keys([]string{"j", "k"}[n%2]) })
+	d.deliver(updates[0])
 	d.keys("/")
 	measure("filter", func(n int) { d.keys([]string{"#", "backspace"}[n%2]) })
 }

@@ -181,21 +181,28 @@ func TestGoldenScreens(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			drive(t, func(d *driver) {
 				d.reach(name)
-				var got strings.Builder
-				for _, size := range [][2]int{{80, 24}, {160, 45}} {
-					d.resize(size[0], size[1])
-					d.deliver(page.UpdatedMsg{})
-					fmt.Fprintf(&got, "-- %dx%d --\n%s\n", size[0], size[1], d.View())
-				}
-				trimmed := regexp.MustCompile(`(?m) +$`).ReplaceAllString(got.String(), "")
-				trimmed = runID.ReplaceAllString(trimmed, strings.Repeat("X", runIDLength))
-				compare(t, filepath.Join("testdata", "golden", name+".txt"), trimmed)
+				d.wantGolden(name)
 			})
 		})
 	}
 }
 
-func compare(t *testing.T, path, got string) {
+// wantGolden compares the screen at both sizes, and leaves it at the smaller.
+func (d *driver) wantGolden(name string) {
+	d.t.Helper()
+	var got strings.Builder
+	for _, size := range [][2]int{{80, 24}, {160, 45}} {
+		d.resize(size[0], size[1])
+		d.deliver(page.UpdatedMsg{})
+		fmt.Fprintf(&got, "-- %dx%d --\n%s\n", size[0], size[1], d.View())
+	}
+	d.resize(80, 24)
+	trimmed := regexp.MustCompile(`(?m) +$`).ReplaceAllString(got.String(), "")
+	trimmed = runID.ReplaceAllString(trimmed, strings.Repeat("X", runIDLength))
+	compare(d.t, filepath.Join("testdata", "golden", name+".txt"), trimmed)
+}
+
+func compare(t testing.TB, path, got string) {
 	t.Helper()
 	if os.Getenv("UPDATE") != "" {
 		must(t, os.WriteFile(path, []byte(got), 0o600))

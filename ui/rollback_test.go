@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/poolguard/poolguard/internal/clouds/cloudtest"
@@ -18,12 +17,7 @@ func TestAnUpgradeIsRolledBackFromItsReport(t *testing.T) {
 		d.awaitRun()
 		d.wantScreen(`B roll back to ` + d.fixture.From.Short())
 		d.keys("B", "enter")
-		for strings.Contains(d.View(), "a accept") {
-			d.keys("a")
-		}
-		if strings.Contains(d.View(), "[Checks]") {
-			d.keys("enter")
-		}
+		d.wantGolden("rollback-plan")
 		d.wantScreen(`To roll back, type the pool's name`)
 		d.keys("workers", "enter")
 		d.awaitRun()

@@ -20,7 +20,7 @@ import (
 )
 
 func TestNoRunOfSlipsStartsAWrite(t *testing.T) {
-	for _, first := range []string{"u", "U", "s", "f", "R", "A"} {
+	for _, first := range []string{"u", "U", "s", "f", "R", "A", "B", "I", "X", "enter"} {
 		drive(t, func(d *driver) {
 			d.keys("j", first, first, "enter", "enter", "enter", "enter", "enter", "enter", "enter")
 			d.deliver(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("y\ny\n"), Paste: true})

@@ -30,7 +30,7 @@ func AddFinding(doc *layout.Document, finding model.Finding) {
 	if finding.SourceLine != "" {
 		doc.Line(styles.Dim(fmt.Sprintf("  %4d  ", finding.Line)), styles.Strong(strings.TrimSpace(finding.SourceLine)))
 	}
-	doc.Wrap(styles.Good(finding.Fix), styles.Dim("   Fix  "))
+	doc.Wrap(styles.Plain(finding.Fix), styles.Dim("   Fix  "))
 }
 
 // FindingSnippets is what can be copied of a finding.
