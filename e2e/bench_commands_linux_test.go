@@ -32,12 +32,18 @@ func BenchmarkCommands(b *testing.B) {
 func measureCommands(b *testing.B, server *kubetest.Server) {
 	figures := map[string][]float64{}
 	add := func(unit string, value float64) { figures[unit] = append(figures[unit], value) }
+	// A busy machine changes the CPU time far less. It includes the servers', and this process's own for the lists.
+	cpu := func() time.Duration { return cpuOf(os.Getpid()) + cpuOf(server.PIDs[0]) + cpuOf(server.PIDs[1]) }
 	for range *rounds * b.N {
+		before := cpu()
 		add("ms-protobuf-lists", receiveLists(b, server, runtime.ContentTypeProtobuf))
+		add("cpu-ms-protobuf-lists", milliseconds(cpu()-before))
 		add("ms-json-lists", receiveLists(b, server, runtime.ContentTypeJSON))
 		for _, name := range []string{"explain", "forecast"} {
 			command := poolguard(b, []string{"KUBECONFIG=" + server.Kubeconfig}, name, "pool-00")
+			before = cpu()
 			took, peak := runMeasured(b, command)
+			add("cpu-ms-"+name, milliseconds(cpu()-before+command.ProcessState.UserTime()+command.ProcessState.SystemTime()))
 			add("ms-"+name, milliseconds(took))
 			add("MiB-"+name, peak)
 		}

@@ -44,9 +44,11 @@ func (term *terminal) peakMiB() float64 {
 	return kibibytes / 1024
 }
 
-// cpu sums the scheduler's own account of each thread, which is finer than clock ticks.
-func (term *terminal) cpu() (used time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", term.command.Process.Pid))
+func (term *terminal) cpu() time.Duration { return cpuOf(term.command.Process.Pid) }
+
+// cpuOf sums the scheduler's own account of each thread, which is finer than clock ticks.
+func cpuOf(pid int) (used time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 	for _, thread := range threads {
 		if text, err := os.ReadFile(thread); err == nil {
 			nanoseconds, _ := strconv.ParseInt(strings.Fields(string(text))[0], 10, 64)

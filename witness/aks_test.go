@@ -87,8 +87,12 @@ func TestAKSAgreesWithMicrosoftsClient(t *testing.T) {
 	const manager = "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/"
 	compute := readSource(t, manager+"compute/armcompute/v6@v6.4.0", "models_serde.go", "usage_client.go", "resourceskus_client.go")
 	network := readSource(t, manager+"network/armnetwork/v6@v6.2.0", "models_serde.go", "virtualnetworks_client.go")
-	sources := map[string]vendorSource{"ResourceSkus_List": compute, "Usage_List": compute, "VirtualNetworks_ListUsage": network}
+	monitor := readSource(t, manager+"monitor/armmonitor@v0.11.0", "models_serde.go", "activitylogs_client.go")
+	sources := map[string]vendorSource{
+		"ResourceSkus_List": compute, "Usage_List": compute, "VirtualNetworks_ListUsage": network, "ActivityLogs_List": monitor,
+	}
 	runSuite(t, "aks", orSources(aksWitness, sources),
+		mistake{"ActivityLogs_List", "eventTimestamp", "eventStamp"},
 		mistake{"Usage_List", "currentValue", "currentUse"},
 		mistake{"AgentPools_CreateOrUpdate", "enableAutoScaling", "enableAutoscaling"},
 		mistake{"ManagedClusters_Get", "currentOrchestratorVersion", "currentOrchestrationVersion"},

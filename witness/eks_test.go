@@ -111,6 +111,8 @@ func TestEKSAgreesWithTheSDKsTypes(t *testing.T) {
 		mistake{"DescribeNodegroup", "releaseVersion", "releaseversion"},
 		mistake{"DescribeNodegroup", `"UPDATING"`, `"UPGRADING"`},
 		mistake{"TerminateInstanceInAutoScalingGroup", "ActivityId", "ActivityID"},
+		mistake{"DescribeScalingActivities", "StatusMessage", "StatusReason"},
+		mistake{"DescribeScalingActivities", ">Failed<", ">Error<"},
 		mistake{"DescribeAutoScalingGroups", "InService", "Running"},
 		mistake{"DescribeAutoScalingGroups", "DesiredCapacity", "DesiredSize"},
 	)

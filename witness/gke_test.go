@@ -171,6 +171,8 @@ func TestGKEAgreesWithTheDiscoveryDocuments(t *testing.T) {
 		mistake{"instanceGroupManagers.get", "targetSize", "targetsize"},
 		mistake{"instanceGroupManagers.listManagedInstances", "/listManagedInstances", "/listInstances"},
 		mistake{"instanceGroupManagers.deleteInstances", `"instances"`, `"instance"`},
+		mistake{"instanceGroupManagers.listErrors", "instanceActionDetails", "actionDetails"},
+		mistake{"instanceGroupManagers.listErrors", `"CREATING"`, `"CREATE"`},
 		mistake{"nodePools.setAutoscaling", "maxNodeCount", "maxNodesCount"},
 		mistake{"subnetworks.get", "totalFreeIp", "totalFreeIps"},
 		mistake{"clusters.get", `"RUNNING"`, `"READY"`},

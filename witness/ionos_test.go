@@ -21,6 +21,8 @@ func callIONOS(client *sdk.APIClient, exchange cloudtest.Exchange) (result any, 
 	switch exchange.Call {
 	case "ContractsGet":
 		result, _, err = client.ContractResourcesApi.ContractsGet(ctx).Execute()
+	case "RequestsGet":
+		result, _, err = client.RequestsApi.RequestsGet(ctx).Limit(1).FilterUrl("pool").FilterCreatedAfter("time").Execute()
 	case "K8sGet":
 		result, _, err = api.K8sGet(ctx).Execute()
 	case "K8sFindByClusterId":
@@ -83,6 +85,7 @@ func TestIONOSAgreesWithItsSDK(t *testing.T) {
 	t.Parallel()
 	runSuite(t, "ionos", ionosWitness,
 		mistake{"K8sNodepoolsFindById", "autoScaling", "autoscaling"},
+		mistake{"RequestsGet", "requestStatus", "status"},
 		mistake{"ContractsGet", "coresProvisioned", "coresInUse"},
 		mistake{"K8sNodepoolsPut", "nodeCount", "nodesCount"},
 		mistake{"K8sNodepoolsNodesDelete", "/nodes/", "/node/"},

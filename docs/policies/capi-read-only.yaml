@@ -9,6 +9,8 @@ rules:
   - apiGroups: [ cluster.x-k8s.io ]
     resources: [ clusters, machinedeployments, machinepools, machinesets, machines ]
     verbs: [ get, list ]
+  # The timeline shows what the controllers did.
+  - {apiGroups: [""], resources: [ events ], verbs: [ list ]}
   # The control plane's version, and whether a machine template names its image. Each provider has its own kinds.
   - {apiGroups: [ controlplane.cluster.x-k8s.io ], resources: ["*"], verbs: [ get, list ]}
   - {apiGroups: [ infrastructure.cluster.x-k8s.io ], resources: ["*"], verbs: [ get ]}

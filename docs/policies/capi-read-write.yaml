@@ -15,6 +15,8 @@ rules:
   - {apiGroups: [ cluster.x-k8s.io ], resources: [ clusters, machinedeployments ], verbs: [ patch ]}
   # `poolguard replace` marks the Machine that a scale-down is to take.
   - {apiGroups: [ cluster.x-k8s.io ], resources: [ machines ], verbs: [ patch ]}
+  # The timeline shows what the controllers did.
+  - {apiGroups: [""], resources: [ events ], verbs: [ list ]}
   # The control plane's version, and whether a machine template names its image. Each provider has its own kinds.
   - {apiGroups: [ controlplane.cluster.x-k8s.io ], resources: ["*"], verbs: [ get, list ]}
   - {apiGroups: [ infrastructure.cluster.x-k8s.io ], resources: ["*"], verbs: [ get ]}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/fleet"
 	"github.com/poolguard/poolguard/internal/model"
 	"github.com/poolguard/poolguard/internal/record"
@@ -20,7 +21,12 @@ func (a *App) Timeline(ctx context.Context, cluster *fleet.Cluster, row *model.R
 	in := timeline.Input{Since: since, Row: row, Neighbours: cluster.Rows}
 	var work sync.WaitGroup
 	work.Go(func() { in.Events, in.EventsErr = a.eventsOf(ctx, cluster, row) })
-	work.Go(func() { in.Logs = a.activityLogs(ctx, row, since) })
+	work.Go(func() {
+		in.Logs = a.activityLogs(ctx, row, since)
+		if cloud, remembers := a.source(row.Source).Client.(clouds.Histories); remembers && row.Manager == "" {
+			in.Logs = append(in.Logs, cloud.History(ctx, row.Pool, since))
+		}
+	})
 	if row.Manager == "" || row.Karpenter != nil { // no other pool can have a record
 		subject := a.readRuns(ctx, row.Pool)[0]
 		in.Runs, in.RunsErr = runEntries(subject.Runs), subject.Err

@@ -63,6 +63,11 @@ type ActivityLogs interface {
 	ActivityLogs(ctx context.Context, pool model.Pool, since time.Time) []model.ActivityLog
 }
 
+// Histories is implemented by a Source that remembers the changes to a pool, but not why a launch failed. Only a timeline asks it.
+type Histories interface {
+	History(ctx context.Context, pool model.Pool, since time.Time) model.ActivityLog
+}
+
 // Autoscalers is implemented by a Source whose cloud sets the cluster autoscaler up itself.
 type Autoscalers interface {
 	AutoscalerConfig(ctx context.Context, cluster model.Cluster) (model.AutoscalerConfig, error)

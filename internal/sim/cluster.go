@@ -179,7 +179,8 @@ func (a *Account) AddManagement(name string) {
 // Serves reports whether a request is for the account's own API, and not for a cluster's.
 func (a *Account) Serves(request *http.Request) bool {
 	path := request.URL.Path
-	isCustom := strings.Contains(path, "cluster.x-k8s.io") || strings.Contains(path, "/secrets/")
+	isNamespacesEvents := strings.Contains(path, "/namespaces/") && strings.HasSuffix(path, "/events")
+	isCustom := strings.Contains(path, "cluster.x-k8s.io") || strings.Contains(path, "/secrets/") || isNamespacesEvents
 	return strings.HasSuffix(a.Address, "//"+cmp.Or(request.URL.Host, request.Host)) && (a.Management == nil || isCustom)
 }
 

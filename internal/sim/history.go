@@ -1,6 +1,9 @@
 package sim
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // SizeChange is one change of a pool's number of machines.
 type SizeChange struct {
@@ -32,4 +35,11 @@ func (p *Pool) SizeChanges() []SizeChange {
 type NodeProblem struct {
 	Condition, Reason, Message string
 	Since                      time.Time
+}
+
+// RequestedSizes returns the SizeChanges since a time that someone asked the cloud's API for.
+func (p *Pool) RequestedSizes(since time.Time) []SizeChange {
+	return slices.DeleteFunc(p.SizeChanges(), func(resize SizeChange) bool {
+		return (resize.By != Client && resize.By != Foreign) || resize.At.Before(since)
+	})
 }

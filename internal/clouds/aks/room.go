@@ -40,7 +40,7 @@ func leastSurge(pool model.Pool, surge int) int {
 }
 
 // listOf reads every page of a list of another resource provider than AKS.
-func listOf[T any](ctx context.Context, c *client, first, action string) (items []T, err error) {
+func listOf[T any](ctx context.Context, c *client, doing, first, action string) (items []T, err error) {
 	err = cloudkit.Pages(func(next string) (string, error) {
 		link := cmp.Or(next, c.endpoint+first)
 		if !strings.HasPrefix(link, c.endpoint+"/") {
@@ -56,10 +56,12 @@ func listOf[T any](ctx context.Context, c *client, first, action string) (items 
 	})
 	if err != nil {
 		advice := cloudkit.Advice{transport.LoggedOut: c.Login().Hint, transport.Denied: "that needs " + action}
-		return nil, advice.Explain("read the room for new nodes", err)
+		return nil, advice.Explain(doing, err)
 	}
 	return items, nil
 }
+
+const readRoom = "read the room for new nodes"
 
 type usage struct {
 	ID                  string
@@ -79,7 +81,8 @@ func (c *client) machineSizes(ctx context.Context, compute, region string) (map[
 		Capabilities []struct{ Name, Value string }
 	}
 	query := url.Values{"api-version": {"2021-07-01"}, "$filter": {"location eq '" + region + "'"}}
-	skus, err := listOf[sku](ctx, c, compute+"/skus?"+strings.ReplaceAll(query.Encode(), "+", "%20"), "Microsoft.Compute/skus/read")
+	link := compute + "/skus?" + strings.ReplaceAll(query.Encode(), "+", "%20")
+	skus, err := listOf[sku](ctx, c, readRoom, link, "Microsoft.Compute/skus/read")
 	sizes := map[string]machineSize{}
 	for _, one := range skus {
 		for _, capability := range one.Capabilities {
@@ -102,7 +105,7 @@ func (c *client) freeCores(ctx context.Context, pool model.Pool) (supplies []clo
 		return nil, cmp.Or(err, fmt.Errorf("%s does not list the size %s", region, pool.MachineType))
 	}
 	link := compute + "/locations/" + url.PathEscape(region) + "/usages?api-version=2024-11-01"
-	usages, err := listOf[usage](ctx, c, link, "Microsoft.Compute/locations/usages/read")
+	usages, err := listOf[usage](ctx, c, readRoom, link, "Microsoft.Compute/locations/usages/read")
 	for _, one := range usages {
 		name := one.Name.Value
 		applies := name == "cores" || strings.EqualFold(name, size.family)
@@ -160,7 +163,8 @@ func (c *client) freeInSubnet(ctx context.Context, id string, perNode int64) ([]
 	if network == nil {
 		return nil, errors.New("the pool names no subnet, as is so where AKS manages the network")
 	}
-	usages, err := listOf[usage](ctx, c, network[1]+"/usages?api-version=2024-05-01", "Microsoft.Network/virtualNetworks/usages/read")
+	link := network[1] + "/usages?api-version=2024-05-01"
+	usages, err := listOf[usage](ctx, c, readRoom, link, "Microsoft.Network/virtualNetworks/usages/read")
 	for _, one := range usages {
 		if strings.EqualFold(one.ID, id) && one.Limit >= 0 {
 			free := int64(one.Limit - one.CurrentValue)

@@ -257,9 +257,11 @@ func TestGrowth(t *testing.T) {
 		},
 		"AKS's event": {
 			set: func(s *scene) {
+				// AKS does not name a pool's scale set, so only the autoscaler's status does.
+				s.row.Groups, s.row.Autoscaler = nil, []model.AutoscalerGroup{{Name: "aks-web-31415926-vmss"}}
 				s.Events = []model.Event{
-					{At: now, Reason: "FailedToScaleUpGroup", Message: "Scale-up failed for group asg-web: SubnetIsFull"},
-					{At: now, Reason: "FailedToScaleUpGroup", Message: "Scale-up failed for group asg-web2: QuotaExceeded"},
+					{At: now, Reason: "FailedToScaleUpGroup", Message: "Scale-up failed for group aks-web-31415926-vmss: SubnetIsFull"},
+					{At: now, Reason: "FailedToScaleUpGroup", Message: "Scale-up failed for group aks-web2-27182818-vmss: QuotaExceeded"},
 				}
 			}, want: "no-addresses", unwanted: "Quota",
 		},

@@ -41,6 +41,8 @@ type Server struct {
 	// Kubeconfig is the path of a file with a context for each user.
 	Kubeconfig string
 	Client     kubernetes.Interface
+	// PIDs are those of etcd and the API server.
+	PIDs []int
 
 	etcd string
 }
@@ -67,17 +69,17 @@ func Start(t testing.TB) *Server {
 	etcd := "http://127.0.0.1:" + freePort(t)
 	peer := "http://127.0.0.1:" + freePort(t)
 	port := freePort(t)
-	run(t, path("etcd.log"), "etcd", "--data-dir", path("etcd"), "--unsafe-no-fsync",
+	etcdPID := run(t, path("etcd.log"), "etcd", "--data-dir", path("etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
-	run(t, path("apiserver.log"), "kube-apiserver", "--etcd-servers", etcd, "--cert-dir", path("certs"),
+	serverPID := run(t, path("apiserver.log"), "kube-apiserver", "--etcd-servers", etcd, "--cert-dir", path("certs"),
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
 		"--token-auth-file", path("tokens.csv"), "--authorization-mode", "RBAC",
 		"--disable-admission-plugins", "ServiceAccount,TaintNodesByCondition",
 		"--service-account-issuer", "https://localhost", "--service-account-key-file", path("accounts.key"),
 		"--service-account-signing-key-file", path("accounts.key"), "--service-cluster-ip-range", "10.0.0.0/24")
 
-	server := &Server{Kubeconfig: path("kubeconfig"), etcd: etcd}
+	server := &Server{Kubeconfig: path("kubeconfig"), PIDs: []int{etcdPID, serverPID}, etcd: etcd}
 	must(t, clientcmd.WriteToFile(kubeconfig("https://127.0.0.1:"+port, path("certs/apiserver.crt"), tokens), server.Kubeconfig))
 	if err := wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, startTimeout, false, server.ready); err != nil {
 		log, _ := os.ReadFile(path("apiserver.log"))
@@ -133,7 +135,7 @@ func freePort(t testing.TB) string {
 	return port
 }
 
-func run(t testing.TB, logPath, program string, args ...string) {
+func run(t testing.TB, logPath, program string, args ...string) (pid int) {
 	log, err := os.Create(logPath)
 	must(t, err)
 	command := exec.Command(program, args...)
@@ -144,6 +146,7 @@ func run(t testing.TB, logPath, program string, args ...string) {
 		_ = command.Wait()
 		_ = log.Close()
 	})
+	return command.Process.Pid
 }
 
 func must(t testing.TB, err error) {

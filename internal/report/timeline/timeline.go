@@ -160,12 +160,19 @@ func sourcesOf(in Input) []Source {
 		sources = append(sources, source)
 	}
 	if len(in.Logs) == 0 {
-		sources = append(sources, Source{Name: "the cloud", Note: "poolguard reads no history from it for this pool"})
+		sources = append(sources, Source{Name: "the cloud", Note: whyNoLog(in.Row)})
 	}
 	if in.Row.Manager != "" && in.Row.Karpenter == nil {
 		return sources // poolguard cannot have changed it
 	}
 	return append(sources, Source{Name: "poolguard's runs", Note: "the newest, which the pool's record keeps", Error: textOf(in.RunsErr)})
+}
+
+func whyNoLog(row *model.Row) string {
+	if row.Manager == "" {
+		return "not shown, since its Kubernetes service lists no past changes; look in its audit log"
+	}
+	return "not shown, since this pool is known only from its cluster"
 }
 
 func textOf(err error) string {

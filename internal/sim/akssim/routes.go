@@ -36,6 +36,10 @@ func (s server) routes() []sim.Route {
 			Pattern: "GET " + networkPath + "/usages", Name: "VirtualNetworks_ListUsage",
 			Needs: "Microsoft.Network/virtualNetworks/usages/read", Serve: s.listSubnetUsages,
 		},
+		{
+			Pattern: "GET /subscriptions/" + Subscription + "/providers/Microsoft.Insights/eventtypes/management/values",
+			Name:    "ActivityLogs_List", Needs: "Microsoft.Insights/eventtypes/values/read", Serve: s.listActivity,
+		},
 		{Pattern: "GET " + poolPath, Name: "AgentPools_Get", Needs: action + "agentPools/read", Serve: s.onPool(getPool)},
 		{
 			Pattern: "PUT " + poolPath, Name: "AgentPools_CreateOrUpdate", Write: true,

@@ -93,6 +93,7 @@ func (s server) routes() []sim.Route {
 		{Pattern: "GET /apis/{group}", Name: "discovery", Needs: "get", Serve: s.discover},
 		// It needs a permission that the policies leave to those who ask for it.
 		{Pattern: "GET /api/v1/namespaces/{namespace}/secrets/{name}", Name: "get secret", Public: true, Serve: s.getSecret},
+		{Pattern: "GET /api/v1/namespaces/{namespace}/events", Name: "list events", Needs: "events", Serve: s.listEvents},
 		read(all+"/clusters", "list clusters", "clusters", s.lister("Cluster", s.clusters)),
 		read(one+"/clusters/{name}", "get cluster", "clusters", getter("clusters", s.clusters)),
 		write(one+"/clusters/{name}", "patch cluster", s.patchCluster),

@@ -6,6 +6,7 @@ import "github.com/poolguard/poolguard/internal/sim"
 func (s server) routes() []sim.Route {
 	return []sim.Route{
 		{Pattern: "GET /cloudapi/v6/contracts", Name: "ContractsGet", Needs: mayRead, Serve: s.listContracts},
+		{Pattern: "GET /cloudapi/v6/requests", Name: "RequestsGet", Needs: mayRead, Serve: s.listRequests},
 		{Pattern: "GET /cloudapi/v6/k8s", Name: "K8sGet", Needs: mayRead, Serve: s.listClusters},
 		{
 			Pattern: "GET /cloudapi/v6/k8s/versions", Name: "K8sVersionsGet",

@@ -31,7 +31,7 @@ type scenario struct {
 func Run(t *testing.T, cloud string, witnesses ...Witness) {
 	runScenarios(t, cloud, witnesses,
 		slices.Concat(reading, writing, upgrading, rollbacks, addons, singleNodes, migrations,
-			faults, replies, states, lifecycles, room, permissions))
+			faults, replies, states, lifecycles, room, histories, permissions))
 }
 
 func runScenarios(t *testing.T, cloud string, witnesses []Witness, scenarios []scenario) {
