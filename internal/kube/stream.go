@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,6 +34,43 @@ type streamedList struct {
 	// kinds are those that a reply in JSON may have.
 	kinds   []string
 	timeout time.Duration
+	unread  unreadFields
+}
+
+// unreadFields are the protobuf fields that are not worth decoding, by number. One with fields of its own loses only those.
+type unreadFields map[protowire.Number]unreadFields
+
+// metadata.managedFields and a Node's status.images are most of an object's bytes.
+var (
+	unreadOfPod  = unreadFields{1: {17: nil}}
+	unreadOfNode = unreadFields{1: {17: nil}, 3: {8: nil}}
+)
+
+// appendRest appends a message without these fields. What is malformed is kept, for the decoder to refuse.
+func (u unreadFields) appendRest(to, message []byte) []byte {
+	for len(message) > 0 {
+		number, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return append(to, message...)
+		}
+		field := message[:size]
+		message = message[size:]
+		within, isUnread := u[number]
+		if !isUnread || kind != protowire.BytesType {
+			to = append(to, field...)
+			continue
+		}
+		if within == nil {
+			continue
+		}
+		_, _, tagSize := protowire.ConsumeTag(field)
+		value, _ := protowire.ConsumeBytes(field[tagSize:])
+		to = append(to, field[:tagSize]...)
+		start := len(to)
+		to = within.appendRest(to, value)
+		to = slices.Insert(to, start, protowire.AppendVarint(nil, uint64(len(to)-start))...)
+	}
+	return to
 }
 
 const (
@@ -68,7 +106,7 @@ func streamPage[T any, M message[T]](
 			return metav1.ListMeta{}, err
 		}
 		defer body.Close()
-		meta, err := decodeList(bufio.NewReaderSize(body, 64<<10), list.kinds, visit)
+		meta, err := decodeList(bufio.NewReaderSize(body, 64<<10), list, visit)
 		if err != nil && ctx.Err() == nil {
 			return meta, transport.Errorf(transport.Unavailable, "the reply from %s is not a whole list of %s", c.Address, list.resource)
 		}
@@ -77,12 +115,16 @@ func streamPage[T any, M message[T]](
 }
 
 func (c *Client) eachNode(ctx context.Context, visit func(*corev1.Node)) (string, error) {
-	list := streamedList{resource: "nodes", accept: protobufOrJSON, kinds: []string{"NodeList"}, timeout: allPodsTimeout}
+	list := streamedList{
+		resource: "nodes", accept: protobufOrJSON, kinds: []string{"NodeList"}, timeout: allPodsTimeout, unread: unreadOfNode,
+	}
 	return eachCurrent(ctx, c, list, visit)
 }
 
 func podList(selector string, timeout time.Duration) streamedList {
-	return streamedList{resource: "pods", selector: selector, accept: protobufOrJSON, kinds: []string{"PodList"}, timeout: timeout}
+	return streamedList{
+		resource: "pods", selector: selector, accept: protobufOrJSON, kinds: []string{"PodList"}, timeout: timeout, unread: unreadOfPod,
+	}
 }
 
 func (c *Client) eachCachedPod(ctx context.Context, selector string, timeout time.Duration, visit func(*corev1.Pod)) (string, error) {
@@ -111,9 +153,9 @@ const (
 
 var errNotAList = errors.New("not a list")
 
-func decodeList[T any, M message[T]](from *bufio.Reader, kinds []string, visit func(M)) (meta metav1.ListMeta, err error) {
+func decodeList[T any, M message[T]](from *bufio.Reader, list streamedList, visit func(M)) (meta metav1.ListMeta, err error) {
 	if magic, _ := from.Peek(len(protobufMagic)); !bytes.Equal(magic, protobufMagic) {
-		return decodeJSONList(from, kinds, visit)
+		return decodeJSONList(from, list.kinds, visit)
 	}
 	_, _ = from.Discard(len(protobufMagic)) // they were just peeked at
 	for {
@@ -122,7 +164,7 @@ func decodeList[T any, M message[T]](from *bufio.Reader, kinds []string, visit f
 			return meta, err
 		}
 		if field == wrappedField {
-			return decodeProtobufItems(&io.LimitedReader{R: from, N: size}, visit)
+			return decodeProtobufItems(&io.LimitedReader{R: from, N: size}, list.unread, visit)
 		}
 		if _, err := io.CopyN(io.Discard, from, size); err != nil {
 			return meta, err
@@ -130,9 +172,9 @@ func decodeList[T any, M message[T]](from *bufio.Reader, kinds []string, visit f
 	}
 }
 
-func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, visit func(M)) (meta metav1.ListMeta, err error) {
+func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, unread unreadFields, visit func(M)) (meta metav1.ListMeta, err error) {
 	from := bufio.NewReader(list)
-	var encoded []byte
+	var encoded, rest []byte
 	for {
 		field, size, err := nextField(from)
 		if errors.Is(err, io.EOF) && list.N == 0 {
@@ -150,7 +192,8 @@ func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, visit func
 			err = meta.Unmarshal(encoded)
 		case itemField:
 			item := M(new(T))
-			if err = item.Unmarshal(encoded); err == nil {
+			rest = unread.appendRest(rest[:0], encoded)
+			if err = item.Unmarshal(rest); err == nil {
 				visit(item)
 			}
 		}

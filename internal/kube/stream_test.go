@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,11 +25,30 @@ func TestAListOfPodsIsReadWholeOrNotAtAll(t *testing.T) {
 		for length := range len(encoded) + 1 {
 			var names []string
 			from := bufio.NewReader(bytes.NewReader(encoded[:length]))
-			meta, err := decodeList(from, []string{"PodList"}, func(pod *corev1.Pod) { names = append(names, pod.Name) })
+			meta, err := decodeList(from, podList("", 0), func(pod *corev1.Pod) { names = append(names, pod.Name) })
 			whole := meta.ResourceVersion == "42" && slices.Equal(names, []string{"first", "second"})
 			if (err == nil) != whole || (length == len(encoded) && !whole) {
 				t.Errorf("%s, %d of %d bytes: got %v at %q, and %v", format, length, len(encoded), names, meta.ResourceVersion, err)
 			}
 		}
+	}
+}
+
+func TestANodeLosesOnlyItsImagesAndManagedFields(t *testing.T) {
+	want := corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{"long": strings.Repeat("x", 300)}},
+		Spec:       corev1.NodeSpec{Unschedulable: true},
+		Status:     corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{BootID: "b"}, VolumesInUse: []corev1.UniqueVolumeName{"c"}},
+	}
+	whole := want
+	whole.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kubelet"}}
+	whole.Status.Images = []corev1.ContainerImage{{Names: []string{"d"}}, {Names: []string{"e"}}}
+	encoded, _ := whole.Marshal()
+	wanted, _ := want.Marshal()
+	if got := unreadOfNode.appendRest(nil, encoded); !bytes.Equal(got, wanted) {
+		t.Errorf("got %q, want %q", got, wanted)
+	}
+	if new(corev1.Node).Unmarshal(unreadOfNode.appendRest(nil, encoded[:len(encoded)-1])) == nil {
+		t.Error("a node that is cut off was decoded")
 	}
 }

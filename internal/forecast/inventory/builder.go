@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +27,7 @@ type Builder struct {
 	cluster *Cluster
 	needs   map[Kind]bool
 
+	nodeNames map[string]*string
 	groups    map[string]*Group
 	nodeRules map[string]*NodeRules
 	podRules  map[string]*PodRules
@@ -44,7 +44,7 @@ func NewBuilder() *Builder {
 			Groups: map[string][]*Group{}, Budgets: map[string][]Budget{}, Services: map[string][]Service{},
 			Unread: map[Kind]error{}, Retries: map[model.Workload]int{}, namespaces: map[string]labels.Set{},
 		},
-		needs:  map[Kind]bool{Budgets: true, Services: true, Webhooks: true},
+		needs: map[Kind]bool{Budgets: true, Services: true, Webhooks: true}, nodeNames: map[string]*string{},
 		groups: map[string]*Group{}, nodeRules: map[string]*NodeRules{}, podRules: map[string]*PodRules{}, terms: map[string]*Term{},
 		workloads: map[model.Workload]*model.Workload{}, claims: map[string]*Volume{}, volumes: map[string]*Volume{},
 	}
@@ -110,8 +110,9 @@ func (b *Builder) AddPod(pod *corev1.Pod) {
 		b.needs[Jobs] = true
 	}
 	_, unschedulable := Unschedulable(pod)
+	node := *intern(b.nodeNames, pod.Spec.NodeName, func() *string { return new(pod.Spec.NodeName) })
 	b.cluster.Pods = append(b.cluster.Pods, &Pod{
-		Name: pod.Name, Node: unique.Make(pod.Spec.NodeName).Value(), Group: b.groupOf(pod),
+		Name: pod.Name, Node: node, Group: b.groupOf(pod),
 		Workload: intern(b.workloads, workload, func() *model.Workload { return new(workload) }),
 		Requests: RequestsOf(pod), NodeRules: b.nodeRulesOf(pod, daemon), PodRules: b.podRulesOf(pod),
 		HostPorts: hostPortsOf(pod), Volumes: b.volumesOf(pod), Scratch: scratchOf(pod), Unmodelled: unmodelledOf(pod),
