@@ -58,6 +58,7 @@ func (c *forecastCommand) check(args []string) error {
 }
 
 func (c *forecastCommand) run(ctx context.Context, opened *app.App, args []string, asJSON bool) error {
+	session.SpendMemoryOnSpeed()
 	if c.zone != "" {
 		return c.loseZone(ctx, opened, args[0], asJSON)
 	}

@@ -89,6 +89,7 @@ func eachCluster[T any](s *session.Session, snapshot *fleet.Snapshot, read func(
 }
 
 func explainPool(ctx context.Context, s *session.Session, opened *app.App, word string, asJSON bool) error {
+	session.SpendMemoryOnSpeed()
 	cluster, row, err := opened.FindWithInventory(s.WithWaitNotice(ctx), word)
 	if err != nil {
 		return err
