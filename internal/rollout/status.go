@@ -179,6 +179,8 @@ func (r statusReader) judgeStage(of *StageStatus, index int, unfinished string, 
 		of.Reason = "its members need no more upgrades"
 	case of.Count(Done) > 0:
 		of.Reason = "it is partly done"
+	case r.State.Has(state.Baseline, stage.Name) || r.State.Has(state.Pinned, stage.Name):
+		of.Reason = "it has begun"
 	default:
 		of.Reason = "it is next"
 	}

@@ -273,6 +273,10 @@ func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun, allM
 	stages := status.Stages
 	present := slices.IndexFunc(stages, func(stage rollout.StageStatus) bool { return stage.State != rollout.Done })
 	for i, stage := range stages {
+		isActive := func(member rollout.MemberStatus) bool { return run.Active[member.Ref].Ref != "" }
+		if stage.State == rollout.Waiting && slices.ContainsFunc(stage.Members, isActive) { // the snapshot is a poll behind
+			stage.State, stage.Reason = rollout.Running, ""
+		}
 		doc.Gap()
 		done, total := stage.Count(rollout.Done)+stage.Count(rollout.Skipped), len(stage.Members)
 		before := layout.Texts(markOf(stage.State), styles.Space(1), doc.Label(stage.Name))
