@@ -64,7 +64,12 @@ func (r *Record) HasBegunUpgrade() bool {
 
 // continuing joins the runs that take one cluster to one version. earlier may be nil.
 func (o *Origin) continuing(earlier *Origin) *Origin {
-	if earlier == nil || !earlier.To.Version.Matches(o.To.Version) {
+	if earlier == nil {
+		return o
+	}
+	// Before its first move, a rollout may update add-ons for the version that the cluster runs.
+	prepared := earlier.From.Version == earlier.To.Version && o.Rollout != "" && earlier.Rollout == o.Rollout
+	if !prepared && !earlier.To.Version.Matches(o.To.Version) {
 		return o
 	}
 	hasLapsed := !earlier.Until.IsZero() && earlier.Until.Before(o.Began)

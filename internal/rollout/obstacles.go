@@ -79,7 +79,7 @@ func (v *View) abortObstacle(current *state.State, stage, ref string, abort *mod
 	}
 	message := "its upgrade was aborted"
 	if abort.IsRollback {
-		message = "its upgrade was rolled back"
+		message = "its rollback was asked for"
 	}
 	if abort.Operator != "" {
 		message += " by " + abort.Operator

@@ -39,7 +39,7 @@ func TestARolloutIsRolledBackLastStageFirstAndStaysSo(t *testing.T) {
 			r.t.Errorf("it took %v, want %v", refs, want)
 		}
 		job := r.colleague()
-		r.wantError(job.run(none), "rolled back", "pods crash")
+		r.wantError(job.run(none), "its rollback", "pods crash")
 		job.wantStarted()
 		r.wantOn(r.From, r.pool("prod", "web"))
 	})
@@ -53,7 +53,7 @@ func TestTheRollbackOfAnUnfinishedRolloutPausesIt(t *testing.T) {
 		r.wantOn(r.From, r.pool("prod", "web"))
 		r.wantError(r.run(none), "paused by", "pods crash")
 		r.resume()
-		r.wantError(r.run(none), "rolled back")
+		r.wantError(r.run(none), "its rollback")
 	})
 }
 
@@ -89,6 +89,23 @@ func TestARolloutMovesAddonsAsItsPlanSaysAndTakesThemBack(t *testing.T) {
 		r.must(err)
 		if want := []string{"web", "batch", "kube-proxy", "prod", "vpc-cni"}; !slices.Equal(written(writes), want) {
 			r.t.Errorf("the rollback wrote %v, want %v", written(writes), want)
+		}
+	})
+}
+
+func TestARolloutsRollbackAlsoUndoesTheAddonUpdatesBeforeItsFirstMove(t *testing.T) {
+	play(t, "eks", "{name: test, to: NEXT, addons: default, stages: [{name: all, clusters: [cloud/prod]}]}", func(r *rig) {
+		r.World.Do(func() { ekssim.InstallAddons(r.Cluster) })
+		versions := func() (found []string) {
+			r.World.Do(func() { found = sim.Map(r.Cluster.Addons, func(one *sim.Addon) string { return one.Version }) })
+			return found
+		}
+		before := versions()
+		r.must(r.run(none))
+		_, err := r.colleague().rollBack()
+		r.must(err)
+		if after := versions(); !slices.Equal(after, before) {
+			r.t.Errorf("the add-ons are on %v, want %v", after, before)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package upgrade_test
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"path"
 	"slices"
@@ -147,4 +148,21 @@ func TestAClustersRunWritesToWhatItsPlanForesawInThatOrder(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAResumedRollbackShowsTheControlPlanesMove(t *testing.T) {
+	runOn(t, []string{"eks"}, func(r *rig) {
+		r.do(r.planCluster(), nil)
+		first := r.plan(r.planClusterAction(upgrade.ActionRollback))
+		ctx, cancel := context.WithCancel(r.ctx())
+		defer cancel()
+		r.once(model.PhaseUpgrade, cancel)
+		_, err := r.Start(ctx, first, upgrade.Approval{}, r.observe).Wait()
+		r.wantError(err, "interrupted")
+
+		resumed := r.plan(r.planClusterAction(upgrade.ActionRollback))
+		want(r, "the control plane's version", resumed.After.Version, first.After.Version)
+		want(r, "its writes", len(resumed.Writes), len(first.Writes))
+		want(r, "it moves", resumed.After.Version != resumed.Before.Version, true)
+	})
 }

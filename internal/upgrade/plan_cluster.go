@@ -274,10 +274,15 @@ func (p *planner) resumeCluster(ctx context.Context, state subject.ClusterState)
 	if !draft.Aborting {
 		p.foresee(draft)
 		for _, update := range draft.Addons[draft.AddonsDone:] {
-			p.notef("Add-on %s has yet to be updated to %s.", update.Name, update.To)
+			p.notef("Add-on %s has yet to be %s %s.", update.Name, update.Done(), update.To)
 		}
 		p.showLaterSteps(ctx)
-	} else if len(p.nodePools.Guarded) > 0 {
+		return p.showControlPlaneRollback(state)
+	}
+	for _, update := range draft.Addons[draft.AddonsDone:] {
+		draft.AddNote(fmt.Sprintf("add-on %s is not known to be %s %s", update.Name, update.Done(), update.To))
+	}
+	if len(p.nodePools.Guarded) > 0 {
 		p.showAbortOfNodePools(ctx)
 		p.warnf("If the control plane has moved, drift stays paused on each NodePool that has not been upgraded, until it is thawed.")
 	}
@@ -292,7 +297,6 @@ func (p *planner) checkResumedCluster(ctx context.Context, state subject.Cluster
 	case draft.Aborting && draft.Phase == model.PhaseAddon:
 		update, _ := draft.PresentAddon()
 		p.warnf("The cloud cannot stop the update of add-on %s, if that has been asked for.", update.Name)
-		draft.AddNote(fmt.Sprintf("the update of add-on %s to %s was not followed to its end", update.Name, update.To))
 	case draft.Aborting && cluster.State.InFlight():
 		p.warnf("The cloud cannot stop the control plane's %s. This run will replace no further node.", p.Target.Noun())
 	case draft.Aborting || cluster.State.InFlight() || p.Target.Rollback:

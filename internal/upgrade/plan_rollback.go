@@ -281,11 +281,25 @@ func (p *planner) previewControlPlaneRollback(state subject.ClusterState) error 
 	p.addChecks(preflight.NodesAhead(p.nodesThatStay(state), p.Target))
 	p.warnOfPinnedControlPlane(state)
 	step := p.draft
-	step.Phase = model.PhaseControlPlane
+	step.Phase, step.PendingWrite = model.PhaseControlPlane, nil
 	previewed, err := operation.Preview(state.Subject, operation.ControlPlane{}, step, state.Observation)
 	p.Writes = append(p.Writes, previewed.Writes...)
-	p.notef("The pools go back first, one at a time, and then the control plane.")
+	if len(p.draft.Pools) > p.draft.PoolsDone {
+		p.notef("The pools go back first, one at a time, and then the control plane.")
+	}
 	return err
+}
+
+// showControlPlaneRollback puts into a resumed plan the move that its run has yet to make or to follow.
+func (p *planner) showControlPlaneRollback(state subject.ClusterState) error {
+	if !p.draft.RollsBackControlPlane {
+		return nil
+	}
+	p.After.Version = p.Target.Version
+	if p.draft.Phase == model.PhaseControlPlane {
+		return nil
+	}
+	return p.previewControlPlaneRollback(state)
 }
 
 // nodesThatStay are those of no pool that the rollback takes.

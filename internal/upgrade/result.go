@@ -12,6 +12,7 @@ import (
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/record/store"
 	"github.com/poolguard/poolguard/internal/upgrade/driver"
+	"github.com/poolguard/poolguard/internal/upgrade/machine"
 )
 
 // Outcome is how a run was left.
@@ -111,7 +112,7 @@ func (x *execution) resultOf(d *driver.Driver, stopped error) (Result, error) {
 	result.Notes = append(result.Notes, conclusion.Notes...)
 	result.Outcome = cmp.Or(Outcome(conclusion.Outcome), result.Outcome)
 	if r.Outcome == record.Aborted && result.hasTarget && x.parent == nil {
-		x.addWaysOn(&result, r)
+		x.addWaysOn(&result, r, seen)
 	}
 	if r.Open() {
 		result.Outcome = cmp.Or(Outcome(conclusion.Outcome), OutcomeFrozen)
@@ -169,12 +170,18 @@ func (x *execution) canUndo(r *record.Record) bool {
 }
 
 // addWaysOn says what can be done after an abort.
-func (x *execution) addWaysOn(result *Result, r *record.Record) {
-	if r.Target.Rollback {
+func (x *execution) addWaysOn(result *Result, r *record.Record, seen machine.Observation) {
+	isThere := r.Type == model.SubjectPool && seen.Progress.Reached
+	switch {
+	case isThere:
+	case r.Target.Rollback:
 		result.Next = append(result.Next, r.Command("rollback"))
+	default:
+		result.Next = append(result.Next, r.Command("upgrade")+" "+r.Target.Flags())
+	}
+	if r.Target.Rollback {
 		return
 	}
-	result.Next = append(result.Next, r.Command("upgrade")+" "+r.Target.Flags())
 	if x.canUndo(r) {
 		result.Next = append(result.Next, r.Command("rollback"))
 	} else if !r.RollAsked.IsZero() {

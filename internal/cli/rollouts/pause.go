@@ -15,11 +15,13 @@ import (
 // decision is `rollout pause` or `rollout resume`.
 type decision struct {
 	yes    bool
+	dryRun bool
 	reason string
 }
 
 func (d *decision) attach(s *session.Session, command *cobra.Command, run func(context.Context, opened) error) *cobra.Command {
 	command.Flags().BoolVarP(&d.yes, "yes", "y", false, "do not ask")
+	command.Flags().BoolVar(&d.dryRun, "dry-run", false, "show the rollout's status and write nothing")
 	session.BindReason(command.Flags(), &d.reason)
 	return onFile(s, command, &readFlags{}, run)
 }
@@ -44,6 +46,9 @@ func (d *decision) pause(ctx context.Context, o opened) error {
 	if err := o.view.RefusePause(); err != nil {
 		return err
 	}
+	if d.dryRun {
+		return o.printStatus()
+	}
 	if err := d.confirm(ctx, o, "Pause rollout "+name+"?"); err != nil {
 		return err
 	}
@@ -60,6 +65,9 @@ func (d *decision) resume(ctx context.Context, o opened) error {
 	if len(o.view.State.All(state.Paused)) == 0 {
 		o.Infof("Rollout %s is not paused, so nothing is written.", name)
 		return cmp.Or(o.printStatus(), o.view.Unread())
+	}
+	if d.dryRun {
+		return o.printStatus()
 	}
 	question := "Resume rollout " + name + "?"
 	if pause != nil {

@@ -55,6 +55,14 @@ func (u Update) Target() model.Target {
 	return model.Target{Addon: u.Name, AddonVersion: string(u.To), Rollback: u.To.Compare(u.From) < 0}
 }
 
+// Done completes "the add-on is …" before its new version.
+func (u Update) Done() string {
+	if u.Target().Rollback {
+		return "rolled back to"
+	}
+	return "updated to"
+}
+
 // Plan returns the updates that take a cluster's add-ons from one version of Kubernetes to another, in their order.
 // An add-on that has no way there gets none.
 func Plan(addons []Addon, from, to model.Version, policy Policy) (updates []Update) {

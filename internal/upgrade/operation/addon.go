@@ -18,7 +18,7 @@ const addonHealthTimeout = 15 * time.Minute
 func updateAddon(s *machine.Step, update addon.Update) machine.Action {
 	r, name := s.Record, "add-on "+update.Name
 	if s.Progress.State == clouds.RollRunning {
-		return s.WaitForOperation(name + " to be updated")
+		return s.WaitForOperation(fmt.Sprintf("%s to be %s %s", name, update.Done(), update.To))
 	}
 	if r.PendingWrite != nil && s.RollFailed() && s.Progress.Roll != r.PreviousRoll {
 		r.PendingWrite = nil
@@ -37,7 +37,11 @@ func updateAddon(s *machine.Step, update addon.Update) machine.Action {
 	case s.Pool.State.InFlight():
 		return machine.WaitForCloud()
 	}
-	action := s.Write(fmt.Sprintf("update %s to %s", name, update.To), model.Write{Kind: model.WriteAddon, Target: update.Target()})
+	why := "update %s to %s"
+	if update.Target().Rollback {
+		why = "roll %s back to %s"
+	}
+	action := s.Write(fmt.Sprintf(why, name, update.To), model.Write{Kind: model.WriteAddon, Target: update.Target()})
 	if action.Write != nil {
 		r.PreviousRoll = s.Progress.Roll
 	}

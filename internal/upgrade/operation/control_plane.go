@@ -66,6 +66,8 @@ func (ControlPlane) Explain(r *record.Record) Explanation {
 	}
 	update, _ := r.PresentAddon()
 	switch {
+	case r.Phase == model.PhaseAddon && update.Target().Rollback:
+		explained.Phase = fmt.Sprintf("rolling add-on %s back to %s", update.Name, update.To)
 	case r.Phase == model.PhaseAddon:
 		explained.Phase = fmt.Sprintf("updating add-on %s to %s", update.Name, update.To)
 	case r.Phase == model.PhaseControlPlane && r.Target.Rollback:
@@ -79,6 +81,9 @@ func (ControlPlane) Explain(r *record.Record) Explanation {
 func poolsDone(r *record.Record) string {
 	if r.ControlPlaneOnly {
 		return "its pools left to a rollout"
+	}
+	if len(r.Pools) == 0 {
+		return "no pool to move"
 	}
 	return fmt.Sprintf("%d of %d pools done", r.PoolsDone, len(r.Pools))
 }
