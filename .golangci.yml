@@ -158,7 +158,7 @@ linters:
           deny: *ours
         fleet-and-upgrade:
           list-mode: lax
-          files: ["**/internal/fleet/**", "**/internal/upgrade/**", "!$test"]
+          files: ["**/internal/fleet/**", "**/internal/upgrade/**", "!**/internal/upgrade/brief/**", "!$test"]
           allow:
             - github.com/poolguard/poolguard/internal/model
             - github.com/poolguard/poolguard/internal/transport
@@ -175,7 +175,7 @@ linters:
           deny: *ours
         rollout:
           list-mode: lax
-          files: ["**/internal/rollout/**", "**/internal/report/notify/**", "!$test"]
+          files: ["**/internal/rollout/**", "**/internal/upgrade/brief/**", "**/internal/report/notify/**", "!$test"]
           deny:
             - {pkg: github.com/poolguard/poolguard/internal/app, desc: imports point left}
             - {pkg: github.com/poolguard/poolguard/internal/cli, desc: imports point left}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,7 +112,8 @@ func TestTheGitHubActionAnnotatesAFindingAndTakesItsInputs(t *testing.T) {
 	with := func(inputs map[string]string) *exec.Cmd {
 		command := exec.Command("bash", "-e", "-o", "pipefail", "-c", step.Run)
 		installed := poolguard(t, nil)
-		command.Dir, command.Env = repository, append(installed.Env, "RUNNER_TEMP="+filepath.Dir(installed.Path))
+		command.Dir = repository
+		command.Env = slices.Concat(installed.Env, []string{"RUNNER_TEMP=" + filepath.Dir(installed.Path)})
 		for variable, expression := range step.Env {
 			input := strings.TrimSuffix(strings.TrimPrefix(expression, "${{ inputs."), " }}")
 			command.Env = append(command.Env, variable+"="+cmp.Or(inputs[input], action.Inputs[input].Default))

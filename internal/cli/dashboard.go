@@ -58,7 +58,7 @@ func needTerminal(s *session.Session) error {
 	if asJSON, err := s.WantsJSON(); err != nil {
 		return err
 	} else if asJSON || !session.IsTerminal(s.In) || !session.IsTerminal(s.Out) {
-		return session.UsageErrorf("the dashboard needs a terminal; for text or JSON use `" + model.Program + " status`")
+		return session.UsageErrorf("the dashboard needs a terminal; for text or JSON use `%s status`", model.Program)
 	}
 	return nil
 }

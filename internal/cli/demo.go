@@ -24,8 +24,8 @@ func newDemoCommand(s *session.Session) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := needTerminal(s); err != nil {
-				return session.UsageErrorf("the demo's dashboard needs a terminal; " +
-					"`" + model.Program + " demo serve` runs the simulated fleet for the other commands")
+				return session.UsageErrorf("the demo's dashboard needs a terminal; "+
+					"`%s demo serve` runs the simulated fleet for the other commands", model.Program)
 			}
 			return withDemo(options, func(fleet *demo.Fleet) error { return showDemo(command.Context(), s, fleet) })
 		},
@@ -101,12 +101,12 @@ func serveDemo(ctx context.Context, s *session.Session, fleet *demo.Fleet) error
 	if err != nil {
 		return session.Failure(err)
 	}
-	s.Infof("# The simulated fleet is up. Paste the lines above into another shell, and try\n" +
-		"#   " + model.Program + " status\n" +
-		"#   " + model.Program + " check\n" +
-		"#   " + model.Program + " upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n" +
-		"#   " + model.Program + " rollout plan \"$(dirname \"$POOLGUARD_CONFIG\")/rollout.yaml\"\n" +
-		"# Ctrl-C stops it.")
+	s.Infof("# The simulated fleet is up. Paste the lines above into another shell, and try\n"+
+		"#   %[1]s status\n"+
+		"#   %[1]s check\n"+
+		"#   %[1]s upgrade prod/workers-1 --to 1.24.9 --accept terraform-downscale\n"+
+		"#   %[1]s rollout plan \"$(dirname \"$POOLGUARD_CONFIG\")/rollout.yaml\"\n"+
+		"# Ctrl-C stops it.", model.Program)
 	<-ctx.Done()
 	return nil
 }

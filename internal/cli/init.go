@@ -69,7 +69,7 @@ func writeFirstConfig(s *session.Session) error {
 	if len(first.Sources) == 0 {
 		s.Infof("No login was found on this machine. The file's comments show how to add a source.")
 	} else {
-		s.Infof("Next: `" + model.Program + " doctor` tries each source, and `" + model.Program + "` opens the dashboard.")
+		s.Infof("Next: `%[1]s doctor` tries each source, and `%[1]s` opens the dashboard.", model.Program)
 	}
 	return nil
 }

@@ -151,7 +151,7 @@ func TestAClustersRunWritesToWhatItsPlanForesawInThatOrder(t *testing.T) {
 }
 
 func TestAResumedRollbackShowsTheControlPlanesMove(t *testing.T) {
-	runOn(t, []string{"eks"}, func(r *rig) {
+	run(t, "eks", twoPools, func(r *rig) {
 		r.do(r.planCluster(), nil)
 		first := r.plan(r.planClusterAction(upgrade.ActionRollback))
 		ctx, cancel := context.WithCancel(r.ctx())

@@ -102,9 +102,9 @@ func (p *planner) abortNodePool(context.Context) error {
 	switch {
 	case p.draft.Purpose() != "":
 	case previewed.Record.Open():
-		p.warnf("Drift will be paused, and the NodePool will stay frozen until `" + model.Program + " thaw`. Nodes in flight will finish.")
+		p.warnf("Drift will be paused, and the NodePool will stay frozen until `%s thaw`. Nodes in flight will finish.", model.Program)
 	case p.Pool.DriftIsPaused() && operation.HasOldNodes(p.Pool, p.state.Nodes, target):
-		p.warnf("Karpenter will then replace its old nodes unwatched. `" + model.Program + " upgrade` would follow them.")
+		p.warnf("Karpenter will then replace its old nodes unwatched. `%s upgrade` would follow them.", model.Program)
 	case p.Pool.DriftIsPaused() && p.draft.Parent != "" && p.options.parent == "":
 		p.warnf("It was paused for an upgrade of its cluster. Once that has moved the control plane, " +
 			"Karpenter will replace its nodes unwatched.")

@@ -123,7 +123,7 @@ func requestsFor(
 		}
 	}
 	if len(requests) == 0 && !snapshot.Partial() {
-		return nil, session.UsageErrorf("no cloud lists a pool to check; `" + model.Program + " doctor` shows the sources")
+		return nil, session.UsageErrorf("no cloud lists a pool to check; `%s doctor` shows the sources", model.Program)
 	}
 	return requests, nil
 }

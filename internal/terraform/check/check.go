@@ -239,7 +239,7 @@ func (c *Checker) PinsAddons() bool { return len(c.loaded.Load().Addons) > 0 }
 // PinnedAddons lists the Terraform lines that name an older version of one of a cluster's add-ons.
 func (c *Checker) PinnedAddons(live LiveAddons) (lines []string) {
 	for _, finding := range rules.JudgeAddons(c.loaded.Load().Addons, []LiveAddons{live}) {
-		lines = append(lines, finding.Place.String()+": "+finding.Fix)
+		lines = append(lines, fmt.Sprintf("%s: %s", finding.Place, finding.Fix))
 	}
 	return lines
 }
