@@ -121,6 +121,21 @@ func (p *planner) abortPool(ctx context.Context) (err error) {
 	return nil
 }
 
+// noteHalfDoneRoll says where the nodes differ from the pool's settings, which are what a plan's sizes show.
+func (p *Plan) noteHalfDoneRoll() {
+	if p.Pool.Kind() != model.SubjectPool || p.draft.Kind != record.KindUpgrade {
+		return
+	}
+	behind := p.Pool.LeftBehind(p.state.Nodes, model.Target{Version: p.Pool.Version})
+	if behind != "" {
+		p.notef("The pool is set to %s, with %s.", p.Pool.Version.Short(), behind)
+	}
+	isAboveHold := model.Known(p.draft.Hold).Below(p.Pool.Desired)
+	if p.draft.Sized && isAboveHold && p.Pool.State == model.StateUpgrading {
+		p.notef("The hold stays %d. A node above that may be the roll's surge node, which the cloud removes.", p.draft.Hold)
+	}
+}
+
 // explainAbort says what the cloud can and cannot stop.
 func (p *Plan) explainAbort() {
 	r, progress := p.draft, p.state.Progress

@@ -172,9 +172,6 @@ func (p *planner) previewRollback() error {
 	if err := p.previewHold(); err != nil {
 		return err
 	}
-	if desired, isKnown := p.Pool.Desired.Get(); isFrozen && isKnown && desired > p.draft.Hold {
-		p.notef("The hold stays %d. A node above that may be the roll's surge node, which the cloud removes.", p.draft.Hold)
-	}
 	p.explainRoll()
 	return nil
 }

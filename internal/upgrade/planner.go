@@ -153,6 +153,7 @@ func (p *planner) preview() (operation.Previewed, error) {
 	previewed, err := operation.Preview(p.state.Subject, p.operation, p.draft, p.state.Observation)
 	p.Writes = append(p.Writes, previewed.Writes...)
 	p.During, p.After = previewed.During, previewed.After.Sizes()
+	p.noteHalfDoneRoll()
 	if previewed.Record.Sized {
 		p.Hold = model.Known(previewed.Record.Hold)
 	}

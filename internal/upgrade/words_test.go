@@ -45,3 +45,14 @@ func TestHeadroomAndSpareNodesDoNotReadAsAShrink(t *testing.T) {
 		r.wantNoEvent("the size went from")
 	})
 }
+
+func TestAPlanOnAHalfRolledPoolCountsItsOldNodes(t *testing.T) {
+	runOn(t, []string{"gke"}, func(r *rig) {
+		r.World.FailRoll(r.Pool, 1)
+		_, err := r.try(r.planUpgrade(upgrade.Request{}))
+		r.wantError(err, "failed")
+		for _, action := range []upgrade.Action{upgrade.ActionResume, upgrade.ActionAbort} {
+			r.wantLine(r.plan(r.planAction(action)).Notes, "is set to "+r.To.Short(), "still on "+r.From.Short())
+		}
+	})
+}
