@@ -14,6 +14,7 @@ import (
 
 	"github.com/poolguard/poolguard/internal/clouds"
 	"github.com/poolguard/poolguard/internal/model"
+	"github.com/poolguard/poolguard/internal/model/addon"
 	"github.com/poolguard/poolguard/internal/record"
 	"github.com/poolguard/poolguard/internal/upgrade/machine"
 	"github.com/poolguard/poolguard/internal/upgrade/operation"
@@ -46,9 +47,12 @@ type transcript struct {
 	cloud     plainCloud
 	operation operation.Operation
 	scale     operation.ScaleRequest
-	state     machine.State
-	seen      machine.Observation
-	out       strings.Builder
+	rollback  bool
+	// addon is the version that an add-on runs on its way to v2.0.0, and sick its trouble.
+	addon, sick string
+	state       machine.State
+	seen        machine.Observation
+	out         strings.Builder
 }
 
 func TestTranscripts(t *testing.T) {
@@ -146,6 +150,9 @@ func (tr *transcript) apply(settings []string) (polls int) {
 	flags.StringVar((*string)(&pool.Version), "version", string(pool.Version), "")
 	flags.StringVar((*string)(&tr.seen.Progress.State), "roll", string(tr.seen.Progress.State), "")
 	flags.StringVar(&tr.seen.Progress.Roll, "roll-id", tr.seen.Progress.Roll, "")
+	flags.BoolVar(&tr.rollback, "rollback", tr.rollback, "")
+	flags.StringVar(&tr.addon, "addon", tr.addon, "")
+	flags.StringVar(&tr.sick, "sick", tr.sick, "")
 	flags.IntVar(&polls, "times", 1, "")
 	word("can", tr.setCapability)
 	word("budgets", tr.setBudgets)
@@ -163,6 +170,10 @@ func (tr *transcript) apply(settings []string) (polls int) {
 	if pool.Karpenter != nil {
 		tr.seen.Progress.Reached = isIdle
 		pool.Karpenter.Drifted = model.Known(len(tr.seen.Progress.Outdated))
+	}
+	if progress := &tr.seen.Progress; tr.addon != "" {
+		progress.AimedElsewhere, progress.Message = strings.TrimPrefix(tr.addon, "v2.0.0"), tr.sick
+		progress.Reached = isIdle && progress.AimedElsewhere+tr.sick == ""
 	}
 	return polls
 }
@@ -202,6 +213,7 @@ func (tr *transcript) setNodes(list string) {
 
 func (tr *transcript) start(kind record.Kind, settings []string) {
 	tr.cloud, tr.scale = plainCloud{can: clouds.Capabilities{SetDesired: true}}, operation.ScaleRequest{}
+	tr.rollback, tr.addon, tr.sick = false, "", ""
 	tr.seen = machine.Observation{
 		At:       time.Date(2026, 1, 1, 3, 0, 0, 0, time.UTC),
 		Pool:     model.Pool{ID: "web", Ref: "prod/web", State: model.StateReady, Version: "1.32", Autoscaling: model.On},
@@ -214,10 +226,14 @@ func (tr *transcript) start(kind record.Kind, settings []string) {
 	r.PausesDrift = pool.DriftIsPaused()
 	r.Log.Before = pool.Sizes()
 	if kind == record.KindUpgrade || kind == record.KindCluster {
-		r.Target.Version = "1.33"
+		r.Target = model.Target{Version: "1.33", Rollback: tr.rollback}
 	}
 	if kind == record.KindCluster {
 		r.Phase, pool.ID = model.PhaseControlPlane, ""
+	}
+	if tr.addon != "" {
+		r.Phase = model.PhaseAddon
+		r.Addons = []addon.Update{{Name: "cni", From: addon.Version(tr.addon), To: "v2.0.0", When: addon.AfterPools}}
 	}
 	// A drain or a replacement is of the first node.
 	if kind == record.KindDrain {
