@@ -46,3 +46,11 @@ func TestARolloutIsPausedAndResumedFromItsPage(t *testing.T) {
 		d.wantScreen(`!paused by .*reason`, `enter approve`)
 	})
 }
+
+func TestARolloutSaysThatItAcceptsNoFailedCheck(t *testing.T) {
+	drive(t, func(d *driver) {
+		markTwo(d)
+		d.keys("u", "enter", "enter", "enter")
+		d.wantScreen(`\[Confirm\]`, `This accepts no failed check`)
+	})
+}

@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // CheckID names a preflight check, as --accept takes it.
 type CheckID string
 
@@ -48,6 +50,19 @@ type Check struct {
 	Final bool `json:"final,omitempty"`
 	// PoolsTrail means that a control plane fails the check only until its pools are level with it.
 	PoolsTrail bool `json:"-"`
+}
+
+// Advice is the remedy of a check that warns or has failed. Once that is accepted, it is only the part that says what follows.
+func (c Check) Advice() string {
+	const lead = "If accepted, "
+	_, follows, tells := strings.Cut(c.Remedy, lead)
+	switch {
+	case c.Status == CheckFailed || c.Status == CheckWarning:
+		return c.Remedy
+	case c.Status == CheckAccepted && tells:
+		return "So " + follows
+	}
+	return ""
 }
 
 // Word is the status as people read it. A failure shouts, since colour may be missing.

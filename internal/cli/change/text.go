@@ -72,7 +72,7 @@ func writeWholePlan(p *session.Page, plan *upgrade.Plan) {
 		p.Section("Checks", len(plan.Checks), func() { p.PreflightChecks(plan.Checks) })
 		writeSizes(p, plan)
 		p.Section("Writes", len(plan.Writes), func() { listWrites(p, plan.Writes) })
-		for _, note := range slices.Concat(brief.Facts(plan), plan.Notes) {
+		for _, note := range slices.Concat(brief.Facts(plan), brief.WholeNotes(plan)) {
 			p.Linef("%s", note)
 		}
 		for _, pool := range plan.Pools {

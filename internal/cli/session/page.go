@@ -54,10 +54,8 @@ func (p *Page) Checks(checks []model.Check, name func(model.Check) string) {
 	}
 	for _, check := range checks {
 		p.Linef("%-11s  %-*s  %s", check.Status.Word(), width, name(check), check.Message)
-		if check.Status == model.CheckFailed || check.Status == model.CheckWarning {
-			for line := range strings.Lines(check.Remedy) {
-				p.Linef("%-11s  %s", "", line)
-			}
+		for line := range strings.Lines(check.Advice()) {
+			p.Linef("%-11s  %s", "", line)
 		}
 	}
 }

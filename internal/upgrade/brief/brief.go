@@ -142,7 +142,41 @@ func shortNotes(plan *upgrade.Plan) []string {
 // Pinned is the note of a freeze that allows no growth.
 const Pinned = "Pinned: new pods may stay Pending, unless you --allow-growth."
 
+// WholeNotes returns a plan's own notes in full, with the pace of its roll, which the cloud's note leaves out.
+func WholeNotes(plan *upgrade.Plan) []string {
+	i := slices.Index(plan.Notes, plan.Can.RollNote)
+	if i < 0 {
+		return plan.Notes
+	}
+	return slices.Insert(slices.Clone(plan.Notes), i, fmt.Sprintf("Rolls %s.", plan.Can.Roll))
+}
+
+// roll keeps all of the cloud's note that can cost pods or nodes.
 func roll(plan *upgrade.Plan) string {
+	text := pace(plan) + whenBlocked(plan.Can.Roll)
+	if plan.Can.WriteRestartsRoll {
+		text += " After a failure, any write to the pool restarts it."
+	}
+	return text
+}
+
+func whenBlocked(roll model.Roll) string {
+	after := "in the end"
+	if roll.DrainLimit > 0 {
+		after = "after " + roll.DrainLimitText()
+	}
+	switch roll.DrainEnd {
+	case model.DrainDeletesPods:
+		return " It overrides disruption budgets " + after + "."
+	case model.DrainFailsRoll, model.DrainQuarantines:
+		return " A blocked drain fails it " + after + "."
+	case model.DrainSkipped:
+		return " It removes nodes without a drain."
+	}
+	return ""
+}
+
+func pace(plan *upgrade.Plan) string {
 	if plan.Can.Cancel {
 		return fmt.Sprintf("Rolls %s.", plan.Can.Roll)
 	}

@@ -77,7 +77,8 @@ func Of(row *model.Row, now time.Time) []Cell {
 	}
 	for _, machine := range row.Machines {
 		if machine.State == model.MachineStarting && !named[machine.Name] && row.Nodes != nil && len(cells) < len(row.Machines) {
-			cells = append(cells, Cell{name: cmp.Or(machine.Name, machine.ID), zone: machine.Zone, version: machine.Version, state: starting})
+			name := cmp.Or(machine.Name, machine.ID)
+			cells = append(cells, Cell{name: name, zone: machine.Zone, version: machine.Version, state: starting})
 		}
 	}
 	return inOrder(cells)

@@ -23,7 +23,7 @@ const addonsShown = 3
 
 // NewClusters lists each cluster's version, and what is to become of it.
 func NewClusters(ctx *page.Context) *Page {
-	p := newPage(ctx, "Clusters", clusters, "CLUSTER", "VERSION", "NEXT", "BEHIND", "END OF SUPPORT", "AUTO-UPGRADE", "ADD-ONS BEHIND")
+	p := newPage(ctx, "Clusters", clusters, "CLUSTER", "VERSION", "NEXT", "BEHIND", "END OF SUPPORT", "AUTOMATIC", "ADD-ONS BEHIND")
 	p.widestShare = 0
 	return p
 }
@@ -47,12 +47,12 @@ func lifecycleEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 	if slices.Contains(ctx.Marks, page.Mark{Cluster: cluster.Ref}) {
 		mark = styles.Accent("*")
 	}
-	behind := fmt.Sprintf("%s of %d", cluster.BehindCount(), len(cluster.Rows))
+
 	return entry{
 		id: cluster.Ref, mark: mark, title: cluster.Ref,
 		cells: layout.Texts(
 			styles.Strong(cluster.Ref), styles.Plain(words.Version(cluster.Version)), styles.Plain(lifecycle.NextText()),
-			styles.Plain(behind), support, styles.Plain(lifecycle.AutoUpgrade.Text()), addonsCell(cluster.Addons),
+			behindCell(cluster), support, styles.Plain(lifecycle.AutoUpgrade.Text()), addonsCell(cluster.Addons),
 		),
 		opens: "its pools", sends: page.ShowPoolsMsg(cluster.Ref + "/"),
 		selection: page.Selection{
@@ -60,6 +60,24 @@ func lifecycleEntry(ctx *page.Context, cluster *fleet.Cluster) entry {
 		},
 		explain: func(doc *layout.Document) { explainCluster(doc, cluster, support) },
 	}
+}
+
+// behindCell counts add-ons too, since a narrow screen has no room for their own column.
+func behindCell(cluster *fleet.Cluster) styles.Text {
+	var behind []string
+	pools, known := cluster.BehindCount().Get()
+	if !known {
+		behind = append(behind, "?")
+	} else if pools > 0 {
+		behind = append(behind, model.Plural(pools, "pool"))
+	}
+	if addons := len(addon.Behind(cluster.Addons.Installed)); addons > 0 {
+		behind = append(behind, model.Plural(addons, "add-on"))
+	}
+	if behind == nil {
+		return styles.Dim("no pool")
+	}
+	return styles.Plain(strings.Join(behind, ", "))
 }
 
 func addonsCell(addons fleet.ClusterAddons) styles.Text {

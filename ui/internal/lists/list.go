@@ -182,7 +182,8 @@ func (p *Page) Selection() page.Selection {
 // Keys implements page.Page.
 func (p *Page) Keys() page.Keys {
 	if p.query.Editing {
-		return page.Keys{Typing: true, Hints: []key.Binding{keys.Hint("enter", "keep"), keys.Hint("esc", "clear"), keys.Hint("!word", "not")}}
+		hints := []key.Binding{keys.Hint("enter", "keep"), keys.Hint("esc", "clear"), keys.Hint("!word", "not")}
+		return page.Keys{Typing: true, Hints: hints}
 	}
 	selection := p.Selection()
 	handles := append([]key.Binding{keys.Filter}, keys.Scrolling...)

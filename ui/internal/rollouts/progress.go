@@ -263,7 +263,8 @@ func (p *Page) View() string {
 
 // AddStages adds what stopped the rollout, if anything, and each stage. The present one lists its members, or else all do.
 func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun, allMembers bool) {
-	if run.Err != nil && !errors.Is(run.Err, rollout.ErrNotFinished) {
+	hasFailed := run.Err != nil && !errors.Is(run.Err, rollout.ErrNotFinished)
+	if hasFailed {
 		doc.Item(styles.MarkError, styles.Bad(withoutCommands(run.Err.Error())))
 	}
 	status := StatusOf(ctx, run)
@@ -285,11 +286,17 @@ func AddStages(doc *layout.Document, ctx *page.Context, run app.RolloutRun, allM
 		switch {
 		case stage.NeedsApproval:
 			doc.Wrap(styles.Warn("it needs an approval"), styles.Space(2))
+		case stage.State == rollout.Failed && (!hasFailed || i != present):
+			doc.Wrap(styles.Bad(stage.Reason), styles.Space(2))
 		case stage.State != rollout.Failed && status.Pause == nil:
 			doc.Wrap(styles.Dim(stage.Reason), styles.Space(2))
 		}
-		if (i == present || allMembers) && len(stage.Members) > 0 {
+		switch {
+		case len(stage.Members) == 0:
+		case i == present || allMembers || stage.State == rollout.Failed:
 			addMembers(doc, ctx, run, stage.Members)
+		default:
+			doc.Line(styles.Dim("  " + stage.Members[0].Name() + model.AndMore(len(stage.Members)-1)))
 		}
 	}
 }

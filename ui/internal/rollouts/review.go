@@ -144,6 +144,9 @@ func (s *confirmStep) render(body, foot *layout.Document) {
 	}
 	body.Gap()
 	body.Wrap(styles.Plain("The rollout stops at the first step that fails."))
+	if slices.ContainsFunc(problemsOf(s.wizard.plan), func(found *problem) bool { return found.stops }) {
+		foot.Item(styles.MarkError, styles.Bad("This accepts no failed check. If one still fails at its turn, the rollout stops."))
+	}
 	s.wizard.reason.AddTo(foot)
 	if s.wizard.reason.Editing {
 		return

@@ -131,8 +131,10 @@ func (s *checksStep) render(to screen) {
 	for _, check := range brief.Checks(plan, model.CheckFailed, model.CheckWarning, model.CheckAccepted, model.CheckNotChecked) {
 		addCheckTitle(doc, check)
 		doc.Wrap(styles.Plain(check.Message), styles.Space(2))
-		if check.Status == model.CheckFailed || check.Status == model.CheckWarning {
-			doc.Wrap(styles.Plain(words.Advice(check.Remedy)), styles.Dim("  Remedy  "))
+		if check.Status == model.CheckAccepted {
+			doc.Wrap(styles.Warn(check.Advice()), styles.Space(2))
+		} else {
+			doc.Wrap(styles.Plain(words.Advice(check.Advice())), styles.Dim("  Remedy  "))
 		}
 		doc.Gap()
 	}

@@ -72,7 +72,8 @@ func (s *confirmStep) keys() page.Keys {
 		return page.Keys{Typing: true, Hints: s.draft.reason.Hints()}
 	}
 	if s.needsName() {
-		return page.Keys{Typing: true, Hints: []key.Binding{keys.As(keys.Next, "start"), s.detailsKey(), backHint, keys.Hint("↑↓", "scroll")}}
+		hints := []key.Binding{keys.As(keys.Next, "start"), s.detailsKey(), backHint, keys.Hint("↑↓", "scroll")}
+		return page.Keys{Typing: true, Hints: hints}
 	}
 	hints := []key.Binding{keys.As(keys.Confirm, "yes"), s.detailsKey(), backHint}
 	return page.Keys{Handles: withScrolling(keys.Confirm, keys.Reason, keys.Details), Hints: hints}
@@ -120,6 +121,11 @@ func (s *confirmStep) addPlan(doc *layout.Document) {
 		addCheckTitle(doc, check)
 		if inFull {
 			doc.Wrap(styles.Plain(check.Message), styles.Space(2))
+		} else if check.Status == model.CheckWarning {
+			doc.Line(styles.Space(2), styles.Dim(check.Message))
+		}
+		if check.Status == model.CheckAccepted {
+			doc.Wrap(styles.Warn(check.Advice()), styles.Space(2))
 		}
 	}
 	if inFull {

@@ -44,7 +44,7 @@ func addWholePlan(doc *layout.Document, plan *upgrade.Plan) {
 		doc.Wrap(styles.Dim(write.Request), styles.Space(3))
 	}
 	doc.Gap()
-	for _, note := range slices.Concat(brief.Facts(plan), plan.Notes) {
+	for _, note := range slices.Concat(brief.Facts(plan), brief.WholeNotes(plan)) {
 		addNote(doc, plan, note)
 	}
 	for _, pool := range plan.Pools {

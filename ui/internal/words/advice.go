@@ -46,7 +46,8 @@ func AdviceFor(ref, text string) string {
 			return whole
 		}
 		leads := map[string]string{
-			"Run ": "Press ", "run ": "press ", "runs ": "presses ", "until ": "until you press ", "Undo: ": "Undo: the key ", "": "pressing ",
+			"Run ": "Press ", "run ": "press ", "runs ": "presses ", "until ": "until you press ",
+			"Undo: ": "Undo: the key ", "": "pressing ",
 		}
 		if said, known := leads[lead]; known {
 			return said + key

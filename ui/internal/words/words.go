@@ -47,6 +47,7 @@ func Phase(phase model.Phase) string { return cmp.Or(phases[phase], string(phase
 
 // Destination is "to 1.33", "back to 1.32", or empty for a run without a target.
 func Destination(target model.Target) string {
+	target.Version = model.Version(target.Version.Short())
 	if target.Rollback {
 		return Labelled("back to ", target.String())
 	}
