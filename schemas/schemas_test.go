@@ -92,7 +92,7 @@ func enumOf[T ~string](values ...T) *jsonschema.Schema {
 	return schema
 }
 
-// word is text that YAML may take for something else, as it does 1.34.
+// word is text that YAML may take for something else, as it does 1 or true.
 func word() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
 }
@@ -102,11 +102,11 @@ func schemaOfType(of reflect.Type) *jsonschema.Schema {
 	case reflect.TypeFor[config.Duration]():
 		return &jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+(d|h|m|s|ms))+$`, Examples: []any{"30s", "2m", "1d"}}
 	case reflect.TypeFor[model.Version]():
-		return word()
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}}}
 	case reflect.TypeFor[model.Labels]():
 		return &jsonschema.Schema{Type: "object", AdditionalProperties: word()}
 	case reflect.TypeFor[model.CheckID]():
-		return enumOf(slices.Sorted(slices.Values(app.CheckIDs()))...)
+		return enumOf(slices.Compact(slices.Sorted(slices.Values(app.CheckIDs())))...)
 	case reflect.TypeFor[model.Cloud]():
 		var clouds []model.Cloud
 		for _, kind := range app.SourceKinds() {
@@ -198,6 +198,7 @@ func TestMistakesAreMarked(t *testing.T) {
 		{schemas.Config, "sources: [{cloud: aws}]", "/sources/0/cloud"},
 		{schemas.Config, "sources: [{cloud: eks, region: x}]", "'region' not allowed"},
 		{schemas.Config, "refresh: 15", "/refresh"},
+		{schemas.Rollout, "{name: a, to: true, stages: [{name: b}]}", "/to"},
 		{schemas.Rollout, "{name: a, to: 1.34}", "missing property 'stages'"},
 		{schemas.Rollout, "{name: a, to: 1.34, accept: [all], stages: [{name: b}]}", "/accept/0"},
 	} {
