@@ -5,7 +5,7 @@ go 1.26.8
 replace github.com/poolguard/poolguard => ../
 
 require (
-	github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9 v9.0.0
+	github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v9 v9.3.0
 	github.com/IBM-Cloud/container-services-go-sdk v0.0.0-20240725064144-454a2ae23113
 	github.com/poolguard/poolguard v0.0.0
 	k8s.io/kubectl v0.37.2
