@@ -172,7 +172,9 @@ func decodeList[T any, M message[T]](from *bufio.Reader, list streamedList, visi
 	}
 }
 
-func decodeProtobufItems[T any, M message[T]](list *io.LimitedReader, unread unreadFields, visit func(M)) (meta metav1.ListMeta, err error) {
+func decodeProtobufItems[T any, M message[T]](
+	list *io.LimitedReader, unread unreadFields, visit func(M),
+) (meta metav1.ListMeta, err error) {
 	from := bufio.NewReader(list)
 	var encoded, rest []byte
 	for {

@@ -3,7 +3,7 @@
 # Karpenter's source; that it caused the report's outage is model-labelled.
 # source: karpenter
 # run: preflight apps --to 1.34
-# expect: ^exit 0: .*warning Workloads stay up Deployment shop/gateway: Service gateway is reached only through 2 nodes
+# expect: ^exit 0: .*warning A workload would be down Deployment shop/gateway: Service gateway is reached only through 2 nodes
 apiVersion: v1
 kind: List
 items:
