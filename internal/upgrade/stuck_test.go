@@ -88,7 +88,7 @@ func TestAPauseIsReportedAgainWhenItsCauseChanges(t *testing.T) {
 		r.once(model.PhaseWatch, func() {
 			r.refuseReads(http.StatusServiceUnavailable)
 			time.AfterFunc(time.Minute, func() { r.refuseReads(http.StatusUnauthorized) })
-			time.AfterFunc(2*time.Minute, func() { r.Account.SetHook(nil) })
+			time.AfterFunc(100*time.Second, func() { r.Account.SetHook(nil) }) // before the run gives the login up
 		})
 		r.upgrade()
 		r.wantEvent(progress.EventPaused, "does not answer", "503")

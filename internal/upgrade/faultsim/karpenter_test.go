@@ -17,6 +17,10 @@ func karpenterStoryOf(seed uint64) story {
 	s.wholeCluster, s.freezeFirst, s.thaw, s.scale, s.headroom = true, false, false, false, 0
 	s.pools = []sim.PoolSpec{drawPool(d, s.cloud, "workers")}
 	s.odds.damage, s.odds.deletion = 0, 0 // these concern the cloud's pool, which other stories cover
+	// Few aborts come by chance after the control plane has moved, and only those leave a NodePool paused.
+	if s.cloud == "eks" && seed%4 == 0 {
+		s.failRoll, s.abortsFailure = true, true
+	}
 	return s
 }
 

@@ -148,7 +148,7 @@ func (w *world) nextVisit() visit {
 	case w.thaw:
 	case !last.Open(), last.Phase == model.PhaseFrozen, w.looksOnlyFrozen(next.machine):
 		next.action = upgrade.ActionUpgrade
-	case w.strikes("abort", w.odds.abort):
+	case w.abortsFailure && last.Phase == model.PhaseFailed, w.strikes("abort", w.odds.abort):
 		next.action = upgrade.ActionAbort
 	}
 	next.readOnly = w.strikes("read-only operator", w.odds.readOnly)

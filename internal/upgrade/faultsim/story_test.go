@@ -20,6 +20,9 @@ var pace = sim.Pace{
 
 // story is all that a seed decides beforehand.
 type story struct {
+	// abortsFailure makes the operators give up a run that has failed, where they would resume it.
+	abortsFailure bool
+
 	seed  uint64
 	cloud string
 	pools []sim.PoolSpec
