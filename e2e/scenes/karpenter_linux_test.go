@@ -44,10 +44,12 @@ func TestAFrozenNodePoolKeepsItsNodesBesideOneThatIsNot(t *testing.T) {
 func TestAFreezeOutwaitsAConsolidationThatHasBegun(t *testing.T) {
 	begin(t)
 	s := nodePool{loop: consolidating, disruption: "consolidateAfter: 0s", sizes: "small, medium"}.start(t, "in-flight")
-	s.deploy(workload{name: "web", replicas: 3, cpu: "1"})
+	// One large pod makes sure of a medium node. Several small ones may be launched for one at a time.
+	s.deploy(onePerNode("large", 1))
+	s.deploy(workload{name: "web", replicas: 1, cpu: "500m"})
 	before := s.nodes()
 	s.patch(nodeClassKind, s.name, "spec: {nodeRegistrationDelay: 45s}")
-	s.deploy(workload{name: "web", replicas: 1, cpu: "1"})
+	s.deploy(onePerNode("large", 0))
 	s.awaitCondition(nodeClaimKind, "^DisruptionReason=True Underutilized")
 	s.run("freeze POOL --yes", 0, "Karpenter .*removing node "+before[0].Name)
 	s.wantEqual("NodeClaims that are still to go", s.withCondition(nodeClaimKind, "^DisruptionReason=True"), "")
