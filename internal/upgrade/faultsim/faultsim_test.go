@@ -72,13 +72,19 @@ func TestTheSafetyRulesHoldUnderFaults(t *testing.T) {
 }
 
 func TestSeedsThatOnceFailedStillPass(t *testing.T) {
-	for seed, what := range map[uint64]string{
+	replaySeeds(t, storyOf, map[uint64]string{
 		4448:  "the autoscaler removes a node that we have added again, before the write has settled",
 		14404: "a thaw crashes before the cluster hears of it, and a colleague comes next",
 		15822: "a MachineDeployment is paused after its last old Machine has gone, and then grows",
 		17148: "a write of the Lease has no effect, and gets the reply to an earlier one",
-	} {
-		if w := run(t, storyOf(seed)); len(w.judge.breaches) > 0 {
+	})
+}
+
+// replaySeeds wants each of some seeds to pass. They map to what happens in them.
+func replaySeeds(t *testing.T, draw func(uint64) story, seeds map[uint64]string) {
+	for seed, what := range seeds {
+		w := run(t, draw(seed))
+		if len(w.judge.breaches) > 0 {
 			t.Errorf("%s: %v", what, w.judge.breaches)
 		}
 	}

@@ -150,14 +150,10 @@ func TestNodesAreDrainedReplacedAndMigratedUnderFaults(t *testing.T) {
 
 func TestNodeSeedsThatOnceFailedStillPass(t *testing.T) {
 	t.Parallel()
-	for seed, what := range map[uint64]string{
+	replaySeeds(t, nodeStoryOf, map[uint64]string{
 		308:  "a classic IBM worker's reload begins and ends between two answered polls",
 		328:  "the cloud acknowledges a removal, and does nothing",
 		538:  "GKE's autoscaler takes a node as soon as the minimum lets it",
 		1787: "a rollback crashes before it has released the new pool",
-	} {
-		if w := run(t, nodeStoryOf(seed)); len(w.judge.breaches) > 0 {
-			t.Errorf("%s: %v", what, w.judge.breaches)
-		}
-	}
+	})
 }
